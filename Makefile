@@ -1,0 +1,74 @@
+# make                 builds $(BUILD)/tractfs and installs nothing
+# make test            every test (test-core, test-mount); ARGS goes to pytest
+# make bench bench-size bench-scale bench-walk      ARGS goes to the benchmark
+#
+# BUILD=dir, WERROR=1 and SANITIZE=address,undefined or thread choose a variant.
+
+VERSION = 1.0.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+
+CORE_PACKAGES = libxxhash liblz4 libzstd
+PACKAGES = $(CORE_PACKAGES) fuse3 jansson
+
+# Not every build of xxHash has the entry points that choose a vector unit at run time.
+DISPATCH := $(shell printf '\043include <xxh_x86dispatch.h>\nint main(void){return !XXH3_64bits("",0);}' | \
+	$(CC) $(CPPFLAGS) -x c - -o /dev/null $(LDFLAGS) -lxxhash 2>/dev/null && echo -DHAVE_XXH_DISPATCH)
+
+OWN_CPPFLAGS := -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFUSE_USE_VERSION=312 \
+	-DTRACTFS_VERSION='"$(VERSION)"' $(DISPATCH) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	$(if $(WERROR),-Werror)
+SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZER) -pthread $(CFLAGS)
+LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) $(LDFLAGS)
+CORE_LIBS := $(shell $(PKG_CONFIG) --libs $(CORE_PACKAGES) 2>/dev/null)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
+CORE_OBJECTS = $(call objects,core/*.c core/*/*.c)
+FS_OBJECTS = $(call objects,fs/*.c fs/*/*.c)
+export TRACTFS = $(abspath $(BUILD)/tractfs)
+
+.PHONY: all clean print-cppflags test test-mount bench bench-size bench-scale bench-walk FORCE
+all: $(BUILD)/tractfs
+
+$(BUILD)/tractfs: $(FS_OBJECTS) $(CORE_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Changes when the compiler or its flags do, so that objects of two variants never mix.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK)
+$(BUILD)/flags: FORCE
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
+		{ echo "scripts/install-packages build installs what is missing" >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+test: test-core test-mount
+
+test-mount: all
+	$(PYTHON) -m pytest -q -p no:cacheprovider tests/mount $(ARGS)
+
+bench: all
+	$(PYTHON) scripts/bench/speed.py $(ARGS)
+
+bench-size bench-scale bench-walk: bench-%: all
+	$(PYTHON) scripts/bench/$*.py $(ARGS)
+
+print-cppflags: export FLAGS = $(OWN_CPPFLAGS)
+print-cppflags:
+	@echo "$$FLAGS"
+
+clean:
+	rm -rf $(BUILD)
+
+# tests/core/rules.mk has test-core, torture and fuzz; scripts/package/rules.mk has install and deb.
+-include tests/core/rules.mk scripts/package/rules.mk
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

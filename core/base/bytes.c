@@ -1,0 +1,158 @@
+#include "core/base/bytes.h"
+
+#include <string.h>
+
+enum {
+    VARINT_MAX = 10
+};
+
+void bytes_free(struct bytes *bytes)
+{
+    free(bytes->data);
+    *bytes = (struct bytes){0};
+}
+
+uint8_t *bytes_room(struct bytes *bytes, size_t size)
+{
+    if (bytes->failed)
+        return NULL;
+    if (!bytes->data || size > bytes->capacity - bytes->size) {
+        size_t capacity = greatest(bytes->size + size, bytes->capacity + bytes->capacity / 2 + 128);
+        uint8_t *data = size < SIZE_MAX / 4 ? realloc(bytes->data, capacity) : NULL;
+        if (!data) {
+            bytes->failed = true;
+            return NULL;
+        }
+        bytes->data = data;
+        bytes->capacity = capacity;
+    }
+    return bytes->data + bytes->size;
+}
+
+void *bytes_extend(struct bytes *bytes, size_t size)
+{
+    uint8_t *room = bytes_room(bytes, size);
+    if (room)
+        bytes->size += size;
+    return room;
+}
+
+void bytes_rewind(struct bytes *bytes, size_t size)
+{
+    bytes->size = size;
+    bytes->failed = false;
+}
+
+void bytes_put(struct bytes *bytes, const void *data, size_t size)
+{
+    void *room = size ? bytes_extend(bytes, size) : NULL;
+    if (room)
+        memcpy(room, data, size);
+}
+
+void bytes_put_fixed(struct bytes *bytes, uint64_t value, size_t width)
+{
+    uint8_t *room = bytes_extend(bytes, width);
+    for (size_t i = 0; room && i < width; i++)
+        room[i] = (uint8_t)(value >> 8 * i);
+}
+
+void bytes_put_varint(struct bytes *bytes, uint64_t value)
+{
+    uint8_t *room = bytes_room(bytes, VARINT_MAX);
+    if (!room)
+        return;
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        room[size++] = (uint8_t)(value | 0x80);
+    room[size++] = (uint8_t)value;
+    bytes->size += size;
+}
+
+void bytes_put_signed(struct bytes *bytes, int64_t value)
+{
+    uint64_t doubled = (uint64_t)value << 1;
+    bytes_put_varint(bytes, value < 0 ? ~doubled : doubled);
+}
+
+void bytes_put_view(struct bytes *bytes, struct view view)
+{
+    bytes_put_varint(bytes, view.size);
+    bytes_put(bytes, view.data, view.size);
+}
+
+void bytes_sort(struct bytes *bytes, size_t item_size, int (*order)(const void *, const void *))
+{
+    if (bytes->size > item_size)
+        qsort(bytes->data, bytes->size / item_size, item_size, order);
+}
+
+struct view view_of_string(const char *string)
+{
+    return (struct view){(const uint8_t *)string, strlen(string)};
+}
+
+int view_compare(struct view a, struct view b)
+{
+    size_t shared = least(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : order_of(a.size, b.size);
+}
+
+bool view_is_zeros(struct view view)
+{
+    return !view.size || (!view.data[0] && memcmp(view.data, view.data + 1, view.size - 1) == 0);
+}
+
+struct view reader_take(struct reader *reader, uint64_t size)
+{
+    struct view taken = {reader->rest.data, 0};
+    if (reader_require(reader, size <= reader->rest.size) && size) {
+        taken.size = size;
+        reader->rest.data += size;
+        reader->rest.size -= size;
+    }
+    return taken;
+}
+
+uint64_t reader_fixed(struct reader *reader, size_t width)
+{
+    struct view taken = reader_take(reader, width);
+    uint64_t value = 0;
+    for (size_t i = 0; i < taken.size; i++)
+        value |= (uint64_t)taken.data[i] << 8 * i;
+    return value;
+}
+
+uint64_t reader_varint(struct reader *reader, uint64_t most)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < VARINT_MAX && i < reader->rest.size; i++) {
+        uint8_t byte = reader->rest.data[i];
+        value |= (uint64_t)(byte & 0x7f) << 7 * i;
+        if (byte < 0x80) {
+            reader->rest.data += i + 1;
+            reader->rest.size -= i + 1;
+            bool fits = i < VARINT_MAX - 1 || byte <= 1;
+            return reader_require(reader, fits && value <= most) ? value : 0;
+        }
+    }
+    reader_require(reader, false);
+    return 0;
+}
+
+int64_t reader_signed(struct reader *reader)
+{
+    uint64_t coded = reader_varint(reader, UINT64_MAX);
+    return (int64_t)(coded & 1 ? ~(coded >> 1) : coded >> 1);
+}
+
+struct view reader_view(struct reader *reader, size_t most)
+{
+    return reader_take(reader, reader_varint(reader, most));
+}
+
+int reader_finish(const struct reader *reader)
+{
+    return reader->failed || reader->rest.size ? -EIO : 0;
+}

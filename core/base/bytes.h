@@ -1,0 +1,109 @@
+/* Growing buffers for encoders, and the bounds-checked reader that every decoder uses.
+ *
+ * Both fail stickily: after the first failure further calls do nothing, and the caller checks once
+ * at the end. Integers are little-endian; a varint is unsigned LEB128. */
+#ifndef TRACTFS_BYTES_H
+#define TRACTFS_BYTES_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/cleanup.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+/* Bytes that belong to someone else. */
+struct view {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Zeroed is empty. Also serves as a growing array, through BYTES_COUNT and BYTES_ITEMS. */
+struct bytes {
+    uint8_t *data;
+    size_t size, capacity;
+    bool failed;
+};
+
+#define AUTO_BYTES AUTO(bytes_free)
+#define BYTES_COUNT(bytes, type) ((bytes)->size / sizeof(type))
+#define BYTES_ITEMS(bytes, type) ((type *)(void *)(bytes)->data)
+
+void bytes_free(struct bytes *bytes);
+/* Makes room for `size` more bytes and returns where they go, without counting them; or NULL. */
+uint8_t *bytes_room(struct bytes *bytes, size_t size);
+/* As bytes_room, and counts them. */
+void *bytes_extend(struct bytes *bytes, size_t size);
+/* Drops everything from `size` on, and forgets a failure. */
+void bytes_rewind(struct bytes *bytes, size_t size);
+void bytes_put(struct bytes *bytes, const void *data, size_t size);
+void bytes_put_fixed(struct bytes *bytes, uint64_t value, size_t width);
+void bytes_put_varint(struct bytes *bytes, uint64_t value);
+void bytes_put_signed(struct bytes *bytes, int64_t value);
+/* A varint length, then the bytes. */
+void bytes_put_view(struct bytes *bytes, struct view view);
+void bytes_sort(struct bytes *bytes, size_t item_size, int (*order)(const void *, const void *));
+
+static inline int bytes_status(const struct bytes *bytes)
+{
+    return bytes->failed ? -ENOMEM : 0;
+}
+
+static inline struct view bytes_view(const struct bytes *bytes)
+{
+    return (struct view){bytes->data, bytes->size};
+}
+
+struct view view_of_string(const char *string);
+/* Orders as memcmp does, a prefix first. */
+int view_compare(struct view a, struct view b);
+bool view_is_zeros(struct view view);
+
+struct reader {
+    struct view rest;
+    bool failed;
+};
+
+static inline struct reader reader_of(struct view view)
+{
+    return (struct reader){view, false};
+}
+
+/* Fails the reader unless the condition holds. Returns whether the reader is still sound. */
+static inline bool reader_require(struct reader *reader, bool condition)
+{
+    if (!condition) {
+        reader->failed = true;
+        reader->rest.size = 0;
+    }
+    return !reader->failed;
+}
+
+/* After a failure these give zero or an empty view. */
+struct view reader_take(struct reader *reader, uint64_t size);
+uint64_t reader_fixed(struct reader *reader, size_t width);
+uint64_t reader_varint(struct reader *reader, uint64_t most);
+int64_t reader_signed(struct reader *reader);
+struct view reader_view(struct reader *reader, size_t most);
+/* -EIO unless the reader is sound and has read everything. */
+int reader_finish(const struct reader *reader);
+
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t greatest(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int order_of(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* Time, in nanoseconds. Tests replace the clock to make days pass. */
+#ifndef TRACTFS_CLOCK_H
+#define TRACTFS_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND INT64_C(1000000)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define NEVER INT64_MAX
+
+struct clock {
+    int64_t (*wall)(const struct clock *clock);   /* since 1970 */
+    int64_t (*steady)(const struct clock *clock); /* CLOCK_MONOTONIC; always positive */
+};
+
+extern const struct clock system_clock;
+
+static inline struct timespec clock_timespec(int64_t time)
+{
+    int64_t rest = time % SECOND;
+    return (struct timespec){time / SECOND - (rest < 0), rest < 0 ? rest + SECOND : rest};
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* The one error convention: a function returns 0 or a negative errno, and one that takes a fault
+ * also leaves a sentence there for a person. Any fault argument may be NULL. */
+#ifndef TRACTFS_FAULT_H
+#define TRACTFS_FAULT_H
+
+struct fault {
+    char text[1024];
+};
+
+void fault_describe(struct fault *fault, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Describes the fault and yields `error`, a negative errno: return fail(fault, -ENOENT, ...). */
+#define fail(fault, error, ...) (fault_describe((fault), __VA_ARGS__), (error))
+
+/* What a negative errno means, in a tractfs store. */
+const char *fault_reason(int error);
+
+#endif

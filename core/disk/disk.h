@@ -1,0 +1,68 @@
+/* The only way that the store touches its directory, so that tests can put a faulty disk here.
+ *
+ * A store is one flat directory. Written bytes are durable after `sync`; a name's creation, removal
+ * or change is durable after `sync_names`. Every call is safe from any thread. */
+#ifndef TRACTFS_DISK_H
+#define TRACTFS_DISK_H
+
+#include <sys/statvfs.h>
+#include <sys/types.h>
+
+#include "core/base/bytes.h"
+#include "core/base/fault.h"
+
+enum disk_mode {
+    DISK_READ,
+    DISK_UPDATE,
+    DISK_CREATE /* makes the file, or empties it */
+};
+
+/* Why the store syncs. Each is a place in the code, which the power-loss test leaves out in turn
+ * to show that it would notice. */
+enum sync_reason {
+    SYNC_COMMIT,        /* a commit record and the blobs before it */
+    SYNC_SEAL,          /* a full pack, before its index vouches for it */
+    SYNC_PACK_INDEX,    /* a pack's index, before it takes its name */
+    SYNC_PACK_NAME,     /* the name of a new pack, before a commit relies on it */
+    SYNC_RECOVERY,      /* the last pack as an open found it, before anything builds on it */
+    SYNC_SURVIVORS,     /* what reclaim has copied, before the originals go */
+    SYNC_CATALOG,       /* a rewritten catalog, before it takes its name */
+    SYNC_CATALOG_NAME,  /* that name, before the commits that it replaces go */
+    SYNC_CATALOG_CLOSE, /* both catalogs, before either says that they agree */
+    SYNC_REASONS
+};
+
+struct disk {
+    const char *path; /* for messages */
+    /* Returns a file number. */
+    int (*open)(struct disk *disk, const char *name, enum disk_mode mode);
+    void (*close)(struct disk *disk, int file);
+    /* Returns the bytes read, fewer only at the end of the file. */
+    ssize_t (*read)(struct disk *disk, int file, void *buffer, size_t size, uint64_t offset);
+    /* Writes all of it; after a failure any part may have been written. */
+    int (*write)(struct disk *disk, int file, struct view data, uint64_t offset);
+    int (*size)(struct disk *disk, int file, uint64_t *size);
+    int (*truncate)(struct disk *disk, int file, uint64_t size);
+    int (*sync)(struct disk *disk, int file, enum sync_reason reason);
+    int (*sync_names)(struct disk *disk, enum sync_reason reason);
+    int (*rename)(struct disk *disk, const char *from, const char *to);
+    int (*unlink)(struct disk *disk, const char *name);
+    /* Stops at, and returns, the first failure of `visit`. */
+    int (*list)(struct disk *disk, int (*visit)(void *context, const char *name), void *context);
+    /* Makes the file "reserve" occupy this many bytes. After a failure it occupies what it did. */
+    int (*reserve)(struct disk *disk, uint64_t size);
+    int (*space)(struct disk *disk, struct statvfs *space);
+    void (*destroy)(struct disk *disk);
+};
+
+/* Opens and locks a real directory: exclusively, or shared when read-only. -EBUSY if it is held. */
+int disk_open_directory(const char *path, bool read_only, struct disk **disk, struct fault *fault);
+
+/* Appends the whole file to `contents`; -EFBIG if it is longer than `most`. */
+int disk_read_file(struct disk *disk, const char *name, size_t most, struct bytes *contents);
+
+/* Gives the name these contents, whole or not at all. The new name is not yet durable. */
+int disk_replace_file(struct disk *disk, const char *name, struct view contents,
+                      enum sync_reason reason);
+
+#endif

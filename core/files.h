@@ -1,0 +1,158 @@
+/* The tree that a mount shows, as nodes and open handles.
+ *
+ * A node's address is its identity for as long as it is referenced. Each call that gives a node
+ * adds one reference, as a FUSE lookup does. Modes are stored and not enforced: the kernel does
+ * that. The calls marked slow wait for the disk to sync; the others at most read from it.
+ *
+ * In a save's root the name .checkpoints is a directory of the save's checkpoints, where making a
+ * directory takes one and removing a directory drops one (both slow). It also holds two unlisted
+ * names: .control, whose reads and writes the daemon serves itself, and .frozen (see saves.h). */
+#ifndef TRACTFS_FILES_H
+#define TRACTFS_FILES_H
+
+#include <sys/stat.h>
+
+#include "core/store.h"
+
+#define CHECKPOINTS_NAME ".checkpoints"
+#define CONTROL_NAME ".control"
+#define FROZEN_NAME ".frozen"
+#define VERSION_XATTR "user.tractfs.version"
+/* Attributes under this prefix are never stored or listed. */
+#define OWN_XATTR_PREFIX "user.tractfs."
+
+struct handle;
+struct listing;
+
+struct caller {
+    uid_t uid;
+    gid_t gid;
+    pid_t pid;
+};
+
+enum node_kind {
+    NODE_TOP,      /* the root of the mount */
+    NODE_LIVE,     /* a save, anything in it, or a loose file */
+    NODE_SHELF,    /* .checkpoints; its names come and go without notice, so do not cache them */
+    NODE_SNAPSHOT, /* a checkpoint or anything in it; never changes */
+    NODE_CONTROL   /* .checkpoints/.control; has attributes only */
+};
+
+struct found {
+    struct node *node;
+    struct stat status;
+};
+
+/* Needs no reference. */
+struct node *node_top(struct store *store);
+/* Constant, and takes no lock. */
+enum node_kind node_kind(const struct node *node);
+
+int node_lookup(struct store *store, struct node *directory, const char *name, struct found *found);
+/* Looks up each name of a path such as "world/areas" from the top. Follows no symlink. */
+int node_resolve(struct store *store, const char *path, struct found *found);
+void node_retain(struct store *store, struct node *node);
+void node_forget(struct store *store, struct node *node, uint64_t references);
+int node_stat(struct store *store, struct node *node, struct stat *status);
+/* The path from the top, "" for the top itself; the caller frees it. -ENOENT once removed. */
+int node_path(struct store *store, struct node *node, char **path);
+/* The caller frees the target. */
+int node_readlink(struct store *store, struct node *node, char **target);
+
+/* Offers up to `most` referenced nodes that are neither open, changed nor the parent of another,
+ * oldest first, so that the daemon can ask the kernel to forget them. `offer` is called with the
+ * store's lock held. */
+void node_offer_idle(struct store *store, size_t most,
+                     void (*offer)(void *context, struct node *directory, const char *name),
+                     void *context);
+
+enum {
+    CHANGE_MODE = 1 << 0,
+    CHANGE_UID = 1 << 1,
+    CHANGE_GID = 1 << 2,
+    CHANGE_SIZE = 1 << 3,
+    CHANGE_ATIME = 1 << 4, /* a tv_nsec of UTIME_NOW means now */
+    CHANGE_MTIME = 1 << 5
+};
+
+/* Sets the chosen fields from `wanted`, and gives the result. */
+int node_change(struct store *store, struct node *node, unsigned fields, const struct stat *wanted,
+                struct stat *status);
+
+struct making {
+    struct caller caller;
+    mode_t mode; /* type and permissions, the umask applied */
+    dev_t device;
+    const char *target; /* of a symlink */
+};
+
+int node_make(struct store *store, struct node *directory, const char *name,
+              const struct making *making, struct found *found);
+/* Gives a new node that shares the source's blobs. -EPERM while the source is open for writing. */
+int node_link(struct store *store, struct node *source, struct node *directory, const char *name,
+              struct found *found);
+int node_unlink(struct store *store, struct node *directory, const char *name);
+int node_rmdir(struct store *store, struct node *directory, const char *name);
+/* Takes RENAME_NOREPLACE and RENAME_EXCHANGE. */
+int node_rename(struct store *store, struct node *from, const char *name, struct node *to,
+                const char *new_name, unsigned flags);
+
+/* These append to `value` and `names`; each name ends in a NUL. */
+int node_get_xattr(struct store *store, struct node *node, const char *name, struct bytes *value);
+int node_list_xattrs(struct store *store, struct node *node, struct bytes *names);
+/* Takes XATTR_CREATE and XATTR_REPLACE. */
+int node_set_xattr(struct store *store, struct node *node, const char *name, struct view value,
+                   int flags);
+int node_remove_xattr(struct store *store, struct node *node, const char *name);
+
+/* Takes the access mode and O_TRUNC from `flags`. -ESTALE if a load or a removal took the node
+ * away. A handle references its node. */
+int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle);
+/* node_make and area_open in one step. */
+int area_create(struct store *store, struct node *directory, const char *name,
+                const struct making *making, int flags, struct found *found,
+                struct handle **handle);
+void area_release(struct store *store, struct handle *handle);
+/* Decodes outside the store's lock, so reads run side by side. */
+ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
+                  uint64_t offset);
+/* Takes all of the data or none. Returns 1 if area_spill has work, else 0. */
+int area_write(struct store *store, struct handle *handle, struct view data, uint64_t offset);
+/* Cuts written data into chunks wherever enough has gathered. A daemon calls it after replying to
+ * the write, so that the writer does not wait; area_write does it when nobody else has. */
+void area_spill(struct store *store);
+/* Ends a rewrite, settles the version and commits. Slow. */
+int area_sync(struct store *store, struct handle *handle);
+/* As fallocate: 0, KEEP_SIZE, PUNCH_HOLE and ZERO_RANGE. */
+int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t offset,
+                  uint64_t length);
+/* As lseek with SEEK_DATA or SEEK_HOLE. */
+int64_t area_seek(struct store *store, struct handle *handle, uint64_t offset, int whence);
+/* As copy_file_range, by sharing. */
+ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset, struct handle *to,
+                  uint64_t to_offset, size_t length);
+
+/* Appends a `struct node *` for each area that is open for both reading and writing, and so may
+ * have dirty mapped pages: those in the named save, or all if it is NULL. They are not referenced.
+ */
+int area_list_mappable(struct store *store, const char *save, struct bytes *nodes);
+
+struct listed {
+    const char *name;
+    struct found found; /* the node is NULL unless asked for, and for "." and ".." */
+    uint64_t next;      /* the offset that follows this name */
+};
+
+/* Returns false to refuse the name and stop; the node's reference is then dropped again. Called
+ * with the store's lock held. */
+typedef bool listing_visitor(void *context, const struct listed *listed);
+
+/* A listing references its directory. Its offsets stay valid while names come and go. */
+int listing_open(struct store *store, struct node *directory, struct listing **listing);
+/* On failure the names already taken keep their references: reply with those, and the next call
+ * gives the error again. */
+int listing_read(struct store *store, struct listing *listing, uint64_t offset, bool with_nodes,
+                 listing_visitor *visit, void *context);
+void listing_close(struct store *store, struct listing *listing);
+
+#endif

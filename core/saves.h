@@ -1,0 +1,134 @@
+/* Saves and their checkpoints, by name. A call that changes anything is durable when it returns,
+ * and tells the store's observer what a kernel would have to forget. Times are wall-clock
+ * nanoseconds. Whether the caller may do any of this is for the layer above to decide. */
+#ifndef TRACTFS_SAVES_H
+#define TRACTFS_SAVES_H
+
+#include <linux/limits.h>
+#include <sys/stat.h>
+
+#include "core/store.h"
+
+struct name {
+    char text[NAME_MAX + 1];
+};
+
+/* One state of a save: next if `checkpoint` is NULL. `path` narrows it to an area or a directory
+ * where a call says so; NULL or "" is the whole save. */
+struct state {
+    const char *save, *checkpoint, *path;
+};
+
+enum checkpoint_kind {
+    CHECKPOINT_NAMED,     /* by save, mkdir or pin; never thinned */
+    CHECKPOINT_AUTOMATIC, /* thinned by age */
+    CHECKPOINT_UNDO       /* what a load replaced; thinned as an automatic one is */
+};
+
+struct save_info {
+    struct name name;
+    struct name prev;     /* empty if there is none */
+    int64_t time;         /* of the last change; of the removal if `removed` */
+    uint64_t areas, size; /* the regular files, and the sum of their lengths */
+    uint64_t checkpoints;
+    uid_t uid;
+    bool removed; /* a tombstone, which undelete can bring back */
+};
+
+struct checkpoint_info {
+    struct name name;
+    enum checkpoint_kind kind;
+    int64_t time;
+    uint64_t areas, size;
+    bool is_prev;
+};
+
+/* Appends a struct save_info for each save and tombstone, by name. */
+int saves_list(struct store *store, struct bytes *infos, struct fault *fault);
+/* Appends a struct checkpoint_info for each, oldest first. */
+int checkpoints_list(struct store *store, const char *save, struct bytes *infos,
+                     struct fault *fault);
+/* The newest checkpoint taken at or before the time. */
+int checkpoint_at(struct store *store, const char *save, int64_t time, struct name *found,
+                  struct fault *fault);
+
+/* Checkpoints next. With a NULL name it makes one up. A named checkpoint becomes prev. An automatic
+ * one does not, and is left out if a checkpoint already holds this state: `taken` names that one,
+ * or is empty for an empty save. */
+int save_checkpoint(struct store *store, const char *save, const char *name,
+                    enum checkpoint_kind kind, struct name *taken, struct fault *fault);
+
+struct loaded {
+    struct name checkpoint;
+    struct name undo; /* holds what next was; empty if prev did, or if it was discarded */
+    uint64_t changed; /* paths */
+};
+
+/* Makes next, or the path in it, equal the checkpoint; NULL means prev here. Loading a path does
+ * not move prev. -EBUSY, naming the area and the process, if one is open for writing. */
+int save_load(struct store *store, const struct state *state, bool discard, struct loaded *loaded,
+              struct fault *fault);
+int save_fork(struct store *store, const struct state *from, const char *name, struct fault *fault);
+/* Drops the checkpoint, or the save if that is NULL. */
+int save_remove(struct store *store, const struct state *state, struct fault *fault);
+/* `as` may be NULL, to take the old name. */
+int save_undelete(struct store *store, const char *name, const char *as, struct fault *fault);
+/* Makes a checkpoint a named one; `name` may be NULL, to keep the name that it has. */
+int checkpoint_pin(struct store *store, const struct state *state, const char *name,
+                   struct fault *fault);
+
+/* Shows this instant of the save at SAVE/.checkpoints/.frozen until save_thaw. An area has the same
+ * inode number there each time. -EBUSY if it is frozen already. Nothing of it is stored. */
+int save_freeze(struct store *store, const char *save, uint64_t *token, struct fault *fault);
+void save_thaw(struct store *store, uint64_t token);
+
+/* What a path is in one state. */
+struct path_info {
+    mode_t mode; /* 0 if it does not exist */
+    uint64_t version, size;
+    struct timespec mtime;
+};
+
+struct difference {
+    const char *path;
+    struct path_info before, after;
+    bool content; /* it came or went, or its type or bytes differ; else only its attributes do */
+};
+
+/* Called with no lock held. A failure ends the diff. */
+typedef int difference_visitor(void *context, const struct difference *difference);
+
+/* Visits each path that differs, directories too, in time proportional to the difference. Paths
+ * are relative to each state's `path`. A NULL `before` is an empty save. */
+int save_diff(struct store *store, const struct state *before, const struct state *after,
+              difference_visitor *visit, void *context, struct fault *fault);
+
+struct history_item {
+    struct checkpoint_info checkpoint; /* the name is empty for next */
+    struct path_info info;
+    bool changed; /* the bytes or the type differ from those in the item before */
+    bool damaged; /* the path could not be looked up here */
+};
+
+/* Appends a struct history_item for the path in each checkpoint, oldest first, then for next. */
+int save_history(struct store *store, const char *save, const char *path, struct bytes *items,
+                 struct fault *fault);
+
+/* How many automatic checkpoints stay. Of those older than `keep_all`, the newest of each hour
+ * stays for `hourly` hours, of each day for `daily` days, and of each week for `weekly` weeks. */
+enum setting {
+    SETTING_KEEP_ALL,      /* seconds; 3600 */
+    SETTING_HOURLY,        /* 24 */
+    SETTING_DAILY,         /* 30 */
+    SETTING_WEEKLY,        /* SETTING_UNLIMITED */
+    SETTING_MAX_SIZE,      /* bytes of packs, above which the oldest go; SETTING_UNLIMITED */
+    SETTING_UNDELETE_DAYS, /* how long the daemon's own reclaim spares a removed save; 7 */
+    SETTINGS
+};
+
+#define SETTING_UNLIMITED UINT64_MAX
+
+uint64_t setting_get(struct store *store, enum setting setting);
+int setting_set(struct store *store, enum setting setting, uint64_t value, struct fault *fault);
+
+#endif

@@ -1,0 +1,92 @@
+/* A store: opening, closing, durability and housekeeping.
+ *
+ * The library's interface is this header, files.h (the tree that a mount shows), saves.h (saves and
+ * checkpoints) and upkeep.h (reclaim, check, sizes, extract). Every call takes the locks that it
+ * needs and is safe from any thread, but for store_close, which must be the last. */
+#ifndef TRACTFS_STORE_H
+#define TRACTFS_STORE_H
+
+#include <sys/statvfs.h>
+
+#include "core/base/clock.h"
+#include "core/base/fault.h"
+#include "core/base/hash.h"
+#include "core/base/progress.h"
+#include "core/disk/disk.h"
+
+#define STORE_DEFAULT_CACHE (256 * MIB)
+#define STORE_DEFAULT_QUIET (2 * SECOND)
+
+struct store;
+struct node;
+
+/* What the store tells the program around it. Each function may be NULL. They are called with the
+ * store's lock held, so they must only take note: no waiting and no call back into the store. A
+ * node given here is not referenced, and may be gone by the time that the note is acted on. */
+struct observer {
+    /* Something other than a files.h call changed what this name in this directory stands for. */
+    void (*name_changed)(struct observer *observer, struct node *directory, const char *name);
+    /* Something other than a files.h call on this node changed its attributes, listing or bytes. */
+    void (*node_changed)(struct observer *observer, struct node *node);
+    /* store_tick has work earlier than it last said. */
+    void (*wake)(struct observer *observer);
+    /* Damage was met, or writing stopped. May come from any thread, with or without the lock. */
+    void (*warn)(struct observer *observer, const char *message);
+};
+
+/* Zeroed gives the defaults. */
+struct store_options {
+    bool read_only;
+    bool show_checkpoints; /* list .checkpoints in a save */
+    bool threads;          /* compress on a thread of the store's own; open after any fork */
+    size_t cache;          /* bytes of decoded and unwritten data */
+    int64_t quiet;         /* checkpoint a changed save after this long a rest; 0 is never */
+    struct observer *observer;
+    const struct clock *clock; /* for tests */
+    hash_function *hash;       /* for tests */
+    size_t pack_limit;         /* for tests */
+};
+
+/* Makes an empty store in a directory that is empty or missing. */
+int store_create(const char *path, struct fault *fault);
+int store_create_on(struct disk *disk, struct fault *fault);
+
+/* Whether the directory looks like a store, sound or not. Takes no lock. */
+bool store_exists(const char *path);
+
+/* -EBUSY: another process has it. -EMEDIUMTYPE: not a store. -EPROTONOSUPPORT: a newer format. */
+int store_open(const char *path, const struct store_options *options, struct store **store,
+               struct fault *fault);
+/* The disk stays the caller's, and must outlive the store. */
+int store_open_on(struct disk *disk, const struct store_options *options, struct store **store,
+                  struct fault *fault);
+
+/* Releases any handle that is still open, takes the automatic checkpoints that are due, and makes
+ * everything durable. Frees the store and its nodes even when it fails. */
+int store_close(struct store *store, struct fault *fault);
+
+/* Makes all that was done before the call durable, but for rewrites in progress. Concurrent callers
+ * share one sync. Slow. */
+int store_commit(struct store *store, struct fault *fault);
+
+/* Does what time has made due: commits, automatic checkpoints, thinning, and ending old rewrites.
+ * Returns the steady time at which to call again, or NEVER. Slow. */
+int64_t store_tick(struct store *store);
+
+int store_space(struct store *store, struct statvfs *space);
+
+struct store_stats {
+    uint64_t blobs, packs, pack_bytes;
+    uint64_t nodes;       /* files and directories in memory */
+    uint64_t cache_bytes; /* decoded blobs in memory */
+    uint64_t dirty_bytes; /* written and not yet in a pack */
+    uint64_t cache_hits, cache_misses;
+    uint64_t decoded_bytes; /* since the store was opened */
+    uint64_t commits;       /* likewise */
+    bool stopped;           /* a write or sync failed, and the store takes no more changes */
+    struct fault why_stopped;
+};
+
+void store_stats(struct store *store, struct store_stats *stats);
+
+#endif
