@@ -1,0 +1,20 @@
+/* File names in JSON. A name is any bytes and a JSON string is Unicode, so each byte that is not
+ * part of valid UTF-8 becomes one of the private-use characters U+10FF80 to U+10FFFF. A name that
+ * really holds such a character has its four bytes escaped likewise, so every name comes back. */
+#ifndef TRACTFS_JSON_TEXT_H
+#define TRACTFS_JSON_TEXT_H
+
+#include <jansson.h>
+
+#include "core/base/cleanup.h"
+
+#define AUTO_JSON AUTO(json_decrefp)
+
+/* A new JSON string; NULL if there is no memory. */
+json_t *json_text(const char *bytes);
+
+/* The bytes of a JSON string, which the caller frees; NULL if it is not a string, or is NULL, or
+ * there is no memory. */
+char *json_text_bytes(const json_t *string);
+
+#endif

@@ -1,0 +1,176 @@
+#include "fs/control/mount_table.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "core/base/cleanup.h"
+
+#define MOST_SYMLINKS 40
+
+/* One line of the table, cut up in place. */
+struct row {
+    char *device, *root, *directory, *flags, *type, *source, *options;
+};
+
+struct table {
+    FILE *file;
+    char *line;
+    size_t capacity;
+};
+
+static void table_close(struct table *table)
+{
+    if (table->file)
+        fclose(table->file);
+    free(table->line);
+}
+
+static int table_open(struct table *table)
+{
+    table->file = fopen("/proc/self/mountinfo", "re");
+    return table->file ? 0 : -errno;
+}
+
+/* The kernel writes a space, tab, newline or backslash as a backslash and three octal digits. */
+static char *unescape(char *field)
+{
+    char *out = field;
+    for (const char *in = field; *in; out++) {
+        if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
+            *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+            in += 4;
+        } else {
+            *out = *in++;
+        }
+    }
+    *out = '\0';
+    return field;
+}
+
+static char *next_field(char **rest)
+{
+    static char missing[1];
+    return *rest ? unescape(strsep(rest, " \n")) : missing;
+}
+
+static bool table_next(struct table *table, struct row *row)
+{
+    if (getline(&table->line, &table->capacity, table->file) < 0)
+        return false;
+    char *rest = table->line;
+    next_field(&rest);
+    next_field(&rest);
+    row->device = next_field(&rest);
+    row->root = next_field(&rest);
+    row->directory = next_field(&rest);
+    row->flags = next_field(&rest);
+    while (rest && strcmp(next_field(&rest), "-") != 0)
+        continue;
+    row->type = next_field(&rest);
+    row->source = next_field(&rest);
+    row->options = next_field(&rest);
+    return true;
+}
+
+static bool is_tractfs(const struct row *row)
+{
+    return strcmp(row->type, "fuse." MOUNT_SUBTYPE) == 0;
+}
+
+static void describe(const struct row *row, struct mount_entry *entry)
+{
+    snprintf(entry->directory, sizeof entry->directory, "%s", row->directory);
+    snprintf(entry->store, sizeof entry->store, "%s", row->source);
+    snprintf(entry->root, sizeof entry->root, "%s", row->root);
+    char *colon;
+    unsigned long device_major = strtoul(row->device, &colon, 10);
+    entry->device = makedev(device_major, *colon ? strtoul(colon + 1, NULL, 10) : 0);
+    const char *owner = strstr(row->options, "user_id=");
+    entry->owner = owner ? strtoul(owner + strlen("user_id="), NULL, 10) : 0;
+    entry->read_only = strncmp(row->flags, "ro", 2) == 0;
+}
+
+bool path_is_within(const char *path, const char *directory)
+{
+    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+int mount_table_find_holder(const char *path, struct mount_entry *entry)
+{
+    AUTO(table_close) struct table table = {0};
+    TRY(table_open(&table));
+    size_t longest = 0;
+    bool found = false;
+    for (struct row row; table_next(&table, &row);) {
+        if (!path_is_within(path, row.directory) || strlen(row.directory) < longest)
+            continue;
+        longest = strlen(row.directory);
+        found = is_tractfs(&row);
+        if (found)
+            describe(&row, entry);
+    }
+    return found ? 0 : -ENOENT;
+}
+
+int mount_table_find_store(const char *store, unsigned index, struct mount_entry *entry)
+{
+    AUTO(table_close) struct table table = {0};
+    TRY(table_open(&table));
+    for (struct row row; table_next(&table, &row);) {
+        if (is_tractfs(&row) && strcmp(row.source, store) == 0 && index-- == 0) {
+            describe(&row, entry);
+            return 0;
+        }
+    }
+    return -ENOENT;
+}
+
+static int resolve_parent(const char *path, char **resolved)
+{
+    AUTO_FREE char *for_parent = strdup(path);
+    AUTO_FREE char *for_name = strdup(path);
+    if (!for_parent || !for_name)
+        return -ENOMEM;
+    const char *name = basename(for_name);
+    bool is_a_step = strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, "/") == 0;
+    AUTO_FREE char *parent = realpath(is_a_step ? path : dirname(for_parent), NULL);
+    if (!parent)
+        return -errno;
+    if (is_a_step) {
+        *resolved = TAKE(parent);
+        return 0;
+    }
+    return asprintf(resolved, "%s/%s", parent[1] ? parent : "", name) < 0 ? -ENOMEM : 0;
+}
+
+static int resolve(const char *path, unsigned symlinks, char **resolved)
+{
+    AUTO_FREE char *whole = NULL;
+    TRY(resolve_parent(path, &whole));
+    char target[PATH_MAX];
+    ssize_t length = readlink(whole, target, sizeof target - 1);
+    if (length < 0 && errno != EINVAL && errno != ENOTCONN)
+        return -errno;
+    if (length < 0) {
+        *resolved = TAKE(whole);
+        return 0;
+    }
+    if (symlinks == MOST_SYMLINKS)
+        return -ELOOP;
+    target[length] = '\0';
+    AUTO_FREE char *followed = NULL;
+    if (asprintf(&followed, "%s/%s", target[0] == '/' ? "" : dirname(whole), target) < 0) {
+        followed = NULL;
+        return -ENOMEM;
+    }
+    return resolve(followed, symlinks + 1, resolved);
+}
+
+int mount_table_resolve(const char *path, char **resolved)
+{
+    return *path ? resolve(path, 0, resolved) : -ENOENT;
+}

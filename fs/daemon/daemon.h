@@ -1,0 +1,28 @@
+/* Starting and stopping the daemon that serves a store through FUSE. */
+#ifndef TRACTFS_DAEMON_H
+#define TRACTFS_DAEMON_H
+
+#include <stdbool.h>
+
+#include "core/base/fault.h"
+
+/* Mounts the store. `options` is a comma-separated list, or NULL. In the background this forks, so
+ * call it before starting any thread; it returns once the mount answers, or with the error that
+ * stopped the daemon from starting. In the foreground it returns when the mount has ended.
+ * -EINVAL means a bad option and nothing else; -EBUSY, that the store is mounted or in use. */
+int daemon_mount(const char *store, const char *directory, const char *options, bool foreground,
+                 struct fault *fault);
+
+/* Returns once everything is durable and the store is free. Also clears a mount whose daemon has
+ * died. -EBUSY, naming the processes, while the mount is in use. */
+int daemon_unmount(const char *directory, struct fault *fault);
+
+struct mount_option_help {
+    const char *usage; /* such as "cache=SIZE" */
+    const char *meaning;
+};
+
+/* The options for --help, from index 0; NULL past the last. */
+const struct mount_option_help *mount_option_help(unsigned index);
+
+#endif
