@@ -143,7 +143,7 @@ class Git(Tool):
 
 
 CHUNKING_TOOLS: tuple[type[Tool], ...] = (Restic, Borg, Bup, Casync)
-TOOLS = (*CHUNKING_TOOLS, Git)
+TOOLS: tuple[type[Tool], ...] = (*CHUNKING_TOOLS, Git)
 
 
 def feed(tool: Tool, copies: list[Path]) -> Sizes:

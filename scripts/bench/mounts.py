@@ -42,6 +42,11 @@ class Filesystem:
         """Take down whatever is still up, with no regard for the data."""
         raise NotImplementedError
 
+    def settle(self) -> None:
+        """Finish earlier writes, here and on the disk below, so that no job pays for them."""
+        run("sync", self.path)
+        run("sync", "--file-system", self.path, self.home)
+
     @contextlib.contextmanager
     def mounted(self) -> Iterator[Path]:
         try:

@@ -100,7 +100,7 @@ def long_history(jobs: Jobs, home: Path) -> Rows:
             jobs("edit", old.save / FIRST_AREA, EDITS_PER_VERSION, version)
             tractfs("save", old.save, f"version-{version}")
 
-    for flags in ([], ["--compact"]):
+    for flags in ((), ("--compact",)):
         young.reclaim(*flags)
         old.reclaim(*flags)
         samples = [(first_read(jobs, young), first_read(jobs, old)) for _ in range(READ_ROUNDS)]

@@ -1,0 +1,389 @@
+/* The timed loops of the benchmarks. Each run does one job and prints the seconds that it took.
+ *
+ * Areas are named X_Y.area after their place in a square grid. Their bytes follow from the last
+ * component of their directory, so two directories of different names share no record. The clock
+ * stands still while data is generated. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <dirent.h>
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    RECORD_BYTES = 400,
+    RECORD_KINDS = 8,
+    OWN_BYTES = 30,     /* a record has two runs of this length that no other record has */
+    OBJECT_BYTES = 396, /* what an edit overwrites: one object of the openworld workload */
+    BATCH_BYTES = 256 * 1000 * 1000,
+    NAME_BYTES = 64,
+};
+
+/* A stream of data, generated a batch at a time. */
+struct source {
+    bool noise;
+    uint64_t random;
+    uint8_t kinds[RECORD_KINDS][RECORD_BYTES];
+    uint8_t *batch;
+    size_t size, used;
+};
+
+struct stopwatch {
+    double elapsed, started;
+};
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void start(struct stopwatch *watch)
+{
+    watch->started = now();
+}
+
+static void stop(struct stopwatch *watch)
+{
+    watch->elapsed += now() - watch->started;
+}
+
+static long must(long result, const char *action, const char *name)
+{
+    if (result < 0)
+        err(1, "cannot %s %s", action, name);
+    return result;
+}
+
+static void *allocate_resident(size_t size)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED)
+        err(1, "cannot allocate %zu bytes", size);
+    return memory;
+}
+
+static uint64_t positive(const char *text)
+{
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    if (*end || value < 1)
+        errx(2, "%s is not a positive number", text);
+    return value;
+}
+
+/* SplitMix64. */
+static uint64_t next_random(uint64_t *state)
+{
+    uint64_t value = *state += 0x9e3779b97f4a7c15;
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+    value = (value ^ value >> 27) * 0x94d049bb133111eb;
+    return value ^ value >> 31;
+}
+
+static void randomize(uint64_t *state, uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        uint64_t value = next_random(state);
+        memcpy(bytes + done, &value, size - done < sizeof value ? size - done : sizeof value);
+    }
+}
+
+static void generate_batch(struct source *source)
+{
+    for (uint8_t *record = source->batch; record < source->batch + source->size;
+         record += RECORD_BYTES) {
+        if (source->noise) {
+            randomize(&source->random, record, RECORD_BYTES);
+            continue;
+        }
+        memcpy(record, source->kinds[next_random(&source->random) % RECORD_KINDS], RECORD_BYTES);
+        randomize(&source->random, record, OWN_BYTES);
+        randomize(&source->random, record + RECORD_BYTES / 2, OWN_BYTES);
+    }
+    source->used = 0;
+}
+
+static void open_source(struct source *source, const char *directory, uint64_t total, bool noise)
+{
+    *source = (struct source){.noise = noise};
+    for (int kind = 0; kind < RECORD_KINDS; kind++)
+        for (int field = 0; field < RECORD_BYTES; field += 50)
+            randomize(&source->random, &source->kinds[kind][field], 4);
+    for (const char *letter = basename(directory); *letter; letter++)
+        source->random = next_random(&source->random) + *letter;
+    source->size =
+        total < BATCH_BYTES ? total - total % RECORD_BYTES + RECORD_BYTES : (size_t)BATCH_BYTES;
+    source->batch = allocate_resident(source->size);
+    generate_batch(source);
+}
+
+/* Writes a new file with the next `size` bytes of the source. The watch is running. */
+static void write_area(int directory, const char *name, uint64_t size, bool sync,
+                       struct source *source, struct stopwatch *watch)
+{
+    int file = must(openat(directory, name, O_WRONLY | O_CREAT | O_TRUNC, 0644), "create", name);
+    while (size) {
+        if (source->used == source->size) {
+            stop(watch);
+            generate_batch(source);
+            start(watch);
+        }
+        size_t ready = source->size - source->used;
+        size_t written = must(
+            write(file, source->batch + source->used, size < ready ? size : ready), "write", name);
+        source->used += written;
+        size -= written;
+    }
+    if (sync)
+        must(fsync(file), "sync", name);
+    must(close(file), "close", name);
+}
+
+static uint64_t grid_side(uint64_t count)
+{
+    uint64_t side = 1;
+    while (side * side < count)
+        side++;
+    return side;
+}
+
+static void name_area(char name[NAME_BYTES], uint64_t index, uint64_t side)
+{
+    snprintf(name, NAME_BYTES, "%ju_%ju.area", (uintmax_t)(index / side),
+             (uintmax_t)(index % side));
+}
+
+enum writing {
+    SYNCED = 1,
+    RENAMED = 2,
+    NOISE = 4
+};
+
+static void write_areas(char **operands, unsigned how, struct stopwatch *watch)
+{
+    const char *path = operands[0];
+    uint64_t count = positive(operands[1]), size = positive(operands[2]), side = grid_side(count);
+    struct source source;
+    open_source(&source, path, count * size, how & NOISE);
+    if (mkdir(path, 0755) && errno != EEXIST)
+        err(1, "cannot make %s", path);
+    int directory = must(open(path, O_RDONLY | O_DIRECTORY), "open", path);
+
+    start(watch);
+    for (uint64_t index = 0; index < count; index++) {
+        char name[NAME_BYTES], temporary[NAME_BYTES + sizeof ".tmp"];
+        name_area(name, index, side);
+        snprintf(temporary, sizeof temporary, "%s.tmp", name);
+        write_area(directory, how & RENAMED ? temporary : name, size, how & SYNCED, &source, watch);
+        if (how & RENAMED) {
+            must(renameat(directory, temporary, directory, name), "rename", temporary);
+            must(fsync(directory), "sync", path);
+        }
+    }
+    stop(watch);
+    close(directory);
+}
+
+static void job_create(char **operands, struct stopwatch *watch)
+{
+    write_areas(operands, 0, watch);
+}
+
+static void job_fill(char **operands, struct stopwatch *watch)
+{
+    write_areas(operands, SYNCED, watch);
+}
+
+static void job_fill_noise(char **operands, struct stopwatch *watch)
+{
+    write_areas(operands, SYNCED | NOISE, watch);
+}
+
+static void job_rename(char **operands, struct stopwatch *watch)
+{
+    write_areas(operands, SYNCED | RENAMED, watch);
+}
+
+static void job_read(char **operands, struct stopwatch *watch)
+{
+    const char *path = operands[0];
+    uint64_t count = positive(operands[1]), size = positive(operands[2]), side = grid_side(count);
+    size_t room = size < BATCH_BYTES ? size : BATCH_BYTES;
+    uint8_t *buffer = allocate_resident(room);
+
+    start(watch);
+    int directory = must(open(path, O_RDONLY | O_DIRECTORY), "open", path);
+    for (uint64_t index = 0; index < count; index++) {
+        char name[NAME_BYTES];
+        name_area(name, index, side);
+        int file = must(openat(directory, name, O_RDONLY), "open", name);
+        uint64_t total = 0;
+        for (long got; (got = must(read(file, buffer, room), "read", name)) > 0;)
+            total += got;
+        if (total != size)
+            errx(1, "%s/%s has %ju bytes", path, name, (uintmax_t)total);
+        close(file);
+    }
+    close(directory);
+    stop(watch);
+}
+
+static uint64_t count_areas(int parent, const char *name)
+{
+    DIR *directory = fdopendir(must(openat(parent, name, O_RDONLY | O_DIRECTORY), "open", name));
+    if (!directory)
+        err(1, "cannot list %s", name);
+    uint64_t areas = 0;
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        struct stat status;
+        if (entry->d_name[0] == '.')
+            continue;
+        must(fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW), "stat",
+             entry->d_name);
+        areas += S_ISDIR(status.st_mode) ? count_areas(dirfd(directory), entry->d_name) : 1;
+    }
+    closedir(directory);
+    return areas;
+}
+
+static void job_list(char **operands, struct stopwatch *watch)
+{
+    start(watch);
+    uint64_t areas = count_areas(AT_FDCWD, operands[0]);
+    stop(watch);
+    if (areas != positive(operands[1]))
+        errx(1, "%s has %ju areas", operands[0], (uintmax_t)areas);
+}
+
+static uint64_t size_of(int file, const char *path)
+{
+    struct stat status;
+    must(fstat(file, &status), "stat", path);
+    if (status.st_size < OBJECT_BYTES)
+        errx(1, "%s is smaller than one object", path);
+    return status.st_size;
+}
+
+static void job_peek(char **operands, struct stopwatch *watch)
+{
+    const char *path = operands[0];
+    uint64_t count = positive(operands[1]), random = 0;
+
+    start(watch);
+    int file = must(open(path, O_RDONLY), "open", path);
+    size_t size = size_of(file, path);
+    const volatile uint8_t *tiles = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
+    if (tiles == MAP_FAILED)
+        err(1, "cannot map %s", path);
+    while (count--)
+        (void)tiles[next_random(&random) % size];
+    stop(watch);
+    close(file);
+}
+
+static void edit_objects(const char *path, uint64_t count, uint64_t seed)
+{
+    uint64_t random = next_random(&seed);
+    int file = must(open(path, O_WRONLY), "open", path);
+    uint64_t objects = size_of(file, path) / OBJECT_BYTES;
+    while (count--) {
+        uint8_t object[OBJECT_BYTES];
+        randomize(&random, object, sizeof object);
+        off_t offset = next_random(&random) % objects * OBJECT_BYTES;
+        if (must(pwrite(file, object, sizeof object, offset), "write", path) != sizeof object)
+            errx(1, "a write to %s was cut short", path);
+    }
+    must(close(file), "close", path);
+}
+
+static void job_edit(char **operands, struct stopwatch *watch)
+{
+    start(watch);
+    edit_objects(operands[0], positive(operands[1]), positive(operands[2]));
+    stop(watch);
+}
+
+static void job_history(char **operands, struct stopwatch *watch)
+{
+    int checkpoints = must(open(operands[0], O_RDONLY | O_DIRECTORY), "open", operands[0]);
+    start(watch);
+    for (uint64_t left = positive(operands[2]); left; left--) {
+        char name[NAME_BYTES];
+        snprintf(name, sizeof name, "history-%ju", (uintmax_t)left);
+        edit_objects(operands[1], 1, ~left);
+        must(mkdirat(checkpoints, name, 0755), "take checkpoint", name);
+    }
+    stop(watch);
+    close(checkpoints);
+}
+
+static void job_spawn(char **operands, struct stopwatch *watch)
+{
+    posix_spawn_file_actions_t actions;
+    if (posix_spawn_file_actions_init(&actions) ||
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0))
+        errx(1, "out of memory");
+    pid_t child;
+    int status;
+
+    start(watch);
+    errno = posix_spawnp(&child, operands[0], &actions, NULL, operands, environ);
+    if (errno)
+        err(1, "cannot run %s", operands[0]);
+    must(waitpid(child, &status, 0), "wait for", operands[0]);
+    stop(watch);
+    if (status)
+        errx(1, "%s failed", operands[0]);
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+static const struct job {
+    const char *name;
+    void (*run)(char **operands, struct stopwatch *watch);
+    int least_operands;
+    const char *usage, *purpose;
+} jobs[] = {
+    {"create", job_create, 3, "DIR COUNT SIZE", "write areas"},
+    {"fill", job_fill, 3, "DIR COUNT SIZE", "write areas and sync each"},
+    {"fill-noise", job_fill_noise, 3, "DIR COUNT SIZE", "the same with incompressible data"},
+    {"rename", job_rename, 3, "DIR COUNT SIZE", "write, sync, rename, sync the directory"},
+    {"read", job_read, 3, "DIR COUNT SIZE", "read each area whole"},
+    {"list", job_list, 2, "DIR COUNT", "list and stat the areas of a tree"},
+    {"peek", job_peek, 2, "FILE COUNT", "read single bytes at random through a mapping"},
+    {"edit", job_edit, 3, "FILE COUNT SEED", "overwrite objects at random with noise"},
+    {"history", job_history, 3, "CHECKPOINTS FILE COUNT", "edit and take a checkpoint, in turn"},
+    {"spawn", job_spawn, 1, "COMMAND...", "run a process from start to end"},
+};
+
+int main(int count, char **arguments)
+{
+    const struct job *end = jobs + sizeof jobs / sizeof *jobs;
+    for (const struct job *job = jobs; job < end; job++) {
+        if (count >= 2 + job->least_operands && !strcmp(arguments[1], job->name)) {
+            struct stopwatch watch = {0};
+            job->run(arguments + 2, &watch);
+            printf("%.6f\n", watch.elapsed);
+            return 0;
+        }
+    }
+    fputs("usage: jobs JOB OPERAND...\n", stderr);
+    for (const struct job *job = jobs; job < end; job++)
+        fprintf(stderr, "  %-10s %-22s  %s\n", job->name, job->usage, job->purpose);
+    return 2;
+}
