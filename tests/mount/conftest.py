@@ -37,6 +37,7 @@ def pytest_configure(config):
     config.option.markexpr = config.option.markexpr or "not long"
     # An ordinary user's PATH on Debian leaves out the games, mkfs and xfs_io.
     os.environ["PATH"] += ":/usr/games:/usr/sbin:/sbin"
+    os.environ["TRACTFS"] = support.PROGRAM
     os.umask(0o022)
 
 

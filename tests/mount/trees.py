@@ -5,6 +5,8 @@ import os
 import stat
 from pathlib import Path
 
+from support import noise
+
 
 def write_tree(root, files):
     """Makes the files of a {relative path: bytes or text} mapping, and returns the root."""
@@ -60,3 +62,30 @@ def assert_same_tree(actual, expected, metadata=True):
                  for name in sorted(actual.keys() | expected.keys())
                  if actual.get(name) != expected.get(name)]
     assert not different, f"{len(different)} paths differ:\n" + "\n".join(different[:10])
+
+
+def write_varied_tree(root):
+    """Fills the root with one of everything that a save can hold, the same each time."""
+    root = write_tree(root, {
+        "empty": "", "areas/3_4.area": noise(300_000), "areas/deep/er/text": "line\n" * 20_000,
+        "same-1": noise(20_000, 1), "same-2": noise(20_000, 1), "zeros": bytes(200_000),
+        " spaces and\nnew\tlines ": "odd", "-dash": "odd", "...": "odd", "Case": "A", "case": "a",
+        "säve/世界": "wide", os.fsdecode(b"\xff\xfe"): "not UTF-8", "n" * 255: "long"})
+    with open(root / "sparse", "wb") as sparse:
+        sparse.seek(3_000_000)
+        sparse.write(b"island")
+        sparse.truncate(5_000_000)
+    (root / "hollow").mkdir()
+    (root / "link").symlink_to("areas/3_4.area")
+    (root / "dangling").symlink_to("nowhere/" * 100)
+    os.mkfifo(root / "pipe")
+    os.setxattr(root / "areas", "user.note", b"on a directory")
+    os.setxattr(root / "areas/3_4.area", "user.binary", bytes(range(256)))
+    for name, mode in (("areas", 0o750), ("same-1", 0o400), ("same-2", 0o755)):
+        (root / name).chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(root / "zeros", 1234, 5678)
+    for number, path in enumerate(walk(root)):
+        time = 1_600_000_000_123_456_789 + number * 1_000_000_001
+        os.utime(path, ns=(time, time), follow_symlinks=False)
+    return root
