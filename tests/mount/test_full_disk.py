@@ -1,0 +1,138 @@
+"""The disk under the store fills up."""
+
+import errno
+import os
+
+import pytest
+
+from disks import Disk
+from support import MIB, checkpoints, noise, tractfs
+from syscalls import fails_with
+from trees import read_tree, write_tree
+
+PIECE = 64 * 1024
+
+
+@pytest.fixture
+def disk(work):
+    return Disk(work / "disk", 128 * MIB)
+
+
+@pytest.fixture
+def store(disk, new_store):
+    return new_store(disk.path / "store")
+
+
+def write_until_full(file):
+    """Returns the bytes that were accepted."""
+    accepted = bytearray()
+    with fails_with("ENOSPC"):
+        while True:
+            piece = noise(PIECE, len(accepted) + 1000)
+            accepted += piece[:file.write(piece)]
+    return accepted
+
+
+def test_enospc_arrives_at_write_and_every_accepted_byte_is_kept(disk, mount, save):
+    disk.fill(leave=24 * MIB)
+    with open(save / "area", "xb", 0) as file:
+        accepted = write_until_full(file)
+        os.fsync(file.fileno())
+    assert len(accepted) > 12 * MIB
+    mount.remount()
+    assert (save / "area").read_bytes() == accepted
+    tractfs("check", mount)
+
+
+def test_small_files_are_refused_before_any_is_lost(disk, mount, save):
+    disk.fill(leave=8 * MIB)
+    accepted = {}
+    with fails_with("ENOSPC"):
+        while True:
+            name, data = f"{len(accepted)}.area", noise(5000, len(accepted))
+            (save / name).write_bytes(data)
+            accepted[name] = data
+    mount.remount()
+    assert accepted
+    assert {name: data for name, data in read_tree(save).items() if data} == accepted
+
+
+@pytest.mark.parametrize("sync", [False, True], ids=["closed", "synced and closed"])
+def test_a_rewrite_that_runs_out_of_space_leaves_the_previous_bytes(disk, mount, save, sync):
+    write_tree(save, {"only.sav": noise(MIB)})
+    mount.remount()
+    disk.fill(leave=12 * MIB)
+    with open(save / "only.sav", "wb", 0) as file:
+        write_until_full(file)
+        try:
+            if sync:
+                os.fsync(file.fileno())
+        except OSError as error:
+            assert error.errno == errno.ENOSPC
+    tractfs("check", mount)
+    assert read_tree(save) == {"only.sav": noise(MIB)}
+    mount.remount()
+    assert read_tree(save) == {"only.sav": noise(MIB)}
+
+
+def test_a_rewrite_that_begins_on_a_full_disk_leaves_the_previous_bytes(disk, mount, save):
+    write_tree(save, {"only.sav": noise(MIB)})
+    mount.remount()
+    disk.fill()
+    with fails_with("ENOSPC"):
+        (save / "only.sav").write_bytes(noise(MIB, 1))
+    mount.remount()
+    assert read_tree(save) == {"only.sav": noise(MIB)}
+
+
+@pytest.mark.parametrize("mounted", [True, False], ids=["mounted", "unmounted"])
+def test_with_no_block_free_mount_read_rm_and_reclaim_work_and_give_space_back(
+        disk, store, mount, save, mounted):
+    kept = {}
+    for number in range(40):
+        kept[str(number)] = noise(MIB // 2, number)
+        write_tree(mount, {f"world/{number}": kept[str(number)],
+                           f"doomed/{number}": noise(MIB // 2, 100 + number)})
+    tractfs("save", save, "first")
+    tractfs("save", save, "second")
+    mount.stop()
+    disk.fill()
+    assert disk.free() == 0
+    mount.start()
+    assert read_tree(save) == kept
+    with fails_with("ENOSPC"):
+        write_tree(mount, {"doomed/more": noise(MIB, 999)})
+    (mount / "doomed/0").unlink()
+    tractfs("rm", save / ".checkpoints/first")
+    tractfs("rm", mount / "doomed")
+    if not mounted:
+        mount.stop()
+    disk.fill()
+    tractfs("reclaim", mount if mounted else store)
+    assert disk.free() > 16 * MIB
+    if not mounted:
+        mount.start()
+    write_tree(save, {"new": noise(MIB, 999)})
+    mount.remount()
+    assert read_tree(save) == {**kept, "new": noise(MIB, 999)}
+    assert checkpoints(save) == ["second"]
+    tractfs("check", mount)
+
+
+def test_writing_goes_on_without_a_remount_once_there_is_room_again(disk, mount, save):
+    write_tree(save, {"unsynced": noise(100_000)})
+    disk.fill()
+    with open(save / "unsynced", "ab", 0) as file:
+        accepted = write_until_full(file)
+    disk.empty()
+    tractfs("save", write_tree(save, {"later": noise(MIB)}))
+    mount.remount()
+    assert read_tree(save) == {"unsynced": noise(100_000) + accepted, "later": noise(MIB)}
+
+
+def test_statfs_follows_the_disk_under_the_store(disk, mount):
+    for leave in (60 * MIB, 20 * MIB):
+        disk.fill(leave)
+        seen, real = os.statvfs(mount), os.statvfs(disk.path)
+        assert seen.f_blocks * seen.f_frsize == real.f_blocks * real.f_frsize
+        assert disk.free() - 8 * MIB <= seen.f_bavail * seen.f_frsize <= disk.free()
