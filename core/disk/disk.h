@@ -25,7 +25,6 @@ enum sync_reason {
     SYNC_PACK_INDEX,    /* a pack's index, before it takes its name */
     SYNC_PACK_NAME,     /* the name of a new pack, before a commit relies on it */
     SYNC_RECOVERY,      /* the last pack as an open found it, before anything builds on it */
-    SYNC_SURVIVORS,     /* what reclaim has copied, before the originals go */
     SYNC_CATALOG,       /* a rewritten catalog, before it takes its name */
     SYNC_CATALOG_NAME,  /* that name, before the commits that it replaces go */
     SYNC_CATALOG_CLOSE, /* both catalogs, before either says that they agree */
@@ -60,6 +59,9 @@ int disk_open_directory(const char *path, bool read_only, struct disk **disk, st
 
 /* Appends the whole file to `contents`; -EFBIG if it is longer than `most`. */
 int disk_read_file(struct disk *disk, const char *name, size_t most, struct bytes *contents);
+
+/* What disk_replace_file calls a file until it is whole. A crash may leave one behind. */
+#define DISK_DRAFT_SUFFIX ".new"
 
 /* Gives the name these contents, whole or not at all. The new name is not yet durable. */
 int disk_replace_file(struct disk *disk, const char *name, struct view contents,

@@ -1,0 +1,40 @@
+/* What has gone wrong in a store's files, shared by every layer that touches them.
+ *
+ * After a failed sync nobody can say which bytes reached the disk, and a second try may succeed
+ * without writing them. So the first failed write or sync stops all writing until the store is
+ * opened again. A full disk is the exception: it is retried. */
+#ifndef TRACTFS_HEALTH_H
+#define TRACTFS_HEALTH_H
+
+#include <stdatomic.h>
+
+#include "core/base/bytes.h"
+#include "core/base/fault.h"
+
+struct health {
+    void (*warn)(void *context, const char *message);
+    void *context;
+    atomic_bool stopped;
+    pthread_mutex_t lock;  /* innermost */
+    struct fault why;      /* lock */
+    struct bytes findings; /* lock; struct finding */
+};
+
+/* Damage that opening the store came upon and worked around. */
+struct finding {
+    char file[24];
+    char problem[160];
+};
+
+void health_init(struct health *health, void (*warn)(void *, const char *), void *context);
+void health_destroy(struct health *health);
+
+/* Returns -EIO. */
+int health_stop(struct health *health, const char *action, const char *file, int error);
+/* Whether writing has stopped, and if so why. */
+bool health_is_stopped(struct health *health, struct fault *why);
+
+void health_note(struct health *health, const char *file, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,234 @@
+/* The set of packs, and reading from them. */
+#include "core/packs/packs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/packs/pack_file.h"
+
+#define OPEN_FILES_MAX 256
+#define LIKELY_HEAD 128
+
+struct pack_name pack_name(uint32_t id)
+{
+    struct pack_name name;
+    snprintf(name.text, sizeof name.text, "%08" PRIu32 ".pack", id);
+    return name;
+}
+
+struct pack_name pack_index_name(uint32_t id)
+{
+    struct pack_name name;
+    snprintf(name.text, sizeof name.text, "%08" PRIu32 ".idx", id);
+    return name;
+}
+
+void packs_init(struct packs *packs, struct disk *disk, struct health *health,
+                struct reserve *reserve, size_t limit)
+{
+    *packs = (struct packs){.disk = disk, .health = health, .reserve = reserve, .limit = limit};
+    pthread_mutex_init(&packs->append_lock, NULL);
+    pthread_mutex_init(&packs->sync_lock, NULL);
+    pthread_mutex_init(&packs->lock, NULL);
+}
+
+static size_t pack_count(const struct packs *packs)
+{
+    return BYTES_COUNT(&packs->all, struct pack *);
+}
+
+static struct pack **pack_at(const struct packs *packs, size_t position)
+{
+    return BYTES_ITEMS(&packs->all, struct pack *) + position;
+}
+
+static void close_file(struct packs *packs, struct pack *pack)
+{
+    if (pack->file >= 0) {
+        packs->disk->close(packs->disk, pack->file);
+        pack->file = -1;
+        packs->open_files--;
+    }
+}
+
+void packs_destroy(struct packs *packs)
+{
+    for (size_t i = 0; i < pack_count(packs); i++) {
+        close_file(packs, *pack_at(packs, i));
+        free(*pack_at(packs, i));
+    }
+    bytes_free(&packs->all);
+    bytes_free(&packs->buffer);
+    bytes_free(&packs->index);
+    pthread_mutex_destroy(&packs->append_lock);
+    pthread_mutex_destroy(&packs->sync_lock);
+    pthread_mutex_destroy(&packs->lock);
+}
+
+int packs_add(struct packs *packs, uint32_t id, uint32_t size, struct pack **added)
+{
+    LOCKED(&packs->lock);
+    AUTO_FREE struct pack *pack = malloc(sizeof *pack);
+    struct pack **room = pack ? bytes_extend(&packs->all, sizeof(struct pack *)) : NULL;
+    if (!room) {
+        bytes_rewind(&packs->all, packs->all.size);
+        return -ENOMEM;
+    }
+    *pack = (struct pack){.id = id, .size = size, .file = -1};
+    *added = *room = TAKE(pack);
+    return 0;
+}
+
+static struct pack **find(const struct packs *packs, uint32_t id)
+{
+    size_t low = 0, high = pack_count(packs);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct pack **pack = pack_at(packs, middle);
+        if ((*pack)->id == id)
+            return pack;
+        if ((*pack)->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+static int use_file(struct packs *packs, struct pack *pack)
+{
+    if (pack->file < 0) {
+        for (size_t i = 0; packs->open_files >= OPEN_FILES_MAX && i < pack_count(packs); i++) {
+            struct pack *other = *pack_at(packs, (pack->id + i) % pack_count(packs));
+            if (!other->users && other != packs->active)
+                close_file(packs, other);
+        }
+        int file = packs->disk->open(packs->disk, pack_name(pack->id).text, DISK_READ);
+        if (file < 0)
+            return file == -ENOENT ? -EIO : file;
+        pack->file = file;
+        packs->open_files++;
+    }
+    pack->users++;
+    return 0;
+}
+
+void packs_release_file(struct packs *packs, struct pack *pack)
+{
+    LOCKED(&packs->lock);
+    if (--pack->users == 0 && pack->removed) {
+        close_file(packs, pack);
+        free(pack);
+    }
+}
+
+/* Reads up to `size` bytes, fewer where the pack ends. A record is all buffered or all written. */
+static ssize_t read_some(struct packs *packs, struct place place, void *buffer, size_t size)
+{
+    struct pack *pack;
+    {
+        LOCKED(&packs->lock);
+        struct pack **found = find(packs, place.pack);
+        if (!found)
+            return -ENOENT;
+        pack = *found;
+        if (place.offset >= pack->size)
+            return 0;
+        size = least(size, pack->size - place.offset);
+        size_t written = pack->size - (pack == packs->active ? packs->buffer.size : 0);
+        if (place.offset >= written) {
+            memcpy(buffer, packs->buffer.data + (place.offset - written), size);
+            return (ssize_t)size;
+        }
+        size = least(size, written - place.offset);
+        TRY(use_file(packs, pack));
+    }
+    ssize_t got = packs->disk->read(packs->disk, pack->file, buffer, size, place.offset);
+    packs_release_file(packs, pack);
+    return got;
+}
+
+int packs_read(struct packs *packs, struct place place, void *buffer, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        struct place at = {place.pack, place.offset + done};
+        ssize_t got = read_some(packs, at, (uint8_t *)buffer + done, size - done);
+        if (got <= 0)
+            return got ? (int)got : -EIO;
+        done += got;
+    }
+    return 0;
+}
+
+int packs_read_head(struct packs *packs, struct place place, struct bytes *buffer,
+                    struct record *record)
+{
+    for (size_t size = LIKELY_HEAD;; size *= 16) {
+        bytes_rewind(buffer, 0);
+        uint8_t *room = bytes_room(buffer, size);
+        if (!room)
+            return -ENOMEM;
+        ssize_t got = read_some(packs, place, room, size);
+        if (got < 0)
+            return (int)got;
+        int error = record_decode_head((struct view){room, got}, place, record);
+        if (error != -EAGAIN)
+            return error;
+        if ((size_t)got < size)
+            return -EIO;
+    }
+}
+
+int packs_list(struct packs *packs, struct bytes *summaries)
+{
+    LOCKED(&packs->lock);
+    for (size_t i = 0; i < pack_count(packs); i++) {
+        const struct pack *pack = *pack_at(packs, i);
+        struct pack_summary summary = {pack->id, pack->size, pack != packs->active};
+        bytes_put(summaries, &summary, sizeof summary);
+    }
+    return bytes_status(summaries);
+}
+
+void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes)
+{
+    LOCKED(&packs->lock);
+    *count = pack_count(packs);
+    *bytes = 0;
+    for (size_t i = 0; i < *count; i++)
+        *bytes += (*pack_at(packs, i))->size;
+}
+
+static void forget(struct packs *packs, uint32_t id)
+{
+    struct pack *pack;
+    {
+        LOCKED(&packs->lock);
+        struct pack **found = find(packs, id);
+        if (!found)
+            return;
+        pack = *found;
+        packs->all.size -= sizeof(struct pack *);
+        memmove(found, found + 1,
+                (pack_at(packs, pack_count(packs)) - found) * sizeof(struct pack *));
+        pack->removed = true;
+        pack->users++;
+    }
+    packs_release_file(packs, pack);
+}
+
+int packs_remove(struct packs *packs, uint32_t id, const char *keep_suffix)
+{
+    struct disk *disk = packs->disk;
+    if (packs->health->stopped)
+        return -EIO;
+    forget(packs, id);
+    char kept[64];
+    snprintf(kept, sizeof kept, "%s%s", pack_name(id).text, keep_suffix ? keep_suffix : "");
+    int error = keep_suffix ? disk->rename(disk, pack_name(id).text, kept)
+                            : disk->unlink(disk, pack_name(id).text);
+    if (!error || error == -ENOENT)
+        error = disk->unlink(disk, pack_index_name(id).text);
+    return error == -ENOENT ? 0 : error;
+}

@@ -1,0 +1,106 @@
+/* The log: numbered packs of records, of which only the last grows.
+ *
+ * Invariants:
+ *   1. A pack is synced before the next one is made, so only the last can have a torn tail.
+ *   2. A pack that has an index is sealed, and never changes again.
+ *   3. A commit record is appended only after the one before it is durable.
+ *   4. Nothing after the last commit record is needed: blobs count once a commit follows them.
+ *
+ * Locks, outermost first: append_lock, sync_lock, lock. A reader takes only the last, so it never
+ * waits for a write. */
+#ifndef TRACTFS_PACKS_H
+#define TRACTFS_PACKS_H
+
+#include "core/disk/health.h"
+#include "core/disk/reserve.h"
+#include "core/packs/record.h"
+
+#define PACK_SIZE_MAX (256 * MIB)
+
+struct pack {
+    uint32_t id;
+    uint32_t size;  /* buffered bytes included */
+    int file;       /* negative while closed */
+    unsigned users; /* of the file */
+    bool removed;
+};
+
+struct packs {
+    struct disk *disk;
+    struct health *health;
+    struct reserve *reserve;
+    size_t limit;
+
+    pthread_mutex_t append_lock;
+    uint32_t last_id;   /* append_lock */
+    struct bytes index; /* append_lock; what the active pack's index will say */
+    uint32_t index_end; /* append_lock; where the last record in `index` ends */
+
+    pthread_mutex_t sync_lock; /* two syncs at once could share one report of failure */
+
+    pthread_mutex_t lock;
+    struct bytes all;    /* lock; struct pack *, by id */
+    unsigned open_files; /* lock */
+    /* Changed under both append_lock and lock: */
+    struct pack *active; /* NULL until the next append makes one */
+    struct bytes buffer; /* the end of the active pack, not yet written */
+};
+
+struct pack_name {
+    char text[24];
+};
+
+struct pack_name pack_name(uint32_t id);
+struct pack_name pack_index_name(uint32_t id);
+
+void packs_init(struct packs *packs, struct disk *disk, struct health *health,
+                struct reserve *reserve, size_t limit);
+void packs_destroy(struct packs *packs);
+
+/* One blob as a pack lists it. */
+struct listed_blob {
+    struct member member;
+    struct place place;
+    uint32_t length; /* of the record */
+    uint16_t position;
+    uint8_t type, cost;
+    bool has_bases;
+};
+
+struct log_visitor {
+    int (*blob)(struct log_visitor *visitor, const struct listed_blob *blob);
+    /* `end` is where the record ends. */
+    int (*commit)(struct log_visitor *visitor, struct view payload, struct place end);
+};
+
+/* Visits every blob, oldest first, and the commits after `durable`: the end of a commit that is
+ * known to have been synced. Unless read-only, cuts off a torn tail, makes what it found durable,
+ * and writes the indexes that are missing. `closed` says that the last writer finished cleanly. */
+int packs_recover(struct packs *packs, struct place durable, bool closed, bool read_only,
+                  struct log_visitor *visitor);
+
+/* Appends an encoded record, setting its frame's checksum. It can be read at once. */
+int packs_append(struct packs *packs, uint8_t *encoded, size_t length, struct place *place);
+/* Appends a commit record and syncs the log. One caller at a time. */
+int packs_commit(struct packs *packs, struct view payload, struct place *end);
+/* Seals the active pack if it holds at least this many bytes. */
+int packs_seal(struct packs *packs, size_t at_least);
+
+/* -ENOENT if the pack has been removed; -EIO if it is too short. */
+int packs_read(struct packs *packs, struct place place, void *buffer, size_t size);
+/* Reads no more of a record than its head needs, into `buffer`. */
+int packs_read_head(struct packs *packs, struct place place, struct bytes *buffer,
+                    struct record *record);
+
+struct pack_summary {
+    uint32_t id, size;
+    bool sealed;
+};
+
+/* Appends a struct pack_summary for each pack, by id. */
+int packs_list(struct packs *packs, struct bytes *summaries);
+void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes);
+/* Removes a sealed pack and its index. With a suffix the pack is renamed instead of deleted. */
+int packs_remove(struct packs *packs, uint32_t id, const char *keep_suffix);
+
+#endif

@@ -1,0 +1,272 @@
+/* Opening the log, and telling a torn tail from damage.
+ *
+ * A gap in the last pack is damage if it lies before something that proves that it was once synced:
+ * the place that the catalog vouches for, or a commit that has another commit after it. Any other
+ * gap is a write that the power cut short, and the log ends at the last commit before it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/packs/pack_file.h"
+
+struct recovery {
+    struct packs *packs;
+    struct log_visitor *visitor;
+    struct place durable;
+    bool closed, read_only;
+    struct bytes ids, index_ids; /* uint32_t */
+    struct bytes drafts;         /* struct pack_name */
+};
+
+/* One pack that has to be read whole. */
+struct scan {
+    struct recovery *recovery;
+    struct bytes items;
+    uint32_t items_end;
+    uint32_t proven;       /* up to here a gap is damage */
+    uint32_t last_commit;  /* where it ends */
+    uint32_t end;          /* where the log ends */
+    struct bytes gaps;     /* struct stretch */
+};
+
+static void recovery_free(struct recovery *recovery)
+{
+    bytes_free(&recovery->ids);
+    bytes_free(&recovery->index_ids);
+    bytes_free(&recovery->drafts);
+}
+
+static void scan_free(struct scan *scan)
+{
+    bytes_free(&scan->items);
+    bytes_free(&scan->gaps);
+}
+
+static int sort_name(void *context, const char *name)
+{
+    struct recovery *recovery = context;
+    char *suffix;
+    uint32_t id = strtoul(name, &suffix, 10);
+    struct pack_name index = pack_index_name(id), draft = {0};
+    if (!id)
+        return 0;
+    if (strcmp(name, pack_name(id).text) == 0) {
+        bytes_put(&recovery->ids, &id, sizeof id);
+    } else if (strcmp(name, index.text) == 0) {
+        bytes_put(&recovery->index_ids, &id, sizeof id);
+    } else if (strncmp(name, index.text, strlen(index.text)) == 0 &&
+               strcmp(name + strlen(index.text), DISK_DRAFT_SUFFIX) == 0) {
+        memcpy(draft.text, name, strlen(name));
+        bytes_put(&recovery->drafts, &draft, sizeof draft);
+    }
+    recovery->packs->last_id = greatest(recovery->packs->last_id, id);
+    return recovery->ids.failed || recovery->index_ids.failed ? -ENOMEM : 0;
+}
+
+static int order_ids(const void *a, const void *b)
+{
+    return order_of(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int replay_record(struct recovery *recovery, const struct index_item *item)
+{
+    struct place place = item->blob.place, end = {place.pack, place.offset + item->blob.length};
+    struct place durable = recovery->durable;
+    AUTO_BYTES struct bytes buffer = {0};
+    struct record record;
+    if (item->kind == INDEX_GROUP) {
+        TRY(packs_read_head(recovery->packs, place, &buffer, &record));
+        return pack_list_members(&record, place, recovery->visitor);
+    }
+    if (end.pack < durable.pack || (end.pack == durable.pack && end.offset <= durable.offset))
+        return 0;
+    if (!bytes_extend(&buffer, item->blob.length))
+        return -ENOMEM;
+    TRY(packs_read(recovery->packs, place, buffer.data, buffer.size));
+    TRY(record_decode(bytes_view(&buffer), place, &record));
+    if (!(record.type & RECORD_COMMIT))
+        return -EIO;
+    return recovery->visitor->commit(recovery->visitor, record.payload, end);
+}
+
+static int replay(struct recovery *recovery, uint32_t id, struct view items)
+{
+    struct reader reader = reader_of(items);
+    struct index_item item = {.blob.place.pack = id};
+    while (pack_index_next(&reader, &item)) {
+        int error = item.kind == INDEX_BLOB ? recovery->visitor->blob(recovery->visitor, &item.blob)
+                                            : replay_record(recovery, &item);
+        if (error == -EIO)
+            health_note(recovery->packs->health, pack_name(id).text,
+                        "the record at byte %" PRIu32 " is damaged", item.blob.place.offset);
+        else if (error)
+            return error;
+    }
+    return 0;
+}
+
+static int note_stretch(void *context, const struct stretch *stretch)
+{
+    struct scan *scan = context;
+    if (!stretch->record) {
+        bytes_put(&scan->gaps, stretch, sizeof *stretch);
+        return bytes_status(&scan->gaps);
+    }
+    pack_index_add(&scan->items, &scan->items_end, stretch->place.offset, stretch->record);
+    if (stretch->record->type & RECORD_COMMIT) {
+        scan->proven = greatest(scan->proven, scan->last_commit);
+        scan->last_commit = stretch->place.offset + stretch->length;
+    }
+    return bytes_status(&scan->items);
+}
+
+/* Decides where the pack ends, and drops the items beyond. Returns whether it has damage. */
+static bool judge(struct scan *scan, uint32_t id)
+{
+    bool damaged = false, torn_commit = false;
+    const struct stretch *gaps = BYTES_ITEMS(&scan->gaps, struct stretch);
+    for (size_t i = 0; i < BYTES_COUNT(&scan->gaps, struct stretch); i++) {
+        if (gaps[i].place.offset < scan->proven) {
+            damaged = true;
+            health_note(scan->recovery->packs->health, pack_name(id).text,
+                        "%" PRIu32 " bytes from byte %" PRIu32 " are damaged", gaps[i].length,
+                        gaps[i].place.offset);
+        } else if (gaps[i].place.offset < scan->last_commit) {
+            torn_commit = true;
+        }
+    }
+    scan->end = torn_commit ? scan->proven : greatest(scan->proven, scan->last_commit);
+
+    struct reader items = reader_of(bytes_view(&scan->items));
+    struct index_item item = {0};
+    size_t kept = 0;
+    while (pack_index_next(&items, &item) && item.blob.place.offset < scan->end)
+        kept = scan->items.size - items.rest.size;
+    scan->items.size = kept;
+    return damaged;
+}
+
+/* Makes the last pack the active one, without its torn tail. */
+static int resume(struct recovery *recovery, struct pack *pack, struct scan *scan)
+{
+    struct packs *packs = recovery->packs;
+    struct disk *disk = packs->disk;
+    int file = disk->open(disk, pack_name(pack->id).text, DISK_UPDATE);
+    TRY(file);
+    if (pack->file >= 0)
+        disk->close(disk, pack->file);
+    else
+        packs->open_files++;
+    pack->file = file;
+    bool torn = scan->end < pack->size;
+    if (torn) {
+        TRY(disk->truncate(disk, file, scan->end));
+        pack->size = scan->end;
+    }
+    /* A killed daemon's last writes are readable without being durable. */
+    if (torn || !recovery->closed || recovery->durable.pack != pack->id ||
+        recovery->durable.offset != scan->end)
+        TRY(disk->sync(disk, file, SYNC_RECOVERY));
+    return 0;
+}
+
+static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool open_ended)
+{
+    struct packs *packs = recovery->packs;
+    AUTO(scan_free) struct scan scan = {.recovery = recovery, .proven = pack->size};
+    if (open_ended)
+        scan.proven = recovery->durable.pack == pack->id ? recovery->durable.offset : 0;
+    bool damaged = scan.proven > pack->size;
+    if (damaged)
+        health_note(packs->health, pack_name(pack->id).text,
+                    "it has been cut short, from %" PRIu32 " bytes to %" PRIu32, scan.proven,
+                    pack->size);
+    TRY(pack_scan(packs, pack->id, pack->size, note_stretch, &scan));
+    damaged |= judge(&scan, pack->id);
+    if (open_ended && !recovery->read_only)
+        TRY(resume(recovery, pack, &scan));
+    pack->size = least(pack->size, scan.end);
+    TRY(replay(recovery, pack->id, bytes_view(&scan.items)));
+    if (recovery->read_only)
+        return 0;
+    if (open_ended && !damaged) {
+        packs->active = pack;
+        packs->index = scan.items;
+        packs->index_end = scan.end;
+        scan.items = (struct bytes){0};
+    } else if (!damaged) {
+        /* Without it the next open scans again, which is only slower. */
+        pack_index_write(packs, pack->id, pack->size, bytes_view(&scan.items));
+    }
+    return 0;
+}
+
+static int measure(struct disk *disk, uint32_t id, uint64_t *size)
+{
+    int file = disk->open(disk, pack_name(id).text, DISK_READ);
+    TRY(file);
+    int error = disk->size(disk, file, size);
+    disk->close(disk, file);
+    return error;
+}
+
+static int recover_pack(struct recovery *recovery, uint32_t id)
+{
+    struct packs *packs = recovery->packs;
+    uint64_t size;
+    TRY(measure(packs->disk, id, &size));
+    struct pack *pack;
+    TRY(packs_add(packs, id, least(size, PACK_SIZE_MAX), &pack));
+
+    AUTO_BYTES struct bytes contents = {0};
+    struct view items;
+    uint32_t sealed_size;
+    int error = pack_index_read(packs, id, &contents, &items, &sealed_size);
+    if (error == -ENOENT)
+        return recover_by_scan(recovery, pack, id == packs->last_id);
+    if (error == -EIO) {
+        health_note(packs->health, pack_index_name(id).text, "it is damaged");
+        return recover_by_scan(recovery, pack, false);
+    }
+    TRY(error);
+    if (size != sealed_size)
+        health_note(packs->health, pack_name(id).text, "it has %" PRIu64 " bytes, not %" PRIu32,
+                    size, sealed_size);
+    return replay(recovery, id, items);
+}
+
+/* What an interrupted seal or removal left behind. Failing to remove it does no harm. */
+static void remove_leftovers(const struct recovery *recovery)
+{
+    struct disk *disk = recovery->packs->disk;
+    for (size_t i = 0; i < BYTES_COUNT(&recovery->drafts, struct pack_name); i++)
+        disk->unlink(disk, BYTES_ITEMS(&recovery->drafts, struct pack_name)[i].text);
+    for (size_t i = 0; recovery->ids.size && i < BYTES_COUNT(&recovery->index_ids, uint32_t); i++) {
+        uint32_t id = BYTES_ITEMS(&recovery->index_ids, uint32_t)[i];
+        if (!bsearch(&id, recovery->ids.data, BYTES_COUNT(&recovery->ids, uint32_t), sizeof id,
+                     order_ids))
+            disk->unlink(disk, pack_index_name(id).text);
+    }
+}
+
+int packs_recover(struct packs *packs, struct place durable, bool closed, bool read_only,
+                  struct log_visitor *visitor)
+{
+    AUTO(recovery_free)
+    struct recovery recovery = {packs, visitor, durable, closed, read_only, {0}, {0}, {0}};
+    packs->last_id = durable.pack;
+    TRY(packs->disk->list(packs->disk, sort_name, &recovery));
+    bytes_sort(&recovery.ids, sizeof(uint32_t), order_ids);
+    bool found_durable = !durable.pack;
+    for (size_t i = 0; i < BYTES_COUNT(&recovery.ids, uint32_t); i++) {
+        uint32_t id = BYTES_ITEMS(&recovery.ids, uint32_t)[i];
+        TRY(recover_pack(&recovery, id));
+        found_durable |= id >= durable.pack;
+    }
+    if (!found_durable)
+        health_note(packs->health, pack_name(durable.pack).text, "it is missing");
+    if (read_only)
+        return 0;
+    remove_leftovers(&recovery);
+    bool grew = packs->last_id != durable.pack;
+    return grew ? packs->disk->sync_names(packs->disk, SYNC_RECOVERY) : 0;
+}
