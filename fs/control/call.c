@@ -1,0 +1,193 @@
+#include "fs/control/call.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/control/access.h"
+#include "fs/control/suggest.h"
+
+static int check_shape(const struct target *target, unsigned shapes, struct fault *fault)
+{
+    const char *save = target->save.text;
+    if (!save[0] && !(shapes & TARGET_TOP))
+        return fail(fault, -EINVAL,
+                    "that is the whole store; give one of its saves, which 'tractfs list' shows");
+    if (!save[0])
+        return 0;
+    if (target->shelf && !(shapes & TARGET_SHELF))
+        return fail(fault, -EINVAL, "'%s/%s' is neither a save nor a checkpoint; give one of those",
+                    save, CHECKPOINTS_NAME);
+    if (target->checkpoint.text[0] && !(shapes & TARGET_CHECKPOINT))
+        return fail(fault, -EINVAL, "'%s' is a checkpoint, not a save; give the save '%s' itself",
+                    target->checkpoint.text, save);
+    if (target->path[0] && !(shapes & TARGET_INSIDE))
+        return fail(fault, -EINVAL,
+                    "'%s' is inside the save '%s'; a save is a directory at the top of the mount",
+                    target->path, save);
+    if (!target->shelf && !target->checkpoint.text[0] && !(shapes & TARGET_SAVE))
+        return fail(fault, -EINVAL, "'%s' is a save; give the mount point or the store", save);
+    return 0;
+}
+
+int call_target(struct call *call, const char *key, unsigned shapes, struct target *target)
+{
+    json_t *given = json_object_get(call->request, key);
+    AUTO_FREE char *path = json_text_bytes(given);
+    if (given && !path)
+        return fail(call->fault, json_is_string(given) ? -ENOMEM : -EINVAL,
+                    "cannot read \"%s\" in the request", key);
+    const char *at = call->context->at;
+    TRY(target_parse(at ? at : "", path ? path : "", target, call->fault));
+    return check_shape(target, shapes, call->fault);
+}
+
+int call_time(struct call *call, const char *key, struct target *target)
+{
+    json_t *time = json_object_get(call->request, key);
+    if (!json_is_integer(time))
+        return 0;
+    if (target->checkpoint.text[0])
+        return fail(call->fault, -EINVAL, "give either the checkpoint '%s' or --at, not both",
+                    target->checkpoint.text);
+    return checkpoint_at(call->store, target->save.text, json_integer_value(time),
+                         &target->checkpoint, call->fault);
+}
+
+int call_name(struct call *call, const char *key, struct name *name)
+{
+    json_t *given = json_object_get(call->request, key);
+    name->text[0] = '\0';
+    if (!given || json_is_null(given))
+        return 0;
+    AUTO_FREE char *text = json_text_bytes(given);
+    if (!text)
+        return fail(call->fault, json_is_string(given) ? -ENOMEM : -EINVAL,
+                    "cannot read \"%s\" in the request", key);
+    return name_set(name, text, call->fault);
+}
+
+bool call_flag(const struct call *call, const char *key)
+{
+    return json_is_true(json_object_get(call->request, key));
+}
+
+int call_answer(struct call *call, json_t *result)
+{
+    json_decref(call->result);
+    call->result = result;
+    return result ? 0 : fail(call->fault, -ENOMEM, "out of memory");
+}
+
+int call_append(struct call *call, json_t *array, json_t *item)
+{
+    return json_array_append_new(array, item) ? fail(call->fault, -ENOMEM, "out of memory") : 0;
+}
+
+static int no_such_save(struct call *call, const struct bytes *infos, const char *name,
+                        bool removed)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < BYTES_COUNT(infos, struct save_info); i++) {
+        const struct save_info *info = &BYTES_ITEMS(infos, struct save_info)[i];
+        if (!access_owns(call, info->uid))
+            continue;
+        if (strcmp(info->name.text, name) == 0 && info->removed)
+            return fail(call->fault, -ENOENT,
+                        "the save '%s' was removed; 'tractfs undelete' brings it back", name);
+        if (strcmp(info->name.text, name) == 0)
+            return fail(call->fault, -ENOENT,
+                        "the save '%s' exists; 'tractfs list' shows its earlier states", name);
+        if (info->removed == removed)
+            suggestion_consider(&suggestion, info->name.text);
+    }
+    const char *kind = removed ? "removed save" : "save";
+    if (suggestion.best)
+        return fail(call->fault, -ENOENT, "there is no %s '%s'; did you mean '%s'?", kind, name,
+                    suggestion.best);
+    return fail(call->fault, -ENOENT, "there is no %s '%s'; 'tractfs list%s' shows what there is",
+                kind, name, removed ? " --removed" : "");
+}
+
+int call_find_save(struct call *call, const char *name, bool removed, struct save_info *info)
+{
+    AUTO_BYTES struct bytes infos = {0};
+    TRY(saves_list(call->store, &infos, call->fault));
+    for (size_t i = 0; i < BYTES_COUNT(&infos, struct save_info); i++) {
+        *info = BYTES_ITEMS(&infos, struct save_info)[i];
+        if (info->removed == removed && strcmp(info->name.text, name) == 0)
+            return 0;
+    }
+    return no_such_save(call, &infos, name, removed);
+}
+
+int call_explain_missing(struct call *call, const struct target *target, int error)
+{
+    const char *save = target->save.text, *wanted = target->checkpoint.text;
+    struct save_info info;
+    AUTO_BYTES struct bytes infos = {0};
+    if (error != -ENOENT || !save[0] || call_find_save(call, save, false, &info) < 0)
+        return error;
+    if (!wanted[0] || !access_owns(call, info.uid) ||
+        checkpoints_list(call->store, save, &infos, NULL) < 0)
+        return error;
+
+    struct suggestion suggestion = {.typed = wanted};
+    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
+        const char *name = BYTES_ITEMS(&infos, struct checkpoint_info)[i].name.text;
+        if (strcmp(name, wanted) == 0)
+            return error;
+        suggestion_consider(&suggestion, name);
+    }
+    if (suggestion.best)
+        return fail(call->fault, error, "the save '%s' has no checkpoint '%s'; did you mean '%s'?",
+                    save, wanted, suggestion.best);
+    return fail(call->fault, error,
+                "the save '%s' has no checkpoint '%s'; 'tractfs list' shows those that it has",
+                save, wanted);
+}
+
+void call_drain(struct call *call, const char *save)
+{
+    struct operation_host *host = call->context->host;
+    if (host)
+        host->drain_mappings(host, save);
+}
+
+json_t *json_name(const struct name *name)
+{
+    return name->text[0] ? json_text(name->text) : json_null();
+}
+
+json_t *json_time(struct timespec time)
+{
+    struct tm parts;
+    char text[64];
+    if (!gmtime_r(&time.tv_sec, &parts) || !strftime(text, sizeof text, "%FT%T", &parts))
+        return json_null();
+    return json_sprintf("%s.%09ldZ", text, time.tv_nsec);
+}
+
+json_t *json_checkpoint(const struct checkpoint_info *checkpoint)
+{
+    static const char *const kinds[] = {[CHECKPOINT_NAMED] = "named",
+                                        [CHECKPOINT_AUTOMATIC] = "automatic",
+                                        [CHECKPOINT_UNDO] = "undo"};
+    return json_pack("{so ss so sb}", "name", json_name(&checkpoint->name), "kind",
+                     kinds[checkpoint->kind], "time", json_time(clock_timespec(checkpoint->time)),
+                     "prev", checkpoint->is_prev);
+}
+
+json_t *json_path_info(const struct path_info *info)
+{
+    if (!info->mode)
+        return json_null();
+    bool is_area = S_ISREG(info->mode);
+    const char *type = is_area               ? "area"
+                       : S_ISDIR(info->mode) ? "directory"
+                       : S_ISLNK(info->mode) ? "symlink"
+                                             : "special";
+    return json_pack("{ss so so so so}", "type", type, "version",
+                     is_area ? json_integer(info->version) : json_null(), "size",
+                     is_area ? json_integer(info->size) : json_null(), "mode",
+                     json_sprintf("%04o", info->mode & ALLPERMS), "mtime", json_time(info->mtime));
+}

@@ -1,0 +1,76 @@
+/* One run of an operation, and the pieces that operations share.
+ *
+ * To add an operation, write a function that takes a call, declare it at the end of this file, and
+ * give it a row in the table in operations.c. By the time that it runs, `target` has been parsed
+ * from the request's "path" and "at", has the shape that the row asks for, and is the caller's. */
+#ifndef TRACTFS_CALL_H
+#define TRACTFS_CALL_H
+
+#include "fs/control/json_text.h"
+#include "fs/control/operations.h"
+#include "fs/control/target.h"
+
+struct call {
+    struct operation_context *context;
+    struct store *store;
+    json_t *request;
+    struct target target;
+    json_t *result;
+    struct fault *fault;
+};
+
+/* What a target may be; these combine. */
+enum {
+    TARGET_TOP = 1 << 0,
+    TARGET_SAVE = 1 << 1,
+    TARGET_CHECKPOINT = 1 << 2,
+    TARGET_SHELF = 1 << 3,
+    TARGET_INSIDE = 1 << 4, /* a path in the save or checkpoint */
+    TARGET_ANY = (1 << 5) - 1
+};
+
+/* Parses the request's path under `key`, and checks its shape. */
+int call_target(struct call *call, const char *key, unsigned shapes, struct target *target);
+/* If the request has a time under `key`, points the target at the checkpoint of that time. */
+int call_time(struct call *call, const char *key, struct target *target);
+/* Leaves the name empty if the request has none. */
+int call_name(struct call *call, const char *key, struct name *name);
+bool call_flag(const struct call *call, const char *key);
+
+/* Takes the result, which is NULL if building it ran out of memory. */
+int call_answer(struct call *call, json_t *result);
+/* Adds to an array in the same way. */
+int call_append(struct call *call, json_t *array, json_t *item);
+
+/* -ENOENT if no save, or no removed save, has the name. */
+int call_find_save(struct call *call, const char *name, bool removed, struct save_info *info);
+/* Returns `error`. If that is -ENOENT because the target's save or checkpoint does not exist, the
+ * fault then says so, and offers the nearest name. */
+int call_explain_missing(struct call *call, const struct target *target, int error);
+
+/* Brings into the store what programs have written to the save through mappings. */
+void call_drain(struct call *call, const char *save);
+
+/* These give NULL if there is no memory. An empty name is null; a time is RFC 3339, in UTC. */
+json_t *json_name(const struct name *name);
+json_t *json_time(struct timespec time);
+json_t *json_checkpoint(const struct checkpoint_info *checkpoint);
+/* Null for a path that does not exist. */
+json_t *json_path_info(const struct path_info *info);
+
+int operation_save(struct call *call);
+int operation_load(struct call *call);
+int operation_fork(struct call *call);
+int operation_remove(struct call *call);
+int operation_undelete(struct call *call);
+int operation_pin(struct call *call);
+int operation_freeze(struct call *call);
+int operation_thaw(struct call *call);
+int operation_list(struct call *call);
+int operation_log(struct call *call);
+int operation_status(struct call *call);
+int operation_diff(struct call *call);
+int operation_reclaim(struct call *call);
+int operation_config(struct call *call);
+
+#endif

@@ -1,0 +1,116 @@
+/* The table of operations, and the checks that come before each. */
+#include "fs/control/operations.h"
+
+#include <string.h>
+
+#include "fs/control/access.h"
+#include "fs/control/call.h"
+
+enum audience {
+    PRIVILEGED, /* root, and the user who runs the daemon */
+    SAVE_OWNER, /* also the owner of the target's save; the operation guards the top itself */
+    ANYONE      /* the operation makes its own checks */
+};
+
+struct operation {
+    const char *name;
+    int (*run)(struct call *call);
+    unsigned shapes; /* TARGET_ flags */
+    enum audience audience;
+};
+
+/* Tells a command where in the store the directory that it opened lies. */
+static int operation_locate(struct call *call)
+{
+    const char *at = call->context->at;
+    return call_answer(call, json_pack("{so}", "path", json_text(at ? at : "")));
+}
+
+static int operation_in_daemon(struct call *call)
+{
+    const char *name = json_string_value(json_object_get(call->request, "op"));
+    struct operation_host *host = call->context->host;
+    if (!host)
+        return fail(call->fault, -ENOTCONN, "'%s' needs a mounted store; run 'tractfs mount'",
+                    name);
+    AUTO_FREE char *given = json_text_bytes(json_object_get(call->request, "path"));
+    char path[PATH_MAX] = "";
+    TRY(target_join(path, call->context->at ? call->context->at : "", call->fault));
+    TRY(target_join(path, given ? given : "", call->fault));
+    int error = host->run ? host->run(host, name, path, call->request, &call->result, call->fault)
+                          : -ENOSYS;
+    if (error == -ENOSYS)
+        return fail(call->fault, error,
+                    "the daemon does not know '%s'; if tractfs was upgraded, mount the store again",
+                    name);
+    return error;
+}
+
+#define TARGET_STATE (TARGET_SAVE | TARGET_CHECKPOINT)
+
+static const struct operation operations[] = {
+    {"locate", operation_locate, TARGET_ANY, ANYONE},
+    {"save", operation_save, TARGET_SAVE, SAVE_OWNER},
+    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
+    {"fork", operation_fork, TARGET_STATE, SAVE_OWNER},
+    {"rm", operation_remove, TARGET_STATE, SAVE_OWNER},
+    {"undelete", operation_undelete, TARGET_TOP, ANYONE},
+    {"pin", operation_pin, TARGET_STATE, SAVE_OWNER},
+    {"freeze", operation_freeze, TARGET_SAVE, SAVE_OWNER},
+    {"thaw", operation_thaw, TARGET_ANY, ANYONE},
+    {"list", operation_list, TARGET_TOP | TARGET_SAVE | TARGET_SHELF, SAVE_OWNER},
+    {"log", operation_log, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
+    {"status", operation_status, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
+    {"diff", operation_diff, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
+    {"reclaim", operation_reclaim, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"config", operation_config, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+};
+
+/* Whatever has no row is offered to the daemon. */
+static const struct operation unlisted = {NULL, operation_in_daemon, TARGET_ANY, PRIVILEGED};
+
+static int run_checked(struct call *call, const char *name)
+{
+    const struct operation *operation = &unlisted;
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        if (strcmp(operations[i].name, name) == 0)
+            operation = &operations[i];
+
+    struct target *target = &call->target;
+    if (operation->audience == PRIVILEGED)
+        TRY(access_require_privilege(call, name));
+    TRY(call_target(call, "path", operation->shapes, target));
+
+    int error = 0;
+    if (operation->audience == SAVE_OWNER && target->save.text[0])
+        error = access_require_owner(call, target->save.text);
+    if (error == 0 && operation->audience != ANYONE && operation->shapes & TARGET_CHECKPOINT)
+        error = call_time(call, "at", target);
+    if (error == 0)
+        error = operation->run(call);
+    return call_explain_missing(call, target, error);
+}
+
+int operation_run(struct operation_context *context, json_t *request, json_t **result,
+                  struct fault *fault)
+{
+    const char *name = json_string_value(json_object_get(request, "op"));
+    *result = NULL;
+    if (!name)
+        return fail(fault, -EINVAL, "the request names no operation");
+
+    struct fault described = {""};
+    struct call call = {
+        .context = context, .store = context->store, .request = request, .fault = &described};
+    int error = run_checked(&call, name);
+    if (error == 0 && !call.result)
+        error = call_answer(&call, json_object());
+    if (error < 0) {
+        json_decref(call.result);
+        if (!described.text[0])
+            return fail(fault, error, "%s failed: %s", name, fault_reason(error));
+        return fail(fault, error, "%s", described.text);
+    }
+    *result = call.result;
+    return 0;
+}

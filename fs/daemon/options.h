@@ -1,0 +1,20 @@
+/* The -o list of a mount. A backslash makes the next character, such as a comma, literal. */
+#ifndef TRACTFS_OPTIONS_H
+#define TRACTFS_OPTIONS_H
+
+#include "core/saves.h"
+#include "fs/cache/juice.h"
+
+struct mount_options {
+    bool allow_other, read_only, show_checkpoints, inode32, prefetch, debug;
+    bool no_exec, synchronous, synchronous_directories; /* flags that the kernel acts on */
+    struct name save;                                   /* empty to mount them all */
+    size_t cache;
+    int64_t quiet; /* 0 takes no automatic checkpoints */
+    struct juice_constants juice;
+};
+
+/* `text` may be NULL. -EINVAL for an option that is unknown or has a bad value. */
+int mount_options_parse(const char *text, struct mount_options *options, struct fault *fault);
+
+#endif
