@@ -1,0 +1,118 @@
+#include "core/blobs/codec.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <zstd_errors.h>
+
+/* Above this zstd's match tables outgrow the daemon's memory bound for a small gain. */
+#define TABLE_BITS_MAX 22
+
+/* Making a zstd decoder costs more than decoding a chunk, so a few are kept for the next reader. */
+static _Atomic(ZSTD_DCtx *) spare_decoders[4];
+
+void compressor_free(struct compressor *compressor)
+{
+    free(compressor->lz4);
+    ZSTD_freeCCtx(compressor->zstd);
+    *compressor = (struct compressor){0};
+}
+
+int codec_lz4(struct compressor *compressor, struct view dictionary, struct view data, size_t most,
+              struct bytes *out)
+{
+    bytes_rewind(out, 0);
+    /* With room for the worst case LZ4 takes a faster loop. */
+    int bound = LZ4_compressBound((int)data.size);
+    char *room = (char *)bytes_room(out, bound);
+    if (!compressor->lz4)
+        compressor->lz4 = malloc(sizeof *compressor->lz4);
+    if (!room || !compressor->lz4)
+        return -ENOMEM;
+    const char *source = (const char *)data.data;
+    int size;
+    if (dictionary.size) {
+        LZ4_initStream(compressor->lz4, sizeof *compressor->lz4);
+        LZ4_loadDict(compressor->lz4, (const char *)dictionary.data, (int)dictionary.size);
+        size = LZ4_compress_fast_continue(compressor->lz4, source, room, (int)data.size, bound, 1);
+    } else {
+        size = LZ4_compress_fast_extState(compressor->lz4, source, room, (int)data.size, bound, 1);
+    }
+    if (size <= 0 || (size_t)size > most)
+        return -E2BIG;
+    out->size = size;
+    return 0;
+}
+
+static int bits_to_hold(size_t size)
+{
+    int bits = 10;
+    while ((size_t)1 << bits < size)
+        bits++;
+    return bits;
+}
+
+int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
+               size_t most, struct bytes *out)
+{
+    bytes_rewind(out, 0);
+    size_t bound = ZSTD_compressBound(data.size);
+    uint8_t *room = bytes_room(out, bound);
+    if (!compressor->zstd)
+        compressor->zstd = ZSTD_createCCtx();
+    ZSTD_CCtx *zstd = compressor->zstd;
+    if (!room || !zstd)
+        return -ENOMEM;
+    ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_contentSizeFlag, 0);
+    int window = bits_to_hold(dictionary.size + data.size);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, window);
+    if (window > 20) {
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, TABLE_BITS_MAX - 1);
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_chainLog, TABLE_BITS_MAX);
+    }
+    if (dictionary.size)
+        ZSTD_CCtx_refPrefix(zstd, dictionary.data, dictionary.size);
+    size_t size = ZSTD_compress2(zstd, room, bound, data.data, data.size);
+    if (ZSTD_isError(size))
+        return ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -E2BIG;
+    if (size > most)
+        return -E2BIG;
+    out->size = size;
+    return 0;
+}
+
+static int decode_zstd(struct view dictionary, struct view payload, uint8_t *out, size_t size)
+{
+    ZSTD_DCtx *zstd = NULL;
+    for (size_t i = 0; !zstd && i < COUNT_OF(spare_decoders); i++)
+        zstd = atomic_exchange(&spare_decoders[i], NULL);
+    if (!zstd && !(zstd = ZSTD_createDCtx()))
+        return -ENOMEM;
+    ZSTD_DCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    int error = -ENOMEM;
+    if (!dictionary.size ||
+        !ZSTD_isError(ZSTD_DCtx_refPrefix(zstd, dictionary.data, dictionary.size)))
+        error = ZSTD_decompressDCtx(zstd, out, size, payload.data, payload.size) == size ? 0 : -EIO;
+    for (size_t i = 0; zstd && i < COUNT_OF(spare_decoders); i++)
+        zstd = atomic_exchange(&spare_decoders[i], zstd);
+    ZSTD_freeDCtx(zstd);
+    return error;
+}
+
+int codec_decode(enum codec codec, struct view dictionary, struct view payload, uint8_t *out,
+                 size_t size)
+{
+    if (codec == CODEC_ZSTD)
+        return decode_zstd(dictionary, payload, out, size);
+    if (codec == CODEC_LZ4) {
+        int got = LZ4_decompress_safe_usingDict((const char *)payload.data, (char *)out,
+                                                (int)payload.size, (int)size,
+                                                (const char *)dictionary.data, (int)dictionary.size);
+        return got == (int)size ? 0 : -EIO;
+    }
+    if (payload.size != size)
+        return -EIO;
+    memcpy(out, payload.data, size);
+    return 0;
+}

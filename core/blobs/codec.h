@@ -1,0 +1,28 @@
+/* LZ4 and zstd, each with an optional dictionary that stands just before the data. */
+#ifndef TRACTFS_CODEC_H
+#define TRACTFS_CODEC_H
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include "core/packs/record.h"
+
+/* One thread's working memory for compressing. Zeroed is ready. */
+struct compressor {
+    LZ4_stream_t *lz4;
+    ZSTD_CCtx *zstd;
+};
+
+void compressor_free(struct compressor *compressor);
+
+/* These replace `out` with the compressed data, or give -E2BIG if that takes over `most` bytes. */
+int codec_lz4(struct compressor *compressor, struct view dictionary, struct view data, size_t most,
+              struct bytes *out);
+int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
+               size_t most, struct bytes *out);
+
+/* -EIO unless the payload decodes to exactly `size` bytes. Safe from any thread. */
+int codec_decode(enum codec codec, struct view dictionary, struct view payload, uint8_t *out,
+                 size_t size);
+
+#endif

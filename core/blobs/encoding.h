@@ -1,0 +1,43 @@
+/* What the files of this directory share. */
+#ifndef TRACTFS_ENCODING_H
+#define TRACTFS_ENCODING_H
+
+#include "core/blobs/blobs.h"
+
+#define SALTS 256
+/* A read of a new blob decodes at most this many records. */
+#define COST_MAX 6
+/* What a compacted record counts for in that sum. */
+#define COST_OF_COMPACT 3
+
+struct pending {
+    struct list link; /* the blobs' lock */
+    bool claimed;     /* the blobs' lock */
+    bool healing;     /* it replaces a damaged copy, so it must stand alone */
+    uint32_t slot;
+    uint64_t key, serial;
+    struct hint hint;
+    struct decoded *bytes;
+};
+
+static inline struct view pending_view(const struct pending *pending)
+{
+    return (struct view){pending->bytes->data, pending->bytes->starts[1]};
+}
+
+/* As blobs_fetch, and -EIO if the blob or any that it depends on is still pending. */
+int blobs_fetch_base(struct blobs *blobs, uint64_t key, struct blob *blob);
+/* Whether the data hashes to the name under some salt. With `whole` false only the key counts. */
+bool blobs_is_named(const struct blobs *blobs, struct view data, struct ref ref, bool whole);
+/* Points the slot at a record. The lock is held. */
+void blobs_point(struct blobs *blobs, uint32_t number, const struct listed_blob *blob);
+
+/* Chooses the smallest encoding, and leaves the record in `encoder->encoded`. */
+int encoder_encode(struct encoder *encoder, struct blobs *blobs, const struct pending *pending,
+                   struct listed_blob *listed);
+void encoder_free(struct encoder *encoder);
+
+/* Stops the thread and frees what is still pending. */
+void blobs_discard_queue(struct blobs *blobs);
+
+#endif

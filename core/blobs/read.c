@@ -1,0 +1,206 @@
+/* Reading a blob: finding its record, decoding the bases first, and verifying the result. */
+#include <string.h>
+
+#include "core/base/clock.h"
+#include "core/blobs/encoding.h"
+
+/* Far beyond what this program writes; they stop a hostile store's cycles and bombs. */
+#define CHAIN_MAX 32
+#define WORK_MAX (160 * MIB)
+#define RECORDS_MAX 512
+#define MOVES_MAX 8
+
+struct reading {
+    struct blobs *blobs;
+    bool fresh;   /* trust the disk, not the cache */
+    bool settled; /* refuse pending blobs */
+    bool keep;    /* cache the blob */
+    uint8_t *out; /* where to decode a lone blob of `out_size` bytes, if anywhere */
+    size_t out_size;
+    size_t work, records;
+    struct bytes groups; /* struct decoded *; held so that none is decoded twice */
+};
+
+static int load(struct reading *reading, uint64_t key, unsigned depth, struct blob *blob);
+
+void blob_release(struct blob *blob)
+{
+    decoded_release(blob->owner);
+    *blob = (struct blob){0};
+}
+
+static void reading_free(struct reading *reading)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&reading->groups, struct decoded *); i++)
+        decoded_release(BYTES_ITEMS(&reading->groups, struct decoded *)[i]);
+    bytes_free(&reading->groups);
+}
+
+static int spend(struct reading *reading, size_t work)
+{
+    reading->work += work;
+    return reading->work > WORK_MAX ? -EIO : 0;
+}
+
+static struct decoded *recall(struct reading *reading, struct place place)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&reading->groups, struct decoded *); i++) {
+        struct decoded *group = BYTES_ITEMS(&reading->groups, struct decoded *)[i];
+        if (place_equal(group->place, place))
+            return decoded_retain(group);
+    }
+    struct decoded *cached = cache_find(&reading->blobs->cache, place);
+    /* Reading a whole group again for each member would be too slow; a second ago is fresh. */
+    if (cached && reading->fresh &&
+        (cached->member_count == 1 ||
+         system_clock.steady(&system_clock) - cached->read_at > SECOND)) {
+        decoded_release(cached);
+        return NULL;
+    }
+    return cached;
+}
+
+static int decode_payload(struct reading *reading, const struct record *record, unsigned depth,
+                          uint8_t *out)
+{
+    AUTO_BLOB struct blob base = {0};
+    AUTO_BYTES struct bytes joined = {0};
+    struct reader keys = reader_of(record->bases);
+    bool several = record->bases.size > 8;
+    while (keys.rest.size) {
+        blob_release(&base);
+        TRY(load(reading, reader_fixed(&keys, 8), depth + 1, &base));
+        if (!several)
+            break;
+        TRY(joined.size + base.data.size > RECORD_DATA_MAX ? -EIO : spend(reading, base.data.size));
+        bytes_put(&joined, base.data.data, base.data.size);
+    }
+    TRY(bytes_status(&joined));
+    reading->blobs->decoded_bytes += record->data_size;
+    return codec_decode(record->type & RECORD_CODEC, several ? bytes_view(&joined) : base.data,
+                        record->payload, out, record->data_size);
+}
+
+/* Gives NULL if it decoded into the reading's own buffer. */
+static int decode(struct reading *reading, const struct slot *slot, unsigned depth,
+                  struct decoded **result)
+{
+    if (depth > CHAIN_MAX || ++reading->records > RECORDS_MAX ||
+        slot->length > RECORD_FRAME_MAX + RECORD_HEAD_MAX + RECORD_DATA_MAX)
+        return -EIO;
+    AUTO_FREE uint8_t *stored = malloc(slot->length);
+    if (!stored)
+        return -ENOMEM;
+    struct record record;
+    TRY(packs_read(reading->blobs->packs, slot->place, stored, slot->length));
+    TRY(record_decode((struct view){stored, slot->length}, slot->place, &record));
+    TRY(record.member_count ? spend(reading, slot->length + record.data_size) : -EIO);
+    if (!depth && record.member_count == 1 && record.data_size == reading->out_size)
+        return decode_payload(reading, &record, depth, reading->out);
+
+    struct decoded *decoded = *result = decoded_new(record.member_count, record.data_size);
+    if (!decoded)
+        return -ENOMEM;
+    decoded->place = slot->place;
+    struct reader members = reader_of(record.members);
+    for (uint32_t i = 0; i < record.member_count; i++)
+        decoded->starts[i + 1] = decoded->starts[i] + member_decode(&members, record.type).size;
+    TRY(decode_payload(reading, &record, depth, decoded->data));
+    if (record.member_count > 1) {
+        decoded->read_at = system_clock.steady(&system_clock);
+        struct decoded **held = bytes_extend(&reading->groups, sizeof(struct decoded *));
+        if (!held)
+            return -ENOMEM;
+        *held = decoded_retain(decoded);
+    }
+    if (record.member_count > 1 || (!depth && reading->keep))
+        cache_insert(&reading->blobs->cache, decoded);
+    return 0;
+}
+
+static int load_once(struct reading *reading, uint64_t key, unsigned depth, struct blob *blob)
+{
+    struct blobs *blobs = reading->blobs;
+    struct slot slot;
+    {
+        LOCKED(&blobs->lock);
+        const struct slot *found = table_slot(&blobs->table, table_find(&blobs->table, key));
+        if (!found || (found->flags & SLOT_PENDING && reading->settled))
+            return -EIO;
+        if (found->flags & SLOT_PENDING) {
+            *blob = (struct blob){pending_view(found->pending),
+                                  decoded_retain(found->pending->bytes)};
+            return 0;
+        }
+        slot = *found;
+    }
+    blob->owner = recall(reading, slot.place);
+    if (!depth && !reading->fresh)
+        ++*(blob->owner ? &blobs->hits : &blobs->misses);
+    if (!blob->owner)
+        TRY(decode(reading, &slot, depth, &blob->owner));
+    if (!blob->owner) {
+        blob->data = (struct view){reading->out, reading->out_size};
+        return 0;
+    }
+    if (slot.position >= blob->owner->member_count)
+        return -EIO;
+    const uint32_t *start = blob->owner->starts + slot.position;
+    blob->data = (struct view){blob->owner->data + start[0], start[1] - start[0]};
+    return 0;
+}
+
+/* A sweep may move the record and remove its pack between the lookup and the read. */
+static int load(struct reading *reading, uint64_t key, unsigned depth, struct blob *blob)
+{
+    for (unsigned moves = 0; moves < MOVES_MAX; moves++) {
+        int error = load_once(reading, key, depth, blob);
+        if (error)
+            blob_release(blob);
+        if (error != -ENOENT)
+            return error;
+    }
+    return -EIO;
+}
+
+static int load_verified(struct reading *reading, struct ref ref, bool whole, struct blob *blob)
+{
+    *blob = (struct blob){0};
+    int error = load(reading, ref.key, 0, blob);
+    reading_free(reading);
+    if (!error && !blobs_is_named(reading->blobs, blob->data, ref, whole)) {
+        blob_release(blob);
+        return -EIO;
+    }
+    return error;
+}
+
+int blobs_get(struct blobs *blobs, struct ref ref, struct blob *blob)
+{
+    return load_verified(&(struct reading){.blobs = blobs, .keep = true}, ref, true, blob);
+}
+
+int blobs_read(struct blobs *blobs, struct ref ref, size_t offset, uint8_t *out, size_t size)
+{
+    struct reading reading = {
+        .blobs = blobs, .keep = true, .out = out, .out_size = offset ? 0 : size};
+    AUTO_BLOB struct blob blob = {0};
+    TRY(load_verified(&reading, ref, true, &blob));
+    if (offset > blob.data.size || size > blob.data.size - offset)
+        return -EIO;
+    if (blob.owner)
+        memcpy(out, blob.data.data + offset, size);
+    return 0;
+}
+
+int blobs_fetch(struct blobs *blobs, uint64_t key, struct blob *blob)
+{
+    struct reading reading = {.blobs = blobs, .fresh = true};
+    return load_verified(&reading, (struct ref){key, 0}, false, blob);
+}
+
+int blobs_fetch_base(struct blobs *blobs, uint64_t key, struct blob *blob)
+{
+    struct reading reading = {.blobs = blobs, .fresh = true, .settled = true};
+    return load_verified(&reading, (struct ref){key, 0}, false, blob);
+}

@@ -1,0 +1,42 @@
+/* What upkeep does to blobs: marking them, dropping the unmarked, and writing survivors anew.
+ * One job at a time may use this. */
+#ifndef TRACTFS_RELOCATE_H
+#define TRACTFS_RELOCATE_H
+
+#include "core/blobs/blobs.h"
+
+/* Clears every mark. Until blobs_end_marking, puts mark what they touch. */
+void blobs_begin_marking(struct blobs *blobs);
+void blobs_end_marking(struct blobs *blobs);
+/* Adds flags to a blob's slot, and returns those that it had; 0 if there is no such blob. */
+unsigned blobs_mark(struct blobs *blobs, uint64_t key, unsigned flags);
+/* One more than the highest slot number. */
+uint32_t blobs_slot_end(struct blobs *blobs);
+bool blobs_slot(struct blobs *blobs, uint32_t number, struct slot *copy);
+
+/* Extends the marks to the bases of kept blobs and to the blobs that share their records. Then, at
+ * an instant when nothing kept lacks that, counts the rest, and drops them if `drop`. A record whose
+ * head is damaged gives -EIO, and nothing is dropped. */
+int blobs_close_marks(struct blobs *blobs, bool drop, uint64_t *unmarked);
+
+/* Copies the record to the end of the log, if any blob still lives in it. */
+int blobs_move(struct blobs *blobs, struct compressor *compressor, struct place place,
+               uint32_t length);
+
+/* Blobs to be written as one record. */
+struct group {
+    struct bytes members;    /* struct member */
+    struct bytes data;       /* the members' bytes */
+    struct bytes bases;      /* keys, as a record has them */
+    struct bytes dictionary; /* the bases' bytes */
+};
+
+void group_free(struct group *group);
+void group_add_member(struct group *group, uint64_t key, struct view data,
+                      const struct sketch *sketch);
+void group_add_base(struct group *group, uint64_t key, struct view data);
+/* Compresses with zstd, appends, and empties the group. No base may depend on a member. */
+int group_write(struct group *group, struct blobs *blobs, struct compressor *compressor,
+                uint8_t type, int level);
+
+#endif

@@ -1,0 +1,85 @@
+#include "core/blobs/similar.h"
+
+/* A feature's low 20 bits choose a cell, which holds its other 4 bits above a slot's number. */
+#define CELL_BITS 20
+#define CELL_MASK ((UINT32_C(1) << CELL_BITS) - 1)
+#define SLOT_BITS 28
+#define SLOT_MASK ((UINT32_C(1) << SLOT_BITS) - 1)
+#define WINDOW 32
+
+static void keep_if_new(uint64_t smallest[SKETCH_FEATURES], uint64_t hash)
+{
+    for (size_t i = 0; i < SKETCH_FEATURES; i++)
+        if (smallest[i] == hash)
+            return;
+    size_t at = SKETCH_FEATURES - 1;
+    for (; at && smallest[at - 1] > hash; at--)
+        smallest[at] = smallest[at - 1];
+    smallest[at] = hash;
+}
+
+struct sketch sketch_of(struct view data)
+{
+    const uint64_t *gears = hash_gears();
+    uint64_t smallest[SKETCH_FEATURES], hash = 0, bar = UINT64_MAX;
+    for (size_t i = 0; i < SKETCH_FEATURES; i++)
+        smallest[i] = UINT64_MAX;
+    size_t at = 0;
+    for (; at < WINDOW && at < data.size; at++)
+        hash = (hash << 2) + gears[data.data[at]];
+#pragma GCC unroll 8
+    for (; at < data.size; at++) {
+        hash = (hash << 2) + gears[data.data[at]];
+        if (__builtin_expect(hash < bar, 0)) {
+            keep_if_new(smallest, hash);
+            bar = smallest[SKETCH_FEATURES - 1];
+        }
+    }
+    struct sketch sketch = {0};
+    for (size_t i = 0; i < SKETCH_FEATURES && smallest[i] != UINT64_MAX; i++)
+        sketch.features[i] = smallest[i] * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    return sketch;
+}
+
+int similar_init(struct similar *similar)
+{
+    similar->cells = calloc(CELL_MASK + 1, sizeof *similar->cells);
+    return similar->cells ? 0 : -ENOMEM;
+}
+
+void similar_destroy(struct similar *similar)
+{
+    free(similar->cells);
+}
+
+void similar_add(struct similar *similar, const struct sketch *sketch, uint32_t slot)
+{
+    for (size_t i = 0; i < SKETCH_FEATURES && slot <= SLOT_MASK; i++) {
+        uint32_t feature = sketch->features[i];
+        if (feature)
+            similar->cells[feature & CELL_MASK] = feature >> CELL_BITS << SLOT_BITS | slot;
+    }
+}
+
+size_t similar_find(const struct similar *similar, const struct sketch *sketch,
+                    struct resemblance found[SKETCH_FEATURES])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < SKETCH_FEATURES; i++) {
+        uint32_t feature = sketch->features[i], cell = similar->cells[feature & CELL_MASK];
+        if (!feature || !cell || cell >> SLOT_BITS != feature >> CELL_BITS)
+            continue;
+        struct resemblance match = {cell & SLOT_MASK, 1};
+        size_t at = 0;
+        while (at < count && found[at].slot != match.slot)
+            at++;
+        if (at < count)
+            match.votes += found[at].votes;
+        else
+            count++;
+        for (; at && found[at - 1].votes < match.votes; at--)
+            found[at] = found[at - 1];
+        found[at] = match;
+    }
+    return count;
+}

@@ -1,0 +1,54 @@
+/* Where each blob is, by key: 32 bytes a blob, and a 4-byte bucket.
+ *
+ * A slot has a number, from 1, and keeps it and its address until it is removed. Numbers follow
+ * the order of writing, so the next slot is often the next chunk of the same area. Not locked. */
+#ifndef TRACTFS_TABLE_H
+#define TRACTFS_TABLE_H
+
+#include "core/packs/record.h"
+
+struct pending;
+
+enum slot_flag {
+    SLOT_USED = 0x01,
+    SLOT_PENDING = 0x02, /* in memory, waiting to be encoded */
+    SLOT_HAS_BASES = 0x04,
+    /* These three belong to the running upkeep job: */
+    SLOT_KEPT = 0x08,   /* a sweep must spare it */
+    SLOT_WALKED = 0x10, /* the job has been through what it refers to */
+    SLOT_CLOSED = 0x20  /* what its record needs is kept too */
+};
+
+struct slot {
+    uint64_t key;
+    union {
+        struct place place;
+        struct pending *pending;
+    };
+    uint32_t length; /* of the record */
+    uint32_t next;   /* in the bucket, or among the free slots */
+    uint32_t size : 24, cost : 8;
+    uint16_t position; /* among the record's members */
+    uint8_t type, flags;
+};
+
+struct table {
+    struct bytes pages; /* struct slot * */
+    uint32_t *buckets;
+    unsigned bucket_bits;
+    uint32_t end, count, first_free;
+    uint64_t multiplier; /* random, so that no store can crowd one bucket */
+};
+
+void table_init(struct table *table);
+void table_destroy(struct table *table);
+
+/* 0 if there is none. */
+uint32_t table_find(const struct table *table, uint64_t key);
+/* NULL unless the number is in use. */
+struct slot *table_slot(const struct table *table, uint32_t number);
+/* The key must be new. 0 if there is no memory. */
+uint32_t table_add(struct table *table, uint64_t key);
+void table_remove(struct table *table, uint32_t number);
+
+#endif

@@ -1,0 +1,36 @@
+/* A gear hash with two thresholds, as in FastCDC: strict before the usual size and lax after it,
+ * which keeps most chunks near that size. */
+#include "core/index/chunker.h"
+
+#include "core/base/hash.h"
+
+#define CHUNK_USUAL (12 * KIB)
+#define WINDOW 64
+#define STRICT (UINT64_MAX >> 14)
+#define LAX (UINT64_MAX >> 12)
+
+static size_t scan(const uint8_t *data, size_t from, size_t to, uint64_t threshold, uint64_t *state)
+{
+    const uint64_t *gears = hash_gears();
+    uint64_t hash = *state;
+#pragma GCC unroll 8
+    for (size_t at = from; at < to; at++) {
+        hash = (hash << 1) + gears[data[at]];
+        if (__builtin_expect(hash < threshold, 0))
+            return at + 1;
+    }
+    *state = hash;
+    return 0;
+}
+
+size_t chunker_cut(struct view data)
+{
+    if (data.size <= CHUNK_MIN)
+        return 0;
+    uint64_t hash = 0;
+    scan(data.data, CHUNK_MIN - WINDOW, CHUNK_MIN, 0, &hash);
+    size_t cut = scan(data.data, CHUNK_MIN, least(data.size, CHUNK_USUAL), STRICT, &hash);
+    if (!cut)
+        cut = scan(data.data, CHUNK_USUAL, least(data.size, CHUNK_MAX), LAX, &hash);
+    return cut || data.size < CHUNK_MAX ? cut : CHUNK_MAX;
+}

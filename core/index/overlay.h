@@ -1,0 +1,59 @@
+/* Content that is being written: stored extents, with the bytes written since laid over them. */
+#ifndef TRACTFS_OVERLAY_H
+#define TRACTFS_OVERLAY_H
+
+#include "core/index/content.h"
+
+struct run {
+    uint64_t offset;
+    struct bytes bytes;
+};
+
+/* Zeroed is empty. A write that fails may be partly done; any other failure changes nothing. */
+struct overlay {
+    struct content stored;
+    uint64_t size;     /* at least that of `stored`; the rest is a hole, under any runs */
+    struct bytes runs; /* struct run, in order; they may touch but never overlap */
+    size_t memory;     /* that the runs take */
+    size_t written;    /* bytes in the runs */
+};
+
+static inline size_t overlay_run_count(const struct overlay *overlay)
+{
+    return BYTES_COUNT(&overlay->runs, struct run);
+}
+
+static inline struct run *overlay_run(const struct overlay *overlay, size_t position)
+{
+    return BYTES_ITEMS(&overlay->runs, struct run) + position;
+}
+
+static inline uint64_t run_end(const struct run *run)
+{
+    return run->offset + run->bytes.size;
+}
+
+static inline bool overlay_is_cut(const struct overlay *overlay)
+{
+    return !overlay->runs.size && overlay->size == overlay->stored.size;
+}
+
+/* Frees the runs, and makes the overlay exactly this content. */
+void overlay_reset(struct overlay *overlay, struct content content);
+int overlay_write(struct overlay *overlay, struct view data, uint64_t offset);
+/* Whether any run lies in the range. */
+bool overlay_touches(const struct overlay *overlay, uint64_t offset, uint64_t size);
+int overlay_read(const struct overlay *overlay, struct blobs *blobs, uint64_t offset, uint8_t *out,
+                 size_t size);
+int overlay_truncate(struct overlay *overlay, struct blobs *blobs, uint64_t size);
+
+/* Cuts the runs into chunks and stores them, as deltas against `past` if that is not empty and
+ * against what they overwrite otherwise. With `more_to_come`, an unfinished last chunk stays a run. */
+int overlay_cut(struct overlay *overlay, struct blobs *blobs, const struct content *past,
+                bool more_to_come);
+
+/* In an overlay that is cut, replaces a range with one of `source`, by sharing. */
+int overlay_paste(struct overlay *overlay, struct blobs *blobs, uint64_t offset,
+                  const struct content *source, uint64_t source_offset, uint64_t size);
+
+#endif
