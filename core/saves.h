@@ -7,6 +7,7 @@
 #include <linux/limits.h>
 #include <sys/stat.h>
 
+#include "core/catalog/terms.h"
 #include "core/store.h"
 
 struct name {
@@ -17,12 +18,6 @@ struct name {
  * where a call says so; NULL or "" is the whole save. */
 struct state {
     const char *save, *checkpoint, *path;
-};
-
-enum checkpoint_kind {
-    CHECKPOINT_NAMED,     /* by save, mkdir or pin; never thinned */
-    CHECKPOINT_AUTOMATIC, /* thinned by age */
-    CHECKPOINT_UNDO       /* what a load replaced; thinned as an automatic one is */
 };
 
 struct save_info {
@@ -113,20 +108,6 @@ struct history_item {
 /* Appends a struct history_item for the path in each checkpoint, oldest first, then for next. */
 int save_history(struct store *store, const char *save, const char *path, struct bytes *items,
                  struct fault *fault);
-
-/* How many automatic checkpoints stay. Of those older than `keep_all`, the newest of each hour
- * stays for `hourly` hours, of each day for `daily` days, and of each week for `weekly` weeks. */
-enum setting {
-    SETTING_KEEP_ALL,      /* seconds; 3600 */
-    SETTING_HOURLY,        /* 24 */
-    SETTING_DAILY,         /* 30 */
-    SETTING_WEEKLY,        /* SETTING_UNLIMITED */
-    SETTING_MAX_SIZE,      /* bytes of packs, above which the oldest go; SETTING_UNLIMITED */
-    SETTING_UNDELETE_DAYS, /* how long the daemon's own reclaim spares a removed save; 7 */
-    SETTINGS
-};
-
-#define SETTING_UNLIMITED UINT64_MAX
 
 uint64_t setting_get(struct store *store, enum setting setting);
 int setting_set(struct store *store, enum setting setting, uint64_t value, struct fault *fault);

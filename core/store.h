@@ -88,5 +88,7 @@ struct store_stats {
 };
 
 void store_stats(struct store *store, struct store_stats *stats);
+/* Takes no lock. */
+size_t store_node_count(struct store *store);
 
 #endif

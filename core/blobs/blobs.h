@@ -23,6 +23,7 @@
 /* What the writer of a blob knows about it. Zeroed is nothing. */
 struct hint {
     uint64_t bases[HINT_BASES]; /* keys of the blobs that it replaces, in their order */
+    uint64_t follows;           /* the key of the chunk before it in its area */
     uint8_t base_count;
     bool node; /* of an index */
     bool bulk; /* one of a great many new chunks, so speed counts for more than size */

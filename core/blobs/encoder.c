@@ -150,8 +150,8 @@ static int try_alone(struct choice *choice, size_t most)
     return accept(choice, outcome, CODEC_LZ4, &(struct bases){0});
 }
 
-/* The blobs that the sketch points at, and the one after the base of the chunk before. Returns the
- * votes of the best. */
+/* The blobs that the sketch points at, and the one that followed the chunk before, or its base.
+ * Returns the votes of the best. */
 static unsigned guess_bases(struct choice *choice, const struct pending *pending,
                             const struct sketch *sketch, struct hint *guess)
 {
@@ -160,8 +160,12 @@ static unsigned guess_bases(struct choice *choice, const struct pending *pending
     struct resemblance found[SKETCH_FEATURES + 1];
     LOCKED(&blobs->lock);
     size_t count = least(similar_find(&blobs->similar, sketch, found), 2);
-    if (!pending->hint.node && encoder->previous_base && pending->slot == encoder->previous_slot + 1)
-        found[count++] = (struct resemblance){encoder->previous_base + 1, 0};
+    uint32_t before = table_find(&blobs->table, pending->hint.follows);
+    if (before == encoder->previous_slot)
+        before = encoder->previous_base;
+    const struct slot *next = table_slot(&blobs->table, before + 1);
+    if (before && next)
+        found[count++] = (struct resemblance){before + 1 + !!(next->type & RECORD_NODES), 0};
     for (size_t i = 0; i < count; i++) {
         const struct slot *slot = table_slot(&blobs->table, found[i].slot);
         bool useful = !i || found[0].votes < SKETCH_FEATURES - 1;

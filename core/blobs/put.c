@@ -135,7 +135,8 @@ static int enqueue(struct blobs *blobs, struct view data, const struct hint *hin
         return -EAGAIN;
     if (!number && !(number = table_add(&blobs->table, key)))
         return -ENOMEM;
-    *pending = (struct pending){.healing = damaged,
+    *pending = (struct pending){.link = {NULL, NULL},
+.healing = damaged,
                                 .slot = number,
                                 .key = key,
                                 .serial = ++blobs->serial,

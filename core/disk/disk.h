@@ -26,7 +26,7 @@ enum sync_reason {
     SYNC_PACK_NAME,     /* the name of a new pack, before a commit relies on it */
     SYNC_RECOVERY,      /* the last pack as an open found it, before anything builds on it */
     SYNC_CATALOG,       /* a rewritten catalog, before it takes its name */
-    SYNC_CATALOG_NAME,  /* that name, before the commits that it replaces go */
+    SYNC_CATALOG_NAME,  /* that name, before the other catalog vouches for it */
     SYNC_CATALOG_CLOSE, /* both catalogs, before either says that they agree */
     SYNC_REASONS
 };

@@ -9,12 +9,10 @@ static int resize(struct reserve *reserve, uint64_t size)
     return 0;
 }
 
-void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor, bool read_only)
+void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor)
 {
     *reserve = (struct reserve){.disk = disk, .floor = floor};
     pthread_mutex_init(&reserve->lock, NULL);
-    if (read_only || resize(reserve, floor) == 0)
-        return;
     int file = disk->open(disk, "reserve", DISK_READ);
     if (file < 0)
         return;
@@ -50,6 +48,5 @@ bool reserve_draw(struct reserve *reserve, uint64_t size)
 void reserve_rest(struct reserve *reserve)
 {
     LOCKED(&reserve->lock);
-    if (reserve->held != reserve->floor)
-        resize(reserve, reserve->floor);
+    resize(reserve, reserve->floor);
 }

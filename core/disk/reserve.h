@@ -17,8 +17,8 @@ struct reserve {
     _Atomic uint64_t held; /* changed under the lock */
 };
 
-/* Takes what it can of the floor. */
-void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor, bool read_only);
+/* Changes nothing on the disk. */
+void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor);
 void reserve_destroy(struct reserve *reserve);
 
 /* -ENOSPC unless the reserve holds the floor and this many bytes. */

@@ -27,7 +27,7 @@ static bool ends_node(const struct builder *builder, unsigned level, const struc
 static int store_node(struct builder *builder, unsigned level, struct item *item)
 {
     struct level *open = &builder->levels[level];
-    struct hint hint = {{open->replaced}, open->replaced != 0, .node = true};
+    struct hint hint = {.bases = {open->replaced}, .base_count = open->replaced != 0, .node = true};
     *item = (struct item){.span = open->span, .filled = open->filled};
     TRY(blobs_put(builder->blobs, bytes_view(&open->items), &hint, &item->child));
     if (builder->kind == TREE_NAMES) {

@@ -63,7 +63,7 @@ static int emit_chunk(struct recut *recut, struct view data)
     uint64_t start = drifted < 0 ? 0 : drifted, end = start + data.size;
     struct neighbourhood near;
     survey_past(recut, start, end, &near);
-    struct hint hint = {0};
+    struct hint hint = {.follows = recut->splice->held.ref.key};
     for (size_t i = 0; i < near.count && hint.base_count < HINT_BASES; i++) {
         const struct extent *old = &near.extents[i];
         uint64_t from = greatest(old->offset, start), to = least(old->offset + old->size, end);

@@ -155,6 +155,7 @@ int packs_commit(struct packs *packs, struct view payload, struct place *end)
         end->offset += encoded.size;
         LOCKED(&packs->lock);
         pack = packs->active;
+        pack->commit_bytes += encoded.size;
         pack->users++;
     }
     int error = sync_pack(packs, pack, SYNC_COMMIT);

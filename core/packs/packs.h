@@ -20,6 +20,7 @@
 struct pack {
     uint32_t id;
     uint32_t size;  /* buffered bytes included */
+    uint32_t commit_bytes;
     int file;       /* negative while closed */
     unsigned users; /* of the file */
     bool removed;
@@ -93,13 +94,15 @@ int packs_read_head(struct packs *packs, struct place place, struct bytes *buffe
                     struct record *record);
 
 struct pack_summary {
-    uint32_t id, size;
+    uint32_t id, size, commit_bytes;
     bool sealed;
 };
 
 /* Appends a struct pack_summary for each pack, by id. */
 int packs_list(struct packs *packs, struct bytes *summaries);
 void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes);
+/* Whether nothing has been appended beyond the place. */
+bool packs_end_at(struct packs *packs, struct place place);
 /* Removes a sealed pack and its index. With a suffix the pack is renamed instead of deleted. */
 int packs_remove(struct packs *packs, uint32_t id, const char *keep_suffix);
 

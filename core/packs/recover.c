@@ -88,11 +88,13 @@ static int replay_record(struct recovery *recovery, const struct index_item *ite
     return recovery->visitor->commit(recovery->visitor, record.payload, end);
 }
 
-static int replay(struct recovery *recovery, uint32_t id, struct view items)
+static int replay(struct recovery *recovery, struct pack *pack, struct view items)
 {
+    uint32_t id = pack->id;
     struct reader reader = reader_of(items);
     struct index_item item = {.blob.place.pack = id};
     while (pack_index_next(&reader, &item)) {
+        pack->commit_bytes += item.kind == INDEX_COMMIT ? item.blob.length : 0;
         int error = item.kind == INDEX_BLOB ? recovery->visitor->blob(recovery->visitor, &item.blob)
                                             : replay_record(recovery, &item);
         if (error == -EIO)
@@ -185,7 +187,7 @@ static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool op
     if (open_ended && !recovery->read_only)
         TRY(resume(recovery, pack, &scan));
     pack->size = least(pack->size, scan.end);
-    TRY(replay(recovery, pack->id, bytes_view(&scan.items)));
+    TRY(replay(recovery, pack, bytes_view(&scan.items)));
     if (recovery->read_only)
         return 0;
     if (open_ended && !damaged) {
@@ -231,7 +233,7 @@ static int recover_pack(struct recovery *recovery, uint32_t id)
     if (size != sealed_size)
         health_note(packs->health, pack_name(id).text, "it has %" PRIu64 " bytes, not %" PRIu32,
                     size, sealed_size);
-    return replay(recovery, id, items);
+    return replay(recovery, pack, items);
 }
 
 /* What an interrupted seal or removal left behind. Failing to remove it does no harm. */

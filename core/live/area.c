@@ -1,0 +1,212 @@
+/* The state of an area that is open or holds uncut bytes: its version, its rewrite, and its share
+ * of the memory.
+ *
+ * A closed area is cut as late as memory allows, because a rename may yet say what it replaces. */
+#include <fcntl.h>
+
+#include "core/live/live.h"
+
+#define REWRITE_LIMIT (30 * SECOND)
+#define UNCUT_MAX (16 * MIB)
+
+int area_of(struct node *node, struct area **area)
+{
+    if (!node->area) {
+        struct area *made = malloc(sizeof *made);
+        if (!made)
+            return -ENOMEM;
+        *made = (struct area){.node = node, .base = node->entry.content, .has_base = true};
+        overlay_reset(&made->overlay, node->entry.content);
+        list_init(&made->handles);
+        list_init(&made->waiting);
+        list_append(&node->store->areas, &made->link);
+        node->area = made;
+    }
+    *area = node->area;
+    return 0;
+}
+
+static void recount(struct area *area)
+{
+    struct store *store = area->node->store;
+    store->dirty_memory += area->overlay.memory - area->memory;
+    store->dirty_written += area->overlay.written - area->written;
+    area->memory = area->overlay.memory;
+    area->written = area->overlay.written;
+    if (!area->memory)
+        list_remove(&area->waiting);
+    else if (list_is_empty(&area->waiting))
+        list_append(&store->uncut, &area->waiting);
+}
+
+void area_update(struct area *area)
+{
+    recount(area);
+    struct node *node = area->node;
+    if (!list_is_empty(&area->handles) || area->unsettled)
+        return;
+    if (node->store->streaming == area)
+        node->store->streaming = NULL;
+    list_remove(&area->link);
+    overlay_reset(&area->overlay, (struct content){0});
+    free(area);
+    node->area = NULL;
+}
+
+/* `past` may be NULL. */
+static int cut(struct area *area, const struct content *past, bool more_to_come)
+{
+    struct content own = area->anew ? area->base : (struct content){0};
+    TRY(overlay_cut(&area->overlay, &area->node->store->blobs, past ? past : &own, more_to_come));
+    area->node->entry.content = area->overlay.stored;
+    recount(area);
+    return 0;
+}
+
+int area_cut(struct area *area)
+{
+    return cut(area, NULL, false);
+}
+
+int area_cut_against(struct area *area, const struct content *past)
+{
+    return cut(area, past, false);
+}
+
+int node_current(struct node *node, struct entry *entry)
+{
+    struct area *area = node->area;
+    int same = 1;
+    if (area && area->unsettled) {
+        TRY(area_cut(area));
+        if (area->has_base)
+            TRY(same = content_equal(&node->store->blobs, &area->base, &area->overlay.stored));
+    }
+    *entry = node->entry;
+    entry->version += !same;
+    return 0;
+}
+
+int area_settle(struct area *area)
+{
+    TRY(node_current(area->node, &area->node->entry));
+    area->base = area->overlay.stored;
+    area->has_base = true;
+    area->unsettled = area->anew = false;
+    return 0;
+}
+
+int area_truncate(struct area *area, uint64_t size)
+{
+    if (size > AREA_SIZE_MAX)
+        return -EFBIG;
+    TRY(overlay_truncate(&area->overlay, &area->node->store->blobs, size));
+    area->node->entry.content = area->overlay.stored;
+    area->unsettled = true;
+    area->anew |= !size;
+    recount(area);
+    live_changed(area->node, true);
+    return 0;
+}
+
+int area_begin_rewrite(struct area *area)
+{
+    struct store *store = area->node->store;
+    if (!area->rewrite_ends) {
+        int error = node_current(area->node, &area->previous);
+        /* Bytes laid over a damaged index can never be stored, and are being thrown away. */
+        if (error == -EIO)
+            area->previous = area->node->entry;
+        else
+            TRY(error);
+    }
+    TRY(area_truncate(area, 0));
+    area->spoiled = false;
+    area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
+    live_schedule(store, area->rewrite_ends);
+    return 0;
+}
+
+void area_end_rewrite(struct area *area)
+{
+    if (!area->rewrite_ends)
+        return;
+    area->rewrite_ends = 0;
+    area->spoiled = false;
+    live_dirty(area->node);
+}
+
+static void undo_rewrite(struct area *area)
+{
+    struct entry *entry = &area->node->entry;
+    entry->content = area->base = area->previous.content;
+    entry->version = area->previous.version;
+    entry->mtime = area->previous.mtime;
+    overlay_reset(&area->overlay, entry->content);
+    area->has_base = true;
+    area->unsettled = area->anew = false;
+    live_tell_node(area->node);
+}
+
+void area_abandon(struct area *area)
+{
+    if (!list_is_empty(&area->handles))
+        return;
+    overlay_reset(&area->overlay, (struct content){0});
+    area->unsettled = false;
+    area_update(area);
+}
+
+void area_add_handle(struct area *area, struct handle *handle, int access, pid_t pid)
+{
+    *handle = (struct handle){.area = area, .access = access, .pid = pid};
+    list_append(&area->handles, &handle->link);
+    area->writers += access != O_RDONLY;
+    area->node->references++;
+}
+
+void area_close_handle(struct handle *handle)
+{
+    struct area *area = handle->area;
+    AUTO_NODE struct node *node = area->node;
+    bool last_writer = handle->access != O_RDONLY && --area->writers == 0;
+    list_remove(&handle->link);
+    free(handle);
+    if (last_writer && area->spoiled)
+        undo_rewrite(area);
+    if (last_writer)
+        area_end_rewrite(area);
+    /* What a flush has cut already is cheap to settle, and no later flush would come for it. */
+    if (last_writer && !node->dirty && overlay_is_cut(&area->overlay) && area_settle(area) < 0)
+        live_dirty(node);
+    if (node_save(node))
+        area_update(area);
+    else
+        area_abandon(area);
+}
+
+static size_t uncut_limit(const struct store *store)
+{
+    return least(store->options.cache / 8, UNCUT_MAX);
+}
+
+bool areas_want_spill(const struct store *store)
+{
+    return store->streaming || store->dirty_memory > uncut_limit(store) / 2;
+}
+
+int areas_spill(struct store *store, bool eagerly)
+{
+    struct area *streaming = eagerly ? TAKE(store->streaming) : NULL;
+    if (streaming)
+        TRY(cut(streaming, NULL, true));
+    int error = 0;
+    size_t limit = uncut_limit(store) / (eagerly ? 2 : 1);
+    list_for_each(link, &store->uncut) {
+        if (store->dirty_memory <= limit)
+            return 0;
+        int failure = area_cut(list_item(link, struct area, waiting));
+        error = error ? error : failure;
+    }
+    return store->dirty_memory <= limit ? 0 : error;
+}

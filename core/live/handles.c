@@ -1,0 +1,233 @@
+/* Reading and writing an area through a handle. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "core/live/live.h"
+
+/* Appended bytes are cut this soon, so that they are compressed while the writer goes on. */
+#define STREAM_STEP MIB
+
+/* A closed area's version settles before anything else changes it. */
+static int settle_if_closed(struct area *area)
+{
+    return area->writers || !area->unsettled ? 0 : area_settle(area);
+}
+
+int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle)
+{
+    LOCKED(&store->lock);
+    if (!S_ISREG(node->entry.mode) || node->kind == NODE_CONTROL)
+        return S_ISDIR(node->entry.mode) ? -EISDIR : -EINVAL;
+    if (!node_save(node) && !node->area)
+        return -ESTALE;
+    int access = flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY ? O_WRONLY : flags & O_ACCMODE;
+    if (access != O_RDONLY)
+        TRY(node->kind == NODE_LIVE ? live_writable(node->store, NULL) : -EROFS);
+    if (flags & O_TRUNC)
+        TRY(live_begin(node, CHANGE_EMPTIES, 0));
+    AUTO_FREE struct handle *opened = malloc(sizeof *opened);
+    struct area *area;
+    TRY(opened ? area_of(node, &area) : -ENOMEM);
+    int error = access == O_RDONLY ? 0 : settle_if_closed(area);
+    if (flags & O_TRUNC && (!error || error == -EIO))
+        error = area_begin_rewrite(area);
+    if (error) {
+        area_update(area);
+        return error;
+    }
+    area_add_handle(area, *handle = TAKE(opened), access, pid);
+    return 0;
+}
+
+void area_release(struct store *store, struct handle *handle)
+{
+    LOCKED(&store->lock);
+    area_close_handle(handle);
+}
+
+static size_t clamp(const struct overlay *overlay, size_t size, uint64_t offset)
+{
+    return offset < overlay->size ? least(size, overlay->size - offset) : 0;
+}
+
+ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
+                  uint64_t offset)
+{
+    const struct overlay *overlay = &handle->area->overlay;
+    struct content content;
+    size_t length;
+    bool written;
+    {
+        LOCKED(&store->lock);
+        length = clamp(overlay, size, offset);
+        written = overlay_touches(overlay, offset, length);
+        content = overlay->stored;
+    }
+    if (!written && content_read(&store->blobs, &content, offset, buffer, length) == 0)
+        return (ssize_t)length;
+    /* Without the lock, a write and a reclaim together can take that content away. */
+    LOCKED(&store->lock);
+    length = clamp(overlay, size, offset);
+    TRY(overlay_read(overlay, &store->blobs, offset, buffer, length));
+    return (ssize_t)length;
+}
+
+/* Refuses now what could not be stored later. */
+static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, size_t room)
+{
+    struct area *area = handle->area;
+    struct store *store = area->node->store;
+    if (handle->access == O_RDONLY)
+        return -EBADF;
+    if (offset > AREA_SIZE_MAX || length > AREA_SIZE_MAX - offset)
+        return -EFBIG;
+    int error = live_begin(area->node, CHANGE_ADDS, room);
+    if (!error)
+        error = areas_spill(store, false);
+    if (error == -ENOSPC && area->rewrite_ends && !area->spoiled) {
+        area->spoiled = true;
+        area->spoiled_at = offset;
+    }
+    TRY(error);
+    EXTENTS(extents, &store->blobs, &area->overlay.stored);
+    struct extent extent;
+    return extents_find(&extents, offset, &extent);
+}
+
+static void end_write(struct area *area, uint64_t offset, uint64_t length)
+{
+    if (area->spoiled && offset <= area->spoiled_at && area->spoiled_at < offset + length)
+        area->spoiled = false;
+    area->node->entry.content = area->overlay.stored;
+    area->unsettled = true;
+    area_update(area);
+    live_changed(area->node, true);
+}
+
+int area_write(struct store *store, struct handle *handle, struct view data, uint64_t offset)
+{
+    LOCKED(&store->lock);
+    struct area *area = handle->area;
+    struct overlay *overlay = &area->overlay;
+    TRY(begin_write(handle, offset, data.size, data.size));
+    int error = overlay_write(overlay, data, offset);
+    end_write(area, offset, error ? 0 : data.size);
+    TRY(error);
+    if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
+        store->streaming = area;
+    return areas_want_spill(store);
+}
+
+void area_spill(struct store *store)
+{
+    LOCKED(&store->lock);
+    areas_spill(store, true);
+}
+
+int area_sync(struct store *store, struct handle *handle)
+{
+    struct area *area = handle->area;
+    {
+        LOCKED(&store->lock);
+        if (area->spoiled)
+            return -ENOSPC;
+        area_end_rewrite(area);
+        if (area->node->kind == NODE_LIVE)
+            TRY(area_settle(area));
+    }
+    TRY(live_commit(store, COMMIT_LOG));
+    LOCKED(&store->lock);
+    const struct save *save = node_save(area->node);
+    return save ? save->stuck : 0;
+}
+
+static int fill(struct area *area, enum shape shape, uint64_t offset, uint64_t length)
+{
+    struct content gap = {shape, {0, 0}, length, shape == SHAPE_HOLE ? 0 : length};
+    return overlay_paste(&area->overlay, &area->node->store->blobs, offset, &gap, 0, length);
+}
+
+static int fill_holes(struct area *area, uint64_t offset, uint64_t end)
+{
+    EXTENTS(extents, &area->node->store->blobs, &area->overlay.stored);
+    for (struct extent extent; offset < end; offset = extent.offset + extent.size) {
+        TRY(extents_find(&extents, offset, &extent));
+        if (extent.shape == SHAPE_HOLE)
+            TRY(fill(area, SHAPE_ZEROS, offset, least(end, extent.offset + extent.size) - offset));
+    }
+    return 0;
+}
+
+int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t offset,
+                  uint64_t length)
+{
+    int action = mode & ~FALLOC_FL_KEEP_SIZE;
+    if (action && action != FALLOC_FL_ZERO_RANGE && mode != (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE))
+        return -EOPNOTSUPP;
+    LOCKED(&store->lock);
+    struct area *area = handle->area;
+    TRY(begin_write(handle, offset, length, 0));
+    if (mode & FALLOC_FL_KEEP_SIZE)
+        length = clamp(&area->overlay, length, offset);
+    if (!length)
+        return 0;
+    TRY(area_cut(area));
+    int error = action ? fill(area, action == FALLOC_FL_PUNCH_HOLE ? SHAPE_HOLE : SHAPE_ZEROS, offset,
+                              length)
+                       : fill_holes(area, offset, offset + length);
+    end_write(area, offset, 0);
+    return error;
+}
+
+int64_t area_seek(struct store *store, struct handle *handle, uint64_t offset, int whence)
+{
+    LOCKED(&store->lock);
+    const struct overlay *overlay = &handle->area->overlay;
+    if (whence != SEEK_DATA && whence != SEEK_HOLE)
+        return -EINVAL;
+    if (offset >= overlay->size)
+        return -ENXIO;
+    TRY(area_cut(handle->area));
+    if (overlay->stored.filled == overlay->size)
+        return (int64_t)(whence == SEEK_DATA ? offset : overlay->size);
+    EXTENTS(extents, &store->blobs, &overlay->stored);
+    for (struct extent extent; offset < overlay->size; offset = extent.offset + extent.size) {
+        TRY(extents_find(&extents, offset, &extent));
+        if ((extent.shape == SHAPE_HOLE) == (whence == SEEK_HOLE))
+            return (int64_t)offset;
+    }
+    return whence == SEEK_HOLE ? (int64_t)overlay->size : -ENXIO;
+}
+
+ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset, struct handle *to,
+                  uint64_t to_offset, size_t length)
+{
+    LOCKED(&store->lock);
+    length = clamp(&from->area->overlay, length, from_offset);
+    if (!length)
+        return 0;
+    TRY(begin_write(to, to_offset, length, 0));
+    TRY(area_cut(from->area));
+    TRY(area_cut(to->area));
+    struct content source = from->area->overlay.stored;
+    TRY(overlay_paste(&to->area->overlay, &store->blobs, to_offset, &source, from_offset, length));
+    end_write(to->area, to_offset, length);
+    return (ssize_t)length;
+}
+
+int area_list_mappable(struct store *store, const char *save, struct bytes *nodes)
+{
+    LOCKED(&store->lock);
+    list_for_each(link, &store->areas) {
+        const struct area *area = list_item(link, struct area, link);
+        const struct save *owner = area->writers ? node_save(area->node) : NULL;
+        if (!owner || (save && strcmp(owner->name, save) != 0))
+            continue;
+        bool mappable = false;
+        list_for_each(other, &area->handles)
+            mappable |= list_item(other, struct handle, link)->access == O_RDWR;
+        if (mappable)
+            bytes_put(nodes, &area->node, sizeof(struct node *));
+    }
+    return bytes_status(nodes);
+}

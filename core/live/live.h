@@ -1,0 +1,257 @@
+/* The live tree: the nodes that are in use or changed, over the stored indexes.
+ *
+ * Invariants:
+ *   1. A name stands for its node in memory if it has one, and else for its stored entry.
+ *   2. A changed node, and every directory above it, stays in memory until a flush stores it.
+ *   3. A flush of every save, with no change between, is one instant. A commit stores only that.
+ *   4. A node that has lost its name is dead, and so is all below it. Only its open handles work.
+ *
+ * Everything here needs the store's lock unless it says otherwise. Locks, outermost first: the
+ * store's job, its lock, then those of the blobs. */
+#ifndef TRACTFS_LIVE_H
+#define TRACTFS_LIVE_H
+
+#include <linux/limits.h>
+
+#include "core/catalog/journal.h"
+#include "core/files.h"
+#include "core/index/directory.h"
+#include "core/index/overlay.h"
+
+struct node {
+    struct store *store;
+    struct node *parent; /* NULL for the top, and once it has lost its name */
+    char *name;
+    struct node *next;  /* in its bucket */
+    struct save *save;  /* if it is the root of one */
+    struct area *area;  /* while it is open, or has bytes that are not cut */
+    struct list use;    /* among all nodes, oldest first */
+    struct list change; /* in its parent's `changed`, or the store's if it is a root */
+    struct list changed;
+    uint64_t references;
+    uint32_t children; /* in memory */
+    uint32_t tree;
+    uint8_t kind;
+    bool dirty;
+    bool stored;   /* its parent's stored index has this name */
+    bool whiteout; /* stands for the absence of that name */
+    struct entry entry;
+};
+
+struct area {
+    struct node *node;
+    struct list link;    /* in the store's areas */
+    struct list waiting; /* in the store's uncut areas, oldest first */
+    struct list handles;
+    unsigned writers;
+    struct overlay overlay;
+    size_t memory, written; /* of the overlay, as the store has counted them */
+
+    /* The node's entry has the settled version, which is that of these bytes: */
+    struct content base;
+    bool has_base;  /* else the path has no past, and the version is 1 */
+    bool unsettled; /* it has been written since */
+    bool anew;      /* from empty, so that the base is the best guide to deltas */
+
+    int64_t rewrite_ends;  /* steady; 0 unless it is in mid-rewrite */
+    struct entry previous; /* what a crash brings back then */
+    bool spoiled;          /* the rewrite lacks a write that the disk had no room for */
+    uint64_t spoiled_at;
+};
+
+struct handle {
+    struct list link;
+    struct area *area;
+    int access;
+    pid_t pid;
+};
+
+/* Keeps a tree from reclaim while it is read without the lock, or frozen. */
+struct pin {
+    struct list link;
+    struct entry root;
+    uint32_t frozen_save; /* its tree, or 0 */
+    uint64_t token;
+};
+
+struct store {
+    struct disk *disk;
+    bool owns_disk;
+    struct store_options options;
+    struct health health;
+    struct reserve reserve;
+    struct packs packs;
+    struct blobs blobs;
+
+    pthread_mutex_t job; /* held by the running upkeep job */
+
+    pthread_mutex_t lock; /* everything below */
+    struct catalog catalog;
+    uint64_t next_file_id, next_token;
+    struct node *top, **buckets;
+    size_t bucket_count, dirty_count;
+    atomic_size_t node_count;
+    struct list nodes, changed, areas, uncut, pins;
+    size_t dirty_memory, dirty_written;
+    struct area *streaming; /* has enough appended to be worth cutting now */
+
+    struct journal journal; /* belongs to whoever set `committing` */
+    bool committing;
+    pthread_cond_t committed;
+    uint64_t changes, durable_changes, commits;
+    /* Steady times: */
+    int64_t commit_due, thinning_due, next_tick, last_change, last_tidy;
+};
+
+static inline int64_t live_wall(const struct store *store)
+{
+    return store->options.clock->wall(store->options.clock);
+}
+
+static inline int64_t live_steady(const struct store *store)
+{
+    return store->options.clock->steady(store->options.clock);
+}
+
+static inline struct timespec live_now(const struct store *store)
+{
+    return clock_timespec(live_wall(store));
+}
+
+/* nodes.c: the nodes in memory. */
+
+#define AUTO_NODE AUTO(node_put)
+
+int nodes_init(struct store *store);
+void nodes_destroy(struct store *store);
+/* Gives a referenced node that has no parent yet. */
+int node_new(struct store *store, const char *name, struct node **node);
+/* Drops the reference in the variable, if it holds one. */
+void node_put(struct node **node);
+/* Frees the node, and then its parent, unless something needs it. */
+void node_collect(struct node *node);
+/* Whiteouts too; not referenced. */
+struct node *node_cached(struct node *directory, const char *name);
+void node_attach(struct node *node, struct node *directory);
+/* Takes a referenced node out of its directory, with whatever changes lie below it. */
+void node_unhook(struct node *node);
+/* Takes the name away and forgets the changes below. This may free the node. */
+void node_kill(struct node *node);
+void node_mark_dirty(struct node *node);
+/* The caller collects the node. */
+void node_mark_clean(struct node *node);
+/* The save that it is in, or under the checkpoints of; NULL if it is dead. */
+struct save *node_save(const struct node *node);
+unsigned node_depth(const struct node *node);
+/* Appends the names from below `ancestor` down to the node, and a NUL. */
+int node_path_below(const struct node *node, const struct node *ancestor, struct bytes *path);
+
+/* lookup.c: from names to nodes. Each gives a reference. */
+
+int node_child(struct node *directory, const char *name, struct node **child);
+/* For a name that has no node, and whose stored entry the caller has read. */
+int node_from_entry(struct node *directory, const char *name, const struct entry *entry,
+                    struct node **child);
+int node_of_save(struct store *store, struct save *save, struct node **root);
+void node_describe(const struct node *node, struct stat *status);
+
+/* changes.c: what every change goes through. */
+
+enum change_kind {
+    CHANGE_ADDS,     /* needs room on the disk, and ends a run of removals */
+    CHANGE_EMPTIES,  /* ends a run of removals */
+    CHANGE_LABELS,   /* of attributes; needs room */
+    CHANGE_REMOVES   /* begins or continues a run of removals */
+};
+
+/* -EROFS unless the store takes changes. */
+int live_writable(struct store *store, struct fault *fault);
+/* -ENOSPC unless the disk has room for everything unwritten and this much more. */
+int live_admit(struct store *store, size_t size);
+/* Call before changing the node. It may flush, so hold references to the nodes in hand. */
+int live_begin(struct node *node, enum change_kind kind, size_t size);
+/* Call after. Sets the ctime, and the mtime too if `modified`. */
+void live_changed(struct node *node, bool modified);
+/* Owes the node a commit, and its save an automatic checkpoint. */
+void live_dirty(struct node *node);
+void live_owe_checkpoint(struct store *store, struct save *save);
+void live_schedule(struct store *store, int64_t time);
+/* Changes the catalog, and owes that a commit. */
+int live_record(struct store *store, const struct operation *operation);
+/* The ids that have been given out go before any root that uses them. */
+int live_record_ids(struct store *store);
+int live_record_root(struct store *store, struct save *save, const struct entry *root);
+int live_end_removals(struct store *store, struct save *save);
+int live_new_id(struct store *store, uint64_t *id);
+void live_tell_name(struct node *directory, const char *name);
+void live_tell_node(struct node *node);
+
+/* area.c: the state of an area that is open or uncut. */
+
+int area_of(struct node *node, struct area **area);
+/* Counts the overlay's memory anew, and frees the area if it has no more use. */
+void area_update(struct area *area);
+int area_cut(struct area *area);
+int area_cut_against(struct area *area, const struct content *past);
+int area_settle(struct area *area);
+int area_truncate(struct area *area, uint64_t size);
+int area_begin_rewrite(struct area *area);
+void area_end_rewrite(struct area *area);
+/* The handle is the caller's allocation, and area_close_handle frees it. */
+void area_add_handle(struct area *area, struct handle *handle, int access, pid_t pid);
+void area_close_handle(struct handle *handle);
+/* Forgets what is unwritten, if no handle can read it. */
+void area_abandon(struct area *area);
+/* Cuts until memory is within its bounds; with `eagerly`, until nothing is worth cutting. */
+int areas_spill(struct store *store, bool eagerly);
+bool areas_want_spill(const struct store *store);
+/* The node's entry as a reader would find it now, with its bytes cut and its version counted. */
+int node_current(struct node *node, struct entry *entry);
+
+/* flush.c: from nodes to indexes, and on to the disk. */
+
+/* Stores the save's changes, and makes them its root in the catalog. */
+int live_flush(struct store *store, struct save *save);
+/* The same for every save. One that is damaged is left stuck, and the others go on. */
+int live_flush_all(struct store *store);
+/* Flushes, and gives the root as a reader sees it, rewrites in progress included. */
+int live_reader_root(struct store *store, struct save *save, bool settle, struct entry *root);
+
+enum commit_mode {
+    COMMIT_LOG,     /* leaves the mirrors for later */
+    COMMIT_MIRROR,
+    COMMIT_SNAPSHOT /* of the whole catalog, so that no earlier commit is needed */
+};
+
+/* Without the lock. */
+int live_commit(struct store *store, enum commit_mode mode);
+
+/* history.c: taking and dropping checkpoints. */
+
+#define NAME_SIZE (NAME_MAX + 1)
+
+bool checkpoint_name_is_legal(const char *name);
+/* A checkpoint that holds this state, among prev and the newest; NULL if neither does. */
+int checkpoint_holding(struct store *store, const struct save *save, const struct entry *root,
+                       struct checkpoint **holder);
+/* Makes up a name if it is NULL. `taken` may be NULL; see save_checkpoint. */
+int checkpoint_take(struct store *store, struct save *save, const char *name,
+                    enum checkpoint_kind kind, struct checkpoint **taken);
+/* Kills the node that shows this name among the save's checkpoints. */
+void checkpoint_hide(struct save *save, const char *name);
+int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint);
+/* The steady time at which the save is owed an automatic checkpoint, or NEVER. */
+int64_t checkpoint_due(const struct store *store, const struct save *save);
+struct pin *frozen_pin(const struct store *store, const struct save *save);
+
+/* top.c: saves come, go and change their names, and history follows the name. */
+
+/* -EEXIST if a save or a loose file has the name. */
+int top_require_free(struct store *store, const char *name);
+int top_add(struct store *store, const char *name, const struct entry *root, struct save **save);
+int top_remove(struct store *store, struct save *save);
+/* Gives the name to a save or a tombstone; the name must be free. */
+int top_rename(struct store *store, struct save *save, const char *name);
+int top_exchange(struct store *store, struct save *a, struct save *b);
+
+#endif

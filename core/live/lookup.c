@@ -1,0 +1,175 @@
+/* From a name to its node, and from a node to its status. */
+#include <string.h>
+
+#include "core/live/live.h"
+
+#define DIRECTORY_SIZE 4096
+#define PREFERRED_IO (128 * KIB)
+
+static int make_child(struct node *directory, const char *name, enum node_kind kind, uint32_t tree,
+                      const struct entry *entry, struct node **child)
+{
+    TRY(node_new(directory->store, name, child));
+    (*child)->kind = kind;
+    (*child)->tree = tree;
+    (*child)->entry = *entry;
+    (*child)->stored = true;
+    node_attach(*child, directory);
+    return 0;
+}
+
+int node_from_entry(struct node *directory, const char *name, const struct entry *entry,
+                    struct node **child)
+{
+    enum node_kind kind = directory->kind == NODE_SNAPSHOT ? NODE_SNAPSHOT : NODE_LIVE;
+    return make_child(directory, name, kind, directory->tree, entry, child);
+}
+
+int node_of_save(struct store *store, struct save *save, struct node **root)
+{
+    if (save->node) {
+        *root = save->node;
+        (*root)->references++;
+        return 0;
+    }
+    TRY(make_child(store->top, save->name, NODE_LIVE, save->tree, &save->root, root));
+    (*root)->save = save;
+    save->node = *root;
+    return 0;
+}
+
+static int shelf_child(struct node *shelf, const char *name, struct node **child)
+{
+    const struct save *save = node_save(shelf);
+    if (strcmp(name, CONTROL_NAME) == 0)
+        return make_child(shelf, name, NODE_CONTROL, save->tree,
+                          &(struct entry){.id = CONTROL_ID, .mode = S_IFREG}, child);
+    const struct pin *pin = strcmp(name, FROZEN_NAME) == 0 ? frozen_pin(shelf->store, save) : NULL;
+    if (pin)
+        return make_child(shelf, name, NODE_SNAPSHOT, save->tree + 1, &pin->root, child);
+    const struct checkpoint *checkpoint = checkpoint_named(save, name);
+    if (!checkpoint)
+        return -ENOENT;
+    return make_child(shelf, name, NODE_SNAPSHOT, checkpoint->tree, &checkpoint->root, child);
+}
+
+int node_child(struct node *directory, const char *name, struct node **child)
+{
+    struct store *store = directory->store;
+    struct view text = view_of_string(name);
+    if (!S_ISDIR(directory->entry.mode))
+        return -ENOTDIR;
+    if (!name_is_legal(text))
+        return text.size > NAME_MAX ? -ENAMETOOLONG : -EINVAL;
+    if (!node_save(directory))
+        return -ENOENT;
+    struct node *cached = node_cached(directory, name);
+    if (cached && cached->whiteout)
+        return -ENOENT;
+    if (cached) {
+        cached->references++;
+        *child = cached;
+        return 0;
+    }
+    if (directory->kind == NODE_SHELF)
+        return shelf_child(directory, name, child);
+    struct save *save = directory == store->top ? catalog_find(&store->catalog, name, false) : NULL;
+    if (save)
+        return node_of_save(store, save, child);
+    if (directory->save && directory != store->top && strcmp(name, CHECKPOINTS_NAME) == 0)
+        return make_child(directory, name, NODE_SHELF, directory->tree,
+                          &(struct entry){.id = SHELF_ID, .mode = S_IFDIR}, child);
+    struct entry entry;
+    TRY(directory_find(&store->blobs, &directory->entry, text, &entry));
+    if (directory == store->top && S_ISDIR(entry.mode))
+        return -EIO;
+    return node_from_entry(directory, name, &entry, child);
+}
+
+static void describe_top(const struct store *store, struct stat *status)
+{
+    const struct catalog *catalog = &store->catalog;
+    for (size_t i = 1; i < catalog_save_count(catalog); i++)
+        status->st_nlink += !catalog_save(catalog, i)->removed;
+    struct timespec changed = clock_timespec(catalog->names_changed), own = status->st_ctim;
+    if (changed.tv_sec > own.tv_sec || (changed.tv_sec == own.tv_sec && changed.tv_nsec > own.tv_nsec))
+        status->st_mtim = status->st_ctim = changed;
+}
+
+/* The shelf and the control file belong to whoever owns the save. */
+static void describe_fixture(const struct node *node, const struct save *save, struct stat *status)
+{
+    const struct entry *root = &save->node->entry;
+    const struct checkpoint *newest = checkpoint_newest(save);
+    mode_t writers = root->mode & S_ISVTX ? S_IWUSR : root->mode & 0222;
+    status->st_mode |= node->kind == NODE_SHELF ? root->mode & 07777 : writers | writers << 1;
+    status->st_nlink += node->kind == NODE_SHELF ? checkpoint_count(save) : 0;
+    status->st_uid = root->uid;
+    status->st_gid = root->gid;
+    status->st_atim = status->st_mtim = status->st_ctim = clock_timespec(newest ? newest->time : 0);
+}
+
+void node_describe(const struct node *node, struct stat *status)
+{
+    const struct entry *entry = &node->entry;
+    const struct save *save = node_save(node);
+    bool directory = S_ISDIR(entry->mode);
+    uint64_t size = directory ? DIRECTORY_SIZE : entry->content.size;
+    uint64_t filled = directory ? DIRECTORY_SIZE : entry->content.filled;
+    if (node->area) {
+        const struct overlay *overlay = &node->area->overlay;
+        size = overlay->size;
+        filled = least(size, overlay->stored.filled + overlay->written);
+    }
+    *status = (struct stat){.st_ino = (uint64_t)node->tree << FILE_ID_BITS | entry->id,
+                            .st_mode = entry->mode,
+                            .st_nlink = !save ? 0 : directory ? 2 + entry->subdirectories : 1,
+                            .st_uid = entry->uid,
+                            .st_gid = entry->gid,
+                            .st_rdev = entry->device,
+                            .st_size = (off_t)size,
+                            .st_blksize = PREFERRED_IO,
+                            .st_blocks = (blkcnt_t)((filled + 511) / 512),
+                            .st_atim = entry->atime,
+                            .st_mtim = entry->mtime,
+                            .st_ctim = entry->ctime};
+    if (node->kind == NODE_TOP)
+        describe_top(node->store, status);
+    if (save && (node->kind == NODE_SHELF || node->kind == NODE_CONTROL))
+        describe_fixture(node, save, status);
+}
+
+int node_lookup(struct store *store, struct node *directory, const char *name, struct found *found)
+{
+    LOCKED(&store->lock);
+    TRY(node_child(directory, name, &found->node));
+    node_describe(found->node, &found->status);
+    return 0;
+}
+
+int node_resolve(struct store *store, const char *path, struct found *found)
+{
+    LOCKED(&store->lock);
+    AUTO_NODE struct node *node = store->top;
+    node->references++;
+    for (struct view part; path_next(&path, &part);) {
+        if (part.size > NAME_MAX)
+            return -ENAMETOOLONG;
+        char name[NAME_SIZE] = "";
+        memcpy(name, part.data, part.size);
+        struct node *child;
+        TRY(node_child(node, name, &child));
+        node_put(&node);
+        node = child;
+    }
+    node_describe(node, &found->status);
+    found->node = TAKE(node);
+    return 0;
+}
+
+int node_stat(struct store *store, struct node *node, struct stat *status)
+{
+    LOCKED(&store->lock);
+    node_describe(node, status);
+    return 0;
+}

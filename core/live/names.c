@@ -1,0 +1,249 @@
+/* Making and removing names. */
+#include "core/live/names.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+int name_find(struct node *directory, const char *name, struct node **child)
+{
+    *child = NULL;
+    int error = node_child(directory, name, child);
+    return error == -ENOENT && node_save(directory) ? 0 : error;
+}
+
+int name_past(struct node *directory, const char *name, struct entry *past)
+{
+    const struct save *save = node_save(directory);
+    const struct checkpoint *newest = checkpoint_newest(save);
+    if (!newest)
+        return 0;
+    struct blobs *blobs = &directory->store->blobs;
+    AUTO_BYTES struct bytes path = {0};
+    TRY(node_path_below(directory, save->node, &path));
+    struct entry parent;
+    int error = directory_resolve(blobs, &newest->root, (const char *)path.data, &parent);
+    if (!error)
+        error = directory_resolve(blobs, &parent, name, past);
+    return error == -ENOMEM ? error : !error && S_ISREG(past->mode);
+}
+
+int name_prepare_vacancy(struct node *node, struct node **whiteout)
+{
+    *whiteout = NULL;
+    if (!node->stored)
+        return 0;
+    TRY(node_new(node->store, node->name, whiteout));
+    (*whiteout)->whiteout = (*whiteout)->stored = true;
+    return 0;
+}
+
+void name_vacate(struct node *node, struct node *whiteout, bool kill)
+{
+    struct node *directory = node->parent;
+    directory->entry.names--;
+    directory->entry.subdirectories -= S_ISDIR(node->entry.mode);
+    live_changed(directory, true);
+    node->entry.ctime = directory->entry.ctime;
+    if (kill)
+        node_kill(node);
+    else
+        node_unhook(node);
+    if (whiteout) {
+        node_attach(whiteout, directory);
+        node_mark_dirty(whiteout);
+    }
+}
+
+void name_occupy(struct node *node, struct node *directory)
+{
+    directory->entry.names++;
+    directory->entry.subdirectories += S_ISDIR(node->entry.mode);
+    live_changed(directory, true);
+    struct node *whiteout = node_cached(directory, node->name);
+    node->stored = whiteout;
+    if (whiteout)
+        node_kill(whiteout);
+    node->tree = directory->tree;
+    node->entry.ctime = directory->entry.ctime;
+    node_attach(node, directory);
+    node_mark_dirty(node);
+}
+
+static int require_free(struct node *directory, const char *name)
+{
+    AUTO_NODE struct node *existing = NULL;
+    TRY(name_find(directory, name, &existing));
+    return existing ? -EEXIST : 0;
+}
+
+static int describe_new(struct node *directory, const struct making *making, struct entry *entry)
+{
+    struct store *store = directory->store;
+    struct timespec now = live_now(store);
+    bool inherits = directory->entry.mode & S_ISGID;
+    *entry = (struct entry){.version = S_ISREG(making->mode),
+                            .mode = making->mode & (S_IFMT | 07777),
+                            .uid = making->caller.uid,
+                            .gid = inherits ? directory->entry.gid : making->caller.gid,
+                            .atime = now,
+                            .mtime = now,
+                            .ctime = now};
+    if (inherits && S_ISDIR(making->mode))
+        entry->mode |= S_ISGID;
+    if (S_ISCHR(making->mode) || S_ISBLK(making->mode))
+        entry->device = making->device;
+    if (S_ISLNK(making->mode)) {
+        struct view target = view_of_string(making->target);
+        if (!target.size || target.size >= PATH_MAX)
+            return target.size ? -ENAMETOOLONG : -ENOENT;
+        entry->content = (struct content){SHAPE_CHUNK, {0, 0}, target.size, target.size};
+        TRY(blobs_put(&store->blobs, target, NULL, &entry->content.ref));
+    }
+    return live_new_id(store, &entry->id);
+}
+
+/* A new area's version is open until it first settles. */
+static int begin_area(struct node *node, struct node *directory)
+{
+    struct entry past;
+    int has_past = name_past(directory, node->name, &past);
+    struct area *area;
+    TRY(has_past);
+    TRY(area_of(node, &area));
+    area->has_base = has_past;
+    area->unsettled = area->anew = true;
+    if (has_past) {
+        area->base = past.content;
+        node->entry.version = past.version;
+    }
+    return 0;
+}
+
+static int make_special_directory(struct node *directory, const char *name,
+                                  const struct making *making)
+{
+    struct store *store = directory->store;
+    TRY(live_writable(store, NULL));
+    TRY(live_admit(store, 0));
+    if (directory->kind == NODE_SHELF)
+        return checkpoint_take(store, node_save(directory), name, CHECKPOINT_NAMED, NULL);
+    struct entry root;
+    struct save *save;
+    TRY(describe_new(directory, making, &root));
+    return top_add(store, name, &root, &save);
+}
+
+/* With a `handle`, opens the new area before anything can settle it. */
+static int make(struct node *directory, const char *name, const struct making *making, int flags,
+                struct found *found, struct handle **handle)
+{
+    TRY(require_free(directory, name));
+    AUTO_NODE struct node *node = NULL;
+    if (S_ISDIR(making->mode) && (directory->kind == NODE_SHELF || directory->kind == NODE_TOP)) {
+        TRY(make_special_directory(directory, name, making));
+        TRY(node_child(directory, name, &node));
+    } else {
+        if (S_ISDIR(making->mode) && node_depth(directory) >= DEPTH_MAX)
+            return -ENAMETOOLONG;
+        TRY(live_begin(directory, CHANGE_ADDS, 0));
+        AUTO_FREE struct handle *opened = handle ? malloc(sizeof *opened) : NULL;
+        TRY(handle && !opened ? -ENOMEM : node_new(directory->store, name, &node));
+        TRY(describe_new(directory, making, &node->entry));
+        if (S_ISREG(making->mode))
+            TRY(begin_area(node, directory));
+        name_occupy(node, directory);
+        node->entry.atime = node->entry.mtime = node->entry.ctime;
+        if (handle)
+            area_add_handle(node->area, *handle = TAKE(opened), flags & O_ACCMODE, making->caller.pid);
+    }
+    node_describe(node, &found->status);
+    found->node = TAKE(node);
+    return 0;
+}
+
+int node_make(struct store *store, struct node *directory, const char *name,
+              const struct making *making, struct found *found)
+{
+    {
+        LOCKED(&store->lock);
+        TRY(make(directory, name, making, 0, found, NULL));
+    }
+    int error = directory->kind == NODE_SHELF ? live_commit(store, COMMIT_MIRROR) : 0;
+    if (error)
+        node_forget(store, found->node, 1);
+    return error;
+}
+
+int area_create(struct store *store, struct node *directory, const char *name,
+                const struct making *making, int flags, struct found *found, struct handle **handle)
+{
+    LOCKED(&store->lock);
+    return S_ISREG(making->mode) ? make(directory, name, making, flags, found, handle) : -EINVAL;
+}
+
+int node_link(struct store *store, struct node *source, struct node *directory, const char *name,
+              struct found *found)
+{
+    LOCKED(&store->lock);
+    if (S_ISDIR(source->entry.mode) || source->kind == NODE_CONTROL ||
+        (source->area && source->area->writers))
+        return -EPERM;
+    TRY(node_save(source) ? require_free(directory, name) : -ENOENT);
+    TRY(live_begin(directory, CHANGE_ADDS, 0));
+    AUTO_NODE struct node *node = NULL;
+    TRY(node_new(store, name, &node));
+    struct entry *entry = &node->entry, past;
+    TRY(node_current(source, entry));
+    TRY(live_new_id(store, &entry->id));
+    if (S_ISREG(entry->mode)) {
+        int has_past = name_past(directory, name, &past), same = 1;
+        TRY(has_past);
+        if (has_past)
+            TRY(same = content_equal(&store->blobs, &past.content, &entry->content));
+        entry->version = has_past ? past.version + !same : 1;
+    }
+    name_occupy(node, directory);
+    node_describe(node, &found->status);
+    found->node = TAKE(node);
+    return 0;
+}
+
+static int remove_name(struct node *directory, const char *name, bool is_directory)
+{
+    struct store *store = directory->store;
+    AUTO_NODE struct node *node = NULL, *whiteout = NULL;
+    TRY(node_child(directory, name, &node));
+    if (S_ISDIR(node->entry.mode) != is_directory)
+        return is_directory ? -ENOTDIR : -EISDIR;
+    TRY(live_writable(store, NULL));
+    if (directory->kind == NODE_SHELF) {
+        struct save *save = node_save(directory);
+        const struct checkpoint *checkpoint = checkpoint_named(save, name);
+        return checkpoint ? checkpoint_drop(store, save, checkpoint) : -EPERM;
+    }
+    if (node->kind != NODE_LIVE)
+        return node->kind == NODE_SHELF ? -EPERM : -EROFS;
+    if (is_directory && node->entry.names)
+        return -ENOTEMPTY;
+    if (node->save)
+        return top_remove(store, node->save);
+    TRY(live_begin(directory, CHANGE_REMOVES, 0));
+    TRY(name_prepare_vacancy(node, &whiteout));
+    name_vacate(node, whiteout, true);
+    return 0;
+}
+
+int node_unlink(struct store *store, struct node *directory, const char *name)
+{
+    LOCKED(&store->lock);
+    return remove_name(directory, name, false);
+}
+
+int node_rmdir(struct store *store, struct node *directory, const char *name)
+{
+    {
+        LOCKED(&store->lock);
+        TRY(remove_name(directory, name, true));
+    }
+    return directory->kind == NODE_SHELF ? live_commit(store, COMMIT_MIRROR) : 0;
+}

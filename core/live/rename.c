@@ -1,0 +1,177 @@
+/* Renaming. Everything that can fail is done before any name moves. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/live/names.h"
+
+/* One node on its way to another name. */
+struct move {
+    struct node *node, *whiteout, *to;
+    char *name;
+    uint64_t id, version;
+    bool has_past;
+};
+
+static void move_free(struct move *move)
+{
+    node_put(&move->whiteout);
+    free(move->name);
+}
+
+struct descent {
+    struct blobs *blobs;
+    unsigned room; /* levels of directories that still fit */
+};
+
+static int check_fit(void *context, struct view name, const struct entry *none,
+                     const struct entry *entry)
+{
+    (void)name;
+    (void)none;
+    const struct descent *descent = context;
+    if (!S_ISDIR(entry->mode) || entry->descendants - entry->areas < descent->room)
+        return 0;
+    if (!descent->room)
+        return -ENAMETOOLONG;
+    return directory_compare(descent->blobs, NULL, entry, check_fit,
+                             &(struct descent){descent->blobs, descent->room - 1});
+}
+
+static int check_directory_move(struct node *node, struct node *to)
+{
+    struct store *store = node->store;
+    if (node_save(node) != node_save(to))
+        return -EXDEV;
+    for (const struct node *above = to; above; above = above->parent)
+        if (above == node)
+            return -EINVAL;
+    unsigned depth = node_depth(to);
+    if (depth <= node_depth(node->parent))
+        return 0;
+    TRY(live_flush(store, node_save(node)));
+    struct descent descent = {&store->blobs, DEPTH_MAX - least(depth, DEPTH_MAX)};
+    return check_fit(&descent, (struct view){0}, NULL, &node->entry);
+}
+
+/* The area goes on from the version of what it replaces, or of what the path last was. */
+static int choose_version(struct move *move, struct node *replaced)
+{
+    struct entry past, current;
+    int has_past = replaced && S_ISREG(replaced->entry.mode);
+    if (has_past && node_current(replaced, &past) < 0)
+        past = replaced->entry;
+    if (!has_past)
+        TRY(has_past = name_past(move->to, move->name, &past));
+    move->has_past = has_past;
+    move->version = 1;
+    if (!has_past)
+        return 0;
+    struct area *area = move->node->area;
+    if (area && area->anew)
+        TRY(area_cut_against(area, &past.content));
+    TRY(node_current(move->node, &current));
+    int same = content_equal(&move->node->store->blobs, &past.content, &current.content);
+    TRY(same);
+    move->version = past.version + !same;
+    return 0;
+}
+
+static int prepare(struct move *move, struct node *node, struct node *to, const char *name,
+                   struct node *replaced)
+{
+    *move = (struct move){.node = node, .to = to, .name = strdup(name), .id = node->entry.id};
+    if (!move->name)
+        return -ENOMEM;
+    if (S_ISREG(node->entry.mode))
+        TRY(choose_version(move, replaced));
+    /* A fork of the other save may have this id. */
+    if (node->tree != to->tree)
+        TRY(live_new_id(node->store, &move->id));
+    return name_prepare_vacancy(node, &move->whiteout);
+}
+
+static void arrive(struct move *move)
+{
+    struct node *node = move->node;
+    free(node->name);
+    node->name = TAKE(move->name);
+    node->entry.id = move->id;
+    node->entry.version = move->version;
+    name_occupy(node, move->to);
+    struct area *area = node->area;
+    if (!area)
+        return;
+    /* What a crash would bring back belonged to the old path. */
+    area_end_rewrite(area);
+    area->has_base = move->has_past || !area->unsettled;
+    area->base = area->overlay.stored;
+    area->unsettled &= !move->has_past;
+    area->anew = false;
+    area_update(area);
+}
+
+static int rename_saves(struct store *store, struct node *node, struct node *to, const char *name,
+                        struct node *other, bool exchange)
+{
+    if (!node->save || to != store->top || (other && !other->save))
+        return -EXDEV;
+    if (exchange)
+        return top_exchange(store, node->save, other->save);
+    TRY(live_flush(store, node->save));
+    if (other)
+        TRY(top_remove(store, other->save));
+    return top_rename(store, node->save, name);
+}
+
+static int check_replacement(const struct node *node, const struct node *other, unsigned flags)
+{
+    if (!other)
+        return flags & RENAME_EXCHANGE ? -ENOENT : 0;
+    if (flags & RENAME_NOREPLACE)
+        return -EEXIST;
+    if (other->kind != NODE_LIVE)
+        return -EPERM;
+    if (flags & RENAME_EXCHANGE)
+        return 0;
+    if (S_ISDIR(node->entry.mode) != S_ISDIR(other->entry.mode))
+        return S_ISDIR(other->entry.mode) ? -EISDIR : -ENOTDIR;
+    return other != node && other->entry.names ? -ENOTEMPTY : 0;
+}
+
+int node_rename(struct store *store, struct node *from, const char *name, struct node *to,
+                const char *new_name, unsigned flags)
+{
+    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
+        return -EINVAL;
+    bool exchange = flags == RENAME_EXCHANGE;
+    LOCKED(&store->lock);
+    AUTO_NODE struct node *node = NULL, *other = NULL, *vacancy = NULL;
+    TRY(node_child(from, name, &node));
+    TRY(name_find(to, new_name, &other));
+    if (node->kind != NODE_LIVE || (to->kind != NODE_LIVE && to->kind != NODE_TOP))
+        return node->kind == NODE_SHELF ? -EPERM : -EROFS;
+    TRY(check_replacement(node, other, flags));
+    TRY(live_writable(store, NULL));
+    if (node == other)
+        return 0;
+    if (node->save || (other && other->save))
+        return rename_saves(store, node, to, new_name, other, exchange);
+    if (S_ISDIR(node->entry.mode))
+        TRY(check_directory_move(node, to));
+    if (exchange && S_ISDIR(other->entry.mode))
+        TRY(check_directory_move(other, from));
+    TRY(live_begin(from, CHANGE_EMPTIES, 0));
+    TRY(live_begin(to, CHANGE_EMPTIES, 0));
+
+    AUTO(move_free) struct move forth = {0}, back = {0};
+    TRY(prepare(&forth, node, to, new_name, other));
+    if (other)
+        TRY(exchange ? prepare(&back, other, from, name, node) : name_prepare_vacancy(other, &vacancy));
+    name_vacate(node, forth.whiteout, false);
+    if (other)
+        name_vacate(other, exchange ? back.whiteout : vacancy, !exchange);
+    arrive(&forth);
+    if (exchange)
+        arrive(&back);
+    return 0;
+}

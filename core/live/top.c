@@ -1,0 +1,159 @@
+/* The names of saves. History follows the name: a save that leaves one leaves a tombstone there, and
+ * a save that takes one inherits the tombstone's checkpoints. Each step is an operation that stands
+ * by itself, ordered so that stopping after any of them loses nothing. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/live/names.h"
+
+int top_require_free(struct store *store, const char *name)
+{
+    AUTO_NODE struct node *existing = NULL;
+    TRY(name_find(store->top, name, &existing));
+    /* A loose file of this name may have gone just now. */
+    return existing ? -EEXIST : live_flush(store, store->top->save);
+}
+
+/* Renames the source's checkpoints that have the name of a different one in the save. */
+static int avoid_clashes(struct store *store, struct save *save, struct save *source)
+{
+    size_t own = 0;
+    for (size_t i = 0; checkpoint_count(save) && i < checkpoint_count(source); i++) {
+        const struct checkpoint *theirs = checkpoint_of(source, i);
+        while (own + 1 < checkpoint_count(save) && checkpoint_of(save, own)->time < theirs->time)
+            own++;
+        const struct checkpoint *ours = checkpoint_of(save, own);
+        if ((ours->time == theirs->time && strcmp(ours->name, theirs->name) == 0) ||
+            !checkpoint_named(save, theirs->name))
+            continue;
+        char name[NAME_SIZE];
+        unsigned number = 0;
+        do
+            snprintf(name, sizeof name, "%.240s~%u", theirs->name, ++number);
+        while (checkpoint_named(save, name) || checkpoint_named(source, name));
+        checkpoint_hide(source, theirs->name);
+        TRY(live_record(store, &(struct operation){.type = OP_RELABEL,
+                                                   .save = source->tree,
+                                                   .other = theirs->tree,
+                                                   .number = theirs->kind,
+                                                   .name = view_of_string(name)}));
+    }
+    return 0;
+}
+
+static int take_checkpoints(struct store *store, struct save *save, struct save *source,
+                            enum operation_type how)
+{
+    if (!source || source == save || !checkpoint_count(source))
+        return 0;
+    TRY(avoid_clashes(store, save, source));
+    return live_record(store, &(struct operation){.type = how,
+                                                  .save = save->tree,
+                                                  .other = source->tree,
+                                                  .number = store->catalog.next_tree});
+}
+
+static int inherit(struct store *store, struct save *save)
+{
+    return take_checkpoints(store, save, catalog_find(&store->catalog, save->name, true), OP_INHERIT);
+}
+
+static int add_save(struct store *store, const char *name, const struct entry *root,
+                    struct save **save)
+{
+    uint32_t tree = store->catalog.next_tree;
+    TRY(live_record_ids(store));
+    TRY(live_record(store, &(struct operation){.type = OP_SAVE,
+                                               .save = tree,
+                                               .time = live_wall(store),
+                                               .name = view_of_string(name),
+                                               .entry = root}));
+    *save = catalog_find_tree(&store->catalog, tree);
+    return 0;
+}
+
+int top_add(struct store *store, const char *name, const struct entry *root, struct save **save)
+{
+    TRY(top_require_free(store, name));
+    TRY(add_save(store, name, root, save));
+    /* If this fails the checkpoints stay with the tombstone, where undelete finds them. */
+    inherit(store, *save);
+    return 0;
+}
+
+/* A name has one tombstone: the newer, unless only the older holds any files. */
+static int bury(struct store *store, struct save *save)
+{
+    struct save *older = catalog_find(&store->catalog, save->name, true);
+    struct operation operation = {.type = OP_REMOVE, .save = save->tree, .time = live_wall(store)};
+    TRY(live_record(store, &operation));
+    save->changed_at = save->unsaved_since = save->stuck = 0;
+    save->covered = false;
+    if (save->node)
+        node_kill(save->node);
+    if (!older || take_checkpoints(store, save, older, OP_INHERIT) < 0)
+        return 0;
+    operation.type = OP_ROOT;
+    operation.entry = &older->root;
+    if (save->root.names || live_record(store, &operation) == 0)
+        live_record(store, &(struct operation){.type = OP_FORGET, .save = older->tree});
+    return 0;
+}
+
+int top_remove(struct store *store, struct save *save)
+{
+    int error = live_flush(store, save);
+    return error && error != -EIO ? error : bury(store, save);
+}
+
+static int set_name(struct store *store, struct save *save, const char *name)
+{
+    AUTO_FREE char *copy = strdup(name);
+    if (!copy)
+        return -ENOMEM;
+    TRY(live_record(store, &(struct operation){.type = OP_NAME,
+                                               .save = save->tree,
+                                               .time = live_wall(store),
+                                               .name = view_of_string(copy)}));
+    struct node *root = save->node;
+    if (!root)
+        return 0;
+    bool dirty = root->dirty;
+    node_unhook(root);
+    free(root->name);
+    root->name = TAKE(copy);
+    node_attach(root, store->top);
+    if (dirty)
+        node_mark_dirty(root);
+    return 0;
+}
+
+int top_rename(struct store *store, struct save *save, const char *name)
+{
+    TRY(top_require_free(store, name));
+    char old_name[NAME_SIZE];
+    snprintf(old_name, sizeof old_name, "%s", save->name);
+    bool leaves_tombstone = !save->removed;
+    TRY(set_name(store, save, name));
+    /* The rename has happened, and the save has its checkpoints whatever becomes of the rest. */
+    struct save *left;
+    if (leaves_tombstone && add_save(store, old_name, &save->root, &left) == 0) {
+        take_checkpoints(store, left, save, OP_SHARE);
+        bury(store, left);
+    }
+    inherit(store, save);
+    return 0;
+}
+
+int top_exchange(struct store *store, struct save *a, struct save *b)
+{
+    char a_name[NAME_SIZE];
+    snprintf(a_name, sizeof a_name, "%s", a->name);
+    TRY(take_checkpoints(store, a, b, OP_SHARE));
+    TRY(take_checkpoints(store, b, a, OP_SHARE));
+    TRY(set_name(store, a, b->name));
+    int error = set_name(store, b, a_name);
+    if (error)
+        set_name(store, a, a_name);
+    return error;
+}

@@ -1,0 +1,200 @@
+/* Checkpointing, forking, removing, undeleting, pinning and freezing. Each changes the catalog under
+ * the lock, then commits without it. */
+#include <string.h>
+
+#include "core/saves/states.h"
+
+static int commit(struct store *store, const char *action, const char *name, struct fault *fault)
+{
+    return explain(store, live_commit(store, COMMIT_MIRROR), action, name, fault);
+}
+
+static int check_checkpoint_name(const struct save *save, const char *name, struct fault *fault)
+{
+    if (name && !checkpoint_name_is_legal(name))
+        return fail(fault, -EINVAL,
+                    "'%s' cannot name a checkpoint: a name has 1 to 255 bytes and no '/', and is "
+                    "not '.', '..', '" CONTROL_NAME "' or '" FROZEN_NAME "'",
+                    name);
+    if (name && checkpoint_named(save, name))
+        return fail(fault, -EEXIST,
+                    "the save '%s' already has a checkpoint named '%s'; choose another name, or "
+                    "remove that one with 'tractfs rm'",
+                    save->name, name);
+    return 0;
+}
+
+static int check_save_name(struct store *store, const char *name, struct fault *fault)
+{
+    if (!name_is_legal(view_of_string(name)))
+        return fail(fault, -EINVAL, "'%s' cannot name a save: a name has 1 to 255 bytes and no '/'",
+                    name);
+    int error = top_require_free(store, name);
+    if (error == -EEXIST)
+        return fail(fault, error, "'%s' already exists; choose another name", name);
+    return explain(store, error, "make", name, fault);
+}
+
+static void tell_top(struct store *store, const char *name)
+{
+    live_tell_name(store->top, name);
+    live_tell_node(store->top);
+}
+
+int save_checkpoint(struct store *store, const char *save_name, const char *name,
+                    enum checkpoint_kind kind, struct name *taken, struct fault *fault)
+{
+    {
+        LOCKED(&store->lock);
+        struct save *save;
+        struct checkpoint *checkpoint;
+        TRY(find_save(store, save_name, &save, fault));
+        TRY(check_checkpoint_name(save, name, fault));
+        TRY(live_writable(store, fault));
+        int error = live_admit(store, 0);
+        if (!error)
+            error = checkpoint_take(store, save, name, kind, &checkpoint);
+        if (error)
+            return explain(store, error, "checkpoint", save_name, fault);
+        name_set(taken, checkpoint ? checkpoint->name : "");
+    }
+    return commit(store, "checkpoint", save_name, fault);
+}
+
+int save_fork(struct store *store, const struct state *from, const char *name, struct fault *fault)
+{
+    {
+        LOCKED(&store->lock);
+        struct entry root;
+        struct save *save;
+        TRY(live_writable(store, fault));
+        TRY(find_root(store, from, &root, fault));
+        TRY(check_save_name(store, name, fault));
+        TRY(explain(store, live_admit(store, 0), "make", name, fault));
+        TRY(explain(store, top_add(store, name, &root, &save), "make", name, fault));
+        tell_top(store, name);
+    }
+    return commit(store, "make", name, fault);
+}
+
+int save_remove(struct store *store, const struct state *state, struct fault *fault)
+{
+    const char *name = state->checkpoint ? state->checkpoint : state->save;
+    {
+        LOCKED(&store->lock);
+        struct save *save;
+        struct checkpoint *checkpoint;
+        TRY(live_writable(store, fault));
+        TRY(find_save(store, state->save, &save, fault));
+        if (state->checkpoint) {
+            TRY(find_checkpoint(save, name, &checkpoint, fault));
+            TRY(explain(store, checkpoint_drop(store, save, checkpoint), "remove", name, fault));
+        } else {
+            TRY(explain(store, live_end_removals(store, save), "remove", name, fault));
+            TRY(explain(store, top_remove(store, save), "remove", name, fault));
+            tell_top(store, name);
+        }
+    }
+    return commit(store, "remove", name, fault);
+}
+
+int save_undelete(struct store *store, const char *name, const char *as, struct fault *fault)
+{
+    as = as ? as : name;
+    {
+        LOCKED(&store->lock);
+        TRY(live_writable(store, fault));
+        struct save *save = catalog_find(&store->catalog, name, true);
+        if (!save)
+            return fail(fault, -ENOENT,
+                        "no removed save is named '%s'; 'tractfs list --removed' shows those that "
+                        "no reclaim has dropped",
+                        name);
+        int error = check_save_name(store, as, fault);
+        if (error == -EEXIST)
+            return fail(fault, error, "'%s' already exists; give the removed save another name with --as",
+                        as);
+        TRY(error);
+        TRY(explain(store, top_rename(store, save, as), "bring back", name, fault));
+        tell_top(store, as);
+    }
+    return commit(store, "bring back", name, fault);
+}
+
+int checkpoint_pin(struct store *store, const struct state *state, const char *name,
+                   struct fault *fault)
+{
+    name = name ? name : state->checkpoint;
+    {
+        LOCKED(&store->lock);
+        struct save *save;
+        struct checkpoint *checkpoint;
+        TRY(live_writable(store, fault));
+        TRY(find_save(store, state->save, &save, fault));
+        TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
+        bool renamed = strcmp(name, state->checkpoint) != 0;
+        if (renamed)
+            TRY(check_checkpoint_name(save, name, fault));
+        struct operation operation = {.type = OP_RELABEL,
+                                      .save = save->tree,
+                                      .other = checkpoint->tree,
+                                      .number = CHECKPOINT_NAMED,
+                                      .name = view_of_string(name)};
+        TRY(explain(store, live_record(store, &operation), "pin", state->checkpoint, fault));
+        if (renamed)
+            checkpoint_hide(save, state->checkpoint);
+    }
+    return commit(store, "pin", state->checkpoint, fault);
+}
+
+int save_freeze(struct store *store, const char *name, uint64_t *token, struct fault *fault)
+{
+    LOCKED(&store->lock);
+    struct save *save;
+    TRY(find_save(store, name, &save, fault));
+    if (frozen_pin(store, save))
+        return fail(fault, -EBUSY, "the save '%s' is frozen already; wait for that command to end",
+                    name);
+    AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
+    TRY(explain(store, pin ? live_reader_root(store, save, false, &pin->root) : -ENOMEM, "freeze",
+                name, fault));
+    pin->frozen_save = save->tree;
+    *token = pin->token = ++store->next_token;
+    list_append(&store->pins, &((struct pin *)TAKE(pin))->link);
+    return 0;
+}
+
+void save_thaw(struct store *store, uint64_t token)
+{
+    LOCKED(&store->lock);
+    list_for_each(link, &store->pins) {
+        struct pin *pin = list_item(link, struct pin, link);
+        if (pin->token != token || !pin->frozen_save)
+            continue;
+        struct save *save = catalog_find_tree(&store->catalog, pin->frozen_save);
+        if (save)
+            checkpoint_hide(save, FROZEN_NAME);
+        list_remove(link);
+        free(pin);
+    }
+}
+
+uint64_t setting_get(struct store *store, enum setting setting)
+{
+    LOCKED(&store->lock);
+    return store->catalog.settings[setting];
+}
+
+int setting_set(struct store *store, enum setting setting, uint64_t value, struct fault *fault)
+{
+    {
+        LOCKED(&store->lock);
+        TRY(live_writable(store, fault));
+        struct operation operation = {.type = OP_SETTING, .other = setting, .number = value};
+        TRY(explain(store, live_record(store, &operation), "change", "the setting", fault));
+        store->thinning_due = store->last_change;
+        store->last_tidy = 0;
+        live_schedule(store, store->thinning_due);
+    }
+    return commit(store, "change", "the setting", fault);
+}

@@ -1,0 +1,39 @@
+/* From the names that a person gave to saves and checkpoints, with a sentence when one is wrong. */
+#ifndef TRACTFS_STATES_H
+#define TRACTFS_STATES_H
+
+#include "core/live/live.h"
+#include "core/saves.h"
+
+/* These need the store's lock. */
+int find_save(struct store *store, const char *name, struct save **save, struct fault *fault);
+int find_checkpoint(const struct save *save, const char *name, struct checkpoint **checkpoint,
+                    struct fault *fault);
+/* The root of a checkpoint, or of next as a reader sees it. */
+int find_root(struct store *store, const struct state *state, struct entry *root,
+              struct fault *fault);
+
+/* These take the lock. Zeroed is unpinned. */
+struct pinned {
+    struct store *store;
+    struct pin pin;
+};
+
+#define AUTO_PINNED AUTO(pinned_release)
+int pinned_take(struct pinned *pinned, struct store *store, const struct state *state,
+                struct fault *fault);
+void pinned_release(struct pinned *pinned);
+
+/* Says that the action failed on the named thing, and why. Passes 0 through. */
+int explain(struct store *store, int error, const char *action, const char *name,
+            struct fault *fault);
+void name_set(struct name *name, const char *text);
+void describe_checkpoint(const struct save *save, const struct checkpoint *checkpoint,
+                         struct checkpoint_info *info);
+
+/* Drops the automatic checkpoints that the settings no longer keep. The lock is held. */
+int retention_thin(struct store *store);
+/* Drops the oldest share of the automatic checkpoints, and at least one; returns how many. */
+int retention_drop_oldest(struct store *store, unsigned one_in);
+
+#endif

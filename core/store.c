@@ -1,0 +1,332 @@
+/* Making, opening and closing a store, and its timers. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "core/saves/states.h"
+
+#define PACK_LIMIT (16 * MIB)
+#define PACK_LIMIT_MIN (64 * KIB)
+/* A shorter last pack stays open across mounts, and the next one reads it whole. */
+#define SEAL_AT_CLOSE (256 * KIB)
+#define CACHE_MIN MIB
+#define RETRY_DELAY SECOND
+#define THINNING_INTERVAL (10 * MINUTE)
+
+static void pass_warning(void *context, const char *message)
+{
+    struct observer *observer = ((struct store *)context)->options.observer;
+    if (observer && observer->warn)
+        observer->warn(observer, message);
+}
+
+static void store_free(struct store *store)
+{
+    list_for_each(link, &store->pins)
+        free(list_item(link, struct pin, link));
+    nodes_destroy(store);
+    catalog_destroy(&store->catalog);
+    journal_destroy(&store->journal);
+    blobs_destroy(&store->blobs);
+    packs_destroy(&store->packs);
+    reserve_destroy(&store->reserve);
+    health_destroy(&store->health);
+    pthread_cond_destroy(&store->committed);
+    pthread_mutex_destroy(&store->lock);
+    pthread_mutex_destroy(&store->job);
+    if (store->owns_disk)
+        store->disk->destroy(store->disk);
+    free(store);
+}
+
+static void store_discard(struct store **store)
+{
+    if (*store)
+        store_free(*store);
+}
+
+/* Small disks get small packs, so that the reserve that one pack's copy needs is small too. */
+static size_t choose_pack_limit(struct disk *disk)
+{
+    struct statvfs space;
+    if (disk->space(disk, &space) < 0 || !space.f_blocks)
+        return PACK_LIMIT;
+    return greatest(least(PACK_LIMIT, (uint64_t)space.f_blocks * space.f_frsize / 32), PACK_LIMIT_MIN);
+}
+
+/* Changes no file. The store is set even after a failure. */
+static int store_new(struct disk *disk, const struct store_options *options, struct store **made)
+{
+    struct store *store = *made = calloc(1, sizeof *store);
+    if (!store)
+        return -ENOMEM;
+    store->disk = disk;
+    store->options = *options;
+    store->options.clock = options->clock ? options->clock : &system_clock;
+    store->options.cache = options->cache ? greatest(options->cache, CACHE_MIN) : STORE_DEFAULT_CACHE;
+    store->commit_due = store->next_tick = NEVER;
+    store->thinning_due = store->last_change = live_steady(store);
+    pthread_mutex_init(&store->job, NULL);
+    pthread_mutex_init(&store->lock, NULL);
+    pthread_cond_init(&store->committed, NULL);
+    struct list *lists[] = {&store->nodes, &store->changed, &store->areas, &store->uncut, &store->pins};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        list_init(lists[i]);
+    size_t limit = options->pack_limit ? options->pack_limit : choose_pack_limit(disk);
+    health_init(&store->health, pass_warning, store);
+    reserve_init(&store->reserve, disk, limit + limit / 4);
+    packs_init(&store->packs, disk, &store->health, &store->reserve, limit);
+    store->journal.packs = &store->packs;
+    /* The other half is for uncut writes, and for areas that the daemon has the kernel hold. */
+    TRY(blobs_init(&store->blobs, &store->packs, options->hash, store->options.cache / 2));
+    return catalog_init(&store->catalog);
+}
+
+static int refuse_any(void *context, const char *name)
+{
+    (void)context;
+    return strcmp(name, "lost+found") == 0 ? 0 : -ENOTEMPTY;
+}
+
+int store_create_on(struct disk *disk, struct fault *fault)
+{
+    int error = disk->list(disk, refuse_any, NULL);
+    if (error == -ENOTEMPTY)
+        return fail(fault, error, "%s is not empty; a store needs a new or empty directory", disk->path);
+    AUTO(store_discard) struct store *store = NULL;
+    AUTO_BYTES struct bytes snapshot = {0};
+    if (!error)
+        error = store_new(disk, &(struct store_options){0}, &store);
+    if (!error) {
+        struct entry *top = &catalog_save(&store->catalog, 0)->root;
+        top->atime = top->mtime = top->ctime = live_now(store);
+        error = catalog_snapshot(&store->catalog, &snapshot);
+    }
+    if (!error)
+        error = journal_rewrite(&store->journal, bytes_view(&snapshot));
+    if (error)
+        return fail(fault, error, "cannot make a store in %s: %s", disk->path, strerror(-error));
+    return 0;
+}
+
+int store_create(const char *path, struct fault *fault)
+{
+    if (store_exists(path))
+        return fail(fault, -EEXIST, "%s is a store already", path);
+    if (mkdir(path, 0700) < 0 && errno != EEXIST) {
+        int error = -errno;
+        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
+    }
+    struct disk *disk;
+    TRY(disk_open_directory(path, false, &disk, fault));
+    int error = store_create_on(disk, fault);
+    disk->destroy(disk);
+    TRY(error);
+    /* On a filesystem without modes or directory syncs these fail, and the store still works. */
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fchmod(directory, 0700);
+    fsync(parent);
+    return 0;
+}
+
+bool store_exists(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(directory));)
+        found = journal_is_store_file(entry->d_name);
+    closedir(directory);
+    return found;
+}
+
+static int explain_open(const struct disk *disk, int error, uint32_t format, struct fault *fault)
+{
+    if (error == -EMEDIUMTYPE)
+        return fail(fault, error, "%s is not a tractfs store; 'tractfs init' makes one", disk->path);
+    if (error == -EPROTONOSUPPORT)
+        return fail(fault, error,
+                    "the store %s has format %u, which is newer than the format %u that this "
+                    "tractfs reads; upgrade tractfs",
+                    disk->path, format, STORE_FORMAT);
+    if (error == -EIO)
+        return fail(fault, error,
+                    "cannot open the store %s: its disk is failing, or every copy of its list of "
+                    "saves is damaged; restore catalog.0 from a backup",
+                    disk->path);
+    return fail(fault, error, "cannot open the store %s: %s", disk->path, strerror(-error));
+}
+
+int store_open_on(struct disk *disk, const struct store_options *options, struct store **opened,
+                  struct fault *fault)
+{
+    AUTO(store_discard) struct store *store = NULL;
+    uint32_t format = 0;
+    int error = store_new(disk, options, &store);
+    if (!error)
+        error = journal_load(&store->journal, &store->blobs, &store->catalog, options->read_only,
+                             &format);
+    if (!error)
+        error = nodes_init(store);
+    if (!error && options->threads && !options->read_only)
+        error = blobs_start_thread(&store->blobs);
+    if (error)
+        return explain_open(disk, error, format, fault);
+    if (!options->read_only)
+        reserve_rest(&store->reserve);
+    store->next_file_id = store->catalog.next_file_id;
+    *opened = TAKE(store);
+    return 0;
+}
+
+int store_open(const char *path, const struct store_options *options, struct store **store,
+               struct fault *fault)
+{
+    struct disk *disk;
+    TRY(disk_open_directory(path, options->read_only, &disk, fault));
+    int error = store_open_on(disk, options, store, fault);
+    if (error)
+        disk->destroy(disk);
+    else
+        (*store)->owns_disk = true;
+    return error;
+}
+
+int store_commit(struct store *store, struct fault *fault)
+{
+    TRY(explain(store, live_commit(store, COMMIT_LOG), "commit to", store->disk->path, fault));
+    LOCKED(&store->lock);
+    list_for_each(link, &store->changed) {
+        const struct save *save = list_item(link, struct node, change)->save;
+        TRY(explain(store, save->stuck, "store the changes to", save->name, fault));
+    }
+    return 0;
+}
+
+/* Returns when the next is due. One that fails is given up until the save changes again. */
+static int64_t take_due_checkpoints(struct store *store, int64_t now)
+{
+    int64_t next = NEVER;
+    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++) {
+        struct save *save = catalog_save(&store->catalog, i);
+        int64_t due = checkpoint_due(store, save);
+        if (due == NEVER || due > now)
+            next = (int64_t)least(next, due);
+        else if (checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL) < 0)
+            save->changed_at = save->unsaved_since = 0;
+        else
+            store->commit_due = (int64_t)least(store->commit_due, live_steady(store));
+    }
+    return next;
+}
+
+static int64_t end_old_rewrites(struct store *store, int64_t now)
+{
+    int64_t next = NEVER;
+    list_for_each(link, &store->areas) {
+        struct area *area = list_item(link, struct area, link);
+        if (!area->rewrite_ends || area->spoiled)
+            continue;
+        if (area->rewrite_ends > now) {
+            next = (int64_t)least(next, area->rewrite_ends);
+            continue;
+        }
+        area_end_rewrite(area);
+        store->commit_due = now;
+    }
+    return next;
+}
+
+int64_t store_tick(struct store *store)
+{
+    LOCKED(&store->lock);
+    if (live_writable(store, NULL) < 0)
+        return NEVER;
+    int64_t now = live_steady(store), next = end_old_rewrites(store, now);
+    next = (int64_t)least(next, take_due_checkpoints(store, now));
+    if (store->thinning_due <= now) {
+        retention_thin(store);
+        store->thinning_due = now + THINNING_INTERVAL;
+    }
+    /* From here a change schedules its own tick. */
+    store->next_tick = (int64_t)least(next, store->thinning_due);
+    if (store->commit_due <= live_steady(store)) {
+        store->commit_due = NEVER;
+        pthread_mutex_unlock(&store->lock);
+        int error = live_commit(store, COMMIT_MIRROR);
+        pthread_mutex_lock(&store->lock);
+        if (error)
+            store->commit_due = live_steady(store) + RETRY_DELAY;
+        else if (store->changes == store->durable_changes && !store->dirty_written)
+            reserve_rest(&store->reserve);
+    }
+    store->next_tick = (int64_t)least(store->next_tick, store->commit_due);
+    return store->next_tick;
+}
+
+static int finish(struct store *store, struct fault *fault)
+{
+    {
+        LOCKED(&store->lock);
+        list_for_each(link, &store->areas) {
+            struct area *area = list_item(link, struct area, link);
+            /* The writer never finished, so this is a crash as far as the area can tell. */
+            area->spoiled |= area->rewrite_ends != 0;
+            AUTO_NODE struct node *node = area->node;
+            node->references++;
+            while (node->area && !list_is_empty(&area->handles))
+                area_close_handle(list_item(area->handles.next, struct handle, link));
+        }
+        if (!store->health.stopped)
+            take_due_checkpoints(store, NEVER);
+    }
+    int stuck = store_commit(store, fault);
+    int error = live_commit(store, COMMIT_MIRROR);
+    if (!error)
+        error = packs_seal(&store->packs, least(SEAL_AT_CLOSE, store->packs.limit / 2));
+    if (!error || error == -ENOSPC)
+        error = journal_close(&store->journal);
+    if (!store->health.stopped)
+        reserve_rest(&store->reserve);
+    /* Once the commit is durable, the rest only makes the next open quicker. */
+    if (stuck || error == -ENOSPC || error == -ENOMEM)
+        return stuck;
+    return explain(store, error, "close", store->disk->path, fault);
+}
+
+int store_close(struct store *store, struct fault *fault)
+{
+    int error = store->options.read_only ? 0 : finish(store, fault);
+    store_free(store);
+    return error;
+}
+
+int store_space(struct store *store, struct statvfs *space)
+{
+    TRY(store->disk->space(store->disk, space));
+    space->f_namemax = NAME_MAX;
+    return 0;
+}
+
+void store_stats(struct store *store, struct store_stats *stats)
+{
+    struct blobs *blobs = &store->blobs;
+    *stats = (struct store_stats){.blobs = blobs_count(blobs),
+                                  .cache_bytes = cache_size(&blobs->cache),
+                                  .cache_hits = blobs->hits,
+                                  .cache_misses = blobs->misses,
+                                  .decoded_bytes = blobs->decoded_bytes};
+    packs_total(&store->packs, &stats->packs, &stats->pack_bytes);
+    stats->stopped = health_is_stopped(&store->health, &stats->why_stopped);
+    LOCKED(&store->lock);
+    stats->nodes = store->node_count;
+    stats->dirty_bytes = store->dirty_written + blobs->pending_bytes;
+    stats->commits = store->commits;
+}
+
+size_t store_node_count(struct store *store)
+{
+    return store->node_count;
+}
