@@ -176,6 +176,7 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
         return explain_open(disk, error, format, fault);
     if (!options->read_only)
         reserve_rest(&store->reserve);
+    store->snapshot_bytes = store->journal.snapshot_size + KIB / 4;
     store->next_file_id = store->catalog.next_file_id;
     *opened = TAKE(store);
     return 0;
@@ -272,8 +273,6 @@ static int finish(struct store *store, struct fault *fault)
         LOCKED(&store->lock);
         list_for_each(link, &store->areas) {
             struct area *area = list_item(link, struct area, link);
-            /* The writer never finished, so this is a crash as far as the area can tell. */
-            area->spoiled |= area->rewrite_ends != 0;
             AUTO_NODE struct node *node = area->node;
             node->references++;
             while (node->area && !list_is_empty(&area->handles))

@@ -93,8 +93,8 @@ int blobs_fetch(struct blobs *blobs, uint64_t key, struct blob *blob);
 
 /* The blob can be read at once, and is in a pack after the next drain. `hint` may be NULL. */
 int blobs_put(struct blobs *blobs, struct view data, const struct hint *hint, struct ref *ref);
-/* Puts a blob under the name that another store gave it. -EEXIST if that key names other bytes. */
-int blobs_put_as(struct blobs *blobs, struct view data, const struct hint *hint, struct ref ref);
+/* Puts a blob under the key that another store gave it. -EEXIST if that names other bytes. */
+int blobs_put_as(struct blobs *blobs, struct view data, const struct hint *hint, uint64_t key);
 /* Appends to the log every blob that was put before the call. */
 int blobs_drain(struct blobs *blobs);
 

@@ -71,6 +71,8 @@ int codec_zstd(struct compressor *compressor, int level, struct view dictionary,
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, TABLE_BITS_MAX - 1);
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_chainLog, TABLE_BITS_MAX);
     }
+    if (window > 21)
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableLongDistanceMatching, 1);
     if (dictionary.size)
         ZSTD_CCtx_refPrefix(zstd, dictionary.data, dictionary.size);
     size_t size = ZSTD_compress2(zstd, room, bound, data.data, data.size);

@@ -135,13 +135,13 @@ static int enqueue(struct blobs *blobs, struct view data, const struct hint *hin
         return -EAGAIN;
     if (!number && !(number = table_add(&blobs->table, key)))
         return -ENOMEM;
-    *pending = (struct pending){.link = {NULL, NULL},
-.healing = damaged,
+    *pending = (struct pending){.healing = damaged != NULL,
                                 .slot = number,
                                 .key = key,
                                 .serial = ++blobs->serial,
-                                .hint = hint ? *hint : (struct hint){0},
-                                .bytes = TAKE(bytes)};
+                                                                .bytes = TAKE(bytes)};
+    if (hint)
+        pending->hint = *hint;
     list_append(&blobs->queue, &pending->link);
     slot = table_slot(&blobs->table, number);
     slot->pending = TAKE(pending);
@@ -200,7 +200,8 @@ int blobs_put(struct blobs *blobs, struct view data, const struct hint *hint, st
     return -EOVERFLOW;
 }
 
-int blobs_put_as(struct blobs *blobs, struct view data, const struct hint *hint, struct ref ref)
+int blobs_put_as(struct blobs *blobs, struct view data, const struct hint *hint, uint64_t key)
 {
-    return blobs_is_named(blobs, data, ref, true) ? put_under(blobs, data, hint, ref.key) : -EIO;
+    bool named = blobs_is_named(blobs, data, (struct ref){key, 0}, false);
+    return named ? put_under(blobs, data, hint, key) : -EIO;
 }

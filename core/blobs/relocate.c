@@ -139,56 +139,21 @@ static int append(struct blobs *blobs, struct bytes *encoded)
     return pack_list_members(&record, place, &pointing.visitor);
 }
 
-void group_free(struct group *group)
+int blobs_write_group(struct blobs *blobs, struct group *group, struct compressor *compressor,
+                      uint8_t type, int level)
 {
-    bytes_free(&group->members);
-    bytes_free(&group->data);
-    bytes_free(&group->bases);
-    bytes_free(&group->dictionary);
-}
-
-void group_add_member(struct group *group, uint64_t key, struct view data,
-                      const struct sketch *sketch)
-{
-    struct member member = {key, data.size, *sketch};
-    bytes_put(&group->members, &member, sizeof member);
-    bytes_put(&group->data, data.data, data.size);
-}
-
-void group_add_base(struct group *group, uint64_t key, struct view data)
-{
-    bytes_put_fixed(&group->bases, key, 8);
-    bytes_put(&group->dictionary, data.data, data.size);
-}
-
-int group_write(struct group *group, struct blobs *blobs, struct compressor *compressor,
-                uint8_t type, int level)
-{
-    if (group->members.failed || group->data.failed || group->bases.failed ||
-        group->dictionary.failed)
-        return -ENOMEM;
-    if (!group->members.size)
-        return 0;
-    AUTO_BYTES struct bytes payload = {0}, members = {0}, encoded = {0};
-    struct view data = bytes_view(&group->data);
-    struct record record = {.type = type | RECORD_COMPACT, .cost = COST_OF_COMPACT, .payload = data};
-    int error = codec_zstd(compressor, level, bytes_view(&group->dictionary), data,
-                           data.size - least(data.size, group->bases.size + 1), &payload);
-    if (!error) {
-        record.type |= CODEC_ZSTD;
-        record.payload = bytes_view(&payload);
-        record.bases = bytes_view(&group->bases);
-    } else if (error != -E2BIG) {
-        return error;
-    }
-    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
-        member_encode(&members, type, BYTES_ITEMS(&group->members, struct member) + i);
-    TRY(bytes_status(&members));
-    record.members = bytes_view(&members);
-    TRY(record_encode(&encoded, &record));
-    group->members.size = group->data.size = group->bases.size = group->dictionary.size = 0;
+    AUTO_BYTES struct bytes encoded = {0};
+    TRY(group_encode(group, compressor, type, level, &encoded));
     LOCKED(&blobs->placing);
-    return append(blobs, &encoded);
+    return encoded.size ? append(blobs, &encoded) : 0;
+}
+
+void blobs_drop_at(struct blobs *blobs, uint32_t number, struct place place)
+{
+    LOCKED(&blobs->lock);
+    const struct slot *slot = table_slot(&blobs->table, number);
+    if (slot && living_at(blobs, slot->key, place))
+        table_remove(&blobs->table, number);
 }
 
 static bool lives_at(struct blobs *blobs, uint64_t key, struct place place)
@@ -210,7 +175,7 @@ static int regroup(struct blobs *blobs, struct compressor *compressor, const str
         TRY(blobs_fetch(blobs, member.key, &blob));
         group_add_member(&group, member.key, blob.data, &member.sketch);
     }
-    return group_write(&group, blobs, compressor, record->type & (RECORD_SKETCHED | RECORD_NODES),
+    return blobs_write_group(blobs, &group, compressor, record->type & (RECORD_SKETCHED | RECORD_NODES),
                        REGROUP_LEVEL);
 }
 

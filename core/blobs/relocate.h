@@ -4,6 +4,7 @@
 #define TRACTFS_RELOCATE_H
 
 #include "core/blobs/blobs.h"
+#include "core/blobs/group.h"
 
 /* Clears every mark. Until blobs_end_marking, puts mark what they touch. */
 void blobs_begin_marking(struct blobs *blobs);
@@ -23,20 +24,10 @@ int blobs_close_marks(struct blobs *blobs, bool drop, uint64_t *unmarked);
 int blobs_move(struct blobs *blobs, struct compressor *compressor, struct place place,
                uint32_t length);
 
-/* Blobs to be written as one record. */
-struct group {
-    struct bytes members;    /* struct member */
-    struct bytes data;       /* the members' bytes */
-    struct bytes bases;      /* keys, as a record has them */
-    struct bytes dictionary; /* the bases' bytes */
-};
-
-void group_free(struct group *group);
-void group_add_member(struct group *group, uint64_t key, struct view data,
-                      const struct sketch *sketch);
-void group_add_base(struct group *group, uint64_t key, struct view data);
-/* Compresses with zstd, appends, and empties the group. No base may depend on a member. */
-int group_write(struct group *group, struct blobs *blobs, struct compressor *compressor,
-                uint8_t type, int level);
+/* Gives the members a new home, and empties the group. No base may depend on a member. */
+int blobs_write_group(struct blobs *blobs, struct group *group, struct compressor *compressor,
+                      uint8_t type, int level);
+/* Forgets a blob whose record is beyond reading, unless it has left that place. */
+void blobs_drop_at(struct blobs *blobs, uint32_t number, struct place place);
 
 #endif

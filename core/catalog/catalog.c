@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define LINEAGE_MAX 128
 #define SHARED_CHECKPOINTS_MAX 250000
 
 static const uint64_t default_settings[SETTINGS] = {
@@ -71,6 +72,7 @@ static void checkpoints_free(struct bytes *checkpoints)
 static void save_free(struct save *save)
 {
     checkpoints_free(&save->checkpoints);
+    bytes_free(&save->lineage);
     free(save->name);
     free(save);
 }
@@ -159,6 +161,8 @@ static int add_checkpoint(struct catalog *catalog, struct save *save,
     struct checkpoint *added = name ? bytes_extend(&save->checkpoints, sizeof *added) : NULL;
     if (!added)
         return -ENOMEM;
+    for (; added > checkpoint_of(save, 0) && added[-1].time > operation->time; added--)
+        added[0] = added[-1];
     *added = (struct checkpoint){operation->other, operation->number, operation->time,
                                  operation->entry ? *operation->entry : save->root, TAKE(name)};
     return 0;
@@ -220,12 +224,34 @@ static int apply_to_checkpoint(struct catalog *catalog, struct save *save,
     return 0;
 }
 
+static int add_to_lineage(struct save *save, const struct operation *operation)
+{
+    struct bytes *lineage = &save->lineage;
+    bytes_rewind(lineage, lineage->size);
+    bytes_put(lineage, &operation->number, sizeof(uint64_t));
+    TRY(bytes_status(lineage));
+    if (BYTES_COUNT(lineage, uint64_t) > LINEAGE_MAX)
+        remove_item(lineage, lineage->data, sizeof(uint64_t));
+    save->synced_digest = operation->time;
+    return 0;
+}
+
+/* Without it a pull would only keep the save twice, so a lack of memory is no failure. */
+static void pass_lineage_on(struct save *save, const struct save *source)
+{
+    if (save->lineage.size)
+        return;
+    bytes_put(&save->lineage, source->lineage.data, source->lineage.size);
+    save->synced_digest = source->synced_digest;
+}
+
 static int apply_between_saves(struct catalog *catalog, struct save *save,
                                const struct operation *operation)
 {
     struct save *source = catalog_find_tree(catalog, operation->other);
     if (!source || source == save)
         return -EIO;
+    pass_lineage_on(save, source);
     if (operation->type == OP_SHARE) {
         if (operation->number < catalog->next_tree)
             return -EIO;
@@ -271,6 +297,8 @@ static int apply_to_save(struct catalog *catalog, struct save *save,
     case OP_CHECKPOINT:
     case OP_CHECKPOINT_ROOT:
         return add_checkpoint(catalog, save, operation);
+    case OP_SYNCED:
+        return add_to_lineage(save, operation);
     case OP_INHERIT:
     case OP_SHARE:
         return apply_between_saves(catalog, save, operation);

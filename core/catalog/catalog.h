@@ -10,6 +10,7 @@
  * save's is for its frozen view. */
 #define TREE_ID_MAX ((UINT32_C(1) << 29) - 1)
 #define TOP_TREE 0
+#define CATALOG_TIME_MAX (INT64_MAX / 8 * 5)
 /* In each tree these file ids are taken. */
 enum {
     TOP_ID = 1,
@@ -36,6 +37,8 @@ struct save {
     bool removing; /* nothing but removals has happened since the root was `before` */
     struct entry root, before;
     struct bytes checkpoints; /* struct checkpoint, oldest first */
+    struct bytes lineage;     /* uint64_t: the states that it was pushed or pulled in, oldest first */
+    int64_t synced_digest;    /* of the root, at the last of those */
 
     /* The live tree's, and not stored: */
     struct node *node;
@@ -74,6 +77,7 @@ enum operation_type {
     OP_PREV,            /* other: a checkpoint */
     OP_INHERIT,         /* other: a save, whose checkpoints move here */
     OP_SHARE,           /* other: a save, whose checkpoints are copied; number: the first new tree */
+    OP_SYNCED,          /* number: a state to add to the lineage; time: the digest */
     OP_TYPES
 };
 

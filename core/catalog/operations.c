@@ -29,7 +29,8 @@ static const uint8_t fields_of[OP_TYPES] = {
     [OP_DROP] = SAVE | OTHER,
     [OP_PREV] = SAVE | OTHER,
     [OP_INHERIT] = SAVE | OTHER,
-    [OP_SHARE] = SAVE | OTHER | NUMBER};
+    [OP_SHARE] = SAVE | OTHER | NUMBER,
+    [OP_SYNCED] = SAVE | NUMBER | TIME};
 
 static void encode(struct bytes *bytes, const struct operation *operation)
 {
@@ -61,7 +62,7 @@ static bool decode(struct reader *reader, struct operation *operation, struct en
         operation->number = reader_varint(reader, fields & NAME ? CHECKPOINT_UNDO : UINT64_MAX);
     if (fields & TIME) {
         operation->time = (int64_t)reader_fixed(reader, 8);
-        reader_require(reader, operation->time >= 0 && operation->time < INT64_MAX / 4 * 3);
+        reader_require(reader, operation->time >= 0 && operation->time <= CATALOG_TIME_MAX);
     }
     if (fields & NAME) {
         operation->name = reader_view(reader, NAME_MAX);
@@ -123,6 +124,8 @@ static void snapshot_save(const struct save *save, struct bytes *bytes)
                                           checkpoint->kind, checkpoint->time,
                                           view_of_string(checkpoint->name), &checkpoint->root});
     }
+    for (size_t i = 0; i < BYTES_COUNT(&save->lineage, uint64_t); i++)
+        encode(bytes, &(struct operation){.type = OP_SYNCED, .save = save->tree, .number = BYTES_ITEMS(&save->lineage, uint64_t)[i], .time = save->synced_digest});
     if (save->prev)
         encode(bytes, &(struct operation){.type = OP_PREV, .save = save->tree, .other = save->prev});
 }

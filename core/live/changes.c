@@ -23,6 +23,12 @@ int live_admit(struct store *store, size_t size)
     return reserve_cover(&store->reserve, data + data / 32 + names);
 }
 
+bool live_is_full(struct store *store)
+{
+    LOCKED(&store->lock);
+    return live_admit(store, store->packs.limit / 4) < 0;
+}
+
 void live_schedule(struct store *store, int64_t time)
 {
     struct observer *observer = store->options.observer;

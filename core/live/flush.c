@@ -158,6 +158,7 @@ static void conclude(struct store *store, enum commit_mode mode, const struct ba
         store->commits++;
     }
     store->durable_changes = batch->changes;
+    store->snapshot_bytes = store->journal.snapshot_size + KIB / 4;
     if (mode != COMMIT_LOG && store->changes == batch->changes)
         store->commit_due = NEVER;
 }

@@ -99,8 +99,9 @@ struct store {
     bool committing;
     pthread_cond_t committed;
     uint64_t changes, durable_changes, commits;
+    _Atomic uint64_t snapshot_bytes; /* about what a snapshot of the catalog takes */
     /* Steady times: */
-    int64_t commit_due, thinning_due, next_tick, last_change, last_tidy;
+    int64_t commit_due, thinning_due, next_tick, last_change, tidy_after;
 };
 
 static inline int64_t live_wall(const struct store *store)
@@ -168,6 +169,8 @@ enum change_kind {
 int live_writable(struct store *store, struct fault *fault);
 /* -ENOSPC unless the disk has room for everything unwritten and this much more. */
 int live_admit(struct store *store, size_t size);
+/* Whether the disk has no room beyond the reserve. Takes the lock itself. */
+bool live_is_full(struct store *store);
 /* Call before changing the node. It may flush, so hold references to the nodes in hand. */
 int live_begin(struct node *node, enum change_kind kind, size_t size);
 /* Call after. Sets the ctime, and the mtime too if `modified`. */

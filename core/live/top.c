@@ -44,7 +44,7 @@ static int avoid_clashes(struct store *store, struct save *save, struct save *so
 static int take_checkpoints(struct store *store, struct save *save, struct save *source,
                             enum operation_type how)
 {
-    if (!source || source == save || !checkpoint_count(source))
+    if (!source || source == save || !(checkpoint_count(source) || source->lineage.size))
         return 0;
     TRY(avoid_clashes(store, save, source));
     return live_record(store, &(struct operation){.type = how,

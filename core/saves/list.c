@@ -25,8 +25,8 @@ int saves_list(struct store *store, struct bytes *infos, struct fault *fault)
                                  .checkpoints = checkpoint_count(save),
                                  .uid = save->root.uid,
                                  .removed = save->removed};
-        name_set(&info.name, save->name);
-        name_set(&info.prev, prev ? prev->name : "");
+        name_copy(&info.name, save->name);
+        name_copy(&info.prev, prev ? prev->name : "");
         bytes_put(infos, &info, sizeof info);
     }
     bytes_sort(infos, sizeof(struct save_info), order_saves);
@@ -54,7 +54,7 @@ int checkpoint_at(struct store *store, const char *name, int64_t time, struct na
     TRY(find_save(store, name, &save, fault));
     for (size_t i = checkpoint_count(save); i--;) {
         if (checkpoint_of(save, i)->time <= time) {
-            name_set(found, checkpoint_of(save, i)->name);
+            name_copy(found, checkpoint_of(save, i)->name);
             return 0;
         }
     }

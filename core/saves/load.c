@@ -276,7 +276,7 @@ static int keep_undo(struct store *store, struct save *save, struct loaded *load
     if (!holder && save->root.names)
         TRY(checkpoint_take(store, save, NULL, CHECKPOINT_UNDO, &holder));
     if (holder && holder->tree != save->prev)
-        name_set(&loaded->undo, holder->name);
+        name_copy(&loaded->undo, holder->name);
     return 0;
 }
 
@@ -316,7 +316,18 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
         return 0;
     }
     save->changed_at = save->unsaved_since = 0;
+    if (!target.tree)
+        return 0;
     return live_record(store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = target.tree});
+}
+
+int load_root(struct store *store, struct save *save, const struct entry *root, struct fault *fault)
+{
+    struct loaded loaded = {0};
+    TRY(refuse_if_written(store, save, "", fault));
+    int error = replace_root(store, save, (struct checkpoint){.root = *root}, "", false, &loaded);
+    save->covered = false;
+    return explain(store, error, "update", save->name, fault);
 }
 
 int save_load(struct store *store, const struct state *state, bool discard, struct loaded *loaded,
@@ -332,7 +343,7 @@ int save_load(struct store *store, const struct state *state, bool discard, stru
         TRY(find_save(store, state->save, &save, fault));
         TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
         TRY(refuse_if_written(store, save, path, fault));
-        name_set(&loaded->checkpoint, checkpoint->name);
+        name_copy(&loaded->checkpoint, checkpoint->name);
         int error = replace_root(store, save, *checkpoint, path, discard, loaded);
         if (error == -ENOENT)
             return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",

@@ -56,7 +56,7 @@ int save_checkpoint(struct store *store, const char *save_name, const char *name
             error = checkpoint_take(store, save, name, kind, &checkpoint);
         if (error)
             return explain(store, error, "checkpoint", save_name, fault);
-        name_set(taken, checkpoint ? checkpoint->name : "");
+        name_copy(taken, checkpoint ? checkpoint->name : "");
     }
     return commit(store, "checkpoint", save_name, fault);
 }
@@ -193,7 +193,7 @@ int setting_set(struct store *store, enum setting setting, uint64_t value, struc
         struct operation operation = {.type = OP_SETTING, .other = setting, .number = value};
         TRY(explain(store, live_record(store, &operation), "change", "the setting", fault));
         store->thinning_due = store->last_change;
-        store->last_tidy = 0;
+        store->tidy_after = 0;
         live_schedule(store, store->thinning_due);
     }
     return commit(store, "change", "the setting", fault);

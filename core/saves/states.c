@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-void name_set(struct name *name, const char *text)
+void name_copy(struct name *name, const char *text)
 {
     snprintf(name->text, sizeof name->text, "%s", text);
 }
@@ -83,5 +83,5 @@ void describe_checkpoint(const struct save *save, const struct checkpoint *check
                                      .areas = checkpoint->root.areas,
                                      .size = checkpoint->root.content.size,
                                      .is_prev = checkpoint->tree == save->prev};
-    name_set(&info->name, checkpoint->name);
+    name_copy(&info->name, checkpoint->name);
 }

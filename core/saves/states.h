@@ -13,6 +13,9 @@ int find_checkpoint(const struct save *save, const char *name, struct checkpoint
 int find_root(struct store *store, const struct state *state, struct entry *root,
               struct fault *fault);
 
+/* Makes next this root, as a load does, but leaves prev alone. */
+int load_root(struct store *store, struct save *save, const struct entry *root, struct fault *fault);
+
 /* These take the lock. Zeroed is unpinned. */
 struct pinned {
     struct store *store;
@@ -27,7 +30,7 @@ void pinned_release(struct pinned *pinned);
 /* Says that the action failed on the named thing, and why. Passes 0 through. */
 int explain(struct store *store, int error, const char *action, const char *name,
             struct fault *fault);
-void name_set(struct name *name, const char *text);
+void name_copy(struct name *name, const char *text);
 void describe_checkpoint(const struct save *save, const struct checkpoint *checkpoint,
                          struct checkpoint_info *info);
 

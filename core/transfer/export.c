@@ -1,0 +1,189 @@
+#include "core/transfer/export.h"
+
+#include "core/blobs/relocate.h"
+#include "core/index/walk.h"
+
+#define BUNDLE_SIZE (16 * MIB)
+#define BUNDLES_PER_ROUND 8
+#define GROUP_SIZE (2 * MIB)
+#define LEVEL 6
+#define HOPS_MAX 6
+#define ROUND_IS_FULL (-EXFULL)
+
+#define SENT SLOT_CLOSED      /* in an earlier bundle of this round */
+#define IN_BUNDLE SLOT_KEPT
+
+struct export {
+    struct walker walker;
+    struct remote *remote;
+    struct transfer *transfer;
+    struct similar similar; /* of the blobs in finished groups */
+    struct compressor compressor;
+    struct group groups[2]; /* chunks, and nodes */
+    struct bundle bundle;
+    struct bytes data, keys;
+    unsigned bundles;
+    uint64_t bytes;
+};
+
+static void export_free(struct export *export)
+{
+    similar_destroy(&export->similar);
+    compressor_free(&export->compressor);
+    group_free(&export->groups[0]);
+    group_free(&export->groups[1]);
+    bytes_free(&export->bundle.bases);
+    bytes_free(&export->data);
+    bytes_free(&export->keys);
+}
+
+static bool group_holds(const struct group *group, uint64_t key)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
+        if (BYTES_ITEMS(&group->members, struct member)[i].key == key)
+            return true;
+    return false;
+}
+
+static int end_group(struct export *export, bool nodes)
+{
+    struct group *group = &export->groups[nodes];
+    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++) {
+        const struct member *member = BYTES_ITEMS(&group->members, struct member) + i;
+        struct slot slot;
+        similar_add(&export->similar, &member->sketch, blobs_find(export->walker.blobs, member->key, &slot));
+        bytes_put_fixed(&export->keys, member->key, 8);
+    }
+    size_t start = export->data.size;
+    TRY(group_encode(group, &export->compressor, nodes ? RECORD_NODES : 0, LEVEL, &export->data));
+    if (export->data.size > start)
+        record_place(export->data.data + start, export->data.size - start, (struct place){0, start});
+    return 0;
+}
+
+static int end_bundle(struct export *export)
+{
+    TRY(end_group(export, false));
+    TRY(end_group(export, true));
+    if (!export->data.size)
+        return 0;
+    struct bundle *bundle = &export->bundle;
+    bundle->name = hash_blob(bytes_view(&export->data), 0);
+    bundle->rank = export->remote->next_rank++;
+    bundle->size = export->data.size;
+    AUTO_BYTES struct bytes listing = {0};
+    TRY(export->keys.failed ? -ENOMEM : bytes_status(&bundle->bases));
+    keys_encode(&listing, bundle, bytes_view(&export->keys));
+    TRY(object_write(export->remote, export->transfer, &export->data, DATA_SUFFIX));
+    TRY(object_write(export->remote, export->transfer, &listing, KEYS_SUFFIX));
+    for (struct reader keys = reader_of(bytes_view(&export->keys)); keys.rest.size;)
+        blobs_mark(export->walker.blobs, reader_fixed(&keys, 8), SENT);
+    export->data.size = export->keys.size = bundle->bases.size = 0;
+    export->bundles++;
+    return 0;
+}
+
+/* Returns whether the remote will have the blob by the time that it reads this group. */
+static bool offer_base(struct export *export, struct group *group, uint64_t key)
+{
+    unsigned flags = blobs_mark(export->walker.blobs, key, 0);
+    bool elsewhere = flags & SENT || remote_bundle_with(export->remote, key);
+    if (!elsewhere && !(flags & IN_BUNDLE))
+        return false;
+    AUTO_BLOB struct blob base = {0};
+    if (group_has_base(group, key) || group_is_full(group, GROUP_SIZE) ||
+        (!elsewhere && (group_holds(export->groups, key) || group_holds(export->groups + 1, key))) ||
+        blobs_fetch(export->walker.blobs, key, &base) < 0)
+        return true;
+    group_add_base(group, key, base.data);
+    if (elsewhere)
+        bytes_put_fixed(&export->bundle.bases, key, 8);
+    return true;
+}
+
+/* Offers the bases that the store chose, or theirs where the remote never saw them. */
+static void offer_stored_bases(struct export *export, struct group *group, uint64_t key, unsigned hops)
+{
+    AUTO_BYTES struct bytes head = {0};
+    struct slot slot;
+    struct record record;
+    if (hops > HOPS_MAX || !blobs_find(export->walker.blobs, key, &slot) ||
+        (slot.flags & (SLOT_HAS_BASES | SLOT_PENDING)) != SLOT_HAS_BASES ||
+        packs_read_head(export->walker.blobs->packs, slot.place, &head, &record) < 0 ||
+        record.bases.size / 8 > HINT_BASES)
+        return;
+    for (struct reader keys = reader_of(record.bases); keys.rest.size;) {
+        uint64_t base = reader_fixed(&keys, 8);
+        if (!offer_base(export, group, base))
+            offer_stored_bases(export, group, base, hops + 1);
+    }
+}
+
+static int send(struct export *export, struct ref ref, bool node)
+{
+    struct blobs *blobs = export->walker.blobs;
+    if (remote_bundle_with(export->remote, ref.key) || blobs_mark(blobs, ref.key, 0) & IN_BUNDLE)
+        return 0;
+    AUTO_BLOB struct blob blob = {0};
+    TRY(blobs_get(blobs, ref, &blob));
+    TRY(progress_report(export->transfer->progress, "packing", export->bytes += blob.data.size, 0));
+    struct group *group = &export->groups[node];
+    offer_stored_bases(export, group, ref.key, 0);
+    struct sketch sketch = sketch_of(blob.data);
+    struct resemblance found[SKETCH_FEATURES];
+    struct slot like;
+    if (similar_find(&export->similar, &sketch, found) && found[0].votes > 1 &&
+        blobs_slot(blobs, found[0].slot, &like))
+        offer_base(export, group, like.key);
+    group_add_member(group, ref.key, blob.data, &sketch);
+    blobs_mark(blobs, ref.key, IN_BUNDLE);
+    if (group_is_full(group, GROUP_SIZE))
+        TRY(end_group(export, node));
+    if (export->data.size + export->keys.size + export->bundle.bases.size >= BUNDLE_SIZE)
+        TRY(end_bundle(export));
+    return export->bundles < BUNDLES_PER_ROUND ? 0 : ROUND_IS_FULL;
+}
+
+static int send_leaf(struct walker *walker, struct ref ref, size_t needed)
+{
+    (void)needed;
+    return send((struct export *)walker, ref, false);
+}
+
+static int send_node(struct walker *walker, struct ref ref)
+{
+    if (blobs_mark(walker->blobs, ref.key, SLOT_WALKED) & SLOT_WALKED)
+        return 0;
+    TRY(send((struct export *)walker, ref, true));
+    return 1;
+}
+
+static int send_manifest(struct export *export, const struct manifest *manifest)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); i++)
+        TRY(walk_entry(&export->walker, &BYTES_ITEMS(&manifest->checkpoints, struct checkpoint)[i].root));
+    return walk_entry(&export->walker, &manifest->root);
+}
+
+int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
+                 const struct manifest *manifests, size_t count)
+{
+    AUTO(export_free)
+    struct export export = {.walker = {.blobs = &store->blobs, .enter = send_node, .leaf = send_leaf},
+                            .remote = remote,
+                            .transfer = transfer};
+    TRY(similar_init(&export.similar));
+    TRY(store->options.read_only ? 0 : blobs_drain(&store->blobs));
+    blobs_begin_marking(&store->blobs);
+    blobs_end_marking(&store->blobs);
+    for (size_t i = 0; i < count; i++) {
+        int error = send_manifest(&export, manifests + i);
+        if (error)
+            return error == ROUND_IS_FULL ? 0 : error;
+        /* So that pulling one save need not fetch much of another. */
+        if (export.data.size > BUNDLE_SIZE / 16)
+            TRY(end_bundle(&export));
+    }
+    TRY(end_bundle(&export));
+    return 1;
+}

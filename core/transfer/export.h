@@ -1,0 +1,12 @@
+/* Packing the blobs that a remote lacks into bundles. The caller holds the store's job. */
+#ifndef TRACTFS_EXPORT_H
+#define TRACTFS_EXPORT_H
+
+#include "core/transfer/remote.h"
+
+/* Covers each manifest's checkpoints and root. Returns 1 once the remote would have them all, and 0
+ * if it has written enough objects for one round. */
+int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
+                 const struct manifest *manifests, size_t count);
+
+#endif

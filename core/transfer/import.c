@@ -1,0 +1,197 @@
+#include "core/transfer/import.h"
+
+#include "core/upkeep/verify.h"
+
+#define DOWNLOAD_PER_ROUND (256 * MIB)
+/* Until a pull names them, its blobs are orphans, which the daemon must not tidy away. */
+#define TIDY_DELAY HOUR
+
+enum {
+    WANTED = 1,
+    TAKEN = 2
+};
+
+struct import {
+    struct store *store;
+    const struct remote *remote;
+    struct transfer *transfer;
+    uint8_t *flags;     /* for each bundle */
+    struct bytes order; /* const struct bundle *: those that are wanted */
+};
+
+static void import_free(struct import *import)
+{
+    free(import->flags);
+    bytes_free(&import->order);
+}
+
+static int gather_dictionary(struct blobs *blobs, const struct record *record, struct bytes *dictionary)
+{
+    for (struct reader keys = reader_of(record->bases); keys.rest.size;) {
+        AUTO_BLOB struct blob base = {0};
+        int error = blobs_fetch(blobs, reader_fixed(&keys, 8), &base);
+        if (error)
+            return error == -EIO ? -ENODATA : error;
+        if (dictionary->size + base.data.size > RECORD_DATA_MAX)
+            return -EIO;
+        bytes_put(dictionary, base.data.data, base.data.size);
+    }
+    return bytes_status(dictionary);
+}
+
+static int import_record(struct store *store, const struct record *record)
+{
+    AUTO_BYTES struct bytes dictionary = {0}, data = {0};
+    TRY(gather_dictionary(&store->blobs, record, &dictionary));
+    if (!bytes_extend(&data, record->data_size))
+        return -ENOMEM;
+    TRY(codec_decode(record->type & RECORD_CODEC, bytes_view(&dictionary), record->payload, data.data, data.size));
+    {
+        LOCKED(&store->lock);
+        TRY(live_admit(store, data.size));
+    }
+    struct reader bytes = reader_of(bytes_view(&data));
+    struct hint hint = {.node = record->type & RECORD_NODES};
+    for (struct reader members = reader_of(record->members); members.rest.size;) {
+        struct member member = member_decode(&members, record->type);
+        TRY(blobs_put_as(&store->blobs, reader_take(&bytes, member.size), &hint, member.key));
+        hint.follows = hint.node ? 0 : member.key;
+    }
+    return 0;
+}
+
+int import_records(struct store *store, struct view data)
+{
+    int result = 0;
+    for (struct reader rest = reader_of(data); rest.rest.size;) {
+        struct record record;
+        TRY(record_decode(rest.rest, (struct place){0, data.size - rest.rest.size}, &record));
+        int error = record.member_count ? import_record(store, &record) : -EIO;
+        TRY(error == -ENODATA ? 0 : error);
+        result = error ? error : result;
+        reader_take(&rest, record.length);
+    }
+    return result;
+}
+
+static uint8_t *flags_of(const struct import *import, const struct bundle *bundle)
+{
+    return import->flags + (bundle - BYTES_ITEMS(&import->remote->bundles, struct bundle));
+}
+
+static void want(struct import *import, uint64_t key)
+{
+    const struct bundle *bundle = remote_bundle_with(import->remote, key);
+    if (bundle && !*flags_of(import, bundle)) {
+        *flags_of(import, bundle) = WANTED;
+        bytes_put(&import->order, &bundle, sizeof(struct bundle *));
+    }
+}
+
+static int order_ranks(const void *a, const void *b)
+{
+    return order_of((*(const struct bundle *const *)a)->rank, (*(const struct bundle *const *)b)->rank);
+}
+
+/* Chooses the bundles that hold the keys, and those that hold the bases that the store lacks. */
+static int choose_bundles(struct import *import, const struct bytes *keys)
+{
+    import->order.size = 0;
+    for (size_t i = 0; i < BYTES_COUNT(keys, uint64_t); i++)
+        want(import, BYTES_ITEMS(keys, uint64_t)[i]);
+    for (size_t i = 0; i < BYTES_COUNT(&import->order, struct bundle *); i++) {
+        const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
+        for (struct reader bases = reader_of(bytes_view(&bundle->bases)); bases.rest.size;) {
+            uint64_t key = reader_fixed(&bases, 8);
+            AUTO_BLOB struct blob base = {0};
+            if (blobs_fetch(&import->store->blobs, key, &base) < 0)
+                want(import, key);
+        }
+    }
+    bytes_sort(&import->order, sizeof(struct bundle *), order_ranks);
+    return bytes_status(&import->order);
+}
+
+static int take_bundle(struct import *import, const struct bundle *bundle, struct fault *fault)
+{
+    struct disk *exchange = import->remote->exchange;
+    struct name name = object_name(bundle->name, DATA_SUFFIX);
+    AUTO_BYTES struct bytes data = {0};
+    int error = object_read(import->remote, name.text, &data);
+    if (error == -ENOENT)
+        return error;
+    if (!error)
+        error = import_records(import->store, bytes_view(&data));
+    exchange->unlink(exchange, name.text);
+    *flags_of(import, bundle) = TAKEN;
+    if ((error == -EIO && !import->store->health.stopped) || error == -ENODATA)
+        return fail(fault, -EIO, "the remote's object %s is damaged, or needs one that is lost", name.text);
+    if (error == -EEXIST)
+        return fail(fault, error, "the remote and the store have different blobs with one hash; pull into a new store");
+    return explain(import->store, error, "take in", name.text, fault);
+}
+
+/* Takes the chosen bundles in order for as long as they are at hand, and asks for the next ones. */
+static int take_or_request(struct import *import, struct fault *fault)
+{
+    struct transfer *transfer = import->transfer;
+    size_t count = BYTES_COUNT(&import->order, struct bundle *);
+    uint64_t requested = 0;
+    for (size_t i = 0; i < count && requested < DOWNLOAD_PER_ROUND; i++) {
+        const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
+        TRY(explain(import->store, progress_report(transfer->progress, "unpacking", i, count), "pull", "the saves", fault));
+        int error = transfer->objects.size ? -ENOENT : take_bundle(import, bundle, fault);
+        if (error != -ENOENT) {
+            TRY(error);
+            continue;
+        }
+        struct name name = object_name(bundle->name, DATA_SUFFIX);
+        bytes_put(&transfer->objects, &name, sizeof name);
+        requested += bundle->size;
+        TRY(explain(import->store, bytes_status(&transfer->objects), "pull", "the saves", fault));
+    }
+    return 0;
+}
+
+/* Returns 1 if nothing is missing. */
+static int find_missing(struct import *import, const struct bytes *entries, bool shallow)
+{
+    AUTO(verifier_free) struct verifier verifier;
+    TRY(verifier_init(&verifier, &import->store->blobs, import->transfer->progress));
+    verifier.shallow = shallow;
+    bool whole = true;
+    for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++) {
+        int error = walk_entry(&verifier.walker, BYTES_ITEMS(entries, struct entry) + i);
+        whole &= !error;
+        if (error == -E2BIG)
+            break;
+        TRY(error == -EIO ? 0 : error);
+    }
+    TRY(choose_bundles(import, &verifier.unreadable));
+    return whole;
+}
+
+int import_blobs(struct store *store, const struct remote *remote, struct transfer *transfer,
+                 const struct bytes *entries, struct fault *fault)
+{
+    TRY(live_writable(store, fault));
+    {
+        LOCKED(&store->lock);
+        store->tidy_after = live_steady(store) + TIDY_DELAY;
+    }
+    AUTO(import_free) struct import import = {.store = store, .remote = remote, .transfer = transfer};
+    if (!(import.flags = calloc(BYTES_COUNT(&remote->bundles, struct bundle) + 1, 1)))
+        return explain(store, -ENOMEM, "pull", "the saves", fault);
+    for (bool shallow = true;;) {
+        int whole = find_missing(&import, entries, shallow);
+        TRY(explain(store, whole, "pull", "the saves", fault));
+        if (!import.order.size && !shallow)
+            return whole ? IMPORT_COMPLETE : IMPORT_INCOMPLETE;
+        shallow = shallow && import.order.size;
+        TRY(take_or_request(&import, fault));
+        /* So that what has come in survives an interruption. */
+        TRY(explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault));
+        if (transfer->objects.size)
+            return IMPORT_WAITING;
+    }
+}

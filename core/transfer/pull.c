@@ -1,0 +1,261 @@
+/* Bringing a remote's saves into the store, and healing the store from one. See push.c for states.
+ *
+ * A save takes a remote's state only if it has not changed since a state that came before that one.
+ * Otherwise the remote's state becomes a save of its own, named for the machine that pushed it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/transfer/import.h"
+#include "core/upkeep/roots.h"
+
+/* One head of the remote, and what is to become of it. */
+struct arrival {
+    const struct manifest *head;
+    struct bytes ancestry;
+    struct save *save; /* that has this state or is to take it; NULL if a new one is needed */
+    bool has_it;
+};
+
+static void arrival_free(struct arrival *arrival)
+{
+    bytes_free(&arrival->ancestry);
+}
+
+static int is_unchanged(const struct save *save, const struct bytes *ancestry)
+{
+    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
+    int64_t digest;
+    TRY(root_digest(&save->root, &digest));
+    return count && digest == save->synced_digest &&
+           states_include(ancestry, BYTES_ITEMS(&save->lineage, uint64_t)[count - 1]);
+}
+
+/* Whether the save has the name, or is the copy that an earlier pull kept beside that one. */
+static bool is_kin(const struct save *save, const struct manifest *head)
+{
+    size_t length = strlen(head->save.text);
+    const char *rest = save->name + length;
+    return strncmp(save->name, head->save.text, length) == 0 && (!*rest || strncmp(rest, ".from-", 6) == 0);
+}
+
+/* The lock is held. */
+static int plan_arrival(struct store *store, const struct remote *remote, const struct manifest *head,
+                        struct arrival *arrival)
+{
+    *arrival = (struct arrival){.head = head};
+    TRY(remote_ancestry(remote, head->save.text, head->state, &arrival->ancestry));
+    int best = 0;
+    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++) {
+        struct save *save = catalog_save(&store->catalog, i);
+        if (save->removed || !is_kin(save, head))
+            continue;
+        TRY(live_flush(store, save));
+        int unchanged = is_unchanged(save, &arrival->ancestry);
+        TRY(unchanged);
+        bool has_it = states_include(&save->lineage, head->state);
+        int fitness = has_it || unchanged ? 1 + 2 * has_it + !strcmp(save->name, head->save.text) : 0;
+        if (fitness > best) {
+            best = fitness;
+            arrival->save = save;
+            arrival->has_it = has_it;
+        }
+    }
+    return 0;
+}
+
+static bool has_checkpoint(const struct save *save, const struct checkpoint *wanted)
+{
+    for (size_t i = save ? checkpoint_count(save) : 0; i-- && checkpoint_of(save, i)->time >= wanted->time;)
+        if (checkpoint_of(save, i)->time == wanted->time)
+            return true;
+    return false;
+}
+
+/* Appends each checkpoint of the head's history that the save lacks, newest manifest first; but not
+ * the automatic ones that it once had and has thinned. */
+static int missing_checkpoints(const struct remote *remote, const struct arrival *arrival, struct bytes *missing)
+{
+    for (size_t i = manifest_count(remote); i--;) {
+        const struct manifest *manifest = manifest_at(remote, i);
+        if (strcmp(manifest->save.text, arrival->head->save.text) != 0 ||
+            !states_include(&arrival->ancestry, manifest->state))
+            continue;
+        bool seen = arrival->save && states_include(&arrival->save->lineage, manifest->state);
+        for (size_t at = 0; at < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); at++) {
+            const struct checkpoint *checkpoint = BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + at;
+            if ((!seen || checkpoint->kind == CHECKPOINT_NAMED) && !has_checkpoint(arrival->save, checkpoint))
+                bytes_put(missing, checkpoint, sizeof *checkpoint);
+        }
+    }
+    return bytes_status(missing);
+}
+
+static int add_checkpoints(struct store *store, struct save *save, const struct bytes *missing)
+{
+    for (size_t i = 0; i < BYTES_COUNT(missing, struct checkpoint); i++) {
+        const struct checkpoint *checkpoint = BYTES_ITEMS(missing, struct checkpoint) + i;
+        if (has_checkpoint(save, checkpoint))
+            continue;
+        struct name name;
+        name_copy(&name, checkpoint->name);
+        for (unsigned number = 1; checkpoint_named(save, name.text); number++)
+            snprintf(name.text, sizeof name.text, "%.240s~%u", checkpoint->name, number);
+        TRY(live_record(store, &(struct operation){OP_CHECKPOINT, save->tree, store->catalog.next_tree,
+                                                   checkpoint->kind, checkpoint->time,
+                                                   view_of_string(name.text), &checkpoint->root}));
+    }
+    return 0;
+}
+
+/* Finds the arrival a save: one that happens to be equal, or a new one. */
+static int find_home(struct store *store, struct arrival *arrival, enum transfer_outcome *outcome)
+{
+    const struct manifest *head = arrival->head;
+    struct save *namesake = catalog_find(&store->catalog, head->save.text, false);
+    int equal = namesake ? entry_equivalent(&store->blobs, &namesake->root, &head->root) : 0;
+    if (equal) {
+        arrival->save = namesake;
+        return equal < 0 ? equal : 0;
+    }
+    struct name name = head->save;
+    *outcome = TRANSFER_CREATED;
+    for (unsigned number = 1;; number++) {
+        int error = top_add(store, name.text, &head->root, &arrival->save);
+        if (error != -EEXIST) {
+            live_tell_name(store->top, name.text);
+            live_tell_node(store->top);
+            return error;
+        }
+        *outcome = TRANSFER_DIVERGED;
+        int length = snprintf(name.text, sizeof name.text, "%.160s.from-%.64s", head->save.text, head->machine.text);
+        if (number > 1)
+            snprintf(name.text + length, sizeof name.text - length, "-%u", number);
+    }
+}
+
+/* The lock is held. */
+static int settle_arrival(struct store *store, const struct remote *remote, struct arrival *arrival,
+                          struct transferred *result, struct fault *fault)
+{
+    const struct manifest *head = arrival->head;
+    const char *name = head->save.text;
+    store->next_file_id = greatest(store->next_file_id, head->next_file_id);
+    TRY(explain(store, live_record_ids(store), "pull", name, fault));
+    if (arrival->save && !arrival->has_it) {
+        TRY(load_root(store, arrival->save, &head->root, fault));
+        result->outcome = TRANSFER_UPDATED;
+    } else if (!arrival->save) {
+        TRY(explain(store, find_home(store, arrival, &result->outcome), "pull", name, fault));
+    }
+    struct save *save = arrival->save;
+    name_copy(&result->local, save->name);
+    AUTO_BYTES struct bytes missing = {0};
+    TRY(explain(store, missing_checkpoints(remote, arrival, &missing), "pull", name, fault));
+    TRY(explain(store, add_checkpoints(store, save, &missing), "pull", name, fault));
+    if (missing.size && result->outcome == TRANSFER_UNCHANGED)
+        result->outcome = TRANSFER_UPDATED;
+    if (arrival->has_it)
+        return 0;
+    const struct checkpoint *prev = checkpoint_named(save, head->prev.text);
+    struct operation synced = {.type = OP_SYNCED, .save = save->tree, .number = head->state};
+    int error = root_digest(&save->root, &synced.time);
+    if (!error && prev)
+        error = live_record(store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = prev->tree});
+    return explain(store, error ? error : live_record(store, &synced), "pull", name, fault);
+}
+
+static bool is_wanted(const struct transfer *transfer, const char *save)
+{
+    for (size_t i = 0; i < transfer->save_count; i++)
+        if (strcmp(transfer->saves[i], save) == 0)
+            return true;
+    return !transfer->save_count;
+}
+
+static int require_saves(const struct remote *remote, const struct transfer *transfer, struct fault *fault)
+{
+    for (size_t i = 0; i < transfer->save_count; i++) {
+        size_t at = 0;
+        while (at < manifest_count(remote) && strcmp(manifest_at(remote, at)->save.text, transfer->saves[i]) != 0)
+            at++;
+        if (at == manifest_count(remote))
+            return fail(fault, -ENOENT, "the remote has no save named '%s'; pull with no name gets all that it has",
+                        transfer->saves[i]);
+    }
+    if (!manifest_count(remote))
+        return fail(fault, -ENOENT, "the remote holds no saves; check its name, or push to it first");
+    return 0;
+}
+
+/* Everything in the head's history that the store could come to need, whatever it does meanwhile. */
+static int list_entries(const struct remote *remote, const struct manifest *head, struct bytes *entries)
+{
+    AUTO(arrival_free) struct arrival arrival = {.head = head};
+    AUTO_BYTES struct bytes all = {0};
+    TRY(remote_ancestry(remote, head->save.text, head->state, &arrival.ancestry));
+    TRY(missing_checkpoints(remote, &arrival, &all));
+    for (size_t i = 0; i < BYTES_COUNT(&all, struct checkpoint); i++)
+        bytes_put(entries, &BYTES_ITEMS(&all, struct checkpoint)[i].root, sizeof(struct entry));
+    bytes_put(entries, &head->root, sizeof head->root);
+    return bytes_status(entries);
+}
+
+static int settle_heads(struct store *store, const struct remote *remote, struct transfer *transfer,
+                        const struct bytes *heads, struct fault *fault)
+{
+    LOCKED(&store->lock);
+    for (size_t i = 0; i < BYTES_COUNT(heads, struct manifest *); i++) {
+        const struct manifest *head = BYTES_ITEMS(heads, const struct manifest *)[i];
+        AUTO(arrival_free) struct arrival arrival = {0};
+        struct transferred result = {.save = head->save};
+        TRY(explain(store, plan_arrival(store, remote, head, &arrival), "pull", head->save.text, fault));
+        TRY(settle_arrival(store, remote, &arrival, &result, fault));
+        bytes_put(&transfer->outcomes, &result, sizeof result);
+    }
+    return explain(store, bytes_status(&transfer->outcomes), "pull", "the saves", fault);
+}
+
+int transfer_pull(struct store *store, struct transfer *transfer, struct fault *fault)
+{
+    LOCKED(&store->job);
+    AUTO(remote_close) struct remote remote = {0};
+    TRY(remote_open(&remote, transfer, fault));
+    TRY(require_saves(&remote, transfer, fault));
+    AUTO_BYTES struct bytes heads = {0}, entries = {0};
+    /* Newest first, so that on a new machine the latest state gets the plain name. */
+    for (size_t i = manifest_count(&remote); i--;) {
+        const struct manifest *head = manifest_at(&remote, i);
+        if (!is_wanted(transfer, head->save.text) || !manifest_is_head(&remote, head))
+            continue;
+        bytes_put(&heads, &head, sizeof(struct manifest *));
+        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(&remote, head, &entries), "pull", head->save.text, fault));
+    }
+    int state = import_blobs(store, &remote, transfer, &entries, fault);
+    if (state < 0 || state == IMPORT_WAITING)
+        return state < 0 ? state : 0;
+    if (state == IMPORT_INCOMPLETE)
+        return fail(fault, -EIO, "the remote lacks part of the saves, so nothing was pulled; push them again");
+    TRY(settle_heads(store, &remote, transfer, &heads, fault));
+    transfer->done = true;
+    return explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault);
+}
+
+int transfer_heal(struct store *store, struct transfer *transfer, struct fault *fault)
+{
+    LOCKED(&store->job);
+    AUTO(remote_close) struct remote remote = {0};
+    AUTO_ROOTS struct roots roots = {0};
+    AUTO_BYTES struct bytes entries = {0};
+    TRY(remote_open(&remote, transfer, fault));
+    TRY(require_saves(&remote, transfer, fault));
+    {
+        LOCKED(&store->lock);
+        TRY(explain(store, roots_gather(store, &roots), "heal", store->disk->path, fault));
+    }
+    for (size_t i = 0; i < roots_count(&roots); i++)
+        bytes_put(&entries, &roots_at(&roots, i)->entry, sizeof(struct entry));
+    TRY(explain(store, bytes_status(&entries), "heal", store->disk->path, fault));
+    int state = import_blobs(store, &remote, transfer, &entries, fault);
+    transfer->done = state != IMPORT_WAITING;
+    return state < 0 ? state : 0;
+}

@@ -1,0 +1,149 @@
+#include "core/transfer/remote.h"
+
+#include <string.h>
+
+struct loading {
+    struct remote *remote;
+    struct transfer *transfer;
+};
+
+void transfer_free(struct transfer *transfer)
+{
+    bytes_free(&transfer->objects);
+    bytes_free(&transfer->outcomes);
+}
+
+static int add_bundle(struct remote *remote, struct view contents)
+{
+    struct bundle bundle;
+    struct view keys;
+    TRY(bytes_room(&remote->bundles, sizeof bundle) ? keys_decode(contents, &bundle, &keys) : -ENOMEM);
+    struct remote_blob blob = {0, bundle.rank, BYTES_COUNT(&remote->bundles, struct bundle)};
+    bytes_put(&remote->bundles, &bundle, sizeof bundle);
+    remote->next_rank = greatest(remote->next_rank, bundle.rank + 1);
+    for (struct reader reader = reader_of(keys); reader.rest.size;) {
+        blob.key = reader_fixed(&reader, 8);
+        bytes_put(&remote->blobs, &blob, sizeof blob);
+    }
+    return bytes_status(&remote->blobs);
+}
+
+static int add_manifest(struct remote *remote, struct view contents)
+{
+    struct manifest manifest;
+    int error = manifest_decode(contents, &manifest);
+    if (!error)
+        bytes_put(&remote->manifests, &manifest, sizeof manifest);
+    if (error || remote->manifests.failed)
+        manifest_free(&manifest);
+    return error ? error : bytes_status(&remote->manifests);
+}
+
+/* An upload that was cut short leaves an object that is not whole, and that nothing depends on. */
+static int load_object(void *context, const char *name)
+{
+    struct loading *loading = context;
+    const char *suffix = strchrnul(name, '.');
+    bool is_keys = strcmp(suffix, KEYS_SUFFIX) == 0;
+    if (!is_keys && strcmp(suffix, ROOT_SUFFIX) != 0)
+        return 0;
+    AUTO_BYTES struct bytes contents = {0};
+    int error = object_read(loading->remote, name, &contents);
+    if (!error)
+        error = (is_keys ? add_bundle : add_manifest)(loading->remote, bytes_view(&contents));
+    loading->transfer->ignored += error == -EIO;
+    return error == -EIO ? 0 : error;
+}
+
+static int order_blobs(const void *a, const void *b)
+{
+    const struct remote_blob *left = a, *right = b;
+    return left->key != right->key ? order_of(left->key, right->key) : order_of(left->rank, right->rank);
+}
+
+static int order_manifests(const void *a, const void *b)
+{
+    const struct manifest *left = a, *right = b;
+    return left->time != right->time ? order_of(left->time, right->time) : order_of(left->state, right->state);
+}
+
+int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault)
+{
+    *remote = (struct remote){0};
+    TRY(disk_open_directory(transfer->exchange, false, &remote->exchange, fault));
+    int error = remote->exchange->list(remote->exchange, load_object, &(struct loading){remote, transfer});
+    if (error == -EPROTONOSUPPORT)
+        return fail(fault, error, "the remote was written by a newer tractfs; upgrade this one");
+    if (error)
+        return fail(fault, error, "cannot read %s: %s", transfer->exchange, strerror(-error));
+    bytes_sort(&remote->blobs, sizeof(struct remote_blob), order_blobs);
+    bytes_sort(&remote->manifests, sizeof(struct manifest), order_manifests);
+    return 0;
+}
+
+void remote_close(struct remote *remote)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&remote->bundles, struct bundle); i++)
+        bytes_free(&BYTES_ITEMS(&remote->bundles, struct bundle)[i].bases);
+    for (size_t i = 0; i < manifest_count(remote); i++)
+        manifest_free(BYTES_ITEMS(&remote->manifests, struct manifest) + i);
+    bytes_free(&remote->bundles);
+    bytes_free(&remote->blobs);
+    bytes_free(&remote->manifests);
+    if (remote->exchange)
+        remote->exchange->destroy(remote->exchange);
+}
+
+const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t key)
+{
+    const struct remote_blob *blobs = BYTES_ITEMS(&remote->blobs, struct remote_blob);
+    size_t count = BYTES_COUNT(&remote->blobs, struct remote_blob), low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (blobs[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == count || blobs[low].key != key)
+        return NULL;
+    return BYTES_ITEMS(&remote->bundles, struct bundle) + blobs[low].bundle;
+}
+
+bool states_include(const struct bytes *states, uint64_t state)
+{
+    for (size_t i = BYTES_COUNT(states, uint64_t); i--;)
+        if (BYTES_ITEMS(states, uint64_t)[i] == state)
+            return true;
+    return false;
+}
+
+int remote_ancestry(const struct remote *remote, const char *save, uint64_t state, struct bytes *states)
+{
+    bytes_put(states, &state, sizeof state);
+    for (size_t done = 0; done < BYTES_COUNT(states, uint64_t); done++) {
+        state = BYTES_ITEMS(states, uint64_t)[done];
+        for (size_t i = 0; i < manifest_count(remote); i++) {
+            const struct manifest *manifest = manifest_at(remote, i);
+            if (manifest->state != state || strcmp(manifest->save.text, save) != 0)
+                continue;
+            const uint64_t *parents = BYTES_ITEMS(&manifest->parents, uint64_t);
+            for (size_t at = 0; at < BYTES_COUNT(&manifest->parents, uint64_t); at++)
+                if (!states_include(states, parents[at]))
+                    bytes_put(states, parents + at, sizeof state);
+        }
+    }
+    return bytes_status(states);
+}
+
+bool manifest_is_head(const struct remote *remote, const struct manifest *manifest)
+{
+    for (size_t i = manifest_count(remote); i--;) {
+        const struct manifest *other = manifest_at(remote, i);
+        if ((states_include(&other->parents, manifest->state) ||
+             (other > manifest && other->state == manifest->state)) &&
+            strcmp(other->save.text, manifest->save.text) == 0)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,253 @@
+/* Writing a state out as plain files.
+ *
+ * The store may be hostile. Every name is one legal component, made anew relative to its directory's
+ * descriptor, and no symlink is followed. Set-id bits, devices and privileged xattrs are left out. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+#include "core/index/xattrs.h"
+#include "core/saves/states.h"
+#include "core/upkeep.h"
+
+#define PARTIAL_SUFFIX ".partial"
+
+struct extraction {
+    struct blobs *blobs;
+    const struct state *state;
+    bool partial;
+    struct progress *progress;
+    damage_visitor *visit;
+    void *context;
+    struct extracted *result;
+    uint64_t total, names_left;
+    struct bytes path; /* ends in a NUL, which is not counted */
+    unsigned depth;
+    uint8_t buffer[BLOB_MAX];
+};
+
+static int result_of(long outcome)
+{
+    /* A failure to write must not pass for damage in the store. */
+    return outcome >= 0 ? 0 : errno == EIO ? -EREMOTEIO : -errno;
+}
+
+static int report(struct extraction *extraction, bool directory, const char *problem)
+{
+    extraction->result->lost++;
+    return extraction->visit(extraction->context,
+                             &(struct damage){.problem = problem,
+                                              .save = extraction->state->save,
+                                              .checkpoint = extraction->state->checkpoint,
+                                              .path = (const char *)extraction->path.data,
+                                              .directory = directory});
+}
+
+static int write_all(int file, struct view data, uint64_t offset)
+{
+    for (size_t done = 0; done < data.size;) {
+        ssize_t written = pwrite(file, data.data + done, data.size - done, (off_t)(offset + done));
+        TRY(result_of(written));
+        done += written;
+    }
+    return 0;
+}
+
+/* Goes on past damage, and then gives -EIO. */
+static int write_bytes(struct extraction *extraction, int file, const struct content *content)
+{
+    EXTENTS(extents, extraction->blobs, content);
+    int result = 0;
+    for (uint64_t at = 0; at < content->size && (!result || extraction->partial);) {
+        struct extent extent;
+        int error = extents_find(&extents, at, &extent);
+        if (error == -EIO && extents.cursor.depth)
+            extent = (struct extent){.offset = at, .size = cursor_item(&extents.cursor)->span};
+        else
+            TRY(error);
+        if (extent.shape == SHAPE_CHUNK) {
+            error = extent_read(extraction->blobs, &extent, at, extraction->buffer, extent.size);
+            if (!error)
+                TRY(write_all(file, (struct view){extraction->buffer, extent.size}, at));
+        }
+        TRY(error == -EIO ? 0 : error);
+        result = error ? error : result;
+        at += extent.size;
+        TRY(progress_report(extraction->progress, "extracting", extraction->result->bytes + at, extraction->total));
+    }
+    TRY(result_of(ftruncate(file, (off_t)content->size)));
+    return result;
+}
+
+/* What the destination cannot keep, such as an owner, is passed over. */
+static int write_attributes(struct extraction *extraction, int file, const struct entry *entry)
+{
+    AUTO(xattrs_close) struct xattrs xattrs = {0};
+    int error = xattrs_open(&xattrs, extraction->blobs, entry);
+    if (error)
+        TRY(error == -EIO ? report(extraction, S_ISDIR(entry->mode), "its extended attributes are damaged") : error);
+    for (struct view name, value; !error && xattrs_next(&xattrs, &name, &value);) {
+        char text[XATTR_NAME_MAX + 1] = "";
+        memcpy(text, name.data, name.size);
+        if (strncmp(text, "user.", 5) == 0)
+            fsetxattr(file, text, value.data, value.size, 0);
+    }
+    if (geteuid() == 0 && fchown(file, entry->uid, entry->gid) < 0 && errno == EDQUOT)
+        return -EDQUOT;
+    fchmod(file, entry->mode & (S_ISDIR(entry->mode) ? 07777 : 0777));
+    futimens(file, (struct timespec[]){entry->atime, entry->mtime});
+    return 0;
+}
+
+static int write_area(struct extraction *extraction, int directory, const char *name,
+                      const struct entry *entry)
+{
+    AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    TRY(result_of(file));
+    int error = write_bytes(extraction, file, &entry->content);
+    if (!error) {
+        extraction->result->areas++;
+        extraction->result->bytes += entry->content.size;
+        return write_attributes(extraction, file, entry);
+    }
+    char partial[NAME_SIZE];
+    snprintf(partial, sizeof partial, "%.240s" PARTIAL_SUFFIX, name);
+    if (error != -EIO || !extraction->partial ||
+        renameat2(directory, name, directory, partial, RENAME_NOREPLACE) < 0)
+        unlinkat(directory, name, 0);
+    return error;
+}
+
+static int write_special(struct extraction *extraction, int directory, const char *name,
+                         const struct entry *entry)
+{
+    if (S_ISLNK(entry->mode)) {
+        TRY(content_read(extraction->blobs, &entry->content, 0, extraction->buffer, entry->content.size));
+        extraction->buffer[entry->content.size] = 0;
+        TRY(extraction->buffer[0] ? result_of(symlinkat((char *)extraction->buffer, directory, name)) : -EIO);
+    } else if (S_ISFIFO(entry->mode) || S_ISSOCK(entry->mode)) {
+        TRY(result_of(mknodat(directory, name, entry->mode & (S_IFMT | 0777), 0)));
+        fchmodat(directory, name, entry->mode & 0777, 0);
+    } else {
+        return report(extraction, false, "it is a device, and devices are not extracted");
+    }
+    if (geteuid() == 0 && fchownat(directory, name, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
+        errno == EDQUOT)
+        return -EDQUOT;
+    utimensat(directory, name, (struct timespec[]){entry->atime, entry->mtime}, AT_SYMLINK_NOFOLLOW);
+    return 0;
+}
+
+static int write_names(struct extraction *extraction, int directory, const struct entry *entry);
+
+static int write_entry(struct extraction *extraction, int directory, struct view name,
+                       const struct entry *entry)
+{
+    char text[NAME_SIZE] = "";
+    memcpy(text, name.data, name.size);
+    size_t length = extraction->path.size;
+    bytes_put(&extraction->path, "/", length > 0);
+    bytes_put(&extraction->path, text, name.size + 1);
+    TRY(bytes_status(&extraction->path));
+    extraction->path.size--;
+    if (S_ISDIR(entry->mode)) {
+        TRY(result_of(mkdirat(directory, text, 0700)));
+        AUTO_CLOSE int inner = openat(directory, text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        TRY(result_of(inner));
+        TRY(write_names(extraction, inner, entry));
+    } else {
+        int error = (S_ISREG(entry->mode) ? write_area : write_special)(extraction, directory, text, entry);
+        TRY(error == -EIO ? report(extraction, false, "it is damaged") : error);
+    }
+    extraction->path.data[extraction->path.size = length] = 0;
+    return 0;
+}
+
+static int write_names(struct extraction *extraction, int directory, const struct entry *entry)
+{
+    if (extraction->depth++ > DEPTH_MAX)
+        return -EIO;
+    CURSOR(cursor);
+    int error = directory_open(&cursor, extraction->blobs, entry);
+    bool damaged = error == -EIO;
+    while ((!error || error == -EIO) && cursor.depth) {
+        struct entry child;
+        if (cursor_level(&cursor) && !(error = cursor_descend(&cursor)))
+            continue;
+        if (!cursor_level(&cursor) && !(error = directory_decode(entry, cursor_item(&cursor), &child)))
+            /* A few nodes that refer to each other many times must not pass for a small save. */
+            TRY(extraction->names_left-- ? write_entry(extraction, directory, cursor_item(&cursor)->key, &child)
+                                         : -EIO);
+        damaged |= error == -EIO;
+        cursor_next(&cursor);
+    }
+    TRY(error == -EIO ? 0 : error);
+    if (damaged)
+        TRY(report(extraction, true, "some or all of the names in it are lost"));
+    extraction->depth--;
+    return write_attributes(extraction, directory, entry);
+}
+
+static int open_destination(const char *path, struct fault *fault)
+{
+    DIR *listing = mkdir(path, 0700) == 0 || errno == EEXIST ? opendir(path) : NULL;
+    if (!listing) {
+        int error = -errno;
+        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
+    }
+    bool empty = true;
+    for (const struct dirent *item; empty && (item = readdir(listing));)
+        empty = !name_is_legal(view_of_string(item->d_name));
+    int directory = empty ? fcntl(dirfd(listing), F_DUPFD_CLOEXEC, 0) : -1, error = -errno;
+    closedir(listing);
+    if (!empty)
+        return fail(fault, -ENOTEMPTY, "%s is not empty; give a new or empty directory", path);
+    return directory < 0 ? fail(fault, error, "cannot open %s: %s", path, strerror(-error)) : directory;
+}
+
+static int write_state(struct extraction *extraction, int directory, const struct entry *entry)
+{
+    extraction->total = entry->content.size;
+    extraction->names_left = entry->descendants;
+    bytes_put_fixed(&extraction->path, 0, 1);
+    TRY(bytes_status(&extraction->path));
+    extraction->path.size = 0;
+    if (S_ISDIR(entry->mode))
+        TRY(write_names(extraction, directory, entry));
+    else
+        TRY(write_entry(extraction, directory, view_of_string(basename(extraction->state->path)), entry));
+    return result_of(syncfs(directory));
+}
+
+int store_extract(struct store *store, const struct state *state, const char *path, bool partial,
+                  struct progress *progress, damage_visitor *visit, void *context,
+                  struct extracted *extracted, struct fault *fault)
+{
+    *extracted = (struct extracted){0};
+    AUTO_PINNED struct pinned pinned = {0};
+    TRY(pinned_take(&pinned, store, state, fault));
+    struct entry entry;
+    int error = directory_resolve(&store->blobs, &pinned.pin.root, state->path ? state->path : "", &entry);
+    TRY(explain(store, error, "find", state->path, fault));
+    AUTO_CLOSE int directory = open_destination(path, fault);
+    TRY(directory);
+    AUTO_FREE struct extraction *extraction = malloc(sizeof *extraction);
+    if (!extraction)
+        return explain(store, -ENOMEM, "extract", state->save, fault);
+    *extraction = (struct extraction){.blobs = &store->blobs,
+                                      .state = state,
+                                      .partial = partial,
+                                      .progress = progress,
+                                      .visit = visit,
+                                      .context = context,
+                                      .result = extracted};
+    error = write_state(extraction, directory, &entry);
+    if (error)
+        fault_describe(fault, "cannot write %s/%s: %s", path,
+                       extraction->path.size ? (const char *)extraction->path.data : "",
+                       error == -EIO || error == -ECANCELED ? fault_reason(error) : strerror(-error));
+    bytes_free(&extraction->path);
+    return error;
+}

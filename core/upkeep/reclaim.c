@@ -1,0 +1,246 @@
+/* Finding the orphans while games write.
+ *
+ * What is reachable at any later time was reachable when the roots were gathered, or has been put
+ * since, and a put marks what it touches. Tombstones go only after a first marking has shown that
+ * every index can be read; a second then covers whatever came back from them meanwhile. */
+#include "core/blobs/relocate.h"
+#include "core/upkeep/roots.h"
+#include "core/upkeep/sweep.h"
+
+#define IDLE_BEFORE_TIDY (20 * SECOND)
+#define TIDY_INTERVAL (10 * MINUTE)
+#define LITTER_MIN (4 * MIB)
+/* Over the size cap, this share of the automatic checkpoints goes before the size is looked at again. */
+#define DROP_ONE_IN 8
+
+struct reclaim {
+    struct walker walker;
+    struct store *store;
+    struct progress *progress;
+    bool dry_run;
+    int64_t spare_after; /* what was removed later than this is kept */
+    uint64_t marked, total;
+    struct roots roots;
+    struct reclaimed *result;
+    struct fault *fault;
+    bool explained;
+};
+
+static void reclaim_free(struct reclaim *reclaim)
+{
+    roots_free(&reclaim->roots);
+    blobs_end_marking(&reclaim->store->blobs);
+}
+
+static int mark_leaf(struct walker *walker, struct ref ref, size_t needed)
+{
+    (void)needed;
+    struct reclaim *reclaim = (struct reclaim *)walker;
+    reclaim->marked += !(blobs_mark(walker->blobs, ref.key, SLOT_KEPT) & SLOT_KEPT);
+    return 0;
+}
+
+static int mark_node(struct walker *walker, struct ref ref)
+{
+    struct reclaim *reclaim = (struct reclaim *)walker;
+    if (blobs_mark(walker->blobs, ref.key, SLOT_KEPT | SLOT_WALKED) & SLOT_WALKED)
+        return 0;
+    TRY(progress_report(reclaim->progress, "marking", ++reclaim->marked, reclaim->total));
+    return 1;
+}
+
+static bool is_doomed(const struct reclaim *reclaim, const struct root *root)
+{
+    return (root->removed || root->kind == ROOT_BEFORE) && root->removed_at <= reclaim->spare_after;
+}
+
+static int mark_roots(struct reclaim *reclaim, bool doomed_too)
+{
+    const struct roots *roots = &reclaim->roots;
+    for (size_t i = 0; i < roots_count(roots); i++) {
+        const struct root *root = roots_at(roots, i);
+        int error = doomed_too || !is_doomed(reclaim, root) ? walk_entry(&reclaim->walker, &root->entry) : 0;
+        reclaim->explained = error == -EIO;
+        if (error == -EIO)
+            return fail(reclaim->fault, error,
+                        "nothing was reclaimed, because an index of '%s%s%s' is damaged; 'tractfs "
+                        "check' names what is hurt: remove that or write it again first",
+                        root->kind == ROOT_OPEN ? "an open area" : roots_name(roots, root->save_name),
+                        root->checkpoint_name ? "/" CHECKPOINTS_NAME "/" : "",
+                        roots_name(roots, root->checkpoint_name));
+        TRY(error);
+    }
+    return 0;
+}
+
+static int drop_doomed(struct reclaim *reclaim)
+{
+    struct store *store = reclaim->store;
+    for (size_t i = 0; i < roots_count(&reclaim->roots); i++) {
+        const struct root *root = roots_at(&reclaim->roots, i);
+        struct save *save = catalog_find_tree(&store->catalog, root->save);
+        if (!save || !is_doomed(reclaim, root))
+            continue;
+        bool buried = root->kind == ROOT_NEXT && save->removed;
+        reclaim->result->removed_saves += buried;
+        if (root->kind == ROOT_BEFORE && !reclaim->dry_run)
+            TRY(live_end_removals(store, save));
+        if (buried && !reclaim->dry_run)
+            TRY(live_record(store, &(struct operation){.type = OP_FORGET, .save = save->tree}));
+    }
+    return 0;
+}
+
+static int gather(struct reclaim *reclaim, bool drop_first)
+{
+    struct store *store = reclaim->store;
+    LOCKED(&store->lock);
+    if (drop_first)
+        TRY(drop_doomed(reclaim));
+    TRY(roots_gather(store, &reclaim->roots));
+    /* What a save that cannot be flushed refers to is known to no root. */
+    return list_is_empty(&store->changed) ? 0 : -EIO;
+}
+
+static int mark_and_sweep(struct reclaim *reclaim, enum sweep_mode mode)
+{
+    struct store *store = reclaim->store;
+    blobs_begin_marking(&store->blobs);
+    reclaim->marked = 0;
+    reclaim->total = blobs_count(&store->blobs);
+    TRY(gather(reclaim, false));
+    TRY(mark_roots(reclaim, false));
+    TRY(gather(reclaim, true));
+    TRY(mark_roots(reclaim, !reclaim->dry_run));
+    uint64_t orphans;
+    TRY(blobs_close_marks(&store->blobs, !reclaim->dry_run, &orphans));
+    reclaim->result->orphans += orphans;
+    if (reclaim->dry_run)
+        return sweep_estimate(store, &reclaim->result->freed);
+    return sweep_packs(store, mode, reclaim->progress);
+}
+
+static int compact(struct reclaim *reclaim)
+{
+    int error = compact_blobs(reclaim->store, reclaim->progress, &reclaim->result->compacted);
+    /* A disk that filled up gets back what the part that was done has made garbage. */
+    if (error && error != -ENOSPC)
+        return error;
+    TRY(mark_and_sweep(reclaim, SWEEP_ALL));
+    return error;
+}
+
+static uint64_t pack_bytes(struct store *store)
+{
+    uint64_t count, bytes;
+    packs_total(&store->packs, &count, &bytes);
+    return bytes;
+}
+
+static int enforce_cap(struct reclaim *reclaim)
+{
+    struct store *store = reclaim->store;
+    for (bool first = true; pack_bytes(store) > setting_get(store, SETTING_MAX_SIZE); first = false) {
+        if (!first) {
+            LOCKED(&store->lock);
+            int dropped = retention_drop_oldest(store, DROP_ONE_IN);
+            if (dropped <= 0)
+                return dropped;
+        }
+        TRY(mark_and_sweep(reclaim, SWEEP_ALL));
+    }
+    return 0;
+}
+
+static int note_swept(struct store *store)
+{
+    LOCKED(&store->lock);
+    uint64_t bytes = pack_bytes(store), swept = store->catalog.swept;
+    if (greatest(bytes, swept) - least(bytes, swept) < LITTER_MIN / 4)
+        return 0;
+    return live_record(store, &(struct operation){.type = OP_SWEPT, .number = bytes});
+}
+
+static int work(struct reclaim *reclaim, const struct reclaim_options *options)
+{
+    struct store *store = reclaim->store;
+    struct reclaimed *result = reclaim->result;
+    /* On a full disk this may fail, and the sweep is the cure. */
+    live_commit(store, COMMIT_MIRROR);
+    TRY(store_measure(store, &result->before));
+    TRY(mark_and_sweep(reclaim, options && !options->compact ? SWEEP_ALL : SWEEP_SPARSE));
+    result->after = result->before - least(result->before, result->freed);
+    if (reclaim->dry_run)
+        return 0;
+    int error = !options ? enforce_cap(reclaim) : options->compact ? compact(reclaim) : 0;
+    if (!error)
+        error = note_swept(store);
+    TRY(live_commit(store, COMMIT_MIRROR));
+    TRY(store_measure(store, &result->after));
+    result->freed = result->before - least(result->before, result->after);
+    return error;
+}
+
+/* Without options it is a tidy. */
+static int run(struct store *store, const struct reclaim_options *options, int64_t spare_after,
+               struct progress *progress, struct reclaimed *reclaimed, struct fault *fault)
+{
+    *reclaimed = (struct reclaimed){0};
+    bool dry_run = options && options->dry_run;
+    if (!dry_run)
+        TRY(live_writable(store, fault));
+    LOCKED(&store->job);
+    AUTO(reclaim_free)
+    struct reclaim reclaim = {.walker = {.blobs = &store->blobs, .enter = mark_node, .leaf = mark_leaf},
+                              .store = store,
+                              .progress = progress,
+                              .dry_run = dry_run,
+                              .spare_after = spare_after,
+                              .result = reclaimed,
+                              .fault = fault};
+    int error = work(&reclaim, options);
+    return reclaim.explained ? error : explain(store, error, "reclaim", store->disk->path, fault);
+}
+
+int store_reclaim(struct store *store, const struct reclaim_options *options,
+                  struct progress *progress, struct reclaimed *reclaimed, struct fault *fault)
+{
+    return run(store, options, NEVER, progress, reclaimed, fault);
+}
+
+/* The lock is held. */
+static int64_t grace(const struct store *store)
+{
+    return (int64_t)least(store->catalog.settings[SETTING_UNDELETE_DAYS], 36500) * DAY;
+}
+
+int64_t store_tidy_due(struct store *store)
+{
+    LOCKED(&store->lock);
+    const struct catalog *catalog = &store->catalog;
+    if (live_writable(store, NULL) < 0)
+        return NEVER;
+    uint64_t bytes = pack_bytes(store), litter = bytes - least(bytes, catalog->swept);
+    int64_t now = live_steady(store), due = NEVER;
+    if (litter >= greatest(LITTER_MIN, bytes / 8) || bytes > catalog->settings[SETTING_MAX_SIZE])
+        due = now;
+    for (size_t i = 1; i < catalog_save_count(catalog); i++) {
+        const struct save *save = catalog_save(catalog, i);
+        int64_t left = grace(store) - (live_wall(store) - save->time);
+        if (save->removed)
+            due = (int64_t)least(due, now + (left > 0 ? left : 0));
+    }
+    return (int64_t)greatest(due, greatest(store->last_change + IDLE_BEFORE_TIDY, store->tidy_after));
+}
+
+int store_tidy(struct store *store, struct progress *progress, struct reclaimed *reclaimed,
+               struct fault *fault)
+{
+    int64_t spare_after;
+    {
+        LOCKED(&store->lock);
+        spare_after = live_wall(store) - grace(store);
+        store->tidy_after = live_steady(store) + TIDY_INTERVAL;
+    }
+    return run(store, NULL, spare_after, progress, reclaimed, fault);
+}

@@ -1,0 +1,69 @@
+#include "core/upkeep/roots.h"
+
+#include <string.h>
+
+void roots_free(struct roots *roots)
+{
+    bytes_free(&roots->items);
+    bytes_free(&roots->names);
+}
+
+static size_t add_name(struct roots *roots, const char *name)
+{
+    size_t offset = roots->names.size;
+    bytes_put(&roots->names, name, strlen(name) + 1);
+    return offset;
+}
+
+static void add(struct roots *roots, struct root root, enum root_kind kind, const struct entry *entry)
+{
+    root.kind = kind;
+    root.entry = *entry;
+    bytes_put(&roots->items, &root, sizeof root);
+}
+
+static void add_save(struct roots *roots, const struct save *save)
+{
+    struct root root = {.save = save->tree,
+                        .removed = save->removed,
+                        .time = save->time,
+                        .removed_at = save->time,
+                        .save_name = add_name(roots, save->name)};
+    if (save->removing)
+        add(roots, root, ROOT_BEFORE, &save->before);
+    for (size_t i = 0; i < checkpoint_count(save); i++) {
+        struct root old = root;
+        old.time = checkpoint_of(save, i)->time;
+        old.checkpoint_name = add_name(roots, checkpoint_of(save, i)->name);
+        add(roots, old, ROOT_CHECKPOINT, &checkpoint_of(save, i)->root);
+    }
+    add(roots, root, ROOT_NEXT, &save->root);
+}
+
+static void add_area(struct roots *roots, const struct area *area)
+{
+    struct entry entry = area->node->entry;
+    entry.content = area->overlay.stored;
+    add(roots, (struct root){0}, ROOT_OPEN, &entry);
+    entry.content = area->base;
+    if (area->has_base && area->writers)
+        add(roots, (struct root){0}, ROOT_OPEN, &entry);
+    entry.content = area->previous.content;
+    if (area->rewrite_ends)
+        add(roots, (struct root){0}, ROOT_OPEN, &entry);
+}
+
+int roots_gather(struct store *store, struct roots *roots)
+{
+    roots_free(roots);
+    if (!store->health.stopped)
+        TRY(live_flush_all(store));
+    add_name(roots, "");
+    for (size_t i = 0; i < catalog_save_count(&store->catalog); i++)
+        add_save(roots, catalog_save(&store->catalog, i));
+    list_for_each(link, &store->pins)
+        add(roots, (struct root){0}, ROOT_OPEN, &list_item(link, struct pin, link)->root);
+    list_for_each(link, &store->areas)
+        add_area(roots, list_item(link, struct area, link));
+    return roots->items.failed ? -ENOMEM : bytes_status(&roots->names);
+}
