@@ -116,7 +116,11 @@ void area_release(struct store *store, struct handle *handle);
 /* Decodes outside the store's lock, so reads run side by side. */
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
                   uint64_t offset);
-/* Takes all of the data or none. Returns 1 if area_spill has work, else 0. */
+/* Decodes the range into the store's cache. */
+int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size);
+/* Whether any handle of this one's area can write. */
+bool area_has_writers(struct store *store, struct handle *handle);
+/* Returns 1 if area_spill has work, else 0. */
 int area_write(struct store *store, struct handle *handle, struct view data, uint64_t offset);
 /* Cuts written data into chunks wherever enough has gathered. A daemon calls it after replying to
  * the write, so that the writer does not wait; area_write does it when nobody else has. */

@@ -72,6 +72,31 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
     return (ssize_t)length;
 }
 
+int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size)
+{
+    struct content content;
+    {
+        LOCKED(&store->lock);
+        content = handle->area->overlay.stored;
+    }
+    EXTENTS(extents, &store->blobs, &content);
+    for (uint64_t at = offset; at < offset + size;) {
+        struct extent extent;
+        AUTO_BLOB struct blob chunk = {0};
+        TRY(extents_find(&extents, at, &extent));
+        if (extent.shape == SHAPE_CHUNK)
+            TRY(blobs_get(&store->blobs, extent.ref, &chunk));
+        at = extent.offset + extent.size;
+    }
+    return 0;
+}
+
+bool area_has_writers(struct store *store, struct handle *handle)
+{
+    LOCKED(&store->lock);
+    return handle->area->writers;
+}
+
 /* Refuses now what could not be stored later. */
 static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, size_t room)
 {

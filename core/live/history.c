@@ -47,13 +47,6 @@ static void make_up_name(const struct save *save, enum checkpoint_kind kind, int
         snprintf(name + length, NAME_SIZE - length, "-%lu", highest + 1);
 }
 
-static void tell_shelf(struct save *save)
-{
-    struct node *shelf = save->node ? node_cached(save->node, CHECKPOINTS_NAME) : NULL;
-    if (shelf)
-        live_tell_node(shelf);
-}
-
 static int add(struct store *store, struct save *save, const char *name, enum checkpoint_kind kind,
                const struct entry *root)
 {
@@ -70,7 +63,6 @@ static int add(struct store *store, struct save *save, const char *name, enum ch
                                                save->tree, tree, kind, time,
                                                view_of_string(name ? name : made_up),
                                                is_root ? NULL : root}));
-    tell_shelf(save);
     if (kind != CHECKPOINT_NAMED) {
         store->thinning_due = (int64_t)least(store->thinning_due, store->last_change + MINUTE);
         return 0;
@@ -123,7 +115,6 @@ void checkpoint_hide(struct save *save, const char *name)
 {
     struct node *shelf = save->node ? node_cached(save->node, CHECKPOINTS_NAME) : NULL;
     struct node *shown = shelf ? node_cached(shelf, name) : NULL;
-    tell_shelf(save);
     if (shown)
         node_kill(shown);
 }

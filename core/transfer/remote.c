@@ -51,8 +51,12 @@ static int load_object(void *context, const char *name)
     int error = object_read(loading->remote, name, &contents);
     if (!error)
         error = (is_keys ? add_bundle : add_manifest)(loading->remote, bytes_view(&contents));
-    loading->transfer->ignored += error == -EIO;
-    return error == -EIO ? 0 : error;
+    if (error != -EIO)
+        return error;
+    /* It may be this copy that is damaged, so let the next round fetch it again. */
+    loading->remote->exchange->unlink(loading->remote->exchange, name);
+    loading->transfer->ignored++;
+    return 0;
 }
 
 static int order_blobs(const void *a, const void *b)

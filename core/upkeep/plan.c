@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/blobs/relocate.h"
 #include "core/upkeep/roots.h"
 
 /* Old blobs whose anchors are within this many of each other go version by version. */

@@ -72,5 +72,13 @@ int operation_status(struct call *call);
 int operation_diff(struct call *call);
 int operation_reclaim(struct call *call);
 int operation_config(struct call *call);
+int operation_stats(struct call *call);
+int operation_check(struct call *call);
+int operation_usage(struct call *call);
+int operation_extract(struct call *call);
+int operation_map(struct call *call);
+int operation_push(struct call *call);
+int operation_pull(struct call *call);
+int operation_heal(struct call *call);
 
 #endif

@@ -26,26 +26,6 @@ static int operation_locate(struct call *call)
     return call_answer(call, json_pack("{so}", "path", json_text(at ? at : "")));
 }
 
-static int operation_in_daemon(struct call *call)
-{
-    const char *name = json_string_value(json_object_get(call->request, "op"));
-    struct operation_host *host = call->context->host;
-    if (!host)
-        return fail(call->fault, -ENOTCONN, "'%s' needs a mounted store; run 'tractfs mount'",
-                    name);
-    AUTO_FREE char *given = json_text_bytes(json_object_get(call->request, "path"));
-    char path[PATH_MAX] = "";
-    TRY(target_join(path, call->context->at ? call->context->at : "", call->fault));
-    TRY(target_join(path, given ? given : "", call->fault));
-    int error = host->run ? host->run(host, name, path, call->request, &call->result, call->fault)
-                          : -ENOSYS;
-    if (error == -ENOSYS)
-        return fail(call->fault, error,
-                    "the daemon does not know '%s'; if tractfs was upgraded, mount the store again",
-                    name);
-    return error;
-}
-
 #define TARGET_STATE (TARGET_SAVE | TARGET_CHECKPOINT)
 
 static const struct operation operations[] = {
@@ -64,18 +44,37 @@ static const struct operation operations[] = {
     {"diff", operation_diff, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
     {"reclaim", operation_reclaim, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
     {"config", operation_config, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"stats", operation_stats, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"check", operation_check, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"du", operation_usage, TARGET_TOP | TARGET_STATE | TARGET_SHELF, PRIVILEGED},
+    {"extract", operation_extract, TARGET_STATE | TARGET_INSIDE, PRIVILEGED},
+    {"map", operation_map, TARGET_SAVE | TARGET_INSIDE, PRIVILEGED},
+    {"push", operation_push, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"pull", operation_pull, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"heal", operation_heal, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
 };
 
-/* Whatever has no row is offered to the daemon. */
-static const struct operation unlisted = {NULL, operation_in_daemon, TARGET_ANY, PRIVILEGED};
+static const struct operation *find(json_t *request)
+{
+    const char *name = json_string_value(json_object_get(request, "op"));
+    for (size_t i = 0; name && i < COUNT_OF(operations); i++)
+        if (strcmp(operations[i].name, name) == 0)
+            return &operations[i];
+    return NULL;
+}
+
+bool operation_is_long(json_t *request)
+{
+    const struct operation *operation = find(request);
+    return operation && operation->audience == PRIVILEGED;
+}
 
 static int run_checked(struct call *call, const char *name)
 {
-    const struct operation *operation = &unlisted;
-    for (size_t i = 0; i < COUNT_OF(operations); i++)
-        if (strcmp(operations[i].name, name) == 0)
-            operation = &operations[i];
-
+    const struct operation *operation = find(call->request);
+    if (!operation)
+        return fail(call->fault, -ENOSYS,
+                    "the daemon does not know '%s'; if tractfs was upgraded, mount the store again", name);
     struct target *target = &call->target;
     if (operation->audience == PRIVILEGED)
         TRY(access_require_privilege(call, name));

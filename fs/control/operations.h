@@ -13,9 +13,10 @@ struct operation_host {
     void (*drain_mappings)(struct operation_host *host, const char *save);
     /* Waits a moment for releases that the kernel has queued; false once that is pointless. */
     bool (*await_releases)(struct operation_host *host, unsigned attempt);
-    /* Runs an operation that only a daemon has; -ENOSYS if it is not one of those. */
-    int (*run)(struct operation_host *host, const char *name, const char *path, json_t *request,
-               json_t **result, struct fault *fault);
+    /* Adds the area cache's figures to an object. */
+    int (*add_stats)(struct operation_host *host, json_t *stats);
+    /* Of the area at a path from the top. */
+    double (*juice)(struct operation_host *host, const char *path, bool *is_player);
 };
 
 struct operation_context {
@@ -32,6 +33,9 @@ struct operation_context {
 /* A request is an object whose "op" names the operation and whose "path" is relative to `at`. */
 int operation_run(struct operation_context *context, json_t *request, json_t **result,
                   struct fault *fault);
+
+/* Whether it may take long enough to want a progress report. */
+bool operation_is_long(json_t *request);
 
 /* Runs one line written to the .control file of the save that `at` names, and gives a line of text
  * for the writer to read back, which the caller frees. */

@@ -9,7 +9,7 @@
 /* Mounts the store. `options` is a comma-separated list, or NULL. In the background this forks, so
  * call it before starting any thread; it returns once the mount answers, or with the error that
  * stopped the daemon from starting. In the foreground it returns when the mount has ended.
- * -EINVAL means a bad option and nothing else; -EBUSY, that the store is mounted or in use. */
+ * -EINVAL means a bad option and nothing else; -EISCONN, that the store is mounted already. */
 int daemon_mount(const char *store, const char *directory, const char *options, bool foreground,
                  struct fault *fault);
 

@@ -1,0 +1,77 @@
+/* Loads the areas next to the player's before they are asked for, and unloads those that have lost
+ * their juice. A loaded area lives in the kernel's page cache, where a read costs no request.
+ *
+ * Every call is safe from any thread. Locks, outermost first: push_lock, lock, the store's. */
+#ifndef TRACTFS_AREA_CACHE_H
+#define TRACTFS_AREA_CACHE_H
+
+#include <stdatomic.h>
+
+#include "fs/cache/places.h"
+#include "fs/cache/sweeps.h"
+
+#define PLAYER_XATTR OWN_XATTR_PREFIX "player"
+
+/* How the cache reaches the kernel. Both may wait for it, and are called with no lock but push_lock. */
+struct page_cache {
+    /* -ENOENT if the kernel does not know the node. */
+    int (*store)(struct page_cache *pages, struct node *node, struct view data, uint64_t offset);
+    /* Writes back what has changed first. */
+    void (*drop)(struct page_cache *pages, struct node *node);
+};
+
+struct area_counts {
+    uint64_t hits, misses; /* of the player's opens */
+    uint64_t prefetches, used, wasted, evictions;
+    uint64_t loaded, loaded_bytes;
+};
+
+struct area_cache {
+    struct store *store;
+    struct page_cache *pages;
+    uint64_t capacity;
+    bool prefetch;
+    _Atomic int64_t last_demand;
+    _Atomic(struct node *) pushing; /* set under push_lock */
+    pthread_mutex_t push_lock;
+
+    pthread_mutex_t sweeps_lock; /* by itself, so that an open never waits for the rest */
+    struct sweeps sweeps;
+
+    pthread_mutex_t lock;
+    struct places places;
+    struct area_counts counts;
+};
+
+void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages, uint64_t capacity,
+                     bool prefetch, const struct juice_constants *constants);
+void area_cache_destroy(struct area_cache *cache);
+
+/* Returns the steady time at which area_cache_work is wanted, or NEVER. */
+int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node *node);
+void area_cache_note_read(struct area_cache *cache, pid_t thread);
+/* Does one step of what is due, which may wait for the kernel. Returns when to call it again. */
+int64_t area_cache_work(struct area_cache *cache);
+
+/* Old bytes on their way to the kernel would overwrite newer ones. So after opening an area for
+ * writing, or resizing it, and before replying: if it is being pushed, wait. */
+static inline bool area_cache_is_pushing(struct area_cache *cache, const struct node *node)
+{
+    return cache->pushing == node;
+}
+void area_cache_await_push(struct area_cache *cache);
+
+/* Paths are from the top. With no area, the save's player follows opens again. After any of these,
+ * area_cache_work is wanted at once. */
+int area_cache_name_player(struct area_cache *cache, const char *save, const char *area);
+/* Appends the path of the player's area within the save; -ENODATA if there is none. */
+int area_cache_player(struct area_cache *cache, const char *save, struct bytes *area);
+struct interest area_cache_interest(struct area_cache *cache, const char *path, bool *is_player);
+struct area_counts area_cache_counts(struct area_cache *cache);
+
+/* For this directory, with the lock held. Takes in the opens that have settled by `now`. */
+int64_t player_follow(struct area_cache *cache, int64_t now);
+/* Takes over a reference to the node. */
+void place_load(struct area_cache *cache, struct place *place, struct node *node, uint64_t size);
+
+#endif

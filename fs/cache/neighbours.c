@@ -1,0 +1,154 @@
+#include "fs/cache/neighbours.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/cache/grid.h"
+
+#define LISTED_MAX 64
+#define SIBLINGS_MAX 32
+
+void paths_free(struct paths *paths)
+{
+    bytes_free(&paths->text);
+    paths->count = 0;
+}
+
+void paths_add(struct paths *paths, const char *path)
+{
+    bytes_put(&paths->text, path, strlen(path) + 1);
+    paths->count++;
+}
+
+bool paths_include(const struct paths *paths, const char *path)
+{
+    paths_for_each(other, paths)
+        if (strcmp(other, path) == 0)
+            return true;
+    return false;
+}
+
+bool area_exists(struct store *store, const char *path)
+{
+    struct found found;
+    if (node_resolve(store, path, &found) < 0)
+        return false;
+    node_forget(store, found.node, 1);
+    return S_ISREG(found.status.st_mode);
+}
+
+/* Joins a relative path to the area's directory. False if it would leave the save. */
+static bool join(const char *area, char *relative, char joined[PATH_MAX])
+{
+    const char *slash = strrchr(area, '/');
+    size_t length = slash ? (size_t)(slash - area) : 0;
+    if (!length || length >= PATH_MAX || relative[0] == '/')
+        return false;
+    memcpy(joined, area, length);
+    for (char *rest, *name = strtok_r(relative, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+        if (strcmp(name, "..") == 0) {
+            if (!(slash = memrchr(joined, '/', length)))
+                return false;
+            length = slash - joined;
+        } else if (strcmp(name, ".") != 0) {
+            length += snprintf(joined + length, PATH_MAX - length, "/%s", name);
+            if (length >= PATH_MAX)
+                return false;
+        }
+    }
+    joined[length] = '\0';
+    return true;
+}
+
+bool neighbours_listed(struct store *store, const char *path, struct paths *neighbours)
+{
+    struct found found;
+    AUTO_BYTES struct bytes value = {0};
+    if (node_resolve(store, path, &found) < 0)
+        return false;
+    int error = node_get_xattr(store, found.node, NEIGHBOURS_XATTR, &value);
+    node_forget(store, found.node, 1);
+    bytes_put_fixed(&value, 0, 1);
+    if (error || value.failed)
+        return false;
+    char *rest, *line = strtok_r((char *)value.data, "\r\n", &rest);
+    for (size_t count = 0; line && count < LISTED_MAX; count++, line = strtok_r(NULL, "\r\n", &rest)) {
+        char joined[PATH_MAX];
+        if (join(path, line, joined) && area_exists(store, joined))
+            paths_add(neighbours, joined);
+    }
+    return true;
+}
+
+struct siblings {
+    const char *parent;
+    struct paths *found;
+    size_t seen;
+};
+
+static bool note_sibling(void *context, const struct listed *listed)
+{
+    struct siblings *siblings = context;
+    char path[PATH_MAX];
+    if (S_ISDIR(listed->found.status.st_mode) && listed->name[0] != '.' &&
+        snprintf(path, sizeof path, "%s/%s", siblings->parent, listed->name) < PATH_MAX)
+        paths_add(siblings->found, path);
+    return ++siblings->seen < SIBLINGS_MAX;
+}
+
+/* Directories that have coordinates of their own are found by those; others, if they are few. */
+static void find_siblings(struct store *store, const char *area, struct paths *siblings)
+{
+    char directory[PATH_MAX], sibling[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s", area);
+    char *slash = strrchr(directory, '/');
+    if (slash)
+        *slash = '\0';
+    if (!(slash = strrchr(directory, '/')))
+        return;
+    struct cell cell;
+    if (grid_parse(directory, &cell)) {
+        for (unsigned i = 0; i < GRID_NEIGHBOURS; i++)
+            if (grid_neighbour(directory, &cell, i, sibling))
+                paths_add(siblings, sibling);
+        return;
+    }
+    *slash = '\0';
+    struct found parent;
+    struct listing *listing;
+    if (node_resolve(store, directory, &parent) < 0)
+        return;
+    if (listing_open(store, parent.node, &listing) == 0) {
+        listing_read(store, listing, 0, false, note_sibling, &(struct siblings){directory, siblings, 0});
+        listing_close(store, listing);
+    }
+    node_forget(store, parent.node, 1);
+}
+
+void neighbours_on_grid(struct store *store, const char *path, struct paths *neighbours)
+{
+    struct cell cell, other;
+    AUTO(paths_free) struct paths siblings = {0};
+    if (!grid_parse(path, &cell))
+        return;
+    bool looked = false;
+    for (unsigned i = 0; i < GRID_NEIGHBOURS; i++) {
+        char near[PATH_MAX], elsewhere[PATH_MAX];
+        if (!grid_neighbour(path, &cell, i, near))
+            continue;
+        if (area_exists(store, near)) {
+            paths_add(neighbours, near);
+            continue;
+        }
+        if (!looked)
+            find_siblings(store, path, &siblings);
+        looked = true;
+        paths_for_each(sibling, &siblings) {
+            if (snprintf(elsewhere, sizeof elsewhere, "%s/%s", sibling, basename(near)) < PATH_MAX &&
+                grid_parse(elsewhere, &other) && grid_distance(&cell, &other) == 1 && area_exists(store, elsewhere)) {
+                paths_add(neighbours, elsewhere);
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+#include "fs/control/processes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "core/base/cleanup.h"
+#include "fs/control/mount_table.h"
+
+int process_start(const char *const *arguments, int errors, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, ignored_here;
+    sigemptyset(&none);
+    sigemptyset(&ignored_here);
+    sigaddset(&ignored_here, SIGPIPE);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&actions);
+    if (errors >= 0) {
+        posix_spawn_file_actions_adddup2(&actions, errors, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    }
+    int error = posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return -error;
+}
+
+int process_wait(pid_t pid)
+{
+    int status;
+    while (waitpid(pid, &status, 0) < 0)
+        if (errno != EINTR)
+            return -errno;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int process_run(const char *const *arguments, struct fault *fault)
+{
+    int ends[2];
+    pid_t pid = 0;
+    int error = pipe2(ends, O_CLOEXEC) < 0 ? -errno : 0;
+    if (error)
+        return fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error));
+    error = process_start(arguments, ends[1], &pid);
+    close(ends[1]);
+    FILE *output = fdopen(ends[0], "r");
+    fault_describe(fault, "%s failed", arguments[0]);
+    for (char line[sizeof fault->text]; output && fgets(line, sizeof line, output);)
+        if (line[0] != '\n')
+            fault_describe(fault, "%.*s", (int)strcspn(line, "\n"), line);
+    if (output)
+        fclose(output);
+    else
+        close(ends[0]);
+    return error ? fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error)) : process_wait(pid);
+}
+
+static bool link_leads_into(int directory, const char *name, const char *path)
+{
+    char target[PATH_MAX] = "";
+    return readlinkat(directory, name, target, sizeof target - 1) > 0 && path_is_within(target, path);
+}
+
+static bool has_open(int process, const char *path)
+{
+    int descriptor = openat(process, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *files = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!files)
+        return false;
+    bool found = false;
+    for (const struct dirent *file; !found && (file = readdir(files));)
+        found = link_leads_into(dirfd(files), file->d_name, path);
+    closedir(files);
+    return found;
+}
+
+bool processes_using(const char *directory, bool working_too, char *text, size_t size)
+{
+    text[0] = '\0';
+    DIR *all = opendir("/proc");
+    if (!all)
+        return false;
+    for (const struct dirent *item; (item = readdir(all));) {
+        long pid = strtol(item->d_name, NULL, 10);
+        AUTO_CLOSE int process = pid > 0 && pid != getpid()
+                                     ? openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                     : -1;
+        if (process < 0 ||
+            !((working_too && link_leads_into(process, "cwd", directory)) || has_open(process, directory)))
+            continue;
+        char name[32] = "";
+        AUTO_CLOSE int comm = openat(process, "comm", O_RDONLY | O_CLOEXEC);
+        if (comm >= 0 && read(comm, name, sizeof name - 1) > 0)
+            name[strcspn(name, "\n")] = '\0';
+        size_t used = strlen(text);
+        snprintf(text + used, size - used, "%s%s (%ld)", used ? ", " : "", name, pid);
+    }
+    closedir(all);
+    return text[0];
+}

@@ -1,0 +1,23 @@
+/* Other programs: running them, and finding those that use a directory. */
+#ifndef TRACTFS_PROCESSES_H
+#define TRACTFS_PROCESSES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "core/base/fault.h"
+
+/* Starts a program from PATH, never through a shell, with default signal handling. If `errors` is not
+ * negative it takes the program's output, and its input is empty. */
+int process_start(const char *const *arguments, int errors, pid_t *pid);
+/* The exit status, or 128 and the signal that ended it. */
+int process_wait(pid_t pid);
+/* Gives the exit status, and leaves the last line that the program printed in the fault. */
+int process_run(const char *const *arguments, struct fault *fault);
+
+/* Describes, as "name (pid), ...", the processes that have something under the directory open, or,
+ * with `working_too`, as their working directory. Returns whether there are any. */
+bool processes_using(const char *directory, bool working_too, char *text, size_t size);
+
+#endif

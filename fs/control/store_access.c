@@ -1,0 +1,45 @@
+#include "fs/control/store_access.h"
+
+#include <fcntl.h>
+
+#define PATIENCE (30 * SECOND)
+#define RETRY (5 * MILLISECOND)
+/* A daemon that was signalled a moment ago may not have noticed yet. */
+#define SIGNAL_GRACE (20 * MILLISECOND)
+
+int daemon_identify(const char *directory, struct daemon_identity *identity)
+{
+    AUTO_CLOSE int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return descriptor < 0 || ioctl(descriptor, CONTROL_IDENTIFY, identity) < 0 ? -errno : 0;
+}
+
+static bool is_served(const char *path, struct mount_entry *mount)
+{
+    for (unsigned index = 0; mount_table_find_store(path, index, mount) == 0; index++) {
+        struct daemon_identity identity;
+        int error = daemon_identify(mount->directory, &identity);
+        if (error == -EACCES || (!error && !identity.leaving))
+            return true;
+    }
+    return false;
+}
+
+int store_open_patiently(const char *path, const struct store_options *options, struct store **store,
+                         struct mount_entry *mount, struct fault *fault)
+{
+    for (int64_t waited = 0;; waited += RETRY) {
+        int error = store_open(path, options, store, fault);
+        if (error != -EBUSY)
+            return error;
+        if (waited >= SIGNAL_GRACE && is_served(path, mount))
+            return fail(fault, -EISCONN,
+                        "the store %s is already mounted on %s; use it there, or run 'tractfs unmount' first",
+                        path, mount->directory);
+        if (waited >= PATIENCE)
+            return fail(fault, error,
+                        "the store %s is in use: by another tractfs command, or by a daemon whose "
+                        "detached mount some program still has open; try again when that ends",
+                        path);
+        nanosleep(&(struct timespec){0, RETRY}, NULL);
+    }
+}

@@ -1,0 +1,173 @@
+/* Requests on open areas. There is no handler for FLUSH, which says nothing, or for locks, which the
+ * kernel keeps by itself. */
+#include <fcntl.h>
+
+#include "fs/daemon/server.h"
+
+/* A read this large is worth handing the next request to another thread. */
+#define SHARED_READ (64 * KIB)
+/* The kernel takes the count of copied bytes as a signed 32-bit number. */
+#define COPY_MAX (1024 * MIB)
+
+static bool is_control(const struct server *server, fuse_ino_t number)
+{
+    return node_kind(node_of(server, number)) == NODE_CONTROL;
+}
+
+void order_after_prefetch(struct server *server, const struct node *node)
+{
+    if (area_cache_is_pushing(&server->cache, node) && loop_step_aside(server->loop))
+        area_cache_await_push(&server->cache);
+}
+
+static void describe_handle(struct server *server, struct handle *handle, struct fuse_file_info *file)
+{
+    file->fh = (uintptr_t)handle;
+    file->keep_cache = true;
+    if ((file->flags & O_ACCMODE) == O_RDWR)
+        mappings_watch(server);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    struct node *node = node_of(server, number);
+    if (is_control(server, number)) {
+        control_file_open(request, node, file);
+        return;
+    }
+    struct handle *handle;
+    pid_t pid = fuse_req_ctx(request)->pid;
+    int error = area_open(server->store, node, file->flags, pid, &handle);
+    if (error) {
+        reply_status(request, error);
+        return;
+    }
+    if (file->flags & (O_ACCMODE | O_TRUNC))
+        order_after_prefetch(server, node);
+    describe_handle(server, handle, file);
+    if (node_kind(node) == NODE_LIVE)
+        chore_schedule(&server->prefetcher, area_cache_note_open(&server->cache, pid, node));
+    if (fuse_reply_open(request, file) != 0)
+        area_release(server->store, handle);
+}
+
+static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    struct node *directory = node_of(server, parent);
+    struct making making = making_for(request, mode);
+    struct found found;
+    struct handle *handle;
+    int error = area_create(server->store, directory, name, &making, file->flags, &found, &handle);
+    if (error) {
+        reply_status(request, error);
+        return;
+    }
+    describe_handle(server, handle, file);
+    struct fuse_entry_param entry = describe_entry(server, directory, &found);
+    if (fuse_reply_create(request, &entry, file) != 0) {
+        area_release(server->store, handle);
+        node_forget(server->store, found.node, 1);
+    }
+    notices_watch_nodes(server);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    if (is_control(server, number)) {
+        control_file_read(request, size, file);
+        return;
+    }
+    area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
+    if (size >= SHARED_READ)
+        loop_share_work(server->loop);
+    AUTO_FREE char *buffer = malloc(size + 1);
+    ssize_t got = buffer ? area_read(server->store, pointer_of(file->fh), buffer, size, offset) : -ENOMEM;
+    if (got < 0)
+        reply_status(request, (int)got);
+    else
+        fuse_reply_buf(request, buffer, got);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t size, off_t offset,
+                     struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    struct view data = {(const uint8_t *)bytes, size};
+    if (is_control(server, number)) {
+        control_file_write(request, node_of(server, number), data, file);
+        return;
+    }
+    int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
+    if (outcome < 0)
+        reply_status(request, outcome);
+    else
+        fuse_reply_write(request, size);
+    if (outcome > 0)
+        area_spill(server->store);
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    if (is_control(server, number))
+        control_file_release(server, file);
+    else
+        area_release(server->store, pointer_of(file->fh));
+    reply_status(request, 0);
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
+{
+    (void)data_only;
+    struct server *server = server_of(request);
+    loop_step_aside(server->loop);
+    reply_status(request, is_control(server, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
+}
+
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t length,
+                         struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    reply_status(request, is_control(server, number) ? -EINVAL
+                                                     : area_allocate(server->store, pointer_of(file->fh), mode, offset, length));
+}
+
+static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    int64_t found = is_control(server, number) ? -ENXIO : area_seek(server->store, pointer_of(file->fh), offset, whence);
+    if (found < 0)
+        reply_status(request, (int)found);
+    else
+        fuse_reply_lseek(request, found);
+}
+
+static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset, struct fuse_file_info *from_file,
+                    fuse_ino_t to, off_t to_offset, struct fuse_file_info *to_file, size_t length, int flags)
+{
+    struct server *server = server_of(request);
+    ssize_t copied = flags || is_control(server, from) || is_control(server, to)
+                         ? -EINVAL
+                         : area_copy(server->store, pointer_of(from_file->fh), from_offset, pointer_of(to_file->fh),
+                                     to_offset, least(length, COPY_MAX));
+    if (copied < 0)
+        reply_status(request, (int)copied);
+    else
+        fuse_reply_write(request, copied);
+}
+
+void add_area_handlers(struct fuse_lowlevel_ops *handlers)
+{
+    handlers->open = on_open;
+    handlers->create = on_create;
+    handlers->read = on_read;
+    handlers->write = on_write;
+    handlers->release = on_release;
+    handlers->fsync = on_fsync;
+    handlers->fallocate = on_fallocate;
+    handlers->lseek = on_lseek;
+    handlers->copy_file_range = on_copy;
+}

@@ -1,0 +1,109 @@
+/* SAVE/.checkpoints/.control: each line written is a command, and a read gives the answers. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "fs/daemon/server.h"
+
+#define ANSWERS_MAX (64 * KIB)
+
+struct control_file {
+    struct list link;     /* the server's lock */
+    struct bytes answers; /* the server's lock; not yet read */
+    ino_t inode;
+};
+
+static void close_file(struct control_file *control)
+{
+    list_remove(&control->link);
+    bytes_free(&control->answers);
+    free(control);
+}
+
+void control_file_release(struct server *server, struct fuse_file_info *file)
+{
+    LOCKED(&server->lock);
+    close_file(pointer_of(file->fh));
+}
+
+void control_files_close(struct server *server)
+{
+    list_for_each(link, &server->control_files)
+        close_file(list_item(link, struct control_file, link));
+    bytes_free(&server->last_answer);
+}
+
+void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    struct control_file *control = calloc(1, sizeof *control);
+    if (!control) {
+        reply_status(request, -ENOMEM);
+        return;
+    }
+    struct stat status;
+    node_stat(server->store, node, &status);
+    control->inode = status.st_ino;
+    {
+        LOCKED(&server->lock);
+        list_append(&server->control_files, &control->link);
+        /* For a writer that closes the file and opens it again to read. */
+        if ((file->flags & O_ACCMODE) == O_RDONLY && server->answer_inode == control->inode &&
+            server->answer_uid == fuse_req_ctx(request)->uid)
+            bytes_put(&control->answers, server->last_answer.data, server->last_answer.size);
+    }
+    file->fh = (uintptr_t)control;
+    file->direct_io = true;
+    if (fuse_reply_open(request, file) != 0)
+        control_file_release(server, file);
+}
+
+void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    struct bytes *answers = &((struct control_file *)pointer_of(file->fh))->answers;
+    LOCKED(&server->lock);
+    size = least(size, answers->size);
+    fuse_reply_buf(request, (const char *)answers->data, size);
+    if (size)
+        memmove(answers->data, answers->data + size, answers->size -= size);
+}
+
+static int run_line(fuse_req_t request, const char *path, const char *line, struct control_file *control)
+{
+    struct server *server = server_of(request);
+    struct operation_context context = context_for(request);
+    context.at = path;
+    AUTO_FREE char *answer = NULL;
+    struct fault fault = {""};
+    int error = operation_run_line(&context, line, &answer, &fault);
+    notices_deliver(server);
+    const char *status = error ? "error " : "ok ", *text = error ? fault.text : answer;
+
+    LOCKED(&server->lock);
+    struct bytes *last = &server->last_answer;
+    bytes_rewind(last, 0);
+    bytes_put(last, status, strlen(status));
+    bytes_put(last, text, strlen(text));
+    bytes_put(last, "\n", 1);
+    server->answer_inode = control->inode;
+    server->answer_uid = context.caller.uid;
+    if (control->answers.size > ANSWERS_MAX)
+        bytes_rewind(&control->answers, 0);
+    bytes_put(&control->answers, last->data, last->size);
+    return error;
+}
+
+void control_file_write(fuse_req_t request, struct node *node, struct view data, struct fuse_file_info *file)
+{
+    struct server *server = server_of(request);
+    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *text = strndup((const char *)data.data, data.size);
+    int error = !loop_step_aside(server->loop) ? -ESHUTDOWN : !text ? -ENOMEM : node_path(server->store, node, &path);
+    for (char *rest = text, *line; !error && (line = strsep(&rest, "\r\n"));)
+        if (line[strspn(line, " \t")])
+            error = run_line(request, path, line, pointer_of(file->fh));
+    if (error)
+        reply_status(request, error);
+    else
+        fuse_reply_write(request, data.size);
+}

@@ -1,0 +1,38 @@
+/* The daemon's end of what fs/control/protocol.h describes, on one open directory. */
+#ifndef TRACTFS_CONVERSATION_H
+#define TRACTFS_CONVERSATION_H
+
+#include "fs/daemon/server.h"
+
+struct conversation {
+    struct progress progress;
+    struct server *server;
+    atomic_bool busy; /* a handler is in here */
+    atomic_bool cancelled;
+    struct operation_context context;
+    char *at;
+    struct bytes question;
+    json_t *request;
+    char *answer;
+    size_t answered, answer_size;
+    pthread_t thread;
+    bool running; /* the thread has yet to be joined */
+
+    pthread_mutex_t lock; /* what follows */
+    pthread_cond_t ended;
+    bool finished;
+    const char *phase;
+    uint64_t done, total;
+};
+
+void conversation_init(struct conversation *conversation, struct server *server);
+/* Whether ending it has anything to wait for. */
+bool conversation_is_slow_to_end(const struct conversation *conversation);
+/* Cancels what is running, waits for it, and thaws what the caller froze. */
+void conversation_end(struct conversation *conversation);
+
+/* Replies to the ioctl. */
+void conversation_hear(struct conversation *conversation, fuse_req_t request, struct node *directory,
+                       const struct control_packet *said);
+
+#endif

@@ -1,0 +1,137 @@
+#include "fs/daemon/host.h"
+
+#include <inttypes.h>
+
+#include "core/upkeep.h"
+
+#define RELEASE_ATTEMPTS 4
+
+static void wake(struct observer *observer)
+{
+    chore_wake(&SERVER_OF(observer, observer)->ticker);
+}
+
+static void warn(struct observer *observer, const char *message)
+{
+    log_message(LOG_ERR, "%s: %s", SERVER_OF(observer, observer)->store_path, message);
+}
+
+static void drain_mappings(struct operation_host *host, const char *save)
+{
+    mappings_drain(SERVER_OF(host, host), save);
+}
+
+static bool await_releases(struct operation_host *host, unsigned attempt)
+{
+    if (attempt >= RELEASE_ATTEMPTS)
+        return false;
+    sleep_for(attempt * 10 * MILLISECOND);
+    loop_settle(SERVER_OF(host, host)->loop);
+    return true;
+}
+
+static int add_stats(struct operation_host *host, json_t *stats)
+{
+    struct server *server = SERVER_OF(host, host);
+    struct area_counts counts = area_cache_counts(&server->cache);
+    chore_wake(&server->prefetcher);
+    json_t *figures = json_pack("{sI sI sI sI sI sI sI sI}", "hits", (json_int_t)counts.hits, "misses",
+                                (json_int_t)counts.misses, "prefetches", (json_int_t)counts.prefetches,
+                                "prefetches_used", (json_int_t)counts.used, "prefetches_wasted",
+                                (json_int_t)counts.wasted, "evictions", (json_int_t)counts.evictions, "loaded",
+                                (json_int_t)counts.loaded, "loaded_bytes", (json_int_t)counts.loaded_bytes);
+    return json_object_update_new(stats, figures) ? -ENOMEM : 0;
+}
+
+static double juice(struct operation_host *host, const char *path, bool *is_player)
+{
+    return area_cache_interest(&SERVER_OF(host, host)->cache, path, is_player).juice;
+}
+
+static int store_pages(struct page_cache *pages, struct node *node, struct view data, uint64_t offset)
+{
+    struct server *server = SERVER_OF(pages, pages);
+    struct fuse_bufvec buffer = FUSE_BUFVEC_INIT(data.size);
+    buffer.buf[0].mem = (void *)data.data;
+    return fuse_lowlevel_notify_store(server->session, number_of(server, node), (off_t)offset, &buffer, 0);
+}
+
+static void drop_pages(struct page_cache *pages, struct node *node)
+{
+    struct server *server = SERVER_OF(pages, pages);
+    fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), 0, 0);
+}
+
+static int64_t tick(void *context)
+{
+    struct server *server = context;
+    int64_t next = store_tick(server->store);
+    chore_schedule(&server->tidier, store_tidy_due(server->store));
+    return next;
+}
+
+struct tidying {
+    struct progress progress;
+    struct chore *chore;
+};
+
+static bool tidying_goes_on(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
+{
+    (void)phase;
+    (void)done;
+    (void)total;
+    return !((struct tidying *)progress)->chore->stopping;
+}
+
+static int64_t tidy(void *context)
+{
+    struct server *server = context;
+    if (store_tidy_due(server->store) <= steady_now()) {
+        struct tidying tidying = {{tidying_goes_on}, &server->tidier};
+        struct reclaimed reclaimed;
+        struct fault fault;
+        int error = store_tidy(server->store, &tidying.progress, &reclaimed, &fault);
+        if (error && error != -ECANCELED)
+            log_message(LOG_ERR, "%s", fault.text);
+        else if (reclaimed.freed)
+            log_message(LOG_INFO, "%s: reclaimed %" PRIu64 " bytes", server->store_path, reclaimed.freed);
+    }
+    return store_tidy_due(server->store);
+}
+
+static int64_t prefetch(void *context)
+{
+    return area_cache_work(&((struct server *)context)->cache);
+}
+
+void host_init(struct server *server)
+{
+    server->observer = (struct observer){.wake = wake, .warn = warn};
+    server->host = (struct operation_host){drain_mappings, await_releases, add_stats, juice};
+    server->pages = (struct page_cache){store_pages, drop_pages};
+    notices_init(server);
+    chore_init(&server->ticker, tick, server);
+    chore_init(&server->tidier, tidy, server);
+    chore_init(&server->notifier, notices_work, server);
+    chore_init(&server->prefetcher, prefetch, server);
+    chore_init(&server->mapper, mappings_work, server);
+}
+
+int host_start(struct server *server)
+{
+    chore_wake(&server->ticker);
+    TRY(chore_start(&server->ticker, "tractfs-tick"));
+    TRY(chore_start(&server->tidier, "tractfs-tidy"));
+    TRY(chore_start(&server->notifier, "tractfs-notify"));
+    TRY(chore_start(&server->prefetcher, "tractfs-fetch"));
+    return chore_start(&server->mapper, "tractfs-mmap");
+}
+
+void host_stop(struct server *server)
+{
+    chore_stop(&server->mapper);
+    chore_stop(&server->prefetcher);
+    chore_stop(&server->tidier);
+    chore_stop(&server->ticker);
+    chore_stop(&server->notifier);
+}

@@ -1,0 +1,103 @@
+/* Starting a daemon, in the foreground or detached. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/control/mount_table.h"
+#include "fs/control/processes.h"
+#include "fs/daemon/daemon.h"
+#include "fs/daemon/server.h"
+
+struct launch {
+    char *store, *directory;
+    struct mount_options options;
+    int report; /* to the process that waits for the mount; negative once it has been told */
+};
+
+static void launch_free(struct launch *launch)
+{
+    free(launch->store);
+    free(launch->directory);
+}
+
+static void report(struct launch *launch, int error, const char *message)
+{
+    struct daemon_outcome outcome = {error, ""};
+    snprintf(outcome.message, sizeof outcome.message, "%s", message);
+    if (write(launch->report, &outcome, sizeof outcome) < 0)
+        log_message(LOG_WARNING, "cannot report the mount: %s", strerror(errno));
+    close(launch->report);
+    launch->report = -1;
+}
+
+static void detach(void *context)
+{
+    struct launch *launch = context;
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(nothing, stream);
+    log_to_syslog();
+    log_message(LOG_INFO, "%s is mounted on %s", launch->store, launch->directory);
+    report(launch, 0, "");
+}
+
+static void stay(void *context)
+{
+    (void)context;
+}
+
+/* The daemon keeps none of its caller's descriptors: a lock or a pipe would outlive the caller. */
+static _Noreturn void become_daemon(struct launch *launch, int pipe_end)
+{
+    launch->report = STDERR_FILENO + 1;
+    dup2(pipe_end, launch->report);
+    fcntl(launch->report, F_SETFD, FD_CLOEXEC);
+    closefrom(launch->report + 1);
+    setsid();
+    struct fault fault;
+    int error = chdir("/") < 0 ? fail(&fault, -EIO, "cannot change to /: %s", strerror(errno))
+                               : serve(launch->store, launch->directory, &launch->options, detach, launch, &fault);
+    if (launch->report >= 0)
+        report(launch, error, fault.text);
+    else if (error)
+        log_message(LOG_ERR, "%s", fault.text);
+    else
+        log_message(LOG_INFO, "%s is unmounted", launch->store);
+    _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static int start_detached(struct launch *launch, struct fault *fault)
+{
+    int ends[2];
+    fflush(NULL);
+    pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    if (child < 0)
+        return fail(fault, -EAGAIN, "cannot start the daemon: %s", strerror(errno));
+    if (child == 0)
+        become_daemon(launch, ends[1]);
+    close(ends[1]);
+    AUTO_CLOSE int heard = ends[0];
+    struct daemon_outcome outcome;
+    if (TEMP_FAILURE_RETRY(read(heard, &outcome, sizeof outcome)) != sizeof outcome)
+        return fail(fault, -EIO, "the daemon died while starting, with status %d", process_wait(child));
+    if (!outcome.error)
+        return 0;
+    process_wait(child);
+    return fail(fault, outcome.error, "%s", outcome.message);
+}
+
+int daemon_mount(const char *store, const char *directory, const char *options, bool foreground, struct fault *fault)
+{
+    AUTO(launch_free) struct launch launch = {0};
+    TRY(mount_options_parse(options, &launch.options, fault));
+    if (!(launch.store = realpath(store, NULL)))
+        return fail(fault, -ENOENT, "cannot open the store %s: %s%s", store, strerror(errno),
+                    errno == ENOENT ? "; 'tractfs init' makes one" : "");
+    int error = mount_table_resolve(directory, &launch.directory);
+    if (error)
+        return fail(fault, -ENOENT, "cannot mount on %s: %s%s", directory, strerror(-error),
+                    error == -ENOENT ? "; make the directory first" : "");
+    error = foreground ? serve(launch.store, launch.directory, &launch.options, stay, NULL, fault)
+                       : start_detached(&launch, fault);
+    return error == -EINVAL ? -EIO : error;
+}

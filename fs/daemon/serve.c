@@ -1,0 +1,207 @@
+/* The life of a daemon: opening the store, mounting, serving, and leaving with nothing lost. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+#include "fs/control/store_access.h"
+#include "fs/daemon/host.h"
+
+#define LARGEST_WRITE MIB
+#define BACKGROUND_REQUESTS 64
+
+static void negotiate(void *context, struct fuse_conn_info *connection)
+{
+    struct server *server = context;
+    unsigned wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_IOCTL_DIR | FUSE_CAP_READDIRPLUS |
+                      FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_ASYNC_DIO | FUSE_CAP_CACHE_SYMLINKS;
+    connection->want = wanted & connection->capable;
+    connection->max_write = LARGEST_WRITE;
+    connection->max_background = BACKGROUND_REQUESTS;
+    connection->congestion_threshold = BACKGROUND_REQUESTS * 3 / 4;
+    server->can_expire = connection->capable & FUSE_CAP_EXPIRE_ONLY;
+}
+
+static int check_mount_point(const char *store, const char *directory, struct fault *fault)
+{
+    struct statvfs space;
+    struct mount_entry mount;
+    if (statvfs(directory, &space) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
+        return fail(fault, -ENOTCONN,
+                    "%s is a stale mount whose daemon has died; clear it with 'tractfs unmount %s', and mount again",
+                    directory, directory);
+    if (mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.directory, directory) == 0)
+        return fail(fault, -EBUSY, "the store %s is already mounted on %s; unmount it, or choose another directory",
+                    mount.store, directory);
+    if (path_is_within(directory, store))
+        return fail(fault, -ELOOP, "%s is in the store itself; choose a directory outside it", directory);
+    DIR *listing = opendir(directory);
+    if (!listing) {
+        int error = -errno;
+        return fail(fault, error, "cannot mount on %s: %s%s", directory, strerror(-error),
+                    error == -ENOENT ? "; make the directory first" : "");
+    }
+    size_t names = 0;
+    while (names < 3 && readdir(listing))
+        names++;
+    closedir(listing);
+    if (names > 2)
+        return fail(fault, -ENOTEMPTY,
+                    "%s is not empty, and a mount would hide what is in it; choose an empty directory", directory);
+    if (access("/dev/fuse", R_OK | W_OK) < 0)
+        return fail(fault, -ENODEV, "cannot use /dev/fuse: %s; %s", strerror(errno),
+                    errno == ENOENT ? "load the module with 'modprobe fuse', or give the container that device"
+                                    : "its mode is usually 0666");
+    return 0;
+}
+
+static int find_root(struct server *server, struct fault *fault)
+{
+    const char *save = server->options.save.text;
+    struct found found = {.node = node_top(server->store)};
+    if (save[0] && (node_lookup(server->store, found.node, save, &found) < 0 || !S_ISDIR(found.status.st_mode)))
+        return fail(fault, -ENOENT, "the store has no save named '%s'; 'tractfs list %s' shows its saves", save,
+                    server->store_path);
+    server->root = found.node;
+    return 0;
+}
+
+static int start_session(struct server *server, struct fault *fault)
+{
+    const struct mount_options *options = &server->options;
+    struct fuse_lowlevel_ops handlers = {.init = negotiate};
+    add_name_handlers(&handlers);
+    add_attribute_handlers(&handlers);
+    add_area_handlers(&handlers);
+    add_directory_handlers(&handlers);
+    char flags[256], source[PATH_MAX + 8];
+    snprintf(flags, sizeof flags, "subtype=" MOUNT_SUBTYPE ",nosuid,nodev,noatime,default_permissions%s%s%s%s%s%s",
+             options->allow_other ? ",allow_other" : "", options->read_only ? ",ro" : "",
+             options->no_exec ? ",noexec" : "", options->synchronous ? ",sync" : "",
+             options->synchronous_directories ? ",dirsync" : "", options->debug ? ",debug" : "");
+    snprintf(source, sizeof source, "fsname=%s", server->store_path);
+    AUTO_FREE char *list = NULL;
+    if (fuse_opt_add_opt(&list, flags) == 0 && fuse_opt_add_opt_escaped(&list, source) == 0) {
+        char *words[] = {"tractfs", "-o", list};
+        struct fuse_args arguments = FUSE_ARGS_INIT(COUNT_OF(words), words);
+        server->session = fuse_session_new(&arguments, &handlers, sizeof handlers, server);
+        fuse_opt_free_args(&arguments);
+    }
+    if (!server->session)
+        return fail(fault, -ENOMEM, "cannot start a FUSE session");
+    if (fuse_session_mount(server->session, server->directory) == 0)
+        return 0;
+    fuse_session_destroy(server->session);
+    return fail(fault, -EPERM, "cannot mount on %s; %s", server->directory,
+                options->allow_other && geteuid() != 0
+                    ? "allow_other needs the line user_allow_other in /etc/fuse.conf"
+                    : "that needs fusermount3, from the package fuse3, and a directory that you can write to");
+}
+
+static void wait_for_the_end(struct server *server, int signals)
+{
+    struct pollfd sources[] = {{.fd = loop_ended_descriptor(server->loop), .events = POLLIN},
+                               {.fd = signals, .events = POLLIN}};
+    while (poll(sources, COUNT_OF(sources), -1) < 0 && errno == EINTR)
+        continue;
+    server->leaving = true;
+    if (!sources[0].revents) {
+        mappings_drain(server, NULL);
+        loop_settle(server->loop);
+    }
+}
+
+static int run_mount(struct server *server, int signals, void (*ready)(void *), void *context, struct fault *fault)
+{
+    TRY(check_mount_point(server->store_path, server->directory, fault));
+    TRY(find_root(server, fault));
+    TRY(start_session(server, fault));
+    area_cache_init(&server->cache, server->store, &server->pages, server->options.cache / 2,
+                    server->options.prefetch, &server->options.juice);
+    int error = loop_start(server->session, &server->loop);
+    if (!error)
+        error = host_start(server);
+    if (!error) {
+        ready(context);
+        wait_for_the_end(server, signals);
+    }
+    server->leaving = true;
+    host_stop(server);
+    if (server->loop)
+        loop_stop(server->loop);
+    fuse_session_unmount(server->session);
+    directories_close(server);
+    control_files_close(server);
+    fuse_session_destroy(server->session);
+    area_cache_destroy(&server->cache);
+    return error ? fail(fault, error, "cannot serve %s: %s", server->directory, strerror(-error)) : 0;
+}
+
+/* Nobody may be listening. */
+static void say_farewell(const struct server *server, const void *words, size_t size)
+{
+    if (write(server->farewell, words, size) < 0 && errno != EPIPE)
+        log_message(LOG_WARNING, "cannot report the unmount: %s", strerror(errno));
+}
+
+static int open_and_run(struct server *server, int signals, void (*ready)(void *), void *context, struct fault *fault)
+{
+    struct store_options options = {.read_only = server->options.read_only,
+                                    .show_checkpoints = server->options.show_checkpoints,
+                                    .threads = true,
+                                    .cache = server->options.cache,
+                                    .quiet = server->options.quiet,
+                                    .observer = &server->observer};
+    struct mount_entry mount;
+    TRY(store_open_patiently(server->store_path, &options, &server->store, &mount, fault));
+    int error = run_mount(server, signals, ready, context, fault);
+    say_farewell(server, "", 1);
+    struct fault closing = {""};
+    struct daemon_outcome outcome = {store_close(server->store, &closing), ""};
+    memcpy(outcome.message, closing.text, sizeof outcome.message);
+    say_farewell(server, &outcome, sizeof outcome);
+    return error || !outcome.error ? error : fail(fault, outcome.error, "%s", closing.text);
+}
+
+int serve(const char *store, const char *directory, const struct mount_options *options, void (*ready)(void *context),
+          void *context, struct fault *fault)
+{
+    /* Request buffers come and go all the time, and must not each cost a mapping and its faults. */
+    mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
+    mallopt(M_ARENA_MAX, 2);
+    log_adopt_libfuse();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    AUTO_CLOSE int signals = signalfd(-1, &endings, SFD_CLOEXEC);
+    int ends[2];
+    if (signals < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return fail(fault, -EMFILE, "cannot start the daemon: %s", strerror(errno));
+    close(ends[0]);
+    AUTO_CLOSE int farewell = ends[1];
+
+    struct server server = {.options = *options,
+                            .store_path = store,
+                            .directory = directory,
+                            .farewell = farewell,
+                            .delivery_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .notices_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    list_init(&server.directories);
+    list_init(&server.control_files);
+    host_init(&server);
+    int error = open_and_run(&server, signals, ready, context, fault);
+    bytes_free(&server.notices);
+    free(server.inodes);
+    return error;
+}

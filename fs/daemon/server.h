@@ -1,0 +1,133 @@
+/* One mounted store: what the handlers and the daemon's own threads share. */
+#ifndef TRACTFS_SERVER_H
+#define TRACTFS_SERVER_H
+
+#include "fs/cache/area_cache.h"
+#include "fs/control/operations.h"
+#include "fs/control/protocol.h"
+#include "fs/daemon/chore.h"
+#include "fs/daemon/log.h"
+#include "fs/daemon/loop.h"
+#include "fs/daemon/options.h"
+
+/* Above the first the daemon asks the kernel to forget nodes; above the second it also stops handing
+ * them out with listings. */
+#define NODES_PLENTY 60000
+#define NODES_TOO_MANY 80000
+
+struct server {
+    struct mount_options options;
+    const char *store_path, *directory;
+    struct store *store;
+    struct node *root;
+    struct fuse_session *session;
+    struct loop *loop;
+    bool can_expire; /* the kernel can expire a name without dropping all that is below it */
+    atomic_bool leaving;
+    int farewell; /* see struct daemon_identity */
+
+    struct observer observer;
+    struct operation_host host;
+    struct page_cache pages;
+    struct area_cache cache;
+    struct chore ticker, tidier, notifier, prefetcher, mapper;
+    atomic_bool mapper_armed, pruning;
+
+    pthread_mutex_t delivery_lock; /* held while notices go to the kernel */
+    pthread_mutex_t notices_lock;  /* a leaf */
+    struct bytes notices;
+
+    pthread_mutex_t lock;         /* a leaf, for what follows */
+    struct list directories;      /* those that are open */
+    struct list control_files;    /* likewise */
+    struct bytes last_answer;     /* of a control file, */
+    ino_t answer_inode;           /* which one, */
+    uid_t answer_uid;             /* and to whom */
+    struct small_inode *inodes;   /* for inode32 */
+    size_t inode_capacity, inode_count;
+};
+
+#define SERVER_OF(pointer, member) list_item(pointer, struct server, member)
+
+static inline struct server *server_of(fuse_req_t request)
+{
+    return fuse_req_userdata(request);
+}
+
+/* The kernel names a node by its address, and a handle likewise. */
+static inline void *pointer_of(uint64_t number)
+{
+    return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline struct node *node_of(const struct server *server, fuse_ino_t number)
+{
+    return number == FUSE_ROOT_ID ? server->root : pointer_of(number);
+}
+
+static inline fuse_ino_t number_of(const struct server *server, const struct node *node)
+{
+    return node == server->root ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+static inline void reply_status(fuse_req_t request, int error)
+{
+    fuse_reply_err(request, -error);
+}
+
+/* serve.c */
+
+/* Serves until the mount ends. Calls `ready` once it answers. */
+int serve(const char *store, const char *directory, const struct mount_options *options,
+          void (*ready)(void *context), void *context, struct fault *fault);
+
+/* replies.c */
+
+/* How long the kernel may trust a name in the directory, and a node's attributes. */
+double name_timeout(const struct node *directory);
+double attribute_timeout(const struct node *node);
+/* Makes the status fit to show, as inode32 asks. */
+void present_status(struct server *server, struct stat *status);
+struct fuse_entry_param describe_entry(struct server *server, const struct node *directory, const struct found *found);
+/* Passes the found node's reference to the kernel. */
+void reply_found(fuse_req_t request, const struct node *directory, int error, const struct found *found);
+struct making making_for(fuse_req_t request, mode_t mode);
+struct operation_context context_for(fuse_req_t request);
+
+/* notices.c: telling the kernel what it must forget. */
+
+void notices_init(struct server *server);
+/* Returns once every notice so far has reached the kernel. Not for the leader. */
+void notices_deliver(struct server *server);
+int64_t notices_work(void *server);
+/* Call after giving the kernel a node. */
+void notices_watch_nodes(struct server *server);
+
+/* mappings.c: pages that programs have dirtied through mmap. */
+
+/* Not for the leader. A NULL save is all of them. */
+void mappings_drain(struct server *server, const char *save);
+/* Call after opening an area for reading and writing. */
+void mappings_watch(struct server *server);
+int64_t mappings_work(void *server);
+
+/* The handlers. */
+
+void add_name_handlers(struct fuse_lowlevel_ops *handlers);
+void add_attribute_handlers(struct fuse_lowlevel_ops *handlers);
+void add_area_handlers(struct fuse_lowlevel_ops *handlers);
+void add_directory_handlers(struct fuse_lowlevel_ops *handlers);
+/* Waits for a prefetch that could overwrite what is about to be written. */
+void order_after_prefetch(struct server *server, const struct node *node);
+/* Closes what is left open once the loop has stopped. */
+void directories_close(struct server *server);
+
+/* control_file.c */
+
+void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_info *file);
+void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *file);
+void control_file_write(fuse_req_t request, struct node *node, struct view data, struct fuse_file_info *file);
+void control_file_release(struct server *server, struct fuse_file_info *file);
+void control_files_close(struct server *server);
+
+#endif

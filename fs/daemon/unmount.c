@@ -1,0 +1,109 @@
+/* Ending a mount, and waiting for its daemon to say that all is durable. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "fs/control/processes.h"
+#include "fs/control/store_access.h"
+#include "fs/daemon/chore.h"
+#include "fs/daemon/daemon.h"
+
+#define BUSY_ATTEMPTS 5
+#define NOTICE_MILLISECONDS 10000
+
+static int detach(const char *directory, bool lazily, struct fault *fault)
+{
+    if (geteuid() == 0) {
+        int error = umount2(directory, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) < 0 ? -errno : 0;
+        return error ? fail(fault, error, "cannot unmount %s: %s", directory, strerror(-error)) : 0;
+    }
+    int status = process_run((const char *[]){"fusermount3", lazily ? "-uz" : "-u", "--", directory, NULL}, fault);
+    return status <= 0 ? status : strstr(fault->text, strerror(EBUSY)) ? -EBUSY : -EPERM;
+}
+
+static int detach_when_idle(const char *directory, struct fault *fault)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        int error = detach(directory, false, fault);
+        if (error != -EBUSY)
+            return error;
+        if (attempt == BUSY_ATTEMPTS)
+            break;
+        sleep_for(20 * MILLISECOND);
+    }
+    char users[512];
+    bool known = processes_using(directory, true, users, sizeof users);
+    return fail(fault, -EBUSY, "%s is busy: %s%s; quit the game or leave the directory, and try again", directory,
+                known ? "it is in use by " : "some program is using it", users);
+}
+
+static int open_farewell(const struct daemon_identity *identity)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)identity->pid, (int)identity->farewell_descriptor);
+    if (stat(path, &status) < 0 || !S_ISFIFO(status.st_mode) || status.st_ino != identity->farewell_inode)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static int await_farewell(int farewell, const struct mount_entry *mount, struct fault *fault)
+{
+    struct mount_entry other;
+    for (unsigned index = 0; mount_table_find_store(mount->store, index, &other) == 0; index++)
+        if (other.device == mount->device)
+            return fail(fault, -EBUSY, "%s is unmounted, but the store is still mounted on %s; unmount that too",
+                        mount->directory, other.directory);
+    /* The daemon is out of sight, as in another PID namespace; the store's lock still tells. */
+    if (farewell < 0) {
+        struct store *store;
+        if (store_open_patiently(mount->store, &(struct store_options){.read_only = true}, &store, &other, fault) == 0)
+            store_close(store, NULL);
+        return 0;
+    }
+    if (poll(&(struct pollfd){.fd = farewell, .events = POLLIN}, 1, NOTICE_MILLISECONDS) == 0)
+        return fail(fault, -EBUSY,
+                    "%s is unmounted and its files are durable, but a container or sandbox still has the mount",
+                    mount->directory);
+    char gone;
+    struct daemon_outcome outcome;
+    if (TEMP_FAILURE_RETRY(read(farewell, &gone, 1)) != 1 ||
+        TEMP_FAILURE_RETRY(read(farewell, &outcome, sizeof outcome)) != sizeof outcome)
+        return fail(fault, -EIO, "the daemon died while closing the store; run 'tractfs check %s'", mount->store);
+    outcome.message[sizeof outcome.message - 1] = '\0';
+    return outcome.error ? fail(fault, outcome.error, "%s", outcome.message) : 0;
+}
+
+/* So that nothing depends on the daemon's being told of the unmount. */
+static void commit(const char *directory)
+{
+    AUTO_CLOSE int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0)
+        fsync(descriptor);
+}
+
+int daemon_unmount(const char *given, struct fault *fault)
+{
+    AUTO_FREE char *directory = NULL;
+    struct mount_entry mount;
+    int error = mount_table_resolve(given, &directory);
+    if (error)
+        return fail(fault, error, "cannot unmount %s: %s", given, strerror(-error));
+    if (mount_table_find_holder(directory, &mount) < 0) {
+        if (mount_table_find_store(directory, 0, &mount) < 0)
+            return fail(fault, -ENOENT, "%s is not a tractfs mount", given);
+    } else if (strcmp(mount.directory, directory) != 0) {
+        return fail(fault, -ENOENT, "%s is inside a mount; give the mount point, %s", given, mount.directory);
+    }
+    struct daemon_identity identity = {0};
+    error = daemon_identify(mount.directory, &identity);
+    if (error == -ENOTCONN || error == -ECONNABORTED)
+        return detach(mount.directory, true, fault);
+    AUTO_CLOSE int farewell = error ? -1 : open_farewell(&identity);
+    commit(mount.directory);
+    TRY(detach_when_idle(mount.directory, fault));
+    return await_farewell(farewell, &mount, fault);
+}
