@@ -1,9 +1,9 @@
 #include "fs/daemon/options.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/control/amounts.h"
 #include "fs/control/suggest.h"
 #include "fs/daemon/daemon.h"
 
@@ -43,16 +43,6 @@ static bool parse_name(const char *text, void *field)
     return strcmp(text, ".") != 0 && strcmp(text, "..") != 0;
 }
 
-/* Gives what follows the number, or NULL if the text does not start with one. */
-static const char *take_number(const char *text, double *number)
-{
-    if (!text || !(isdigit((unsigned char)*text) || *text == '.'))
-        return NULL;
-    char *rest;
-    *number = strtod(text, &rest);
-    return rest == text ? NULL : rest;
-}
-
 static bool parse_number(const char *text, void *field)
 {
     const char *rest = take_number(text, field);
@@ -61,20 +51,10 @@ static bool parse_number(const char *text, void *field)
 
 static bool parse_size(const char *text, void *field)
 {
-    static const char units[] = "KMGT";
-    double size;
-    const char *rest = take_number(text, &size);
-    if (!rest)
+    uint64_t size;
+    if (!size_parse(text, &size) || size < SMALLEST_CACHE || size > SIZE_MAX >> 1)
         return false;
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-    if (unit) {
-        size *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
-        rest += rest[1] == 'i' ? 2 : 1;
-    }
-    if ((*rest && strcasecmp(rest, "B") != 0) || size < (double)SMALLEST_CACHE ||
-        size > (double)(SIZE_MAX >> 1))
-        return false;
-    *(size_t *)field = (size_t)size;
+    *(size_t *)field = size;
     return true;
 }
 

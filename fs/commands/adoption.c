@@ -1,0 +1,191 @@
+/* adopt and eject.
+ *
+ * An adopted directory is a link to its save, so while the store is not mounted a game finds a link
+ * that leads nowhere, and not an empty directory to start afresh in. Both commands build what is new
+ * beside what is old, and exchange the two in one step. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/commands/default_store.h"
+#include "fs/commands/terminal.h"
+#include "fs/commands/tree_copy.h"
+#include "fs/control/processes.h"
+
+#define ORIGINAL_SUFFIX ".before-tractfs"
+#define LONG_PATH (PATH_MAX + NAME_MAX + 32)
+
+/* Makes the path absolute without following its last name. */
+static int locate(const char *given, char path[PATH_MAX], struct fault *fault)
+{
+    char copy[PATH_MAX], parent[PATH_MAX];
+    size_t length = least(strlen(given), PATH_MAX - 1);
+    while (length > 1 && given[length - 1] == '/')
+        length--;
+    snprintf(copy, sizeof copy, "%.*s", (int)length, given);
+    struct stat status;
+    if (lstat(copy, &status) < 0 || (!S_ISLNK(status.st_mode) && !realpath(copy, path)))
+        return fail(fault, -ENOENT, "cannot use %s: %s", given, strerror(errno));
+    if (!S_ISLNK(status.st_mode))
+        return 0;
+    const char *name = basename(copy);
+    char above[PATH_MAX + 1];
+    snprintf(above, sizeof above, "%.*s.", (int)(name - copy), copy);
+    if (!realpath(above, parent) || snprintf(path, PATH_MAX, "%s/%s", parent, name) >= PATH_MAX)
+        return fail(fault, -ENOENT, "cannot use %s: %s", given, strerror(errno));
+    return 0;
+}
+
+static int refuse_if_in_use(const char *directory, struct fault *fault)
+{
+    char users[512];
+    if (processes_using(directory, false, users, sizeof users))
+        return fail(fault, -EBUSY, "%s is in use by %s; quit the game first", directory, users);
+    return 0;
+}
+
+/* Where the filesystem cannot exchange, `path` is missing for a moment, and its files are not. */
+static int exchange_names(const char *path, const char *other, struct fault *fault)
+{
+    char aside[LONG_PATH + 8];
+    snprintf(aside, sizeof aside, "%s.swap", other);
+    if (renameat2(AT_FDCWD, other, AT_FDCWD, path, RENAME_EXCHANGE) < 0 &&
+        (errno != EINVAL || rename(path, aside) < 0 || rename(other, path) < 0 || rename(aside, other) < 0))
+        return fail(fault, -EIO, "cannot replace %s: %s", path, strerror(errno));
+    snprintf(aside, sizeof aside, "%.*s", (int)(basename(path) - path), path);
+    AUTO_CLOSE int parent = open(aside, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fsync(parent);
+    return 0;
+}
+
+static int call_at(const char *path, const char *operation, const char *name, json_t **result, struct fault *fault)
+{
+    SITE(site);
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
+    AUTO_JSON json_t *unwanted = NULL;
+    request_set(request, "name", name);
+    TRY(site_find(&site, path, fault));
+    TRY(site_open(&site, SITE_WRITES, fault));
+    return site_call(&site, request, result ? result : &unwanted, fault);
+}
+
+static int check_adoptable(const char *directory, struct fault *fault)
+{
+    struct mount_entry mount;
+    struct stat status, above;
+    char inner[LONG_PATH], home[PATH_MAX];
+    TRY(default_path("", home, fault));
+    if (mount_table_find_holder(directory, &mount) == 0 || path_is_within(directory, home))
+        return fail(fault, -EEXIST, "%s is in a tractfs store already", directory);
+    if (stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
+        return fail(fault, -ENOTDIR, "%s is not a directory; give the one that the game saves in", directory);
+    if (path_is_within(home, directory))
+        return fail(fault, -ELOOP, "%s holds the default store itself; give the game's own save directory", directory);
+    snprintf(inner, sizeof inner, "%s/..", directory);
+    if (access(inner, W_OK) < 0 || stat(inner, &above) < 0 || above.st_dev != status.st_dev)
+        return fail(fault, -EACCES, "%s cannot be replaced by a link: it is a mount point, or its parent is not yours to write", directory);
+    snprintf(inner, sizeof inner, "%s/" CHECKPOINTS_NAME, directory);
+    if (lstat(inner, &status) == 0)
+        return fail(fault, -EEXIST, "%s has a name that a save reserves; rename it first", inner);
+    return refuse_if_in_use(directory, fault);
+}
+
+/* Many games call their directory "save", so a second one is named for its parent too. */
+static int choose_save(const char *mount, const char *directory, const char *wanted, char save[LONG_PATH], struct fault *fault)
+{
+    const char *name = basename(directory), *parent = name - 1;
+    while (parent > directory && parent[-1] != '/')
+        parent--;
+    struct stat status;
+    if (wanted && (!wanted[0] || strchr(wanted, '/') || strlen(wanted) > NAME_MAX))
+        return fail(fault, -EINVAL, "'%s' cannot name a save: a name has 1 to 255 bytes and no '/'", wanted);
+    snprintf(save, LONG_PATH, "%s/%.255s", mount, wanted ? wanted : name);
+    for (unsigned number = 1; lstat(save, &status) == 0; number++) {
+        if (wanted)
+            return fail(fault, -EEXIST, "a save named '%s' exists already; choose another name", wanted);
+        int length = snprintf(save, LONG_PATH, "%s/%.*s-%.120s", mount, (int)least(name - 1 - parent, 120), parent, name);
+        if (number > 1)
+            snprintf(save + length, LONG_PATH - length, "-%u", number);
+    }
+    return 0;
+}
+
+/* The copy has a passing name until it is whole. */
+static int copy_in(const char *directory, const char *mount, const char *save, struct fault *fault)
+{
+    char draft[LONG_PATH];
+    snprintf(draft, sizeof draft, "%s/.adopting-%016llx", mount, (unsigned long long)hash_short(view_of_string(directory), 0));
+    if (access(draft, F_OK) == 0)
+        TRY(call_at(draft, "rm", NULL, NULL, fault));
+    int error = mkdir(draft, 0700) < 0 ? fail(fault, -EIO, "cannot make %s: %s", draft, strerror(errno)) : tree_copy(directory, draft, fault);
+    if (!error && renameat2(AT_FDCWD, draft, AT_FDCWD, save, RENAME_NOREPLACE) < 0)
+        error = fail(fault, -EIO, "cannot make %s: %s", save, strerror(errno));
+    if (error) {
+        call_at(draft, "rm", NULL, NULL, NULL);
+        return fail(fault, error, "%s; %s is as it was", fault->text, directory);
+    }
+    error = call_at(save, "save", "adopted", NULL, fault);
+    return error == -EEXIST ? call_at(save, "save", NULL, NULL, fault) : error;
+}
+
+int command_adopt(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    char directory[PATH_MAX], mount[PATH_MAX], save[LONG_PATH], original[LONG_PATH];
+    int error = path_resolve(invocation->operands[0], directory, &(size_t){0});
+    if (error)
+        return fail(fault, error, "cannot use %s: %s", invocation->operands[0], strerror(-error));
+    TRY(check_adoptable(directory, fault));
+    TRY(default_store_mount(true, mount, fault));
+    TRY(choose_save(mount, directory, invocation->flags[FLAG_AS], save, fault));
+    TRY(copy_in(directory, mount, save, fault));
+    snprintf(original, sizeof original, "%s" ORIGINAL_SUFFIX, directory);
+    for (unsigned number = 2; symlink(save, original) < 0; number++) {
+        if (errno != EEXIST)
+            return fail(fault, -EIO, "cannot make %s: %s", original, strerror(errno));
+        snprintf(original, sizeof original, "%s" ORIGINAL_SUFFIX "-%u", directory, number);
+    }
+    TRY(exchange_names(directory, original, fault));
+    if (invocation->flags[FLAG_JSON]) {
+        AUTO_JSON json_t *result = json_pack("{so so so so}", "directory", json_text(directory), "save", json_text(basename(save)),
+                                             "path", json_text(save), "original", json_text(original));
+        print_json(result);
+        return 0;
+    }
+    say("%s now leads to the save %s", directory, save);
+    say("The original is kept as %s; delete it when you like.", original);
+    say("If this directory holds several slots, loading the whole save rolls back all of them;");
+    say("'tractfs load DIR/SLOT NAME' rolls back one.");
+    say("After a restart, start the game with 'tractfs run DIR -- GAME', which mounts the store.");
+    return 0;
+}
+
+int command_eject(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    char link[PATH_MAX], save[PATH_MAX], draft[LONG_PATH];
+    struct mount_entry mount;
+    TRY(locate(invocation->operands[0], link, fault));
+    TRY(default_store_mount_for(link, fault));
+    if (!realpath(link, save) || strcmp(save, link) == 0 || mount_table_find_holder(save, &mount) < 0)
+        return fail(fault, -EINVAL, "%s is not an adopted directory, which is a link to a mounted save", invocation->operands[0]);
+    TRY(refuse_if_in_use(save, fault));
+    snprintf(draft, sizeof draft, "%s.ejecting-XXXXXX", link);
+    if (!mkdtemp(draft))
+        return fail(fault, -EIO, "cannot make a directory beside %s: %s", link, strerror(errno));
+    int error = tree_copy(save, draft, fault);
+    if (error) {
+        process_run((const char *[]){"rm", "-rf", "--", draft, NULL}, NULL);
+        return fail(fault, error, "%s; %s is as it was", fault->text, link);
+    }
+    TRY(exchange_names(link, draft, fault));
+    unlink(draft);
+    if (invocation->flags[FLAG_JSON]) {
+        AUTO_JSON json_t *result = json_pack("{so so}", "directory", json_text(link), "path", json_text(save));
+        print_json(result);
+        return 0;
+    }
+    say("%s holds plain files again", link);
+    say("Its checkpoints stay in %s until you remove that with 'tractfs rm'.", save);
+    return 0;
+}

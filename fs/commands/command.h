@@ -1,0 +1,86 @@
+/* The commands: what each is given, and how it ends. catalogue.c describes them all. */
+#ifndef TRACTFS_COMMAND_H
+#define TRACTFS_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "core/base/fault.h"
+#include "fs/control/json_text.h"
+
+enum flag {
+    FLAG_JSON,
+    FLAG_AT,
+    FLAG_AS,
+    FLAG_ALL,
+    FLAG_CHANGED,
+    FLAG_COMPACT,
+    FLAG_DISCARD,
+    FLAG_DRY_RUN,
+    FLAG_FOREGROUND,
+    FLAG_FROM,
+    FLAG_OPTIONS,
+    FLAG_PARTIAL,
+    FLAG_REMOVED,
+    FLAG_REPAIR,
+    FLAGS
+};
+
+struct flag_description {
+    const char *name;  /* without its dashes */
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, or NULL */
+    const char *meaning;
+};
+
+struct invocation {
+    const struct command *command;
+    char **operands; /* ends in NULL */
+    size_t count;
+    char **program;           /* what follows "--" in a command that runs one; ends in NULL */
+    const char *flags[FLAGS]; /* NULL if absent; "" for one that takes no value */
+    const char *second_time;  /* of a second --at */
+    char *options;            /* every -o, joined */
+    struct fault fault;
+};
+
+#define EXIT_USAGE 2
+#define MANY 1000000
+
+/* Returns an exit status, or a negative errno with the fault set, which means status 1. */
+typedef int command_function(struct invocation *invocation);
+
+struct command {
+    const char *name;
+    command_function *run;
+    const char *operands;
+    size_t fewest, most;
+    unsigned flags; /* 1 << FLAG_ */
+    bool runs_program;
+    const char *summary, *details, *example;
+};
+
+extern const struct flag_description flag_descriptions[FLAGS];
+extern const struct command commands[];
+extern const size_t command_count;
+
+/* Prints the fault and how the command is used, and returns EXIT_USAGE. */
+int usage_error(const struct invocation *invocation);
+#define misuse(invocation, ...) (fault_describe(&(invocation)->fault, __VA_ARGS__), usage_error(invocation))
+
+/* arguments.c. Returns 0, EXIT_USAGE, or -1 if it printed the help. */
+int arguments_parse(struct invocation *invocation, char **words);
+/* NULL, having said so, if there is none. */
+const struct command *command_named(const char *name);
+
+/* help.c */
+void help_overview(void);
+void help_command(const struct command *command);
+
+command_function command_init, command_mount, command_unmount, command_save, command_load, command_fork, command_rm,
+    command_undelete, command_pin, command_list, command_status, command_diff, command_log, command_du,
+    command_stats, command_map, command_reclaim, command_check, command_extract, command_config, command_adopt,
+    command_eject, command_run, command_freeze, command_push, command_pull, command_help, command_manual,
+    command_completion;
+
+#endif

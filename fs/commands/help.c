@@ -1,0 +1,194 @@
+/* The help, the manual page and the completion scripts. */
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/commands/command.h"
+#include "fs/control/settings.h"
+#include "fs/daemon/daemon.h"
+
+#define TAGLINE "a filesystem for saved games that stores only what changed"
+#define TERMS                                                                                      \
+    "SAVE is a directory at the top of a mount, and SAVE/.checkpoints/NAME is one of its\n"        \
+    "checkpoints. WHERE is a mount point or an unmounted store; STORE/NAME is a save in an\n"      \
+    "unmounted one. prev is the checkpoint that was last saved or loaded.\n"
+
+typedef void item_printer(const char *term, const char *meaning);
+
+static bool takes(const struct command *command, enum flag flag)
+{
+    return command->flags & 1U << flag;
+}
+
+static void print_items(const struct command *command, item_printer *print)
+{
+    for (enum flag flag = 0; flag < FLAGS; flag++) {
+        const struct flag_description *description = &flag_descriptions[flag];
+        char letter[8] = "", term[64];
+        if (description->letter)
+            snprintf(letter, sizeof letter, "-%c, ", description->letter);
+        snprintf(term, sizeof term, "%s--%s%s%s", letter, description->name, description->value ? " " : "",
+                 description->value ? description->value : "");
+        if (takes(command, flag))
+            print(term, description->meaning);
+    }
+    for (unsigned i = 0; command->run == command_mount && mount_option_help(i); i++) {
+        char term[64];
+        snprintf(term, sizeof term, "-o %s", mount_option_help(i)->usage);
+        print(term, mount_option_help(i)->meaning);
+    }
+    for (enum setting setting = 0; command->run == command_config && setting < SETTINGS; setting++)
+        print(setting_descriptions[setting].name, setting_descriptions[setting].meaning);
+}
+
+static void print_plain_item(const char *term, const char *meaning)
+{
+    printf("  %-22s %s\n", term, meaning);
+}
+
+void help_overview(void)
+{
+    printf("tractfs: " TAGLINE "\n\nusage: tractfs COMMAND [ARGUMENT]...\n\n");
+    for (size_t i = 0; i < command_count; i++)
+        printf("  %-11s %s\n", commands[i].name, commands[i].summary);
+    printf("\n" TERMS "\n'tractfs COMMAND --help' explains one, with an example.\n");
+}
+
+void help_command(const struct command *command)
+{
+    printf("tractfs %s: %s\n\nusage: tractfs %s %s\n\n%s\n", command->name, command->summary, command->name,
+           command->operands, command->details);
+    if (command->flags)
+        putchar('\n');
+    print_items(command, print_plain_item);
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+int command_help(struct invocation *invocation)
+{
+    const struct command *command = invocation->count ? command_named(invocation->operands[0]) : NULL;
+    if (command)
+        help_command(command);
+    else if (!invocation->count)
+        help_overview();
+    return command || !invocation->count ? 0 : EXIT_USAGE;
+}
+
+static void print_roff(const char *before, const char *text, const char *after)
+{
+    printf("%s\\&", before);
+    for (; *text; text++) {
+        if (*text == '-' || *text == '\'' || *text == '~' || *text == '\n')
+            fputs(*text == '-' ? "\\-" : *text == '\'' ? "\\(aq" : *text == '~' ? "\\(ti" : "\n\\&", stdout);
+        else
+            putchar(*text);
+    }
+    fputs(after, stdout);
+}
+
+static void print_roff_item(const char *term, const char *meaning)
+{
+    print_roff(".TP\n\\fB", term, "\\fR\n");
+    print_roff("", meaning, "\n");
+}
+
+int command_manual(struct invocation *invocation)
+{
+    (void)invocation;
+    printf(".TH TRACTFS 1 \"\" \"tractfs %s\"\n.nh\n.ad l\n.SH NAME\ntractfs \\- " TAGLINE "\n"
+           ".SH SYNOPSIS\n\\fBtractfs\\fR \\fICOMMAND\\fR [\\fIARGUMENT\\fR]...\n.SH DESCRIPTION\n"
+           "A game writes ordinary files in a mount, and the store behind it keeps every state\n"
+           "that they have been in for little more than the cost of one.\n.PP\n" TERMS ".SH COMMANDS\n",
+           TRACTFS_VERSION);
+    for (size_t i = 0; i < command_count; i++) {
+        printf(".SS %s ", commands[i].name);
+        print_roff("", commands[i].operands, "\n");
+        printf("%c", commands[i].summary[0] - 'a' + 'A');
+        print_roff("", commands[i].summary + 1, ".\n");
+        print_roff("", commands[i].details, "\n");
+        print_items(&commands[i], print_roff_item);
+        print_roff(".PP\nExample: \\fB", commands[i].example, "\\fR\n");
+    }
+    printf(".SH EXIT STATUS\n0 for success, 1 for failure or damage found, 2 for wrong usage.\n.SH ENVIRONMENT\n");
+    print_roff_item("XDG_DATA_HOME", "holds the default store and its mount point, as tractfs/store and tractfs/mnt");
+    print_roff_item("XDG_CACHE_HOME", "holds a copy of each remote's indexes, under tractfs");
+    print_roff_item("NO_COLOR", "turns colour off");
+    printf(".SH SEE ALSO\n\\fBmount.fuse.tractfs\\fR(8), \\fBrclone\\fR(1)\n");
+    return 0;
+}
+
+static void print_flags(const struct command *command)
+{
+    for (enum flag flag = 0; flag < FLAGS; flag++)
+        if (takes(command, flag))
+            printf("--%s ", flag_descriptions[flag].name);
+    printf("--help");
+}
+
+static void print_names(void)
+{
+    for (size_t i = 0; i < command_count; i++)
+        printf("%s ", commands[i].name);
+    printf("--help --version");
+}
+
+static void complete_bash(void)
+{
+    printf("_tractfs() {\n    local word=${COMP_WORDS[COMP_CWORD]} choices=\n"
+           "    if ((COMP_CWORD == 1)); then\n        choices='");
+    print_names();
+    printf("'\n    elif [[ $word == -* ]]; then\n        case ${COMP_WORDS[1]} in\n");
+    for (size_t i = 0; i < command_count; i++) {
+        printf("        %s) choices='", commands[i].name);
+        print_flags(&commands[i]);
+        printf("' ;;\n");
+    }
+    printf("        esac\n    elif ((COMP_CWORD == 3)) && [[ ${COMP_WORDS[1]} == load || ${COMP_WORDS[1]} == pin ]]; then\n"
+           "        local path shelf=${COMP_WORDS[2]/#\\~/$HOME}/.checkpoints\n        COMPREPLY=()\n"
+           "        for path in \"$shelf/$word\"*; do\n"
+           "            [[ -d $path ]] && COMPREPLY+=(\"$(printf %%q \"${path##*/}\")\")\n"
+           "        done\n        return 0\n    fi\n"
+           "    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n}\n"
+           "complete -o default -F _tractfs tractfs\n");
+}
+
+static void complete_zsh(void)
+{
+    printf("#compdef tractfs\nif ((CURRENT == 2)); then\n    local -a described=(\n");
+    for (size_t i = 0; i < command_count; i++)
+        printf("        \"%s:%s\"\n", commands[i].name, commands[i].summary);
+    printf("    )\n    _describe command described\nelif [[ $PREFIX == -* ]]; then\n    case $words[2] in\n");
+    for (size_t i = 0; i < command_count; i++) {
+        printf("    %s) compadd -- ", commands[i].name);
+        print_flags(&commands[i]);
+        printf(" ;;\n");
+    }
+    printf("    esac\nelif ((CURRENT == 4)) && [[ $words[2] == (load|pin) ]]; then\n"
+           "    compadd -- ${~words[3]}/.checkpoints/*(N:t)\nelse\n    _files\nfi\n");
+}
+
+static void complete_fish(void)
+{
+    for (size_t i = 0; i < command_count; i++) {
+        const struct command *command = &commands[i];
+        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s -d \"%s\"\n", command->name, command->summary);
+        for (enum flag flag = 0; flag < FLAGS; flag++)
+            if (takes(command, flag))
+                printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n", command->name,
+                       flag_descriptions[flag].name, flag_descriptions[flag].value ? " -r" : "",
+                       flag_descriptions[flag].meaning);
+    }
+}
+
+int command_completion(struct invocation *invocation)
+{
+    const char *shell = invocation->operands[0];
+    if (strcmp(shell, "bash") == 0)
+        complete_bash();
+    else if (strcmp(shell, "zsh") == 0)
+        complete_zsh();
+    else if (strcmp(shell, "fish") == 0)
+        complete_fish();
+    else
+        return misuse(invocation, "there is no completion for '%s'", shell);
+    return 0;
+}

@@ -1,0 +1,85 @@
+/* Paths outside any store. */
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/commands/site.h"
+
+#define LINKS_MAX 40
+
+static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, unsigned *links)
+{
+    struct stat status;
+    if (realpath(path, resolved) && stat(resolved, &status) == 0 && S_ISDIR(status.st_mode)) {
+        *existing = strlen(resolved);
+        return 0;
+    }
+    char parent[PATH_MAX], target[PATH_MAX] = "";
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    size_t start = length;
+    while (start && path[start - 1] != '/')
+        start--;
+    if (length >= PATH_MAX || strcmp(path, ".") == 0 || start == length)
+        return length >= PATH_MAX ? -ENAMETOOLONG : -ENOENT;
+    snprintf(parent, sizeof parent, "%.*s", start ? (int)start : 1, start ? path : ".");
+    TRY(resolve(parent, resolved, existing, links));
+    size_t used = strlen(resolved);
+    if (snprintf(resolved + used, PATH_MAX - used, "%s%.*s", used > 1 ? "/" : "", (int)(length - start), path + start) >=
+        (int)(PATH_MAX - used))
+        return -ENAMETOOLONG;
+    /* A link in a save is itself what is meant. */
+    struct mount_entry mount;
+    if (readlink(resolved, target, sizeof target - 1) < 0 || mount_table_find_holder(resolved, &mount) == 0)
+        return 0;
+    if (++*links > LINKS_MAX)
+        return -ELOOP;
+    if (snprintf(parent, sizeof parent, "%.*s/%s", target[0] == '/' ? 0 : (int)used, resolved, target) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    return resolve(parent, resolved, existing, links);
+}
+
+int path_resolve(const char *path, char resolved[PATH_MAX], size_t *existing)
+{
+    return resolve(path, resolved, existing, &(unsigned){0});
+}
+
+static int user_path(const char *variable, const char *fallback, const char *name, char path[PATH_MAX], struct fault *fault)
+{
+    const char *base = getenv(variable), *home = getenv("HOME");
+    const struct passwd *account = home && *home ? NULL : getpwuid(getuid());
+    char joined[PATH_MAX];
+    if (base && base[0] == '/')
+        snprintf(joined, sizeof joined, "%s/tractfs/%s", base, name);
+    else if (account || (home && *home))
+        snprintf(joined, sizeof joined, "%s/%s/tractfs/%s", account ? account->pw_dir : home, fallback, name);
+    else
+        return fail(fault, -ENOENT, "cannot find your home directory; set HOME or %s", variable);
+    int error = path_resolve(joined, path, &(size_t){0});
+    return error ? fail(fault, error, "cannot use %s: %s", joined, strerror(-error)) : 0;
+}
+
+int default_path(const char *name, char path[PATH_MAX], struct fault *fault)
+{
+    return user_path("XDG_DATA_HOME", ".local/share", name, path, fault);
+}
+
+int cache_path(const char *name, char path[PATH_MAX], struct fault *fault)
+{
+    return user_path("XDG_CACHE_HOME", ".cache", name, path, fault);
+}
+
+int make_directories(const char *path, struct fault *fault)
+{
+    char part[PATH_MAX];
+    for (size_t length = 1; length <= strlen(path) && length < PATH_MAX; length++) {
+        if (path[length] != '/' && path[length])
+            continue;
+        snprintf(part, sizeof part, "%.*s", (int)length, path);
+        int error = mkdir(part, 0700) < 0 ? -errno : 0;
+        if (error && error != -EEXIST)
+            return fail(fault, error, "cannot make the directory %s: %s", part, strerror(-error));
+    }
+    return 0;
+}

@@ -1,0 +1,178 @@
+#include "fs/commands/site.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/commands/terminal.h"
+#include "fs/control/client.h"
+#include "fs/control/moment.h"
+#include "fs/control/store_access.h"
+
+static int open_directory(struct site *site, const char *directory, const struct mount_entry *mount, struct fault *fault)
+{
+    site->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = site->directory < 0 ? -errno : 0;
+    if (error == -ENOTCONN || error == -ECONNABORTED)
+        return fail(fault, error, "the daemon of %s has died; clear the mount with 'tractfs unmount', and mount again",
+                    mount->directory);
+    return error ? fail(fault, error, "cannot open %s: %s", directory, strerror(-error)) : 0;
+}
+
+static const char *below(const char *path, size_t length)
+{
+    return path + length + (path[length] == '/');
+}
+
+static void set_store(struct site *site, const char *store, const char *inner)
+{
+    snprintf(site->store_path, sizeof site->store_path, "%s", store);
+    snprintf(site->path, sizeof site->path, "/%s", inner);
+}
+
+int site_find(struct site *site, const char *given, struct fault *fault)
+{
+    const char *path = site->real_path;
+    char directory[PATH_MAX];
+    size_t existing;
+    struct mount_entry mount;
+    int error = path_resolve(given, site->real_path, &existing);
+    if (error)
+        return fail(fault, error, "cannot find %s: %s", given, strerror(-error));
+    if (mount_table_find_holder(path, &mount) == 0) {
+        existing = greatest(existing, strlen(mount.directory));
+        snprintf(directory, sizeof directory, "%.*s", (int)existing, path);
+        snprintf(site->store_path, sizeof site->store_path, "%s", mount.store);
+        snprintf(site->path, sizeof site->path, "%s", below(path, existing));
+        return open_directory(site, directory, &mount, fault);
+    }
+    for (size_t length = existing; length > 1; length = (const char *)memrchr(path, '/', length) - path) {
+        snprintf(directory, sizeof directory, "%.*s", (int)length, path);
+        if (store_exists(directory)) {
+            set_store(site, directory, below(path, length));
+            return 0;
+        }
+    }
+    /* An adopted directory leads here while the default store is not mounted. */
+    char store[PATH_MAX];
+    if (default_path("mnt", directory, NULL) == 0 && default_path("store", store, NULL) == 0 &&
+        path_is_within(path, directory) && store_exists(store)) {
+        set_store(site, store, below(path, strlen(directory)));
+        return 0;
+    }
+    if (access(path, R_OK) < 0 && errno != ENOENT)
+        return fail(fault, -EACCES, "cannot open %s: %s", given, strerror(errno));
+    return fail(fault, -ENOENT, "%s %s; mount the store first, or give the path of the store", given,
+                access(path, F_OK) == 0 ? "is neither in a tractfs mount nor a tractfs store"
+                                        : "does not exist, and is not in a tractfs mount or store");
+}
+
+int site_open(struct site *site, enum site_use use, struct fault *fault)
+{
+    if (site->directory >= 0 || site->store)
+        return 0;
+    struct mount_entry mount;
+    bool read_only = use == SITE_READS || (use == SITE_WRITES_IF_ALLOWED && access(site->store_path, W_OK) < 0);
+    int error = store_open_patiently(site->store_path, &(struct store_options){.read_only = read_only}, &site->store,
+                                     &mount, fault);
+    return error == -EISCONN ? open_directory(site, mount.directory, &mount, fault) : error;
+}
+
+void request_set(json_t *request, const char *key, const char *text)
+{
+    if (text && json_object_set_new(request, key, json_text(text)) != 0)
+        abort();
+}
+
+int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault)
+{
+    if (!json_object_get(request, "path"))
+        request_set(request, "path", site->path);
+    struct operation_context context = {.store = site->store,
+                                        .caller = {geteuid(), getegid(), getpid()},
+                                        .privileged = true,
+                                        .progress = operation_is_long(request) ? progress_begin() : NULL};
+    int error = site->store ? operation_run(&context, request, result, fault)
+                            : control_call(site->directory, request, context.progress, result, fault);
+    progress_end();
+    return error;
+}
+
+int site_close(struct site *site, struct fault *fault)
+{
+    cleanup_close(&site->directory);
+    site->directory = -1;
+    return site->store ? store_close(TAKE(site->store), fault) : 0;
+}
+
+void site_abandon(struct site *site)
+{
+    site_close(site, NULL);
+}
+
+int site_add_other(const struct site *site, const char *path, json_t *request, const char *key, struct fault *fault)
+{
+    SITE(other);
+    if (site_find(&other, path, fault) < 0 || strcmp(other.store_path, site->store_path) != 0)
+        return fail(fault, -EXDEV, "%s is not in the same mount or store as %s; give its whole path", path, site->real_path);
+    if (other.path[0] == '/') {
+        request_set(request, key, other.path);
+        return 0;
+    }
+    AUTO_JSON json_t *question = json_pack("{ss}", "op", "locate");
+    AUTO_JSON json_t *answer = NULL;
+    TRY(site_call(&other, question, &answer, fault));
+    char whole[2 * PATH_MAX + 2];
+    snprintf(whole, sizeof whole, "/%s/%s", text_of(answer, "path"), other.path);
+    request_set(request, key, whole);
+    return 0;
+}
+
+static int add_time(struct invocation *invocation, json_t *request, const char *key, const char *text)
+{
+    int64_t moment;
+    if (!text)
+        return 0;
+    if (moment_parse(text, system_clock.wall(&system_clock), &moment, &invocation->fault) < 0)
+        return usage_error(invocation);
+    return json_object_set_new(request, key, json_integer(moment)) ? -ENOMEM : 0;
+}
+
+int request_new(struct invocation *invocation, const char *operation, json_t **request)
+{
+    const char *const *flags = invocation->flags;
+    *request = json_pack("{ss sb sb sb sb sb sb sb}", "op", operation, "all", !!flags[FLAG_ALL], "compact",
+                         !!flags[FLAG_COMPACT], "discard", !!flags[FLAG_DISCARD], "dry_run", !!flags[FLAG_DRY_RUN],
+                         "partial", !!flags[FLAG_PARTIAL], "removed", !!flags[FLAG_REMOVED], "repair", !!flags[FLAG_REPAIR]);
+    request_set(*request, "as", flags[FLAG_AS]);
+    int status = add_time(invocation, *request, "at", flags[FLAG_AT]);
+    return status ? status : add_time(invocation, *request, "other_at", invocation->second_time);
+}
+
+int run_request(struct invocation *invocation, enum site_use use, json_t *request, const char *other_key, json_t **result)
+{
+    struct fault *fault = &invocation->fault;
+    SITE(site);
+    TRY(site_find(&site, invocation->operands[0], fault));
+    if (other_key && invocation->count > 1)
+        TRY(site_add_other(&site, invocation->operands[1], request, other_key, fault));
+    TRY(site_open(&site, use, fault));
+    TRY(site_call(&site, request, result, fault));
+    TRY(site_close(&site, fault));
+    if (invocation->flags[FLAG_JSON]) {
+        print_json(*result);
+        json_decref(TAKE(*result));
+    }
+    return 0;
+}
+
+int run_simple(struct invocation *invocation, const char *operation, enum site_use use, const char *name_key, json_t **result)
+{
+    AUTO_JSON json_t *request = NULL;
+    int status = request_new(invocation, operation, &request);
+    if (status)
+        return status;
+    if (name_key)
+        request_set(request, name_key, invocation->operands[1]);
+    return run_request(invocation, use, request, NULL, result);
+}

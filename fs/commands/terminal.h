@@ -1,0 +1,65 @@
+/* Text for people: safe names, sizes and times, tables, colour and progress. */
+#ifndef TRACTFS_TERMINAL_H
+#define TRACTFS_TERMINAL_H
+
+#include <jansson.h>
+
+#include "core/base/bytes.h"
+#include "core/base/progress.h"
+
+/* Everything that goes through these has its control characters and stray bytes escaped, and gets a
+ * newline. complain writes to standard error, under the program's name. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_json(const json_t *value);
+
+struct words {
+    char text[48];
+};
+
+struct words human_size(uint64_t bytes);
+/* Of a time in RFC 3339: the local time, and how long ago that was. */
+struct words human_time(const char *time);
+struct words human_age(const char *time);
+/* "1 area", "2 areas". */
+struct words counted(uint64_t count, const char *noun);
+
+enum colour {
+    PLAIN,
+    BOLD = 1,
+    FAINT = 2,
+    RED = 31,
+    GREEN = 32,
+    YELLOW = 33,
+    BLUE = 34,
+    CYAN = 36
+};
+
+/* Only on a terminal, and never with NO_COLOR. */
+void print_coloured(enum colour colour, const char *text);
+
+#define TABLE_COLUMNS 8
+
+/* `layout` has an 'l' or an 'r' for each column's alignment. Cells fill the rows in order. */
+struct table {
+    const char *layout;
+    struct bytes cells; /* a colour, a 2-byte width, then text that ends in a NUL */
+    size_t count, widths[TABLE_COLUMNS];
+};
+
+/* The headings are separated by tabs. */
+void table_head(struct table *table, const char *headings);
+void table_cell(struct table *table, enum colour colour, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* Also frees it. */
+void table_print(struct table *table);
+
+/* Shows long work on standard error, and from the first call on makes SIGINT and SIGTERM cancel it. */
+struct progress *progress_begin(void);
+void progress_end(void);
+
+/* A field of a result. A text is valid for the next few calls, and is "" if it is absent. */
+const char *text_of(const json_t *object, const char *key);
+uint64_t number_of(const json_t *object, const char *key);
+bool truth_of(const json_t *object, const char *key);
+
+#endif

@@ -1,0 +1,120 @@
+/* reclaim, check and extract. */
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/commands/exchange.h"
+#include "fs/commands/terminal.h"
+
+int command_reclaim(struct invocation *invocation)
+{
+    AUTO_JSON json_t *result = NULL;
+    bool dry_run = invocation->flags[FLAG_DRY_RUN];
+    if (dry_run && invocation->flags[FLAG_COMPACT])
+        return misuse(invocation, "what --compact saves is known only by doing it; leave out --dry-run");
+    int status = run_simple(invocation, "reclaim", dry_run ? SITE_READS : SITE_WRITES, NULL, &result);
+    if (status || !result)
+        return status;
+    say("%s %s: %s and %s", dry_run ? "Would free about" : "Freed", human_size(number_of(result, "freed")).text,
+        counted(number_of(result, "orphans"), "orphan").text, counted(number_of(result, "removed_saves"), "removed save").text);
+    if (invocation->flags[FLAG_COMPACT])
+        say("Compacted %s", counted(number_of(result, "compacted"), "blob").text);
+    say("The store %s %s", dry_run ? "would take" : "now takes", human_size(number_of(result, "after")).text);
+    return 0;
+}
+
+static void print_damage(json_t *damage, const char *label)
+{
+    size_t index;
+    json_t *item;
+    json_array_foreach(damage, index, item) {
+        print_coloured(truth_of(item, "repaired") ? GREEN : RED, truth_of(item, "repaired") ? "repaired" : label);
+        if (json_object_get(item, "file")) {
+            say(" store file %s: %s", text_of(item, "file"), text_of(item, "problem"));
+            continue;
+        }
+        const char *save = text_of(item, "save"), *checkpoint = text_of(item, "checkpoint"), *path = text_of(item, "path");
+        const char *problem = text_of(item, "problem");
+        bool plain = strcmp(problem, "it is damaged") == 0;
+        say(" %s%s%s%s%s%s%s%s%s", save, checkpoint[0] ? "/" CHECKPOINTS_NAME "/" : "", checkpoint, save[0] && path[0] ? "/" : "",
+            path, truth_of(item, "directory") ? "/" : "", truth_of(item, "removed") ? " (in a removed save)" : "",
+            plain ? "" : ": ", plain ? "" : problem);
+    }
+}
+
+static void print_check(const json_t *result, bool repaired)
+{
+    json_t *damage = json_object_get(result, "damage");
+    size_t paths = 0;
+    for (size_t i = 0; i < json_array_size(damage); i++)
+        paths += json_object_get(json_array_get(damage, i), "path") != NULL;
+    print_damage(damage, "damaged");
+    say("Checked %s, %s: %s", counted(number_of(result, "blobs"), "blob").text, human_size(number_of(result, "bytes")).text,
+        truth_of(result, "truncated") ? "there is more damage than is listed"
+        : paths                       ? "there is damage"
+        : truth_of(result, "ok")      ? "all is sound"
+                                      : "every save reads whole");
+    if (paths)
+        say("To mend an area, write the same bytes again or use --repair --from REMOTE; or load a sound checkpoint.");
+    if (!truth_of(result, "ok") && !repaired)
+        say("'tractfs check --repair' rebuilds the store's own files.");
+}
+
+int command_check(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    const char *remote = invocation->flags[FLAG_FROM];
+    bool repair = invocation->flags[FLAG_REPAIR];
+    if (remote && !repair)
+        return misuse(invocation, "--from changes the store, so it needs --repair");
+    SITE(site);
+    AUTO_JSON json_t *request = NULL;
+    AUTO_JSON json_t *healed = NULL;
+    AUTO_JSON json_t *result = NULL;
+    TRY(request_new(invocation, "check", &request));
+    TRY(site_find(&site, invocation->operands[0], fault));
+    TRY(site_open(&site, repair ? SITE_WRITES : SITE_READS, fault));
+    if (remote)
+        TRY(exchange_run(&site, "heal", remote, NULL, &healed, fault));
+    TRY(site_call(&site, request, &result, fault));
+    TRY(site_close(&site, fault));
+    if (invocation->flags[FLAG_JSON])
+        print_json(result);
+    else
+        print_check(result, repair);
+    return truth_of(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_extract(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    AUTO_JSON json_t *request = NULL;
+    AUTO_JSON json_t *result = NULL;
+    int status = request_new(invocation, "extract", &request);
+    if (status)
+        return status;
+    SITE(site);
+    char inner[PATH_MAX], directory[PATH_MAX];
+    struct mount_entry mount;
+    TRY(site_find(&site, invocation->operands[0], fault));
+    int error = path_resolve(invocation->operands[2], directory, &(size_t){0});
+    if (error)
+        return fail(fault, error, "cannot use %s: %s", invocation->operands[2], strerror(-error));
+    if (path_is_within(directory, site.store_path) ||
+        (mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.store, site.store_path) == 0))
+        return fail(fault, -EINVAL, "%s is in the store itself; choose a directory outside it", invocation->operands[2]);
+    snprintf(inner, sizeof inner, "/%s", invocation->operands[1]);
+    request_set(request, "path", inner);
+    request_set(request, "directory", directory);
+    TRY(site_open(&site, SITE_READS, fault));
+    TRY(site_call(&site, request, &result, fault));
+    json_t *lost = json_object_get(result, "lost");
+    if (invocation->flags[FLAG_JSON]) {
+        print_json(result);
+    } else {
+        print_damage(lost, "lost");
+        say("Extracted %s, %s, to %s%s", counted(number_of(result, "areas"), "area").text,
+            human_size(number_of(result, "bytes")).text, invocation->operands[2],
+            json_array_size(lost) ? "; what is listed above could not be recovered" : "");
+    }
+    return json_array_size(lost) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,92 @@
+/* run and freeze: the commands that wrap another program. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "fs/commands/default_store.h"
+#include "fs/commands/terminal.h"
+#include "fs/control/processes.h"
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+/* Leaves the signals blocked, so that what has to follow the program is not cut short. */
+static int run_program(char **program)
+{
+    static const int heeded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(heeded); i++)
+        sigaddset(&signals, heeded[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    pid_t child;
+    int error = process_start((const char *const *)program, -1, &child);
+    if (error) {
+        complain("cannot run %s: %s", program[0], strerror(-error));
+        return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
+    for (;;) {
+        siginfo_t signal = {0}, ended = {0};
+        /* A key pressed at the terminal has signalled the program already. */
+        if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
+            (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
+            kill(child, signal.si_signo);
+        if (waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid)
+            return process_wait(child);
+    }
+}
+
+static int find_mounted(struct site *site, const char *path, struct fault *fault)
+{
+    TRY(default_store_mount_for(path, fault));
+    if (site_find(site, path, fault) < 0 && access(path, F_OK) == 0)
+        return fail(fault, -ENOENT, "%s is not a save in a tractfs mount; 'tractfs adopt' makes it one", path);
+    if (site->directory < 0 && site->store_path[0] && site->path[0] == '/')
+        return fail(fault, -ENOTCONN, "%s is in a store; mount that, and give the save's path in the mount", path);
+    return site->directory < 0 ? -ENOENT : 0;
+}
+
+static int checkpoint(const char *path, struct fault *fault)
+{
+    SITE(site);
+    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "save", "automatic", true);
+    AUTO_JSON json_t *result = NULL;
+    TRY(find_mounted(&site, path, fault));
+    return site_call(&site, request, &result, fault);
+}
+
+int command_run(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    int error = checkpoint(invocation->operands[0], fault);
+    /* On a full disk the player may want to start the game just to delete a slot. */
+    if (error == -ENOSPC)
+        complain("%s", fault->text);
+    else
+        TRY(error);
+    int status = run_program(invocation->program);
+    if (checkpoint(invocation->operands[0], fault) < 0)
+        complain("%s", fault->text);
+    return status;
+}
+
+int command_freeze(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    SITE(site);
+    AUTO_JSON json_t *freeze = json_pack("{ss}", "op", "freeze");
+    AUTO_JSON json_t *thaw = json_pack("{ss}", "op", "thaw");
+    AUTO_JSON json_t *frozen = NULL;
+    AUTO_JSON json_t *thawed = NULL;
+    TRY(find_mounted(&site, invocation->operands[0], fault));
+    TRY(site_call(&site, freeze, &frozen, fault));
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/" CHECKPOINTS_NAME "/" FROZEN_NAME, site.real_path);
+    setenv("TRACTFS_FROZEN", path, true);
+    int status = run_program(invocation->program);
+    /* If this is never reached, the daemon thaws the save when the directory closes. */
+    site_call(&site, thaw, &thawed, NULL);
+    return status;
+}

@@ -1,0 +1,62 @@
+/* The tractfs program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/catalog/terms.h"
+#include "fs/commands/command.h"
+#include "fs/commands/terminal.h"
+
+/* Otherwise a store's file could take the number of a closed stream, and a message land in it. */
+static void occupy_standard_streams(void)
+{
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    cleanup_close(&descriptor);
+}
+
+/* mount(8) runs "mount.fuse.tractfs STORE DIR -o OPTIONS", or by way of mount.fuse, "tractfs" with
+ * the same words. */
+static bool is_mount_helper(int count, char **words)
+{
+    return strncmp(basename(words[0]), "mount.", strlen("mount.")) == 0 ||
+           (count >= 5 && strchr(words[1], '/') && strcmp(words[3], "-o") == 0);
+}
+
+static int run(const struct command *command, char **words)
+{
+    struct invocation invocation = {.command = command};
+    int status = command ? arguments_parse(&invocation, words) : EXIT_USAGE;
+    if (status == 0 && (status = command->run(&invocation)) < 0) {
+        complain("%s", invocation.fault.text[0] ? invocation.fault.text : fault_reason(status));
+        status = EXIT_FAILURE;
+    }
+    free(invocation.options);
+    return status < 0 ? EXIT_SUCCESS : status;
+}
+
+int main(int count, char **words)
+{
+    occupy_standard_streams();
+    int status = EXIT_SUCCESS;
+    if (count > 0 && is_mount_helper(count, words)) {
+        status = run(command_named("mount"), words + 1);
+    } else if (count < 2 || strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0) {
+        if (count < 2)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        help_overview();
+        status = count < 2 ? EXIT_USAGE : EXIT_SUCCESS;
+    } else if (strcmp(words[1], "--version") == 0 || strcmp(words[1], "-V") == 0) {
+        printf("tractfs %s (store format %d)\n", TRACTFS_VERSION, STORE_FORMAT);
+    } else {
+        status = run(command_named(words[1]), words + 2);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        complain("cannot write the output: %s", strerror(errno));
+        return status ? status : EXIT_FAILURE;
+    }
+    return status;
+}
