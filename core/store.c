@@ -22,7 +22,7 @@ static void pass_warning(void *context, const char *message)
 
 static void store_free(struct store *store)
 {
-    list_for_each(link, &store->pins)
+    list_for_each (link, &store->pins)
         free(list_item(link, struct pin, link));
     nodes_destroy(store);
     catalog_destroy(&store->catalog);
@@ -51,7 +51,8 @@ static size_t choose_pack_limit(struct disk *disk)
     struct statvfs space;
     if (disk->space(disk, &space) < 0 || !space.f_blocks)
         return PACK_LIMIT;
-    return greatest(least(PACK_LIMIT, (uint64_t)space.f_blocks * space.f_frsize / 32), PACK_LIMIT_MIN);
+    return greatest(least(PACK_LIMIT, (uint64_t)space.f_blocks * space.f_frsize / 32),
+                    PACK_LIMIT_MIN);
 }
 
 /* Changes no file. The store is set even after a failure. */
@@ -63,13 +64,15 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     store->disk = disk;
     store->options = *options;
     store->options.clock = options->clock ? options->clock : &system_clock;
-    store->options.cache = options->cache ? greatest(options->cache, CACHE_MIN) : STORE_DEFAULT_CACHE;
+    store->options.cache =
+        options->cache ? greatest(options->cache, CACHE_MIN) : STORE_DEFAULT_CACHE;
     store->commit_due = store->next_tick = NEVER;
     store->thinning_due = store->last_change = live_steady(store);
     pthread_mutex_init(&store->job, NULL);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->committed, NULL);
-    struct list *lists[] = {&store->nodes, &store->changed, &store->areas, &store->uncut, &store->pins};
+    struct list *lists[] = {&store->nodes, &store->changed, &store->areas, &store->uncut,
+                            &store->pins};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     size_t limit = options->pack_limit ? options->pack_limit : choose_pack_limit(disk);
@@ -92,7 +95,8 @@ int store_create_on(struct disk *disk, struct fault *fault)
 {
     int error = disk->list(disk, refuse_any, NULL);
     if (error == -ENOTEMPTY)
-        return fail(fault, error, "%s is not empty; a store needs a new or empty directory", disk->path);
+        return fail(fault, error, "%s is not empty; a store needs a new or empty directory",
+                    disk->path);
     AUTO(store_discard) struct store *store = NULL;
     AUTO_BYTES struct bytes snapshot = {0};
     if (!error)
@@ -145,7 +149,8 @@ bool store_exists(const char *path)
 static int explain_open(const struct disk *disk, int error, uint32_t format, struct fault *fault)
 {
     if (error == -EMEDIUMTYPE)
-        return fail(fault, error, "%s is not a tractfs store; 'tractfs init' makes one", disk->path);
+        return fail(fault, error, "%s is not a tractfs store; 'tractfs init' makes one",
+                    disk->path);
     if (error == -EPROTONOSUPPORT)
         return fail(fault, error,
                     "the store %s has format %u, which is newer than the format %u that this "
@@ -199,7 +204,7 @@ int store_commit(struct store *store, struct fault *fault)
 {
     TRY(explain(store, live_commit(store, COMMIT_LOG), "commit to", store->disk->path, fault));
     LOCKED(&store->lock);
-    list_for_each(link, &store->changed) {
+    list_for_each (link, &store->changed) {
         const struct save *save = list_item(link, struct node, change)->save;
         TRY(explain(store, save->stuck, "store the changes to", save->name, fault));
     }
@@ -226,7 +231,7 @@ static int64_t take_due_checkpoints(struct store *store, int64_t now)
 static int64_t end_old_rewrites(struct store *store, int64_t now)
 {
     int64_t next = NEVER;
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         struct area *area = list_item(link, struct area, link);
         if (!area->rewrite_ends || area->spoiled)
             continue;
@@ -271,7 +276,7 @@ static int finish(struct store *store, struct fault *fault)
 {
     {
         LOCKED(&store->lock);
-        list_for_each(link, &store->areas) {
+        list_for_each (link, &store->areas) {
             struct area *area = list_item(link, struct area, link);
             AUTO_NODE struct node *node = area->node;
             node->references++;

@@ -31,10 +31,10 @@ int store_tidy(struct store *store, struct progress *progress, struct reclaimed 
 
 /* Something that a check found hurt. */
 struct damage {
-    const char *problem;        /* NULL for a path that is simply damaged */
-    const char *file;           /* one of the store's own files; or else: */
-    const char *save;           /* "" for a loose file */
-    const char *checkpoint;     /* NULL for next */
+    const char *problem;    /* NULL for a path that is simply damaged */
+    const char *file;       /* one of the store's own files; or else: */
+    const char *save;       /* "" for a loose file */
+    const char *checkpoint; /* NULL for next */
     const char *path;
     bool directory, removed; /* removed: the save is a tombstone */
     bool repaired;           /* the file has been rebuilt or set aside */
@@ -58,8 +58,9 @@ struct usage {
     struct name name; /* of a save or a checkpoint; empty for next */
     int64_t time;
     uint64_t areas, size;
-    uint64_t stored;    /* bytes of the store that it needs */
-    uint64_t exclusive; /* those that nothing else needs, which its removal would let reclaim free */
+    uint64_t stored; /* bytes of the store that it needs */
+    uint64_t
+        exclusive; /* those that nothing else needs, which its removal would let reclaim free */
 };
 
 struct store_usage {
@@ -78,8 +79,8 @@ struct extracted {
 
 /* Writes the state, or its path, into a new or empty directory, and visits what it cannot read.
  * With `partial`, what is left of a damaged area goes to NAME.partial, with zeros in the gaps. */
-int store_extract(struct store *store, const struct state *state, const char *directory, bool partial,
-                  struct progress *progress, damage_visitor *visit, void *context,
+int store_extract(struct store *store, const struct state *state, const char *directory,
+                  bool partial, struct progress *progress, damage_visitor *visit, void *context,
                   struct extracted *extracted, struct fault *fault);
 
 #endif

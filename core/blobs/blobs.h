@@ -3,11 +3,13 @@
  * Invariants:
  *   1. A key names one content. Other content with the same key is hashed again with a salt.
  *   2. A put shares a stored blob only after reading it back and comparing the bytes.
- *   3. A blob's bases were in packs, and readable there, when it was encoded. So no chain is a cycle.
+ *   3. A blob's bases were in packs, and readable there, when it was encoded. So no chain is a
+ * cycle.
  *   4. The table points at the newest record of each blob in the log, as an open would find it.
  *   5. While an upkeep job is marking, whatever a put touches is kept.
  *
- * Every call is safe from any thread. Locks, outermost first: placing, then the packs' or `lock`. */
+ * Every call is safe from any thread. Locks, outermost first: placing, then the packs' or `lock`.
+ */
 #ifndef TRACTFS_BLOBS_H
 #define TRACTFS_BLOBS_H
 

@@ -60,7 +60,7 @@ static void evict(struct cache *cache, struct decoded *decoded)
 void cache_clear(struct cache *cache)
 {
     LOCKED(&cache->lock);
-    list_for_each(link, &cache->by_use)
+    list_for_each (link, &cache->by_use)
         evict(cache, list_item(link, struct decoded, use));
 }
 
@@ -94,7 +94,7 @@ void cache_insert(struct cache *cache, struct decoded *decoded)
     struct decoded *older = *link_to(cache, decoded->place);
     if (older)
         evict(cache, older);
-    list_for_each(link, &cache->by_use) {
+    list_for_each (link, &cache->by_use) {
         if (cache->size + footprint(decoded) <= cache->capacity)
             break;
         evict(cache, list_item(link, struct decoded, use));

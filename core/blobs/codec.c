@@ -108,9 +108,9 @@ int codec_decode(enum codec codec, struct view dictionary, struct view payload, 
     if (codec == CODEC_ZSTD)
         return decode_zstd(dictionary, payload, out, size);
     if (codec == CODEC_LZ4) {
-        int got = LZ4_decompress_safe_usingDict((const char *)payload.data, (char *)out,
-                                                (int)payload.size, (int)size,
-                                                (const char *)dictionary.data, (int)dictionary.size);
+        int got = LZ4_decompress_safe_usingDict(
+            (const char *)payload.data, (char *)out, (int)payload.size, (int)size,
+            (const char *)dictionary.data, (int)dictionary.size);
         return got == (int)size ? 0 : -EIO;
     }
     if (payload.size != size)

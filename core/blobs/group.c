@@ -26,7 +26,8 @@ void group_add_base(struct group *group, uint64_t key, struct view data)
     bytes_put(&group->dictionary, data.data, data.size);
 }
 
-int group_encode(struct group *group, struct compressor *compressor, uint8_t type, int level, struct bytes *encoded)
+int group_encode(struct group *group, struct compressor *compressor, uint8_t type, int level,
+                 struct bytes *encoded)
 {
     if (group->members.failed || group->data.failed || group->bases.failed ||
         group->dictionary.failed)
@@ -35,7 +36,8 @@ int group_encode(struct group *group, struct compressor *compressor, uint8_t typ
         return 0;
     AUTO_BYTES struct bytes payload = {0}, members = {0};
     struct view data = bytes_view(&group->data);
-    struct record record = {.type = type | RECORD_COMPACT, .cost = COST_OF_COMPACT, .payload = data};
+    struct record record = {
+        .type = type | RECORD_COMPACT, .cost = COST_OF_COMPACT, .payload = data};
     int error = codec_zstd(compressor, level, bytes_view(&group->dictionary), data,
                            data.size - least(data.size, group->bases.size + 1), &payload);
     if (!error) {

@@ -26,7 +26,8 @@ static int place(struct blobs *blobs, struct encoder *encoder, struct pending *p
     return 0;
 }
 
-/* With the lock held: encodes one batch of blobs up to the serial. Returns 0 if it can take none. */
+/* With the lock held: encodes one batch of blobs up to the serial. Returns 0 if it can take none.
+ */
 static int take_turn(struct blobs *blobs, uint64_t serial)
 {
     struct encoder *encoder = blobs->encoders;
@@ -35,7 +36,7 @@ static int take_turn(struct blobs *blobs, uint64_t serial)
             return 0;
     struct pending *batch[BATCH_BLOBS];
     size_t count = 0, bytes = 0, done = 0;
-    list_for_each(link, &blobs->queue) {
+    list_for_each (link, &blobs->queue) {
         struct pending *pending = list_item(link, struct pending, link);
         if (pending->serial > serial || count == BATCH_BLOBS || bytes >= BATCH_BYTES)
             break;
@@ -110,7 +111,7 @@ void blobs_discard_queue(struct blobs *blobs)
         }
         pthread_join(blobs->thread, NULL);
     }
-    list_for_each(link, &blobs->queue)
+    list_for_each (link, &blobs->queue)
         pending_free(list_item(link, struct pending, link));
 }
 
@@ -139,7 +140,7 @@ static int enqueue(struct blobs *blobs, struct view data, const struct hint *hin
                                 .slot = number,
                                 .key = key,
                                 .serial = ++blobs->serial,
-                                                                .bytes = TAKE(bytes)};
+                                .bytes = TAKE(bytes)};
     if (hint)
         pending->hint = *hint;
     list_append(&blobs->queue, &pending->link);

@@ -128,8 +128,8 @@ static int load_once(struct reading *reading, uint64_t key, unsigned depth, stru
         if (!found || (found->flags & SLOT_PENDING && reading->settled))
             return -EIO;
         if (found->flags & SLOT_PENDING) {
-            *blob = (struct blob){pending_view(found->pending),
-                                  decoded_retain(found->pending->bytes)};
+            *blob =
+                (struct blob){pending_view(found->pending), decoded_retain(found->pending->bytes)};
             return 0;
         }
         slot = *found;

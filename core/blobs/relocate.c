@@ -70,7 +70,8 @@ static int close_record(struct blobs *blobs, const struct slot *slot, struct byt
     blobs_mark(blobs, slot->key, SLOT_CLOSED);
     LOCKED(&blobs->lock);
     for (struct reader members = reader_of(record.members); members.rest.size;) {
-        struct slot *other = living_at(blobs, member_decode(&members, record.type).key, slot->place);
+        struct slot *other =
+            living_at(blobs, member_decode(&members, record.type).key, slot->place);
         if (other)
             other->flags |= SLOT_KEPT | SLOT_CLOSED;
     }
@@ -175,8 +176,8 @@ static int regroup(struct blobs *blobs, struct compressor *compressor, const str
         TRY(blobs_fetch(blobs, member.key, &blob));
         group_add_member(&group, member.key, blob.data, &member.sketch);
     }
-    return blobs_write_group(blobs, &group, compressor, record->type & (RECORD_SKETCHED | RECORD_NODES),
-                       REGROUP_LEVEL);
+    return blobs_write_group(blobs, &group, compressor,
+                             record->type & (RECORD_SKETCHED | RECORD_NODES), REGROUP_LEVEL);
 }
 
 int blobs_move(struct blobs *blobs, struct compressor *compressor, struct place place,

@@ -1,8 +1,8 @@
 /* Finding a stored blob that resembles a new one, in fixed memory.
  *
- * A sketch is the smallest few hashes of a blob's 32-byte windows, so blobs that share most of their
- * bytes share most of it. The index forgets old blobs as new ones take their places, and may name a
- * slot that has since been reused: what it gives is a guess. Not locked. */
+ * A sketch is the smallest few hashes of a blob's 32-byte windows, so blobs that share most of
+ * their bytes share most of it. The index forgets old blobs as new ones take their places, and may
+ * name a slot that has since been reused: what it gives is a guess. Not locked. */
 #ifndef TRACTFS_SIMILAR_H
 #define TRACTFS_SIMILAR_H
 

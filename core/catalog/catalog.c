@@ -6,13 +6,12 @@
 #define LINEAGE_MAX 128
 #define SHARED_CHECKPOINTS_MAX 250000
 
-static const uint64_t default_settings[SETTINGS] = {
-    [SETTING_KEEP_ALL] = 3600,
-    [SETTING_HOURLY] = 24,
-    [SETTING_DAILY] = 30,
-    [SETTING_WEEKLY] = SETTING_UNLIMITED,
-    [SETTING_MAX_SIZE] = SETTING_UNLIMITED,
-    [SETTING_UNDELETE_DAYS] = 7};
+static const uint64_t default_settings[SETTINGS] = {[SETTING_KEEP_ALL] = 3600,
+                                                    [SETTING_HOURLY] = 24,
+                                                    [SETTING_DAILY] = 30,
+                                                    [SETTING_WEEKLY] = SETTING_UNLIMITED,
+                                                    [SETTING_MAX_SIZE] = SETTING_UNLIMITED,
+                                                    [SETTING_UNDELETE_DAYS] = 7};
 
 struct save *catalog_find(const struct catalog *catalog, const char *name, bool removed)
 {
@@ -188,7 +187,8 @@ static int merge_checkpoints(struct save *save, const struct save *source, uint3
             prev = next.tree;
         own += !from_source;
         taken += from_source || same;
-        if (!bytes_room(&merged, sizeof next) || !(next.name = copy_name(view_of_string(next.name))))
+        if (!bytes_room(&merged, sizeof next) ||
+            !(next.name = copy_name(view_of_string(next.name))))
             return -ENOMEM;
         bytes_put(&merged, &next, sizeof next);
     }

@@ -37,8 +37,8 @@ struct save {
     bool removing; /* nothing but removals has happened since the root was `before` */
     struct entry root, before;
     struct bytes checkpoints; /* struct checkpoint, oldest first */
-    struct bytes lineage;     /* uint64_t: the states that it was pushed or pulled in, oldest first */
-    int64_t synced_digest;    /* of the root, at the last of those */
+    struct bytes lineage;  /* uint64_t: the states that it was pushed or pulled in, oldest first */
+    int64_t synced_digest; /* of the root, at the last of those */
 
     /* The live tree's, and not stored: */
     struct node *node;
@@ -76,8 +76,8 @@ enum operation_type {
     OP_DROP,            /* other: a checkpoint */
     OP_PREV,            /* other: a checkpoint */
     OP_INHERIT,         /* other: a save, whose checkpoints move here */
-    OP_SHARE,           /* other: a save, whose checkpoints are copied; number: the first new tree */
-    OP_SYNCED,          /* number: a state to add to the lineage; time: the digest */
+    OP_SHARE,  /* other: a save, whose checkpoints are copied; number: the first new tree */
+    OP_SYNCED, /* number: a state to add to the lineage; time: the digest */
     OP_TYPES
 };
 

@@ -22,8 +22,8 @@ static void put_frame(const struct journal *journal, struct bytes *bytes, uint64
     bytes_put_varint(bytes, journal->end.offset);
     bytes_put_view(bytes, operations);
     if (!bytes->failed)
-        bytes_put_fixed(bytes, checksum((struct view){bytes->data + at, bytes->size - at}, start + at),
-                        4);
+        bytes_put_fixed(bytes,
+                        checksum((struct view){bytes->data + at, bytes->size - at}, start + at), 4);
 }
 
 static void add_frame(struct journal *journal, enum frame_kind kind, struct view operations)

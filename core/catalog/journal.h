@@ -1,9 +1,9 @@
 /* How the catalog reaches the disk and comes back.
  *
  * A commit record in the log is what makes operations durable. Two files, catalog.0 and catalog.1,
- * each repeat a snapshot and the commits since. They spare an open from replaying the whole log, let
- * the catalog outlive the loss of any two of its three copies, and vouch for how far the log was
- * synced. They are written late and without a sync, so they may lag, and never lead.
+ * each repeat a snapshot and the commits since. They spare an open from replaying the whole log,
+ * let the catalog outlive the loss of any two of its three copies, and vouch for how far the log
+ * was synced. They are written late and without a sync, so they may lag, and never lead.
  *
  * One thread at a time uses a journal. */
 #ifndef TRACTFS_JOURNAL_H
@@ -16,8 +16,8 @@ extern const char *const mirror_names[MIRRORS];
 
 struct journal {
     struct packs *packs;
-    uint64_t sequence; /* of the last commit */
-    struct place end;  /* of that commit in the log */
+    uint64_t sequence;            /* of the last commit */
+    struct place end;             /* of that commit in the log */
     uint64_t size, snapshot_size; /* of each mirror, and of the snapshot in it */
     struct bytes unwritten;       /* frames that the mirrors lack */
     bool stale;                   /* the mirrors take no more frames until they are rewritten */

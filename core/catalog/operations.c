@@ -125,9 +125,13 @@ static void snapshot_save(const struct save *save, struct bytes *bytes)
                                           view_of_string(checkpoint->name), &checkpoint->root});
     }
     for (size_t i = 0; i < BYTES_COUNT(&save->lineage, uint64_t); i++)
-        encode(bytes, &(struct operation){.type = OP_SYNCED, .save = save->tree, .number = BYTES_ITEMS(&save->lineage, uint64_t)[i], .time = save->synced_digest});
+        encode(bytes, &(struct operation){.type = OP_SYNCED,
+                                          .save = save->tree,
+                                          .number = BYTES_ITEMS(&save->lineage, uint64_t)[i],
+                                          .time = save->synced_digest});
     if (save->prev)
-        encode(bytes, &(struct operation){.type = OP_PREV, .save = save->tree, .other = save->prev});
+        encode(bytes,
+               &(struct operation){.type = OP_PREV, .save = save->tree, .other = save->prev});
 }
 
 int catalog_snapshot(const struct catalog *catalog, struct bytes *operations)

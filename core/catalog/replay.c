@@ -141,7 +141,8 @@ static void report(const struct replay *replay)
     for (size_t i = 0; i < MIRRORS; i++) {
         const struct mirror *mirror = &replay->mirrors[i];
         if (!mirror->sound || mirror->last.sequence < replay->mirrors[!i].agreed)
-            health_note(health, mirror_names[i], mirror->present ? "it is damaged" : "it is missing");
+            health_note(health, mirror_names[i],
+                        mirror->present ? "it is damaged" : "it is missing");
     }
     if (replay->incomplete)
         health_note(health, "catalog", "some changes to the list of saves could not be read");
@@ -164,8 +165,10 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
 {
     struct disk *disk = journal->packs->disk;
     AUTO(replay_free)
-    struct replay replay = {
-        .visitor = {visit_blob, visit_commit}, .journal = journal, .blobs = blobs, .catalog = catalog};
+    struct replay replay = {.visitor = {visit_blob, visit_commit},
+                            .journal = journal,
+                            .blobs = blobs,
+                            .catalog = catalog};
     for (size_t i = 0; i < MIRRORS; i++) {
         TRY(survey(disk, mirror_names[i], &replay.mirrors[i]));
         if ((*format = replay.mirrors[i].format) > STORE_FORMAT)

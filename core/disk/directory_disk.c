@@ -205,10 +205,9 @@ int disk_open_directory(const char *path, bool read_only, struct disk **disk, st
     if (!opened)
         return fail(fault, -ENOMEM, "cannot open the store %s: %s", path, strerror(ENOMEM));
     memcpy(opened->path, path, strlen(path) + 1);
-    opened->disk = (struct disk){opened->path, open_file,   close_file,    read_file,
-                                 write_file,   file_size,   truncate_file, sync_file,
-                                 sync_names,   rename_file, unlink_file,   list_files,
-                                 set_reserve,  free_space,  destroy};
+    opened->disk = (struct disk){opened->path, open_file,     close_file,  read_file,  write_file,
+                                 file_size,    truncate_file, sync_file,   sync_names, rename_file,
+                                 unlink_file,  list_files,    set_reserve, free_space, destroy};
     opened->directory = directory;
     opened->adopt = geteuid() == 0 && status.st_uid != 0;
     opened->uid = status.st_uid;

@@ -46,7 +46,8 @@ void extents_open(struct extents *extents, struct blobs *blobs, const struct con
 void extents_close(struct extents *extents);
 /* Gives the extent that holds the offset. Beyond the content lies one endless hole. */
 int extents_find(struct extents *extents, uint64_t offset, struct extent *extent);
-/* For a tree: moves the cursor to the highest item that it has reached and that holds the offset. */
+/* For a tree: moves the cursor to the highest item that it has reached and that holds the offset.
+ */
 int extents_approach(struct extents *extents, uint64_t offset);
 
 /* `offset` counts from the start of the area. */
@@ -54,7 +55,8 @@ int extent_read(struct blobs *blobs, const struct extent *extent, uint64_t offse
                 size_t size);
 int content_read(struct blobs *blobs, const struct content *content, uint64_t offset, uint8_t *out,
                  size_t size);
-/* 1 if the bytes are equal, else 0. Reads only where the chunks differ. Damage counts as unequal. */
+/* 1 if the bytes are equal, else 0. Reads only where the chunks differ. Damage counts as unequal.
+ */
 int content_equal(struct blobs *blobs, const struct content *a, const struct content *b);
 
 #endif

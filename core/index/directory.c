@@ -126,7 +126,9 @@ int directory_apply(struct blobs *blobs, struct entry *directory, const struct c
             TRY(pass_subtree(&builder, &cursor, next));
             continue;
         }
-        int order = !cursor.depth ? 1 : !next ? -1 : view_compare(cursor_item(&cursor)->key, next->name);
+        int order = !cursor.depth ? 1
+                    : !next       ? -1
+                                  : view_compare(cursor_item(&cursor)->key, next->name);
         if (order < 0)
             TRY(builder_add(&builder, 0, cursor_item(&cursor)));
         if (order == 0) {
@@ -172,7 +174,8 @@ static int reach_entries(struct cursor *a, struct cursor *b)
         int order = !a->depth   ? 1
                     : !b->depth ? -1
                                 : view_compare(cursor_item(a)->key, cursor_item(b)->key);
-        if (!order && a_level == b_level && ref_equal(cursor_item(a)->child, cursor_item(b)->child)) {
+        if (!order && a_level == b_level &&
+            ref_equal(cursor_item(a)->child, cursor_item(b)->child)) {
             cursor_next(a);
             cursor_next(b);
             continue;

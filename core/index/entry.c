@@ -72,8 +72,8 @@ static void decode_by_type(struct reader *reader, struct entry *entry)
         content->filled = content->shape == SHAPE_HOLE ? 0 : content->size;
         if (content->shape == SHAPE_TREE)
             content->filled -= reader_varint(reader, content->size);
-        reader_require(reader, content->size <=
-                                   (content->shape == SHAPE_CHUNK ? BLOB_MAX : AREA_SIZE_MAX));
+        reader_require(reader,
+                       content->size <= (content->shape == SHAPE_CHUNK ? BLOB_MAX : AREA_SIZE_MAX));
         break;
     case S_IFDIR:
         entry->names = reader_varint(reader, INT64_MAX);
@@ -135,7 +135,8 @@ bool entry_identical(const struct entry *a, const struct entry *b)
 
 bool name_is_legal(struct view name)
 {
-    if (!name.size || name.size > NAME_MAX || (name.size <= 2 && !memcmp(name.data, "..", name.size)))
+    if (!name.size || name.size > NAME_MAX ||
+        (name.size <= 2 && !memcmp(name.data, "..", name.size)))
         return false;
     return !memchr(name.data, '/', name.size) && !memchr(name.data, 0, name.size);
 }

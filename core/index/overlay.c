@@ -75,7 +75,8 @@ int overlay_write(struct overlay *overlay, struct view data, uint64_t offset)
 {
     for (uint64_t at = offset, end = offset + data.size; at < end;) {
         size_t position = first_after(overlay, at);
-        struct run *run = position < overlay_run_count(overlay) ? overlay_run(overlay, position) : NULL;
+        struct run *run =
+            position < overlay_run_count(overlay) ? overlay_run(overlay, position) : NULL;
         bool inside = run && run->offset <= at;
         uint64_t stop = !run ? end : least(end, inside ? run_end(run) : run->offset);
         struct view piece = {data.data + (at - offset), stop - at};

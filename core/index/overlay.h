@@ -48,7 +48,8 @@ int overlay_read(const struct overlay *overlay, struct blobs *blobs, uint64_t of
 int overlay_truncate(struct overlay *overlay, struct blobs *blobs, uint64_t size);
 
 /* Cuts the runs into chunks and stores them, as deltas against `past` if that is not empty and
- * against what they overwrite otherwise. With `more_to_come`, an unfinished last chunk stays a run. */
+ * against what they overwrite otherwise. With `more_to_come`, an unfinished last chunk stays a run.
+ */
 int overlay_cut(struct overlay *overlay, struct blobs *blobs, const struct content *past,
                 bool more_to_come);
 

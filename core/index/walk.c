@@ -26,7 +26,8 @@ static int visit_name(struct visit *visit, const struct item *item)
 {
     struct walker *walker = visit->walker;
     struct entry entry;
-    TRY(own(visit, walker->depth > DEPTH_MAX ? -EIO : directory_decode(visit->entry, item, &entry)));
+    TRY(own(visit,
+            walker->depth > DEPTH_MAX ? -EIO : directory_decode(visit->entry, item, &entry)));
     size_t length = walker->path.size;
     bytes_put(&walker->path, "/", length > 0);
     bytes_put(&walker->path, item->key.data, item->key.size);

@@ -202,7 +202,7 @@ int areas_spill(struct store *store, bool eagerly)
         TRY(cut(streaming, NULL, true));
     int error = 0;
     size_t limit = uncut_limit(store) / (eagerly ? 2 : 1);
-    list_for_each(link, &store->uncut) {
+    list_for_each (link, &store->uncut) {
         if (store->dirty_memory <= limit)
             return 0;
         int failure = area_cut(list_item(link, struct area, waiting));

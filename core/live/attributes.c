@@ -119,7 +119,8 @@ static int change_xattr(struct store *store, struct node *node, const char *name
     if (has_prefix(name, OWN_XATTR_PREFIX))
         return -EPERM;
     /* Storing an access list that nothing enforces would be a lie. */
-    if (!has_prefix(name, "user.") && !has_prefix(name, "trusted.") && !has_prefix(name, "security."))
+    if (!has_prefix(name, "user.") && !has_prefix(name, "trusted.") &&
+        !has_prefix(name, "security."))
         return -EOPNOTSUPP;
     LOCKED(&store->lock);
     TRY(require_blobs(node));

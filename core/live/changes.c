@@ -59,7 +59,8 @@ int live_record_ids(struct store *store)
 {
     if (store->next_file_id <= store->catalog.next_file_id)
         return 0;
-    return live_record(store, &(struct operation){.type = OP_FILE_IDS, .number = store->next_file_id});
+    return live_record(store,
+                       &(struct operation){.type = OP_FILE_IDS, .number = store->next_file_id});
 }
 
 int live_record_root(struct store *store, struct save *save, const struct entry *root)
@@ -67,7 +68,9 @@ int live_record_root(struct store *store, struct save *save, const struct entry 
     TRY(live_record_ids(store));
     if (entry_identical(root, &save->root))
         return 0;
-    return live_record(store, &(struct operation){.type = OP_ROOT, .save = save->tree, .time = live_wall(store), .entry = root});
+    return live_record(
+        store, &(struct operation){
+                   .type = OP_ROOT, .save = save->tree, .time = live_wall(store), .entry = root});
 }
 
 int live_end_removals(struct store *store, struct save *save)
@@ -113,7 +116,8 @@ int live_begin(struct node *node, enum change_kind kind, size_t size)
         return 0;
     int error = protect(store, save);
     if (!error && kind != CHANGE_LABELS)
-        error = kind == CHANGE_REMOVES ? continue_removals(store, save) : live_end_removals(store, save);
+        error = kind == CHANGE_REMOVES ? continue_removals(store, save)
+                                       : live_end_removals(store, save);
     /* Removing or emptying the damaged part is the way out for a save that cannot be flushed. */
     return error == -EIO && (kind == CHANGE_REMOVES || kind == CHANGE_EMPTIES) ? 0 : error;
 }

@@ -35,7 +35,7 @@ static int durable_entry(struct node *node, struct entry *entry)
 static int flush_directory(struct node *directory)
 {
     AUTO_BYTES struct bytes children = {0}, changes = {0};
-    list_for_each(link, &directory->changed) {
+    list_for_each (link, &directory->changed) {
         struct flushed child = {.node = list_item(link, struct node, change)};
         if (S_ISDIR(child.node->entry.mode))
             TRY(flush_directory(child.node));
@@ -81,7 +81,7 @@ int live_flush(struct store *store, struct save *save)
 
 int live_flush_all(struct store *store)
 {
-    list_for_each(link, &store->changed) {
+    list_for_each (link, &store->changed) {
         int error = live_flush(store, list_item(link, struct node, change)->save);
         if (error && (error != -EIO || store->health.stopped))
             return error;
@@ -93,7 +93,7 @@ int live_reader_root(struct store *store, struct save *save, bool settle, struct
 {
     TRY(live_flush(store, save));
     *root = save->root;
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         struct area *area = list_item(link, struct area, link);
         if (!area->writers || node_save(area->node) != save)
             continue;
@@ -128,7 +128,8 @@ static int gather(struct store *store, enum commit_mode mode, struct batch *batc
     const struct catalog *catalog = &store->catalog;
     bytes_put(&batch->operations, catalog->pending.data, catalog->pending.size);
     batch->changes = store->changes;
-    if (mode == COMMIT_SNAPSHOT || (mode == COMMIT_MIRROR && journal_wants_snapshot(&store->journal)))
+    if (mode == COMMIT_SNAPSHOT ||
+        (mode == COMMIT_MIRROR && journal_wants_snapshot(&store->journal)))
         TRY(catalog_snapshot(catalog, &batch->snapshot));
     return bytes_status(&batch->operations);
 }
@@ -136,7 +137,8 @@ static int gather(struct store *store, enum commit_mode mode, struct batch *batc
 /* Without the lock. */
 static int write_batch(struct store *store, enum commit_mode mode, const struct batch *batch)
 {
-    const struct bytes *operations = mode == COMMIT_SNAPSHOT ? &batch->snapshot : &batch->operations;
+    const struct bytes *operations =
+        mode == COMMIT_SNAPSHOT ? &batch->snapshot : &batch->operations;
     /* A healed blob changes no root, and still has to last. */
     TRY(blobs_drain(&store->blobs));
     if (operations->size || !packs_end_at(&store->packs, store->journal.end))

@@ -187,7 +187,8 @@ int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t
                   uint64_t length)
 {
     int action = mode & ~FALLOC_FL_KEEP_SIZE;
-    if (action && action != FALLOC_FL_ZERO_RANGE && mode != (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE))
+    if (action && action != FALLOC_FL_ZERO_RANGE &&
+        mode != (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE))
         return -EOPNOTSUPP;
     LOCKED(&store->lock);
     struct area *area = handle->area;
@@ -197,8 +198,8 @@ int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t
     if (!length)
         return 0;
     TRY(area_cut(area));
-    int error = action ? fill(area, action == FALLOC_FL_PUNCH_HOLE ? SHAPE_HOLE : SHAPE_ZEROS, offset,
-                              length)
+    int error = action ? fill(area, action == FALLOC_FL_PUNCH_HOLE ? SHAPE_HOLE : SHAPE_ZEROS,
+                              offset, length)
                        : fill_holes(area, offset, offset + length);
     end_write(area, offset, 0);
     return error;
@@ -243,13 +244,13 @@ ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset
 int area_list_mappable(struct store *store, const char *save, struct bytes *nodes)
 {
     LOCKED(&store->lock);
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         const struct area *area = list_item(link, struct area, link);
         const struct save *owner = area->writers ? node_save(area->node) : NULL;
         if (!owner || (save && strcmp(owner->name, save) != 0))
             continue;
         bool mappable = false;
-        list_for_each(other, &area->handles)
+        list_for_each (other, &area->handles)
             mappable |= list_item(other, struct handle, link)->access == O_RDWR;
         if (mappable)
             bytes_put(nodes, &area->node, sizeof(struct node *));

@@ -59,22 +59,23 @@ static int add(struct store *store, struct save *save, const char *name, enum ch
         make_up_name(save, kind, time, made_up);
     bool is_root = entry_identical(root, &save->root);
     uint32_t tree = store->catalog.next_tree;
-    TRY(live_record(store, &(struct operation){is_root ? OP_CHECKPOINT_ROOT : OP_CHECKPOINT,
-                                               save->tree, tree, kind, time,
-                                               view_of_string(name ? name : made_up),
-                                               is_root ? NULL : root}));
+    TRY(live_record(store,
+                    &(struct operation){is_root ? OP_CHECKPOINT_ROOT : OP_CHECKPOINT, save->tree,
+                                        tree, kind, time, view_of_string(name ? name : made_up),
+                                        is_root ? NULL : root}));
     if (kind != CHECKPOINT_NAMED) {
         store->thinning_due = (int64_t)least(store->thinning_due, store->last_change + MINUTE);
         return 0;
     }
-    TRY(live_record(store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = tree}));
+    TRY(live_record(store,
+                    &(struct operation){.type = OP_PREV, .save = save->tree, .other = tree}));
     return live_end_removals(store, save);
 }
 
 /* A rewrite in progress is not in an automatic checkpoint, so its version stays open. */
 static int settle_open_areas(struct store *store, const struct save *save)
 {
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         struct area *area = list_item(link, struct area, link);
         if (area->writers && !area->rewrite_ends && node_save(area->node) == save)
             TRY(area_settle(area));
@@ -135,10 +136,11 @@ int64_t checkpoint_due(const struct store *store, const struct save *save)
     if (!save->changed_at || save->removed)
         return NEVER;
     int64_t quiet = save->changed_at + store->options.quiet;
-    int64_t restless = save->unsaved_since + (int64_t)greatest(RESTLESS_INTERVAL, store->options.quiet);
+    int64_t restless =
+        save->unsaved_since + (int64_t)greatest(RESTLESS_INTERVAL, store->options.quiet);
     if (quiet > live_steady(store))
         return (int64_t)least(quiet, restless);
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         const struct area *area = list_item(link, struct area, link);
         if (area->rewrite_ends && node_save(area->node) == save)
             return restless;
@@ -148,7 +150,7 @@ int64_t checkpoint_due(const struct store *store, const struct save *save)
 
 struct pin *frozen_pin(const struct store *store, const struct save *save)
 {
-    list_for_each(link, &store->pins)
+    list_for_each (link, &store->pins)
         if (list_item(link, struct pin, link)->frozen_save == save->tree)
             return list_item(link, struct pin, link);
     return NULL;

@@ -69,7 +69,7 @@ static int restart(struct listing *listing, const struct save *save)
     const struct node *directory = listing->directory;
     const struct store *store = directory->store;
     forget_names(listing);
-    list_for_each(link, &directory->changed)
+    list_for_each (link, &directory->changed)
         if (!list_item(link, struct node, change)->stored)
             TRY(add_extra(listing, list_item(link, struct node, change)->name));
     for (size_t i = 1; directory->kind == NODE_TOP && i < catalog_save_count(&store->catalog); i++)
@@ -93,8 +93,8 @@ static const char *met_name(const struct listing *listing, size_t position)
     return (const char *)listing->met.data + BYTES_ITEMS(&listing->starts, size_t)[position];
 }
 
-/* Adds the next name to those met. Returns 0 at the end, 1 if the cursor is at its stored entry, and
- * 2 otherwise. */
+/* Adds the next name to those met. Returns 0 at the end, 1 if the cursor is at its stored entry,
+ * and 2 otherwise. */
 static int meet_next(struct listing *listing, struct cursor *cursor)
 {
     struct view last = {0}, name = {0};

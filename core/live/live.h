@@ -159,10 +159,10 @@ void node_describe(const struct node *node, struct stat *status);
 /* changes.c: what every change goes through. */
 
 enum change_kind {
-    CHANGE_ADDS,     /* needs room on the disk, and ends a run of removals */
-    CHANGE_EMPTIES,  /* ends a run of removals */
-    CHANGE_LABELS,   /* of attributes; needs room */
-    CHANGE_REMOVES   /* begins or continues a run of removals */
+    CHANGE_ADDS,    /* needs room on the disk, and ends a run of removals */
+    CHANGE_EMPTIES, /* ends a run of removals */
+    CHANGE_LABELS,  /* of attributes; needs room */
+    CHANGE_REMOVES  /* begins or continues a run of removals */
 };
 
 /* -EROFS unless the store takes changes. */
@@ -221,7 +221,7 @@ int live_flush_all(struct store *store);
 int live_reader_root(struct store *store, struct save *save, bool settle, struct entry *root);
 
 enum commit_mode {
-    COMMIT_LOG,     /* leaves the mirrors for later */
+    COMMIT_LOG, /* leaves the mirrors for later */
     COMMIT_MIRROR,
     COMMIT_SNAPSHOT /* of the whole catalog, so that no earlier commit is needed */
 };

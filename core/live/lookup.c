@@ -92,7 +92,8 @@ static void describe_top(const struct store *store, struct stat *status)
     for (size_t i = 1; i < catalog_save_count(catalog); i++)
         status->st_nlink += !catalog_save(catalog, i)->removed;
     struct timespec changed = clock_timespec(catalog->names_changed), own = status->st_ctim;
-    if (changed.tv_sec > own.tv_sec || (changed.tv_sec == own.tv_sec && changed.tv_nsec > own.tv_nsec))
+    if (changed.tv_sec > own.tv_sec ||
+        (changed.tv_sec == own.tv_sec && changed.tv_nsec > own.tv_nsec))
         status->st_mtim = status->st_ctim = changed;
 }
 
@@ -123,7 +124,9 @@ void node_describe(const struct node *node, struct stat *status)
     }
     *status = (struct stat){.st_ino = (uint64_t)node->tree << FILE_ID_BITS | entry->id,
                             .st_mode = entry->mode,
-                            .st_nlink = !save ? 0 : directory ? 2 + entry->subdirectories : 1,
+                            .st_nlink = !save       ? 0
+                                        : directory ? 2 + entry->subdirectories
+                                                    : 1,
                             .st_uid = entry->uid,
                             .st_gid = entry->gid,
                             .st_rdev = entry->device,

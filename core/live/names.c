@@ -154,7 +154,8 @@ static int make(struct node *directory, const char *name, const struct making *m
         name_occupy(node, directory);
         node->entry.atime = node->entry.mtime = node->entry.ctime;
         if (handle)
-            area_add_handle(node->area, *handle = TAKE(opened), flags & O_ACCMODE, making->caller.pid);
+            area_add_handle(node->area, *handle = TAKE(opened), flags & O_ACCMODE,
+                            making->caller.pid);
     }
     node_describe(node, &found->status);
     found->node = TAKE(node);

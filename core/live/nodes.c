@@ -5,7 +5,8 @@
 
 static struct node **bucket(const struct store *store, const struct node *parent, const char *name)
 {
-    return store->buckets + hash_short(view_of_string(name), (uintptr_t)parent) % store->bucket_count;
+    return store->buckets +
+           hash_short(view_of_string(name), (uintptr_t)parent) % store->bucket_count;
 }
 
 static void link_node(struct node *node)
@@ -25,7 +26,7 @@ static void grow_buckets(struct store *store)
     free(store->buckets);
     store->buckets = buckets;
     store->bucket_count = count;
-    list_for_each(link, &store->nodes)
+    list_for_each (link, &store->nodes)
         if (list_item(link, struct node, use)->parent)
             link_node(list_item(link, struct node, use));
 }
@@ -67,14 +68,14 @@ static void node_free(struct node *node)
 
 void nodes_destroy(struct store *store)
 {
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         struct area *area = list_item(link, struct area, link);
-        list_for_each(handle, &area->handles)
+        list_for_each (handle, &area->handles)
             free(list_item(handle, struct handle, link));
         overlay_reset(&area->overlay, (struct content){0});
         free(area);
     }
-    list_for_each(link, &store->nodes)
+    list_for_each (link, &store->nodes)
         node_free(list_item(link, struct node, use));
     free(store->buckets);
 }
@@ -164,7 +165,7 @@ void node_unhook(struct node *node)
 static void forget_changes(struct node *node)
 {
     node->references++;
-    list_for_each(link, &node->changed)
+    list_for_each (link, &node->changed)
         forget_changes(list_item(link, struct node, change));
     node_mark_clean(node);
     if (node->area)

@@ -166,7 +166,8 @@ int node_rename(struct store *store, struct node *from, const char *name, struct
     AUTO(move_free) struct move forth = {0}, back = {0};
     TRY(prepare(&forth, node, to, new_name, other));
     if (other)
-        TRY(exchange ? prepare(&back, other, from, name, node) : name_prepare_vacancy(other, &vacancy));
+        TRY(exchange ? prepare(&back, other, from, name, node)
+                     : name_prepare_vacancy(other, &vacancy));
     name_vacate(node, forth.whiteout, false);
     if (other)
         name_vacate(other, exchange ? back.whiteout : vacancy, !exchange);

@@ -1,6 +1,6 @@
-/* The names of saves. History follows the name: a save that leaves one leaves a tombstone there, and
- * a save that takes one inherits the tombstone's checkpoints. Each step is an operation that stands
- * by itself, ordered so that stopping after any of them loses nothing. */
+/* The names of saves. History follows the name: a save that leaves one leaves a tombstone there,
+ * and a save that takes one inherits the tombstone's checkpoints. Each step is an operation that
+ * stands by itself, ordered so that stopping after any of them loses nothing. */
 #include <stdio.h>
 #include <string.h>
 
@@ -55,7 +55,8 @@ static int take_checkpoints(struct store *store, struct save *save, struct save 
 
 static int inherit(struct store *store, struct save *save)
 {
-    return take_checkpoints(store, save, catalog_find(&store->catalog, save->name, true), OP_INHERIT);
+    return take_checkpoints(store, save, catalog_find(&store->catalog, save->name, true),
+                            OP_INHERIT);
 }
 
 static int add_save(struct store *store, const char *name, const struct entry *root,

@@ -44,7 +44,6 @@ int pack_scan(struct packs *packs, uint32_t id, uint32_t size,
               int (*visit)(void *context, const struct stretch *stretch), void *context);
 
 /* Calls `visitor->blob` for each member. */
-int pack_list_members(const struct record *record, struct place place,
-                      struct log_visitor *visitor);
+int pack_list_members(const struct record *record, struct place place, struct log_visitor *visitor);
 
 #endif

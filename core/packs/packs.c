@@ -185,7 +185,8 @@ int packs_list(struct packs *packs, struct bytes *summaries)
     LOCKED(&packs->lock);
     for (size_t i = 0; i < pack_count(packs); i++) {
         const struct pack *pack = *pack_at(packs, i);
-        struct pack_summary summary = {pack->id, pack->size, pack->commit_bytes, pack != packs->active};
+        struct pack_summary summary = {pack->id, pack->size, pack->commit_bytes,
+                                       pack != packs->active};
         bytes_put(summaries, &summary, sizeof summary);
     }
     return bytes_status(summaries);
@@ -239,5 +240,6 @@ bool packs_end_at(struct packs *packs, struct place place)
     if (!pack_count(packs))
         return true;
     const struct pack *last = *pack_at(packs, pack_count(packs) - 1);
-    return last->id < place.pack || !last->size || (last->id == place.pack && last->size <= place.offset);
+    return last->id < place.pack || !last->size ||
+           (last->id == place.pack && last->size <= place.offset);
 }

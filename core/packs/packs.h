@@ -19,7 +19,7 @@
 
 struct pack {
     uint32_t id;
-    uint32_t size;  /* buffered bytes included */
+    uint32_t size; /* buffered bytes included */
     uint32_t commit_bytes;
     int file;       /* negative while closed */
     unsigned users; /* of the file */

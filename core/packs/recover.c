@@ -22,10 +22,10 @@ struct scan {
     struct recovery *recovery;
     struct bytes items;
     uint32_t items_end;
-    uint32_t proven;       /* up to here a gap is damage */
-    uint32_t last_commit;  /* where it ends */
-    uint32_t end;          /* where the log ends */
-    struct bytes gaps;     /* struct stretch */
+    uint32_t proven;      /* up to here a gap is damage */
+    uint32_t last_commit; /* where it ends */
+    uint32_t end;         /* where the log ends */
+    struct bytes gaps;    /* struct stretch */
 };
 
 static void recovery_free(struct recovery *recovery)

@@ -46,8 +46,9 @@ static int compare(void *context, struct view name, const struct entry *before,
     TRY(same);
     bool is_root = !name.size && (if_directory(before) || if_directory(after));
     if (!is_root && (!same || !entry_same_attributes(before, after)))
-        TRY(diff->visit(diff->context, &(struct difference){(const char *)diff->path.data,
-                                                            describe(before), describe(after), !same}));
+        TRY(diff->visit(diff->context,
+                        &(struct difference){(const char *)diff->path.data, describe(before),
+                                             describe(after), !same}));
     diff->depth++;
     TRY(directory_compare(diff->blobs, if_directory(before), if_directory(after), compare, diff));
     diff->depth--;
@@ -119,10 +120,12 @@ int save_history(struct store *store, const char *name, const char *path, struct
     TRY(find_root(store, &(struct state){.save = name}, &next, fault));
     for (size_t i = 0; i <= checkpoint_count(save); i++) {
         struct history_item item = {.checkpoint.time = save->time};
-        const struct checkpoint *checkpoint = i < checkpoint_count(save) ? checkpoint_of(save, i) : NULL;
+        const struct checkpoint *checkpoint =
+            i < checkpoint_count(save) ? checkpoint_of(save, i) : NULL;
         if (checkpoint)
             describe_checkpoint(save, checkpoint, &item.checkpoint);
-        int error = add_history(&store->blobs, checkpoint ? &checkpoint->root : &next, path, &item, &last);
+        int error =
+            add_history(&store->blobs, checkpoint ? &checkpoint->root : &next, path, &item, &last);
         bytes_put(items, &item, sizeof item);
         TRY(explain(store, error ? error : bytes_status(items), "trace", path, fault));
     }

@@ -33,7 +33,8 @@ int saves_list(struct store *store, struct bytes *infos, struct fault *fault)
     return explain(store, bytes_status(infos), "list", "the saves", fault);
 }
 
-int checkpoints_list(struct store *store, const char *name, struct bytes *infos, struct fault *fault)
+int checkpoints_list(struct store *store, const char *name, struct bytes *infos,
+                     struct fault *fault)
 {
     LOCKED(&store->lock);
     struct save *save;
@@ -58,6 +59,6 @@ int checkpoint_at(struct store *store, const char *name, int64_t time, struct na
             return 0;
         }
     }
-    return fail(fault, -ENOENT, "the save '%s' has no checkpoint that old; 'tractfs list' shows them",
-                name);
+    return fail(fault, -ENOENT,
+                "the save '%s' has no checkpoint that old; 'tractfs list' shows them", name);
 }

@@ -70,7 +70,8 @@ static int add_effect(struct load *load, struct node *directory, const char *nam
     struct effect *effect = copy ? bytes_extend(&load->effects, sizeof *effect) : NULL;
     if (!effect)
         return -ENOMEM;
-    *effect = (struct effect){directory, TAKE(copy), !staying, staying ? *staying : (struct entry){0}};
+    *effect =
+        (struct effect){directory, TAKE(copy), !staying, staying ? *staying : (struct entry){0}};
     directory->references++;
     return 0;
 }
@@ -96,12 +97,14 @@ static int apply_outcomes(struct merge *merge, struct entry *directory)
 
 /* `live` and `node` may be NULL. The result has the target's attributes. */
 static int merge_directory(struct load *load, struct node *node, unsigned depth,
-                           const struct entry *live, const struct entry *target, struct entry *result)
+                           const struct entry *live, const struct entry *target,
+                           struct entry *result)
 {
     AUTO(merge_free) struct merge merge = {.load = load, .node = node, .depth = depth};
     struct entry names = live ? *live : (struct entry){0};
-    TRY(depth > DEPTH_MAX ? -EIO
-                          : directory_compare(&load->store->blobs, live, target, merge_name, &merge));
+    TRY(depth > DEPTH_MAX
+            ? -EIO
+            : directory_compare(&load->store->blobs, live, target, merge_name, &merge));
     TRY(apply_outcomes(&merge, &names));
     *result = *target;
     result->content = names.content;
@@ -187,7 +190,8 @@ static int find(struct load *load, const struct entry *directory, struct view na
     return error == -ENOENT ? 0 : error;
 }
 
-/* Loads one path into the directory, making the directories on the way as the checkpoint has them. */
+/* Loads one path into the directory, making the directories on the way as the checkpoint has them.
+ */
 static int merge_path(struct load *load, struct node *node, unsigned depth, struct entry *directory,
                       const struct entry *source, const char *path)
 {
@@ -215,8 +219,8 @@ static int merge_path(struct load *load, struct node *node, unsigned depth, stru
                                                    .atime = target->atime,
                                                    .xattrs = target->xattrs};
         TRY(live ? 0 : live_new_id(load->store, &child.id));
-        TRY(merge_path(load, node && live ? node_cached(node, text) : NULL, depth + 1, &child, target,
-                       path));
+        TRY(merge_path(load, node && live ? node_cached(node, text) : NULL, depth + 1, &child,
+                       target, path));
         TRY(add_effect(load, node, text, live ? &child : NULL));
         TRY(directory_apply(&load->store->blobs, directory, &(struct change){name, &child}, 1));
         merge.names_changed = !live;
@@ -249,17 +253,18 @@ static int refuse_if_written(struct store *store, const struct save *save, const
                              struct fault *fault)
 {
     size_t length = strlen(below);
-    list_for_each(link, &store->areas) {
+    list_for_each (link, &store->areas) {
         const struct area *area = list_item(link, struct area, link);
         if (!area->writers || node_save(area->node) != save)
             continue;
         AUTO_BYTES struct bytes names = {0};
-        TRY(explain(store, node_path_below(area->node, save->node, &names), "load", save->name, fault));
+        TRY(explain(store, node_path_below(area->node, save->node, &names), "load", save->name,
+                    fault));
         const char *path = (const char *)names.data;
         if (length && (strncmp(path, below, length) != 0 || (path[length] && path[length] != '/')))
             continue;
         pid_t pid = 0;
-        list_for_each(other, &area->handles)
+        list_for_each (other, &area->handles)
             if (list_item(other, struct handle, link)->access != O_RDONLY)
                 pid = list_item(other, struct handle, link)->pid;
         return fail(fault, -EBUSY,
@@ -318,7 +323,8 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     save->changed_at = save->unsaved_since = 0;
     if (!target.tree)
         return 0;
-    return live_record(store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = target.tree});
+    return live_record(
+        store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = target.tree});
 }
 
 int load_root(struct store *store, struct save *save, const struct entry *root, struct fault *fault)
@@ -350,5 +356,6 @@ int save_load(struct store *store, const struct state *state, bool discard, stru
                         loaded->checkpoint.text, path);
         TRY(explain(store, error, "load", loaded->checkpoint.text, fault));
     }
-    return explain(store, live_commit(store, COMMIT_MIRROR), "load", loaded->checkpoint.text, fault);
+    return explain(store, live_commit(store, COMMIT_MIRROR), "load", loaded->checkpoint.text,
+                   fault);
 }

@@ -1,5 +1,5 @@
-/* Checkpointing, forking, removing, undeleting, pinning and freezing. Each changes the catalog under
- * the lock, then commits without it. */
+/* Checkpointing, forking, removing, undeleting, pinning and freezing. Each changes the catalog
+ * under the lock, then commits without it. */
 #include <string.h>
 
 #include "core/saves/states.h"
@@ -112,8 +112,8 @@ int save_undelete(struct store *store, const char *name, const char *as, struct 
                         name);
         int error = check_save_name(store, as, fault);
         if (error == -EEXIST)
-            return fail(fault, error, "'%s' already exists; give the removed save another name with --as",
-                        as);
+            return fail(fault, error,
+                        "'%s' already exists; give the removed save another name with --as", as);
         TRY(error);
         TRY(explain(store, top_rename(store, save, as), "bring back", name, fault));
         tell_top(store, as);
@@ -167,7 +167,7 @@ int save_freeze(struct store *store, const char *name, uint64_t *token, struct f
 void save_thaw(struct store *store, uint64_t token)
 {
     LOCKED(&store->lock);
-    list_for_each(link, &store->pins) {
+    list_for_each (link, &store->pins) {
         struct pin *pin = list_item(link, struct pin, link);
         if (pin->token != token || !pin->frozen_save)
             continue;

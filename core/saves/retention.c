@@ -65,7 +65,8 @@ int retention_drop_oldest(struct store *store, unsigned one_in)
         for (size_t position = 0; !save->removed && position < checkpoint_count(save); position++) {
             const struct checkpoint *checkpoint = checkpoint_of(save, position);
             if (is_expendable(save, position))
-                bytes_put(&candidates, &(struct candidate){checkpoint->time, save, checkpoint->tree},
+                bytes_put(&candidates,
+                          &(struct candidate){checkpoint->time, save, checkpoint->tree},
                           sizeof(struct candidate));
         }
     }

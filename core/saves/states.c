@@ -25,7 +25,8 @@ int find_save(struct store *store, const char *name, struct save **save, struct 
     if (catalog_find(&store->catalog, name, true))
         return fail(fault, -ENOENT, "the save '%s' was removed; 'tractfs undelete' brings it back",
                     name);
-    return fail(fault, -ENOENT, "there is no save named '%s'; 'tractfs list' shows the saves", name);
+    return fail(fault, -ENOENT, "there is no save named '%s'; 'tractfs list' shows the saves",
+                name);
 }
 
 int find_checkpoint(const struct save *save, const char *name, struct checkpoint **checkpoint,
@@ -39,8 +40,9 @@ int find_checkpoint(const struct save *save, const char *name, struct checkpoint
                     "the save '%s' has no prev, the checkpoint last saved or loaded; name a "
                     "checkpoint ('tractfs list' shows them)",
                     save->name);
-    return fail(fault, -ENOENT, "the save '%s' has no checkpoint named '%s'; 'tractfs list' shows them",
-                save->name, name);
+    return fail(fault, -ENOENT,
+                "the save '%s' has no checkpoint named '%s'; 'tractfs list' shows them", save->name,
+                name);
 }
 
 int find_root(struct store *store, const struct state *state, struct entry *root,
@@ -50,7 +52,8 @@ int find_root(struct store *store, const struct state *state, struct entry *root
     struct checkpoint *checkpoint;
     TRY(find_save(store, state->save, &save, fault));
     if (!state->checkpoint)
-        return explain(store, live_reader_root(store, save, false, root), "read", save->name, fault);
+        return explain(store, live_reader_root(store, save, false, root), "read", save->name,
+                       fault);
     TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
     *root = checkpoint->root;
     return 0;

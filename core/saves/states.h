@@ -14,7 +14,8 @@ int find_root(struct store *store, const struct state *state, struct entry *root
               struct fault *fault);
 
 /* Makes next this root, as a load does, but leaves prev alone. */
-int load_root(struct store *store, struct save *save, const struct entry *root, struct fault *fault);
+int load_root(struct store *store, struct save *save, const struct entry *root,
+              struct fault *fault);
 
 /* These take the lock. Zeroed is unpinned. */
 struct pinned {

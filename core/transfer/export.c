@@ -10,10 +10,11 @@
 #define HOPS_MAX 6
 #define ROUND_IS_FULL (-EXFULL)
 
-#define SENT SLOT_CLOSED      /* in an earlier bundle of this round */
+#define SENT SLOT_CLOSED /* in an earlier bundle of this round */
 #define IN_BUNDLE SLOT_KEPT
 
-struct export {
+struct export
+{
     struct walker walker;
     struct remote *remote;
     struct transfer *transfer;
@@ -51,13 +52,15 @@ static int end_group(struct export *export, bool nodes)
     for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++) {
         const struct member *member = BYTES_ITEMS(&group->members, struct member) + i;
         struct slot slot;
-        similar_add(&export->similar, &member->sketch, blobs_find(export->walker.blobs, member->key, &slot));
+        similar_add(&export->similar, &member->sketch,
+                    blobs_find(export->walker.blobs, member->key, &slot));
         bytes_put_fixed(&export->keys, member->key, 8);
     }
     size_t start = export->data.size;
     TRY(group_encode(group, &export->compressor, nodes ? RECORD_NODES : 0, LEVEL, &export->data));
     if (export->data.size > start)
-        record_place(export->data.data + start, export->data.size - start, (struct place){0, start});
+        record_place(export->data.data + start, export->data.size - start,
+                     (struct place){0, start});
     return 0;
 }
 
@@ -92,7 +95,8 @@ static bool offer_base(struct export *export, struct group *group, uint64_t key)
         return false;
     AUTO_BLOB struct blob base = {0};
     if (group_has_base(group, key) || group_is_full(group, GROUP_SIZE) ||
-        (!elsewhere && (group_holds(export->groups, key) || group_holds(export->groups + 1, key))) ||
+        (!elsewhere &&
+         (group_holds(export->groups, key) || group_holds(export->groups + 1, key))) ||
         blobs_fetch(export->walker.blobs, key, &base) < 0)
         return true;
     group_add_base(group, key, base.data);
@@ -102,7 +106,8 @@ static bool offer_base(struct export *export, struct group *group, uint64_t key)
 }
 
 /* Offers the bases that the store chose, or theirs where the remote never saw them. */
-static void offer_stored_bases(struct export *export, struct group *group, uint64_t key, unsigned hops)
+static void offer_stored_bases(struct export *export, struct group *group, uint64_t key,
+                               unsigned hops)
 {
     AUTO_BYTES struct bytes head = {0};
     struct slot slot;
@@ -161,7 +166,8 @@ static int send_node(struct walker *walker, struct ref ref)
 static int send_manifest(struct export *export, const struct manifest *manifest)
 {
     for (size_t i = 0; i < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); i++)
-        TRY(walk_entry(&export->walker, &BYTES_ITEMS(&manifest->checkpoints, struct checkpoint)[i].root));
+        TRY(walk_entry(&export->walker,
+                       &BYTES_ITEMS(&manifest->checkpoints, struct checkpoint)[i].root));
     return walk_entry(&export->walker, &manifest->root);
 }
 
@@ -169,9 +175,10 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
                  const struct manifest *manifests, size_t count)
 {
     AUTO(export_free)
-    struct export export = {.walker = {.blobs = &store->blobs, .enter = send_node, .leaf = send_leaf},
-                            .remote = remote,
-                            .transfer = transfer};
+    struct export export = {
+        .walker = {.blobs = &store->blobs, .enter = send_node, .leaf = send_leaf},
+        .remote = remote,
+        .transfer = transfer};
     TRY(similar_init(&export.similar));
     TRY(store->options.read_only ? 0 : blobs_drain(&store->blobs));
     blobs_begin_marking(&store->blobs);

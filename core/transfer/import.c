@@ -25,7 +25,8 @@ static void import_free(struct import *import)
     bytes_free(&import->order);
 }
 
-static int gather_dictionary(struct blobs *blobs, const struct record *record, struct bytes *dictionary)
+static int gather_dictionary(struct blobs *blobs, const struct record *record,
+                             struct bytes *dictionary)
 {
     for (struct reader keys = reader_of(record->bases); keys.rest.size;) {
         AUTO_BLOB struct blob base = {0};
@@ -45,7 +46,8 @@ static int import_record(struct store *store, const struct record *record)
     TRY(gather_dictionary(&store->blobs, record, &dictionary));
     if (!bytes_extend(&data, record->data_size))
         return -ENOMEM;
-    TRY(codec_decode(record->type & RECORD_CODEC, bytes_view(&dictionary), record->payload, data.data, data.size));
+    TRY(codec_decode(record->type & RECORD_CODEC, bytes_view(&dictionary), record->payload,
+                     data.data, data.size));
     {
         LOCKED(&store->lock);
         TRY(live_admit(store, data.size));
@@ -90,7 +92,8 @@ static void want(struct import *import, uint64_t key)
 
 static int order_ranks(const void *a, const void *b)
 {
-    return order_of((*(const struct bundle *const *)a)->rank, (*(const struct bundle *const *)b)->rank);
+    return order_of((*(const struct bundle *const *)a)->rank,
+                    (*(const struct bundle *const *)b)->rank);
 }
 
 /* Chooses the bundles that hold the keys, and those that hold the bases that the store lacks. */
@@ -125,9 +128,12 @@ static int take_bundle(struct import *import, const struct bundle *bundle, struc
     exchange->unlink(exchange, name.text);
     *flags_of(import, bundle) = TAKEN;
     if ((error == -EIO && !import->store->health.stopped) || error == -ENODATA)
-        return fail(fault, -EIO, "the remote's object %s is damaged, or needs one that is lost", name.text);
+        return fail(fault, -EIO, "the remote's object %s is damaged, or needs one that is lost",
+                    name.text);
     if (error == -EEXIST)
-        return fail(fault, error, "the remote and the store have different blobs with one hash; pull into a new store");
+        return fail(
+            fault, error,
+            "the remote and the store have different blobs with one hash; pull into a new store");
     return explain(import->store, error, "take in", name.text, fault);
 }
 
@@ -139,7 +145,8 @@ static int take_or_request(struct import *import, struct fault *fault)
     uint64_t requested = 0;
     for (size_t i = 0; i < count && requested < DOWNLOAD_PER_ROUND; i++) {
         const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
-        TRY(explain(import->store, progress_report(transfer->progress, "unpacking", i, count), "pull", "the saves", fault));
+        TRY(explain(import->store, progress_report(transfer->progress, "unpacking", i, count),
+                    "pull", "the saves", fault));
         int error = transfer->objects.size ? -ENOENT : take_bundle(import, bundle, fault);
         if (error != -ENOENT) {
             TRY(error);
@@ -179,7 +186,8 @@ int import_blobs(struct store *store, const struct remote *remote, struct transf
         LOCKED(&store->lock);
         store->tidy_after = live_steady(store) + TIDY_DELAY;
     }
-    AUTO(import_free) struct import import = {.store = store, .remote = remote, .transfer = transfer};
+    AUTO(import_free)
+    struct import import = {.store = store, .remote = remote, .transfer = transfer};
     if (!(import.flags = calloc(BYTES_COUNT(&remote->bundles, struct bundle) + 1, 1)))
         return explain(store, -ENOMEM, "pull", "the saves", fault);
     for (bool shallow = true;;) {

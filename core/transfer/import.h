@@ -5,9 +5,9 @@
 #include "core/transfer/remote.h"
 
 enum import_state {
-    IMPORT_WAITING,    /* the transfer names data objects to download */
-    IMPORT_COMPLETE,   /* every blob of the entries has been read back from the store */
-    IMPORT_INCOMPLETE  /* the remote has nothing more that would help */
+    IMPORT_WAITING,   /* the transfer names data objects to download */
+    IMPORT_COMPLETE,  /* every blob of the entries has been read back from the store */
+    IMPORT_INCOMPLETE /* the remote has nothing more that would help */
 };
 
 /* `entries` holds struct entry. */

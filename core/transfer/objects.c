@@ -13,7 +13,8 @@
 struct name object_name(struct ref hash, const char *suffix)
 {
     struct name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 "%s", hash.rest, hash.key, suffix);
+    snprintf(name.text, sizeof name.text, "%016" PRIx64 "%016" PRIx64 "%s", hash.rest, hash.key,
+             suffix);
     return name;
 }
 
@@ -26,8 +27,8 @@ int object_read(const struct remote *remote, const char *name, struct bytes *con
     return strncmp(name, hash.text, strlen(hash.text)) == 0 ? 0 : -EIO;
 }
 
-int object_write(const struct remote *remote, struct transfer *transfer, const struct bytes *contents,
-                 const char *suffix)
+int object_write(const struct remote *remote, struct transfer *transfer,
+                 const struct bytes *contents, const char *suffix)
 {
     TRY(contents->size > OBJECT_SIZE_MAX ? -EFBIG : bytes_status(contents));
     struct disk *disk = remote->exchange;
@@ -94,7 +95,8 @@ void manifest_encode(struct bytes *bytes, const struct manifest *manifest)
     for (size_t i = 0; i < BYTES_COUNT(&manifest->parents, uint64_t); i++)
         bytes_put_fixed(bytes, BYTES_ITEMS(&manifest->parents, uint64_t)[i], 8);
     for (size_t i = 0; i < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); i++) {
-        const struct checkpoint *checkpoint = BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + i;
+        const struct checkpoint *checkpoint =
+            BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + i;
         bytes_put_view(bytes, view_of_string(checkpoint->name));
         bytes_put_varint(bytes, checkpoint->kind);
         bytes_put_varint(bytes, checkpoint->time);
@@ -138,7 +140,8 @@ int manifest_decode(struct view contents, struct manifest *manifest)
         checkpoint.time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
         take_root(&reader, &checkpoint.root);
         reader_require(&reader, checkpoint_name_is_legal(name.text));
-        if (!bytes_room(&manifest->checkpoints, sizeof checkpoint) || !(checkpoint.name = strdup(name.text)))
+        if (!bytes_room(&manifest->checkpoints, sizeof checkpoint) ||
+            !(checkpoint.name = strdup(name.text)))
             return -ENOMEM;
         bytes_put(&manifest->checkpoints, &checkpoint, sizeof checkpoint);
     }

@@ -35,12 +35,13 @@ static bool is_kin(const struct save *save, const struct manifest *head)
 {
     size_t length = strlen(head->save.text);
     const char *rest = save->name + length;
-    return strncmp(save->name, head->save.text, length) == 0 && (!*rest || strncmp(rest, ".from-", 6) == 0);
+    return strncmp(save->name, head->save.text, length) == 0 &&
+           (!*rest || strncmp(rest, ".from-", 6) == 0);
 }
 
 /* The lock is held. */
-static int plan_arrival(struct store *store, const struct remote *remote, const struct manifest *head,
-                        struct arrival *arrival)
+static int plan_arrival(struct store *store, const struct remote *remote,
+                        const struct manifest *head, struct arrival *arrival)
 {
     *arrival = (struct arrival){.head = head};
     TRY(remote_ancestry(remote, head->save.text, head->state, &arrival->ancestry));
@@ -53,7 +54,8 @@ static int plan_arrival(struct store *store, const struct remote *remote, const 
         int unchanged = is_unchanged(save, &arrival->ancestry);
         TRY(unchanged);
         bool has_it = states_include(&save->lineage, head->state);
-        int fitness = has_it || unchanged ? 1 + 2 * has_it + !strcmp(save->name, head->save.text) : 0;
+        int fitness =
+            has_it || unchanged ? 1 + 2 * has_it + !strcmp(save->name, head->save.text) : 0;
         if (fitness > best) {
             best = fitness;
             arrival->save = save;
@@ -65,7 +67,8 @@ static int plan_arrival(struct store *store, const struct remote *remote, const 
 
 static bool has_checkpoint(const struct save *save, const struct checkpoint *wanted)
 {
-    for (size_t i = save ? checkpoint_count(save) : 0; i-- && checkpoint_of(save, i)->time >= wanted->time;)
+    for (size_t i = save ? checkpoint_count(save) : 0;
+         i-- && checkpoint_of(save, i)->time >= wanted->time;)
         if (checkpoint_of(save, i)->time == wanted->time)
             return true;
     return false;
@@ -73,7 +76,8 @@ static bool has_checkpoint(const struct save *save, const struct checkpoint *wan
 
 /* Appends each checkpoint of the head's history that the save lacks, newest manifest first; but not
  * the automatic ones that it once had and has thinned. */
-static int missing_checkpoints(const struct remote *remote, const struct arrival *arrival, struct bytes *missing)
+static int missing_checkpoints(const struct remote *remote, const struct arrival *arrival,
+                               struct bytes *missing)
 {
     for (size_t i = manifest_count(remote); i--;) {
         const struct manifest *manifest = manifest_at(remote, i);
@@ -82,8 +86,10 @@ static int missing_checkpoints(const struct remote *remote, const struct arrival
             continue;
         bool seen = arrival->save && states_include(&arrival->save->lineage, manifest->state);
         for (size_t at = 0; at < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); at++) {
-            const struct checkpoint *checkpoint = BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + at;
-            if ((!seen || checkpoint->kind == CHECKPOINT_NAMED) && !has_checkpoint(arrival->save, checkpoint))
+            const struct checkpoint *checkpoint =
+                BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + at;
+            if ((!seen || checkpoint->kind == CHECKPOINT_NAMED) &&
+                !has_checkpoint(arrival->save, checkpoint))
                 bytes_put(missing, checkpoint, sizeof *checkpoint);
         }
     }
@@ -100,9 +106,10 @@ static int add_checkpoints(struct store *store, struct save *save, const struct 
         name_copy(&name, checkpoint->name);
         for (unsigned number = 1; checkpoint_named(save, name.text); number++)
             snprintf(name.text, sizeof name.text, "%.240s~%u", checkpoint->name, number);
-        TRY(live_record(store, &(struct operation){OP_CHECKPOINT, save->tree, store->catalog.next_tree,
-                                                   checkpoint->kind, checkpoint->time,
-                                                   view_of_string(name.text), &checkpoint->root}));
+        TRY(live_record(store,
+                        &(struct operation){OP_CHECKPOINT, save->tree, store->catalog.next_tree,
+                                            checkpoint->kind, checkpoint->time,
+                                            view_of_string(name.text), &checkpoint->root}));
     }
     return 0;
 }
@@ -127,7 +134,8 @@ static int find_home(struct store *store, struct arrival *arrival, enum transfer
             return error;
         }
         *outcome = TRANSFER_DIVERGED;
-        int length = snprintf(name.text, sizeof name.text, "%.160s.from-%.64s", head->save.text, head->machine.text);
+        int length = snprintf(name.text, sizeof name.text, "%.160s.from-%.64s", head->save.text,
+                              head->machine.text);
         if (number > 1)
             snprintf(name.text + length, sizeof name.text - length, "-%u", number);
     }
@@ -160,7 +168,8 @@ static int settle_arrival(struct store *store, const struct remote *remote, stru
     struct operation synced = {.type = OP_SYNCED, .save = save->tree, .number = head->state};
     int error = root_digest(&save->root, &synced.time);
     if (!error && prev)
-        error = live_record(store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = prev->tree});
+        error = live_record(
+            store, &(struct operation){.type = OP_PREV, .save = save->tree, .other = prev->tree});
     return explain(store, error ? error : live_record(store, &synced), "pull", name, fault);
 }
 
@@ -172,23 +181,29 @@ static bool is_wanted(const struct transfer *transfer, const char *save)
     return !transfer->save_count;
 }
 
-static int require_saves(const struct remote *remote, const struct transfer *transfer, struct fault *fault)
+static int require_saves(const struct remote *remote, const struct transfer *transfer,
+                         struct fault *fault)
 {
     for (size_t i = 0; i < transfer->save_count; i++) {
         size_t at = 0;
-        while (at < manifest_count(remote) && strcmp(manifest_at(remote, at)->save.text, transfer->saves[i]) != 0)
+        while (at < manifest_count(remote) &&
+               strcmp(manifest_at(remote, at)->save.text, transfer->saves[i]) != 0)
             at++;
         if (at == manifest_count(remote))
-            return fail(fault, -ENOENT, "the remote has no save named '%s'; pull with no name gets all that it has",
+            return fail(fault, -ENOENT,
+                        "the remote has no save named '%s'; pull with no name gets all that it has",
                         transfer->saves[i]);
     }
     if (!manifest_count(remote))
-        return fail(fault, -ENOENT, "the remote holds no saves; check its name, or push to it first");
+        return fail(fault, -ENOENT,
+                    "the remote holds no saves; check its name, or push to it first");
     return 0;
 }
 
-/* Everything in the head's history that the store could come to need, whatever it does meanwhile. */
-static int list_entries(const struct remote *remote, const struct manifest *head, struct bytes *entries)
+/* Everything in the head's history that the store could come to need, whatever it does meanwhile.
+ */
+static int list_entries(const struct remote *remote, const struct manifest *head,
+                        struct bytes *entries)
 {
     AUTO(arrival_free) struct arrival arrival = {.head = head};
     AUTO_BYTES struct bytes all = {0};
@@ -208,7 +223,8 @@ static int settle_heads(struct store *store, const struct remote *remote, struct
         const struct manifest *head = BYTES_ITEMS(heads, const struct manifest *)[i];
         AUTO(arrival_free) struct arrival arrival = {0};
         struct transferred result = {.save = head->save};
-        TRY(explain(store, plan_arrival(store, remote, head, &arrival), "pull", head->save.text, fault));
+        TRY(explain(store, plan_arrival(store, remote, head, &arrival), "pull", head->save.text,
+                    fault));
         TRY(settle_arrival(store, remote, &arrival, &result, fault));
         bytes_put(&transfer->outcomes, &result, sizeof result);
     }
@@ -228,13 +244,15 @@ int transfer_pull(struct store *store, struct transfer *transfer, struct fault *
         if (!is_wanted(transfer, head->save.text) || !manifest_is_head(&remote, head))
             continue;
         bytes_put(&heads, &head, sizeof(struct manifest *));
-        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(&remote, head, &entries), "pull", head->save.text, fault));
+        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(&remote, head, &entries), "pull",
+                    head->save.text, fault));
     }
     int state = import_blobs(store, &remote, transfer, &entries, fault);
     if (state < 0 || state == IMPORT_WAITING)
         return state < 0 ? state : 0;
     if (state == IMPORT_INCOMPLETE)
-        return fail(fault, -EIO, "the remote lacks part of the saves, so nothing was pulled; push them again");
+        return fail(fault, -EIO,
+                    "the remote lacks part of the saves, so nothing was pulled; push them again");
     TRY(settle_heads(store, &remote, transfer, &heads, fault));
     transfer->done = true;
     return explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault);

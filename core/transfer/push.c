@@ -34,21 +34,24 @@ static int identify(struct store *store, struct save *save, uint64_t *state)
     *state = hash_short(view_of_string(save->name), *state * 31 + (uint64_t)digest);
     if (store->options.read_only)
         return 0;
-    return live_record(store, &(struct operation){
-                                  .type = OP_SYNCED, .save = save->tree, .number = *state, .time = digest});
+    return live_record(
+        store, &(struct operation){
+                   .type = OP_SYNCED, .save = save->tree, .number = *state, .time = digest});
 }
 
 static bool remote_has_state(const struct remote *remote, const char *save, uint64_t state)
 {
     for (size_t i = manifest_count(remote); i--;)
-        if (manifest_at(remote, i)->state == state && strcmp(manifest_at(remote, i)->save.text, save) == 0)
+        if (manifest_at(remote, i)->state == state &&
+            strcmp(manifest_at(remote, i)->save.text, save) == 0)
             return true;
     return false;
 }
 
 static uint64_t checkpoint_mark(const struct checkpoint *checkpoint)
 {
-    return hash_short(view_of_string(checkpoint->name), (uint64_t)checkpoint->time * 4 + checkpoint->kind);
+    return hash_short(view_of_string(checkpoint->name),
+                      (uint64_t)checkpoint->time * 4 + checkpoint->kind);
 }
 
 static int order_marks(const void *a, const void *b)
@@ -67,13 +70,17 @@ static int add_checkpoints(const struct remote *remote, const struct save *save,
         if (strcmp(old->save.text, save->name) != 0 || !states_include(ancestry, old->state))
             continue;
         for (size_t at = 0; at < BYTES_COUNT(&old->checkpoints, struct checkpoint); at++)
-            bytes_put(&marks, &(uint64_t){checkpoint_mark(BYTES_ITEMS(&old->checkpoints, struct checkpoint) + at)}, 8);
+            bytes_put(&marks,
+                      &(uint64_t){
+                          checkpoint_mark(BYTES_ITEMS(&old->checkpoints, struct checkpoint) + at)},
+                      8);
     }
     TRY(bytes_status(&marks));
     bytes_sort(&marks, 8, order_marks);
     for (size_t i = 0; i < checkpoint_count(save); i++) {
         struct checkpoint copy = *checkpoint_of(save, i);
-        if (bsearch(&(uint64_t){checkpoint_mark(&copy)}, marks.data, marks.size / 8, 8, order_marks))
+        if (bsearch(&(uint64_t){checkpoint_mark(&copy)}, marks.data, marks.size / 8, 8,
+                    order_marks))
             continue;
         if (!bytes_room(&manifest->checkpoints, sizeof copy) || !(copy.name = strdup(copy.name)))
             return -ENOMEM;
@@ -95,7 +102,9 @@ static enum transfer_outcome judge(const struct remote *remote, const struct man
     }
     if (others)
         return known ? TRANSFER_BEHIND : TRANSFER_DIVERGED;
-    return !any ? TRANSFER_CREATED : known && !manifest->checkpoints.size ? TRANSFER_UNCHANGED : TRANSFER_UPDATED;
+    return !any                                   ? TRANSFER_CREATED
+           : known && !manifest->checkpoints.size ? TRANSFER_UNCHANGED
+                                                  : TRANSFER_UPDATED;
 }
 
 /* The lock is held. */
@@ -103,7 +112,8 @@ static int describe(struct push *push, struct save *save)
 {
     struct store *store = push->store;
     const struct remote *remote = &push->remote;
-    AUTO(manifest_free) struct manifest manifest = {.time = live_wall(store), .next_file_id = store->next_file_id};
+    AUTO(manifest_free)
+    struct manifest manifest = {.time = live_wall(store), .next_file_id = store->next_file_id};
     TRY(live_flush(store, save));
     TRY(identify(store, save, &manifest.state));
     manifest.root = save->root;
@@ -125,7 +135,8 @@ static int describe(struct push *push, struct save *save)
     TRY(add_checkpoints(remote, save, &ancestry, &manifest));
 
     bool known = remote_has_state(remote, save->name, manifest.state);
-    struct transferred outcome = {manifest.save, manifest.save, judge(remote, &manifest, &ancestry, known)};
+    struct transferred outcome = {manifest.save, manifest.save,
+                                  judge(remote, &manifest, &ancestry, known)};
     bytes_put(&push->transfer->outcomes, &outcome, sizeof outcome);
     /* A manifest that says nothing new is not sent, but its blobs are checked for all the same. */
     if (known && !manifest.checkpoints.size && !manifest.parents.size)
@@ -141,7 +152,8 @@ static int describe_all(struct push *push, struct fault *fault)
     struct store *store = push->store;
     const struct transfer *transfer = push->transfer;
     LOCKED(&store->lock);
-    size_t count = transfer->save_count ? transfer->save_count : catalog_save_count(&store->catalog) - 1;
+    size_t count =
+        transfer->save_count ? transfer->save_count : catalog_save_count(&store->catalog) - 1;
     for (size_t i = 0; i < count; i++) {
         struct save *save;
         if (transfer->save_count)
@@ -180,6 +192,7 @@ int transfer_push(struct store *store, struct transfer *transfer, struct fault *
     TRY(describe_all(&push, fault));
     int error = write_objects(&push);
     if (error == -ENOSPC)
-        return fail(fault, error, "cannot push: the disk under %s or the store is full", transfer->exchange);
+        return fail(fault, error, "cannot push: the disk under %s or the store is full",
+                    transfer->exchange);
     return explain(store, error, "push", "the saves", fault);
 }

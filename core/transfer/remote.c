@@ -17,7 +17,8 @@ static int add_bundle(struct remote *remote, struct view contents)
 {
     struct bundle bundle;
     struct view keys;
-    TRY(bytes_room(&remote->bundles, sizeof bundle) ? keys_decode(contents, &bundle, &keys) : -ENOMEM);
+    TRY(bytes_room(&remote->bundles, sizeof bundle) ? keys_decode(contents, &bundle, &keys)
+                                                    : -ENOMEM);
     struct remote_blob blob = {0, bundle.rank, BYTES_COUNT(&remote->bundles, struct bundle)};
     bytes_put(&remote->bundles, &bundle, sizeof bundle);
     remote->next_rank = greatest(remote->next_rank, bundle.rank + 1);
@@ -62,20 +63,23 @@ static int load_object(void *context, const char *name)
 static int order_blobs(const void *a, const void *b)
 {
     const struct remote_blob *left = a, *right = b;
-    return left->key != right->key ? order_of(left->key, right->key) : order_of(left->rank, right->rank);
+    return left->key != right->key ? order_of(left->key, right->key)
+                                   : order_of(left->rank, right->rank);
 }
 
 static int order_manifests(const void *a, const void *b)
 {
     const struct manifest *left = a, *right = b;
-    return left->time != right->time ? order_of(left->time, right->time) : order_of(left->state, right->state);
+    return left->time != right->time ? order_of(left->time, right->time)
+                                     : order_of(left->state, right->state);
 }
 
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault)
 {
     *remote = (struct remote){0};
     TRY(disk_open_directory(transfer->exchange, false, &remote->exchange, fault));
-    int error = remote->exchange->list(remote->exchange, load_object, &(struct loading){remote, transfer});
+    int error =
+        remote->exchange->list(remote->exchange, load_object, &(struct loading){remote, transfer});
     if (error == -EPROTONOSUPPORT)
         return fail(fault, error, "the remote was written by a newer tractfs; upgrade this one");
     if (error)
@@ -122,7 +126,8 @@ bool states_include(const struct bytes *states, uint64_t state)
     return false;
 }
 
-int remote_ancestry(const struct remote *remote, const char *save, uint64_t state, struct bytes *states)
+int remote_ancestry(const struct remote *remote, const char *save, uint64_t state,
+                    struct bytes *states)
 {
     bytes_put(states, &state, sizeof state);
     for (size_t done = 0; done < BYTES_COUNT(states, uint64_t); done++) {

@@ -57,7 +57,8 @@ static inline const struct manifest *manifest_at(const struct remote *remote, si
 
 bool states_include(const struct bytes *states, uint64_t state);
 /* Appends the state, and every state of that save that the remote knows to have come before. */
-int remote_ancestry(const struct remote *remote, const char *save, uint64_t state, struct bytes *states);
+int remote_ancestry(const struct remote *remote, const char *save, uint64_t state,
+                    struct bytes *states);
 /* Whether it is the newest manifest of a state that nothing follows. */
 bool manifest_is_head(const struct remote *remote, const struct manifest *manifest);
 
@@ -65,8 +66,8 @@ struct name object_name(struct ref hash, const char *suffix);
 /* -EIO unless the contents have the name's hash. */
 int object_read(const struct remote *remote, const char *name, struct bytes *contents);
 /* Adds the object's name to the transfer's. */
-int object_write(const struct remote *remote, struct transfer *transfer, const struct bytes *contents,
-                 const char *suffix);
+int object_write(const struct remote *remote, struct transfer *transfer,
+                 const struct bytes *contents, const char *suffix);
 
 void keys_encode(struct bytes *bytes, const struct bundle *bundle, struct view keys);
 /* The keys point into the contents. */

@@ -158,6 +158,8 @@ int store_check(struct store *store, bool repair, struct progress *progress, dam
     if (repair)
         TRY(live_writable(store, fault));
     LOCKED(&store->job);
-    AUTO(check_free) struct check check = {.store = store, .visit = visit, .context = context, .result = checked};
-    return explain(store, run(&check, repair, progress), repair ? "repair" : "check", store->disk->path, fault);
+    AUTO(check_free)
+    struct check check = {.store = store, .visit = visit, .context = context, .result = checked};
+    return explain(store, run(&check, repair, progress), repair ? "repair" : "check",
+                   store->disk->path, fault);
 }

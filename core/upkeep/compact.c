@@ -31,7 +31,7 @@ struct compaction {
     struct blobs *blobs;
     struct progress *progress;
     struct plans plans;
-    uint32_t *homes;       /* by slot: 0, REWRITE, or one more than the index of its closure */
+    uint32_t *homes; /* by slot: 0, REWRITE, or one more than the index of its closure */
     struct bytes closures;
     struct similar similar; /* of the final blobs */
     struct compressor compressor;
@@ -135,7 +135,8 @@ static int consider_keeping(struct compaction *compaction, uint32_t number, unsi
     for (struct reader keys = reader_of(record.bases); keep && keys.rest.size;) {
         uint32_t base = blobs_find(compaction->blobs, reader_fixed(&keys, 8), &other);
         TRY(consider_keeping(compaction, base, depth + 1));
-        keep = home_of(compaction, base) && widen(compaction, &closure, home_of(compaction, base), OLD_CLOSURE);
+        keep = home_of(compaction, base) &&
+               widen(compaction, &closure, home_of(compaction, base), OLD_CLOSURE);
     }
     return keep ? make_final(compaction, &members, &closure) : 0;
 }
@@ -164,7 +165,8 @@ static int write_group(struct compaction *compaction, uint8_t type)
     bytes_put(&members, group->members.data, group->members.size);
     TRY(bytes_status(&members));
     compaction->open.own_size = group->data.size;
-    TRY(blobs_write_group(compaction->blobs, group, &compaction->compressor, type, compaction->level));
+    TRY(blobs_write_group(compaction->blobs, group, &compaction->compressor, type,
+                          compaction->level));
     TRY(make_final(compaction, &members, &compaction->open));
     *compaction->compacted += BYTES_COUNT(&members, struct member);
     compaction->open = (struct closure){0};
@@ -210,7 +212,8 @@ static int add_member(struct compaction *compaction, const struct plan *plan,
     struct slot slot;
     if (home_of(compaction, planned->slot) || !blobs_slot(compaction->blobs, planned->slot, &slot))
         return 0;
-    TRY(progress_report(compaction->progress, "compacting", compaction->done += slot.size, compaction->total));
+    TRY(progress_report(compaction->progress, "compacting", compaction->done += slot.size,
+                        compaction->total));
     AUTO_BLOB struct blob blob = {0};
     int error = blobs_fetch(compaction->blobs, slot.key, &blob);
     if (error)
@@ -227,7 +230,8 @@ static int add_member(struct compaction *compaction, const struct plan *plan,
     return group_is_full(&compaction->group, limit) ? write_group(compaction, type) : 0;
 }
 
-static int write_items(struct compaction *compaction, const struct plan *plan, bool old, uint8_t type)
+static int write_items(struct compaction *compaction, const struct plan *plan, bool old,
+                       uint8_t type)
 {
     const struct bytes *items = old ? &plan->old : &plan->current;
     for (size_t i = 0; i < BYTES_COUNT(items, struct planned); i++)
@@ -245,8 +249,8 @@ int compact_blobs(struct store *store, struct progress *progress, uint64_t *comp
     if (!(compaction.homes = calloc(plans->reachable.size, sizeof *compaction.homes)))
         return -ENOMEM;
     TRY(similar_init(&compaction.similar));
-    const struct bytes *lists[] = {&plans->chunks.current, &plans->chunks.old, &plans->nodes.current,
-                                   &plans->nodes.old};
+    const struct bytes *lists[] = {&plans->chunks.current, &plans->chunks.old,
+                                   &plans->nodes.current, &plans->nodes.old};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         TRY(survey(&compaction, lists[i]));
     /* The strongest levels manage a few megabytes a second. */

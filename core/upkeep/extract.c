@@ -1,7 +1,8 @@
 /* Writing a state out as plain files.
  *
- * The store may be hostile. Every name is one legal component, made anew relative to its directory's
- * descriptor, and no symlink is followed. Set-id bits, devices and privileged xattrs are left out. */
+ * The store may be hostile. Every name is one legal component, made anew relative to its
+ * directory's descriptor, and no symlink is followed. Set-id bits, devices and privileged xattrs
+ * are left out. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -75,7 +76,8 @@ static int write_bytes(struct extraction *extraction, int file, const struct con
         TRY(error == -EIO ? 0 : error);
         result = error ? error : result;
         at += extent.size;
-        TRY(progress_report(extraction->progress, "extracting", extraction->result->bytes + at, extraction->total));
+        TRY(progress_report(extraction->progress, "extracting", extraction->result->bytes + at,
+                            extraction->total));
     }
     TRY(result_of(ftruncate(file, (off_t)content->size)));
     return result;
@@ -87,7 +89,9 @@ static int write_attributes(struct extraction *extraction, int file, const struc
     AUTO(xattrs_close) struct xattrs xattrs = {0};
     int error = xattrs_open(&xattrs, extraction->blobs, entry);
     if (error)
-        TRY(error == -EIO ? report(extraction, S_ISDIR(entry->mode), "its extended attributes are damaged") : error);
+        TRY(error == -EIO
+                ? report(extraction, S_ISDIR(entry->mode), "its extended attributes are damaged")
+                : error);
     for (struct view name, value; !error && xattrs_next(&xattrs, &name, &value);) {
         char text[XATTR_NAME_MAX + 1] = "";
         memcpy(text, name.data, name.size);
@@ -124,19 +128,24 @@ static int write_special(struct extraction *extraction, int directory, const cha
                          const struct entry *entry)
 {
     if (S_ISLNK(entry->mode)) {
-        TRY(content_read(extraction->blobs, &entry->content, 0, extraction->buffer, entry->content.size));
+        TRY(content_read(extraction->blobs, &entry->content, 0, extraction->buffer,
+                         entry->content.size));
         extraction->buffer[entry->content.size] = 0;
-        TRY(extraction->buffer[0] ? result_of(symlinkat((char *)extraction->buffer, directory, name)) : -EIO);
+        TRY(extraction->buffer[0]
+                ? result_of(symlinkat((char *)extraction->buffer, directory, name))
+                : -EIO);
     } else if (S_ISFIFO(entry->mode) || S_ISSOCK(entry->mode)) {
         TRY(result_of(mknodat(directory, name, entry->mode & (S_IFMT | 0777), 0)));
         fchmodat(directory, name, entry->mode & 0777, 0);
     } else {
         return report(extraction, false, "it is a device, and devices are not extracted");
     }
-    if (geteuid() == 0 && fchownat(directory, name, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
+    if (geteuid() == 0 &&
+        fchownat(directory, name, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
         errno == EDQUOT)
         return -EDQUOT;
-    utimensat(directory, name, (struct timespec[]){entry->atime, entry->mtime}, AT_SYMLINK_NOFOLLOW);
+    utimensat(directory, name, (struct timespec[]){entry->atime, entry->mtime},
+              AT_SYMLINK_NOFOLLOW);
     return 0;
 }
 
@@ -154,11 +163,13 @@ static int write_entry(struct extraction *extraction, int directory, struct view
     extraction->path.size--;
     if (S_ISDIR(entry->mode)) {
         TRY(result_of(mkdirat(directory, text, 0700)));
-        AUTO_CLOSE int inner = openat(directory, text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        AUTO_CLOSE int inner =
+            openat(directory, text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         TRY(result_of(inner));
         TRY(write_names(extraction, inner, entry));
     } else {
-        int error = (S_ISREG(entry->mode) ? write_area : write_special)(extraction, directory, text, entry);
+        int error =
+            (S_ISREG(entry->mode) ? write_area : write_special)(extraction, directory, text, entry);
         TRY(error == -EIO ? report(extraction, false, "it is damaged") : error);
     }
     extraction->path.data[extraction->path.size = length] = 0;
@@ -176,10 +187,12 @@ static int write_names(struct extraction *extraction, int directory, const struc
         struct entry child;
         if (cursor_level(&cursor) && !(error = cursor_descend(&cursor)))
             continue;
-        if (!cursor_level(&cursor) && !(error = directory_decode(entry, cursor_item(&cursor), &child)))
+        if (!cursor_level(&cursor) &&
+            !(error = directory_decode(entry, cursor_item(&cursor), &child)))
             /* A few nodes that refer to each other many times must not pass for a small save. */
-            TRY(extraction->names_left-- ? write_entry(extraction, directory, cursor_item(&cursor)->key, &child)
-                                         : -EIO);
+            TRY(extraction->names_left--
+                    ? write_entry(extraction, directory, cursor_item(&cursor)->key, &child)
+                    : -EIO);
         damaged |= error == -EIO;
         cursor_next(&cursor);
     }
@@ -204,7 +217,8 @@ static int open_destination(const char *path, struct fault *fault)
     closedir(listing);
     if (!empty)
         return fail(fault, -ENOTEMPTY, "%s is not empty; give a new or empty directory", path);
-    return directory < 0 ? fail(fault, error, "cannot open %s: %s", path, strerror(-error)) : directory;
+    return directory < 0 ? fail(fault, error, "cannot open %s: %s", path, strerror(-error))
+                         : directory;
 }
 
 static int write_state(struct extraction *extraction, int directory, const struct entry *entry)
@@ -217,7 +231,8 @@ static int write_state(struct extraction *extraction, int directory, const struc
     if (S_ISDIR(entry->mode))
         TRY(write_names(extraction, directory, entry));
     else
-        TRY(write_entry(extraction, directory, view_of_string(basename(extraction->state->path)), entry));
+        TRY(write_entry(extraction, directory, view_of_string(basename(extraction->state->path)),
+                        entry));
     return result_of(syncfs(directory));
 }
 
@@ -229,7 +244,8 @@ int store_extract(struct store *store, const struct state *state, const char *pa
     AUTO_PINNED struct pinned pinned = {0};
     TRY(pinned_take(&pinned, store, state, fault));
     struct entry entry;
-    int error = directory_resolve(&store->blobs, &pinned.pin.root, state->path ? state->path : "", &entry);
+    int error =
+        directory_resolve(&store->blobs, &pinned.pin.root, state->path ? state->path : "", &entry);
     TRY(explain(store, error, "find", state->path, fault));
     AUTO_CLOSE int directory = open_destination(path, fault);
     TRY(directory);
@@ -247,7 +263,8 @@ int store_extract(struct store *store, const struct state *state, const char *pa
     if (error)
         fault_describe(fault, "cannot write %s/%s: %s", path,
                        extraction->path.size ? (const char *)extraction->path.data : "",
-                       error == -EIO || error == -ECANCELED ? fault_reason(error) : strerror(-error));
+                       error == -EIO || error == -ECANCELED ? fault_reason(error)
+                                                            : strerror(-error));
     bytes_free(&extraction->path);
     return error;
 }

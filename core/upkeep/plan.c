@@ -79,7 +79,8 @@ static int order_spots(const void *a, const void *b, void *current)
     return order ? order : order_of(left, right);
 }
 
-static uint32_t find_anchor(const struct plan *plan, const uint32_t *by_spot, const struct planned *old)
+static uint32_t find_anchor(const struct plan *plan, const uint32_t *by_spot,
+                            const struct planned *old)
 {
     const struct planned *current = BYTES_ITEMS(&plan->current, struct planned);
     size_t count = BYTES_COUNT(&plan->current, struct planned), low = 0, high = count;
@@ -136,10 +137,11 @@ int plans_make(struct store *store, struct plans *plans, struct progress *progre
     if (!bytes_extend(&plans->reachable, slots))
         return -ENOMEM;
     memset(plans->reachable.data, 0, slots);
-    struct planner planner = {.walker = {.blobs = &store->blobs, .enter = plan_node, .leaf = plan_leaf},
-                              .plans = plans,
-                              .progress = progress,
-                              .current = true};
+    struct planner planner = {
+        .walker = {.blobs = &store->blobs, .enter = plan_node, .leaf = plan_leaf},
+        .plans = plans,
+        .progress = progress,
+        .current = true};
     for (size_t i = 0; i < roots_count(&roots); i++)
         if (roots_at(&roots, i)->kind == ROOT_NEXT)
             TRY(walk_entry(&planner.walker, &roots_at(&roots, i)->entry));

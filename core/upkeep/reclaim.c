@@ -10,7 +10,8 @@
 #define IDLE_BEFORE_TIDY (20 * SECOND)
 #define TIDY_INTERVAL (10 * MINUTE)
 #define LITTER_MIN (4 * MIB)
-/* Over the size cap, this share of the automatic checkpoints goes before the size is looked at again. */
+/* Over the size cap, this share of the automatic checkpoints goes before the size is looked at
+ * again. */
 #define DROP_ONE_IN 8
 
 struct reclaim {
@@ -59,13 +60,16 @@ static int mark_roots(struct reclaim *reclaim, bool doomed_too)
     const struct roots *roots = &reclaim->roots;
     for (size_t i = 0; i < roots_count(roots); i++) {
         const struct root *root = roots_at(roots, i);
-        int error = doomed_too || !is_doomed(reclaim, root) ? walk_entry(&reclaim->walker, &root->entry) : 0;
+        int error = doomed_too || !is_doomed(reclaim, root)
+                        ? walk_entry(&reclaim->walker, &root->entry)
+                        : 0;
         reclaim->explained = error == -EIO;
         if (error == -EIO)
             return fail(reclaim->fault, error,
                         "nothing was reclaimed, because an index of '%s%s%s' is damaged; 'tractfs "
                         "check' names what is hurt: remove that or write it again first",
-                        root->kind == ROOT_OPEN ? "an open area" : roots_name(roots, root->save_name),
+                        root->kind == ROOT_OPEN ? "an open area"
+                                                : roots_name(roots, root->save_name),
                         root->checkpoint_name ? "/" CHECKPOINTS_NAME "/" : "",
                         roots_name(roots, root->checkpoint_name));
         TRY(error);
@@ -140,7 +144,8 @@ static uint64_t pack_bytes(struct store *store)
 static int enforce_cap(struct reclaim *reclaim)
 {
     struct store *store = reclaim->store;
-    for (bool first = true; pack_bytes(store) > setting_get(store, SETTING_MAX_SIZE); first = false) {
+    for (bool first = true; pack_bytes(store) > setting_get(store, SETTING_MAX_SIZE);
+         first = false) {
         if (!first) {
             LOCKED(&store->lock);
             int dropped = retention_drop_oldest(store, DROP_ONE_IN);
@@ -191,13 +196,14 @@ static int run(struct store *store, const struct reclaim_options *options, int64
         TRY(live_writable(store, fault));
     LOCKED(&store->job);
     AUTO(reclaim_free)
-    struct reclaim reclaim = {.walker = {.blobs = &store->blobs, .enter = mark_node, .leaf = mark_leaf},
-                              .store = store,
-                              .progress = progress,
-                              .dry_run = dry_run,
-                              .spare_after = spare_after,
-                              .result = reclaimed,
-                              .fault = fault};
+    struct reclaim reclaim = {
+        .walker = {.blobs = &store->blobs, .enter = mark_node, .leaf = mark_leaf},
+        .store = store,
+        .progress = progress,
+        .dry_run = dry_run,
+        .spare_after = spare_after,
+        .result = reclaimed,
+        .fault = fault};
     int error = work(&reclaim, options);
     return reclaim.explained ? error : explain(store, error, "reclaim", store->disk->path, fault);
 }
@@ -230,7 +236,8 @@ int64_t store_tidy_due(struct store *store)
         if (save->removed)
             due = (int64_t)least(due, now + (left > 0 ? left : 0));
     }
-    return (int64_t)greatest(due, greatest(store->last_change + IDLE_BEFORE_TIDY, store->tidy_after));
+    return (int64_t)greatest(due,
+                             greatest(store->last_change + IDLE_BEFORE_TIDY, store->tidy_after));
 }
 
 int store_tidy(struct store *store, struct progress *progress, struct reclaimed *reclaimed,

@@ -15,7 +15,8 @@ static size_t add_name(struct roots *roots, const char *name)
     return offset;
 }
 
-static void add(struct roots *roots, struct root root, enum root_kind kind, const struct entry *entry)
+static void add(struct roots *roots, struct root root, enum root_kind kind,
+                const struct entry *entry)
 {
     root.kind = kind;
     root.entry = *entry;
@@ -61,9 +62,9 @@ int roots_gather(struct store *store, struct roots *roots)
     add_name(roots, "");
     for (size_t i = 0; i < catalog_save_count(&store->catalog); i++)
         add_save(roots, catalog_save(&store->catalog, i));
-    list_for_each(link, &store->pins)
+    list_for_each (link, &store->pins)
         add(roots, (struct root){0}, ROOT_OPEN, &list_item(link, struct pin, link)->root);
-    list_for_each(link, &store->areas)
+    list_for_each (link, &store->areas)
         add_area(roots, list_item(link, struct area, link));
     return roots->items.failed ? -ENOMEM : bytes_status(&roots->names);
 }

@@ -18,7 +18,7 @@ struct root {
     enum root_kind kind;
     uint32_t save; /* its tree */
     bool removed;
-    int64_t time;                       /* of the checkpoint; for the other kinds, of the save */
+    int64_t time; /* of the checkpoint; for the other kinds, of the save */
     int64_t removed_at;
     size_t save_name, checkpoint_name; /* offsets in `names` */
 };

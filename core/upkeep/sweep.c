@@ -46,8 +46,10 @@ static struct survey *survey_at(const struct sweep *sweep, size_t position)
 
 static int order_residents(const void *a, const void *b)
 {
-    struct place left = ((const struct resident *)a)->place, right = ((const struct resident *)b)->place;
-    return order_of((uint64_t)left.pack << 32 | left.offset, (uint64_t)right.pack << 32 | right.offset);
+    struct place left = ((const struct resident *)a)->place,
+                 right = ((const struct resident *)b)->place;
+    return order_of((uint64_t)left.pack << 32 | left.offset,
+                    (uint64_t)right.pack << 32 | right.offset);
 }
 
 /* With `placing` held no record is between its append and its slot, so every record in a pack that

@@ -57,7 +57,8 @@ static int elect_leader(struct tally *tally, uint32_t number, const struct slot 
     TRY(read_head(tally, slot, &buffer, &record));
     for (struct reader members = reader_of(record.members); members.rest.size;) {
         struct slot other;
-        uint32_t at = blobs_find(tally->walker.blobs, member_decode(&members, record.type).key, &other);
+        uint32_t at =
+            blobs_find(tally->walker.blobs, member_decode(&members, record.type).key, &other);
         if (at && at < tally->slots && place_equal(other.place, slot->place))
             tally->counts[at].leader = number;
     }
@@ -122,7 +123,9 @@ static int count_range(struct tally *tally, struct range range, bool holding)
     tally->holding = holding;
     for (size_t i = range.first; i < range.end; i++) {
         const struct root *root = roots_at(&tally->roots, i);
-        int error = root->removed || root->kind == ROOT_BEFORE ? 0 : walk_entry(&tally->walker, &root->entry);
+        int error = root->removed || root->kind == ROOT_BEFORE
+                        ? 0
+                        : walk_entry(&tally->walker, &root->entry);
         TRY(error == -EIO ? 0 : error);
     }
     return 0;
@@ -135,9 +138,11 @@ static int choose_lines(const struct roots *roots, const char *save, struct byte
     for (size_t i = 0; i < roots_count(roots); i++) {
         const struct root *root = roots_at(roots, i);
         const char *name = roots_name(roots, root->save_name);
-        bool wanted = save ? root->kind <= ROOT_CHECKPOINT && strcmp(name, save) == 0 : root->kind == ROOT_NEXT;
+        bool wanted = save ? root->kind <= ROOT_CHECKPOINT && strcmp(name, save) == 0
+                           : root->kind == ROOT_NEXT;
         if (wanted && name[0] && !root->removed) {
-            struct usage usage = {.time = root->time, .areas = root->entry.areas, .size = root->entry.content.size};
+            struct usage usage = {
+                .time = root->time, .areas = root->entry.areas, .size = root->entry.content.size};
             name_copy(&usage.name, save ? roots_name(roots, root->checkpoint_name) : name);
             bytes_put(usages, &usage, sizeof usage);
             bytes_put(ranges, &(struct range){save ? i : first, i + 1}, sizeof(struct range));
@@ -167,7 +172,8 @@ static int measure(struct store *store, struct tally *tally, const char *save, s
     TRY(count_range(tally, (struct range){0, roots_count(&tally->roots)}, true));
     uint64_t needed = tally->bytes;
     TRY(store_measure(store, &whole->total));
-    whole->reclaimable = whole->total - least(whole->total, needed + (MIRRORS + 1) * store->snapshot_bytes);
+    whole->reclaimable =
+        whole->total - least(whole->total, needed + (MIRRORS + 1) * store->snapshot_bytes);
     for (size_t i = 0; i < count; i++) {
         TRY(count_range(tally, ranges[i], false));
         usage[i].exclusive = needed - least(needed, tally->bytes);
@@ -185,8 +191,8 @@ static int measure(struct store *store, struct tally *tally, const char *save, s
     return 0;
 }
 
-int store_usage(struct store *store, const char *save, struct bytes *usages, struct store_usage *whole,
-                struct progress *progress, struct fault *fault)
+int store_usage(struct store *store, const char *save, struct bytes *usages,
+                struct store_usage *whole, struct progress *progress, struct fault *fault)
 {
     LOCKED(&store->job);
     if (save) {
@@ -195,8 +201,11 @@ int store_usage(struct store *store, const char *save, struct bytes *usages, str
         TRY(find_save(store, save, &found, fault));
     }
     AUTO(tally_free)
-    struct tally tally = {
-        .walker = {.blobs = &store->blobs, .enter = count_node, .leaf = count_leaf, .hurt = ignore_damage},
-        .progress = progress};
-    return explain(store, measure(store, &tally, save, usages, whole), "measure", store->disk->path, fault);
+    struct tally tally = {.walker = {.blobs = &store->blobs,
+                                     .enter = count_node,
+                                     .leaf = count_leaf,
+                                     .hurt = ignore_damage},
+                          .progress = progress};
+    return explain(store, measure(store, &tally, save, usages, whole), "measure", store->disk->path,
+                   fault);
 }

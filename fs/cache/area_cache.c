@@ -17,11 +17,14 @@ static int64_t steady(void)
     return system_clock.steady(&system_clock);
 }
 
-void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages, uint64_t capacity,
-                     bool prefetch, const struct juice_constants *constants)
+void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages,
+                     uint64_t capacity, bool prefetch, const struct juice_constants *constants)
 {
-    *cache = (struct area_cache){
-        .store = store, .pages = pages, .capacity = capacity, .prefetch = prefetch, .sweeps.store = store};
+    *cache = (struct area_cache){.store = store,
+                                 .pages = pages,
+                                 .capacity = capacity,
+                                 .prefetch = prefetch,
+                                 .sweeps.store = store};
     pthread_mutex_init(&cache->push_lock, NULL);
     pthread_mutex_init(&cache->sweeps_lock, NULL);
     pthread_mutex_init(&cache->lock, NULL);
@@ -83,11 +86,12 @@ void place_load(struct area_cache *cache, struct place *place, struct node *node
 
 /* The loaded place that has run out of juice, or else the one with the least if `more` bytes would
  * not fit and it has less than `rival`. Lowers `next` to when one will run out. */
-static struct place *choose_victim(struct area_cache *cache, uint64_t more, double rival, int64_t *next)
+static struct place *choose_victim(struct area_cache *cache, uint64_t more, double rival,
+                                   int64_t *next)
 {
     int64_t now = steady();
     struct place *lowest = NULL;
-    places_for_each(link, &cache->places) {
+    places_for_each (link, &cache->places) {
         struct place *place = PLACE(link);
         if (!place->node || place->arrived_at || place->anchor)
             continue;
@@ -101,7 +105,8 @@ static struct place *choose_victim(struct area_cache *cache, uint64_t more, doub
             lowest = place;
         }
     }
-    bool full = cache->counts.loaded_bytes + more > cache->capacity || cache->counts.loaded > LOADED_MAX;
+    bool full =
+        cache->counts.loaded_bytes + more > cache->capacity || cache->counts.loaded > LOADED_MAX;
     return full ? lowest : NULL;
 }
 
@@ -123,14 +128,17 @@ static bool make_room(struct area_cache *cache, uint64_t more, double rival, int
     }
 }
 
-static int push_piece(struct area_cache *cache, struct node *node, struct handle *handle, uint8_t *buffer,
-                      uint64_t offset)
+static int push_piece(struct area_cache *cache, struct node *node, struct handle *handle,
+                      uint8_t *buffer, uint64_t offset)
 {
     LOCKED(&cache->push_lock);
     cache->pushing = node;
-    ssize_t got = area_has_writers(cache->store, handle) ? -EBUSY
-                                                         : area_read(cache->store, handle, buffer, PUSH_STEP, offset);
-    int error = got <= 0 ? (int)got : cache->pages->store(cache->pages, node, (struct view){buffer, got}, offset);
+    ssize_t got = area_has_writers(cache->store, handle)
+                      ? -EBUSY
+                      : area_read(cache->store, handle, buffer, PUSH_STEP, offset);
+    int error = got <= 0
+                    ? (int)got
+                    : cache->pages->store(cache->pages, node, (struct view){buffer, got}, offset);
     cache->pushing = NULL;
     return error;
 }
@@ -143,7 +151,8 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
     int error = 0;
     bool known = true;
     for (uint64_t offset = 0; offset < size && !error; offset += PUSH_STEP) {
-        for (int64_t waited = 0; steady() - cache->last_demand < YIELD && waited < YIELD_LIMIT; waited += YIELD)
+        for (int64_t waited = 0; steady() - cache->last_demand < YIELD && waited < YIELD_LIMIT;
+             waited += YIELD)
             nanosleep(&(struct timespec){0, YIELD}, NULL);
         if (known)
             known = (error = push_piece(cache, node, handle, buffer, offset)) != -ENOENT;
@@ -184,7 +193,7 @@ int64_t area_cache_work(struct area_cache *cache)
         LOCKED(&cache->lock);
         next = player_follow(cache, steady());
         struct place *nearest = NULL;
-        places_for_each(link, &cache->places)
+        places_for_each (link, &cache->places)
             if (PLACE(link)->wanted && (!nearest || PLACE(link)->distance < nearest->distance))
                 nearest = PLACE(link);
         if (nearest) {

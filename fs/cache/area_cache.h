@@ -12,7 +12,8 @@
 
 #define PLAYER_XATTR OWN_XATTR_PREFIX "player"
 
-/* How the cache reaches the kernel. Both may wait for it, and are called with no lock but push_lock. */
+/* How the cache reaches the kernel. Both may wait for it, and are called with no lock but
+ * push_lock. */
 struct page_cache {
     /* -ENOENT if the kernel does not know the node. */
     int (*store)(struct page_cache *pages, struct node *node, struct view data, uint64_t offset);
@@ -43,8 +44,8 @@ struct area_cache {
     struct area_counts counts;
 };
 
-void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages, uint64_t capacity,
-                     bool prefetch, const struct juice_constants *constants);
+void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages,
+                     uint64_t capacity, bool prefetch, const struct juice_constants *constants);
 void area_cache_destroy(struct area_cache *cache);
 
 /* Returns the steady time at which area_cache_work is wanted, or NEVER. */

@@ -25,9 +25,11 @@ static size_t find_numbers(const char *path, size_t at, size_t end, struct axis 
     while (at < end && count < NUMBERS_MAX) {
         size_t digits = strspn(path + at, "0123456789");
         if (digits && digits <= DIGITS_MAX) {
-            bool negative = at && path[at - 1] == '-' && !(at > 1 && isalnum((unsigned char)path[at - 2]));
-            numbers[count++] = (struct axis){strtol(path + at - negative, NULL, 10), at - negative, at + digits,
-                                             path[at] == '0' && digits > 1 ? (int)digits : 1};
+            bool negative =
+                at && path[at - 1] == '-' && !(at > 1 && isalnum((unsigned char)path[at - 2]));
+            numbers[count++] =
+                (struct axis){strtol(path + at - negative, NULL, 10), at - negative, at + digits,
+                              path[at] == '0' && digits > 1 ? (int)digits : 1};
         }
         at += digits ? digits : 1;
     }
@@ -62,11 +64,12 @@ bool grid_parse(const char *path, struct cell *cell)
     return true;
 }
 
-bool grid_neighbour(const char *path, const struct cell *cell, unsigned index, char neighbour[PATH_MAX])
+bool grid_neighbour(const char *path, const struct cell *cell, unsigned index,
+                    char neighbour[PATH_MAX])
 {
-    static const int8_t steps[GRID_NEIGHBOURS][GRID_AXES] = {{1, 0, 0}, {0, 1, 0},  {-1, 0, 0}, {0, -1, 0},
-                                                             {1, 1, 0}, {-1, 1, 0}, {1, -1, 0}, {-1, -1, 0},
-                                                             {0, 0, 1}, {0, 0, -1}};
+    static const int8_t steps[GRID_NEIGHBOURS][GRID_AXES] = {
+        {1, 0, 0},  {0, 1, 0},  {-1, 0, 0},  {0, -1, 0}, {1, 1, 0},
+        {-1, 1, 0}, {1, -1, 0}, {-1, -1, 0}, {0, 0, 1},  {0, 0, -1}};
     if (index >= GRID_NEIGHBOURS || (steps[index][2] && cell->count < GRID_AXES) ||
         strlen(path) + 2 * GRID_AXES >= PATH_MAX)
         return false;
@@ -74,8 +77,9 @@ bool grid_neighbour(const char *path, const struct cell *cell, unsigned index, c
     for (unsigned i = 0; i < cell->count; from = cell->axes[i++].end) {
         const struct axis *axis = &cell->axes[i];
         int64_t value = axis->value + steps[index][i];
-        used += snprintf(neighbour + used, PATH_MAX - used, "%.*s%s%0*" PRId64, (int)(axis->start - from),
-                         path + from, value < 0 ? "-" : "", axis->width, (int64_t)llabs(value));
+        used += snprintf(neighbour + used, PATH_MAX - used, "%.*s%s%0*" PRId64,
+                         (int)(axis->start - from), path + from, value < 0 ? "-" : "", axis->width,
+                         (int64_t)llabs(value));
     }
     snprintf(neighbour + used, PATH_MAX - used, "%s", path + from);
     return true;
@@ -85,6 +89,7 @@ double grid_distance(const struct cell *a, const struct cell *b)
 {
     if (!a->count || !b->count || a->grid != b->grid)
         return INFINITY;
-    return (double)(greatest(llabs(a->axes[0].value - b->axes[0].value), llabs(a->axes[1].value - b->axes[1].value)) +
+    return (double)(greatest(llabs(a->axes[0].value - b->axes[0].value),
+                             llabs(a->axes[1].value - b->axes[1].value)) +
                     llabs(a->axes[2].value - b->axes[2].value));
 }

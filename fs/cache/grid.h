@@ -22,9 +22,10 @@ struct cell {
 };
 
 bool grid_parse(const char *path, struct cell *cell);
-/* Writes the path of a neighbour: those at the sides, at the corners, then above and below. False if
- * the cell has no such neighbour. */
-bool grid_neighbour(const char *path, const struct cell *cell, unsigned index, char neighbour[PATH_MAX]);
+/* Writes the path of a neighbour: those at the sides, at the corners, then above and below. False
+ * if the cell has no such neighbour. */
+bool grid_neighbour(const char *path, const struct cell *cell, unsigned index,
+                    char neighbour[PATH_MAX]);
 /* In steps from neighbour to neighbour; INFINITY on different grids. */
 double grid_distance(const struct cell *a, const struct cell *b);
 

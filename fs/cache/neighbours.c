@@ -22,7 +22,7 @@ void paths_add(struct paths *paths, const char *path)
 
 bool paths_include(const struct paths *paths, const char *path)
 {
-    paths_for_each(other, paths)
+    paths_for_each (other, paths)
         if (strcmp(other, path) == 0)
             return true;
     return false;
@@ -45,7 +45,8 @@ static bool join(const char *area, char *relative, char joined[PATH_MAX])
     if (!length || length >= PATH_MAX || relative[0] == '/')
         return false;
     memcpy(joined, area, length);
-    for (char *rest, *name = strtok_r(relative, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+    for (char *rest, *name = strtok_r(relative, "/", &rest); name;
+         name = strtok_r(NULL, "/", &rest)) {
         if (strcmp(name, "..") == 0) {
             if (!(slash = memrchr(joined, '/', length)))
                 return false;
@@ -72,7 +73,8 @@ bool neighbours_listed(struct store *store, const char *path, struct paths *neig
     if (error || value.failed)
         return false;
     char *rest, *line = strtok_r((char *)value.data, "\r\n", &rest);
-    for (size_t count = 0; line && count < LISTED_MAX; count++, line = strtok_r(NULL, "\r\n", &rest)) {
+    for (size_t count = 0; line && count < LISTED_MAX;
+         count++, line = strtok_r(NULL, "\r\n", &rest)) {
         char joined[PATH_MAX];
         if (join(path, line, joined) && area_exists(store, joined))
             paths_add(neighbours, joined);
@@ -119,7 +121,8 @@ static void find_siblings(struct store *store, const char *area, struct paths *s
     if (node_resolve(store, directory, &parent) < 0)
         return;
     if (listing_open(store, parent.node, &listing) == 0) {
-        listing_read(store, listing, 0, false, note_sibling, &(struct siblings){directory, siblings, 0});
+        listing_read(store, listing, 0, false, note_sibling,
+                     &(struct siblings){directory, siblings, 0});
         listing_close(store, listing);
     }
     node_forget(store, parent.node, 1);
@@ -143,9 +146,11 @@ void neighbours_on_grid(struct store *store, const char *path, struct paths *nei
         if (!looked)
             find_siblings(store, path, &siblings);
         looked = true;
-        paths_for_each(sibling, &siblings) {
-            if (snprintf(elsewhere, sizeof elsewhere, "%s/%s", sibling, basename(near)) < PATH_MAX &&
-                grid_parse(elsewhere, &other) && grid_distance(&cell, &other) == 1 && area_exists(store, elsewhere)) {
+        paths_for_each (sibling, &siblings) {
+            if (snprintf(elsewhere, sizeof elsewhere, "%s/%s", sibling, basename(near)) <
+                    PATH_MAX &&
+                grid_parse(elsewhere, &other) && grid_distance(&cell, &other) == 1 &&
+                area_exists(store, elsewhere)) {
                 paths_add(neighbours, elsewhere);
                 break;
             }

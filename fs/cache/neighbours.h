@@ -15,7 +15,8 @@ struct paths {
 
 #define paths_for_each(path, paths)                                                                \
     for (const char *(path) = (const char *)(paths)->text.data;                                    \
-         (path) && (path) < (const char *)(paths)->text.data + (paths)->text.size; (path) += strlen(path) + 1)
+         (path) && (path) < (const char *)(paths)->text.data + (paths)->text.size;                 \
+         (path) += strlen(path) + 1)
 
 void paths_free(struct paths *paths);
 void paths_add(struct paths *paths, const char *path);

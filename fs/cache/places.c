@@ -50,10 +50,10 @@ struct place *places_get(struct places *places, const char *path)
 void places_trim(struct places *places)
 {
     for (double bar = 0; places->count > PLACES_MAX && bar < 1e9; bar = bar * 4 + 1) {
-        places_for_each(link, places) {
+        places_for_each (link, places) {
             struct place *place = PLACE(link);
-            if (places->count <= PLACES_MAX - PLACES_MAX / 8 || place->engagement > bar || place->node ||
-                place->wanted || place->arrived_at || place->anchor)
+            if (places->count <= PLACES_MAX - PLACES_MAX / 8 || place->engagement > bar ||
+                place->node || place->wanted || place->arrived_at || place->anchor)
                 continue;
             tdelete(place, &places->by_path, order_paths);
             list_remove(link);
@@ -71,7 +71,7 @@ bool paths_share_save(const char *a, const char *b)
 
 struct place *places_player(const struct places *places, const char *path)
 {
-    places_for_each(link, places)
+    places_for_each (link, places)
         if (PLACE(link)->arrived_at && paths_share_save(path, PLACE(link)->path))
             return PLACE(link);
     return NULL;
@@ -79,7 +79,7 @@ struct place *places_player(const struct places *places, const char *path)
 
 struct place *places_anchor(const struct places *places, const char *path)
 {
-    places_for_each(link, places)
+    places_for_each (link, places)
         if (PLACE(link)->anchor && paths_share_save(path, PLACE(link)->path))
             return PLACE(link);
     return NULL;
@@ -95,8 +95,8 @@ struct interest place_interest(const struct places *places, const struct place *
     bool here = place->arrived_at;
     double away = here ? 0 : place->left_at ? seconds(now - place->left_at) : INFINITY;
     double engagement = place->engagement + (here ? seconds(now - place->arrived_at) : 0);
-    return (struct interest){juice_of(&places->constants, here ? 0 : place->distance, away), engagement,
-                             juice_recency(&places->constants, engagement, away)};
+    return (struct interest){juice_of(&places->constants, here ? 0 : place->distance, away),
+                             engagement, juice_recency(&places->constants, engagement, away)};
 }
 
 int64_t place_expiry(const struct places *places, const struct place *place)

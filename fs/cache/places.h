@@ -31,7 +31,7 @@ struct places {
     size_t count;
 };
 
-#define places_for_each(link, places) list_for_each(link, &(places)->all)
+#define places_for_each(link, places) list_for_each (link, &(places)->all)
 #define PLACE(at) list_item(at, struct place, link)
 
 void places_init(struct places *places, const struct juice_constants *constants);

@@ -19,11 +19,11 @@ static void measure_graph(struct area_cache *cache, const struct paths *neighbou
 {
     AUTO(paths_free) struct paths ring = {0};
     size_t reached = 0;
-    paths_for_each(path, neighbours)
+    paths_for_each (path, neighbours)
         paths_add(&ring, path);
     for (unsigned steps = 1; steps <= GRAPH_STEPS; steps++) {
         struct paths next = {0};
-        paths_for_each(path, &ring) {
+        paths_for_each (path, &ring) {
             struct place *place = places_get(&cache->places, path);
             if (!place || place->distance <= steps)
                 continue;
@@ -45,17 +45,19 @@ static void move_anchor(struct area_cache *cache, struct place *anchor)
         return;
     if (!listed)
         neighbours_on_grid(cache->store, anchor->path, &neighbours);
-    paths_for_each(path, &neighbours) {
+    paths_for_each (path, &neighbours) {
         const struct place *place = places_get(&cache->places, path);
         if (place && (place->distance > 1 || place->wanted))
             paths_add(&fresh, path);
     }
-    places_for_each(link, &cache->places) {
+    places_for_each (link, &cache->places) {
         struct place *place = PLACE(link);
         if (!paths_share_save(anchor->path, place->path))
             continue;
         place->anchor = place == anchor;
-        place->distance = place->anchor ? 0 : listed ? INFINITY : grid_distance(&anchor->cell, &place->cell);
+        place->distance = place->anchor ? 0
+                          : listed      ? INFINITY
+                                        : grid_distance(&anchor->cell, &place->cell);
         place->wanted = cache->prefetch && !place->node && paths_include(&fresh, place->path);
     }
     if (listed)

@@ -65,13 +65,15 @@ int64_t sweeps_note_open(struct sweeps *sweeps, pid_t thread, struct node *node,
 void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t now)
 {
     size_t at = (size_t)thread % THREADS;
-    struct opener *opener =
-        sweeps->threads[at].thread == thread ? find_opener(sweeps, sweeps->threads[at].process) : NULL;
+    struct opener *opener = sweeps->threads[at].thread == thread
+                                ? find_opener(sweeps, sweeps->threads[at].process)
+                                : NULL;
     if (opener && now - opener->last_active < SETTLE)
         opener->last_active = now;
 }
 
-size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURST_MAX], int64_t *next)
+size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURST_MAX],
+                   int64_t *next)
 {
     for (size_t i = 0; i < OPENERS; i++) {
         struct opener *opener = &sweeps->openers[i];
@@ -81,7 +83,7 @@ size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURS
         } else if (count) {
             memcpy(taken, opener->openings, count * sizeof *taken);
             opener->count = 0;
-            
+
             return count;
         }
     }

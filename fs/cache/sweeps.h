@@ -38,6 +38,7 @@ int64_t sweeps_note_open(struct sweeps *sweeps, pid_t thread, struct node *node,
 void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t now);
 /* Moves out the opens of one process that has paused by `now`, and returns how many. If there are
  * none, lowers `next` to when there may be. */
-size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURST_MAX], int64_t *next);
+size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURST_MAX],
+                   int64_t *next);
 
 #endif

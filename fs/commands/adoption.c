@@ -1,8 +1,8 @@
 /* adopt and eject.
  *
  * An adopted directory is a link to its save, so while the store is not mounted a game finds a link
- * that leads nowhere, and not an empty directory to start afresh in. Both commands build what is new
- * beside what is old, and exchange the two in one step. */
+ * that leads nowhere, and not an empty directory to start afresh in. Both commands build what is
+ * new beside what is old, and exchange the two in one step. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +50,8 @@ static int exchange_names(const char *path, const char *other, struct fault *fau
     char aside[LONG_PATH + 8];
     snprintf(aside, sizeof aside, "%s.swap", other);
     if (renameat2(AT_FDCWD, other, AT_FDCWD, path, RENAME_EXCHANGE) < 0 &&
-        (errno != EINVAL || rename(path, aside) < 0 || rename(other, path) < 0 || rename(aside, other) < 0))
+        (errno != EINVAL || rename(path, aside) < 0 || rename(other, path) < 0 ||
+         rename(aside, other) < 0))
         return fail(fault, -EIO, "cannot replace %s: %s", path, strerror(errno));
     snprintf(aside, sizeof aside, "%.*s", (int)(basename(path) - path), path);
     AUTO_CLOSE int parent = open(aside, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -58,7 +59,8 @@ static int exchange_names(const char *path, const char *other, struct fault *fau
     return 0;
 }
 
-static int call_at(const char *path, const char *operation, const char *name, json_t **result, struct fault *fault)
+static int call_at(const char *path, const char *operation, const char *name, json_t **result,
+                   struct fault *fault)
 {
     SITE(site);
     AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
@@ -78,12 +80,18 @@ static int check_adoptable(const char *directory, struct fault *fault)
     if (mount_table_find_holder(directory, &mount) == 0 || path_is_within(directory, home))
         return fail(fault, -EEXIST, "%s is in a tractfs store already", directory);
     if (stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
-        return fail(fault, -ENOTDIR, "%s is not a directory; give the one that the game saves in", directory);
+        return fail(fault, -ENOTDIR, "%s is not a directory; give the one that the game saves in",
+                    directory);
     if (path_is_within(home, directory))
-        return fail(fault, -ELOOP, "%s holds the default store itself; give the game's own save directory", directory);
+        return fail(fault, -ELOOP,
+                    "%s holds the default store itself; give the game's own save directory",
+                    directory);
     snprintf(inner, sizeof inner, "%s/..", directory);
     if (access(inner, W_OK) < 0 || stat(inner, &above) < 0 || above.st_dev != status.st_dev)
-        return fail(fault, -EACCES, "%s cannot be replaced by a link: it is a mount point, or its parent is not yours to write", directory);
+        return fail(fault, -EACCES,
+                    "%s cannot be replaced by a link: it is a mount point, or its parent is not "
+                    "yours to write",
+                    directory);
     snprintf(inner, sizeof inner, "%s/" CHECKPOINTS_NAME, directory);
     if (lstat(inner, &status) == 0)
         return fail(fault, -EEXIST, "%s has a name that a save reserves; rename it first", inner);
@@ -91,19 +99,23 @@ static int check_adoptable(const char *directory, struct fault *fault)
 }
 
 /* Many games call their directory "save", so a second one is named for its parent too. */
-static int choose_save(const char *mount, const char *directory, const char *wanted, char save[LONG_PATH], struct fault *fault)
+static int choose_save(const char *mount, const char *directory, const char *wanted,
+                       char save[LONG_PATH], struct fault *fault)
 {
     const char *name = basename(directory), *parent = name - 1;
     while (parent > directory && parent[-1] != '/')
         parent--;
     struct stat status;
     if (wanted && (!wanted[0] || strchr(wanted, '/') || strlen(wanted) > NAME_MAX))
-        return fail(fault, -EINVAL, "'%s' cannot name a save: a name has 1 to 255 bytes and no '/'", wanted);
+        return fail(fault, -EINVAL, "'%s' cannot name a save: a name has 1 to 255 bytes and no '/'",
+                    wanted);
     snprintf(save, LONG_PATH, "%s/%.255s", mount, wanted ? wanted : name);
     for (unsigned number = 1; lstat(save, &status) == 0; number++) {
         if (wanted)
-            return fail(fault, -EEXIST, "a save named '%s' exists already; choose another name", wanted);
-        int length = snprintf(save, LONG_PATH, "%s/%.*s-%.120s", mount, (int)least(name - 1 - parent, 120), parent, name);
+            return fail(fault, -EEXIST, "a save named '%s' exists already; choose another name",
+                        wanted);
+        int length = snprintf(save, LONG_PATH, "%s/%.*s-%.120s", mount,
+                              (int)least(name - 1 - parent, 120), parent, name);
         if (number > 1)
             snprintf(save + length, LONG_PATH - length, "-%u", number);
     }
@@ -114,10 +126,13 @@ static int choose_save(const char *mount, const char *directory, const char *wan
 static int copy_in(const char *directory, const char *mount, const char *save, struct fault *fault)
 {
     char draft[LONG_PATH];
-    snprintf(draft, sizeof draft, "%s/.adopting-%016llx", mount, (unsigned long long)hash_short(view_of_string(directory), 0));
+    snprintf(draft, sizeof draft, "%s/.adopting-%016llx", mount,
+             (unsigned long long)hash_short(view_of_string(directory), 0));
     if (access(draft, F_OK) == 0)
         TRY(call_at(draft, "rm", NULL, NULL, fault));
-    int error = mkdir(draft, 0700) < 0 ? fail(fault, -EIO, "cannot make %s: %s", draft, strerror(errno)) : tree_copy(directory, draft, fault);
+    int error = mkdir(draft, 0700) < 0
+                    ? fail(fault, -EIO, "cannot make %s: %s", draft, strerror(errno))
+                    : tree_copy(directory, draft, fault);
     if (!error && renameat2(AT_FDCWD, draft, AT_FDCWD, save, RENAME_NOREPLACE) < 0)
         error = fail(fault, -EIO, "cannot make %s: %s", save, strerror(errno));
     if (error) {
@@ -147,8 +162,9 @@ int command_adopt(struct invocation *invocation)
     }
     TRY(exchange_names(directory, original, fault));
     if (invocation->flags[FLAG_JSON]) {
-        AUTO_JSON json_t *result = json_pack("{so so so so}", "directory", json_text(directory), "save", json_text(basename(save)),
-                                             "path", json_text(save), "original", json_text(original));
+        AUTO_JSON json_t *result = json_pack("{so so so so}", "directory", json_text(directory),
+                                             "save", json_text(basename(save)), "path",
+                                             json_text(save), "original", json_text(original));
         print_json(result);
         return 0;
     }
@@ -167,8 +183,11 @@ int command_eject(struct invocation *invocation)
     struct mount_entry mount;
     TRY(locate(invocation->operands[0], link, fault));
     TRY(default_store_mount_for(link, fault));
-    if (!realpath(link, save) || strcmp(save, link) == 0 || mount_table_find_holder(save, &mount) < 0)
-        return fail(fault, -EINVAL, "%s is not an adopted directory, which is a link to a mounted save", invocation->operands[0]);
+    if (!realpath(link, save) || strcmp(save, link) == 0 ||
+        mount_table_find_holder(save, &mount) < 0)
+        return fail(fault, -EINVAL,
+                    "%s is not an adopted directory, which is a link to a mounted save",
+                    invocation->operands[0]);
     TRY(refuse_if_in_use(save, fault));
     snprintf(draft, sizeof draft, "%s.ejecting-XXXXXX", link);
     if (!mkdtemp(draft))
@@ -181,7 +200,8 @@ int command_eject(struct invocation *invocation)
     TRY(exchange_names(link, draft, fault));
     unlink(draft);
     if (invocation->flags[FLAG_JSON]) {
-        AUTO_JSON json_t *result = json_pack("{so so}", "directory", json_text(link), "path", json_text(save));
+        AUTO_JSON json_t *result =
+            json_pack("{so so}", "directory", json_text(link), "path", json_text(save));
         print_json(result);
         return 0;
     }

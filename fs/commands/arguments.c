@@ -8,9 +8,10 @@
 
 const struct command *command_named(const char *name)
 {
-    static const char *const synonyms[][2] = {{"umount", "unmount"}, {"ls", "list"},      {"remove", "rm"},
-                                              {"gc", "reclaim"},     {"restore", "load"}, {"checkpoint", "save"},
-                                              {"snapshot", "save"},  {"fsck", "check"},   {"delete", "rm"}};
+    static const char *const synonyms[][2] = {
+        {"umount", "unmount"}, {"ls", "list"},      {"remove", "rm"},
+        {"gc", "reclaim"},     {"restore", "load"}, {"checkpoint", "save"},
+        {"snapshot", "save"},  {"fsck", "check"},   {"delete", "rm"}};
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < command_count; i++) {
         if (strcmp(commands[i].name, name) == 0)
@@ -31,13 +32,14 @@ int usage_error(const struct invocation *invocation)
 {
     const struct command *command = invocation->command;
     complain("%s", invocation->fault.text);
-    fprintf(stderr, "usage: tractfs %s %s\n'tractfs %s --help' says more.\n", command->name, command->operands,
-            command->name);
+    fprintf(stderr, "usage: tractfs %s %s\n'tractfs %s --help' says more.\n", command->name,
+            command->operands, command->name);
     return EXIT_USAGE;
 }
 
 /* Sets `value` to what is attached to the word, as in --at=noon or -oro. */
-static int find_flag(struct invocation *invocation, const char *word, enum flag *found, const char **value)
+static int find_flag(struct invocation *invocation, const char *word, enum flag *found,
+                     const char **value)
 {
     bool is_long = word[1] == '-';
     char name[64];
@@ -56,8 +58,10 @@ static int find_flag(struct invocation *invocation, const char *word, enum flag 
         suggestion_consider(&suggestion, description->name);
     }
     if (suggestion.best)
-        return misuse(invocation, "unknown option '%s'; did you mean '--%s'?", word, suggestion.best);
-    return misuse(invocation, "unknown option '%s'; put '--' before a name that starts with a dash", word);
+        return misuse(invocation, "unknown option '%s'; did you mean '--%s'?", word,
+                      suggestion.best);
+    return misuse(invocation, "unknown option '%s'; put '--' before a name that starts with a dash",
+                  word);
 }
 
 static int take_flag(struct invocation *invocation, char ***words)
@@ -73,10 +77,11 @@ static int take_flag(struct invocation *invocation, char ***words)
         return misuse(invocation, "%s needs a value: %s", word, description->value);
     if (flag == FLAG_OPTIONS) {
         AUTO_FREE char *earlier = TAKE(invocation->options);
-        if (asprintf(&invocation->options, "%s%s%s", earlier ? earlier : "", earlier ? "," : "", value) < 0)
+        if (asprintf(&invocation->options, "%s%s%s", earlier ? earlier : "", earlier ? "," : "",
+                     value) < 0)
             abort();
-    } else if (flag == FLAG_AT && invocation->flags[flag] && invocation->command->run == command_diff &&
-               !invocation->second_time) {
+    } else if (flag == FLAG_AT && invocation->flags[flag] &&
+               invocation->command->run == command_diff && !invocation->second_time) {
         invocation->second_time = value;
         return 0;
     } else if (invocation->flags[flag] && description->value) {
@@ -112,7 +117,8 @@ int arguments_parse(struct invocation *invocation, char **words)
     if (invocation->count < command->fewest)
         return misuse(invocation, "too few arguments");
     if (invocation->count > command->most)
-        return misuse(invocation, "'%s' is one argument too many", invocation->operands[command->most]);
+        return misuse(invocation, "'%s' is one argument too many",
+                      invocation->operands[command->most]);
     for (size_t i = 0; i < invocation->count; i++)
         if (!invocation->operands[i][0])
             return misuse(invocation, "an argument is empty");

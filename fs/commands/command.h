@@ -66,7 +66,8 @@ extern const size_t command_count;
 
 /* Prints the fault and how the command is used, and returns EXIT_USAGE. */
 int usage_error(const struct invocation *invocation);
-#define misuse(invocation, ...) (fault_describe(&(invocation)->fault, __VA_ARGS__), usage_error(invocation))
+#define misuse(invocation, ...)                                                                    \
+    (fault_describe(&(invocation)->fault, __VA_ARGS__), usage_error(invocation))
 
 /* arguments.c. Returns 0, EXIT_USAGE, or -1 if it printed the help. */
 int arguments_parse(struct invocation *invocation, char **words);
@@ -77,10 +78,10 @@ const struct command *command_named(const char *name);
 void help_overview(void);
 void help_command(const struct command *command);
 
-command_function command_init, command_mount, command_unmount, command_save, command_load, command_fork, command_rm,
-    command_undelete, command_pin, command_list, command_status, command_diff, command_log, command_du,
-    command_stats, command_map, command_reclaim, command_check, command_extract, command_config, command_adopt,
-    command_eject, command_run, command_freeze, command_push, command_pull, command_help, command_manual,
-    command_completion;
+command_function command_init, command_mount, command_unmount, command_save, command_load,
+    command_fork, command_rm, command_undelete, command_pin, command_list, command_status,
+    command_diff, command_log, command_du, command_stats, command_map, command_reclaim,
+    command_check, command_extract, command_config, command_adopt, command_eject, command_run,
+    command_freeze, command_push, command_pull, command_help, command_manual, command_completion;
 
 #endif

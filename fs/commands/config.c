@@ -19,14 +19,16 @@ static int find_setting(struct invocation *invocation, const char *key, enum set
         suggestion_consider(&suggestion, setting_descriptions[*setting].name);
     }
     if (suggestion.best)
-        return misuse(invocation, "there is no setting '%s'; did you mean '%s'?", key, suggestion.best);
+        return misuse(invocation, "there is no setting '%s'; did you mean '%s'?", key,
+                      suggestion.best);
     return misuse(invocation, "there is no setting '%s'", key);
 }
 
 /* NULL if it makes no sense. */
 static json_t *parse_value(enum setting_unit unit, const char *text)
 {
-    if (strcmp(text, "unlimited") == 0 || (unit == UNIT_BYTES && (strcmp(text, "off") == 0 || strcmp(text, "none") == 0)))
+    if (strcmp(text, "unlimited") == 0 ||
+        (unit == UNIT_BYTES && (strcmp(text, "off") == 0 || strcmp(text, "none") == 0)))
         return json_null();
     uint64_t size;
     int64_t duration;
@@ -34,7 +36,9 @@ static json_t *parse_value(enum setting_unit unit, const char *text)
         return size_parse(text, &size) && size ? json_integer((json_int_t)size) : NULL;
     if (text[0] && strlen(text) < 10 && !text[strspn(text, "0123456789")])
         return json_integer(strtol(text, NULL, 10));
-    return unit == UNIT_SECONDS && duration_parse(text, &duration) == 0 ? json_integer(duration / SECOND) : NULL;
+    return unit == UNIT_SECONDS && duration_parse(text, &duration) == 0
+               ? json_integer(duration / SECOND)
+               : NULL;
 }
 
 static struct words describe(const json_t *result, enum setting setting)
@@ -47,7 +51,9 @@ static struct words describe(const json_t *result, enum setting setting)
     if (description->unit == UNIT_BYTES)
         return human_size(value);
     if (description->unit == UNIT_SECONDS)
-        return value % 60 ? counted(value, "second") : value % 3600 ? counted(value / 60, "minute") : counted(value / 3600, "hour");
+        return value % 60     ? counted(value, "second")
+               : value % 3600 ? counted(value / 60, "minute")
+                              : counted(value / 3600, "hour");
     snprintf(words.text, sizeof words.text, "%" PRIu64, value);
     return words;
 }
@@ -68,7 +74,8 @@ static int parse_pairs(struct invocation *invocation, json_t *changes, enum sett
             return 0;
         }
         enum setting_unit unit = setting_descriptions[setting].unit;
-        if ((!value && !(value = *++word)) || json_object_set_new(changes, key, parse_value(unit, value)))
+        if ((!value && !(value = *++word)) ||
+            json_object_set_new(changes, key, parse_value(unit, value)))
             return misuse(invocation, "%s takes %s, or 'unlimited'", key, expected[unit]);
     }
     return 0;
@@ -82,7 +89,8 @@ int command_config(struct invocation *invocation)
     enum setting asked = SETTINGS;
     if (parse_pairs(invocation, changes, &asked))
         return EXIT_USAGE;
-    TRY(run_request(invocation, json_object_size(changes) ? SITE_WRITES : SITE_READS, request, NULL, &result));
+    TRY(run_request(invocation, json_object_size(changes) ? SITE_WRITES : SITE_READS, request, NULL,
+                    &result));
     if (result && asked != SETTINGS)
         say("%s", describe(result, asked).text);
     if (!result || asked != SETTINGS)

@@ -16,13 +16,15 @@ int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fau
     TRY(default_path("mnt", directory, fault));
     TRY(default_path("", home, fault));
     if (!create && !store_exists(store))
-        return fail(fault, -ENOENT, "there is no default store in %s; 'tractfs adopt' makes it", store);
+        return fail(fault, -ENOENT, "there is no default store in %s; 'tractfs adopt' makes it",
+                    store);
     TRY(make_directories(home, fault));
     /* Two games may start at once. */
     AUTO_CLOSE int lock = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     flock(lock, LOCK_EX);
     struct mount_entry mount;
-    if (mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.directory, directory) == 0) {
+    if (mount_table_find_holder(directory, &mount) == 0 &&
+        strcmp(mount.directory, directory) == 0) {
         struct daemon_identity identity;
         int error = daemon_identify(directory, &identity);
         if (!error && !identity.leaving)
@@ -41,7 +43,7 @@ int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fau
 int default_store_mount_for(const char *path, struct fault *fault)
 {
     char resolved[PATH_MAX], directory[PATH_MAX];
-    bool needed = path_resolve(path, resolved, &(size_t){0}) == 0 && default_path("mnt", directory, NULL) == 0 &&
-                  path_is_within(resolved, directory);
+    bool needed = path_resolve(path, resolved, &(size_t){0}) == 0 &&
+                  default_path("mnt", directory, NULL) == 0 && path_is_within(resolved, directory);
     return needed ? default_store_mount(false, directory, fault) : 0;
 }

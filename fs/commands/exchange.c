@@ -36,18 +36,23 @@ static void exchange_close(struct exchange *exchange)
     cleanup_close(&exchange->lock);
 }
 
-static int exchange_open(struct exchange *exchange, const struct site *site, const char *remote, struct fault *fault)
+static int exchange_open(struct exchange *exchange, const struct site *site, const char *remote,
+                         struct fault *fault)
 {
     bool by_rclone = transport_needs_rclone(remote);
     if (by_rclone || path_resolve(remote, exchange->remote, &(size_t){0}) < 0)
         snprintf(exchange->remote, sizeof exchange->remote, "%s", remote);
     struct mount_entry mount;
-    if (!by_rclone && (path_is_within(exchange->remote, site->store_path) || store_exists(exchange->remote) ||
-                       (mount_table_find_holder(exchange->remote, &mount) == 0 && strcmp(mount.store, site->store_path) == 0)))
-        return fail(fault, -EINVAL, "%s is a store or is in this one; a remote is a directory of its own", remote);
+    if (!by_rclone &&
+        (path_is_within(exchange->remote, site->store_path) || store_exists(exchange->remote) ||
+         (mount_table_find_holder(exchange->remote, &mount) == 0 &&
+          strcmp(mount.store, site->store_path) == 0)))
+        return fail(fault, -EINVAL,
+                    "%s is a store or is in this one; a remote is a directory of its own", remote);
     char name[32], lock[PATH_MAX + 8];
     snprintf(name, sizeof name, "%016" PRIx64,
-             hash_short(view_of_string(exchange->remote), hash_short(view_of_string(site->store_path), 0)));
+             hash_short(view_of_string(exchange->remote),
+                        hash_short(view_of_string(site->store_path), 0)));
     TRY(cache_path(name, exchange->directory, fault));
     TRY(make_directories(exchange->directory, fault));
     snprintf(lock, sizeof lock, "%s/lock", exchange->directory);
@@ -58,7 +63,8 @@ static int exchange_open(struct exchange *exchange, const struct site *site, con
     return transport_mirror(&exchange->transport, fault);
 }
 
-static int count_moved(struct exchange *exchange, const char *const *names, size_t count, struct fault *fault)
+static int count_moved(struct exchange *exchange, const char *const *names, size_t count,
+                       struct fault *fault)
 {
     for (size_t i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 2];
@@ -73,7 +79,8 @@ static int count_moved(struct exchange *exchange, const char *const *names, size
 }
 
 /* Data goes before its keys, and all of those before any root. */
-static int move_objects(struct exchange *exchange, const json_t *objects, bool upload, struct fault *fault)
+static int move_objects(struct exchange *exchange, const json_t *objects, bool upload,
+                        struct fault *fault)
 {
     size_t count = json_array_size(objects);
     AUTO_FREE const char **names = calloc(count + 1, sizeof(char *));
@@ -85,7 +92,8 @@ static int move_objects(struct exchange *exchange, const json_t *objects, bool u
         if (progress_report(progress_begin(), upload ? "sending" : "fetching", done, count) < 0)
             return fail(fault, -ECANCELED, "interrupted; the next run goes on from here");
         step = upload && !strstr(names[done], ROOT_SUFFIX) ? 1 : count - done;
-        TRY((upload ? transport_upload : transport_download)(&exchange->transport, names + done, step, fault));
+        TRY((upload ? transport_upload : transport_download)(&exchange->transport, names + done,
+                                                             step, fault));
         TRY(count_moved(exchange, names + done, step, fault));
     }
     return 0;
@@ -94,10 +102,11 @@ static int move_objects(struct exchange *exchange, const json_t *objects, bool u
 static json_t *make_request(const char *operation, const char *directory, char *const *saves)
 {
     char machine[HOST_NAME_MAX + 1] = "";
-    if (gethostname(machine, sizeof machine - 1) < 0 || !machine[0] || machine[strcspn(machine, "/")] || machine[0] == '.')
+    if (gethostname(machine, sizeof machine - 1) < 0 || !machine[0] ||
+        machine[strcspn(machine, "/")] || machine[0] == '.')
         snprintf(machine, sizeof machine, "elsewhere");
-    json_t *request = json_pack("{ss so so s[]}", "op", operation, "exchange", json_text(directory), "machine",
-                                json_text(machine), "saves");
+    json_t *request = json_pack("{ss so so s[]}", "op", operation, "exchange", json_text(directory),
+                                "machine", json_text(machine), "saves");
     for (; saves && *saves; saves++) {
         /* A save's path stands for its name. */
         for (size_t length = strlen(*saves); length > 1 && (*saves)[length - 1] == '/';)
@@ -107,8 +116,8 @@ static json_t *make_request(const char *operation, const char *directory, char *
     return request;
 }
 
-int exchange_run(struct site *site, const char *operation, const char *remote, char *const *saves, json_t **result,
-                 struct fault *fault)
+int exchange_run(struct site *site, const char *operation, const char *remote, char *const *saves,
+                 json_t **result, struct fault *fault)
 {
     AUTO(exchange_close) struct exchange exchange = {.lock = -1};
     TRY(exchange_open(&exchange, site, remote, fault));
@@ -126,18 +135,22 @@ int exchange_run(struct site *site, const char *operation, const char *remote, c
         if (!truth_of(round, "done"))
             continue;
         if (ignored)
-            complain("ignored %s on the remote, damaged or left by an interrupted push", counted(ignored, "object").text);
-        *result = json_pack("{sO sI sI}", "saves", json_object_get(round, "saves"), "objects", (json_int_t)exchange.objects,
-                            "bytes", (json_int_t)exchange.bytes);
+            complain("ignored %s on the remote, damaged or left by an interrupted push",
+                     counted(ignored, "object").text);
+        *result = json_pack("{sO sI sI}", "saves", json_object_get(round, "saves"), "objects",
+                            (json_int_t)exchange.objects, "bytes", (json_int_t)exchange.bytes);
         return *result ? 0 : -ENOMEM;
     }
 }
 
 static void print_outcome(const json_t *save, bool pushing)
 {
-    const char *name = text_of(save, "name"), *local = text_of(save, "local"), *outcome = text_of(save, "outcome");
+    const char *name = text_of(save, "name"), *local = text_of(save, "local"),
+               *outcome = text_of(save, "outcome");
     if (strcmp(outcome, "diverged") == 0 && pushing)
-        say("%s: it has moved on here and elsewhere; the remote keeps both, and 'tractfs pull' fetches the other", name);
+        say("%s: it has moved on here and elsewhere; the remote keeps both, and 'tractfs pull' "
+            "fetches the other",
+            name);
     else if (strcmp(outcome, "diverged") == 0)
         say("%s: it has moved on in two places, so both are kept; the remote's is %s", name, local);
     else if (strcmp(outcome, "behind") == 0)
@@ -153,7 +166,8 @@ static int transfer(struct invocation *invocation, bool pushing)
     AUTO_JSON json_t *result = NULL;
     TRY(site_find(&site, invocation->operands[0], fault));
     TRY(site_open(&site, pushing ? SITE_WRITES_IF_ALLOWED : SITE_WRITES, fault));
-    TRY(exchange_run(&site, invocation->command->name, invocation->operands[1], invocation->operands + 2, &result, fault));
+    TRY(exchange_run(&site, invocation->command->name, invocation->operands[1],
+                     invocation->operands + 2, &result, fault));
     TRY(site_close(&site, fault));
     if (invocation->flags[FLAG_JSON]) {
         print_json(result);

@@ -4,9 +4,9 @@
 
 #include "fs/commands/site.h"
 
-/* `operation` is "push", "pull" or "heal"; `saves` ends in NULL, or is NULL. The result has "saves",
- * "objects" and "bytes". */
-int exchange_run(struct site *site, const char *operation, const char *remote, char *const *saves, json_t **result,
-                 struct fault *fault);
+/* `operation` is "push", "pull" or "heal"; `saves` ends in NULL, or is NULL. The result has
+ * "saves", "objects" and "bytes". */
+int exchange_run(struct site *site, const char *operation, const char *remote, char *const *saves,
+                 json_t **result, struct fault *fault);
 
 #endif

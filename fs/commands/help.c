@@ -26,8 +26,8 @@ static void print_items(const struct command *command, item_printer *print)
         char letter[8] = "", term[64];
         if (description->letter)
             snprintf(letter, sizeof letter, "-%c, ", description->letter);
-        snprintf(term, sizeof term, "%s--%s%s%s", letter, description->name, description->value ? " " : "",
-                 description->value ? description->value : "");
+        snprintf(term, sizeof term, "%s--%s%s%s", letter, description->name,
+                 description->value ? " " : "", description->value ? description->value : "");
         if (takes(command, flag))
             print(term, description->meaning);
     }
@@ -55,8 +55,8 @@ void help_overview(void)
 
 void help_command(const struct command *command)
 {
-    printf("tractfs %s: %s\n\nusage: tractfs %s %s\n\n%s\n", command->name, command->summary, command->name,
-           command->operands, command->details);
+    printf("tractfs %s: %s\n\nusage: tractfs %s %s\n\n%s\n", command->name, command->summary,
+           command->name, command->operands, command->details);
     if (command->flags)
         putchar('\n');
     print_items(command, print_plain_item);
@@ -65,7 +65,8 @@ void help_command(const struct command *command)
 
 int command_help(struct invocation *invocation)
 {
-    const struct command *command = invocation->count ? command_named(invocation->operands[0]) : NULL;
+    const struct command *command =
+        invocation->count ? command_named(invocation->operands[0]) : NULL;
     if (command)
         help_command(command);
     else if (!invocation->count)
@@ -78,7 +79,11 @@ static void print_roff(const char *before, const char *text, const char *after)
     printf("%s\\&", before);
     for (; *text; text++) {
         if (*text == '-' || *text == '\'' || *text == '~' || *text == '\n')
-            fputs(*text == '-' ? "\\-" : *text == '\'' ? "\\(aq" : *text == '~' ? "\\(ti" : "\n\\&", stdout);
+            fputs(*text == '-'    ? "\\-"
+                  : *text == '\'' ? "\\(aq"
+                  : *text == '~'  ? "\\(ti"
+                                  : "\n\\&",
+                  stdout);
         else
             putchar(*text);
     }
@@ -97,7 +102,8 @@ int command_manual(struct invocation *invocation)
     printf(".TH TRACTFS 1 \"\" \"tractfs %s\"\n.nh\n.ad l\n.SH NAME\ntractfs \\- " TAGLINE "\n"
            ".SH SYNOPSIS\n\\fBtractfs\\fR \\fICOMMAND\\fR [\\fIARGUMENT\\fR]...\n.SH DESCRIPTION\n"
            "A game writes ordinary files in a mount, and the store behind it keeps every state\n"
-           "that they have been in for little more than the cost of one.\n.PP\n" TERMS ".SH COMMANDS\n",
+           "that they have been in for little more than the cost of one.\n.PP\n" TERMS
+           ".SH COMMANDS\n",
            TRACTFS_VERSION);
     for (size_t i = 0; i < command_count; i++) {
         printf(".SS %s ", commands[i].name);
@@ -108,8 +114,11 @@ int command_manual(struct invocation *invocation)
         print_items(&commands[i], print_roff_item);
         print_roff(".PP\nExample: \\fB", commands[i].example, "\\fR\n");
     }
-    printf(".SH EXIT STATUS\n0 for success, 1 for failure or damage found, 2 for wrong usage.\n.SH ENVIRONMENT\n");
-    print_roff_item("XDG_DATA_HOME", "holds the default store and its mount point, as tractfs/store and tractfs/mnt");
+    printf(".SH EXIT STATUS\n0 for success, 1 for failure or damage found, 2 for wrong usage.\n.SH "
+           "ENVIRONMENT\n");
+    print_roff_item(
+        "XDG_DATA_HOME",
+        "holds the default store and its mount point, as tractfs/store and tractfs/mnt");
     print_roff_item("XDG_CACHE_HOME", "holds a copy of each remote's indexes, under tractfs");
     print_roff_item("NO_COLOR", "turns colour off");
     printf(".SH SEE ALSO\n\\fBmount.fuse.tractfs\\fR(8), \\fBrclone\\fR(1)\n");
@@ -142,13 +151,15 @@ static void complete_bash(void)
         print_flags(&commands[i]);
         printf("' ;;\n");
     }
-    printf("        esac\n    elif ((COMP_CWORD == 3)) && [[ ${COMP_WORDS[1]} == load || ${COMP_WORDS[1]} == pin ]]; then\n"
-           "        local path shelf=${COMP_WORDS[2]/#\\~/$HOME}/.checkpoints\n        COMPREPLY=()\n"
-           "        for path in \"$shelf/$word\"*; do\n"
-           "            [[ -d $path ]] && COMPREPLY+=(\"$(printf %%q \"${path##*/}\")\")\n"
-           "        done\n        return 0\n    fi\n"
-           "    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n}\n"
-           "complete -o default -F _tractfs tractfs\n");
+    printf(
+        "        esac\n    elif ((COMP_CWORD == 3)) && [[ ${COMP_WORDS[1]} == load || "
+        "${COMP_WORDS[1]} == pin ]]; then\n"
+        "        local path shelf=${COMP_WORDS[2]/#\\~/$HOME}/.checkpoints\n        COMPREPLY=()\n"
+        "        for path in \"$shelf/$word\"*; do\n"
+        "            [[ -d $path ]] && COMPREPLY+=(\"$(printf %%q \"${path##*/}\")\")\n"
+        "        done\n        return 0\n    fi\n"
+        "    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n}\n"
+        "complete -o default -F _tractfs tractfs\n");
 }
 
 static void complete_zsh(void)
@@ -156,7 +167,8 @@ static void complete_zsh(void)
     printf("#compdef tractfs\nif ((CURRENT == 2)); then\n    local -a described=(\n");
     for (size_t i = 0; i < command_count; i++)
         printf("        \"%s:%s\"\n", commands[i].name, commands[i].summary);
-    printf("    )\n    _describe command described\nelif [[ $PREFIX == -* ]]; then\n    case $words[2] in\n");
+    printf("    )\n    _describe command described\nelif [[ $PREFIX == -* ]]; then\n    case "
+           "$words[2] in\n");
     for (size_t i = 0; i < command_count; i++) {
         printf("    %s) compadd -- ", commands[i].name);
         print_flags(&commands[i]);
@@ -170,12 +182,13 @@ static void complete_fish(void)
 {
     for (size_t i = 0; i < command_count; i++) {
         const struct command *command = &commands[i];
-        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s -d \"%s\"\n", command->name, command->summary);
+        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s -d \"%s\"\n", command->name,
+               command->summary);
         for (enum flag flag = 0; flag < FLAGS; flag++)
             if (takes(command, flag))
-                printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n", command->name,
-                       flag_descriptions[flag].name, flag_descriptions[flag].value ? " -r" : "",
-                       flag_descriptions[flag].meaning);
+                printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n",
+                       command->name, flag_descriptions[flag].name,
+                       flag_descriptions[flag].value ? " -r" : "", flag_descriptions[flag].meaning);
     }
 }
 

@@ -21,7 +21,8 @@ static int64_t coordinate(const json_t *area, const char *axis)
 
 static bool same_level(const json_t *a, const json_t *b)
 {
-    return coordinate(a, "z") == coordinate(b, "z") && json_equal(json_object_get(a, "grid"), json_object_get(b, "grid"));
+    return coordinate(a, "z") == coordinate(b, "z") &&
+           json_equal(json_object_get(a, "grid"), json_object_get(b, "grid"));
 }
 
 static const json_t *choose_centre(json_t *areas)
@@ -31,7 +32,7 @@ static const json_t *choose_centre(json_t *areas)
     uint64_t most = 0;
     size_t index;
     json_t *area;
-    json_array_foreach(areas, index, area) {
+    json_array_foreach (areas, index, area) {
         if (truth_of(area, "player"))
             return area;
         char level[64];
@@ -51,7 +52,7 @@ static struct span measure(json_t *areas, const json_t *centre, const char *axis
     struct span span = {middle, middle};
     size_t index;
     json_t *area;
-    json_array_foreach(areas, index, area) {
+    json_array_foreach (areas, index, area) {
         int64_t at = same_level(area, centre) ? coordinate(area, axis) : middle;
         span = (struct span){at < span.low ? at : span.low, at > span.high ? at : span.high};
     }
@@ -68,7 +69,11 @@ static void draw_cell(const json_t *area, bool by_change, double top_juice)
         double share;
         enum colour colour;
         const char *mark;
-    } shades[] = {{0.6, RED, " #"}, {0.3, YELLOW, " *"}, {0.1, GREEN, " +"}, {0.01, BLUE, " -"}, {-1, FAINT, " ."}};
+    } shades[] = {{0.6, RED, " #"},
+                  {0.3, YELLOW, " *"},
+                  {0.1, GREEN, " +"},
+                  {0.01, BLUE, " -"},
+                  {-1, FAINT, " ."}};
     const char *change = text_of(area, "change");
     size_t shade = 0;
     while (json_number_value(json_object_get(area, "juice")) <= shades[shade].share * top_juice)
@@ -76,7 +81,12 @@ static void draw_cell(const json_t *area, bool by_change, double top_juice)
     if (!area)
         fputs("  ", stdout);
     else if (by_change)
-        print_coloured(!change[0] ? FAINT : change[0] == 'a' ? GREEN : YELLOW, !change[0] ? " ." : change[0] == 'a' ? " +" : " *");
+        print_coloured(!change[0]         ? FAINT
+                       : change[0] == 'a' ? GREEN
+                                          : YELLOW,
+                       !change[0]         ? " ."
+                       : change[0] == 'a' ? " +"
+                                          : " *");
     else if (truth_of(area, "player"))
         print_coloured(BOLD, " @");
     else
@@ -86,17 +96,20 @@ static void draw_cell(const json_t *area, bool by_change, double top_juice)
 static int draw(json_t *areas, const json_t *centre, bool by_change)
 {
     struct winsize window = {0};
-    int64_t columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 30 ? window.ws_col : 140;
-    struct span x = measure(areas, centre, "x", (columns - LABEL_WIDTH) / 2), y = measure(areas, centre, "y", ROWS_MAX);
+    int64_t columns =
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 30 ? window.ws_col : 140;
+    struct span x = measure(areas, centre, "x", (columns - LABEL_WIDTH) / 2),
+                y = measure(areas, centre, "y", ROWS_MAX);
     size_t width = x.high - x.low + 1, index, drawn = 0;
     AUTO_FREE const json_t **cells = calloc(width * (y.high - y.low + 1), sizeof(json_t *));
     if (!cells)
         return -ENOMEM;
     double top_juice = 1e-9;
     json_t *area;
-    json_array_foreach(areas, index, area) {
+    json_array_foreach (areas, index, area) {
         int64_t across = coordinate(area, "x"), down = coordinate(area, "y");
-        if (!same_level(area, centre) || across < x.low || across > x.high || down < y.low || down > y.high)
+        if (!same_level(area, centre) || across < x.low || across > x.high || down < y.low ||
+            down > y.high)
             continue;
         cells[(down - y.low) * width + (across - x.low)] = area;
         double juice = json_number_value(json_object_get(area, "juice"));
@@ -111,7 +124,8 @@ static int draw(json_t *areas, const json_t *centre, bool by_change)
             draw_cell(cells[(row - y.low) * width + column], by_change, top_juice);
         putchar('\n');
     }
-    say("%s", by_change ? "+ added   * changed   . as in prev" : "@ player   # * + - . from most juice to none");
+    say("%s", by_change ? "+ added   * changed   . as in prev"
+                        : "@ player   # * + - . from most juice to none");
     return 0;
 }
 
@@ -125,6 +139,7 @@ int command_map(struct invocation *invocation)
     const json_t *centre = choose_centre(areas);
     if (centre)
         return draw(areas, centre, invocation->flags[FLAG_CHANGED]);
-    say("%s has no areas with grid coordinates in their names, such as 3_4.area", text_of(result, "save"));
+    say("%s has no areas with grid coordinates in their names, such as 3_4.area",
+        text_of(result, "save"));
     return 0;
 }

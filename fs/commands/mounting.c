@@ -1,6 +1,7 @@
 /* init, mount and unmount. */
 #include <string.h>
 
+#include "core/catalog/terms.h"
 #include "fs/commands/site.h"
 #include "fs/commands/terminal.h"
 #include "fs/daemon/daemon.h"
@@ -10,11 +11,13 @@ int command_init(struct invocation *invocation)
     const char *store = invocation->operands[0];
     char path[PATH_MAX];
     size_t existing;
-    if (path_resolve(store, path, &existing) == 0 && strchr(path + existing + !!path[existing], '/'))
+    if (path_resolve(store, path, &existing) == 0 &&
+        strchr(path + existing + !!path[existing], '/'))
         TRY(make_directories(path, &invocation->fault));
     TRY(store_create(store, &invocation->fault));
     if (invocation->flags[FLAG_JSON]) {
-        AUTO_JSON json_t *result = json_pack("{so si}", "store", json_text(path), "format", STORE_FORMAT);
+        AUTO_JSON json_t *result =
+            json_pack("{so si}", "store", json_text(path), "format", STORE_FORMAT);
         print_json(result);
     } else {
         say("Made an empty store in %s", store);

@@ -26,16 +26,18 @@ static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, 
     snprintf(parent, sizeof parent, "%.*s", start ? (int)start : 1, start ? path : ".");
     TRY(resolve(parent, resolved, existing, links));
     size_t used = strlen(resolved);
-    if (snprintf(resolved + used, PATH_MAX - used, "%s%.*s", used > 1 ? "/" : "", (int)(length - start), path + start) >=
-        (int)(PATH_MAX - used))
+    if (snprintf(resolved + used, PATH_MAX - used, "%s%.*s", used > 1 ? "/" : "",
+                 (int)(length - start), path + start) >= (int)(PATH_MAX - used))
         return -ENAMETOOLONG;
     /* A link in a save is itself what is meant. */
     struct mount_entry mount;
-    if (readlink(resolved, target, sizeof target - 1) < 0 || mount_table_find_holder(resolved, &mount) == 0)
+    if (readlink(resolved, target, sizeof target - 1) < 0 ||
+        mount_table_find_holder(resolved, &mount) == 0)
         return 0;
     if (++*links > LINKS_MAX)
         return -ELOOP;
-    if (snprintf(parent, sizeof parent, "%.*s/%s", target[0] == '/' ? 0 : (int)used, resolved, target) >= PATH_MAX)
+    if (snprintf(parent, sizeof parent, "%.*s/%s", target[0] == '/' ? 0 : (int)used, resolved,
+                 target) >= PATH_MAX)
         return -ENAMETOOLONG;
     return resolve(parent, resolved, existing, links);
 }
@@ -45,7 +47,8 @@ int path_resolve(const char *path, char resolved[PATH_MAX], size_t *existing)
     return resolve(path, resolved, existing, &(unsigned){0});
 }
 
-static int user_path(const char *variable, const char *fallback, const char *name, char path[PATH_MAX], struct fault *fault)
+static int user_path(const char *variable, const char *fallback, const char *name,
+                     char path[PATH_MAX], struct fault *fault)
 {
     const char *base = getenv(variable), *home = getenv("HOME");
     const struct passwd *account = home && *home ? NULL : getpwuid(getuid());
@@ -53,7 +56,8 @@ static int user_path(const char *variable, const char *fallback, const char *nam
     if (base && base[0] == '/')
         snprintf(joined, sizeof joined, "%s/tractfs/%s", base, name);
     else if (account || (home && *home))
-        snprintf(joined, sizeof joined, "%s/%s/tractfs/%s", account ? account->pw_dir : home, fallback, name);
+        snprintf(joined, sizeof joined, "%s/%s/tractfs/%s", account ? account->pw_dir : home,
+                 fallback, name);
     else
         return fail(fault, -ENOENT, "cannot find your home directory; set HOME or %s", variable);
     int error = path_resolve(joined, path, &(size_t){0});

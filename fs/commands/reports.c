@@ -26,10 +26,11 @@ static void add_figure(struct table *table, const json_t *item, const char *key,
 static void print_saves(json_t *saves, bool removed)
 {
     struct table table = {.layout = "lllrrrl"};
-    table_head(&table, removed ? "SAVE\tREMOVED\t\tAREAS\tSIZE\tCHECKPOINTS\tPREV" : "SAVE\tCHANGED\t\tAREAS\tSIZE\tCHECKPOINTS\tPREV");
+    table_head(&table, removed ? "SAVE\tREMOVED\t\tAREAS\tSIZE\tCHECKPOINTS\tPREV"
+                               : "SAVE\tCHANGED\t\tAREAS\tSIZE\tCHECKPOINTS\tPREV");
     size_t index;
     json_t *save;
-    json_array_foreach(saves, index, save) {
+    json_array_foreach (saves, index, save) {
         table_cell(&table, CYAN, "%s", text_of(save, "name"));
         add_time(&table, save, "time");
         add_figure(&table, save, "areas", false);
@@ -46,8 +47,9 @@ static void print_checkpoints(json_t *checkpoints)
     table_head(&table, "CHECKPOINT\tKIND\tTAKEN\t\tAREAS\tSIZE\tPREV");
     size_t index;
     json_t *checkpoint;
-    json_array_foreach(checkpoints, index, checkpoint) {
-        table_cell(&table, strcmp(text_of(checkpoint, "kind"), "named") == 0 ? CYAN : PLAIN, "%s", text_of(checkpoint, "name"));
+    json_array_foreach (checkpoints, index, checkpoint) {
+        table_cell(&table, strcmp(text_of(checkpoint, "kind"), "named") == 0 ? CYAN : PLAIN, "%s",
+                   text_of(checkpoint, "name"));
         table_cell(&table, PLAIN, "%s", text_of(checkpoint, "kind"));
         add_time(&table, checkpoint, "time");
         add_figure(&table, checkpoint, "areas", false);
@@ -63,15 +65,18 @@ int command_list(struct invocation *invocation)
     int status = run_simple(invocation, "list", SITE_READS, NULL, &result);
     if (status || !result)
         return status;
-    json_t *saves = json_object_get(result, "saves"), *checkpoints = json_object_get(result, "checkpoints");
+    json_t *saves = json_object_get(result, "saves"),
+           *checkpoints = json_object_get(result, "checkpoints");
     if (json_array_size(saves))
         print_saves(saves, invocation->flags[FLAG_REMOVED]);
     else if (json_array_size(checkpoints))
         print_checkpoints(checkpoints);
     else
-        fprintf(stderr, "%s\n", checkpoints ? "No checkpoints yet; 'tractfs save' takes one."
-                                : invocation->flags[FLAG_REMOVED] ? "No removed saves."
-                                                                  : "No saves yet; each directory made at the top of the mount is one.");
+        fprintf(stderr, "%s\n",
+                checkpoints ? "No checkpoints yet; 'tractfs save' takes one."
+                : invocation->flags[FLAG_REMOVED]
+                    ? "No removed saves."
+                    : "No saves yet; each directory made at the top of the mount is one.");
     return 0;
 }
 
@@ -92,9 +97,13 @@ static void print_changes(json_t *changes)
     struct table table = {.layout = "llll"};
     size_t index;
     json_t *change;
-    json_array_foreach(changes, index, change) {
+    json_array_foreach (changes, index, change) {
         const char *kind = text_of(change, "change");
-        table_cell(&table, strcmp(kind, "added") == 0 ? GREEN : strcmp(kind, "removed") == 0 ? RED : YELLOW, "%s", kind);
+        table_cell(&table,
+                   strcmp(kind, "added") == 0     ? GREEN
+                   : strcmp(kind, "removed") == 0 ? RED
+                                                  : YELLOW,
+                   "%s", kind);
         table_cell(&table, PLAIN, "%s", text_of(change, "path"));
         for (int size = 0; size < 2; size++) {
             struct words before = describe_side(json_object_get(change, "before"), size);
@@ -103,7 +112,8 @@ static void print_changes(json_t *changes)
             if (both && strcmp(before.text, after.text) == 0)
                 table_cell(&table, FAINT, "%s", after.text);
             else
-                table_cell(&table, size ? FAINT : PLAIN, "%s%s%s", before.text, both ? " -> " : "", after.text);
+                table_cell(&table, size ? FAINT : PLAIN, "%s%s%s", before.text, both ? " -> " : "",
+                           after.text);
         }
     }
     table_print(&table);
@@ -118,9 +128,11 @@ int command_status(struct invocation *invocation)
     json_t *changes = json_object_get(result, "changes");
     const char *since = text_of(result, "checkpoint");
     if (!since[0])
-        say("%s has not been saved or loaded yet%s", text_of(result, "save"), json_array_size(changes) ? ", so all is new:" : "");
+        say("%s has not been saved or loaded yet%s", text_of(result, "save"),
+            json_array_size(changes) ? ", so all is new:" : "");
     else if (json_array_size(changes))
-        say("%s has %s since %s:", text_of(result, "save"), counted(json_array_size(changes), "change").text, since);
+        say("%s has %s since %s:", text_of(result, "save"),
+            counted(json_array_size(changes), "change").text, since);
     else
         say("%s is the same as %s", text_of(result, "save"), since);
     print_changes(changes);
@@ -132,7 +144,8 @@ int command_diff(struct invocation *invocation)
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
     int status = request_new(invocation, "diff", &request);
-    if (!status && !(status = run_request(invocation, SITE_READS, request, "other", &result)) && result)
+    if (!status && !(status = run_request(invocation, SITE_READS, request, "other", &result)) &&
+        result)
         print_changes(json_object_get(result, "changes"));
     return status;
 }
@@ -181,7 +194,8 @@ int command_log(struct invocation *invocation)
     table_print(&table);
     size_t damaged = json_array_size(json_object_get(result, "damaged"));
     if (damaged)
-        return fail(&invocation->fault, -EIO, "%s could not be read; run 'tractfs check'", counted(damaged, "state").text);
+        return fail(&invocation->fault, -EIO, "%s could not be read; run 'tractfs check'",
+                    counted(damaged, "state").text);
     return 0;
 }
 
@@ -194,9 +208,10 @@ int command_du(struct invocation *invocation)
     json_t *saves = json_object_get(result, "saves"), *item;
     json_t *items = saves ? saves : json_object_get(result, "checkpoints");
     struct table table = {.layout = "lrrrr"};
-    table_head(&table, saves ? "SAVE\tAREAS\tLOGICAL\tSTORED\tFREES" : "CHECKPOINT\tAREAS\tLOGICAL\tSTORED\tFREES");
+    table_head(&table, saves ? "SAVE\tAREAS\tLOGICAL\tSTORED\tFREES"
+                             : "CHECKPOINT\tAREAS\tLOGICAL\tSTORED\tFREES");
     size_t index;
-    json_array_foreach(items, index, item) {
+    json_array_foreach (items, index, item) {
         table_cell(&table, CYAN, "%s", text_of(item, "name")[0] ? text_of(item, "name") : "(next)");
         add_figure(&table, item, "areas", false);
         add_figure(&table, item, "logical", true);
@@ -204,7 +219,8 @@ int command_du(struct invocation *invocation)
         add_figure(&table, item, "frees", true);
     }
     table_print(&table);
-    say("The store takes %s, of which a reclaim would free about %s now.", human_size(number_of(result, "total")).text,
+    say("The store takes %s, of which a reclaim would free about %s now.",
+        human_size(number_of(result, "total")).text,
         human_size(number_of(result, "reclaimable")).text);
     return 0;
 }

@@ -20,8 +20,8 @@ int command_load(struct invocation *invocation)
     if (status || !result)
         return status;
     const char *path = text_of(result, "path");
-    say("Loaded %s into %s%s%s: %s changed", text_of(result, "checkpoint"), text_of(result, "save"), path[0] ? "/" : "",
-        path, counted(number_of(result, "changed"), "area").text);
+    say("Loaded %s into %s%s%s: %s changed", text_of(result, "checkpoint"), text_of(result, "save"),
+        path[0] ? "/" : "", path, counted(number_of(result, "changed"), "area").text);
     if (text_of(result, "undo")[0])
         say("To undo this, load %s", text_of(result, "undo"));
     return 0;
@@ -32,10 +32,12 @@ int command_fork(struct invocation *invocation)
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
     int status = request_new(invocation, "fork", &request);
-    if (status || (status = run_request(invocation, SITE_WRITES, request, "new", &result)) || !result)
+    if (status || (status = run_request(invocation, SITE_WRITES, request, "new", &result)) ||
+        !result)
         return status;
     const char *checkpoint = text_of(result, "checkpoint");
-    say("Forked %s from %s%s%s", text_of(result, "save"), text_of(result, "from"), checkpoint[0] ? " at " : "", checkpoint);
+    say("Forked %s from %s%s%s", text_of(result, "save"), text_of(result, "from"),
+        checkpoint[0] ? " at " : "", checkpoint);
     return 0;
 }
 
@@ -46,9 +48,11 @@ int command_rm(struct invocation *invocation)
     if (status || !result)
         return status;
     if (text_of(result, "checkpoint")[0])
-        say("Removed the checkpoint %s of %s", text_of(result, "checkpoint"), text_of(result, "save"));
+        say("Removed the checkpoint %s of %s", text_of(result, "checkpoint"),
+            text_of(result, "save"));
     else
-        say("Removed %s; until a reclaim, 'tractfs undelete' brings it back", text_of(result, "save"));
+        say("Removed %s; until a reclaim, 'tractfs undelete' brings it back",
+            text_of(result, "save"));
     return 0;
 }
 

@@ -9,13 +9,16 @@
 #include "fs/control/moment.h"
 #include "fs/control/store_access.h"
 
-static int open_directory(struct site *site, const char *directory, const struct mount_entry *mount, struct fault *fault)
+static int open_directory(struct site *site, const char *directory, const struct mount_entry *mount,
+                          struct fault *fault)
 {
     site->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int error = site->directory < 0 ? -errno : 0;
     if (error == -ENOTCONN || error == -ECONNABORTED)
-        return fail(fault, error, "the daemon of %s has died; clear the mount with 'tractfs unmount', and mount again",
-                    mount->directory);
+        return fail(
+            fault, error,
+            "the daemon of %s has died; clear the mount with 'tractfs unmount', and mount again",
+            mount->directory);
     return error ? fail(fault, error, "cannot open %s: %s", directory, strerror(-error)) : 0;
 }
 
@@ -46,7 +49,8 @@ int site_find(struct site *site, const char *given, struct fault *fault)
         snprintf(site->path, sizeof site->path, "%s", below(path, existing));
         return open_directory(site, directory, &mount, fault);
     }
-    for (size_t length = existing; length > 1; length = (const char *)memrchr(path, '/', length) - path) {
+    for (size_t length = existing; length > 1;
+         length = (const char *)memrchr(path, '/', length) - path) {
         snprintf(directory, sizeof directory, "%.*s", (int)length, path);
         if (store_exists(directory)) {
             set_store(site, directory, below(path, length));
@@ -62,7 +66,8 @@ int site_find(struct site *site, const char *given, struct fault *fault)
     }
     if (access(path, R_OK) < 0 && errno != ENOENT)
         return fail(fault, -EACCES, "cannot open %s: %s", given, strerror(errno));
-    return fail(fault, -ENOENT, "%s %s; mount the store first, or give the path of the store", given,
+    return fail(fault, -ENOENT, "%s %s; mount the store first, or give the path of the store",
+                given,
                 access(path, F_OK) == 0 ? "is neither in a tractfs mount nor a tractfs store"
                                         : "does not exist, and is not in a tractfs mount or store");
 }
@@ -72,9 +77,11 @@ int site_open(struct site *site, enum site_use use, struct fault *fault)
     if (site->directory >= 0 || site->store)
         return 0;
     struct mount_entry mount;
-    bool read_only = use == SITE_READS || (use == SITE_WRITES_IF_ALLOWED && access(site->store_path, W_OK) < 0);
-    int error = store_open_patiently(site->store_path, &(struct store_options){.read_only = read_only}, &site->store,
-                                     &mount, fault);
+    bool read_only =
+        use == SITE_READS || (use == SITE_WRITES_IF_ALLOWED && access(site->store_path, W_OK) < 0);
+    int error =
+        store_open_patiently(site->store_path, &(struct store_options){.read_only = read_only},
+                             &site->store, &mount, fault);
     return error == -EISCONN ? open_directory(site, mount.directory, &mount, fault) : error;
 }
 
@@ -91,9 +98,11 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
     struct operation_context context = {.store = site->store,
                                         .caller = {geteuid(), getegid(), getpid()},
                                         .privileged = true,
-                                        .progress = operation_is_long(request) ? progress_begin() : NULL};
-    int error = site->store ? operation_run(&context, request, result, fault)
-                            : control_call(site->directory, request, context.progress, result, fault);
+                                        .progress =
+                                            operation_is_long(request) ? progress_begin() : NULL};
+    int error = site->store
+                    ? operation_run(&context, request, result, fault)
+                    : control_call(site->directory, request, context.progress, result, fault);
     progress_end();
     return error;
 }
@@ -110,11 +119,14 @@ void site_abandon(struct site *site)
     site_close(site, NULL);
 }
 
-int site_add_other(const struct site *site, const char *path, json_t *request, const char *key, struct fault *fault)
+int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
+                   struct fault *fault)
 {
     SITE(other);
     if (site_find(&other, path, fault) < 0 || strcmp(other.store_path, site->store_path) != 0)
-        return fail(fault, -EXDEV, "%s is not in the same mount or store as %s; give its whole path", path, site->real_path);
+        return fail(fault, -EXDEV,
+                    "%s is not in the same mount or store as %s; give its whole path", path,
+                    site->real_path);
     if (other.path[0] == '/') {
         request_set(request, key, other.path);
         return 0;
@@ -128,7 +140,8 @@ int site_add_other(const struct site *site, const char *path, json_t *request, c
     return 0;
 }
 
-static int add_time(struct invocation *invocation, json_t *request, const char *key, const char *text)
+static int add_time(struct invocation *invocation, json_t *request, const char *key,
+                    const char *text)
 {
     int64_t moment;
     if (!text)
@@ -141,15 +154,17 @@ static int add_time(struct invocation *invocation, json_t *request, const char *
 int request_new(struct invocation *invocation, const char *operation, json_t **request)
 {
     const char *const *flags = invocation->flags;
-    *request = json_pack("{ss sb sb sb sb sb sb sb}", "op", operation, "all", !!flags[FLAG_ALL], "compact",
-                         !!flags[FLAG_COMPACT], "discard", !!flags[FLAG_DISCARD], "dry_run", !!flags[FLAG_DRY_RUN],
-                         "partial", !!flags[FLAG_PARTIAL], "removed", !!flags[FLAG_REMOVED], "repair", !!flags[FLAG_REPAIR]);
+    *request = json_pack("{ss sb sb sb sb sb sb sb}", "op", operation, "all", !!flags[FLAG_ALL],
+                         "compact", !!flags[FLAG_COMPACT], "discard", !!flags[FLAG_DISCARD],
+                         "dry_run", !!flags[FLAG_DRY_RUN], "partial", !!flags[FLAG_PARTIAL],
+                         "removed", !!flags[FLAG_REMOVED], "repair", !!flags[FLAG_REPAIR]);
     request_set(*request, "as", flags[FLAG_AS]);
     int status = add_time(invocation, *request, "at", flags[FLAG_AT]);
     return status ? status : add_time(invocation, *request, "other_at", invocation->second_time);
 }
 
-int run_request(struct invocation *invocation, enum site_use use, json_t *request, const char *other_key, json_t **result)
+int run_request(struct invocation *invocation, enum site_use use, json_t *request,
+                const char *other_key, json_t **result)
 {
     struct fault *fault = &invocation->fault;
     SITE(site);
@@ -166,7 +181,8 @@ int run_request(struct invocation *invocation, enum site_use use, json_t *reques
     return 0;
 }
 
-int run_simple(struct invocation *invocation, const char *operation, enum site_use use, const char *name_key, json_t **result)
+int run_simple(struct invocation *invocation, const char *operation, enum site_use use,
+               const char *name_key, json_t **result)
 {
     AUTO_JSON json_t *request = NULL;
     int status = request_new(invocation, operation, &request);

@@ -33,7 +33,8 @@ int site_close(struct site *site, struct fault *fault);
 void site_abandon(struct site *site);
 
 /* Puts under `key` the path of a second place, which must be in the same store. */
-int site_add_other(const struct site *site, const char *path, json_t *request, const char *key, struct fault *fault);
+int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
+                   struct fault *fault);
 
 /* A request with the invocation's flags, and any --at. Returns an exit status or an error. */
 int request_new(struct invocation *invocation, const char *operation, json_t **request);
@@ -41,11 +42,11 @@ int request_new(struct invocation *invocation, const char *operation, json_t **r
 void request_set(json_t *request, const char *key, const char *text);
 
 /* Runs the request at the first operand. With --json it prints the result and gives NULL. */
-int run_request(struct invocation *invocation, enum site_use use, json_t *request, const char *other_key,
-                json_t **result);
+int run_request(struct invocation *invocation, enum site_use use, json_t *request,
+                const char *other_key, json_t **result);
 /* Both of those, for a request that needs no more than the second operand, under `name_key`. */
-int run_simple(struct invocation *invocation, const char *operation, enum site_use use, const char *name_key,
-               json_t **result);
+int run_simple(struct invocation *invocation, const char *operation, enum site_use use,
+               const char *name_key, json_t **result);
 
 /* ${XDG_DATA_HOME:-~/.local/share}/tractfs/NAME, with its links followed; likewise in the cache. */
 int default_path(const char *name, char path[PATH_MAX], struct fault *fault);

@@ -22,10 +22,12 @@ static size_t escape(struct bytes *out, const char *text)
         wchar_t character = (unsigned char)*text;
         int columns = character >= ' ' && character < 0x7f ? 1 : -1;
         taken = 1;
-        if (character > 0x7f && (unicode || (unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))) {
+        if (character > 0x7f &&
+            (unicode || (unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))) {
             locale_t before = uselocale(unicode);
             taken = mbrtowc(&character, text, left, &(mbstate_t){0});
-            bool turns_text = (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+            bool turns_text = (character >= 0x202a && character <= 0x202e) ||
+                              (character >= 0x2066 && character <= 0x2069);
             columns = taken > left || turns_text ? -1 : wcwidth(character);
             uselocale(before);
         }
@@ -43,7 +45,8 @@ static size_t escape(struct bytes *out, const char *text)
     return width;
 }
 
-__attribute__((format(printf, 2, 0))) static size_t format_safely(struct bytes *out, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static size_t
+format_safely(struct bytes *out, const char *format, va_list arguments)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
@@ -80,7 +83,8 @@ void complain(const char *format, ...)
 void print_json(const json_t *value)
 {
     /* Jansson leaves DEL as it is, and that too is a control character. */
-    AUTO_FREE char *text = json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    AUTO_FREE char *text =
+        json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     if (!text)
         abort();
     for (char *rest = text, *part; (part = strsep(&rest, "\x7f"));)
@@ -120,7 +124,8 @@ struct words human_time(const char *time)
 struct words counted(uint64_t count, const char *noun)
 {
     struct words words;
-    snprintf(words.text, sizeof words.text, "%" PRIu64 " %.24s%s", count, noun, count == 1 ? "" : "s");
+    snprintf(words.text, sizeof words.text, "%" PRIu64 " %.24s%s", count, noun,
+             count == 1 ? "" : "s");
     return words;
 }
 
@@ -129,12 +134,14 @@ struct words human_age(const char *time_text)
     static const struct {
         int64_t seconds;
         const char *noun;
-    } units[] = {{31557600, "year"}, {604800, "week"}, {86400, "day"}, {3600, "hour"}, {60, "minute"}, {1, "second"}};
+    } units[] = {{31557600, "year"}, {604800, "week"}, {86400, "day"},
+                 {3600, "hour"},     {60, "minute"},   {1, "second"}};
     int64_t age = time(NULL) - seconds_of(time_text);
     struct words words = {"just now"};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (age >= 2 * units[i].seconds) {
-            snprintf(words.text, sizeof words.text, "%.40s ago", counted(age / units[i].seconds, units[i].noun).text);
+            snprintf(words.text, sizeof words.text, "%.40s ago",
+                     counted(age / units[i].seconds, units[i].noun).text);
             break;
         }
     }
@@ -146,7 +153,8 @@ void print_coloured(enum colour colour, const char *text)
     static int wanted = -1;
     if (wanted < 0) {
         const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-        wanted = isatty(STDOUT_FILENO) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
+        wanted = isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+                 !(terminal && strcmp(terminal, "dumb") == 0);
     }
     if (wanted && colour != PLAIN)
         printf("\033[%dm%s\033[0m", colour, text);
@@ -181,7 +189,8 @@ void table_print(struct table *table)
         size_t column = i % columns;
         enum colour colour = reader_fixed(&cells, 1);
         size_t padding = table->widths[column] - reader_fixed(&cells, 2);
-        const char *text = (const char *)reader_take(&cells, strlen((const char *)cells.rest.data) + 1).data;
+        const char *text =
+            (const char *)reader_take(&cells, strlen((const char *)cells.rest.data) + 1).data;
         bool right = table->layout[column] == 'r';
         owed += right ? padding : 0;
         if (text[0]) {
@@ -211,7 +220,8 @@ static void interrupt(int signal)
     interrupted = true;
 }
 
-static bool show_progress(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
+static bool show_progress(struct progress *progress, const char *phase, uint64_t done,
+                          uint64_t total)
 {
     (void)progress;
     int64_t now = system_clock.steady(&system_clock);
@@ -219,7 +229,8 @@ static bool show_progress(struct progress *progress, const char *phase, uint64_t
         meter.next = now + (meter.on_terminal ? 100 * MILLISECOND : 5 * SECOND);
         char share[16] = "...";
         if (total)
-            snprintf(share, sizeof share, ": %d%%", (int)(100.0 * (double)least(done, total) / (double)total));
+            snprintf(share, sizeof share, ": %d%%",
+                     (int)(100.0 * (double)least(done, total) / (double)total));
         fprintf(stderr, meter.on_terminal ? "\r%s%s\033[K" : "%s%s\n", phase, share);
         meter.shown = meter.on_terminal;
     }
@@ -235,7 +246,8 @@ struct progress *progress_begin(void)
         sigaction(SIGTERM, &action, NULL);
         meter.progress.report = show_progress;
         meter.on_terminal = isatty(STDERR_FILENO);
-        meter.next = system_clock.steady(&system_clock) + (meter.on_terminal ? QUIET_START : SECOND);
+        meter.next =
+            system_clock.steady(&system_clock) + (meter.on_terminal ? QUIET_START : SECOND);
     }
     return &meter.progress;
 }

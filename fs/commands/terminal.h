@@ -49,11 +49,13 @@ struct table {
 
 /* The headings are separated by tabs. */
 void table_head(struct table *table, const char *headings);
-void table_cell(struct table *table, enum colour colour, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void table_cell(struct table *table, enum colour colour, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 /* Also frees it. */
 void table_print(struct table *table);
 
-/* Shows long work on standard error, and from the first call on makes SIGINT and SIGTERM cancel it. */
+/* Shows long work on standard error, and from the first call on makes SIGINT and SIGTERM cancel it.
+ */
 struct progress *progress_begin(void);
 void progress_end(void);
 

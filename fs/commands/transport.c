@@ -18,7 +18,8 @@ bool transport_needs_rclone(const char *remote)
     return remote[strcspn(remote, ":/")] == ':' && access(remote, F_OK) < 0;
 }
 
-static int rclone(const char *const *arguments, const char *action, const char *remote, struct fault *fault)
+static int rclone(const char *const *arguments, const char *action, const char *remote,
+                  struct fault *fault)
 {
     /* A dead server should be an error within a minute, since the next run resumes anyway. */
     setenv("RCLONE_RETRIES", "2", false);
@@ -26,13 +27,18 @@ static int rclone(const char *const *arguments, const char *action, const char *
     setenv("RCLONE_CONTIMEOUT", "15s", false);
     int status = process_run(arguments, fault);
     if (status == -ENOENT)
-        return fail(fault, -ENOSYS, "%s is an rclone remote, and rclone is not installed; install it, or give a directory", remote);
+        return fail(
+            fault, -ENOSYS,
+            "%s is an rclone remote, and rclone is not installed; install it, or give a directory",
+            remote);
     if (status <= 0)
         return status;
-    return fail(fault, status == RCLONE_NO_DIRECTORY ? -ENOENT : -ECOMM, "cannot %s %s: rclone says: %s", action, remote, fault->text);
+    return fail(fault, status == RCLONE_NO_DIRECTORY ? -ENOENT : -ECOMM,
+                "cannot %s %s: rclone says: %s", action, remote, fault->text);
 }
 
-static int rclone_copy(const struct transport *transport, bool upload, const char *const *names, size_t count, struct fault *fault)
+static int rclone_copy(const struct transport *transport, bool upload, const char *const *names,
+                       size_t count, struct fault *fault)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" LIST_NAME, transport->exchange);
@@ -41,8 +47,10 @@ static int rclone_copy(const struct transport *transport, bool upload, const cha
         fprintf(list, "%s\n", names[i]);
     if (!list || fclose(list) != 0)
         return fail(fault, -EIO, "cannot write %s: %s", path, strerror(errno));
-    const char *from = upload ? transport->exchange : transport->remote, *to = upload ? transport->remote : transport->exchange;
-    return rclone((const char *[]){"rclone", "copy", "--no-traverse", "--ignore-times", "--files-from-raw", path, "--", from, to, NULL},
+    const char *from = upload ? transport->exchange : transport->remote,
+               *to = upload ? transport->remote : transport->exchange;
+    return rclone((const char *[]){"rclone", "copy", "--no-traverse", "--ignore-times",
+                                   "--files-from-raw", path, "--", from, to, NULL},
                   upload ? "write to" : "read from", transport->remote, fault);
 }
 
@@ -55,7 +63,8 @@ static int copy_bytes(int from, int to, bool durably)
 }
 
 /* The draft has a name of its own, because another machine may be writing the same object. */
-static int copy_object(const char *from, const char *to, const char *name, bool durably, struct fault *fault)
+static int copy_object(const char *from, const char *to, const char *name, bool durably,
+                       struct fault *fault)
 {
     char source_path[PATH_MAX], draft[PATH_MAX], final[PATH_MAX];
     snprintf(source_path, sizeof source_path, "%s/%s", from, name);
@@ -72,7 +81,8 @@ static int copy_object(const char *from, const char *to, const char *name, bool 
         fchmod(copy, status.st_mode & 0666);
         error = copy_bytes(source, copy, durably);
     }
-    if (!error && (rename(draft, final) < 0 || (durably && fsync(directory) < 0 && errno != EINVAL)))
+    if (!error &&
+        (rename(draft, final) < 0 || (durably && fsync(directory) < 0 && errno != EINVAL)))
         error = -errno;
     if (error && copy >= 0)
         unlink(draft);
@@ -106,26 +116,31 @@ int transport_mirror(const struct transport *transport, struct fault *fault)
     if (!exchange)
         return fail(fault, -EIO, "cannot open %s: %s", transport->exchange, strerror(errno));
     if (transport->by_rclone) {
-        int error = rclone((const char *[]){"rclone", "sync", "--size-only", "--use-server-modtime", "--max-depth", "1", "--include",
-                                            "*.keys", "--include", "*.root", "--", transport->remote, transport->exchange, NULL},
-                           "read from", transport->remote, fault);
+        int error =
+            rclone((const char *[]){"rclone", "sync", "--size-only", "--use-server-modtime",
+                                    "--max-depth", "1", "--include", "*.keys", "--include",
+                                    "*.root", "--", transport->remote, transport->exchange, NULL},
+                   "read from", transport->remote, fault);
         remove_strays(exchange, -1, error == -ENOENT);
         return error == -ENOENT ? 0 : error;
     }
     AUTO(close_listing) DIR *remote = opendir(transport->remote);
     if (!remote && errno != ENOENT)
-        return fail(fault, -EIO, "cannot open the remote %s: %s", transport->remote, strerror(errno));
+        return fail(fault, -EIO, "cannot open the remote %s: %s", transport->remote,
+                    strerror(errno));
     remove_strays(exchange, remote ? dirfd(remote) : -1, true);
     for (const struct dirent *item; remote && (item = readdir(remote));) {
         struct stat theirs, ours;
         if (is_index(item->d_name) && fstatat(dirfd(remote), item->d_name, &theirs, 0) == 0 &&
-            (fstatat(dirfd(exchange), item->d_name, &ours, 0) < 0 || ours.st_size != theirs.st_size))
+            (fstatat(dirfd(exchange), item->d_name, &ours, 0) < 0 ||
+             ours.st_size != theirs.st_size))
             TRY(copy_object(transport->remote, transport->exchange, item->d_name, false, fault));
     }
     return 0;
 }
 
-int transport_upload(const struct transport *transport, const char *const *names, size_t count, struct fault *fault)
+int transport_upload(const struct transport *transport, const char *const *names, size_t count,
+                     struct fault *fault)
 {
     if (transport->by_rclone)
         return rclone_copy(transport, true, names, count, fault);
@@ -135,7 +150,8 @@ int transport_upload(const struct transport *transport, const char *const *names
     return 0;
 }
 
-int transport_download(const struct transport *transport, const char *const *names, size_t count, struct fault *fault)
+int transport_download(const struct transport *transport, const char *const *names, size_t count,
+                       struct fault *fault)
 {
     if (transport->by_rclone)
         return rclone_copy(transport, false, names, count, fault);

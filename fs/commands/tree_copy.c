@@ -22,7 +22,8 @@ static bool same_bytes(const char *original, const char *copy)
     posix_fadvise(b, 0, 0, POSIX_FADV_DONTNEED);
     for (;;) {
         ssize_t got = read(a, buffer, BLOCK);
-        if (got < 0 || read(b, buffer + BLOCK, BLOCK) != got || memcmp(buffer, buffer + BLOCK, got) != 0)
+        if (got < 0 || read(b, buffer + BLOCK, BLOCK) != got ||
+            memcmp(buffer, buffer + BLOCK, got) != 0)
             return false;
         if (!got)
             return true;
@@ -31,14 +32,15 @@ static bool same_bytes(const char *original, const char *copy)
 
 static bool same_entry(const FTSENT *original, const FTSENT *copy)
 {
-    if (!original || !copy || original->fts_info != copy->fts_info || original->fts_errno || copy->fts_errno ||
-        (original->fts_level && strcmp(original->fts_name, copy->fts_name) != 0))
+    if (!original || !copy || original->fts_info != copy->fts_info || original->fts_errno ||
+        copy->fts_errno || (original->fts_level && strcmp(original->fts_name, copy->fts_name) != 0))
         return false;
     if (original->fts_info == FTS_F)
         return same_bytes(original->fts_path, copy->fts_path);
     char a[PATH_MAX] = "", b[PATH_MAX] = "";
-    return original->fts_info != FTS_SL || (readlink(original->fts_path, a, sizeof a - 1) > 0 &&
-                                            readlink(copy->fts_path, b, sizeof b - 1) > 0 && strcmp(a, b) == 0);
+    return original->fts_info != FTS_SL ||
+           (readlink(original->fts_path, a, sizeof a - 1) > 0 &&
+            readlink(copy->fts_path, b, sizeof b - 1) > 0 && strcmp(a, b) == 0);
 }
 
 static int order_names(const FTSENT **a, const FTSENT **b)
@@ -54,7 +56,8 @@ static void close_walk(FTS **walk)
 
 static FTS *open_walk(const char *path)
 {
-    return fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_COMFOLLOW, order_names);
+    return fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_COMFOLLOW,
+                    order_names);
 }
 
 static int compare(const char *from, const char *to, struct fault *fault)
@@ -68,7 +71,8 @@ static int compare(const char *from, const char *to, struct fault *fault)
         if (!original && !copy)
             return 0;
         if (!same_entry(original, copy))
-            return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?", original ? original->fts_path : from);
+            return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
+                        original ? original->fts_path : from);
         if (progress_report(progress_begin(), "verifying", 0, 0) < 0)
             return fail(fault, -ECANCELED, "interrupted");
     }

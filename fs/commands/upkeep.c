@@ -10,15 +10,20 @@ int command_reclaim(struct invocation *invocation)
     AUTO_JSON json_t *result = NULL;
     bool dry_run = invocation->flags[FLAG_DRY_RUN];
     if (dry_run && invocation->flags[FLAG_COMPACT])
-        return misuse(invocation, "what --compact saves is known only by doing it; leave out --dry-run");
-    int status = run_simple(invocation, "reclaim", dry_run ? SITE_READS : SITE_WRITES, NULL, &result);
+        return misuse(invocation,
+                      "what --compact saves is known only by doing it; leave out --dry-run");
+    int status =
+        run_simple(invocation, "reclaim", dry_run ? SITE_READS : SITE_WRITES, NULL, &result);
     if (status || !result)
         return status;
-    say("%s %s: %s and %s", dry_run ? "Would free about" : "Freed", human_size(number_of(result, "freed")).text,
-        counted(number_of(result, "orphans"), "orphan").text, counted(number_of(result, "removed_saves"), "removed save").text);
+    say("%s %s: %s and %s", dry_run ? "Would free about" : "Freed",
+        human_size(number_of(result, "freed")).text,
+        counted(number_of(result, "orphans"), "orphan").text,
+        counted(number_of(result, "removed_saves"), "removed save").text);
     if (invocation->flags[FLAG_COMPACT])
         say("Compacted %s", counted(number_of(result, "compacted"), "blob").text);
-    say("The store %s %s", dry_run ? "would take" : "now takes", human_size(number_of(result, "after")).text);
+    say("The store %s %s", dry_run ? "would take" : "now takes",
+        human_size(number_of(result, "after")).text);
     return 0;
 }
 
@@ -26,18 +31,21 @@ static void print_damage(json_t *damage, const char *label)
 {
     size_t index;
     json_t *item;
-    json_array_foreach(damage, index, item) {
-        print_coloured(truth_of(item, "repaired") ? GREEN : RED, truth_of(item, "repaired") ? "repaired" : label);
+    json_array_foreach (damage, index, item) {
+        print_coloured(truth_of(item, "repaired") ? GREEN : RED,
+                       truth_of(item, "repaired") ? "repaired" : label);
         if (json_object_get(item, "file")) {
             say(" store file %s: %s", text_of(item, "file"), text_of(item, "problem"));
             continue;
         }
-        const char *save = text_of(item, "save"), *checkpoint = text_of(item, "checkpoint"), *path = text_of(item, "path");
+        const char *save = text_of(item, "save"), *checkpoint = text_of(item, "checkpoint"),
+                   *path = text_of(item, "path");
         const char *problem = text_of(item, "problem");
         bool plain = strcmp(problem, "it is damaged") == 0;
-        say(" %s%s%s%s%s%s%s%s%s", save, checkpoint[0] ? "/" CHECKPOINTS_NAME "/" : "", checkpoint, save[0] && path[0] ? "/" : "",
-            path, truth_of(item, "directory") ? "/" : "", truth_of(item, "removed") ? " (in a removed save)" : "",
-            plain ? "" : ": ", plain ? "" : problem);
+        say(" %s%s%s%s%s%s%s%s%s", save, checkpoint[0] ? "/" CHECKPOINTS_NAME "/" : "", checkpoint,
+            save[0] && path[0] ? "/" : "", path, truth_of(item, "directory") ? "/" : "",
+            truth_of(item, "removed") ? " (in a removed save)" : "", plain ? "" : ": ",
+            plain ? "" : problem);
     }
 }
 
@@ -48,13 +56,15 @@ static void print_check(const json_t *result, bool repaired)
     for (size_t i = 0; i < json_array_size(damage); i++)
         paths += json_object_get(json_array_get(damage, i), "path") != NULL;
     print_damage(damage, "damaged");
-    say("Checked %s, %s: %s", counted(number_of(result, "blobs"), "blob").text, human_size(number_of(result, "bytes")).text,
+    say("Checked %s, %s: %s", counted(number_of(result, "blobs"), "blob").text,
+        human_size(number_of(result, "bytes")).text,
         truth_of(result, "truncated") ? "there is more damage than is listed"
         : paths                       ? "there is damage"
         : truth_of(result, "ok")      ? "all is sound"
                                       : "every save reads whole");
     if (paths)
-        say("To mend an area, write the same bytes again or use --repair --from REMOTE; or load a sound checkpoint.");
+        say("To mend an area, write the same bytes again or use --repair --from REMOTE; or load a "
+            "sound checkpoint.");
     if (!truth_of(result, "ok") && !repaired)
         say("'tractfs check --repair' rebuilds the store's own files.");
 }
@@ -100,8 +110,10 @@ int command_extract(struct invocation *invocation)
     if (error)
         return fail(fault, error, "cannot use %s: %s", invocation->operands[2], strerror(-error));
     if (path_is_within(directory, site.store_path) ||
-        (mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.store, site.store_path) == 0))
-        return fail(fault, -EINVAL, "%s is in the store itself; choose a directory outside it", invocation->operands[2]);
+        (mount_table_find_holder(directory, &mount) == 0 &&
+         strcmp(mount.store, site.store_path) == 0))
+        return fail(fault, -EINVAL, "%s is in the store itself; choose a directory outside it",
+                    invocation->operands[2]);
     snprintf(inner, sizeof inner, "/%s", invocation->operands[1]);
     request_set(request, "path", inner);
     request_set(request, "directory", directory);

@@ -14,7 +14,8 @@
 /* Leaves the signals blocked, so that what has to follow the program is not cut short. */
 static int run_program(char **program)
 {
-    static const int heeded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    static const int heeded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                 SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(heeded); i++)
@@ -42,9 +43,11 @@ static int find_mounted(struct site *site, const char *path, struct fault *fault
 {
     TRY(default_store_mount_for(path, fault));
     if (site_find(site, path, fault) < 0 && access(path, F_OK) == 0)
-        return fail(fault, -ENOENT, "%s is not a save in a tractfs mount; 'tractfs adopt' makes it one", path);
+        return fail(fault, -ENOENT,
+                    "%s is not a save in a tractfs mount; 'tractfs adopt' makes it one", path);
     if (site->directory < 0 && site->store_path[0] && site->path[0] == '/')
-        return fail(fault, -ENOTCONN, "%s is in a store; mount that, and give the save's path in the mount", path);
+        return fail(fault, -ENOTCONN,
+                    "%s is in a store; mount that, and give the save's path in the mount", path);
     return site->directory < 0 ? -ENOENT : 0;
 }
 

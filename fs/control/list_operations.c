@@ -24,10 +24,10 @@ static int list_saves(struct call *call)
         const struct save_info *info = &BYTES_ITEMS(&infos, struct save_info)[i];
         if (info->removed != call_flag(call, "removed") || !access_owns(call, info->uid))
             continue;
-        json_t *item = json_pack("{so so so sI}", "name", json_name(&info->name), "time",
-                                 json_time(clock_timespec(info->time)), "prev",
-                                 json_name(&info->prev), "checkpoints",
-                                 (json_int_t)info->checkpoints);
+        json_t *item =
+            json_pack("{so so so sI}", "name", json_name(&info->name), "time",
+                      json_time(clock_timespec(info->time)), "prev", json_name(&info->prev),
+                      "checkpoints", (json_int_t)info->checkpoints);
         TRY(call_append(call, saves, with_totals(call, item, info->areas, info->size)));
     }
     return call_answer(call, json_pack("{sO}", "saves", saves));
@@ -110,7 +110,7 @@ int operation_log(struct call *call)
     if (!json_array_size(versions) && !json_array_size(damaged))
         return fail(call->fault, -ENOENT, "'%s' is in neither the save '%s' nor its checkpoints",
                     next.path, next.save);
-    return call_answer(call, json_pack("{so so sO sO}", "save", json_text(next.save), "path",
-                                       json_text(next.path), "versions", versions, "damaged",
-                                       damaged));
+    return call_answer(call,
+                       json_pack("{so so sO sO}", "save", json_text(next.save), "path",
+                                 json_text(next.path), "versions", versions, "damaged", damaged));
 }

@@ -28,18 +28,19 @@ static int note_area(void *context, const struct difference *difference)
     char path[PATH_MAX] = "";
     struct cell cell;
     if (!S_ISREG(difference->after.mode) || target_join(path, target->save.text, NULL) < 0 ||
-        target_join(path, target->path, NULL) < 0 || target_join(path, difference->path, NULL) < 0 ||
-        !grid_parse(path, &cell))
+        target_join(path, target->path, NULL) < 0 ||
+        target_join(path, difference->path, NULL) < 0 || !grid_parse(path, &cell))
         return 0;
     bool is_player = false;
     double juice = host ? host->juice(host, path, &is_player) : 0;
     json_t *change = json_object_get(survey->changed, difference->path);
     return call_append(survey->call, survey->areas,
-                       json_pack("{so sI sI sI so sf sb sO?}", "path", json_text(difference->path), "x",
-                                 (json_int_t)cell.axes[0].value, "y", (json_int_t)cell.axes[1].value, "z",
+                       json_pack("{so sI sI sI so sf sb sO?}", "path", json_text(difference->path),
+                                 "x", (json_int_t)cell.axes[0].value, "y",
+                                 (json_int_t)cell.axes[1].value, "z",
                                  (json_int_t)cell.axes[2].value, "grid",
-                                 json_sprintf("%016llx", (unsigned long long)cell.grid), "juice", juice, "player",
-                                 is_player, "change", change));
+                                 json_sprintf("%016llx", (unsigned long long)cell.grid), "juice",
+                                 juice, "player", is_player, "change", change));
 }
 
 int operation_map(struct call *call)
@@ -51,8 +52,9 @@ int operation_map(struct call *call)
     struct state next = target_state(&call->target), prev = next;
     TRY(call_find_save(call, next.save, false, &info));
     prev.checkpoint = name_or_null(&info.prev);
-    TRY(save_diff(call->store, prev.checkpoint ? &prev : NULL, &next, note_change, &survey, call->fault));
+    TRY(save_diff(call->store, prev.checkpoint ? &prev : NULL, &next, note_change, &survey,
+                  call->fault));
     TRY(save_diff(call->store, NULL, &next, note_area, &survey, call->fault));
-    return call_answer(call, json_pack("{so so sO}", "save", json_name(&info.name), "prev", json_name(&info.prev),
-                                       "areas", areas));
+    return call_answer(call, json_pack("{so so sO}", "save", json_name(&info.name), "prev",
+                                       json_name(&info.prev), "areas", areas));
 }

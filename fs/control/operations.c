@@ -74,7 +74,8 @@ static int run_checked(struct call *call, const char *name)
     const struct operation *operation = find(call->request);
     if (!operation)
         return fail(call->fault, -ENOSYS,
-                    "the daemon does not know '%s'; if tractfs was upgraded, mount the store again", name);
+                    "the daemon does not know '%s'; if tractfs was upgraded, mount the store again",
+                    name);
     struct target *target = &call->target;
     if (operation->audience == PRIVILEGED)
         TRY(access_require_privilege(call, name));

@@ -30,7 +30,8 @@ int process_start(const char *const *arguments, int errors, pid_t *pid)
         posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
-    int error = posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments, environ);
+    int error =
+        posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return -error;
@@ -63,13 +64,15 @@ int process_run(const char *const *arguments, struct fault *fault)
         fclose(output);
     else
         close(ends[0]);
-    return error ? fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error)) : process_wait(pid);
+    return error ? fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error))
+                 : process_wait(pid);
 }
 
 static bool link_leads_into(int directory, const char *name, const char *path)
 {
     char target[PATH_MAX] = "";
-    return readlinkat(directory, name, target, sizeof target - 1) > 0 && path_is_within(target, path);
+    return readlinkat(directory, name, target, sizeof target - 1) > 0 &&
+           path_is_within(target, path);
 }
 
 static bool has_open(int process, const char *path)
@@ -93,11 +96,12 @@ bool processes_using(const char *directory, bool working_too, char *text, size_t
         return false;
     for (const struct dirent *item; (item = readdir(all));) {
         long pid = strtol(item->d_name, NULL, 10);
-        AUTO_CLOSE int process = pid > 0 && pid != getpid()
-                                     ? openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                                     : -1;
-        if (process < 0 ||
-            !((working_too && link_leads_into(process, "cwd", directory)) || has_open(process, directory)))
+        AUTO_CLOSE int process =
+            pid > 0 && pid != getpid()
+                ? openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                : -1;
+        if (process < 0 || !((working_too && link_leads_into(process, "cwd", directory)) ||
+                             has_open(process, directory)))
             continue;
         char name[32] = "";
         AUTO_CLOSE int comm = openat(process, "comm", O_RDONLY | O_CLOEXEC);

@@ -8,8 +8,8 @@
 
 #include "core/base/fault.h"
 
-/* Starts a program from PATH, never through a shell, with default signal handling. If `errors` is not
- * negative it takes the program's output, and its input is empty. */
+/* Starts a program from PATH, never through a shell, with default signal handling. If `errors` is
+ * not negative it takes the program's output, and its input is empty. */
 int process_start(const char *const *arguments, int errors, pid_t *pid);
 /* The exit status, or 128 and the signal that ended it. */
 int process_wait(pid_t pid);

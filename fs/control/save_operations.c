@@ -79,11 +79,11 @@ int operation_load(struct call *call)
                     "an area of the save '%s' is open for writing; quit the game first",
                     state.save);
     TRY(error);
-    return call_answer(call, json_pack("{so so so so sI}", "save", json_text(state.save), "path",
-                                       state.path ? json_text(state.path) : json_null(),
-                                       "checkpoint", json_name(&loaded.checkpoint), "undo",
-                                       json_name(&loaded.undo), "changed",
-                                       (json_int_t)loaded.changed));
+    return call_answer(call,
+                       json_pack("{so so so so sI}", "save", json_text(state.save), "path",
+                                 state.path ? json_text(state.path) : json_null(), "checkpoint",
+                                 json_name(&loaded.checkpoint), "undo", json_name(&loaded.undo),
+                                 "changed", (json_int_t)loaded.changed));
 }
 
 int operation_fork(struct call *call)

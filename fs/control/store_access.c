@@ -24,8 +24,8 @@ static bool is_served(const char *path, struct mount_entry *mount)
     return false;
 }
 
-int store_open_patiently(const char *path, const struct store_options *options, struct store **store,
-                         struct mount_entry *mount, struct fault *fault)
+int store_open_patiently(const char *path, const struct store_options *options,
+                         struct store **store, struct mount_entry *mount, struct fault *fault)
 {
     for (int64_t waited = 0;; waited += RETRY) {
         int error = store_open(path, options, store, fault);
@@ -33,7 +33,8 @@ int store_open_patiently(const char *path, const struct store_options *options, 
             return error;
         if (waited >= SIGNAL_GRACE && is_served(path, mount))
             return fail(fault, -EISCONN,
-                        "the store %s is already mounted on %s; use it there, or run 'tractfs unmount' first",
+                        "the store %s is already mounted on %s; use it there, or run 'tractfs "
+                        "unmount' first",
                         path, mount->directory);
         if (waited >= PATIENCE)
             return fail(fault, error,

@@ -8,8 +8,8 @@
 
 /* Waits for a daemon that is leaving, and for a while for any other holder. -EISCONN, with `mount`
  * set, if a daemon goes on serving it. The path is as realpath gives it. */
-int store_open_patiently(const char *path, const struct store_options *options, struct store **store,
-                         struct mount_entry *mount, struct fault *fault);
+int store_open_patiently(const char *path, const struct store_options *options,
+                         struct store **store, struct mount_entry *mount, struct fault *fault);
 
 /* Asks the daemon of a mount point. */
 int daemon_identify(const char *directory, struct daemon_identity *identity);

@@ -20,12 +20,12 @@ int operation_reclaim(struct call *call)
     struct reclaimed done = {0};
     TRY(require_store(call));
     TRY(store_reclaim(call->store, &options, call->context->progress, &done, call->fault));
-    return call_answer(
-        call, json_pack("{sb sI sI sI sI sI sI}", "dry_run", options.dry_run, "freed",
-                        (json_int_t)done.freed, "orphans", (json_int_t)done.orphans,
-                        "removed_saves", (json_int_t)done.removed_saves, "compacted",
-                        (json_int_t)done.compacted, "before", (json_int_t)done.before, "after",
-                        (json_int_t)done.after));
+    return call_answer(call,
+                       json_pack("{sb sI sI sI sI sI sI}", "dry_run", options.dry_run, "freed",
+                                 (json_int_t)done.freed, "orphans", (json_int_t)done.orphans,
+                                 "removed_saves", (json_int_t)done.removed_saves, "compacted",
+                                 (json_int_t)done.compacted, "before", (json_int_t)done.before,
+                                 "after", (json_int_t)done.after));
 }
 
 /* "set" holds the settings to change. Null is unlimited, there and in the result. */
@@ -57,14 +57,16 @@ int operation_stats(struct call *call)
     struct operation_host *host = call->context->host;
     TRY(require_store(call));
     store_stats(call->store, &stats);
-    TRY(call_answer(call, json_pack("{sb sI sI sI sI sI sI sI sI sI sI so}", "mounted", host != NULL, "blobs",
-                                    (json_int_t)stats.blobs, "packs", (json_int_t)stats.packs, "pack_bytes",
-                                    (json_int_t)stats.pack_bytes, "nodes", (json_int_t)stats.nodes,
-                                    "cache_bytes", (json_int_t)stats.cache_bytes, "dirty_bytes",
-                                    (json_int_t)stats.dirty_bytes, "blob_hits", (json_int_t)stats.cache_hits,
-                                    "blob_misses", (json_int_t)stats.cache_misses, "decoded_bytes",
-                                    (json_int_t)stats.decoded_bytes, "commits", (json_int_t)stats.commits,
-                                    "stopped", stats.stopped ? json_text(stats.why_stopped.text) : json_null())));
+    TRY(call_answer(
+        call,
+        json_pack("{sb sI sI sI sI sI sI sI sI sI sI so}", "mounted", host != NULL, "blobs",
+                  (json_int_t)stats.blobs, "packs", (json_int_t)stats.packs, "pack_bytes",
+                  (json_int_t)stats.pack_bytes, "nodes", (json_int_t)stats.nodes, "cache_bytes",
+                  (json_int_t)stats.cache_bytes, "dirty_bytes", (json_int_t)stats.dirty_bytes,
+                  "blob_hits", (json_int_t)stats.cache_hits, "blob_misses",
+                  (json_int_t)stats.cache_misses, "decoded_bytes", (json_int_t)stats.decoded_bytes,
+                  "commits", (json_int_t)stats.commits, "stopped",
+                  stats.stopped ? json_text(stats.why_stopped.text) : json_null())));
     return host ? host->add_stats(host, call->result) : 0;
 }
 
@@ -75,13 +77,14 @@ static json_t *json_text_or_null(const char *text)
 
 static int collect_damage(void *array, const struct damage *damage)
 {
-    json_t *item = damage->file
-                       ? json_pack("{ss ss sb}", "file", damage->file, "problem", damage->problem, "repaired",
-                                   damage->repaired)
-                       : json_pack("{so so so sb sb ss}", "save", json_text(damage->save), "checkpoint",
-                                   json_text_or_null(damage->checkpoint), "path", json_text(damage->path),
-                                   "directory", damage->directory, "removed", damage->removed, "problem",
-                                   damage->problem ? damage->problem : "it is damaged");
+    json_t *item =
+        damage->file
+            ? json_pack("{ss ss sb}", "file", damage->file, "problem", damage->problem, "repaired",
+                        damage->repaired)
+            : json_pack("{so so so sb sb ss}", "save", json_text(damage->save), "checkpoint",
+                        json_text_or_null(damage->checkpoint), "path", json_text(damage->path),
+                        "directory", damage->directory, "removed", damage->removed, "problem",
+                        damage->problem ? damage->problem : "it is damaged");
     return json_array_append_new(array, item) ? -ENOMEM : 0;
 }
 
@@ -90,11 +93,12 @@ int operation_check(struct call *call)
     AUTO_JSON json_t *damage = json_array();
     struct checked checked;
     TRY(require_store(call));
-    TRY(store_check(call->store, call_flag(call, "repair"), call->context->progress, collect_damage, damage,
-                    &checked, call->fault));
-    return call_answer(call, json_pack("{sb sI sI sO sb}", "ok", !checked.damaged && !checked.truncated, "blobs",
-                                       (json_int_t)checked.blobs, "bytes", (json_int_t)checked.bytes, "damage",
-                                       damage, "truncated", checked.truncated));
+    TRY(store_check(call->store, call_flag(call, "repair"), call->context->progress, collect_damage,
+                    damage, &checked, call->fault));
+    return call_answer(
+        call, json_pack("{sb sI sI sO sb}", "ok", !checked.damaged && !checked.truncated, "blobs",
+                        (json_int_t)checked.blobs, "bytes", (json_int_t)checked.bytes, "damage",
+                        damage, "truncated", checked.truncated));
 }
 
 int operation_extract(struct call *call)
@@ -107,8 +111,8 @@ int operation_extract(struct call *call)
     struct extracted done;
     if (!state.checkpoint)
         call_drain(call, state.save);
-    TRY(store_extract(call->store, &state, directory, call_flag(call, "partial"), call->context->progress,
-                      collect_damage, lost, &done, call->fault));
+    TRY(store_extract(call->store, &state, directory, call_flag(call, "partial"),
+                      call->context->progress, collect_damage, lost, &done, call->fault));
     return call_answer(call, json_pack("{sI sI sO}", "areas", (json_int_t)done.areas, "bytes",
                                        (json_int_t)done.bytes, "lost", lost));
 }
@@ -119,20 +123,23 @@ int operation_usage(struct call *call)
     AUTO_BYTES struct bytes usages = {0};
     AUTO_JSON json_t *items = json_array();
     struct store_usage whole;
-    TRY(store_usage(call->store, name_or_null(&target->save), &usages, &whole, call->context->progress, call->fault));
+    TRY(store_usage(call->store, name_or_null(&target->save), &usages, &whole,
+                    call->context->progress, call->fault));
     for (size_t i = 0; i < BYTES_COUNT(&usages, struct usage); i++) {
         const struct usage *usage = BYTES_ITEMS(&usages, struct usage) + i;
         if (target->checkpoint.text[0] && strcmp(target->checkpoint.text, usage->name.text) != 0)
             continue;
         TRY(call_append(call, items,
                         json_pack("{so so sI sI sI sI}", "name", json_name(&usage->name), "time",
-                                  json_time(clock_timespec(usage->time)), "areas", (json_int_t)usage->areas,
-                                  "logical", (json_int_t)usage->size, "stored", (json_int_t)usage->stored,
-                                  "frees", (json_int_t)usage->exclusive)));
+                                  json_time(clock_timespec(usage->time)), "areas",
+                                  (json_int_t)usage->areas, "logical", (json_int_t)usage->size,
+                                  "stored", (json_int_t)usage->stored, "frees",
+                                  (json_int_t)usage->exclusive)));
     }
     if (target->checkpoint.text[0] && !json_array_size(items))
         return -ENOENT;
     return call_answer(call, json_pack("{so sO sI sI}", "save", json_name(&target->save),
-                                       target->save.text[0] ? "checkpoints" : "saves", items, "total",
-                                       (json_int_t)whole.total, "reclaimable", (json_int_t)whole.reclaimable));
+                                       target->save.text[0] ? "checkpoints" : "saves", items,
+                                       "total", (json_int_t)whole.total, "reclaimable",
+                                       (json_int_t)whole.reclaimable));
 }

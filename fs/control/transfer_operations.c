@@ -15,7 +15,7 @@ static int take_saves(struct call *call, struct bytes *saves)
 {
     json_t *names = json_object_get(call->request, "saves"), *name;
     size_t index;
-    json_array_foreach(names, index, name) {
+    json_array_foreach (names, index, name) {
         char *text = bytes_room(saves, sizeof text) ? json_text_bytes(name) : NULL;
         if (!text)
             return -EINVAL;
@@ -30,14 +30,16 @@ static int answer(struct call *call, const struct transfer *transfer)
     AUTO_JSON json_t *objects = json_array();
     AUTO_JSON json_t *saves = json_array();
     for (size_t i = 0; i < BYTES_COUNT(&transfer->objects, struct name); i++)
-        TRY(call_append(call, objects, json_name(BYTES_ITEMS(&transfer->objects, struct name) + i)));
+        TRY(call_append(call, objects,
+                        json_name(BYTES_ITEMS(&transfer->objects, struct name) + i)));
     for (size_t i = 0; i < BYTES_COUNT(&transfer->outcomes, struct transferred); i++) {
         const struct transferred *save = BYTES_ITEMS(&transfer->outcomes, struct transferred) + i;
-        TRY(call_append(call, saves, json_pack("{so so ss}", "name", json_name(&save->save), "local",
-                                               json_name(&save->local), "outcome", outcomes[save->outcome])));
+        TRY(call_append(call, saves,
+                        json_pack("{so so ss}", "name", json_name(&save->save), "local",
+                                  json_name(&save->local), "outcome", outcomes[save->outcome])));
     }
-    return call_answer(call, json_pack("{sb sO sO sI}", "done", transfer->done, "objects", objects, "saves", saves,
-                                       "ignored", (json_int_t)transfer->ignored));
+    return call_answer(call, json_pack("{sb sO sO sI}", "done", transfer->done, "objects", objects,
+                                       "saves", saves, "ignored", (json_int_t)transfer->ignored));
 }
 
 static int run_round(struct call *call, transfer_function *function)

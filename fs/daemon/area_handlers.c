@@ -1,5 +1,5 @@
-/* Requests on open areas. There is no handler for FLUSH, which says nothing, or for locks, which the
- * kernel keeps by itself. */
+/* Requests on open areas. There is no handler for FLUSH, which says nothing, or for locks, which
+ * the kernel keeps by itself. */
 #include <fcntl.h>
 
 #include "fs/daemon/server.h"
@@ -20,7 +20,8 @@ void order_after_prefetch(struct server *server, const struct node *node)
         area_cache_await_push(&server->cache);
 }
 
-static void describe_handle(struct server *server, struct handle *handle, struct fuse_file_info *file)
+static void describe_handle(struct server *server, struct handle *handle,
+                            struct fuse_file_info *file)
 {
     file->fh = (uintptr_t)handle;
     file->keep_cache = true;
@@ -52,7 +53,8 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
         area_release(server->store, handle);
 }
 
-static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, struct fuse_file_info *file)
+static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
@@ -73,7 +75,8 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     notices_watch_nodes(server);
 }
 
-static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset, struct fuse_file_info *file)
+static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+                    struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
     if (is_control(server, number)) {
@@ -84,15 +87,16 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
     if (size >= SHARED_READ)
         loop_share_work(server->loop);
     AUTO_FREE char *buffer = malloc(size + 1);
-    ssize_t got = buffer ? area_read(server->store, pointer_of(file->fh), buffer, size, offset) : -ENOMEM;
+    ssize_t got =
+        buffer ? area_read(server->store, pointer_of(file->fh), buffer, size, offset) : -ENOMEM;
     if (got < 0)
         reply_status(request, (int)got);
     else
         fuse_reply_buf(request, buffer, got);
 }
 
-static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t size, off_t offset,
-                     struct fuse_file_info *file)
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t size,
+                     off_t offset, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
     struct view data = {(const uint8_t *)bytes, size};
@@ -119,40 +123,48 @@ static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
     reply_status(request, 0);
 }
 
-static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
+static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,
+                     struct fuse_file_info *file)
 {
     (void)data_only;
     struct server *server = server_of(request);
     loop_step_aside(server->loop);
-    reply_status(request, is_control(server, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
+    reply_status(request,
+                 is_control(server, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
 }
 
-static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t length,
-                         struct fuse_file_info *file)
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset,
+                         off_t length, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    reply_status(request, is_control(server, number) ? -EINVAL
-                                                     : area_allocate(server->store, pointer_of(file->fh), mode, offset, length));
+    reply_status(request,
+                 is_control(server, number)
+                     ? -EINVAL
+                     : area_allocate(server->store, pointer_of(file->fh), mode, offset, length));
 }
 
-static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence, struct fuse_file_info *file)
+static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int whence,
+                     struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    int64_t found = is_control(server, number) ? -ENXIO : area_seek(server->store, pointer_of(file->fh), offset, whence);
+    int64_t found = is_control(server, number)
+                        ? -ENXIO
+                        : area_seek(server->store, pointer_of(file->fh), offset, whence);
     if (found < 0)
         reply_status(request, (int)found);
     else
         fuse_reply_lseek(request, found);
 }
 
-static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset, struct fuse_file_info *from_file,
-                    fuse_ino_t to, off_t to_offset, struct fuse_file_info *to_file, size_t length, int flags)
+static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset,
+                    struct fuse_file_info *from_file, fuse_ino_t to, off_t to_offset,
+                    struct fuse_file_info *to_file, size_t length, int flags)
 {
     struct server *server = server_of(request);
     ssize_t copied = flags || is_control(server, from) || is_control(server, to)
                          ? -EINVAL
-                         : area_copy(server->store, pointer_of(from_file->fh), from_offset, pointer_of(to_file->fh),
-                                     to_offset, least(length, COPY_MAX));
+                         : area_copy(server->store, pointer_of(from_file->fh), from_offset,
+                                     pointer_of(to_file->fh), to_offset, least(length, COPY_MAX));
     if (copied < 0)
         reply_status(request, (int)copied);
     else

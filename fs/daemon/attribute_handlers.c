@@ -5,7 +5,8 @@
 #include "fs/control/target.h"
 #include "fs/daemon/server.h"
 
-static void reply_attributes(fuse_req_t request, const struct node *node, int error, struct stat *status)
+static void reply_attributes(fuse_req_t request, const struct node *node, int error,
+                             struct stat *status)
 {
     if (error) {
         reply_status(request, error);
@@ -86,7 +87,8 @@ static void reply_value(fuse_req_t request, int error, const struct bytes *value
 }
 
 /* The attributes that the area cache keeps. */
-static int get_own_xattr(struct server *server, struct node *node, const char *name, struct bytes *value)
+static int get_own_xattr(struct server *server, struct node *node, const char *name,
+                         struct bytes *value)
 {
     AUTO_FREE char *path = NULL;
     struct stat status;
@@ -113,8 +115,11 @@ static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name,
     struct server *server = server_of(request);
     struct node *node = node_of(server, number);
     AUTO_BYTES struct bytes value = {0};
-    bool own = strncmp(name, OWN_XATTR_PREFIX, strlen(OWN_XATTR_PREFIX)) == 0 && strcmp(name, VERSION_XATTR) != 0;
-    reply_value(request, own ? get_own_xattr(server, node, name, &value) : node_get_xattr(server->store, node, name, &value),
+    bool own = strncmp(name, OWN_XATTR_PREFIX, strlen(OWN_XATTR_PREFIX)) == 0 &&
+               strcmp(name, VERSION_XATTR) != 0;
+    reply_value(request,
+                own ? get_own_xattr(server, node, name, &value)
+                    : node_get_xattr(server->store, node, name, &value),
                 &value, room);
     if (own)
         chore_wake(&server->prefetcher);
@@ -124,7 +129,8 @@ static void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t room)
 {
     struct server *server = server_of(request);
     AUTO_BYTES struct bytes names = {0};
-    reply_value(request, node_list_xattrs(server->store, node_of(server, number), &names), &names, room);
+    reply_value(request, node_list_xattrs(server->store, node_of(server, number), &names), &names,
+                room);
 }
 
 /* An empty value, like a removal, lets the player follow opens again. */
@@ -144,7 +150,8 @@ static int name_player(struct server *server, struct node *node, const char *val
     return 0;
 }
 
-static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value, size_t size, int flags)
+static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+                        size_t size, int flags)
 {
     struct server *server = server_of(request);
     struct node *node = node_of(server, number);
@@ -153,15 +160,17 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
         reply_status(request, error == -ENODATA ? 0 : error);
         return;
     }
-    reply_status(request, node_set_xattr(server->store, node, name, (struct view){(const uint8_t *)value, size}, flags));
+    reply_status(request, node_set_xattr(server->store, node, name,
+                                         (struct view){(const uint8_t *)value, size}, flags));
 }
 
 static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
 {
     struct server *server = server_of(request);
     struct node *node = node_of(server, number);
-    reply_status(request, strcmp(name, PLAYER_XATTR) == 0 ? name_player(server, node, NULL, 0)
-                                                          : node_remove_xattr(server->store, node, name));
+    reply_status(request, strcmp(name, PLAYER_XATTR) == 0
+                              ? name_player(server, node, NULL, 0)
+                              : node_remove_xattr(server->store, node, name));
 }
 
 void add_attribute_handlers(struct fuse_lowlevel_ops *handlers)

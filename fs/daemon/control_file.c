@@ -27,7 +27,7 @@ void control_file_release(struct server *server, struct fuse_file_info *file)
 
 void control_files_close(struct server *server)
 {
-    list_for_each(link, &server->control_files)
+    list_for_each (link, &server->control_files)
         close_file(list_item(link, struct control_file, link));
     bytes_free(&server->last_answer);
 }
@@ -68,7 +68,8 @@ void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *f
         memmove(answers->data, answers->data + size, answers->size -= size);
 }
 
-static int run_line(fuse_req_t request, const char *path, const char *line, struct control_file *control)
+static int run_line(fuse_req_t request, const char *path, const char *line,
+                    struct control_file *control)
 {
     struct server *server = server_of(request);
     struct operation_context context = context_for(request);
@@ -93,12 +94,15 @@ static int run_line(fuse_req_t request, const char *path, const char *line, stru
     return error;
 }
 
-void control_file_write(fuse_req_t request, struct node *node, struct view data, struct fuse_file_info *file)
+void control_file_write(fuse_req_t request, struct node *node, struct view data,
+                        struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
     AUTO_FREE char *path = NULL;
     AUTO_FREE char *text = strndup((const char *)data.data, data.size);
-    int error = !loop_step_aside(server->loop) ? -ESHUTDOWN : !text ? -ENOMEM : node_path(server->store, node, &path);
+    int error = !loop_step_aside(server->loop) ? -ESHUTDOWN
+                : !text                        ? -ENOMEM
+                                               : node_path(server->store, node, &path);
     for (char *rest = text, *line; !error && (line = strsep(&rest, "\r\n"));)
         if (line[strspn(line, " \t")])
             error = run_line(request, path, line, pointer_of(file->fh));

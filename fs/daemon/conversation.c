@@ -7,7 +7,8 @@
 
 #define REPORT_INTERVAL (100 * MILLISECOND)
 
-static bool note_progress(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
+static bool note_progress(struct progress *progress, const char *phase, uint64_t done,
+                          uint64_t total)
 {
     struct conversation *conversation = (struct conversation *)progress;
     LOCKED(&conversation->lock);
@@ -57,7 +58,8 @@ static void *run(void *context)
     AUTO_JSON json_t *result = NULL;
     int error = operation_run(&conversation->context, conversation->request, &result, &fault);
     notices_deliver(conversation->server);
-    AUTO_JSON json_t *reply = json_pack("{si so sO?}", "error", error, "message", json_text(fault.text), "result", result);
+    AUTO_JSON json_t *reply = json_pack("{si so sO?}", "error", error, "message",
+                                        json_text(fault.text), "result", result);
     char *answer = json_dumps(reply, JSON_COMPACT);
     LOCKED(&conversation->lock);
     conversation->answer = answer;
@@ -99,11 +101,13 @@ static int continue_answer(struct conversation *conversation, struct control_pac
     {
         LOCKED(&conversation->lock);
         while (!conversation->finished) {
-            if (pthread_cond_clockwait(&conversation->ended, &conversation->lock, CLOCK_MONOTONIC, &limit) == 0)
+            if (pthread_cond_clockwait(&conversation->ended, &conversation->lock, CLOCK_MONOTONIC,
+                                       &limit) == 0)
                 continue;
             heard->done = conversation->done;
             heard->total = conversation->total;
-            heard->size = 1 + snprintf(heard->data, 64, "%s", conversation->phase ? conversation->phase : "waiting");
+            heard->size = 1 + snprintf(heard->data, 64, "%s",
+                                       conversation->phase ? conversation->phase : "waiting");
             return 0;
         }
     }
@@ -121,12 +125,14 @@ static int continue_answer(struct conversation *conversation, struct control_pac
 static int respond(struct conversation *conversation, fuse_req_t request, struct node *directory,
                    const struct control_packet *said, struct control_packet *heard)
 {
-    if (said->protocol != CONTROL_PROTOCOL || said->size > sizeof said->data || said->kind > SAY_CANCEL)
+    if (said->protocol != CONTROL_PROTOCOL || said->size > sizeof said->data ||
+        said->kind > SAY_CANCEL)
         return -EPROTO;
     if (!loop_step_aside(conversation->server->loop))
         return -ESHUTDOWN;
     if (said->kind == SAY_MORE || said->kind == SAY_CANCEL) {
-        if (!conversation->request || fuse_req_ctx(request)->uid != conversation->context.caller.uid)
+        if (!conversation->request ||
+            fuse_req_ctx(request)->uid != conversation->context.caller.uid)
             return -EBADMSG;
         conversation->cancelled |= said->kind == SAY_CANCEL;
         return continue_answer(conversation, heard);
@@ -145,8 +151,8 @@ static int respond(struct conversation *conversation, fuse_req_t request, struct
     return error ? error : continue_answer(conversation, heard);
 }
 
-void conversation_hear(struct conversation *conversation, fuse_req_t request, struct node *directory,
-                       const struct control_packet *said)
+void conversation_hear(struct conversation *conversation, fuse_req_t request,
+                       struct node *directory, const struct control_packet *said)
 {
     if (atomic_exchange(&conversation->busy, true)) {
         reply_status(request, -EBUSY);

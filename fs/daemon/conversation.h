@@ -32,7 +32,7 @@ bool conversation_is_slow_to_end(const struct conversation *conversation);
 void conversation_end(struct conversation *conversation);
 
 /* Replies to the ioctl. */
-void conversation_hear(struct conversation *conversation, fuse_req_t request, struct node *directory,
-                       const struct control_packet *said);
+void conversation_hear(struct conversation *conversation, fuse_req_t request,
+                       struct node *directory, const struct control_packet *said);
 
 #endif

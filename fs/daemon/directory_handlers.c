@@ -22,7 +22,7 @@ static void close_directory(struct server *server, struct open_directory *direct
 
 void directories_close(struct server *server)
 {
-    list_for_each(link, &server->directories)
+    list_for_each (link, &server->directories)
         close_directory(server, list_item(link, struct open_directory, link));
 }
 
@@ -70,18 +70,21 @@ struct page {
 static bool add_to_page(void *context, const struct listed *listed)
 {
     struct page *page = context;
-    struct fuse_entry_param entry = describe_entry(server_of(page->request), page->directory, &listed->found);
+    struct fuse_entry_param entry =
+        describe_entry(server_of(page->request), page->directory, &listed->found);
     size_t room = page->size - page->used;
     char *at = page->bytes + page->used;
     size_t needed = page->with_attributes
-                        ? fuse_add_direntry_plus(page->request, at, room, listed->name, &entry, (off_t)listed->next)
-                        : fuse_add_direntry(page->request, at, room, listed->name, &entry.attr, (off_t)listed->next);
+                        ? fuse_add_direntry_plus(page->request, at, room, listed->name, &entry,
+                                                 (off_t)listed->next)
+                        : fuse_add_direntry(page->request, at, room, listed->name, &entry.attr,
+                                            (off_t)listed->next);
     page->used += needed <= room ? needed : 0;
     return needed <= room;
 }
 
-static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset, struct fuse_file_info *file,
-                 bool with_attributes)
+static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+                 struct fuse_file_info *file, bool with_attributes)
 {
     struct server *server = server_of(request);
     struct open_directory *directory = pointer_of(file->fh);
@@ -89,7 +92,9 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offse
     struct page page = {request, node_of(server, number), with_attributes, bytes, size, 0};
     bool with_nodes = with_attributes && node_kind(page.directory) != NODE_SHELF &&
                       store_node_count(server->store) < NODES_TOO_MANY;
-    int error = bytes ? listing_read(server->store, directory->listing, offset, with_nodes, add_to_page, &page) : -ENOMEM;
+    int error = bytes ? listing_read(server->store, directory->listing, offset, with_nodes,
+                                     add_to_page, &page)
+                      : -ENOMEM;
     if (error && !page.used)
         reply_status(request, error);
     else
@@ -97,17 +102,20 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offse
     notices_watch_nodes(server);
 }
 
-static void on_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset, struct fuse_file_info *file)
+static void on_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+                       struct fuse_file_info *file)
 {
     list(request, number, size, offset, file, false);
 }
 
-static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset, struct fuse_file_info *file)
+static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+                           struct fuse_file_info *file)
 {
     list(request, number, size, offset, file, true);
 }
 
-static void on_fsyncdir(fuse_req_t request, fuse_ino_t number, int data_only, struct fuse_file_info *file)
+static void on_fsyncdir(fuse_req_t request, fuse_ino_t number, int data_only,
+                        struct fuse_file_info *file)
 {
     (void)number;
     (void)data_only;
@@ -127,17 +135,19 @@ static void identify(fuse_req_t request)
 }
 
 static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, void *argument,
-                     struct fuse_file_info *file, unsigned flags, const void *input, size_t input_size,
-                     size_t output_size)
+                     struct fuse_file_info *file, unsigned flags, const void *input,
+                     size_t input_size, size_t output_size)
 {
     (void)argument;
     struct open_directory *directory = flags & FUSE_IOCTL_DIR ? pointer_of(file->fh) : NULL;
     struct control_packet said;
     if (directory && command == CONTROL_IDENTIFY) {
         identify(request);
-    } else if (directory && command == CONTROL_TALK && input_size == sizeof said && output_size == sizeof said) {
+    } else if (directory && command == CONTROL_TALK && input_size == sizeof said &&
+               output_size == sizeof said) {
         memcpy(&said, input, sizeof said);
-        conversation_hear(&directory->conversation, request, node_of(server_of(request), number), &said);
+        conversation_hear(&directory->conversation, request, node_of(server_of(request), number),
+                          &said);
     } else {
         reply_status(request, -ENOTTY);
     }

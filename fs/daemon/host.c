@@ -35,11 +35,12 @@ static int add_stats(struct operation_host *host, json_t *stats)
     struct server *server = SERVER_OF(host, host);
     struct area_counts counts = area_cache_counts(&server->cache);
     chore_wake(&server->prefetcher);
-    json_t *figures = json_pack("{sI sI sI sI sI sI sI sI}", "hits", (json_int_t)counts.hits, "misses",
-                                (json_int_t)counts.misses, "prefetches", (json_int_t)counts.prefetches,
-                                "prefetches_used", (json_int_t)counts.used, "prefetches_wasted",
-                                (json_int_t)counts.wasted, "evictions", (json_int_t)counts.evictions, "loaded",
-                                (json_int_t)counts.loaded, "loaded_bytes", (json_int_t)counts.loaded_bytes);
+    json_t *figures =
+        json_pack("{sI sI sI sI sI sI sI sI}", "hits", (json_int_t)counts.hits, "misses",
+                  (json_int_t)counts.misses, "prefetches", (json_int_t)counts.prefetches,
+                  "prefetches_used", (json_int_t)counts.used, "prefetches_wasted",
+                  (json_int_t)counts.wasted, "evictions", (json_int_t)counts.evictions, "loaded",
+                  (json_int_t)counts.loaded, "loaded_bytes", (json_int_t)counts.loaded_bytes);
     return json_object_update_new(stats, figures) ? -ENOMEM : 0;
 }
 
@@ -48,12 +49,14 @@ static double juice(struct operation_host *host, const char *path, bool *is_play
     return area_cache_interest(&SERVER_OF(host, host)->cache, path, is_player).juice;
 }
 
-static int store_pages(struct page_cache *pages, struct node *node, struct view data, uint64_t offset)
+static int store_pages(struct page_cache *pages, struct node *node, struct view data,
+                       uint64_t offset)
 {
     struct server *server = SERVER_OF(pages, pages);
     struct fuse_bufvec buffer = FUSE_BUFVEC_INIT(data.size);
     buffer.buf[0].mem = (void *)data.data;
-    return fuse_lowlevel_notify_store(server->session, number_of(server, node), (off_t)offset, &buffer, 0);
+    return fuse_lowlevel_notify_store(server->session, number_of(server, node), (off_t)offset,
+                                      &buffer, 0);
 }
 
 static void drop_pages(struct page_cache *pages, struct node *node)
@@ -75,7 +78,8 @@ struct tidying {
     struct chore *chore;
 };
 
-static bool tidying_goes_on(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
+static bool tidying_goes_on(struct progress *progress, const char *phase, uint64_t done,
+                            uint64_t total)
 {
     (void)phase;
     (void)done;
@@ -94,7 +98,8 @@ static int64_t tidy(void *context)
         if (error && error != -ECANCELED)
             log_message(LOG_ERR, "%s", fault.text);
         else if (reclaimed.freed)
-            log_message(LOG_INFO, "%s: reclaimed %" PRIu64 " bytes", server->store_path, reclaimed.freed);
+            log_message(LOG_INFO, "%s: reclaimed %" PRIu64 " bytes", server->store_path,
+                        reclaimed.freed);
     }
     return store_tidy_due(server->store);
 }

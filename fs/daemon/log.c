@@ -40,8 +40,8 @@ void log_message(int priority, const char *format, ...)
 }
 
 /* libfuse numbers its levels as syslog does. */
-__attribute__((format(printf, 2, 0))) static void
-log_libfuse(enum fuse_log_level level, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void log_libfuse(enum fuse_log_level level,
+                                                              const char *format, va_list arguments)
 {
     log_list((int)level, format, arguments);
 }

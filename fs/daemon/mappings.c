@@ -13,7 +13,8 @@ void mappings_drain(struct server *server, const char *save)
     AUTO_BYTES struct bytes nodes = {0};
     area_list_mappable(server->store, save, &nodes);
     for (size_t i = 0; i < BYTES_COUNT(&nodes, struct node *); i++)
-        fuse_lowlevel_notify_inval_inode(server->session, number_of(server, BYTES_ITEMS(&nodes, struct node *)[i]), 0, 0);
+        fuse_lowlevel_notify_inval_inode(
+            server->session, number_of(server, BYTES_ITEMS(&nodes, struct node *)[i]), 0, 0);
     if (nodes.size)
         loop_settle(server->loop);
 }

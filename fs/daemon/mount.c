@@ -56,7 +56,8 @@ static _Noreturn void become_daemon(struct launch *launch, int pipe_end)
     setsid();
     struct fault fault;
     int error = chdir("/") < 0 ? fail(&fault, -EIO, "cannot change to /: %s", strerror(errno))
-                               : serve(launch->store, launch->directory, &launch->options, detach, launch, &fault);
+                               : serve(launch->store, launch->directory, &launch->options, detach,
+                                       launch, &fault);
     if (launch->report >= 0)
         report(launch, error, fault.text);
     else if (error)
@@ -79,14 +80,16 @@ static int start_detached(struct launch *launch, struct fault *fault)
     AUTO_CLOSE int heard = ends[0];
     struct daemon_outcome outcome;
     if (TEMP_FAILURE_RETRY(read(heard, &outcome, sizeof outcome)) != sizeof outcome)
-        return fail(fault, -EIO, "the daemon died while starting, with status %d", process_wait(child));
+        return fail(fault, -EIO, "the daemon died while starting, with status %d",
+                    process_wait(child));
     if (!outcome.error)
         return 0;
     process_wait(child);
     return fail(fault, outcome.error, "%s", outcome.message);
 }
 
-int daemon_mount(const char *store, const char *directory, const char *options, bool foreground, struct fault *fault)
+int daemon_mount(const char *store, const char *directory, const char *options, bool foreground,
+                 struct fault *fault)
 {
     AUTO(launch_free) struct launch launch = {0};
     TRY(mount_options_parse(options, &launch.options, fault));

@@ -11,7 +11,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     int error = node_lookup(server->store, directory, name, &found);
     /* Games ask after thousands of files that do not exist, so the kernel remembers those too. */
     if (error == -ENOENT)
-        fuse_reply_entry(request, &(struct fuse_entry_param){.entry_timeout = name_timeout(directory)});
+        fuse_reply_entry(request,
+                         &(struct fuse_entry_param){.entry_timeout = name_timeout(directory)});
     else
         reply_found(request, directory, error, &found);
 }
@@ -33,15 +34,18 @@ static void on_forget_many(fuse_req_t request, size_t count, struct fuse_forget_
     fuse_reply_none(request);
 }
 
-static void make(fuse_req_t request, fuse_ino_t parent, const char *name, const struct making *making)
+static void make(fuse_req_t request, fuse_ino_t parent, const char *name,
+                 const struct making *making)
 {
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    reply_found(request, directory, node_make(server->store, directory, name, making, &found), &found);
+    reply_found(request, directory, node_make(server->store, directory, name, making, &found),
+                &found);
 }
 
-static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
+static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                     dev_t device)
 {
     struct making making = making_for(request, mode);
     making.device = device;
@@ -87,7 +91,8 @@ static void on_link(fuse_req_t request, fuse_ino_t source, fuse_ino_t parent, co
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    reply_found(request, directory, node_link(server->store, node_of(server, source), directory, name, &found), &found);
+    reply_found(request, directory,
+                node_link(server->store, node_of(server, source), directory, name, &found), &found);
 }
 
 static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -108,11 +113,12 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
     reply_status(request, node_rmdir(server->store, directory, name));
 }
 
-static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fuse_ino_t to, const char *new_name,
-                      unsigned flags)
+static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fuse_ino_t to,
+                      const char *new_name, unsigned flags)
 {
     struct server *server = server_of(request);
-    reply_status(request, node_rename(server->store, node_of(server, from), name, node_of(server, to), new_name, flags));
+    reply_status(request, node_rename(server->store, node_of(server, from), name,
+                                      node_of(server, to), new_name, flags));
 }
 
 void add_name_handlers(struct fuse_lowlevel_ops *handlers)

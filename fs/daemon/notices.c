@@ -1,8 +1,8 @@
 /* Telling the kernel to forget names, attributes and pages.
  *
- * The store reports changes with its lock held, and the kernel may need a reply from a handler before
- * it can act on a notice. So notices queue, and a thread that holds nothing delivers them. One that
- * names a node which has since gone does no harm. */
+ * The store reports changes with its lock held, and the kernel may need a reply from a handler
+ * before it can act on a notice. So notices queue, and a thread that holds nothing delivers them.
+ * One that names a node which has since gone does no harm. */
 #include <string.h>
 
 #include "fs/daemon/server.h"
@@ -15,7 +15,8 @@ enum notice_kind {
     NOTICE_SAVE_NAME
 };
 
-static void queue(struct server *server, enum notice_kind kind, const struct node *node, const char *name)
+static void queue(struct server *server, enum notice_kind kind, const struct node *node,
+                  const char *name)
 {
     LOCKED(&server->notices_lock);
     size_t before = server->notices.size;
@@ -24,7 +25,8 @@ static void queue(struct server *server, enum notice_kind kind, const struct nod
     bytes_put_view(&server->notices, (struct view){(const uint8_t *)name, strlen(name) + 1});
     if (server->notices.failed) {
         bytes_rewind(&server->notices, before);
-        log_message(LOG_ERR, "out of memory; the mount may show old files until it is mounted again");
+        log_message(LOG_ERR,
+                    "out of memory; the mount may show old files until it is mounted again");
     }
     if (!before)
         chore_wake(&server->notifier);
@@ -32,7 +34,8 @@ static void queue(struct server *server, enum notice_kind kind, const struct nod
 
 static void name_changed(struct observer *observer, struct node *directory, const char *name)
 {
-    queue(SERVER_OF(observer, observer), node_kind(directory) == NODE_TOP ? NOTICE_SAVE_NAME : NOTICE_NAME, directory, name);
+    queue(SERVER_OF(observer, observer),
+          node_kind(directory) == NODE_TOP ? NOTICE_SAVE_NAME : NOTICE_NAME, directory, name);
 }
 
 static void node_changed(struct observer *observer, struct node *node)
@@ -46,7 +49,8 @@ void notices_init(struct server *server)
     server->observer.node_changed = node_changed;
 }
 
-/* Dropping a save's name walks every name that the kernel has cached below it; expiring it does not. */
+/* Dropping a save's name walks every name that the kernel has cached below it; expiring it does
+ * not. */
 static int expire(struct server *server, fuse_ino_t directory, const char *name)
 {
     if (!server->can_expire)
@@ -54,7 +58,8 @@ static int expire(struct server *server, fuse_ino_t directory, const char *name)
 #if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 15)
     return fuse_lowlevel_notify_expire_entry(server->session, directory, name, strlen(name));
 #else
-    return fuse_lowlevel_notify_expire_entry(server->session, directory, name, strlen(name), FUSE_LL_EXPIRE_ONLY);
+    return fuse_lowlevel_notify_expire_entry(server->session, directory, name, strlen(name),
+                                             FUSE_LL_EXPIRE_ONLY);
 #endif
 }
 
@@ -88,7 +93,8 @@ int64_t notices_work(void *context)
     struct server *server = context;
     size_t before = store_node_count(server->store);
     if (before > NODES_PLENTY)
-        node_offer_idle(server->store, least(before - NODES_PLENTY + PRUNE_STEP, 4 * PRUNE_STEP), offer, server);
+        node_offer_idle(server->store, least(before - NODES_PLENTY + PRUNE_STEP, 4 * PRUNE_STEP),
+                        offer, server);
     notices_deliver(server);
     server->pruning = false;
     return NEVER;

@@ -1,4 +1,5 @@
-/* Turning the store's answers into the kernel's terms, and the kernel's callers into the store's. */
+/* Turning the store's answers into the kernel's terms, and the kernel's callers into the store's.
+ */
 #include "fs/daemon/server.h"
 
 /* The daemon tells the kernel of every change that the kernel did not make itself. */
@@ -59,9 +60,11 @@ void present_status(struct server *server, struct stat *status)
     status->st_ino = known->narrow;
 }
 
-struct fuse_entry_param describe_entry(struct server *server, const struct node *directory, const struct found *found)
+struct fuse_entry_param describe_entry(struct server *server, const struct node *directory,
+                                       const struct found *found)
 {
-    struct fuse_entry_param entry = {.attr = found->status, .entry_timeout = name_timeout(directory)};
+    struct fuse_entry_param entry = {.attr = found->status,
+                                     .entry_timeout = name_timeout(directory)};
     present_status(server, &entry.attr);
     if (found->node) {
         entry.ino = number_of(server, found->node);
@@ -70,7 +73,8 @@ struct fuse_entry_param describe_entry(struct server *server, const struct node 
     return entry;
 }
 
-void reply_found(fuse_req_t request, const struct node *directory, int error, const struct found *found)
+void reply_found(fuse_req_t request, const struct node *directory, int error,
+                 const struct found *found)
 {
     struct server *server = server_of(request);
     if (error) {
@@ -93,9 +97,10 @@ struct operation_context context_for(fuse_req_t request)
 {
     struct server *server = server_of(request);
     struct caller caller = making_for(request, 0).caller;
-    return (struct operation_context){.store = server->store,
-                                      .host = &server->host,
-                                      .caller = caller,
-                                      .privileged = caller.uid == 0 || caller.uid == geteuid(),
-                                      .only_save = server->options.save.text[0] ? server->options.save.text : NULL};
+    return (struct operation_context){
+        .store = server->store,
+        .host = &server->host,
+        .caller = caller,
+        .privileged = caller.uid == 0 || caller.uid == geteuid(),
+        .only_save = server->options.save.text[0] ? server->options.save.text : NULL};
 }

@@ -17,8 +17,9 @@
 static void negotiate(void *context, struct fuse_conn_info *connection)
 {
     struct server *server = context;
-    unsigned wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_IOCTL_DIR | FUSE_CAP_READDIRPLUS |
-                      FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_ASYNC_DIO | FUSE_CAP_CACHE_SYMLINKS;
+    unsigned wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_IOCTL_DIR |
+                      FUSE_CAP_READDIRPLUS | FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_ASYNC_DIO |
+                      FUSE_CAP_CACHE_SYMLINKS;
     connection->want = wanted & connection->capable;
     connection->max_write = LARGEST_WRITE;
     connection->max_background = BACKGROUND_REQUESTS;
@@ -32,13 +33,17 @@ static int check_mount_point(const char *store, const char *directory, struct fa
     struct mount_entry mount;
     if (statvfs(directory, &space) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
         return fail(fault, -ENOTCONN,
-                    "%s is a stale mount whose daemon has died; clear it with 'tractfs unmount %s', and mount again",
+                    "%s is a stale mount whose daemon has died; clear it with 'tractfs unmount "
+                    "%s', and mount again",
                     directory, directory);
     if (mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.directory, directory) == 0)
-        return fail(fault, -EBUSY, "the store %s is already mounted on %s; unmount it, or choose another directory",
-                    mount.store, directory);
+        return fail(
+            fault, -EBUSY,
+            "the store %s is already mounted on %s; unmount it, or choose another directory",
+            mount.store, directory);
     if (path_is_within(directory, store))
-        return fail(fault, -ELOOP, "%s is in the store itself; choose a directory outside it", directory);
+        return fail(fault, -ELOOP, "%s is in the store itself; choose a directory outside it",
+                    directory);
     DIR *listing = opendir(directory);
     if (!listing) {
         int error = -errno;
@@ -50,12 +55,15 @@ static int check_mount_point(const char *store, const char *directory, struct fa
         names++;
     closedir(listing);
     if (names > 2)
-        return fail(fault, -ENOTEMPTY,
-                    "%s is not empty, and a mount would hide what is in it; choose an empty directory", directory);
+        return fail(
+            fault, -ENOTEMPTY,
+            "%s is not empty, and a mount would hide what is in it; choose an empty directory",
+            directory);
     if (access("/dev/fuse", R_OK | W_OK) < 0)
         return fail(fault, -ENODEV, "cannot use /dev/fuse: %s; %s", strerror(errno),
-                    errno == ENOENT ? "load the module with 'modprobe fuse', or give the container that device"
-                                    : "its mode is usually 0666");
+                    errno == ENOENT
+                        ? "load the module with 'modprobe fuse', or give the container that device"
+                        : "its mode is usually 0666");
     return 0;
 }
 
@@ -63,8 +71,10 @@ static int find_root(struct server *server, struct fault *fault)
 {
     const char *save = server->options.save.text;
     struct found found = {.node = node_top(server->store)};
-    if (save[0] && (node_lookup(server->store, found.node, save, &found) < 0 || !S_ISDIR(found.status.st_mode)))
-        return fail(fault, -ENOENT, "the store has no save named '%s'; 'tractfs list %s' shows its saves", save,
+    if (save[0] && (node_lookup(server->store, found.node, save, &found) < 0 ||
+                    !S_ISDIR(found.status.st_mode)))
+        return fail(fault, -ENOENT,
+                    "the store has no save named '%s'; 'tractfs list %s' shows its saves", save,
                     server->store_path);
     server->root = found.node;
     return 0;
@@ -79,7 +89,8 @@ static int start_session(struct server *server, struct fault *fault)
     add_area_handlers(&handlers);
     add_directory_handlers(&handlers);
     char flags[256], source[PATH_MAX + 8];
-    snprintf(flags, sizeof flags, "subtype=" MOUNT_SUBTYPE ",nosuid,nodev,noatime,default_permissions%s%s%s%s%s%s",
+    snprintf(flags, sizeof flags,
+             "subtype=" MOUNT_SUBTYPE ",nosuid,nodev,noatime,default_permissions%s%s%s%s%s%s",
              options->allow_other ? ",allow_other" : "", options->read_only ? ",ro" : "",
              options->no_exec ? ",noexec" : "", options->synchronous ? ",sync" : "",
              options->synchronous_directories ? ",dirsync" : "", options->debug ? ",debug" : "");
@@ -99,7 +110,8 @@ static int start_session(struct server *server, struct fault *fault)
     return fail(fault, -EPERM, "cannot mount on %s; %s", server->directory,
                 options->allow_other && geteuid() != 0
                     ? "allow_other needs the line user_allow_other in /etc/fuse.conf"
-                    : "that needs fusermount3, from the package fuse3, and a directory that you can write to");
+                    : "that needs fusermount3, from the package fuse3, and a directory that you "
+                      "can write to");
 }
 
 static void wait_for_the_end(struct server *server, int signals)
@@ -115,7 +127,8 @@ static void wait_for_the_end(struct server *server, int signals)
     }
 }
 
-static int run_mount(struct server *server, int signals, void (*ready)(void *), void *context, struct fault *fault)
+static int run_mount(struct server *server, int signals, void (*ready)(void *), void *context,
+                     struct fault *fault)
 {
     TRY(check_mount_point(server->store_path, server->directory, fault));
     TRY(find_root(server, fault));
@@ -138,7 +151,8 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
     control_files_close(server);
     fuse_session_destroy(server->session);
     area_cache_destroy(&server->cache);
-    return error ? fail(fault, error, "cannot serve %s: %s", server->directory, strerror(-error)) : 0;
+    return error ? fail(fault, error, "cannot serve %s: %s", server->directory, strerror(-error))
+                 : 0;
 }
 
 /* Nobody may be listening. */
@@ -148,7 +162,8 @@ static void say_farewell(const struct server *server, const void *words, size_t 
         log_message(LOG_WARNING, "cannot report the unmount: %s", strerror(errno));
 }
 
-static int open_and_run(struct server *server, int signals, void (*ready)(void *), void *context, struct fault *fault)
+static int open_and_run(struct server *server, int signals, void (*ready)(void *), void *context,
+                        struct fault *fault)
 {
     struct store_options options = {.read_only = server->options.read_only,
                                     .show_checkpoints = server->options.show_checkpoints,
@@ -167,8 +182,8 @@ static int open_and_run(struct server *server, int signals, void (*ready)(void *
     return error || !outcome.error ? error : fail(fault, outcome.error, "%s", closing.text);
 }
 
-int serve(const char *store, const char *directory, const struct mount_options *options, void (*ready)(void *context),
-          void *context, struct fault *fault)
+int serve(const char *store, const char *directory, const struct mount_options *options,
+          void (*ready)(void *context), void *context, struct fault *fault)
 {
     /* Request buffers come and go all the time, and must not each cost a mapping and its faults. */
     mallopt(M_MMAP_THRESHOLD, 2 * MIB);

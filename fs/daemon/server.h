@@ -10,8 +10,8 @@
 #include "fs/daemon/loop.h"
 #include "fs/daemon/options.h"
 
-/* Above the first the daemon asks the kernel to forget nodes; above the second it also stops handing
- * them out with listings. */
+/* Above the first the daemon asks the kernel to forget nodes; above the second it also stops
+ * handing them out with listings. */
 #define NODES_PLENTY 60000
 #define NODES_TOO_MANY 80000
 
@@ -37,13 +37,13 @@ struct server {
     pthread_mutex_t notices_lock;  /* a leaf */
     struct bytes notices;
 
-    pthread_mutex_t lock;         /* a leaf, for what follows */
-    struct list directories;      /* those that are open */
-    struct list control_files;    /* likewise */
-    struct bytes last_answer;     /* of a control file, */
-    ino_t answer_inode;           /* which one, */
-    uid_t answer_uid;             /* and to whom */
-    struct small_inode *inodes;   /* for inode32 */
+    pthread_mutex_t lock;       /* a leaf, for what follows */
+    struct list directories;    /* those that are open */
+    struct list control_files;  /* likewise */
+    struct bytes last_answer;   /* of a control file, */
+    ino_t answer_inode;         /* which one, */
+    uid_t answer_uid;           /* and to whom */
+    struct small_inode *inodes; /* for inode32 */
     size_t inode_capacity, inode_count;
 };
 
@@ -88,9 +88,11 @@ double name_timeout(const struct node *directory);
 double attribute_timeout(const struct node *node);
 /* Makes the status fit to show, as inode32 asks. */
 void present_status(struct server *server, struct stat *status);
-struct fuse_entry_param describe_entry(struct server *server, const struct node *directory, const struct found *found);
+struct fuse_entry_param describe_entry(struct server *server, const struct node *directory,
+                                       const struct found *found);
 /* Passes the found node's reference to the kernel. */
-void reply_found(fuse_req_t request, const struct node *directory, int error, const struct found *found);
+void reply_found(fuse_req_t request, const struct node *directory, int error,
+                 const struct found *found);
 struct making making_for(fuse_req_t request, mode_t mode);
 struct operation_context context_for(fuse_req_t request);
 
@@ -126,7 +128,8 @@ void directories_close(struct server *server);
 
 void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_info *file);
 void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *file);
-void control_file_write(fuse_req_t request, struct node *node, struct view data, struct fuse_file_info *file);
+void control_file_write(fuse_req_t request, struct node *node, struct view data,
+                        struct fuse_file_info *file);
 void control_file_release(struct server *server, struct fuse_file_info *file);
 void control_files_close(struct server *server);
 

@@ -17,10 +17,12 @@
 static int detach(const char *directory, bool lazily, struct fault *fault)
 {
     if (geteuid() == 0) {
-        int error = umount2(directory, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) < 0 ? -errno : 0;
+        int error =
+            umount2(directory, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) < 0 ? -errno : 0;
         return error ? fail(fault, error, "cannot unmount %s: %s", directory, strerror(-error)) : 0;
     }
-    int status = process_run((const char *[]){"fusermount3", lazily ? "-uz" : "-u", "--", directory, NULL}, fault);
+    int status = process_run(
+        (const char *[]){"fusermount3", lazily ? "-uz" : "-u", "--", directory, NULL}, fault);
     return status <= 0 ? status : strstr(fault->text, strerror(EBUSY)) ? -EBUSY : -EPERM;
 }
 
@@ -36,7 +38,8 @@ static int detach_when_idle(const char *directory, struct fault *fault)
     }
     char users[512];
     bool known = processes_using(directory, true, users, sizeof users);
-    return fail(fault, -EBUSY, "%s is busy: %s%s; quit the game or leave the directory, and try again", directory,
+    return fail(fault, -EBUSY,
+                "%s is busy: %s%s; quit the game or leave the directory, and try again", directory,
                 known ? "it is in use by " : "some program is using it", users);
 }
 
@@ -44,8 +47,10 @@ static int open_farewell(const struct daemon_identity *identity)
 {
     char path[64];
     struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)identity->pid, (int)identity->farewell_descriptor);
-    if (stat(path, &status) < 0 || !S_ISFIFO(status.st_mode) || status.st_ino != identity->farewell_inode)
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)identity->pid,
+             (int)identity->farewell_descriptor);
+    if (stat(path, &status) < 0 || !S_ISFIFO(status.st_mode) ||
+        status.st_ino != identity->farewell_inode)
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC);
 }
@@ -55,24 +60,28 @@ static int await_farewell(int farewell, const struct mount_entry *mount, struct 
     struct mount_entry other;
     for (unsigned index = 0; mount_table_find_store(mount->store, index, &other) == 0; index++)
         if (other.device == mount->device)
-            return fail(fault, -EBUSY, "%s is unmounted, but the store is still mounted on %s; unmount that too",
+            return fail(fault, -EBUSY,
+                        "%s is unmounted, but the store is still mounted on %s; unmount that too",
                         mount->directory, other.directory);
     /* The daemon is out of sight, as in another PID namespace; the store's lock still tells. */
     if (farewell < 0) {
         struct store *store;
-        if (store_open_patiently(mount->store, &(struct store_options){.read_only = true}, &store, &other, fault) == 0)
+        if (store_open_patiently(mount->store, &(struct store_options){.read_only = true}, &store,
+                                 &other, fault) == 0)
             store_close(store, NULL);
         return 0;
     }
     if (poll(&(struct pollfd){.fd = farewell, .events = POLLIN}, 1, NOTICE_MILLISECONDS) == 0)
         return fail(fault, -EBUSY,
-                    "%s is unmounted and its files are durable, but a container or sandbox still has the mount",
+                    "%s is unmounted and its files are durable, but a container or sandbox still "
+                    "has the mount",
                     mount->directory);
     char gone;
     struct daemon_outcome outcome;
     if (TEMP_FAILURE_RETRY(read(farewell, &gone, 1)) != 1 ||
         TEMP_FAILURE_RETRY(read(farewell, &outcome, sizeof outcome)) != sizeof outcome)
-        return fail(fault, -EIO, "the daemon died while closing the store; run 'tractfs check %s'", mount->store);
+        return fail(fault, -EIO, "the daemon died while closing the store; run 'tractfs check %s'",
+                    mount->store);
     outcome.message[sizeof outcome.message - 1] = '\0';
     return outcome.error ? fail(fault, outcome.error, "%s", outcome.message) : 0;
 }
@@ -96,7 +105,8 @@ int daemon_unmount(const char *given, struct fault *fault)
         if (mount_table_find_store(directory, 0, &mount) < 0)
             return fail(fault, -ENOENT, "%s is not a tractfs mount", given);
     } else if (strcmp(mount.directory, directory) != 0) {
-        return fail(fault, -ENOENT, "%s is inside a mount; give the mount point, %s", given, mount.directory);
+        return fail(fault, -ENOENT, "%s is inside a mount; give the mount point, %s", given,
+                    mount.directory);
     }
     struct daemon_identity identity = {0};
     error = daemon_identify(mount.directory, &identity);
