@@ -38,6 +38,7 @@ struct damage {
     const char *path;
     bool directory, removed; /* removed: the save is a tombstone */
     bool repaired;           /* the file has been rebuilt or set aside */
+    bool harmless; /* it is in a pack, and no save needs that part */
 };
 
 /* Called with no lock held. A failure ends the work. */
@@ -45,7 +46,7 @@ typedef int damage_visitor(void *context, const struct damage *damage);
 
 struct checked {
     uint64_t blobs, bytes;
-    uint64_t damaged; /* what was visited and not repaired */
+    uint64_t damaged; /* what was visited, and is neither repaired nor harmless */
     bool truncated;   /* there was too much damage to name it all */
 };
 

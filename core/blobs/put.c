@@ -19,6 +19,10 @@ static int place(struct blobs *blobs, struct encoder *encoder, struct pending *p
     TRY(encoder_encode(encoder, blobs, pending, &listed));
     LOCKED(&blobs->placing);
     TRY(packs_append(blobs->packs, encoder->encoded.data, encoder->encoded.size, &listed.place));
+    /* The next flush starts from the nodes that this one wrote. */
+    pending->bytes->place = listed.place;
+    if (pending->hint.node)
+        cache_insert(&blobs->cache, pending->bytes);
     LOCKED(&blobs->lock);
     blobs_point(blobs, pending->slot, &listed);
     list_remove(&pending->link);

@@ -185,6 +185,14 @@ void area_close_handle(struct handle *handle)
         area_abandon(area);
 }
 
+bool areas_heal(struct store *store)
+{
+    bool any = !list_is_empty(&store->uncut);
+    list_for_each(link, &store->uncut)
+        area_cut(list_item(link, struct area, waiting));
+    return any;
+}
+
 static size_t uncut_limit(const struct store *store)
 {
     return least(store->options.cache / 8, UNCUT_MAX);

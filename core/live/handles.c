@@ -68,8 +68,10 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
     /* Without the lock, a write and a reclaim together can take that content away. */
     LOCKED(&store->lock);
     length = clamp(overlay, size, offset);
-    TRY(overlay_read(overlay, &store->blobs, offset, buffer, length));
-    return (ssize_t)length;
+    int error = overlay_read(overlay, &store->blobs, offset, buffer, length);
+    if (error == -EIO && areas_heal(store))
+        error = overlay_read(overlay, &store->blobs, offset, buffer, length);
+    return error ? error : (ssize_t)length;
 }
 
 int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size)

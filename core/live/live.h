@@ -207,6 +207,8 @@ void area_close_handle(struct handle *handle);
 void area_abandon(struct area *area);
 /* Cuts until memory is within its bounds; with `eagerly`, until nothing is worth cutting. */
 int areas_spill(struct store *store, bool eagerly);
+/* Cuts every area, since one may hold the bytes that a damaged blob had. False if none was uncut. */
+bool areas_heal(struct store *store);
 bool areas_want_spill(const struct store *store);
 /* The node's entry as a reader would find it now, with its bytes cut and its version counted. */
 int node_current(struct node *node, struct entry *entry);

@@ -41,10 +41,17 @@ static int avoid_clashes(struct store *store, struct save *save, struct save *so
     return 0;
 }
 
+/* Taking a name must not give one user another's history. */
+static bool may_inherit(const struct save *heir, const struct save *source)
+{
+    uid_t uid = heir->root.uid;
+    return uid == source->root.uid || uid == 0 || uid == geteuid();
+}
+
 static int take_checkpoints(struct store *store, struct save *save, struct save *source,
                             enum operation_type how)
 {
-    if (!source || source == save || !(checkpoint_count(source) || source->lineage.size))
+    if (!source || source == save || !may_inherit(save, source) || !(checkpoint_count(source) || source->lineage.size))
         return 0;
     TRY(avoid_clashes(store, save, source));
     return live_record(store, &(struct operation){.type = how,
@@ -92,7 +99,7 @@ static int bury(struct store *store, struct save *save)
     save->covered = false;
     if (save->node)
         node_kill(save->node);
-    if (!older || take_checkpoints(store, save, older, OP_INHERIT) < 0)
+    if (!older || !may_inherit(save, older) || take_checkpoints(store, save, older, OP_INHERIT) < 0)
         return 0;
     operation.type = OP_ROOT;
     operation.entry = &older->root;

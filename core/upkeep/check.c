@@ -126,12 +126,14 @@ static int report_files(struct check *check, bool repaired)
         if (repaired)
             bytes_free(&health->findings);
     }
+    bool saves_are_whole = !check->result->damaged;
     for (size_t i = 0; i < BYTES_COUNT(&findings, struct finding); i++) {
         const struct finding *finding = BYTES_ITEMS(&findings, struct finding) + i;
-        check->result->damaged += !repaired;
+        bool harmless = saves_are_whole && strstr(finding->file, ".pack");
+        check->result->damaged += !repaired && !harmless;
         TRY(check->visit(check->context, &(struct damage){.file = finding->file,
                                                           .problem = finding->problem,
-                                                          .repaired = repaired}));
+                                                          .repaired = repaired, .harmless = harmless}));
     }
     return 0;
 }
@@ -142,13 +144,12 @@ static int run(struct check *check, bool repair, struct progress *progress)
     /* So that what is read is on the disk. A store that cannot commit can still be checked. */
     live_commit(store, COMMIT_MIRROR);
     TRY(inspect_files(store, repair, progress));
-    TRY(report_files(check, repair));
     TRY(verifier_init(&check->verifier, &store->blobs, progress));
     check->verifier.walker.hurt = report_path;
     TRY(check_roots(check));
     check->result->blobs = check->verifier.blobs;
     check->result->bytes = check->verifier.bytes;
-    return 0;
+    return report_files(check, repair);
 }
 
 int store_check(struct store *store, bool repair, struct progress *progress, damage_visitor *visit,

@@ -29,6 +29,17 @@ static void describe_handle(struct server *server, struct handle *handle,
         mappings_watch(server);
 }
 
+/* The kernel does this for every change but a truncation that comes with the open. */
+static void drop_privileges(struct server *server, struct node *node)
+{
+    struct stat status;
+    node_stat(server->store, node, &status);
+    mode_t privileges = status.st_mode & (S_ISUID | (status.st_mode & S_IXGRP ? S_ISGID : 0));
+    status.st_mode &= ~privileges;
+    if (privileges && node_change(server->store, node, CHANGE_MODE, &(struct stat){.st_mode = status.st_mode}, &status) == 0)
+        fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), -1, 0);
+}
+
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
@@ -44,6 +55,8 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
         reply_status(request, error);
         return;
     }
+    if (file->flags & O_TRUNC && fuse_req_ctx(request)->uid != 0)
+        drop_privileges(server, node);
     if (file->flags & (O_ACCMODE | O_TRUNC))
         order_after_prefetch(server, node);
     describe_handle(server, handle, file);
