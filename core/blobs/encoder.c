@@ -151,9 +151,9 @@ static int try_alone(struct choice *choice, size_t most)
 }
 
 /* The blobs that the sketch points at, and the one that followed the chunk before, or its base.
- * Returns the votes of the best. */
-static unsigned guess_bases(struct choice *choice, const struct pending *pending,
-                            const struct sketch *sketch, struct hint *guess)
+ * Returns whether that chunk was old or like an old one, as in a new copy of an old area. */
+static bool guess_bases(struct choice *choice, const struct pending *pending,
+                        const struct sketch *sketch, struct hint *guess)
 {
     struct blobs *blobs = choice->blobs;
     struct encoder *encoder = choice->encoder;
@@ -164,15 +164,16 @@ static unsigned guess_bases(struct choice *choice, const struct pending *pending
     if (before == encoder->previous_slot)
         before = encoder->previous_base;
     const struct slot *next = table_slot(&blobs->table, before + 1);
-    if (before && next)
+    bool continues = before && next && !(next->flags & SLOT_PENDING);
+    if (continues)
         found[count++] = (struct resemblance){before + 1 + !!(next->type & RECORD_NODES), 0};
     for (size_t i = 0; i < count; i++) {
         const struct slot *slot = table_slot(&blobs->table, found[i].slot);
-        bool useful = !i || found[0].votes < SKETCH_FEATURES - 1;
+        bool useful = !i || !found[i].votes || found[0].votes < SKETCH_FEATURES - 1;
         if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
             guess->bases[guess->base_count++] = slot->key;
     }
-    return count ? found[0].votes : 0;
+    return continues;
 }
 
 static bool is_tiny(const struct choice *choice)
@@ -184,11 +185,12 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
                        const struct sketch *sketch)
 {
     struct hint guess = {0};
-    unsigned votes = guess_bases(choice, pending, sketch, &guess);
-    bool doubtful = pending->hint.bulk && votes < SKETCH_FEATURES - 1;
+    bool doubtful = !guess_bases(choice, pending, sketch, &guess) && pending->hint.bulk;
     if (!guess.base_count || (doubtful && !backoff_allows(&choice->encoder->guessing)))
         return 0;
-    size_t most = choice->size - choice->size / (choice->bases.count ? 16 : 4);
+    /* Any chunk of the same kind is of some help as a dictionary, but that is not worth the time
+     * when there are a great many to write. */
+    size_t most = pending->hint.bulk ? choice->size / 2 : choice->size - choice->size / (choice->bases.count ? 16 : 4);
     int better = try_delta(choice, guess.bases, guess.base_count, most);
     backoff_report(&choice->encoder->guessing, better > 0);
     return better;

@@ -6,6 +6,8 @@
 #define SLOT_BITS 28
 #define SLOT_MASK ((UINT32_C(1) << SLOT_BITS) - 1)
 #define WINDOW 32
+/* Content decides where chunks end, so similar chunks have similar ends, and those are enough. */
+#define END (2 * KIB)
 
 static void keep_if_new(uint64_t smallest[SKETCH_FEATURES], uint64_t hash)
 {
@@ -18,23 +20,31 @@ static void keep_if_new(uint64_t smallest[SKETCH_FEATURES], uint64_t hash)
     smallest[at] = hash;
 }
 
-struct sketch sketch_of(struct view data)
+static void scan(const uint8_t *data, size_t size, uint64_t smallest[SKETCH_FEATURES])
 {
     const uint64_t *gears = hash_gears();
-    uint64_t smallest[SKETCH_FEATURES], hash = 0, bar = UINT64_MAX;
-    for (size_t i = 0; i < SKETCH_FEATURES; i++)
-        smallest[i] = UINT64_MAX;
+    uint64_t hash = 0, bar = smallest[SKETCH_FEATURES - 1];
     size_t at = 0;
-    for (; at < WINDOW && at < data.size; at++)
-        hash = (hash << 2) + gears[data.data[at]];
+    for (; at < WINDOW && at < size; at++)
+        hash = (hash << 2) + gears[data[at]];
 #pragma GCC unroll 8
-    for (; at < data.size; at++) {
-        hash = (hash << 2) + gears[data.data[at]];
+    for (; at < size; at++) {
+        hash = (hash << 2) + gears[data[at]];
         if (__builtin_expect(hash < bar, 0)) {
             keep_if_new(smallest, hash);
             bar = smallest[SKETCH_FEATURES - 1];
         }
     }
+}
+
+struct sketch sketch_of(struct view data)
+{
+    uint64_t smallest[SKETCH_FEATURES];
+    for (size_t i = 0; i < SKETCH_FEATURES; i++)
+        smallest[i] = UINT64_MAX;
+    size_t head = least(data.size, END), tail = least(data.size - head, END);
+    scan(data.data, head, smallest);
+    scan(data.data + data.size - tail, tail, smallest);
     struct sketch sketch = {0};
     for (size_t i = 0; i < SKETCH_FEATURES && smallest[i] != UINT64_MAX; i++)
         sketch.features[i] = smallest[i] * UINT64_C(0x9e3779b97f4a7c15) >> 40;

@@ -47,7 +47,7 @@ int overlay_read(const struct overlay *overlay, struct blobs *blobs, uint64_t of
                  size_t size);
 int overlay_truncate(struct overlay *overlay, struct blobs *blobs, uint64_t size);
 
-/* Cuts the runs into chunks and stores them, as deltas against `past` if that is not empty and
+/* Cuts the runs into chunks and stores them, as deltas against `past` if it is not NULL and
  * against what they overwrite otherwise. With `more_to_come`, an unfinished last chunk stays a run.
  */
 int overlay_cut(struct overlay *overlay, struct blobs *blobs, const struct content *past,

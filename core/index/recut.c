@@ -20,7 +20,7 @@ struct recut {
     struct extents *stored, *past;
     struct bytes window; /* taken in and not yet cut */
     size_t next_run;
-    bool after_zeros;
+    bool after_zeros, bulk;
     int64_t drift; /* from an offset here to the like one in the past */
 };
 
@@ -70,7 +70,7 @@ static int emit_chunk(struct recut *recut, struct view data)
         if (from < to && to - from > least(data.size, old->size) / 16)
             hint.bases[hint.base_count++] = old->ref.key;
     }
-    hint.bulk = !recut->past->content.filled && recut->overlay->size >= BULK_MIN;
+    hint.bulk = recut->bulk && !hint.base_count;
     chunk.shape = SHAPE_CHUNK;
     TRY(blobs_put(recut->blobs, data, &hint, &chunk.ref));
     for (size_t i = 0; i < near.count; i++)
@@ -206,10 +206,10 @@ int overlay_cut(struct overlay *overlay, struct blobs *blobs, const struct conte
         return 0;
     SPLICE(splice, blobs);
     EXTENTS(stored, blobs, &overlay->stored);
-    EXTENTS(before, blobs, past->size ? past : &overlay->stored);
+    EXTENTS(before, blobs, past ? past : &overlay->stored);
     AUTO(recut_free)
     struct recut recut = {
-        .overlay = overlay, .blobs = blobs, .splice = &splice, .stored = &stored, .past = &before};
+        .overlay = overlay, .blobs = blobs, .splice = &splice, .stored = &stored, .past = &before, .bulk = past && overlay->size >= BULK_MIN};
     while (next_run(&recut)) {
         TRY(cut_stretch(&recut));
         if (more_to_come && fed(&recut) == overlay->size)

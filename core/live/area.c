@@ -56,8 +56,9 @@ void area_update(struct area *area)
 /* `past` may be NULL. */
 static int cut(struct area *area, const struct content *past, bool more_to_come)
 {
-    struct content own = area->anew ? area->base : (struct content){0};
-    TRY(overlay_cut(&area->overlay, &area->node->store->blobs, past ? past : &own, more_to_come));
+    if (!past && area->anew)
+        past = &area->base;
+    TRY(overlay_cut(&area->overlay, &area->node->store->blobs, past, more_to_come));
     area->node->entry.content = area->overlay.stored;
     recount(area);
     return 0;
