@@ -24,6 +24,7 @@ static void store_free(struct store *store)
 {
     list_for_each (link, &store->pins)
         free(list_item(link, struct pin, link));
+    stream_stop(&store->stream);
     nodes_destroy(store);
     catalog_destroy(&store->catalog);
     journal_destroy(&store->journal);
@@ -177,6 +178,8 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
         error = nodes_init(store);
     if (!error && options->threads && !options->read_only)
         error = blobs_start_thread(&store->blobs);
+    if (!error && options->threads)
+        error = stream_start(&store->stream, &store->blobs);
     if (error)
         return explain_open(disk, error, format, fault);
     if (!options->read_only)

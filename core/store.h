@@ -38,7 +38,7 @@ struct observer {
 struct store_options {
     bool read_only;
     bool show_checkpoints; /* list .checkpoints in a save */
-    bool threads;          /* compress on a thread of the store's own; open after any fork */
+    bool threads;          /* encode and decode on threads of its own; open after any fork */
     size_t cache;          /* bytes of decoded and unwritten data */
     int64_t quiet;         /* checkpoint a changed save after this long a rest; 0 is never */
     struct observer *observer;

@@ -9,6 +9,7 @@
 #define DICTIONARY_MAX (56 * KIB)
 #define ZSTD_MIN 96
 #define ZSTD_LEVEL 3
+#define NODES_SKIPPED 6
 #define BACKOFF_GRACE 8
 #define BACKOFF_MAX 32
 
@@ -164,13 +165,17 @@ static bool guess_bases(struct choice *choice, const struct pending *pending,
     if (before == encoder->previous_slot)
         before = encoder->previous_base;
     const struct slot *next = table_slot(&blobs->table, before + 1);
+    for (unsigned skipped = 0; before && next && next->type & RECORD_NODES && skipped < NODES_SKIPPED; skipped++)
+        next = table_slot(&blobs->table, ++before + 1);
     bool continues = before && next && !(next->flags & SLOT_PENDING);
     if (continues)
-        found[count++] = (struct resemblance){before + 1 + !!(next->type & RECORD_NODES), 0};
+        found[count++] = (struct resemblance){before + 1, 0};
     for (size_t i = 0; i < count; i++) {
         const struct slot *slot = table_slot(&blobs->table, found[i].slot);
         bool useful = !i || !found[i].votes || found[0].votes < SKETCH_FEATURES - 1;
-        if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
+        for (size_t earlier = 0; earlier < i; earlier++)
+ useful = useful && found[earlier].slot != found[i].slot;
+ if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
             guess->bases[guess->base_count++] = slot->key;
     }
     return continues;
@@ -185,15 +190,23 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
                        const struct sketch *sketch)
 {
     struct hint guess = {0};
-    bool doubtful = !guess_bases(choice, pending, sketch, &guess) && pending->hint.bulk;
+    bool doubtful = !guess_bases(choice, pending, sketch, &guess) && !pending->hint.base_count;
     if (!guess.base_count || (doubtful && !backoff_allows(&choice->encoder->guessing)))
         return 0;
     /* Any chunk of the same kind is of some help as a dictionary, but that is not worth the time
      * when there are a great many to write. */
     size_t most = pending->hint.bulk ? choice->size / 2 : choice->size - choice->size / (choice->bases.count ? 16 : 4);
-    int better = try_delta(choice, guess.bases, guess.base_count, most);
-    backoff_report(&choice->encoder->guessing, better > 0);
-    return better;
+    /* LZ4's table is small, so one right base does better than that base among others. */
+    int better = 0;
+    for (size_t i = guess.base_count; i-- && !is_tiny(choice);) {
+        int outcome = try_delta(choice, guess.bases + i, 1, least(most, choice->size - 1));
+        TRY(outcome);
+        better |= outcome;
+    }
+    if (better && guess.base_count > 1 && choice->size > choice->data.size / 16)
+        TRY(try_delta(choice, guess.bases, guess.base_count, choice->size - 1));
+    backoff_report(&choice->encoder->guessing, better);
+    return 0;
 }
 
 static int try_zstd(struct choice *choice)

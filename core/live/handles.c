@@ -56,14 +56,17 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
     const struct overlay *overlay = &handle->area->overlay;
     struct content content;
     size_t length;
-    bool written;
+    bool written, onward;
     {
         LOCKED(&store->lock);
         length = clamp(overlay, size, offset);
         written = overlay_touches(overlay, offset, length);
         content = overlay->stored;
+        onward = offset == handle->read_to && size >= STREAM_SLICE / 2 && content.size > 2 * STREAM_SLICE;
+        handle->read_to = offset + size;
     }
-    if (!written && content_read(&store->blobs, &content, offset, buffer, length) == 0)
+    if (!written && ((onward && stream_read(&store->stream, &content, offset, buffer, length)) ||
+                     content_read(&store->blobs, &content, offset, buffer, length) == 0))
         return (ssize_t)length;
     /* Without the lock, a write and a reclaim together can take that content away. */
     LOCKED(&store->lock);

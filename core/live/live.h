@@ -17,6 +17,7 @@
 #include "core/files.h"
 #include "core/index/directory.h"
 #include "core/index/overlay.h"
+#include "core/live/stream.h"
 
 struct node {
     struct store *store;
@@ -64,6 +65,7 @@ struct handle {
     struct area *area;
     int access;
     pid_t pid;
+    uint64_t read_to; /* where its last read ended */
 };
 
 /* Keeps a tree from reclaim while it is read without the lock, or frozen. */
@@ -82,6 +84,7 @@ struct store {
     struct reserve reserve;
     struct packs packs;
     struct blobs blobs;
+    struct stream stream;
 
     pthread_mutex_t job; /* held by the running upkeep job */
 

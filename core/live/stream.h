@@ -1,0 +1,40 @@
+/* Decodes ahead of a program that reads a large area from start to end, on a thread of its own and
+ * on the reader's. What it holds is named by content, so no write can make it stale. */
+#ifndef TRACTFS_STREAM_H
+#define TRACTFS_STREAM_H
+
+#include "core/index/content.h"
+
+#define STREAM_SLICE (256 * KIB)
+#define STREAM_SLICES 12
+/* The longest read that it serves. */
+#define STREAM_READ_MAX MIB
+
+struct stream {
+    struct blobs *blobs;
+    pthread_t thread;
+    uint8_t *buffers; /* NULL until it is started */
+
+    pthread_mutex_t lock; /* a leaf; what follows */
+    pthread_cond_t work, progress;
+    bool in_use, closing;
+    struct slice {
+        struct content content;
+        uint64_t index;
+        enum {
+            SLICE_EMPTY,
+            SLICE_WANTED,
+            SLICE_BUSY,
+            SLICE_READY
+        } state;
+    } slices[STREAM_SLICES];
+};
+
+int stream_start(struct stream *stream, struct blobs *blobs);
+/* Harmless if it is zeroed and was never started. */
+void stream_stop(struct stream *stream);
+
+/* False if it has not read the range, for whatever reason: the caller then does. */
+bool stream_read(struct stream *stream, const struct content *content, uint64_t offset, uint8_t *out, size_t size);
+
+#endif
