@@ -84,9 +84,10 @@ int top_add(struct store *store, const char *name, const struct entry *root, str
 {
     TRY(top_require_free(store, name));
     TRY(add_save(store, name, root, save));
-    /* If this fails the checkpoints stay with the tombstone, where undelete finds them. */
-    inherit(store, *save);
-    return 0;
+    int error = inherit(store, *save);
+    if (error)
+        live_record(store, &(struct operation){.type = OP_FORGET, .save = (*save)->tree});
+    return error;
 }
 
 /* A name has one tombstone: the newer, unless only the older holds any files. */

@@ -1,0 +1,42 @@
+# make test-core   the cmocka tests, with a sample of the power cuts
+# make torture     100,000 simulated power cuts
+# make fuzz        each fuzzer for FUZZ_SECONDS; needs clang
+# make soak        the long tests through a mount: crashes, and ten minutes under ThreadSanitizer
+
+FUZZ_SECONDS ?= 600
+SUPPORT_OBJECTS = $(call objects,tests/core/support/*.c)
+CORE_TESTS = $(patsubst tests/core/%.c,$(BUILD)/tests/%,$(wildcard tests/core/test_*.c))
+FUZZERS = $(patsubst tests/core/fuzz/%.c,%,$(wildcard tests/core/fuzz/fuzz_*.c))
+comma = ,
+
+.PHONY: test-core torture fuzz soak
+.PRECIOUS: $(BUILD)/obj/%.o $(BUILD)/tests/%
+
+$(BUILD)/tests/test_faults: WRAPPED = malloc calloc realloc strdup strndup
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka
+
+test-core: $(CORE_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+torture: $(BUILD)/tests/test_power_loss
+	CUTS=100000 $<
+
+# The fuzzers replace the checksum with a constant, or no mutation would get past it.
+$(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/core/fuzz/fuzz_%.o $(BUILD)/obj/tests/core/fuzz/harness.o \
+		$(SUPPORT_OBJECTS) $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ -Wl,--wrap=hash_short $(CORE_LIBS)
+
+fuzz: $(FUZZERS)
+fuzz_%: FORCE
+	$(MAKE) CC=clang SANITIZE=address,undefined,fuzzer-no-link BUILD=$(BUILD)/fuzz $(BUILD)/fuzz/tests/$@
+	mkdir -p $(BUILD)/fuzz/corpus/$@
+	FUZZ_SEEDS=$(BUILD)/fuzz/corpus/$@ $(BUILD)/fuzz/tests/$@ -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+		-rss_limit_mb=1500 -malloc_limit_mb=300 -max_len=65536 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$@
+
+soak: all
+	$(MAKE) test-mount ARGS="-m long -k 'not concurrency'"
+	$(MAKE) test-mount SANITIZE=thread BUILD=$(BUILD)/thread ARGS="-m long -k concurrency"

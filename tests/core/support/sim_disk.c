@@ -1,0 +1,341 @@
+#include "tests/core/support/sim_disk.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/core/support/chance.h"
+
+#define SECTOR 512
+
+struct sim_file {
+    struct bytes now, durable;
+    struct bytes changes; /* an offset and a view each; an empty view truncates there */
+};
+
+/* Gives the file the name `to`, and takes `from` away; either may be empty. */
+struct name_change {
+    char from[SIM_NAME_MAX], to[SIM_NAME_MAX];
+    int file;
+};
+
+bool sim_disk_is_allocating;
+
+static void put(struct bytes *bytes, const void *data, size_t size)
+{
+    sim_disk_is_allocating = true;
+    bytes_put(bytes, data, size);
+    sim_disk_is_allocating = false;
+    if (bytes->failed)
+        abort();
+}
+
+static void assign(struct bytes *to, const struct bytes *from)
+{
+    to->size = 0;
+    put(to, from->data, from->size);
+}
+
+static void resize(struct bytes *bytes, size_t size)
+{
+    static const uint8_t zeros[4096];
+    while (bytes->size < size)
+        put(bytes, zeros, least(sizeof zeros, size - bytes->size));
+    bytes->size = size;
+}
+
+static void write_into(struct bytes *bytes, const uint8_t *data, size_t size, uint64_t offset)
+{
+    resize(bytes, greatest(bytes->size, offset + size));
+    memcpy(bytes->data + offset, data, size);
+}
+
+static struct sim_disk *self(struct disk *disk)
+{
+    return (struct sim_disk *)disk;
+}
+
+static struct sim_file *file_at(const struct sim_disk *disk, int number)
+{
+    return BYTES_ITEMS(&disk->files, struct sim_file) + number;
+}
+
+static struct sim_name *find(const struct bytes *names, const char *text)
+{
+    for (size_t i = 0; i < BYTES_COUNT(names, struct sim_name); i++)
+        if (strcmp(BYTES_ITEMS(names, struct sim_name)[i].text, text) == 0)
+            return BYTES_ITEMS(names, struct sim_name) + i;
+    return NULL;
+}
+
+static void apply_name_change(struct bytes *names, const struct name_change *change)
+{
+    const char *gone[] = {change->from, change->to};
+    for (size_t i = 0; i < COUNT_OF(gone); i++) {
+        struct sim_name *name = find(names, gone[i]);
+        if (name)
+            memmove(name, names->data + (names->size -= sizeof *name), sizeof *name);
+    }
+    struct sim_name added = {.file = change->file};
+    memcpy(added.text, change->to, SIM_NAME_MAX);
+    if (added.text[0])
+        put(names, &added, sizeof added);
+}
+
+static void change_name(struct sim_disk *disk, const char *from, const char *to, int file)
+{
+    struct name_change change = {.file = file};
+    snprintf(change.from, SIM_NAME_MAX, "%s", from);
+    snprintf(change.to, SIM_NAME_MAX, "%s", to);
+    apply_name_change(&disk->names, &change);
+    put(&disk->name_changes, &change, sizeof change);
+}
+
+static void change_file(struct sim_file *file, struct view data, uint64_t offset)
+{
+    put(&file->changes, (uint64_t[]){offset, data.size}, 16);
+    put(&file->changes, data.data, data.size);
+    if (data.size)
+        write_into(&file->now, data.data, data.size, offset);
+    else
+        resize(&file->now, offset);
+}
+
+static int begin(struct disk *disk, bool changes)
+{
+    struct sim_disk *sim = self(disk);
+    if (changes && sim->before_change)
+        sim->before_change(sim, sim->context);
+    return ++sim->calls == sim->fail_at ? sim->failure : 0;
+}
+
+static int add_file(struct sim_disk *disk)
+{
+    put(&disk->files, &(struct sim_file){0}, sizeof(struct sim_file));
+    return (int)BYTES_COUNT(&disk->files, struct sim_file) - 1;
+}
+
+static int sim_open(struct disk *disk, const char *text, enum disk_mode mode)
+{
+    struct sim_disk *sim = self(disk);
+    TRY(begin(disk, mode == DISK_CREATE));
+    const struct sim_name *name = find(&sim->names, text);
+    if (!name && mode != DISK_CREATE)
+        return -ENOENT;
+    int file = name ? name->file : add_file(sim);
+    if (!name)
+        change_name(sim, "", text, file);
+    else if (mode == DISK_CREATE)
+        change_file(file_at(sim, file), (struct view){0}, 0);
+    sim->open_files++;
+    return file;
+}
+
+static void sim_close(struct disk *disk, int file)
+{
+    (void)file;
+    self(disk)->open_files--;
+}
+
+static ssize_t sim_read(struct disk *disk, int file, void *buffer, size_t size, uint64_t offset)
+{
+    TRY(begin(disk, false));
+    const struct bytes *now = &file_at(self(disk), file)->now;
+    size = offset < now->size ? least(size, now->size - offset) : 0;
+    if (size)
+        memcpy(buffer, now->data + offset, size);
+    return (ssize_t)size;
+}
+
+static int sim_write(struct disk *disk, int file, struct view data, uint64_t offset)
+{
+    int error = begin(disk, true);
+    data.size /= error ? 2 : 1;
+    if (data.size)
+        change_file(file_at(self(disk), file), data, offset);
+    return error;
+}
+
+static int sim_size(struct disk *disk, int file, uint64_t *size)
+{
+    *size = file_at(self(disk), file)->now.size;
+    return begin(disk, false);
+}
+
+static int sim_truncate(struct disk *disk, int file, uint64_t size)
+{
+    TRY(begin(disk, true));
+    change_file(file_at(self(disk), file), (struct view){0}, size);
+    return 0;
+}
+
+static int sim_sync(struct disk *disk, int number, enum sync_reason reason)
+{
+    TRY(begin(disk, true));
+    struct sim_file *file = file_at(self(disk), number);
+    if (!(self(disk)->skipped_syncs & 1U << reason)) {
+        assign(&file->durable, &file->now);
+        file->changes.size = 0;
+    }
+    return 0;
+}
+
+static int sim_sync_names(struct disk *disk, enum sync_reason reason)
+{
+    struct sim_disk *sim = self(disk);
+    TRY(begin(disk, true));
+    if (!(sim->skipped_syncs & 1U << reason)) {
+        assign(&sim->durable_names, &sim->names);
+        sim->name_changes.size = 0;
+    }
+    return 0;
+}
+
+static int sim_rename(struct disk *disk, const char *from, const char *to)
+{
+    TRY(begin(disk, true));
+    const struct sim_name *name = find(&self(disk)->names, from);
+    if (name)
+        change_name(self(disk), from, to, name->file);
+    return name ? 0 : -ENOENT;
+}
+
+static int sim_unlink(struct disk *disk, const char *name)
+{
+    return sim_rename(disk, name, "");
+}
+
+static int sim_list(struct disk *disk, int (*visit)(void *context, const char *name), void *context)
+{
+    TRY(begin(disk, false));
+    for (size_t i = 0; i < sim_disk_count(self(disk)); i++)
+        TRY(visit(context, sim_disk_name(self(disk), i)));
+    return 0;
+}
+
+static int sim_reserve(struct disk *disk, uint64_t size)
+{
+    (void)size;
+    return begin(disk, false);
+}
+
+static int sim_space(struct disk *disk, struct statvfs *space)
+{
+    *space = (struct statvfs){.f_frsize = 4096, .f_blocks = 1 << 20};
+    return begin(disk, false);
+}
+
+struct sim_disk *sim_disk_new(void)
+{
+    struct bytes memory = {0};
+    struct sim_disk blank = {.disk = {"sim", sim_open, sim_close, sim_read, sim_write, sim_size, sim_truncate, sim_sync,
+                                      sim_sync_names, sim_rename, sim_unlink, sim_list, sim_reserve, sim_space, NULL}};
+    put(&memory, &blank, sizeof blank);
+    return BYTES_ITEMS(&memory, struct sim_disk);
+}
+
+void sim_disk_free(struct sim_disk **owner)
+{
+    struct sim_disk *disk = TAKE(*owner);
+    if (!disk)
+        return;
+    for (size_t i = 0; i < BYTES_COUNT(&disk->files, struct sim_file); i++) {
+        bytes_free(&file_at(disk, (int)i)->now);
+        bytes_free(&file_at(disk, (int)i)->durable);
+        bytes_free(&file_at(disk, (int)i)->changes);
+    }
+    bytes_free(&disk->files);
+    bytes_free(&disk->names);
+    bytes_free(&disk->durable_names);
+    bytes_free(&disk->name_changes);
+    free(disk);
+}
+
+struct sim_disk *sim_disk_copy(const struct sim_disk *disk)
+{
+    struct sim_disk *copy = sim_disk_new();
+    for (int i = 0; i < (int)BYTES_COUNT(&disk->files, struct sim_file); i++) {
+        struct sim_file *file = file_at(copy, add_file(copy));
+        assign(&file->now, &file_at(disk, i)->now);
+        assign(&file->durable, &file_at(disk, i)->durable);
+        assign(&file->changes, &file_at(disk, i)->changes);
+    }
+    assign(&copy->names, &disk->names);
+    assign(&copy->durable_names, &disk->durable_names);
+    assign(&copy->name_changes, &disk->name_changes);
+    copy->skipped_syncs = disk->skipped_syncs;
+    return copy;
+}
+
+/* Each sector of a torn write is new, or as it was, or, beyond the old end, noise. */
+static void tear(struct bytes *bytes, struct view data, uint64_t offset, uint64_t *chance)
+{
+    size_t old_size = bytes->size;
+    for (size_t done = 0, length; done < data.size; done += length) {
+        length = least(data.size - done, SECTOR - (offset + done) % SECTOR);
+        uint64_t fate = chance_below(chance, 5);
+        if (fate > 1 || (fate == 1 && offset + done >= old_size))
+            write_into(bytes, data.data + done, length, offset + done);
+        if (fate == 1 && offset + done >= old_size)
+            fill_noise(bytes->data + offset + done, length, *chance);
+    }
+}
+
+static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64_t *chance)
+{
+    assign(bytes, &file->durable);
+    uint64_t luck = chance_below(chance, 5);
+    for (struct reader changes = reader_of(bytes_view(&file->changes)); luck && changes.rest.size;) {
+        uint64_t head[2];
+        memcpy(head, reader_take(&changes, sizeof head).data, sizeof head);
+        struct view data = reader_take(&changes, head[1]);
+        uint64_t fate = luck == 1 ? 3 : chance_below(chance, 5);
+        if (!data.size && fate)
+            resize(bytes, head[0]);
+        else if (fate == 1)
+            tear(bytes, data, head[0], chance);
+        else if (fate)
+            write_into(bytes, data.data, fate == 2 ? 1 + chance_below(chance, data.size) : data.size, head[0]);
+    }
+}
+
+struct sim_disk *sim_disk_after_cut(const struct sim_disk *disk, uint64_t seed)
+{
+    AUTO_BYTES struct bytes names = {0}, contents = {0};
+    assign(&names, &disk->durable_names);
+    uint64_t luck = chance_below(&seed, 4);
+    for (size_t i = 0; i < BYTES_COUNT(&disk->name_changes, struct name_change); i++)
+        if (luck == 1 || (luck && chance_below(&seed, 2)))
+            apply_name_change(&names, BYTES_ITEMS(&disk->name_changes, struct name_change) + i);
+    struct sim_disk *after = sim_disk_new();
+    for (size_t i = 0; i < BYTES_COUNT(&names, struct sim_name); i++) {
+        const struct sim_name *name = BYTES_ITEMS(&names, struct sim_name) + i;
+        settle_file(&contents, file_at(disk, name->file), &seed);
+        sim_disk_put(after, name->text, bytes_view(&contents));
+    }
+    after->skipped_syncs = disk->skipped_syncs;
+    return after;
+}
+
+struct bytes *sim_disk_file(const struct sim_disk *disk, const char *text)
+{
+    const struct sim_name *name = find(&disk->names, text);
+    return name ? &file_at(disk, name->file)->now : NULL;
+}
+
+void sim_disk_put(struct sim_disk *disk, const char *name, struct view contents)
+{
+    struct name_change change = {.file = add_file(disk)};
+    snprintf(change.to, SIM_NAME_MAX, "%s", name);
+    put(&file_at(disk, change.file)->now, contents.data, contents.size);
+    put(&file_at(disk, change.file)->durable, contents.data, contents.size);
+    apply_name_change(&disk->names, &change);
+    apply_name_change(&disk->durable_names, &change);
+}
+
+uint64_t sim_disk_size(const struct sim_disk *disk)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < sim_disk_count(disk); i++)
+        size += sim_disk_file(disk, sim_disk_name(disk, i))->size;
+    return size;
+}

@@ -1,0 +1,56 @@
+/* A disk in memory that knows what has not been synced, and can lose it or fail. One thread only. */
+#ifndef TRACTFS_SIM_DISK_H
+#define TRACTFS_SIM_DISK_H
+
+#include "core/disk/disk.h"
+
+#define SIM_NAME_MAX 40
+
+struct sim_name {
+    char text[SIM_NAME_MAX];
+    int file;
+};
+
+struct sim_disk {
+    struct disk disk;
+    struct bytes files;                /* by number */
+    struct bytes names, durable_names; /* struct sim_name */
+    struct bytes name_changes;
+    int open_files;
+
+    /* Called before each write, truncation, sync, creation, rename and unlink. */
+    void (*before_change)(struct sim_disk *disk, void *context);
+    void *context;
+    uint64_t calls, fail_at; /* the call with this number fails; 0 is none */
+    int failure;
+    unsigned skipped_syncs; /* 1 << reason: these do nothing */
+};
+
+/* True while the disk allocates for itself, which a test that fails allocations must allow. */
+extern bool sim_disk_is_allocating;
+
+struct sim_disk *sim_disk_new(void);
+void sim_disk_free(struct sim_disk **disk);
+#define AUTO_DISK AUTO(sim_disk_free)
+
+/* The disk as another process would find it, with the same things unsynced. */
+struct sim_disk *sim_disk_copy(const struct sim_disk *disk);
+/* The disk after a power cut, which drops, tears or reorders what was not synced. */
+struct sim_disk *sim_disk_after_cut(const struct sim_disk *disk, uint64_t seed);
+
+/* A file's present bytes, to read or to damage; NULL if there is none. */
+struct bytes *sim_disk_file(const struct sim_disk *disk, const char *name);
+void sim_disk_put(struct sim_disk *disk, const char *name, struct view contents);
+uint64_t sim_disk_size(const struct sim_disk *disk);
+
+static inline size_t sim_disk_count(const struct sim_disk *disk)
+{
+    return BYTES_COUNT(&disk->names, struct sim_name);
+}
+
+static inline const char *sim_disk_name(const struct sim_disk *disk, size_t position)
+{
+    return BYTES_ITEMS(&disk->names, struct sim_name)[position].text;
+}
+
+#endif

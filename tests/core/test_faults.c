@@ -1,0 +1,143 @@
+/* Fails the first call, then the second, and so on until a workload runs with none left to fail.
+ * AddressSanitizer finds any leak. ROUNDS=N runs more workloads. */
+#include "tests/core/support/unit.h"
+
+#include <string.h>
+
+#include "tests/core/support/workload.h"
+
+#define STEPS 45
+#define SCALE (14 * KIB)
+
+static uint64_t allocations, fail_allocation_at;
+
+static bool allocation_fails(void)
+{
+    return fail_allocation_at && !sim_disk_is_allocating && ++allocations == fail_allocation_at;
+}
+
+#define WRAP(type, name, parameters, arguments)                                                    \
+    type __real_##name parameters, __wrap_##name parameters;                                       \
+    type __wrap_##name parameters                                                                  \
+    {                                                                                              \
+        return allocation_fails() ? NULL : __real_##name arguments;                                \
+    }
+
+typedef void *memory;
+typedef char *string;
+WRAP(memory, malloc, (size_t size), (size))
+WRAP(memory, calloc, (size_t count, size_t size), (count, size))
+WRAP(memory, realloc, (void *old, size_t size), (old, size))
+WRAP(string, strdup, (const char *text), (text))
+WRAP(string, strndup, (const char *text, size_t size), (text, size))
+
+/* The steps, and then each operation on the whole store, whatever the seed chose. */
+static int play(struct workload *workload)
+{
+    while (workload->steps < STEPS)
+        TRY(workload_step(workload));
+    TRY(workload_close(workload));
+    workload->instants[++workload->steps] = model_digest(&workload->model, true);
+    workload->acknowledged = workload->steps;
+    workload->last = "upkeep";
+    TRY(workload_open(workload, workload->disk, &workload->store));
+    AUTO_BYTES struct bytes usages = {0};
+    struct reclaimed reclaimed;
+    TRY(store_reclaim(workload->store, &(struct reclaim_options){.compact = true}, NULL, &reclaimed, NULL));
+    TRY(store_usage(workload->store, NULL, &usages, &(struct store_usage){0}, NULL, NULL));
+    return count_damage(workload->store, false);
+}
+
+/* Returns whether the failure came to pass. */
+static bool run(uint64_t seed, int failure, uint64_t number)
+{
+    static struct workload workload;
+    OK(workload_begin(&workload, seed, SCALE, NULL));
+    struct sim_disk *disk = workload.disk;
+    disk->calls = allocations = 0;
+    disk->failure = failure;
+    *(failure == -ENOMEM ? &fail_allocation_at : &disk->fail_at) = number;
+    int error = play(&workload);
+    workload_close(&workload);
+    bool reached = (failure == -ENOMEM ? allocations : disk->calls) >= number;
+    fail_allocation_at = disk->fail_at = 0;
+    /* Closing ended the rewrites, with or without the step that failed. */
+    workload.instants[++workload.steps] = model_digest(&workload.model, true);
+
+    uint64_t digest = 0;
+    const char *problem = NULL;
+    if (error == -EILSEQ || (error && !reached))
+        problem = "a wrong result";
+    else if (disk->open_files)
+        problem = "a file left open";
+    else if (workload_open(&workload, disk, &workload.store) < 0 || store_digest(workload.store, &digest) < 0 ||
+             count_damage(workload.store, false))
+        problem = "damage";
+    else if (!workload_passed_through(&workload, workload.acknowledged, digest) && digest != workload.before_last)
+        problem = "a state that never was";
+    if (problem)
+        give_up("seed %lu: failing call %lu with %s, in step %zu, %s, left %s\n", (unsigned long)seed, (unsigned long)number,
+                strerror(-failure), workload.steps - 1, workload.last, problem);
+    workload_free(&workload);
+    return reached;
+}
+
+static void fail_each(int failure)
+{
+    uint64_t total = 0;
+    for (uint64_t seed = 1; seed <= setting_or("ROUNDS", 2); seed++)
+        for (uint64_t number = 1; run(seed, failure, number); number++)
+            total++;
+    print_message("%lu calls failed with %s\n", (unsigned long)total, strerror(-failure));
+    assert_true(total > 100);
+}
+
+TEST(any_disk_call_may_fail)
+{
+    fail_each(-EIO);
+}
+
+TEST(any_disk_call_may_find_the_disk_full)
+{
+    fail_each(-ENOSPC);
+}
+
+TEST(any_allocation_may_fail)
+{
+    fail_each(-ENOMEM);
+}
+
+static void fail_this_call(struct sim_disk *disk, void *countdown)
+{
+    if (--*(int *)countdown == 0)
+        disk->fail_at = disk->calls + 1;
+}
+
+TEST(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)
+{
+    BENCH(0);
+    OK(path_write(bench.store, "w/safe", view_of_string("safe")));
+    OK(store_commit(bench.store, NULL));
+    OK(path_write(bench.store, "w/unsure", view_of_string("unsure")));
+    int countdown = 2;
+    bench.disk->before_change = fail_this_call;
+    bench.disk->context = &countdown;
+    bench.disk->failure = -EIO;
+    struct fault fault;
+    FAILS(store_commit(bench.store, &fault), EIO);
+    assert_non_null(strstr(fault.text, "could not sync"));
+    FAILS(store_commit(bench.store, NULL), EIO);
+    FAILS(path_write(bench.store, "w/more", view_of_string("more")), EROFS);
+    assert_holds(bench.store, "w/safe", view_of_string("safe"));
+    assert_holds(bench.store, "w/unsure", view_of_string("unsure"));
+    FAILS(store_close(TAKE(bench.store), NULL), EIO);
+    assert_int_equal(countdown, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_disk_call_may_fail), cmocka_unit_test(any_disk_call_may_find_the_disk_full),
+                                       cmocka_unit_test(any_allocation_may_fail),
+                                       cmocka_unit_test(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
