@@ -1,0 +1,49 @@
+# make install, make uninstall      with PREFIX and DESTDIR
+# make deb                          leaves a Debian package in $(BUILD)
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+SBINDIR ?= $(PREFIX)/sbin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/tractfs
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
+UNITDIR ?= $(PREFIX)/lib/systemd/user
+INSTALL ?= install
+
+UNIT = scripts/package/tractfs.service.in
+DOCUMENTS = LICENSE $(wildcard README.md docs/*.md)
+
+# $(call install_output,COMMAND,PATH) installs what the command prints.
+install_output = text=$$($(1)) && printf '%s\n' "$$text" | \
+	$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(2)"
+
+.PHONY: install uninstall deb
+
+install: all
+	$(INSTALL) -D -m 755 $(BUILD)/tractfs "$(DESTDIR)$(BINDIR)/tractfs"
+	$(INSTALL) -d "$(DESTDIR)$(SBINDIR)"
+	ln -sfnr "$(DESTDIR)$(BINDIR)/tractfs" "$(DESTDIR)$(SBINDIR)/mount.fuse.tractfs"
+	$(call install_output,$(BUILD)/tractfs manual,$(MANDIR)/man1/tractfs.1)
+	$(INSTALL) -D -m 644 scripts/package/mount.fuse.tractfs.8 \
+		"$(DESTDIR)$(MANDIR)/man8/mount.fuse.tractfs.8"
+	$(call install_output,$(BUILD)/tractfs completion bash,$(BASHDIR)/tractfs)
+	$(call install_output,$(BUILD)/tractfs completion zsh,$(ZSHDIR)/_tractfs)
+	$(call install_output,$(BUILD)/tractfs completion fish,$(FISHDIR)/tractfs.fish)
+	$(call install_output,sed 's|@BINDIR@|$(BINDIR)|g' $(UNIT),$(UNITDIR)/tractfs.service)
+	for file in $(DOCUMENTS); do \
+		$(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; \
+	done
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/tractfs" "$(DESTDIR)$(SBINDIR)/mount.fuse.tractfs" \
+		"$(DESTDIR)$(MANDIR)/man1/tractfs.1" "$(DESTDIR)$(MANDIR)/man8/mount.fuse.tractfs.8" \
+		"$(DESTDIR)$(BASHDIR)/tractfs" "$(DESTDIR)$(ZSHDIR)/_tractfs" \
+		"$(DESTDIR)$(FISHDIR)/tractfs.fish" "$(DESTDIR)$(UNITDIR)/tractfs.service"
+	for file in $(DOCUMENTS); do rm -f "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+	@rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+
+deb:
+	+scripts/package/build-deb $(VERSION) $(BUILD)
