@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "fs/commands/default_store.h"
 #include "fs/commands/terminal.h"
@@ -44,6 +45,18 @@ static int refuse_if_in_use(const char *directory, struct fault *fault)
     return 0;
 }
 
+static int open_parent(const char *path)
+{
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", (int)(basename(path) - path), path);
+    return open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void remove_tree(const char *path)
+{
+    process_run((const char *[]){"rm", "-rf", "--", path, NULL}, NULL);
+}
+
 /* Where the filesystem cannot exchange, `path` is missing for a moment, and its files are not. */
 static int exchange_names(const char *path, const char *other, struct fault *fault)
 {
@@ -53,33 +66,42 @@ static int exchange_names(const char *path, const char *other, struct fault *fau
         (errno != EINVAL || rename(path, aside) < 0 || rename(other, path) < 0 ||
          rename(aside, other) < 0))
         return fail(fault, -EIO, "cannot replace %s: %s", path, strerror(errno));
-    snprintf(aside, sizeof aside, "%.*s", (int)(basename(path) - path), path);
-    AUTO_CLOSE int parent = open(aside, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = open_parent(path);
     fsync(parent);
     return 0;
 }
 
-static int call_at(const char *path, const char *operation, const char *name, json_t **result,
-                   struct fault *fault)
+static int request_at(const char *path, json_t *request, json_t **result, struct fault *fault)
 {
     SITE(site);
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
-    AUTO_JSON json_t *unwanted = NULL;
-    request_set(request, "name", name);
     TRY(site_find(&site, path, fault));
     TRY(site_open(&site, SITE_WRITES, fault));
-    return site_call(&site, request, result ? result : &unwanted, fault);
+    return site_call(&site, request, result, fault);
 }
 
-static int check_adoptable(const char *directory, struct fault *fault)
+static int call_at(const char *path, const char *operation, const char *name, struct fault *fault)
+{
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
+    AUTO_JSON json_t *result = NULL;
+    request_set(request, "name", name);
+    return request_at(path, request, &result, fault);
+}
+
+static int check_adoptable(const char *given, const char *directory, struct fault *fault)
 {
     struct mount_entry mount;
     struct stat status, above;
     char inner[LONG_PATH], home[PATH_MAX];
     TRY(default_path("", home, fault));
     if (mount_table_find_holder(directory, &mount) == 0 || path_is_within(directory, home))
-        return fail(fault, -EEXIST, "%s is in a tractfs store already", directory);
-    if (stat(directory, &status) < 0 || !S_ISDIR(status.st_mode))
+        return fail(fault, -EEXIST,
+                    "%s is in a tractfs store already; 'tractfs list' shows its checkpoints",
+                    given);
+    if (stat(directory, &status) < 0)
+        return fail(fault, -ENOENT,
+                    "cannot adopt %s: %s; give the directory that the game saves in", given,
+                    strerror(errno));
+    if (!S_ISDIR(status.st_mode))
         return fail(fault, -ENOTDIR, "%s is not a directory; give the one that the game saves in",
                     directory);
     if (path_is_within(home, directory))
@@ -98,6 +120,16 @@ static int check_adoptable(const char *directory, struct fault *fault)
     return refuse_if_in_use(directory, fault);
 }
 
+/* A removed save's name is not free: it would bring that game's checkpoints, and its link. */
+static bool is_taken(const char *save, const json_t *removed)
+{
+    struct stat status;
+    for (size_t i = 0; i < json_array_size(removed); i++)
+        if (strcmp(text_of(json_array_get(removed, i), "name"), basename(save)) == 0)
+            return true;
+    return lstat(save, &status) == 0;
+}
+
 /* Many games call their directory "save", so a second one is named for its parent too. */
 static int choose_save(const char *mount, const char *directory, const char *wanted,
                        char save[LONG_PATH], struct fault *fault)
@@ -105,14 +137,17 @@ static int choose_save(const char *mount, const char *directory, const char *wan
     const char *name = basename(directory), *parent = name - 1;
     while (parent > directory && parent[-1] != '/')
         parent--;
-    struct stat status;
+    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "list", "removed", true);
+    AUTO_JSON json_t *removed = NULL;
+    TRY(request_at(mount, request, &removed, fault));
     if (wanted && (!wanted[0] || strchr(wanted, '/') || strlen(wanted) > NAME_MAX))
         return fail(fault, -EINVAL, "'%s' cannot name a save: a name has 1 to 255 bytes and no '/'",
                     wanted);
     snprintf(save, LONG_PATH, "%s/%.255s", mount, wanted ? wanted : name);
-    for (unsigned number = 1; lstat(save, &status) == 0; number++) {
+    for (unsigned number = 1; is_taken(save, json_object_get(removed, "saves")); number++) {
         if (wanted)
-            return fail(fault, -EEXIST, "a save named '%s' exists already; choose another name",
+            return fail(fault, -EEXIST,
+                        "the store has a save, or a removed one, named '%s'; choose another name",
                         wanted);
         int length = snprintf(save, LONG_PATH, "%s/%.*s-%.120s", mount,
                               (int)least(name - 1 - parent, 120), parent, name);
@@ -126,21 +161,21 @@ static int choose_save(const char *mount, const char *directory, const char *wan
 static int copy_in(const char *directory, const char *mount, const char *save, struct fault *fault)
 {
     char draft[LONG_PATH];
-    snprintf(draft, sizeof draft, "%s/.adopting-%016llx", mount,
+    snprintf(draft, sizeof draft, "%s/" ADOPTION_DRAFT_PREFIX "%016llx", mount,
              (unsigned long long)hash_short(view_of_string(directory), 0));
     if (access(draft, F_OK) == 0)
-        TRY(call_at(draft, "rm", NULL, NULL, fault));
+        TRY(call_at(draft, "rm", NULL, fault));
     int error = mkdir(draft, 0700) < 0
                     ? fail(fault, -EIO, "cannot make %s: %s", draft, strerror(errno))
                     : tree_copy(directory, draft, fault);
     if (!error && renameat2(AT_FDCWD, draft, AT_FDCWD, save, RENAME_NOREPLACE) < 0)
         error = fail(fault, -EIO, "cannot make %s: %s", save, strerror(errno));
     if (error) {
-        call_at(draft, "rm", NULL, NULL, NULL);
+        call_at(draft, "rm", NULL, NULL);
         return fail(fault, error, "%s; %s is as it was", fault->text, directory);
     }
-    error = call_at(save, "save", "adopted", NULL, fault);
-    return error == -EEXIST ? call_at(save, "save", NULL, NULL, fault) : error;
+    error = call_at(save, "save", "adopted", fault);
+    return error == -EEXIST ? call_at(save, "save", NULL, fault) : error;
 }
 
 int command_adopt(struct invocation *invocation)
@@ -150,7 +185,7 @@ int command_adopt(struct invocation *invocation)
     int error = path_resolve(invocation->operands[0], directory, &(size_t){0});
     if (error)
         return fail(fault, error, "cannot use %s: %s", invocation->operands[0], strerror(-error));
-    TRY(check_adoptable(directory, fault));
+    TRY(check_adoptable(invocation->operands[0], directory, fault));
     TRY(default_store_mount(true, mount, fault));
     TRY(choose_save(mount, directory, invocation->flags[FLAG_AS], save, fault));
     TRY(copy_in(directory, mount, save, fault));
@@ -183,18 +218,28 @@ int command_eject(struct invocation *invocation)
     struct mount_entry mount;
     TRY(locate(invocation->operands[0], link, fault));
     TRY(default_store_mount_for(link, fault));
-    if (!realpath(link, save) || strcmp(save, link) == 0 ||
+    if (path_resolve(link, save, &(size_t){0}) < 0 || strcmp(save, link) == 0 ||
         mount_table_find_holder(save, &mount) < 0)
         return fail(fault, -EINVAL,
                     "%s is not an adopted directory, which is a link to a mounted save",
                     invocation->operands[0]);
+    if (access(save, F_OK) < 0 && errno == ENOENT)
+        return fail(fault, -ENOENT,
+                    "%s leads to a save that was removed; 'tractfs undelete' brings it back",
+                    invocation->operands[0]);
     TRY(refuse_if_in_use(save, fault));
-    snprintf(draft, sizeof draft, "%s.ejecting-XXXXXX", link);
-    if (!mkdtemp(draft))
+    AUTO_CLOSE int parent = open_parent(link);
+    if (flock(parent, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return fail(fault, -EBUSY, "another eject is at work beside %s; wait for it to end", link);
+    /* The same name each time, so that what an interrupted eject left does not pile up. */
+    snprintf(draft, sizeof draft, "%.*s.ejecting-%016llx", (int)(basename(link) - link), link,
+             (unsigned long long)hash_short(view_of_string(link), 0));
+    remove_tree(draft);
+    if (mkdir(draft, 0700) < 0)
         return fail(fault, -EIO, "cannot make a directory beside %s: %s", link, strerror(errno));
     int error = tree_copy(save, draft, fault);
     if (error) {
-        process_run((const char *[]){"rm", "-rf", "--", draft, NULL}, NULL);
+        remove_tree(draft);
         return fail(fault, error, "%s; %s is as it was", fault->text, link);
     }
     TRY(exchange_names(link, draft, fault));

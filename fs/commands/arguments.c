@@ -9,9 +9,9 @@
 const struct command *command_named(const char *name)
 {
     static const char *const synonyms[][2] = {
-        {"umount", "unmount"}, {"ls", "list"},      {"remove", "rm"},
-        {"gc", "reclaim"},     {"restore", "load"}, {"checkpoint", "save"},
-        {"snapshot", "save"},  {"fsck", "check"},   {"delete", "rm"}};
+        {"umount", "unmount"}, {"ls", "list"},          {"remove", "rm"},     {"gc", "reclaim"},
+        {"restore", "load"},   {"checkpoint", "save"},  {"snapshot", "save"}, {"fsck", "check"},
+        {"delete", "rm"},      {"version", "--version"}};
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < command_count; i++) {
         if (strcmp(commands[i].name, name) == 0)
@@ -23,6 +23,8 @@ const struct command *command_named(const char *name)
             suggestion.best = synonyms[i][1];
     if (suggestion.best)
         complain("'%s' is not a command; did you mean '%s'?", name, suggestion.best);
+    else if (name[0] == '-')
+        complain("'%s' is not a command; options go after the command's name", name);
     else
         complain("'%s' is not a command; 'tractfs --help' lists them", name);
     return NULL;

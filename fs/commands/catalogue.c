@@ -53,12 +53,14 @@ const struct command commands[] = {
      "tractfs fork ~/saves/world/.checkpoints/before-boss ~/saves/world-evil"},
     {"rm", command_rm, "PATH", 1, 1, WITH(JSON) | WITH(AT), false,
      "remove a save or a checkpoint",
-     "Frees no space until a reclaim. Until then undelete brings a save back.",
+     "A checkpoint's path is SAVE/.checkpoints/NAME. No space is freed until a reclaim,\n"
+     "and until then undelete brings a save back.",
      "tractfs rm ~/saves/world-evil"},
-    {"undelete", command_undelete, "WHERE NAME", 2, 2, WITH(JSON) | WITH(AS), false,
+    {"undelete", command_undelete, "WHERE NAME", 1, 2, WITH(JSON) | WITH(AS), false,
      "bring back a removed save",
      "Works after tractfs rm and rm -r alike, until you run reclaim. The daemon's own\n"
-     "reclaim spares a removed save for 7 days.",
+     "reclaim spares a removed save for 7 days. The path that the save had, or an\n"
+     "adopted directory, can stand for WHERE NAME.",
      "tractfs undelete ~/saves world"},
     {"pin", command_pin, "SAVE CHECKPOINT [NAME]", 1, 3, WITH(JSON) | WITH(AT), false,
      "keep an automatic checkpoint for good",

@@ -21,7 +21,7 @@ static int find_setting(struct invocation *invocation, const char *key, enum set
     if (suggestion.best)
         return misuse(invocation, "there is no setting '%s'; did you mean '%s'?", key,
                       suggestion.best);
-    return misuse(invocation, "there is no setting '%s'", key);
+    return misuse(invocation, "there is no setting '%s'; 'tractfs config WHERE' lists them", key);
 }
 
 /* NULL if it makes no sense. */
@@ -32,9 +32,13 @@ static json_t *parse_value(enum setting_unit unit, const char *text)
         return json_null();
     uint64_t size;
     int64_t duration;
+    bool is_bare = !text[strspn(text, "0123456789.")];
+    /* Whoever types "500" does not mean bytes, and that cap would drop the whole history. */
     if (unit == UNIT_BYTES)
-        return size_parse(text, &size) && size ? json_integer((json_int_t)size) : NULL;
-    if (text[0] && strlen(text) < 10 && !text[strspn(text, "0123456789")])
+        return size_parse(text, &size) && size >= (is_bare ? MIB : 1)
+                   ? json_integer((json_int_t)size)
+                   : NULL;
+    if (text[0] && strlen(text) < 10 && is_bare && !strchr(text, '.'))
         return json_integer(strtol(text, NULL, 10));
     return unit == UNIT_SECONDS && duration_parse(text, &duration) == 0
                ? json_integer(duration / SECOND)

@@ -60,6 +60,8 @@ int command_undelete(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
     int status = run_simple(invocation, "undelete", SITE_WRITES, "name", &result);
+    if (status == -EINVAL && invocation->count == 1)
+        return usage_error(invocation);
     if (!status && result)
         say("Brought back %s", text_of(result, "save"));
     return status;

@@ -14,6 +14,7 @@ static int open_directory(struct site *site, const char *directory, const struct
 {
     site->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int error = site->directory < 0 ? -errno : 0;
+    site->read_only = mount->read_only;
     if (error == -ENOTCONN || error == -ECONNABORTED)
         return fail(
             fault, error,
@@ -104,6 +105,9 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
                     ? operation_run(&context, request, result, fault)
                     : control_call(site->directory, request, context.progress, result, fault);
     progress_end();
+    if (error == -EROFS && site->read_only)
+        return fail(fault, error, "the store %s is mounted read-only; mount it again without -o ro",
+                    site->store_path);
     return error;
 }
 
@@ -125,8 +129,9 @@ int site_add_other(const struct site *site, const char *path, json_t *request, c
     SITE(other);
     if (site_find(&other, path, fault) < 0 || strcmp(other.store_path, site->store_path) != 0)
         return fail(fault, -EXDEV,
-                    "%s is not in the same mount or store as %s; give its whole path", path,
-                    site->real_path);
+                    "%s is not in the same mount or store as %s; give a path such as MOUNT/SAVE or "
+                    "MOUNT/SAVE/" CHECKPOINTS_NAME "/NAME",
+                    path, site->real_path);
     if (other.path[0] == '/') {
         request_set(request, key, other.path);
         return 0;

@@ -18,6 +18,7 @@ struct site {
     char path[PATH_MAX];      /* in the store: from `directory`, or from the top after a slash */
     char real_path[PATH_MAX]; /* the given path, absolute and with its links followed */
     int directory;            /* open in a mount; or negative */
+    bool read_only;           /* that mount is */
     struct store *store;      /* once an unmounted one is opened */
 };
 

@@ -73,6 +73,11 @@ static int compare(const char *from, const char *to, struct fault *fault)
         if (!same_entry(original, copy))
             return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
                         original ? original->fts_path : from);
+        if (original->fts_info == FTS_SL && access(original->fts_path, F_OK) == 0 &&
+            access(copy->fts_path, F_OK) < 0)
+            complain("the link %s leads outside by a relative path, so its copy leads nowhere; "
+                     "make it absolute",
+                     original->fts_path);
         if (progress_report(progress_begin(), "verifying", 0, 0) < 0)
             return fail(fault, -ECANCELED, "interrupted");
     }

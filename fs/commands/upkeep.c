@@ -35,7 +35,8 @@ static void print_damage(json_t *damage, const char *label)
         print_coloured(truth_of(item, "repaired") ? GREEN : RED,
                        truth_of(item, "repaired") ? "repaired" : label);
         if (json_object_get(item, "file")) {
-            say(" store file %s: %s%s", text_of(item, "file"), text_of(item, "problem"), truth_of(item, "harmless") ? "; no save needs that part" : "");
+            say(" store file %s: %s%s", text_of(item, "file"), text_of(item, "problem"),
+                truth_of(item, "harmless") ? "; no save needs that part" : "");
             continue;
         }
         const char *save = text_of(item, "save"), *checkpoint = text_of(item, "checkpoint"),
@@ -60,7 +61,7 @@ static void print_check(const json_t *result, bool repaired)
         human_size(number_of(result, "bytes")).text,
         truth_of(result, "truncated") ? "there is more damage than is listed"
         : paths                       ? "there is damage"
-        : !json_array_size(damage) ? "all is sound"
+        : !json_array_size(damage)    ? "all is sound"
                                       : "every save reads whole");
     if (paths)
         say("To mend an area, write the same bytes again or use --repair --from REMOTE; or load a "

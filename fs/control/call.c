@@ -131,6 +131,9 @@ int call_explain_missing(struct call *call, const struct target *target, int err
         checkpoints_list(call->store, save, &infos, NULL) < 0)
         return error;
 
+    if (strchr(wanted, '/'))
+        return fail(call->fault, error,
+                    "'%s' is a path; after the save, give just a checkpoint's name", wanted);
     struct suggestion suggestion = {.typed = wanted};
     for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
         const char *name = BYTES_ITEMS(&infos, struct checkpoint_info)[i].name.text;

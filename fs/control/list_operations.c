@@ -1,4 +1,6 @@
 /* The operations that list saves, checkpoints and the versions of one area. */
+#include <string.h>
+
 #include "fs/control/access.h"
 #include "fs/control/call.h"
 
@@ -14,6 +16,12 @@ static json_t *with_totals(const struct call *call, json_t *item, uint64_t areas
     return item;
 }
 
+static bool is_spent_draft(const struct save_info *info)
+{
+    return info->removed &&
+           strncmp(info->name.text, ADOPTION_DRAFT_PREFIX, strlen(ADOPTION_DRAFT_PREFIX)) == 0;
+}
+
 static int list_saves(struct call *call)
 {
     AUTO_BYTES struct bytes infos = {0};
@@ -22,7 +30,8 @@ static int list_saves(struct call *call)
     TRY(saves_list(call->store, &infos, call->fault));
     for (size_t i = 0; i < BYTES_COUNT(&infos, struct save_info); i++) {
         const struct save_info *info = &BYTES_ITEMS(&infos, struct save_info)[i];
-        if (info->removed != call_flag(call, "removed") || !access_owns(call, info->uid))
+        if (info->removed != call_flag(call, "removed") || !access_owns(call, info->uid) ||
+            is_spent_draft(info))
             continue;
         json_t *item =
             json_pack("{so so so sI}", "name", json_name(&info->name), "time",

@@ -34,7 +34,7 @@ static const struct operation operations[] = {
     {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
     {"fork", operation_fork, TARGET_STATE, SAVE_OWNER},
     {"rm", operation_remove, TARGET_STATE, SAVE_OWNER},
-    {"undelete", operation_undelete, TARGET_TOP, ANYONE},
+    {"undelete", operation_undelete, TARGET_TOP | TARGET_SAVE, ANYONE},
     {"pin", operation_pin, TARGET_STATE, SAVE_OWNER},
     {"freeze", operation_freeze, TARGET_SAVE, SAVE_OWNER},
     {"thaw", operation_thaw, TARGET_ANY, ANYONE},

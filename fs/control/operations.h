@@ -7,6 +7,9 @@
 
 #include "core/files.h"
 
+/* Starts the name that adopt gives a save until the copy is whole. */
+#define ADOPTION_DRAFT_PREFIX ".adopting-"
+
 /* What a daemon adds to an operation. */
 struct operation_host {
     /* Makes the kernel write back the dirty mapped pages of a save, or of all if it is NULL. */

@@ -120,12 +120,18 @@ int operation_remove(struct call *call)
     return answer_state(call, &call->target.save, &call->target.checkpoint);
 }
 
+/* Without a "name", the path is the one that the removed save had. */
 int operation_undelete(struct call *call)
 {
     struct name name, as;
     struct save_info info;
     TRY(call_name(call, "name", &name));
     TRY(call_name(call, "as", &as));
+    if (!name.text[0])
+        name = call->target.save;
+    call->target.save.text[0] = '\0';
+    if (!name.text[0])
+        return fail(call->fault, -EINVAL, "say which save; 'tractfs list --removed' shows them");
     TRY(access_require_top(call, W_OK | X_OK));
     TRY(call_find_save(call, name.text, true, &info));
     if (!access_owns(call, info.uid))
