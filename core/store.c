@@ -101,7 +101,7 @@ int store_create_on(struct disk *disk, struct fault *fault)
     AUTO(store_discard) struct store *store = NULL;
     AUTO_BYTES struct bytes snapshot = {0};
     if (!error)
-        error = store_new(disk, &(struct store_options){0}, &store);
+        error = store_new(disk, &(struct store_options){.cache = CACHE_MIN}, &store);
     if (!error) {
         struct entry *top = &catalog_save(&store->catalog, 0)->root;
         top->atime = top->mtime = top->ctime = live_now(store);

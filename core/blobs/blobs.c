@@ -14,7 +14,7 @@ int blobs_init(struct blobs *blobs, struct packs *packs, hash_function *hash, si
     list_init(&blobs->queue);
     table_init(&blobs->table);
     TRY(cache_init(&blobs->cache, memory - blobs->pending_limit));
-    return similar_init(&blobs->similar);
+    return similar_init_within(&blobs->similar, memory);
 }
 
 void blobs_destroy(struct blobs *blobs)

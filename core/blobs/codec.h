@@ -18,6 +18,8 @@ void compressor_free(struct compressor *compressor);
 /* These replace `out` with the compressed data, or give -E2BIG if that takes over `most` bytes. */
 int codec_lz4(struct compressor *compressor, struct view dictionary, struct view data, size_t most,
               struct bytes *out);
+/* Writes LZ4 too, and does better where the data is the dictionary with a few edits. */
+int codec_long_matches(struct view dictionary, struct view data, size_t most, struct bytes *out);
 int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
                size_t most, struct bytes *out);
 

@@ -136,11 +136,20 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
     TRY(bytes_status(&encoder->dictionary));
     if (!bases.count || most <= 8 * bases.count)
         return 0;
-    int outcome = codec_lz4(&encoder->compressor, bytes_view(&encoder->dictionary), choice->data,
-                            most - 8 * bases.count, &encoder->trial);
-    if (!outcome)
+    struct view dictionary = bytes_view(&encoder->dictionary), data = choice->data;
+    size_t keys_size = 8 * bases.count;
+    int outcome = codec_long_matches(dictionary, data, least(most - keys_size, data.size / 3),
+                                     &encoder->trial);
+    int edited = accept(choice, outcome, CODEC_LZ4, &bases), packed = 0;
+    TRY(edited);
+    if (!edited || choice->size > data.size / 16) {
+        outcome = codec_lz4(&encoder->compressor, dictionary, data,
+                            (edited ? choice->size - 1 : most) - keys_size, &encoder->trial);
+        TRY(packed = accept(choice, outcome, CODEC_LZ4, &bases));
+    }
+    if (edited || packed)
         swap(&encoder->dictionary, &encoder->best_dictionary);
-    return accept(choice, outcome, CODEC_LZ4, &bases);
+    return edited || packed;
 }
 
 static int try_alone(struct choice *choice, size_t most)
@@ -165,7 +174,8 @@ static bool guess_bases(struct choice *choice, const struct pending *pending,
     if (before == encoder->previous_slot)
         before = encoder->previous_base;
     const struct slot *next = table_slot(&blobs->table, before + 1);
-    for (unsigned skipped = 0; before && next && next->type & RECORD_NODES && skipped < NODES_SKIPPED; skipped++)
+    for (unsigned skipped = 0;
+         before && next && next->type & RECORD_NODES && skipped < NODES_SKIPPED; skipped++)
         next = table_slot(&blobs->table, ++before + 1);
     bool continues = before && next && !(next->flags & SLOT_PENDING);
     if (continues)
@@ -174,8 +184,8 @@ static bool guess_bases(struct choice *choice, const struct pending *pending,
         const struct slot *slot = table_slot(&blobs->table, found[i].slot);
         bool useful = !i || !found[i].votes || found[0].votes < SKETCH_FEATURES - 1;
         for (size_t earlier = 0; earlier < i; earlier++)
- useful = useful && found[earlier].slot != found[i].slot;
- if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
+            useful = useful && found[earlier].slot != found[i].slot;
+        if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
             guess->bases[guess->base_count++] = slot->key;
     }
     return continues;
@@ -195,7 +205,8 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
         return 0;
     /* Any chunk of the same kind is of some help as a dictionary, but that is not worth the time
      * when there are a great many to write. */
-    size_t most = pending->hint.bulk ? choice->size / 2 : choice->size - choice->size / (choice->bases.count ? 16 : 4);
+    size_t most = pending->hint.bulk ? choice->size / 2
+                                     : choice->size - choice->size / (choice->bases.count ? 16 : 4);
     /* LZ4's table is small, so one right base does better than that base among others. */
     int better = 0;
     for (size_t i = guess.base_count; i-- && !is_tiny(choice);) {

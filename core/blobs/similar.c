@@ -27,7 +27,6 @@ static void scan(const uint8_t *data, size_t size, uint64_t smallest[SKETCH_FEAT
     size_t at = 0;
     for (; at < WINDOW && at < size; at++)
         hash = (hash << 2) + gears[data[at]];
-#pragma GCC unroll 8
     for (; at < size; at++) {
         hash = (hash << 2) + gears[data[at]];
         if (__builtin_expect(hash < bar, 0)) {
@@ -51,10 +50,18 @@ struct sketch sketch_of(struct view data)
     return sketch;
 }
 
+int similar_init_within(struct similar *similar, size_t memory)
+{
+    similar->mask = CELL_MASK;
+    while (similar->mask * sizeof *similar->cells > memory / 16)
+        similar->mask >>= 1;
+    similar->cells = calloc(similar->mask + 1, sizeof *similar->cells);
+    return similar->cells ? 0 : -ENOMEM;
+}
+
 int similar_init(struct similar *similar)
 {
-    similar->cells = calloc(CELL_MASK + 1, sizeof *similar->cells);
-    return similar->cells ? 0 : -ENOMEM;
+    return similar_init_within(similar, SIZE_MAX);
 }
 
 void similar_destroy(struct similar *similar)
@@ -67,7 +74,7 @@ void similar_add(struct similar *similar, const struct sketch *sketch, uint32_t 
     for (size_t i = 0; i < SKETCH_FEATURES && slot <= SLOT_MASK; i++) {
         uint32_t feature = sketch->features[i];
         if (feature)
-            similar->cells[feature & CELL_MASK] = feature >> CELL_BITS << SLOT_BITS | slot;
+            similar->cells[feature & similar->mask] = feature >> CELL_BITS << SLOT_BITS | slot;
     }
 }
 
@@ -76,7 +83,7 @@ size_t similar_find(const struct similar *similar, const struct sketch *sketch,
 {
     size_t count = 0;
     for (size_t i = 0; i < SKETCH_FEATURES; i++) {
-        uint32_t feature = sketch->features[i], cell = similar->cells[feature & CELL_MASK];
+        uint32_t feature = sketch->features[i], cell = similar->cells[feature & similar->mask];
         if (!feature || !cell || cell >> SLOT_BITS != feature >> CELL_BITS)
             continue;
         struct resemblance match = {cell & SLOT_MASK, 1};

@@ -12,6 +12,7 @@ struct sketch sketch_of(struct view data);
 
 struct similar {
     uint32_t *cells;
+    uint32_t mask;
 };
 
 struct resemblance {
@@ -20,6 +21,8 @@ struct resemblance {
 };
 
 int similar_init(struct similar *similar);
+/* Takes no more than a sixteenth of the memory. */
+int similar_init_within(struct similar *similar, size_t memory);
 void similar_destroy(struct similar *similar);
 void similar_add(struct similar *similar, const struct sketch *sketch, uint32_t slot);
 /* Returns how many it found; the best come first. */

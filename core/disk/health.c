@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FINDINGS_MAX 1000
+#define FINDINGS_MAX 10000
+#define FINDINGS_PER_FILE 8
 
 void health_init(struct health *health, void (*warn)(void *, const char *), void *context)
 {
@@ -52,10 +53,24 @@ void health_note(struct health *health, const char *file, const char *format, ..
     va_end(arguments);
 
     LOCKED(&health->lock);
-    if (BYTES_COUNT(&health->findings, struct finding) >= FINDINGS_MAX)
+    size_t count = BYTES_COUNT(&health->findings, struct finding), alike = 0;
+    for (size_t i = 0; i < count; i++)
+        alike += strcmp(BYTES_ITEMS(&health->findings, struct finding)[i].file, file) == 0;
+    if (count >= FINDINGS_MAX || alike >= FINDINGS_PER_FILE)
         return;
     bytes_put(&health->findings, &finding, sizeof finding);
     struct fault message;
     fault_describe(&message, "%s: %s; run 'tractfs check'", file, finding.problem);
     health->warn(health->context, message.text);
+}
+
+bool health_has_finding(struct health *health, const char *file)
+{
+    LOCKED(&health->lock);
+    for (size_t i = 0; i < BYTES_COUNT(&health->findings, struct finding); i++)
+        if (strcmp(BYTES_ITEMS(&health->findings, struct finding)[i].file, file) == 0)
+            return true;
+    /* Beyond those that are remembered, any file may be damaged. */
+    return health->findings.failed ||
+           BYTES_COUNT(&health->findings, struct finding) >= FINDINGS_MAX;
 }

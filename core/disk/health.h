@@ -36,5 +36,6 @@ bool health_is_stopped(struct health *health, struct fault *why);
 
 void health_note(struct health *health, const char *file, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+bool health_has_finding(struct health *health, const char *file);
 
 #endif

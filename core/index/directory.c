@@ -224,13 +224,16 @@ int directory_compare(struct blobs *blobs, const struct entry *before, const str
 struct equivalence {
     struct blobs *blobs;
     unsigned depth;
+    uint64_t *names_left; /* by the count in the root, which may be a lie */
 };
 
 static int differs(void *context, struct view name, const struct entry *a, const struct entry *b)
 {
     (void)name;
-    struct equivalence *outer = context, inner = {outer->blobs, outer->depth + 1};
-    if (!a || !b || outer->depth > DEPTH_MAX + 1 || !entry_same_attributes(a, b))
+    struct equivalence *outer = context,
+                       inner = {outer->blobs, outer->depth + 1, outer->names_left};
+    if (!a || !b || outer->depth > DEPTH_MAX + 1 || !(*outer->names_left)-- ||
+        !entry_same_attributes(a, b))
         return 1;
     if (S_ISDIR(a->mode))
         return directory_compare(outer->blobs, a, b, differs, &inner);
@@ -240,6 +243,7 @@ static int differs(void *context, struct view name, const struct entry *a, const
 
 int entry_equivalent(struct blobs *blobs, const struct entry *a, const struct entry *b)
 {
-    int different = differs(&(struct equivalence){blobs, 0}, (struct view){0}, a, b);
+    int different = differs(&(struct equivalence){blobs, 0, &(uint64_t){a->descendants + 1}},
+                            (struct view){0}, a, b);
     return different < 0 && different != -EIO ? different : !different;
 }

@@ -9,6 +9,7 @@ struct diff {
     void *context;
     struct bytes path; /* with no NUL */
     unsigned depth;
+    uint64_t names_left; /* by the counts in the roots, which may be lies */
 };
 
 static struct path_info describe(const struct entry *entry)
@@ -40,7 +41,7 @@ static int compare(void *context, struct view name, const struct entry *before,
     bytes_put(&diff->path, "/", length > 0);
     bytes_put(&diff->path, name.data, name.size);
     bytes_put_fixed(&diff->path, 0, 1);
-    TRY(diff->depth > DEPTH_MAX + 1 ? -EIO : bytes_status(&diff->path));
+    TRY(diff->depth > DEPTH_MAX + 1 || !diff->names_left-- ? -EIO : bytes_status(&diff->path));
     diff->path.size--;
     int same = same_content(diff->blobs, before, after);
     TRY(same);
@@ -72,6 +73,7 @@ static int diff_pinned(struct diff *diff, const struct entry *before, const char
     if (before)
         TRY(resolve(diff->blobs, before, before_path, &old, &before));
     TRY(resolve(diff->blobs, after, after_path, &new, &after));
+    diff->names_left = 1 + (before ? before->descendants : 0) + (after ? after->descendants : 0);
     int error = before || after ? compare(diff, (struct view){0}, before, after) : -ENOENT;
     bytes_free(&diff->path);
     return error;

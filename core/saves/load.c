@@ -21,6 +21,7 @@ struct load {
     bool whole; /* else the checkpoint's ids may be in use at other paths */
     struct bytes effects;
     uint64_t changed;
+    uint64_t names_left; /* a few times the checkpoint's own count, which may be a lie */
 };
 
 /* One directory that is being merged. */
@@ -154,6 +155,9 @@ static int merge_name(void *context, struct view name, const struct entry *live,
     AUTO_FREE char *text = strndup((const char *)name.data, name.size);
     if (!text)
         return -ENOMEM;
+    if (target && !load->names_left)
+        return -ELOOP;
+    load->names_left -= target != NULL;
     struct outcome outcome = {.removed = !target};
     int stays = 0;
     if (live && target && S_ISDIR(live->mode) && S_ISDIR(target->mode)) {
@@ -288,7 +292,11 @@ static int keep_undo(struct store *store, struct save *save, struct loaded *load
 static int replace_root(struct store *store, struct save *save, struct checkpoint target,
                         const char *path, bool discard, struct loaded *loaded)
 {
-    AUTO(load_free) struct load load = {.store = store, .now = live_now(store), .whole = !*path};
+    AUTO(load_free)
+    struct load load = {.store = store,
+                        .now = live_now(store),
+                        .whole = !*path,
+                        .names_left = 4 * target.root.descendants};
     int flushed = live_flush(store, save), stays = !flushed;
     if (flushed && !(flushed == -EIO && discard && load.whole))
         return flushed;
@@ -354,7 +362,7 @@ int save_load(struct store *store, const struct state *state, bool discard, stru
         if (error == -ENOENT)
             return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
                         loaded->checkpoint.text, path);
-        TRY(explain(store, error, "load", loaded->checkpoint.text, fault));
+        TRY(explain(store, error == -ELOOP ? -EIO : error, "load", loaded->checkpoint.text, fault));
     }
     return explain(store, live_commit(store, COMMIT_MIRROR), "load", loaded->checkpoint.text,
                    fault);

@@ -64,19 +64,9 @@ static int note_gap(void *context, const struct stretch *stretch)
     return 0;
 }
 
-static bool has_finding(struct store *store, const char *file)
-{
-    LOCKED(&store->health.lock);
-    const struct bytes *findings = &store->health.findings;
-    for (size_t i = 0; i < BYTES_COUNT(findings, struct finding); i++)
-        if (strcmp(BYTES_ITEMS(findings, struct finding)[i].file, file) == 0)
-            return true;
-    return false;
-}
-
 static void note_once(struct store *store, const char *file, const char *problem)
 {
-    if (!has_finding(store, file))
+    if (!health_has_finding(&store->health, file))
         health_note(&store->health, file, "%s", problem);
 }
 
@@ -108,8 +98,9 @@ static int inspect_files(struct store *store, bool repair, struct progress *prog
         const struct pack_summary *pack = BYTES_ITEMS(&packs, struct pack_summary) + i;
         TRY(progress_report(progress, "reading packs", i, count));
         TRY(inspect_pack(store, pack, repair));
-        bool damaged = has_finding(store, pack_name(pack->id).text);
-        if (repair && (damaged || has_finding(store, pack_index_name(pack->id).text)))
+        bool damaged = health_has_finding(&store->health, pack_name(pack->id).text);
+        if (repair &&
+            (damaged || health_has_finding(&store->health, pack_index_name(pack->id).text)))
             TRY(sweep_salvage(store, pack->id, damaged ? DAMAGED_SUFFIX : NULL));
     }
     return repair ? live_commit(store, COMMIT_SNAPSHOT) : 0;
@@ -133,7 +124,8 @@ static int report_files(struct check *check, bool repaired)
         check->result->damaged += !repaired && !harmless;
         TRY(check->visit(check->context, &(struct damage){.file = finding->file,
                                                           .problem = finding->problem,
-                                                          .repaired = repaired, .harmless = harmless}));
+                                                          .repaired = repaired,
+                                                          .harmless = harmless}));
     }
     return 0;
 }

@@ -114,6 +114,9 @@ static bool choose_packs(struct sweep *sweep, enum sweep_mode mode)
         else
             survey->chosen = garbage > needed + size / 4;
         survey->chosen |= small > SMALL_PACKS_MAX && size < small_size;
+        /* What could not be read there is in no table, and may be needed and readable later. */
+        if (health_has_finding(&sweep->store->health, pack_name(survey->pack.id).text))
+            survey->chosen = false;
         active |= survey->chosen && !survey->pack.sealed;
     }
     return active;

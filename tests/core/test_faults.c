@@ -43,7 +43,8 @@ static int play(struct workload *workload)
     TRY(workload_open(workload, workload->disk, &workload->store));
     AUTO_BYTES struct bytes usages = {0};
     struct reclaimed reclaimed;
-    TRY(store_reclaim(workload->store, &(struct reclaim_options){.compact = true}, NULL, &reclaimed, NULL));
+    TRY(store_reclaim(workload->store, &(struct reclaim_options){.compact = true}, NULL, &reclaimed,
+                      NULL));
     TRY(store_usage(workload->store, NULL, &usages, &(struct store_usage){0}, NULL, NULL));
     return count_damage(workload->store, false);
 }
@@ -70,14 +71,16 @@ static bool run(uint64_t seed, int failure, uint64_t number)
         problem = "a wrong result";
     else if (disk->open_files)
         problem = "a file left open";
-    else if (workload_open(&workload, disk, &workload.store) < 0 || store_digest(workload.store, &digest) < 0 ||
-             count_damage(workload.store, false))
+    else if (workload_open(&workload, disk, &workload.store) < 0 ||
+             store_digest(workload.store, &digest) < 0 || count_damage(workload.store, false))
         problem = "damage";
-    else if (!workload_passed_through(&workload, workload.acknowledged, digest) && digest != workload.before_last)
+    else if (!workload_passed_through(&workload, workload.acknowledged, digest) &&
+             digest != workload.before_last)
         problem = "a state that never was";
     if (problem)
-        give_up("seed %lu: failing call %lu with %s, in step %zu, %s, left %s\n", (unsigned long)seed, (unsigned long)number,
-                strerror(-failure), workload.steps - 1, workload.last, problem);
+        give_up("seed %lu: failing call %lu with %s, in step %zu, %s, left %s\n",
+                (unsigned long)seed, (unsigned long)number, strerror(-failure), workload.steps - 1,
+                workload.last, problem);
     workload_free(&workload);
     return reached;
 }
@@ -85,7 +88,7 @@ static bool run(uint64_t seed, int failure, uint64_t number)
 static void fail_each(int failure)
 {
     uint64_t total = 0;
-    for (uint64_t seed = 1; seed <= setting_or("ROUNDS", 2); seed++)
+    for (uint64_t seed = 1; seed <= setting_or("ROUNDS", 3); seed++)
         for (uint64_t number = 1; run(seed, failure, number); number++)
             total++;
     print_message("%lu calls failed with %s\n", (unsigned long)total, strerror(-failure));
@@ -136,8 +139,10 @@ TEST(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_disk_call_may_fail), cmocka_unit_test(any_disk_call_may_find_the_disk_full),
-                                       cmocka_unit_test(any_allocation_may_fail),
-                                       cmocka_unit_test(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_disk_call_may_fail),
+        cmocka_unit_test(any_disk_call_may_find_the_disk_full),
+        cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,8 +13,10 @@ static void run(uint64_t seed, size_t steps, size_t scale, hash_function *hash)
         /* Reading changes what is in memory, so some runs look at every step and others seldom. */
         if (!error && workload.steps % (1 + seed % 4 * 8) && workload.steps < steps)
             continue;
-        if (error || (error = store_digest(workload.store, &digest)) || digest != model_digest(&workload.model, false))
-            give_up("SEED=%lu: step %zu, %s, gave %d or another state\n", (unsigned long)seed, workload.steps, workload.last, error);
+        if (error || (error = store_digest(workload.store, &digest)) ||
+            digest != model_digest(&workload.model, false))
+            give_up("SEED=%lu: step %zu, %s, gave %d or another state\n", (unsigned long)seed,
+                    workload.steps, workload.last, error);
     }
     if (count_damage(workload.store, false))
         give_up("SEED=%lu: the check found damage\n", (unsigned long)seed);
@@ -26,7 +28,8 @@ static void run(uint64_t seed, size_t steps, size_t scale, hash_function *hash)
 static void run_seeds(uint64_t count, size_t steps, size_t scale, hash_function *hash)
 {
     uint64_t only = setting_or("SEED", 0);
-    for (uint64_t seed = only ? only : 1; seed <= (only ? only : count * setting_or("ROUNDS", 1)); seed++)
+    for (uint64_t seed = only ? only : 1; seed <= (only ? only : count * setting_or("ROUNDS", 1));
+         seed++)
         run(seed, steps, scale, hash);
 }
 
@@ -47,8 +50,9 @@ TEST(a_store_follows_the_model_though_all_blobs_of_one_size_collide)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_store_of_small_areas_follows_the_model),
-                                       cmocka_unit_test(a_store_of_large_areas_follows_the_model),
-                                       cmocka_unit_test(a_store_follows_the_model_though_all_blobs_of_one_size_collide)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_store_of_small_areas_follows_the_model),
+        cmocka_unit_test(a_store_of_large_areas_follows_the_model),
+        cmocka_unit_test(a_store_follows_the_model_though_all_blobs_of_one_size_collide)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

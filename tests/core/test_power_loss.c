@@ -56,7 +56,9 @@ static void cut(struct sim_disk *disk, void *context)
         return;
     uint64_t seed = trial->seed << 32 | ++trial->cuts, digest;
     AUTO_DISK struct sim_disk *after = sim_disk_after_cut(disk, seed);
-    AUTO_DISK struct sim_disk *killed = trial->cuts % 4 ? NULL : trial->cuts % 8 ? sim_disk_copy(disk) : sim_disk_copy(after);
+    AUTO_DISK struct sim_disk *killed = trial->cuts % 4   ? NULL
+                                        : trial->cuts % 8 ? sim_disk_copy(disk)
+                                                          : sim_disk_copy(after);
     struct store *store = recover(trial, after, &digest);
     if (!store)
         return;
@@ -82,7 +84,8 @@ static const char *run(uint64_t seed, unsigned skipped_syncs, uint64_t *cuts)
         OK(workload_step(workload));
         for (int pass = 0; pass < 2; pass++) {
             for (size_t i = 0; i < BYTES_COUNT(&trial.digests, uint64_t); i++)
-                if (!workload_passed_through(workload, acknowledged, BYTES_ITEMS(&trial.digests, uint64_t)[i]))
+                if (!workload_passed_through(workload, acknowledged,
+                                             BYTES_ITEMS(&trial.digests, uint64_t)[i]))
                     trial.problem = "the state is of no instant since the last sync";
             trial.digests.size = 0;
             /* And once more, just after the store has acknowledged. */
@@ -91,8 +94,8 @@ static const char *run(uint64_t seed, unsigned skipped_syncs, uint64_t *cuts)
         }
     }
     if (trial.problem && !skipped_syncs)
-        print_error("SEED=%lu: cut %lu, in step %zu, %s: %s\n", (unsigned long)seed, (unsigned long)trial.cuts,
-                    workload->steps, workload->last, trial.problem);
+        print_error("SEED=%lu: cut %lu, in step %zu, %s: %s\n", (unsigned long)seed,
+                    (unsigned long)trial.cuts, workload->steps, workload->last, trial.problem);
     *cuts += trial.cuts;
     workload_free(workload);
     bytes_free(&trial.digests);
@@ -101,7 +104,8 @@ static const char *run(uint64_t seed, unsigned skipped_syncs, uint64_t *cuts)
 
 TEST(after_any_cut_the_store_holds_one_instant_since_the_last_sync)
 {
-    uint64_t only = setting_or("SEED", 0), wanted = only ? 1 : setting_or("CUTS", 1500), cuts = 0, seed = only ? only : 1;
+    uint64_t only = setting_or("SEED", 0), wanted = only ? 1 : setting_or("CUTS", 1500), cuts = 0,
+             seed = only ? only : 1;
     for (; cuts < wanted; seed++)
         assert_null(run(seed, 0, &cuts));
     print_message("%lu cuts, up to seed %lu\n", (unsigned long)cuts, (unsigned long)seed - 1);
@@ -122,7 +126,8 @@ TEST(leaving_out_any_one_sync_is_noticed)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(after_any_cut_the_store_holds_one_instant_since_the_last_sync),
-                                       cmocka_unit_test(leaving_out_any_one_sync_is_noticed)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(after_any_cut_the_store_holds_one_instant_since_the_last_sync),
+        cmocka_unit_test(leaving_out_any_one_sync_is_noticed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,8 @@ static inline void fill_noise(uint8_t *out, size_t size, uint64_t seed)
 static inline void fill_text(uint8_t *out, size_t size, uint64_t seed)
 {
     for (size_t at = 0; at < size;)
-        for (uint64_t word = chance_below(&seed, 40) + 1, letters = chance_next(&word) >> 16; letters && at < size; letters >>= 4)
+        for (uint64_t word = chance_below(&seed, 40) + 1, letters = chance_next(&word) >> 16;
+             letters && at < size; letters >>= 4)
             out[at++] = (uint8_t)('a' + (letters & 15));
 }
 

@@ -34,7 +34,8 @@ struct text model_directory_path(unsigned save, unsigned directory)
 
 struct text model_file_path(unsigned save, unsigned file)
 {
-    return join(model_directory_path(save, file % MODEL_DIRECTORIES), 'f', file / MODEL_DIRECTORIES);
+    return join(model_directory_path(save, file % MODEL_DIRECTORIES), 'f',
+                file / MODEL_DIRECTORIES);
 }
 
 void model_file_resize(struct model_file *file, size_t size)
@@ -109,12 +110,14 @@ static uint64_t tree_digest(const struct model_tree *tree, struct text root, boo
 {
     uint64_t digest = 0;
     for (unsigned i = 0; i < MODEL_DIRECTORIES; i++)
-        digest += tree->directories[i] ? digest_of(directory_in(root, i).text, (struct view){0}) : 0;
+        digest +=
+            tree->directories[i] ? digest_of(directory_in(root, i).text, (struct view){0}) : 0;
     for (unsigned i = 0; i < MODEL_FILES; i++) {
         const struct model_file *file = tree->files[i];
         if (file)
-            digest += digest_of(join(directory_in(root, i % MODEL_DIRECTORIES), 'f', i / MODEL_DIRECTORIES).text,
-                                bytes_view(after_crash && file->rewriting ? &file->previous : &file->data));
+            digest += digest_of(
+                join(directory_in(root, i % MODEL_DIRECTORIES), 'f', i / MODEL_DIRECTORIES).text,
+                bytes_view(after_crash && file->rewriting ? &file->previous : &file->data));
     }
     return digest;
 }
@@ -148,7 +151,8 @@ static int add_directory(struct store *store, const char *path, uint64_t *digest
         snprintf(shelf, sizeof shelf, "%s/" CHECKPOINTS_NAME, child);
         data.size = 0;
         TRY(path_stat(store, child, &status));
-        TRY(S_ISDIR(status.st_mode) ? add_directory(store, child, digest) : path_read(store, child, &data));
+        TRY(S_ISDIR(status.st_mode) ? add_directory(store, child, digest)
+                                    : path_read(store, child, &data));
         TRY(path[0] ? 0 : add_directory(store, shelf, digest));
         *digest += digest_of(child, bytes_view(&data));
     }

@@ -44,7 +44,8 @@ void model_tree_clear(struct model_tree *tree);
 void model_tree_copy(struct model_tree *to, const struct model_tree *from);
 void model_free(struct model *model);
 
-/* Equal for equal states. With `after_crash`, a file in mid-rewrite counts with its previous bytes. */
+/* Equal for equal states. With `after_crash`, a file in mid-rewrite counts with its previous bytes.
+ */
 uint64_t model_digest(const struct model *model, bool after_crash);
 /* By listing and reading everything but the checkpoints that the store named itself. */
 int store_digest(struct store *store, uint64_t *digest);

@@ -24,7 +24,8 @@ void parent_release(struct parent *parent)
         node_forget(parent->store, parent->node, 1);
 }
 
-static int find_itself(struct parent *held, struct store *store, const char *path, struct stat *status)
+static int find_itself(struct parent *held, struct store *store, const char *path,
+                       struct stat *status)
 {
     struct found found;
     TRY(node_resolve(store, path, &found));
@@ -39,7 +40,8 @@ int path_make(struct store *store, const char *path, mode_t mode, const char *ta
     PARENT(parent);
     struct found found;
     TRY(parent_find(&parent, store, path));
-    TRY(node_make(store, parent.node, parent.name, &(struct making){.mode = mode, .device = 259, .target = target}, &found));
+    TRY(node_make(store, parent.node, parent.name,
+                  &(struct making){.mode = mode, .device = 259, .target = target}, &found));
     node_forget(store, found.node, 1);
     return 0;
 }
@@ -79,7 +81,8 @@ int path_open(struct store *store, const char *path, int flags, struct handle **
     TRY(parent_find(&parent, store, path));
     int error = node_lookup(store, parent.node, parent.name, &found);
     if (error == -ENOENT && flags & O_CREAT) {
-        TRY(area_create(store, parent.node, parent.name, &(struct making){.mode = S_IFREG | 0644}, flags, &found, handle));
+        TRY(area_create(store, parent.node, parent.name, &(struct making){.mode = S_IFREG | 0644},
+                        flags, &found, handle));
         error = 0;
     } else {
         TRY(error);
@@ -117,7 +120,8 @@ int path_truncate(struct store *store, const char *path, uint64_t size)
     PARENT(held);
     struct stat status;
     TRY(find_itself(&held, store, path, NULL));
-    return node_change(store, held.node, CHANGE_SIZE, &(struct stat){.st_size = (off_t)size}, &status);
+    return node_change(store, held.node, CHANGE_SIZE, &(struct stat){.st_size = (off_t)size},
+                       &status);
 }
 
 int path_stat(struct store *store, const char *path, struct stat *status)

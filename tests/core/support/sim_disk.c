@@ -227,8 +227,9 @@ static int sim_space(struct disk *disk, struct statvfs *space)
 struct sim_disk *sim_disk_new(void)
 {
     struct bytes memory = {0};
-    struct sim_disk blank = {.disk = {"sim", sim_open, sim_close, sim_read, sim_write, sim_size, sim_truncate, sim_sync,
-                                      sim_sync_names, sim_rename, sim_unlink, sim_list, sim_reserve, sim_space, NULL}};
+    struct sim_disk blank = {.disk = {"sim", sim_open, sim_close, sim_read, sim_write, sim_size,
+                                      sim_truncate, sim_sync, sim_sync_names, sim_rename,
+                                      sim_unlink, sim_list, sim_reserve, sim_space, NULL}};
     put(&memory, &blank, sizeof blank);
     return BYTES_ITEMS(&memory, struct sim_disk);
 }
@@ -284,7 +285,8 @@ static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64
 {
     assign(bytes, &file->durable);
     uint64_t luck = chance_below(chance, 5);
-    for (struct reader changes = reader_of(bytes_view(&file->changes)); luck && changes.rest.size;) {
+    for (struct reader changes = reader_of(bytes_view(&file->changes));
+         luck && changes.rest.size;) {
         uint64_t head[2];
         memcpy(head, reader_take(&changes, sizeof head).data, sizeof head);
         struct view data = reader_take(&changes, head[1]);
@@ -294,7 +296,8 @@ static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64
         else if (fate == 1)
             tear(bytes, data, head[0], chance);
         else if (fate)
-            write_into(bytes, data.data, fate == 2 ? 1 + chance_below(chance, data.size) : data.size, head[0]);
+            write_into(bytes, data.data,
+                       fate == 2 ? 1 + chance_below(chance, data.size) : data.size, head[0]);
     }
 }
 

@@ -1,4 +1,5 @@
-/* A disk in memory that knows what has not been synced, and can lose it or fail. One thread only. */
+/* A disk in memory that knows what has not been synced, and can lose it or fail. One thread only.
+ */
 #ifndef TRACTFS_SIM_DISK_H
 #define TRACTFS_SIM_DISK_H
 

@@ -37,8 +37,9 @@ struct bench {
 static inline void bench_open(struct bench *bench)
 {
     bench->options.clock = &bench->clock.clock;
-    if (!bench->disk) {
+    if (!bench->clock.now)
         bench->clock = fake_clock();
+    if (!bench->disk) {
         bench->disk = sim_disk_new();
         OK(store_create_on(&bench->disk->disk, NULL));
     }

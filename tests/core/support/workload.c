@@ -70,7 +70,8 @@ static int make_directory(struct workload *workload)
     if (spot.tree->directories[directory])
         return SKIPPED;
     spot.tree->directories[directory] = true;
-    return path_make(workload->store, model_directory_path(spot.save, directory).text, S_IFDIR | 0755, NULL);
+    return path_make(workload->store, model_directory_path(spot.save, directory).text,
+                     S_IFDIR | 0755, NULL);
 }
 
 static int move_directory(struct workload *workload)
@@ -92,7 +93,8 @@ static int move_directory(struct workload *workload)
     tree->directories[to] = exchange || !empty;
     if (!exchange && empty)
         return path_remove(workload->store, path.text, true);
-    return path_rename(workload->store, path.text, model_directory_path(spot.save, to).text, exchange ? RENAME_EXCHANGE : 0);
+    return path_rename(workload->store, path.text, model_directory_path(spot.save, to).text,
+                       exchange ? RENAME_EXCHANGE : 0);
 }
 
 static void close_handle(struct workload *workload, struct model_handle *handle)
@@ -162,14 +164,18 @@ static int read_through_handle(struct workload *workload)
 
 static int punch_or_copy(struct workload *workload)
 {
-    struct model_handle *to = pick_writer(workload), *from = &workload->handles[pick(workload, WORKLOAD_HANDLES)];
+    struct model_handle *to = pick_writer(workload),
+                        *from = &workload->handles[pick(workload, WORKLOAD_HANDLES)];
     if (!to || !from->handle || !from->file->data.size)
         return SKIPPED;
-    size_t start = pick(workload, from->file->data.size), length = 1 + pick(workload, from->file->data.size - start);
+    size_t start = pick(workload, from->file->data.size),
+           length = 1 + pick(workload, from->file->data.size - start);
     if (from->file == to->file) {
         model_file_write(to->file, (struct view){NULL, length}, start);
         return area_allocate(workload->store, to->handle,
-                             pick(workload, 2) ? FALLOC_FL_ZERO_RANGE : FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, length);
+                             pick(workload, 2) ? FALLOC_FL_ZERO_RANGE
+                                               : FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                             start, length);
     }
     size_t offset = pick(workload, workload->scale / 2);
     model_file_write(to->file, (struct view){from->file->data.data + start, length}, offset);
@@ -217,7 +223,8 @@ static int rename_or_link(struct workload *workload)
     if ((*from.file = *to.file))
         (*from.file)->rewriting = false;
     (*to.file = file)->rewriting = false;
-    return path_rename(workload->store, from.path.text, to.path.text, exchange ? RENAME_EXCHANGE : 0);
+    return path_rename(workload->store, from.path.text, to.path.text,
+                       exchange ? RENAME_EXCHANGE : 0);
 }
 
 static int take_or_drop_checkpoint(struct workload *workload)
@@ -230,10 +237,12 @@ static int take_or_drop_checkpoint(struct workload *workload)
         return SKIPPED;
     if (checkpoint->directories[0]) {
         model_tree_clear(checkpoint);
-        return synced(save_remove(workload->store, &(struct state){save.text, name.text, NULL}, NULL));
+        return synced(
+            save_remove(workload->store, &(struct state){save.text, name.text, NULL}, NULL));
     }
     model_tree_copy(checkpoint, spot.tree);
-    return synced(save_checkpoint(workload->store, save.text, name.text, CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    return synced(save_checkpoint(workload->store, save.text, name.text, CHECKPOINT_NAMED,
+                                  &(struct name){""}, NULL));
 }
 
 static bool is_open(const struct model_tree *tree)
@@ -283,10 +292,13 @@ static int fork_or_remove(struct workload *workload)
 static int reclaim(struct workload *workload)
 {
     for (size_t save = 0; save < MODEL_SAVES; save++)
-        for (size_t i = 0; !workload->model.saves[save].next.directories[0] && i < MODEL_CHECKPOINTS; i++)
+        for (size_t i = 0;
+             !workload->model.saves[save].next.directories[0] && i < MODEL_CHECKPOINTS; i++)
             model_tree_clear(&workload->model.saves[save].checkpoints[i]);
     struct reclaimed reclaimed;
-    return synced(store_reclaim(workload->store, &(struct reclaim_options){.compact = !pick(workload, 3)}, NULL, &reclaimed, NULL));
+    return synced(store_reclaim(workload->store,
+                                &(struct reclaim_options){.compact = !pick(workload, 3)}, NULL,
+                                &reclaimed, NULL));
 }
 
 static int commit(struct workload *workload)
@@ -309,16 +321,29 @@ static int reopen(struct workload *workload)
 
 int workload_step(struct workload *workload)
 {
-#define OPERATION(function, weight) {function, #function, weight}
+#define OPERATION(function, weight)                                                                \
+    {                                                                                              \
+        function, #function, weight                                                                \
+    }
     static const struct {
         int (*run)(struct workload *workload);
         const char *name;
         unsigned weight;
-    } operations[] = {OPERATION(make_directory, 10), OPERATION(move_directory, 2),   OPERATION(open_or_close, 18),
-                      OPERATION(write_some, 30),     OPERATION(read_through_handle, 3), OPERATION(punch_or_copy, 5),
-                      OPERATION(sync_handle, 4),     OPERATION(truncate_or_unlink, 5), OPERATION(rename_or_link, 8),
-                      OPERATION(take_or_drop_checkpoint, 4), OPERATION(load, 6),     OPERATION(fork_or_remove, 2),
-                      OPERATION(reclaim, 2),         OPERATION(commit, 1),           OPERATION(tick, 1),
+    } operations[] = {OPERATION(make_directory, 10),
+                      OPERATION(move_directory, 2),
+                      OPERATION(open_or_close, 18),
+                      OPERATION(write_some, 30),
+                      OPERATION(read_through_handle, 3),
+                      OPERATION(punch_or_copy, 5),
+                      OPERATION(sync_handle, 4),
+                      OPERATION(truncate_or_unlink, 5),
+                      OPERATION(rename_or_link, 8),
+                      OPERATION(take_or_drop_checkpoint, 4),
+                      OPERATION(load, 6),
+                      OPERATION(fork_or_remove, 2),
+                      OPERATION(reclaim, 2),
+                      OPERATION(commit, 1),
+                      OPERATION(tick, 1),
                       OPERATION(reopen, 1)};
     workload->before_last = model_digest(&workload->model, false);
     int outcome = SKIPPED;
@@ -338,7 +363,10 @@ int workload_step(struct workload *workload)
 
 int workload_begin(struct workload *workload, uint64_t seed, size_t scale, hash_function *hash)
 {
-    *workload = (struct workload){.chance = seed, .scale = least(scale, SCALE_MAX), .disk = sim_disk_new(), .clock = fake_clock()};
+    *workload = (struct workload){.chance = seed,
+                                  .scale = least(scale, SCALE_MAX),
+                                  .disk = sim_disk_new(),
+                                  .clock = fake_clock()};
     workload->options = (struct store_options){.cache = scale < MIB / 4 ? MIB : 64 * MIB,
                                                .quiet = seed % 2 ? 10 * MILLISECOND : 0,
                                                .clock = &workload->clock.clock,

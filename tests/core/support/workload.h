@@ -22,12 +22,13 @@ struct workload {
         bool writes;
     } handles[WORKLOAD_HANDLES];
 
-    /* The model's digest after each step, as a crash may leave it; the first is of the empty store. */
+    /* The model's digest after each step, as a crash may leave it; the first is of the empty store.
+     */
     uint64_t instants[WORKLOAD_STEPS_MAX];
     size_t steps;
-    size_t acknowledged; /* no crash may go back beyond this step */
+    size_t acknowledged;  /* no crash may go back beyond this step */
     uint64_t before_last; /* what a reader saw before the last step */
-    const char *last;    /* the name of the last operation */
+    const char *last;     /* the name of the last operation */
 };
 
 /* Makes the store. Packs are small, so that sealing and sweeping happen often. */

@@ -1,0 +1,19 @@
+/* What the fuzzers share. Checksums are constant and blobs are named by their size, so that a
+ * mutation reaches the decoders. */
+#ifndef TRACTFS_HARNESS_H
+#define TRACTFS_HARNESS_H
+
+#include "tests/core/support/sampler.h"
+
+int LLVMFuzzerInitialize(int *count, char ***words);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Each fuzzer turns the sample store into a first input. */
+void fuzz_seed(struct sim_disk *sample, struct bytes *seed);
+
+/* NULL if it does not open. */
+struct store *fuzz_open(struct sim_disk *disk);
+/* Reads, checks, changes and reclaims, then closes. */
+void fuzz_exercise(struct store *store);
+
+#endif

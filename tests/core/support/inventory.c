@@ -1,0 +1,112 @@
+#include "tests/core/support/inventory.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct inventory {
+    struct store *store;
+    size_t left;
+    struct bytes *lines;
+    int unreadable;
+};
+
+__attribute__((format(printf, 2, 3))) static void add(struct inventory *inventory,
+                                                      const char *format, ...)
+{
+    char text[PATH_MAX + 256];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    for (int i = 0; i < length && text[i]; i++)
+        bytes_put(inventory->lines, text[i] >= ' ' && text[i] <= '~' ? text + i : "?", 1);
+    bytes_put(inventory->lines, "\n", 1);
+}
+
+/* The bytes of an area, a link's target or a directory's names, then the version and the xattrs. */
+static int gather(struct store *store, const char *path, const struct found *found,
+                  struct bytes *data, struct bytes *labels)
+{
+    AUTO_FREE char *target = NULL;
+    AUTO_BYTES struct bytes names = {0};
+    mode_t mode = found->status.st_mode;
+    if (S_ISREG(mode)) {
+        TRY(path_read(store, path, data));
+        TRY(node_get_xattr(store, found->node, VERSION_XATTR, labels));
+    } else if (S_ISLNK(mode)) {
+        TRY(node_readlink(store, found->node, &target));
+        bytes_put(data, target, strlen(target));
+    } else if (S_ISDIR(mode)) {
+        TRY(path_list(store, path, data));
+    }
+    TRY(node_list_xattrs(store, found->node, &names));
+    for (size_t at = 0; at < names.size; at += strlen((char *)names.data + at) + 1) {
+        bytes_put(labels, names.data + at, strlen((char *)names.data + at));
+        TRY(node_get_xattr(store, found->node, (char *)names.data + at, labels));
+    }
+    bytes_put_fixed(labels, 0, 1);
+    return bytes_status(labels);
+}
+
+static void visit(struct inventory *inventory, const char *path)
+{
+    AUTO_BYTES struct bytes data = {0}, labels = {0};
+    struct found found;
+    int error = node_resolve(inventory->store, path, &found);
+    if (!error) {
+        error = gather(inventory->store, path, &found, &data, &labels);
+        node_forget(inventory->store, found.node, 1);
+    }
+    if (error) {
+        add(inventory, "/%s ! %s", path, strerror(-error));
+        inventory->unreadable++;
+        return;
+    }
+    const struct stat *status = &found.status;
+    add(inventory,
+        "/%s %o %u %" PRIx64 " %" PRId64 " %" PRId64 " %" PRIu64 " %" PRId64 " %" PRId64
+        ".%ld %" PRId64 " %08x %s",
+        path, status->st_mode, status->st_uid, (uint64_t)status->st_ino, (int64_t)status->st_size,
+        (int64_t)status->st_blocks, (uint64_t)status->st_rdev, (int64_t)status->st_atime,
+        (int64_t)status->st_mtime, status->st_mtim.tv_nsec, (int64_t)status->st_ctime,
+        (unsigned)hash_blob(bytes_view(&data), 0).key, (char *)labels.data);
+    if (S_ISDIR(status->st_mode) && path[0] && !strchr(path, '/'))
+        bytes_put(&data, CHECKPOINTS_NAME, sizeof CHECKPOINTS_NAME);
+    for (size_t at = 0; S_ISDIR(status->st_mode) && at < data.size && inventory->left;
+         at += strlen((char *)data.data + at) + 1) {
+        char child[PATH_MAX];
+        inventory->left--;
+        if (snprintf(child, sizeof child, "%s%s%s", path, path[0] ? "/" : "",
+                     (char *)data.data + at) < PATH_MAX)
+            visit(inventory, child);
+    }
+}
+
+int inventory_take(struct store *store, size_t most, struct bytes *lines)
+{
+    struct inventory inventory = {store, most, lines, 0};
+    AUTO_BYTES struct bytes saves = {0};
+    TRY(saves_list(store, &saves, NULL));
+    for (size_t i = 0; i < BYTES_COUNT(&saves, struct save_info) && i < most; i++) {
+        const struct save_info *save = BYTES_ITEMS(&saves, struct save_info) + i;
+        AUTO_BYTES struct bytes checkpoints = {0};
+        add(&inventory,
+            "%s %s, prev '%s', %" PRIu64 " areas, %" PRIu64 " bytes, %" PRIu64 " checkpoints",
+            save->removed ? "tombstone" : "save", save->name.text, save->prev.text, save->areas,
+            save->size, save->checkpoints);
+        TRY(save->removed ? 0 : checkpoints_list(store, save->name.text, &checkpoints, NULL));
+        for (size_t at = 0; at < BYTES_COUNT(&checkpoints, struct checkpoint_info) && at < most;
+             at++) {
+            const struct checkpoint_info *checkpoint =
+                BYTES_ITEMS(&checkpoints, struct checkpoint_info) + at;
+            add(&inventory, "checkpoint %s, kind %d, at %" PRId64, checkpoint->name.text,
+                checkpoint->kind, checkpoint->time);
+        }
+    }
+    for (enum setting setting = 0; setting < SETTINGS; setting++)
+        add(&inventory, "setting %d is %" PRIu64, setting, setting_get(store, setting));
+    visit(&inventory, "");
+    return inventory.unreadable;
+}

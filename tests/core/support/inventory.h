@@ -1,0 +1,11 @@
+/* Reads all that a store shows, and writes one line about each thing. */
+#ifndef TRACTFS_INVENTORY_H
+#define TRACTFS_INVENTORY_H
+
+#include "tests/core/support/paths.h"
+
+/* A line says "!" and the error where something cannot be read. Stops after `most` paths. Returns
+ * how many could not be read. */
+int inventory_take(struct store *store, size_t most, struct bytes *lines);
+
+#endif

@@ -1,0 +1,168 @@
+/* A store of format 1, as a release wrote it, must read the same in every later one. Never change
+ * tests/core/golden/1: a new format gets a directory of its own, made with GOLDEN=DIRECTORY. */
+#include "tests/core/support/unit.h"
+
+#include <string.h>
+
+#include "core/live/live.h"
+#include "core/packs/pack_file.h"
+#include "tests/core/support/inventory.h"
+#include "tests/core/support/sampler.h"
+
+#define GOLDEN_DIRECTORY "tests/core/golden/1"
+#define INVENTORY "inventory.txt"
+#define BULK 130
+
+struct copying {
+    struct disk *from;
+    struct sim_disk *to;
+};
+
+static int copy_file(void *context, const char *name)
+{
+    struct copying *copying = context;
+    AUTO_BYTES struct bytes contents = {0};
+    TRY(disk_read_file(copying->from, name, MIB, &contents));
+    sim_disk_put(copying->to, name, bytes_view(&contents));
+    return 0;
+}
+
+static void load_golden(struct bench *bench)
+{
+    struct copying copying = {.to = bench->disk = sim_disk_new()};
+    OK(disk_open_directory(GOLDEN_DIRECTORY, true, &copying.from, NULL));
+    OK(copying.from->list(copying.from, copy_file, &copying));
+    copying.from->destroy(copying.from);
+}
+
+static void assert_reads_as_released(struct bench *bench)
+{
+    AUTO_BYTES struct bytes lines = {0};
+    bench_open(bench);
+    assert_int_equal(inventory_take(bench->store, SIZE_MAX, &lines), 0);
+    const struct bytes *expected = sim_disk_file(bench->disk, INVENTORY);
+    assert_int_equal(lines.size, expected->size);
+    assert_memory_equal(lines.data, expected->data, lines.size);
+}
+
+TEST(the_golden_store_reads_whole_and_takes_changes)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    load_golden(&bench);
+    assert_reads_as_released(&bench);
+    assert_int_equal(count_damage(bench.store, false), 0);
+    OK(save_undelete(bench.store, "fork", NULL, NULL));
+    assert_holds(bench.store, "fork/.checkpoints/own/areas/1_0.area",
+                 view_of_string("world/areas/1_0.area"));
+    OK(store_reclaim(bench.store, &(struct reclaim_options){.compact = true}, NULL,
+                     &(struct reclaimed){0}, NULL));
+    assert_int_equal(count_damage(bench.store, false), 0);
+}
+
+TEST(its_packs_alone_are_enough)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    load_golden(&bench);
+    for (size_t i = sim_disk_count(bench.disk); i--;)
+        if (strstr(sim_disk_name(bench.disk, i), ".idx") ||
+            strstr(sim_disk_name(bench.disk, i), "catalog"))
+            OK(bench.disk->disk.unlink(&bench.disk->disk, sim_disk_name(bench.disk, i)));
+    assert_reads_as_released(&bench);
+}
+
+enum trait {
+    DELTA = 0x40,
+    GROUP = 0x80
+};
+
+static int note_traits(void *seen, const struct stretch *stretch)
+{
+    const struct record *record = stretch->record;
+    assert_non_null(record);
+    ((bool *)seen)[record->type | (record->bases.size ? DELTA : 0) |
+                   (record->member_count > 1 ? GROUP : 0)] = true;
+    return 0;
+}
+
+TEST(it_holds_every_kind_of_record)
+{
+    static const struct {
+        unsigned mask, traits;
+    } kinds[] = {{0xff, RECORD_COMMIT},
+                 {0xff, CODEC_RAW},
+                 {RECORD_CODEC | DELTA, CODEC_LZ4},
+                 {RECORD_CODEC | DELTA | RECORD_NODES, CODEC_LZ4 | DELTA},
+                 {RECORD_CODEC | DELTA | RECORD_NODES, CODEC_LZ4 | DELTA | RECORD_NODES},
+                 {RECORD_CODEC | GROUP | RECORD_SKETCHED, CODEC_ZSTD | RECORD_SKETCHED},
+                 {0xff, CODEC_ZSTD | RECORD_COMPACT | GROUP | RECORD_SKETCHED},
+                 {RECORD_CODEC | DELTA | GROUP, CODEC_ZSTD | DELTA | GROUP},
+                 {RECORD_NODES | GROUP, RECORD_NODES | GROUP}};
+    AUTO(bench_free) struct bench bench = {0};
+    AUTO_BYTES struct bytes packs = {0};
+    bool seen[256] = {0};
+    load_golden(&bench);
+    bench_open(&bench);
+    OK(packs_list(&bench.store->packs, &packs));
+    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
+        const struct pack_summary *pack = BYTES_ITEMS(&packs, struct pack_summary) + i;
+        OK(pack_scan(&bench.store->packs, pack->id, pack->size, note_traits, seen));
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        unsigned traits = 0;
+        while (traits < COUNT_OF(seen) &&
+               !(seen[traits] && (traits & kinds[i].mask) == kinds[i].traits))
+            traits++;
+        if (traits == COUNT_OF(seen))
+            give_up("no record is of kind %zu\n", i);
+    }
+}
+
+TEST(a_newer_format_is_refused_untouched)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    load_golden(&bench);
+    struct bytes *mirror = sim_disk_file(bench.disk, "catalog.1");
+    size_t size = mirror->size;
+    mirror->size = MIRROR_MAGIC_SIZE;
+    bytes_put_fixed(mirror, STORE_FORMAT + 1, 4);
+    bytes_put_fixed(mirror, checksum(bytes_view(mirror), 0), 4);
+    mirror->size = size;
+    struct fault fault;
+    FAILS(store_open_on(&bench.disk->disk, &bench.options, &bench.store, &fault), EPROTONOSUPPORT);
+    assert_non_null(strstr(fault.text, "upgrade tractfs"));
+    assert_int_equal(bench.disk->name_changes.size, 0);
+}
+
+static int write_golden(const char *directory)
+{
+    AUTO(bench_free) struct bench bench = {.disk = sim_disk_new()};
+    AUTO_BYTES struct bytes lines = {0};
+    struct disk *real;
+    TRY(sampler_make(bench.disk, NULL, BULK));
+    TRY(store_open_on(&bench.disk->disk, &(struct store_options){.read_only = true}, &bench.store,
+                      NULL));
+    TRY(inventory_take(bench.store, SIZE_MAX, &lines));
+    sim_disk_put(bench.disk, INVENTORY, bytes_view(&lines));
+    TRY(disk_open_directory(directory, false, &real, NULL));
+    int error = 0;
+    for (size_t i = 0; !error && i < sim_disk_count(bench.disk); i++) {
+        const char *name = sim_disk_name(bench.disk, i);
+        error = disk_replace_file(real, name, bytes_view(sim_disk_file(bench.disk, name)),
+                                  SYNC_CATALOG);
+    }
+    real->destroy(real);
+    return error;
+}
+
+int main(void)
+{
+    const char *directory = getenv("GOLDEN");
+    if (directory)
+        return write_golden(directory) != 0;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_golden_store_reads_whole_and_takes_changes),
+        cmocka_unit_test(its_packs_alone_are_enough),
+        cmocka_unit_test(it_holds_every_kind_of_record),
+        cmocka_unit_test(a_newer_format_is_refused_untouched)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

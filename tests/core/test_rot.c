@@ -1,0 +1,114 @@
+/* Damages every part of every file of a store in turn. */
+#include "tests/core/support/unit.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/core/support/inventory.h"
+#include "tests/core/support/sampler.h"
+
+#define SECTOR 512
+
+enum harm {
+    FLIP,
+    ZERO_SECTOR,
+    TRUNCATE,
+    DELETE
+};
+
+/* Every line must be one that the sound store gave, or an EIO. Returns how many are that. */
+static int read_all(struct store *store, const struct bytes *sound, const char *what)
+{
+    AUTO_BYTES struct bytes lines = {0};
+    int unreadable = inventory_take(store, SIZE_MAX, &lines);
+    OK(unreadable);
+    bytes_put_fixed(&lines, 0, 1);
+    for (char *rest = (char *)lines.data, *line; (line = strsep(&rest, "\n"));)
+        if (!strstr(line, "! Input/output error") &&
+            !memmem(sound->data, sound->size, line, strlen(line)))
+            give_up("%s gave: %s\n", what, line);
+    if (!unreadable && lines.size - 1 < sound->size)
+        give_up("%s made something vanish\n", what);
+    return unreadable;
+}
+
+static void try_damage(const struct sim_disk *original, const struct bytes *sound, const char *name,
+                       enum harm harm, size_t offset)
+{
+    AUTO(bench_free) struct bench bench = {.disk = sim_disk_copy(original)};
+    struct bytes *file = sim_disk_file(bench.disk, name);
+    char what[100];
+    snprintf(what, sizeof what, "harm %d at byte %zu of %s", harm, offset, name);
+    if (harm == FLIP)
+        file->data[offset] ^= 1U << offset % 8;
+    else if (harm == ZERO_SECTOR)
+        memset(file->data + offset, 0, least(SECTOR, file->size - offset));
+    else if (harm == TRUNCATE)
+        file->size = offset;
+    else
+        OK(bench.disk->disk.unlink(&bench.disk->disk, name));
+    size_t size = harm == DELETE ? 0 : file->size;
+
+    bench_open(&bench);
+    int unreadable = read_all(bench.store, sound, what);
+    if (unreadable && !strstr(name, ".pack"))
+        give_up("%s hurt a save\n", what);
+    if (unreadable && !count_damage(bench.store, false))
+        give_up("%s went unreported\n", what);
+    if (harm != DELETE && strstr(name, ".pack") && sim_disk_file(bench.disk, name)->size < size)
+        give_up("%s was taken for a torn tail\n", what);
+    OK(count_damage(bench.store, true));
+    bench_close(&bench);
+    bench_open(&bench);
+    if (read_all(bench.store, sound, what) > unreadable)
+        give_up("repairing %s lost more\n", what);
+    if (!strstr(name, ".pack") && count_damage(bench.store, false))
+        give_up("%s was not repaired\n", what);
+}
+
+static void damage_everywhere(enum harm harm, size_t stride)
+{
+    AUTO(bench_free) struct bench bench = {.disk = sim_disk_new(), .options.read_only = true};
+    AUTO_BYTES struct bytes sound = {0};
+    OK(sampler_make(bench.disk, NULL, 6));
+    bench_open(&bench);
+    assert_int_equal(inventory_take(bench.store, SIZE_MAX, &sound), 0);
+    size_t trials = 0;
+    for (size_t i = 0; i < sim_disk_count(bench.disk); i++) {
+        const char *name = sim_disk_name(bench.disk, i);
+        for (size_t offset = 0; offset < sim_disk_file(bench.disk, name)->size;
+             offset += stride, trials++)
+            try_damage(bench.disk, &sound, name, harm, offset);
+    }
+    print_message("%zu trials\n", trials);
+    assert_true(trials > 3);
+}
+
+TEST(a_flipped_bit_gives_the_right_bytes_or_eio)
+{
+    damage_everywhere(FLIP, setting_or("STRIDE", 61));
+}
+
+TEST(so_does_a_zeroed_sector)
+{
+    damage_everywhere(ZERO_SECTOR, SECTOR);
+}
+
+TEST(so_does_a_truncated_file)
+{
+    damage_everywhere(TRUNCATE, 4 * setting_or("STRIDE", 61));
+}
+
+TEST(so_does_a_deleted_file)
+{
+    damage_everywhere(DELETE, MIB);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_flipped_bit_gives_the_right_bytes_or_eio),
+                                       cmocka_unit_test(so_does_a_zeroed_sector),
+                                       cmocka_unit_test(so_does_a_truncated_file),
+                                       cmocka_unit_test(so_does_a_deleted_file)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,125 @@
+/* What happens as time passes, on a clock that the test moves. */
+#include "tests/core/support/unit.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* Calls the store as a daemon would, each time that it asked to be. */
+static void pass(struct bench *bench, int64_t time)
+{
+    for (int64_t end = bench->clock.now + time;;) {
+        struct reclaimed reclaimed;
+        if (store_tidy_due(bench->store) <= bench->clock.now)
+            OK(store_tidy(bench->store, NULL, &reclaimed, NULL));
+        int64_t next = (int64_t)least(store_tick(bench->store), store_tidy_due(bench->store));
+        assert_true(next > bench->clock.now);
+        if (bench->clock.now == end)
+            return;
+        bench->clock.now = (int64_t)least(next, end);
+    }
+}
+
+static size_t count_checkpoints(struct bench *bench, int64_t older_than, int64_t newer_than)
+{
+    AUTO_BYTES struct bytes infos = {0};
+    OK(checkpoints_list(bench->store, "w", &infos, NULL));
+    size_t count = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
+        int64_t age = bench->clock.now - BYTES_ITEMS(&infos, struct checkpoint_info)[i].time;
+        count += age >= older_than && age < newer_than;
+    }
+    return count;
+}
+
+static void play(struct bench *bench, size_t size)
+{
+    static uint8_t data[MIB];
+    fill_noise(data, size, bench->clock.now);
+    OK(path_write(bench->store, "w/a", (struct view){data, size}));
+}
+
+TEST(a_save_that_is_never_quiet_is_checkpointed_every_five_minutes)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    for (int second = 0; second < 16 * 60; second++) {
+        play(&bench, 10);
+        pass(&bench, SECOND);
+    }
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 3);
+    pass(&bench, SECOND);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 4);
+}
+
+TEST(a_half_done_rewrite_holds_the_checkpoint_back)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    play(&bench, 10);
+    pass(&bench, 3 * SECOND);
+    struct handle *handle;
+    OK(path_open(bench.store, "w/a", O_WRONLY | O_TRUNC, &handle));
+    pass(&bench, 20 * SECOND);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 1);
+    area_release(bench.store, handle);
+    pass(&bench, 2 * SECOND);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 2);
+}
+
+TEST(old_automatic_checkpoints_thin_to_hours_days_and_weeks)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    play(&bench, 10);
+    OK(save_checkpoint(bench.store, "w", "named", CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    for (int turn = 0; turn < 72 * 72; turn++) {
+        play(&bench, 10);
+        pass(&bench, 20 * MINUTE);
+    }
+    assert_int_equal(count_checkpoints(&bench, 0, HOUR), 3);
+    assert_in_range(count_checkpoints(&bench, HOUR, DAY), 22, 24);
+    assert_in_range(count_checkpoints(&bench, DAY, 30 * DAY), 28, 30);
+    assert_in_range(count_checkpoints(&bench, 30 * DAY, 72 * DAY), 6, 7);
+    OK(setting_set(bench.store, SETTING_WEEKLY, 0, NULL));
+    pass(&bench, 40 * DAY);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 2);
+    OK(path_stat(bench.store, "w/.checkpoints/named", &(struct stat){0}));
+}
+
+TEST(over_the_size_cap_the_oldest_automatic_checkpoints_go)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    for (int turn = 0; turn < 10; turn++) {
+        play(&bench, MIB);
+        pass(&bench, MINUTE);
+    }
+    OK(setting_set(bench.store, SETTING_MAX_SIZE, 4 * MIB + MIB / 2, NULL));
+    pass(&bench, MINUTE);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 4);
+    assert_int_equal(count_checkpoints(&bench, 5 * MINUTE, NEVER), 0);
+    assert_in_range(sim_disk_size(bench.disk), 4 * MIB, 4 * MIB + MIB / 2);
+}
+
+TEST(an_idle_store_frees_its_orphans_but_spares_a_removed_save_for_a_week)
+{
+    BENCH(0);
+    for (int turn = 0; turn < 8; turn++) {
+        play(&bench, MIB);
+        pass(&bench, 4 * SECOND);
+    }
+    OK(save_remove(bench.store, &(struct state){.save = "w"}, NULL));
+    assert_true(sim_disk_size(bench.disk) > 8 * MIB);
+    pass(&bench, 7 * DAY - MINUTE);
+    assert_in_range(sim_disk_size(bench.disk), MIB, 2 * MIB);
+    pass(&bench, HOUR);
+    assert_in_range(sim_disk_size(bench.disk), 1, 4 * KIB);
+    FAILS(save_undelete(bench.store, "w", NULL, NULL), ENOENT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_save_that_is_never_quiet_is_checkpointed_every_five_minutes),
+        cmocka_unit_test(a_half_done_rewrite_holds_the_checkpoint_back),
+        cmocka_unit_test(old_automatic_checkpoints_thin_to_hours_days_and_weeks),
+        cmocka_unit_test(over_the_size_cap_the_oldest_automatic_checkpoints_go),
+        cmocka_unit_test(an_idle_store_frees_its_orphans_but_spares_a_removed_save_for_a_week)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
