@@ -37,6 +37,26 @@ static int locate(const char *given, char path[PATH_MAX], struct fault *fault)
     return 0;
 }
 
+/* Of a chain of links, the one that adopt made is the last before the mount. */
+static int locate_last_link(const char *given, char link[PATH_MAX], struct fault *fault)
+{
+    TRY(locate(given, link, fault));
+    for (unsigned followed = 0; followed < LINKS_MAX; followed++) {
+        char target[PATH_MAX] = "", joined[2 * PATH_MAX], next[PATH_MAX];
+        struct stat status;
+        struct mount_entry mount;
+        if (readlink(link, target, sizeof target - 1) < 0)
+            break;
+        snprintf(joined, sizeof joined, "%.*s%s",
+                 target[0] == '/' ? 0 : (int)(basename(link) - link), link, target);
+        if (locate(joined, next, NULL) < 0 || mount_table_find_holder(next, &mount) == 0 ||
+            lstat(next, &status) < 0 || !S_ISLNK(status.st_mode))
+            break;
+        memcpy(link, next, PATH_MAX);
+    }
+    return 0;
+}
+
 static int refuse_if_in_use(const char *directory, struct fault *fault)
 {
     char users[512];
@@ -196,6 +216,9 @@ int command_adopt(struct invocation *invocation)
         snprintf(original, sizeof original, "%s" ORIGINAL_SUFFIX "-%u", directory, number);
     }
     TRY(exchange_names(directory, original, fault));
+    AUTO_FREE char *working = getcwd(NULL, 0);
+    if (working && path_is_within(working, original))
+        complain("your shell is still in the original; cd to %s again", directory);
     if (invocation->flags[FLAG_JSON]) {
         AUTO_JSON json_t *result = json_pack("{so so so so}", "directory", json_text(directory),
                                              "save", json_text(basename(save)), "path",
@@ -216,10 +239,11 @@ int command_eject(struct invocation *invocation)
     struct fault *fault = &invocation->fault;
     char link[PATH_MAX], save[PATH_MAX], draft[LONG_PATH];
     struct mount_entry mount;
-    TRY(locate(invocation->operands[0], link, fault));
+    TRY(locate_last_link(invocation->operands[0], link, fault));
     TRY(default_store_mount_for(link, fault));
     if (path_resolve(link, save, &(size_t){0}) < 0 || strcmp(save, link) == 0 ||
-        mount_table_find_holder(save, &mount) < 0)
+        mount_table_find_holder(save, &mount) < 0 ||
+        basename(save) != save + strlen(mount.directory) + 1)
         return fail(fault, -EINVAL,
                     "%s is not an adopted directory, which is a link to a mounted save",
                     invocation->operands[0]);

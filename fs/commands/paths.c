@@ -5,8 +5,6 @@
 
 #include "fs/commands/site.h"
 
-#define LINKS_MAX 40
-
 static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, unsigned *links)
 {
     struct stat status;

@@ -7,6 +7,8 @@
 #include "fs/control/mount_table.h"
 #include "fs/control/operations.h"
 
+#define LINKS_MAX 40
+
 enum site_use {
     SITE_READS,
     SITE_WRITES,

@@ -79,6 +79,16 @@ def test_adopt_and_eject_refuse_what_they_cannot_do_safely(game, work):
     assert read_tree(game) == {"slot/hero": b"alive"}
 
 
+def test_a_link_to_the_directory_stays_a_link_through_adopt_and_eject(game, work, default_mount):
+    (work / "shortcut").symlink_to("a game/save")
+    (work / "everything").symlink_to(default_mount)
+    assert "cd to" in tractfs("adopt", work / "shortcut", cwd=game).stderr
+    assert "not an adopted" in tractfs("eject", work / "everything", status=1).stderr
+    tractfs("eject", work / "shortcut")
+    assert (work / "shortcut").resolve() == game
+    assert read_tree(game) == {"slot/hero": b"alive"}
+
+
 def test_adopt_warns_of_a_link_that_the_move_breaks(game):
     write_tree(game.parent, {"options": "loud"})
     (game / "options").symlink_to("../options")

@@ -99,11 +99,14 @@ def test_retention_spares_named_pinned_and_newest_checkpoints(mount, save):
 
 
 @patient
-def test_a_size_cap_drops_the_oldest_and_the_daemon_frees_their_space(mount, store, save):
+def test_under_a_size_cap_the_daemon_frees_the_oldest_but_spares_a_removed_save(mount, save):
+    tractfs("rm", write_tree(mount / "removed", {"area": "spared"}))
     for seed in range(6):
         take_automatic(save, noise(MIB, seed))
     tractfs("config", mount, "max-size", "3.5M")
-    wait_until(lambda: tractfs_json("du", mount)["total"] <= 3.5 * MIB, "the cap to hold")
+    wait_until(lambda: tractfs_json("du", mount)["total"] <= 3.5 * MIB, "the cap to hold", 60)
+    tractfs("undelete", mount, "removed")
+    assert read_tree(mount / "removed") == {"area": b"spared"}
     assert {"area": noise(MIB, 5)} in states(save)
     assert {"area": noise(MIB, 0)} not in states(save)
 

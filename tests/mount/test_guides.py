@@ -1,0 +1,67 @@
+"""The guides' commands work as they are printed."""
+
+import re
+
+import pytest
+
+from support import PROGRAM, ROOT, mount_table, require, require_root, run
+from trees import read_tree, write_tree
+
+PLAY = ROOT / "scripts/workloads/play-cdda"
+
+pytestmark = pytest.mark.usefixtures("new_mount")
+
+
+def blocks(guide, language):
+    text = (ROOT / "docs" / guide).read_text()
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL))
+
+
+@pytest.fixture
+def follow(work, monkeypatch):
+    """Runs a script in one shell, with tractfs and the given stand-ins on its PATH."""
+    programs = work / "bin"
+    programs.mkdir()
+    (programs / "tractfs").symlink_to(PROGRAM)
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
+
+    def run_script(script, **stand_ins):
+        for name, body in stand_ins.items():
+            (programs / name).write_text(f"#!/bin/sh\n{body}\n")
+            (programs / name).chmod(0o755)
+        output = run("bash", "-eux", "-o", "pipefail", "-c", script, cwd=work).stdout
+        assert not [point for point in mount_table() if work in point.parents]
+        return output
+    return run_script
+
+
+@pytest.mark.watchdog(400)
+def test_a_player_adopts_plays_ruins_goes_back_and_plays_on(follow, work):
+    require("cataclysm")
+    save = work / "home/.local/share/cataclysm-dda/save"
+    run(PLAY, save, 1)
+    # A step fails unless the save is as the step before left it. Further starts play nothing.
+    write_tree(work, {"steps": "2\n3\n"})
+    game = f'read -r step <steps || exit 0; sed -i 1d steps; exec "{PLAY}" "{save}" "$step"'
+    output = follow(blocks("players.md", "sh"), cataclysm=game)
+    assert re.findall(r"cdda step (\d): saved", output) == ["2", "3"]
+    assert save.is_dir() and not save.is_symlink()
+
+
+def test_an_engine_author_saves_loads_forks_and_guides_the_cache(follow):
+    require("getfattr", "setfattr")
+    assert re.search(r'user.tractfs.juice="[1-9]', follow(blocks("engines.md", "sh")))
+
+
+def test_an_admin_mounts_from_fstab_configures_reclaims_and_checks(follow, work):
+    require_root()
+    require("mount.fuse")
+    world = write_tree(work / "srv/minetest/world", {"map.sqlite": "blocks"})
+    fstab, script = (blocks("servers.md", language).replace("/srv/", f"{work}/srv/")
+                     for language in ("fstab", "sh"))
+    write_tree(work, {"fstab": fstab})
+    # mount(8) hands the line to mount.fuse like this, but with a PATH that lacks this build.
+    mount = 'read -r store at type options _ <fstab; mount.fuse $store $at -o rw,$options -t $type'
+    output = follow(script, mount=mount)
+    assert "imported" in output and "all is sound" in output
+    assert read_tree(world) == {}
