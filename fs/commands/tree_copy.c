@@ -32,8 +32,8 @@ static bool same_bytes(const char *original, const char *copy)
 
 static bool same_entry(const FTSENT *original, const FTSENT *copy)
 {
-    if (!original || !copy || original->fts_info != copy->fts_info || original->fts_errno ||
-        copy->fts_errno || (original->fts_level && strcmp(original->fts_name, copy->fts_name) != 0))
+    if (original->fts_info != copy->fts_info || original->fts_errno || copy->fts_errno ||
+        (original->fts_level && strcmp(original->fts_name, copy->fts_name) != 0))
         return false;
     if (original->fts_info == FTS_F)
         return same_bytes(original->fts_path, copy->fts_path);
@@ -70,7 +70,7 @@ static int compare(const char *from, const char *to, struct fault *fault)
         const FTSENT *original = fts_read(originals), *copy = fts_read(copies);
         if (!original && !copy)
             return 0;
-        if (!same_entry(original, copy))
+        if (!original || !copy || !same_entry(original, copy))
             return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
                         original ? original->fts_path : from);
         if (original->fts_info == FTS_SL && access(original->fts_path, F_OK) == 0 &&
