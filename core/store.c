@@ -10,7 +10,7 @@
 /* A shorter last pack stays open across mounts, and the next one reads it whole. */
 #define SEAL_AT_CLOSE (256 * KIB)
 #define CACHE_MIN MIB
-#define RETRY_DELAY SECOND
+#define RETRY_DELAY (3 * SECOND)
 #define THINNING_INTERVAL (10 * MINUTE)
 
 static void pass_warning(void *context, const char *message)
@@ -63,6 +63,7 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     if (!store)
         return -ENOMEM;
     store->disk = disk;
+    store->epoch = 1;
     store->options = *options;
     store->options.clock = options->clock ? options->clock : &system_clock;
     store->options.cache =
@@ -266,8 +267,8 @@ int64_t store_tick(struct store *store)
         pthread_mutex_unlock(&store->lock);
         int error = live_commit(store, COMMIT_MIRROR);
         pthread_mutex_lock(&store->lock);
-        if (error)
-            store->commit_due = live_steady(store) + RETRY_DELAY;
+        if (error || !list_is_empty(&store->changed))
+            store->commit_due = (int64_t)least(store->commit_due, live_steady(store) + RETRY_DELAY);
         else if (store->changes == store->durable_changes && !store->dirty_written)
             reserve_rest(&store->reserve);
     }
@@ -275,10 +276,21 @@ int64_t store_tick(struct store *store)
     return store->next_tick;
 }
 
+/* Its writer may have been cut off, so what a rewrite replaces must stay somewhere. */
+static void protect_from_rewrites(struct store *store)
+{
+    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++)
+        if (save_is_rewriting(store, catalog_save(&store->catalog, i)))
+            checkpoint_take(store, catalog_save(&store->catalog, i), NULL, CHECKPOINT_AUTOMATIC,
+                            NULL);
+}
+
 static int finish(struct store *store, struct fault *fault)
 {
     {
         LOCKED(&store->lock);
+        if (!store->health.stopped)
+            protect_from_rewrites(store);
         list_for_each (link, &store->areas) {
             struct area *area = list_item(link, struct area, link);
             AUTO_NODE struct node *node = area->node;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define LINEAGE_MAX 128
-#define SHARED_CHECKPOINTS_MAX 250000
 
 static const uint64_t default_settings[SETTINGS] = {[SETTING_KEEP_ALL] = 3600,
                                                     [SETTING_HOURLY] = 24,
@@ -59,6 +58,14 @@ struct checkpoint *checkpoint_with_tree(const struct save *save, uint32_t tree)
 struct checkpoint *checkpoint_newest(const struct save *save)
 {
     return checkpoint_count(save) ? checkpoint_of(save, checkpoint_count(save) - 1) : NULL;
+}
+
+size_t catalog_checkpoint_total(const struct catalog *catalog)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < catalog_save_count(catalog); i++)
+        total += checkpoint_count(catalog_save(catalog, i));
+    return total;
 }
 
 static void checkpoints_free(struct bytes *checkpoints)
@@ -256,10 +263,7 @@ static int apply_between_saves(struct catalog *catalog, struct save *save,
         if (operation->number < catalog->next_tree)
             return -EIO;
         /* Each copy could double the checkpoints, and a short catalog must not fill the memory. */
-        uint64_t total = checkpoint_count(source);
-        for (size_t i = 0; i < catalog_save_count(catalog); i++)
-            total += checkpoint_count(catalog_save(catalog, i));
-        if (total > SHARED_CHECKPOINTS_MAX)
+        if (catalog_checkpoint_total(catalog) + checkpoint_count(source) > CHECKPOINTS_MAX)
             return -EMLINK;
         TRY(use_trees(catalog, operation->number, checkpoint_count(source)));
         return merge_checkpoints(save, source, operation->number);

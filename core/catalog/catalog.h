@@ -10,6 +10,8 @@
  * save's is for its frozen view. */
 #define TREE_ID_MAX ((UINT32_C(1) << 29) - 1)
 #define TOP_TREE 0
+/* In a whole store; beyond it OP_SHARE gives -EMLINK. */
+#define CHECKPOINTS_MAX 250000
 #define CATALOG_TIME_MAX (INT64_MAX / 8 * 5)
 /* In each tree these file ids are taken. */
 enum {
@@ -124,6 +126,8 @@ static inline struct checkpoint *checkpoint_of(const struct save *save, size_t p
 {
     return BYTES_ITEMS(&save->checkpoints, struct checkpoint) + position;
 }
+
+size_t catalog_checkpoint_total(const struct catalog *catalog);
 
 /* These give NULL if there is none. */
 struct save *catalog_find(const struct catalog *catalog, const char *name, bool removed);

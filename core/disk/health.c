@@ -43,6 +43,16 @@ bool health_is_stopped(struct health *health, struct fault *why)
     return true;
 }
 
+void health_warn(struct health *health, const char *format, ...)
+{
+    struct fault message;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
+    va_end(arguments);
+    health->warn(health->context, message.text);
+}
+
 void health_note(struct health *health, const char *file, const char *format, ...)
 {
     struct finding finding;
@@ -59,9 +69,7 @@ void health_note(struct health *health, const char *file, const char *format, ..
     if (count >= FINDINGS_MAX || alike >= FINDINGS_PER_FILE)
         return;
     bytes_put(&health->findings, &finding, sizeof finding);
-    struct fault message;
-    fault_describe(&message, "%s: %s; run 'tractfs check'", file, finding.problem);
-    health->warn(health->context, message.text);
+    health_warn(health, "%s: %s; run 'tractfs check'", file, finding.problem);
 }
 
 bool health_has_finding(struct health *health, const char *file)

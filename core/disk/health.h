@@ -34,6 +34,9 @@ int health_stop(struct health *health, const char *action, const char *file, int
 /* Whether writing has stopped, and if so why. */
 bool health_is_stopped(struct health *health, struct fault *why);
 
+/* Tells whoever listens, and remembers nothing. */
+void health_warn(struct health *health, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void health_note(struct health *health, const char *file, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 bool health_has_finding(struct health *health, const char *file);

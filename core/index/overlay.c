@@ -22,20 +22,24 @@ static size_t first_after(const struct overlay *overlay, uint64_t offset)
     return low;
 }
 
-static void drop_from(struct overlay *overlay, size_t position)
+static void drop_runs(struct overlay *overlay, size_t first, size_t end)
 {
-    while (overlay_run_count(overlay) > position) {
-        struct run *run = overlay_run(overlay, overlay_run_count(overlay) - 1);
+    if (first == end)
+        return;
+    for (size_t position = first; position < end; position++) {
+        struct run *run = overlay_run(overlay, position);
         overlay->memory -= run->bytes.capacity + RUN_OVERHEAD;
         overlay->written -= run->bytes.size;
         bytes_free(&run->bytes);
-        overlay->runs.size -= sizeof *run;
     }
+    memmove(overlay_run(overlay, first), overlay_run(overlay, end),
+            (overlay_run_count(overlay) - end) * sizeof(struct run));
+    overlay->runs.size -= (end - first) * sizeof(struct run);
 }
 
 void overlay_reset(struct overlay *overlay, struct content content)
 {
-    drop_from(overlay, 0);
+    drop_runs(overlay, 0, overlay_run_count(overlay));
     bytes_free(&overlay->runs);
     overlay->stored = content;
     overlay->size = content.size;
@@ -52,7 +56,7 @@ static int lengthen(struct overlay *overlay, struct run *run, struct view data)
     return error;
 }
 
-/* Puts bytes where no run is, before the run at this position. */
+/* Puts the bytes before the run at this position. */
 static int fill_gap(struct overlay *overlay, size_t position, struct view data, uint64_t offset)
 {
     struct run *before = position ? overlay_run(overlay, position - 1) : NULL;
@@ -71,22 +75,31 @@ static int fill_gap(struct overlay *overlay, size_t position, struct view data, 
     return 0;
 }
 
+/* The runs that hold either end take their part in place, and one new run replaces all between. */
 int overlay_write(struct overlay *overlay, struct view data, uint64_t offset)
 {
-    for (uint64_t at = offset, end = offset + data.size; at < end;) {
-        size_t position = first_after(overlay, at);
-        struct run *run =
-            position < overlay_run_count(overlay) ? overlay_run(overlay, position) : NULL;
-        bool inside = run && run->offset <= at;
-        uint64_t stop = !run ? end : least(end, inside ? run_end(run) : run->offset);
-        struct view piece = {data.data + (at - offset), stop - at};
-        if (inside)
-            memcpy(run->bytes.data + (at - run->offset), piece.data, piece.size);
-        else
-            TRY(fill_gap(overlay, position, piece, at));
-        at = stop;
-        overlay->size = greatest(overlay->size, at);
+    uint64_t end = offset + data.size, start = offset, stop = end;
+    size_t count = overlay_run_count(overlay), head = first_after(overlay, offset), first = head;
+    if (!data.size)
+        return 0;
+    if (head < count && overlay_run(overlay, head)->offset <= offset)
+        start = least(end, run_end(overlay_run(overlay, first++)));
+    size_t tail = greatest(first, first_after(overlay, end));
+    if (tail < count)
+        stop = least(end, overlay_run(overlay, tail)->offset);
+    if (start < stop)
+        TRY(fill_gap(overlay, first, (struct view){data.data + (start - offset), stop - start},
+                     start));
+    size_t added = overlay_run_count(overlay) - count;
+    if (offset < start) {
+        struct run *run = overlay_run(overlay, head);
+        memcpy(run->bytes.data + (offset - run->offset), data.data, start - offset);
     }
+    if (stop < end)
+        memcpy(overlay_run(overlay, tail + added)->bytes.data, data.data + (stop - offset),
+               end - stop);
+    drop_runs(overlay, first + added, tail + added);
+    overlay->size = greatest(overlay->size, end);
     return 0;
 }
 
@@ -130,7 +143,7 @@ int overlay_truncate(struct overlay *overlay, struct blobs *blobs, uint64_t size
         overlay->written -= run_end(run) - size;
         run->bytes.size = size - run->offset;
     }
-    drop_from(overlay, position);
+    drop_runs(overlay, position, overlay_run_count(overlay));
     overlay->size = size;
     return 0;
 }

@@ -9,7 +9,7 @@ struct run {
     struct bytes bytes;
 };
 
-/* Zeroed is empty. A write that fails may be partly done; any other failure changes nothing. */
+/* Zeroed is empty. A call that fails changes nothing. */
 struct overlay {
     struct content stored;
     uint64_t size;     /* at least that of `stored`; the rest is a hole, under any runs */

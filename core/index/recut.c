@@ -183,7 +183,9 @@ static int cut_stretch(struct recut *recut)
             continue;
         }
         struct extent extent;
-        TRY(extents_find(recut->stored, fed(recut), &extent));
+        int error = extents_find(recut->stored, fed(recut), &extent);
+        if (error)
+            return error == -EIO ? 0 : error;
         if (extent.shape != SHAPE_CHUNK ||
             (extent.offset == fed(recut) && (!recut->window.size || ++slack > SLACK_CHUNKS)))
             return 0;
@@ -208,8 +210,12 @@ int overlay_cut(struct overlay *overlay, struct blobs *blobs, const struct conte
     EXTENTS(stored, blobs, &overlay->stored);
     EXTENTS(before, blobs, past ? past : &overlay->stored);
     AUTO(recut_free)
-    struct recut recut = {
-        .overlay = overlay, .blobs = blobs, .splice = &splice, .stored = &stored, .past = &before, .bulk = past && overlay->size >= BULK_MIN};
+    struct recut recut = {.overlay = overlay,
+                          .blobs = blobs,
+                          .splice = &splice,
+                          .stored = &stored,
+                          .past = &before,
+                          .bulk = past && overlay->size >= BULK_MIN};
     while (next_run(&recut)) {
         TRY(cut_stretch(&recut));
         if (more_to_come && fed(&recut) == overlay->size)

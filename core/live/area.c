@@ -123,7 +123,8 @@ int area_begin_rewrite(struct area *area)
     }
     TRY(area_truncate(area, 0));
     area->spoiled = false;
-    area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
+    if (!area->rewrite_ends)
+        area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
     live_schedule(store, area->rewrite_ends);
     return 0;
 }
@@ -132,7 +133,9 @@ void area_end_rewrite(struct area *area)
 {
     if (!area->rewrite_ends)
         return;
-    area->rewrite_ends = 0;
+    area->rewrite_ends = area->rewriters = 0;
+    list_for_each (link, &area->handles)
+        list_item(link, struct handle, link)->rewriter = false;
     area->spoiled = false;
     live_dirty(area->node);
 }
@@ -153,6 +156,8 @@ void area_abandon(struct area *area)
 {
     if (!list_is_empty(&area->handles))
         return;
+    if (!overlay_is_cut(&area->overlay))
+        area->node->died_in = 0;
     overlay_reset(&area->overlay, (struct content){0});
     area->unsettled = false;
     area_update(area);
@@ -163,6 +168,7 @@ void area_add_handle(struct area *area, struct handle *handle, int access, pid_t
     *handle = (struct handle){.area = area, .access = access, .pid = pid};
     list_append(&area->handles, &handle->link);
     area->writers += access != O_RDONLY;
+    area->rewriters += handle->rewriter = access != O_RDONLY && area->rewrite_ends;
     area->node->references++;
 }
 
@@ -171,11 +177,12 @@ void area_close_handle(struct handle *handle)
     struct area *area = handle->area;
     AUTO_NODE struct node *node = area->node;
     bool last_writer = handle->access != O_RDONLY && --area->writers == 0;
+    bool last_rewriter = handle->rewriter && --area->rewriters == 0;
     list_remove(&handle->link);
     free(handle);
-    if (last_writer && area->spoiled)
+    if (last_rewriter && area->spoiled)
         undo_rewrite(area);
-    if (last_writer)
+    if (last_rewriter)
         area_end_rewrite(area);
     /* What a flush has cut already is cheap to settle, and no later flush would come for it. */
     if (last_writer && !node->dirty && overlay_is_cut(&area->overlay) && area_settle(area) < 0)
@@ -189,7 +196,7 @@ void area_close_handle(struct handle *handle)
 bool areas_heal(struct store *store)
 {
     bool any = !list_is_empty(&store->uncut);
-    list_for_each(link, &store->uncut)
+    list_for_each (link, &store->uncut)
         area_cut(list_item(link, struct area, waiting));
     return any;
 }

@@ -6,10 +6,9 @@
 #include "core/index/xattrs.h"
 #include "core/live/live.h"
 
-/* Reclaim keeps nothing for a dead node that is not open. */
 static int require_blobs(const struct node *node)
 {
-    return node_save(node) || node->area ? 0 : -ESTALE;
+    return node_has_blobs(node) ? 0 : -ESTALE;
 }
 
 static int resize(struct node *node, uint64_t size)

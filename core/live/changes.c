@@ -114,7 +114,9 @@ int live_begin(struct node *node, enum change_kind kind, size_t size)
     struct save *save = node_save(node);
     if (!save || save->tree == TOP_TREE)
         return 0;
-    int error = protect(store, save);
+    int error = save->stuck ? live_flush(store, save) : 0;
+    if (!error)
+        error = protect(store, save);
     if (!error && kind != CHANGE_LABELS)
         error = kind == CHANGE_REMOVES ? continue_removals(store, save)
                                        : live_end_removals(store, save);

@@ -75,6 +75,12 @@ static int flush_root(struct store *store, struct node *root)
 int live_flush(struct store *store, struct save *save)
 {
     int error = save->node && save->node->dirty ? flush_root(store, save->node) : 0;
+    if (error == -EIO && !save->stuck && !store->health.stopped)
+        health_warn(
+            &store->health,
+            "an index of the save '%s' is damaged where it has changed, so it takes no more "
+            "writes; 'tractfs check' names the place: remove that, or run 'tractfs load --discard'",
+            save->name);
     save->stuck = error == -EIO ? error : 0;
     return error;
 }
@@ -151,7 +157,7 @@ static int write_batch(struct store *store, enum commit_mode mode, const struct 
     return 0;
 }
 
-static void conclude(struct store *store, enum commit_mode mode, const struct batch *batch)
+static void conclude(struct store *store, const struct batch *batch)
 {
     struct bytes *pending = &store->catalog.pending;
     if (batch->operations.size) {
@@ -161,8 +167,6 @@ static void conclude(struct store *store, enum commit_mode mode, const struct ba
     }
     store->durable_changes = batch->changes;
     store->snapshot_bytes = store->journal.snapshot_size + KIB / 4;
-    if (mode != COMMIT_LOG && store->changes == batch->changes)
-        store->commit_due = NEVER;
 }
 
 int live_commit(struct store *store, enum commit_mode mode)
@@ -187,6 +191,6 @@ int live_commit(struct store *store, enum commit_mode mode)
     store->committing = false;
     pthread_cond_broadcast(&store->committed);
     if (!error)
-        conclude(store, mode, &batch);
+        conclude(store, &batch);
     return error;
 }

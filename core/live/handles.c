@@ -18,7 +18,7 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     LOCKED(&store->lock);
     if (!S_ISREG(node->entry.mode) || node->kind == NODE_CONTROL)
         return S_ISDIR(node->entry.mode) ? -EISDIR : -EINVAL;
-    if (!node_save(node) && !node->area)
+    if (!node_has_blobs(node))
         return -ESTALE;
     int access = flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY ? O_WRONLY : flags & O_ACCMODE;
     if (access != O_RDONLY)
@@ -62,7 +62,8 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
         length = clamp(overlay, size, offset);
         written = overlay_touches(overlay, offset, length);
         content = overlay->stored;
-        onward = offset == handle->read_to && size >= STREAM_SLICE / 2 && content.size > 2 * STREAM_SLICE;
+        onward = offset == handle->read_to && size >= STREAM_SLICE / 2 &&
+                 content.size > 2 * STREAM_SLICE;
         handle->read_to = offset + size;
     }
     if (!written && ((onward && stream_read(&store->stream, &content, offset, buffer, length)) ||
@@ -102,32 +103,34 @@ bool area_has_writers(struct store *store, struct handle *handle)
     return handle->area->writers;
 }
 
-/* Refuses now what could not be stored later. */
 static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, size_t room)
 {
     struct area *area = handle->area;
-    struct store *store = area->node->store;
     if (handle->access == O_RDONLY)
         return -EBADF;
     if (offset > AREA_SIZE_MAX || length > AREA_SIZE_MAX - offset)
         return -EFBIG;
-    int error = live_begin(area->node, CHANGE_ADDS, room);
+    /* A game that ignores the error would otherwise finish a file with a piece missing. */
+    int error = area->spoiled ? -ENOSPC : live_begin(area->node, CHANGE_ADDS, room);
     if (!error)
-        error = areas_spill(store, false);
-    if (error == -ENOSPC && area->rewrite_ends && !area->spoiled) {
-        area->spoiled = true;
-        area->spoiled_at = offset;
-    }
-    TRY(error);
-    EXTENTS(extents, &store->blobs, &area->overlay.stored);
-    struct extent extent;
-    return extents_find(&extents, offset, &extent);
+        error = areas_spill(area->node->store, false);
+    area->spoiled = error == -ENOSPC && area->rewrite_ends;
+    return error;
 }
 
-static void end_write(struct area *area, uint64_t offset, uint64_t length)
+/* Refuses now what could not be cut later, because the index around it is damaged. */
+static int probe_index(struct area *area, uint64_t offset, uint64_t length)
 {
-    if (area->spoiled && offset <= area->spoiled_at && area->spoiled_at < offset + length)
-        area->spoiled = false;
+    EXTENTS(extents, &area->node->store->blobs, &area->overlay.stored);
+    struct extent extent;
+    for (uint64_t at = offset - (offset > 0); at < offset + length;
+         at = extent.offset + extent.size)
+        TRY(extents_find(&extents, at, &extent));
+    return 0;
+}
+
+static void end_write(struct area *area)
+{
     area->node->entry.content = area->overlay.stored;
     area->unsettled = true;
     area_update(area);
@@ -140,9 +143,9 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
     struct area *area = handle->area;
     struct overlay *overlay = &area->overlay;
     TRY(begin_write(handle, offset, data.size, data.size));
-    int error = overlay_write(overlay, data, offset);
-    end_write(area, offset, error ? 0 : data.size);
-    TRY(error);
+    TRY(probe_index(area, offset, data.size));
+    TRY(overlay_write(overlay, data, offset));
+    end_write(area);
     if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
         store->streaming = area;
     return areas_want_spill(store);
@@ -206,7 +209,7 @@ int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t
     int error = action ? fill(area, action == FALLOC_FL_PUNCH_HOLE ? SHAPE_HOLE : SHAPE_ZEROS,
                               offset, length)
                        : fill_holes(area, offset, offset + length);
-    end_write(area, offset, 0);
+    end_write(area);
     return error;
 }
 
@@ -242,7 +245,7 @@ ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset
     TRY(area_cut(to->area));
     struct content source = from->area->overlay.stored;
     TRY(overlay_paste(&to->area->overlay, &store->blobs, to_offset, &source, from_offset, length));
-    end_write(to->area, to_offset, length);
+    end_write(to->area);
     return (ssize_t)length;
 }
 

@@ -131,6 +131,16 @@ int checkpoint_drop(struct store *store, struct save *save, const struct checkpo
     return 0;
 }
 
+bool save_is_rewriting(const struct store *store, const struct save *save)
+{
+    list_for_each (link, &store->areas) {
+        const struct area *area = list_item(link, struct area, link);
+        if (area->rewrite_ends && node_save(area->node) == save)
+            return true;
+    }
+    return false;
+}
+
 int64_t checkpoint_due(const struct store *store, const struct save *save)
 {
     if (!save->changed_at || save->removed)
@@ -138,14 +148,9 @@ int64_t checkpoint_due(const struct store *store, const struct save *save)
     int64_t quiet = save->changed_at + store->options.quiet;
     int64_t restless =
         save->unsaved_since + (int64_t)greatest(RESTLESS_INTERVAL, store->options.quiet);
-    if (quiet > live_steady(store))
-        return (int64_t)least(quiet, restless);
-    list_for_each (link, &store->areas) {
-        const struct area *area = list_item(link, struct area, link);
-        if (area->rewrite_ends && node_save(area->node) == save)
-            return restless;
-    }
-    return quiet;
+    return quiet <= live_steady(store) && save_is_rewriting(store, save)
+               ? restless
+               : (int64_t)least(quiet, restless);
 }
 
 struct pin *frozen_pin(const struct store *store, const struct save *save)

@@ -4,7 +4,7 @@
  *   1. A name stands for its node in memory if it has one, and else for its stored entry.
  *   2. A changed node, and every directory above it, stays in memory until a flush stores it.
  *   3. A flush of every save, with no change between, is one instant. A commit stores only that.
- *   4. A node that has lost its name is dead, and so is all below it. Only its open handles work.
+ *   4. A node that has lost its name is dead, and so is all below it. It takes no new names.
  *
  * Everything here needs the store's lock unless it says otherwise. Locks, outermost first: the
  * store's job, its lock, then those of the blobs. */
@@ -32,6 +32,7 @@ struct node {
     uint64_t references;
     uint32_t children; /* in memory */
     uint32_t tree;
+    uint32_t died_in; /* the store's epoch then, if its entry was whole; or 0 */
     uint8_t kind;
     bool dirty;
     bool stored;   /* its parent's stored index has this name */
@@ -57,13 +58,14 @@ struct area {
     int64_t rewrite_ends;  /* steady; 0 unless it is in mid-rewrite */
     struct entry previous; /* what a crash brings back then */
     bool spoiled;          /* the rewrite lacks a write that the disk had no room for */
-    uint64_t spoiled_at;
+    unsigned rewriters;    /* handles */
 };
 
 struct handle {
     struct list link;
     struct area *area;
     int access;
+    bool rewriter; /* it began the rewrite, or was opened for writing during it */
     pid_t pid;
     uint64_t read_to; /* where its last read ended */
 };
@@ -91,6 +93,7 @@ struct store {
     pthread_mutex_t lock; /* everything below */
     struct catalog catalog;
     uint64_t next_file_id, next_token;
+    uint32_t epoch; /* from 1; moves on whenever an upkeep job gathers the roots */
     struct node *top, **buckets;
     size_t bucket_count, dirty_count;
     atomic_size_t node_count;
@@ -146,6 +149,8 @@ void node_mark_dirty(struct node *node);
 void node_mark_clean(struct node *node);
 /* The save that it is in, or under the checkpoints of; NULL if it is dead. */
 struct save *node_save(const struct node *node);
+/* A dead node's blobs last while it is open, and otherwise until a reclaim may have begun. */
+bool node_has_blobs(const struct node *node);
 unsigned node_depth(const struct node *node);
 /* Appends the names from below `ancestor` down to the node, and a NUL. */
 int node_path_below(const struct node *node, const struct node *ancestor, struct bytes *path);
@@ -210,7 +215,8 @@ void area_close_handle(struct handle *handle);
 void area_abandon(struct area *area);
 /* Cuts until memory is within its bounds; with `eagerly`, until nothing is worth cutting. */
 int areas_spill(struct store *store, bool eagerly);
-/* Cuts every area, since one may hold the bytes that a damaged blob had. False if none was uncut. */
+/* Cuts every area, since one may hold the bytes that a damaged blob had. False if none was uncut.
+ */
 bool areas_heal(struct store *store);
 bool areas_want_spill(const struct store *store);
 /* The node's entry as a reader would find it now, with its bytes cut and its version counted. */
@@ -248,6 +254,7 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
 /* Kills the node that shows this name among the save's checkpoints. */
 void checkpoint_hide(struct save *save, const char *name);
 int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint);
+bool save_is_rewriting(const struct store *store, const struct save *save);
 /* The steady time at which the save is owed an automatic checkpoint, or NEVER. */
 int64_t checkpoint_due(const struct store *store, const struct save *save);
 struct pin *frozen_pin(const struct store *store, const struct save *save);

@@ -176,6 +176,7 @@ static void forget_changes(struct node *node)
 void node_kill(struct node *node)
 {
     node->references++;
+    node->died_in = node->store->epoch;
     forget_changes(node);
     leave_save(node);
     node_unhook(node);
@@ -187,6 +188,11 @@ struct save *node_save(const struct node *node)
     while (node && !node->save)
         node = node->parent;
     return node ? node->save : NULL;
+}
+
+bool node_has_blobs(const struct node *node)
+{
+    return node->area || node->died_in == node->store->epoch || node_save(node);
 }
 
 unsigned node_depth(const struct node *node)

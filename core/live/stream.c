@@ -20,7 +20,8 @@ static bool decode_one(struct stream *stream, uint64_t end)
         return false;
     first->state = SLICE_BUSY;
     pthread_mutex_unlock(&stream->lock);
-    int error = content_read(stream->blobs, &first->content, first->index * STREAM_SLICE, buffer_of(stream, first), STREAM_SLICE);
+    int error = content_read(stream->blobs, &first->content, first->index * STREAM_SLICE,
+                             buffer_of(stream, first), STREAM_SLICE);
     pthread_mutex_lock(&stream->lock);
     first->state = error ? SLICE_EMPTY : SLICE_READY;
     pthread_cond_signal(&stream->progress);
@@ -44,7 +45,8 @@ int stream_start(struct stream *stream, struct blobs *blobs)
                               .work = PTHREAD_COND_INITIALIZER,
                               .progress = PTHREAD_COND_INITIALIZER};
     stream->buffers = malloc(STREAM_SLICES * STREAM_SLICE);
-    int error = stream->buffers ? -pthread_create(&stream->thread, NULL, decode_ahead, stream) : -ENOMEM;
+    int error =
+        stream->buffers ? -pthread_create(&stream->thread, NULL, decode_ahead, stream) : -ENOMEM;
     if (error)
         free(TAKE(stream->buffers));
     return error;
@@ -65,13 +67,16 @@ void stream_stop(struct stream *stream)
 
 static bool holds(const struct slice *slice, const struct content *content, uint64_t index)
 {
-    return slice->state != SLICE_EMPTY && slice->index == index && content_identical(&slice->content, content);
+    return slice->state != SLICE_EMPTY && slice->index == index &&
+           content_identical(&slice->content, content);
 }
 
-static bool copy_slices(struct stream *stream, const struct content *content, uint64_t offset, uint8_t *out, size_t size)
+static bool copy_slices(struct stream *stream, const struct content *content, uint64_t offset,
+                        uint8_t *out, size_t size)
 {
     uint64_t end = (offset + size - 1) / STREAM_SLICE + 1;
-    for (uint64_t index = offset / STREAM_SLICE; index < end + AHEAD && index * STREAM_SLICE < content->size; index++) {
+    for (uint64_t index = offset / STREAM_SLICE;
+         index < end + AHEAD && index * STREAM_SLICE < content->size; index++) {
         struct slice *slice = &stream->slices[index % STREAM_SLICES];
         if (slice->state != SLICE_BUSY && !holds(slice, content, index))
             *slice = (struct slice){*content, index, SLICE_WANTED};
@@ -96,7 +101,8 @@ static bool copy_slices(struct stream *stream, const struct content *content, ui
     return true;
 }
 
-bool stream_read(struct stream *stream, const struct content *content, uint64_t offset, uint8_t *out, size_t size)
+bool stream_read(struct stream *stream, const struct content *content, uint64_t offset,
+                 uint8_t *out, size_t size)
 {
     if (!stream->buffers || !size || size > STREAM_READ_MAX)
         return false;

@@ -35,6 +35,7 @@ int stream_start(struct stream *stream, struct blobs *blobs);
 void stream_stop(struct stream *stream);
 
 /* False if it has not read the range, for whatever reason: the caller then does. */
-bool stream_read(struct stream *stream, const struct content *content, uint64_t offset, uint8_t *out, size_t size);
+bool stream_read(struct stream *stream, const struct content *content, uint64_t offset,
+                 uint8_t *out, size_t size);
 
 #endif

@@ -51,7 +51,8 @@ static bool may_inherit(const struct save *heir, const struct save *source)
 static int take_checkpoints(struct store *store, struct save *save, struct save *source,
                             enum operation_type how)
 {
-    if (!source || source == save || !may_inherit(save, source) || !(checkpoint_count(source) || source->lineage.size))
+    if (!source || source == save || !may_inherit(save, source) ||
+        !(checkpoint_count(source) || source->lineage.size))
         return 0;
     TRY(avoid_clashes(store, save, source));
     return live_record(store, &(struct operation){.type = how,
@@ -137,21 +138,45 @@ static int set_name(struct store *store, struct save *save, const char *name)
     return 0;
 }
 
+/* An engine that rotates its directory through ever new names leaves its whole history with each.
+ * So when there are very many checkpoints, tombstones give up those that this save has too. */
+static int shed_copies(struct store *store, const struct save *save)
+{
+    const struct catalog *catalog = &store->catalog;
+    if (catalog_checkpoint_total(catalog) < CHECKPOINTS_MAX / 4)
+        return 0;
+    for (size_t i = 1; i < catalog_save_count(catalog); i++) {
+        struct save *other = catalog_save(catalog, i);
+        size_t own = checkpoint_count(save);
+        for (size_t at = other->removed ? checkpoint_count(other) : 0; at--;) {
+            const struct checkpoint *theirs = checkpoint_of(other, at);
+            while (own && checkpoint_of(save, own - 1)->time > theirs->time)
+                own--;
+            if (own && checkpoint_of(save, own - 1)->time == theirs->time &&
+                entry_identical(&checkpoint_of(save, own - 1)->root, &theirs->root))
+                TRY(checkpoint_drop(store, other, theirs));
+        }
+    }
+    return 0;
+}
+
 int top_rename(struct store *store, struct save *save, const char *name)
 {
     TRY(top_require_free(store, name));
-    char old_name[NAME_SIZE];
-    snprintf(old_name, sizeof old_name, "%s", save->name);
-    bool leaves_tombstone = !save->removed;
-    TRY(set_name(store, save, name));
-    /* The rename has happened, and the save has its checkpoints whatever becomes of the rest. */
-    struct save *left;
-    if (leaves_tombstone && add_save(store, old_name, &save->root, &left) == 0) {
-        take_checkpoints(store, left, save, OP_SHARE);
-        bury(store, left);
+    struct save *left = NULL;
+    if (!save->removed) {
+        TRY(shed_copies(store, save));
+        TRY(add_save(store, save->name, &save->root, &left));
     }
-    inherit(store, save);
-    return 0;
+    int error = left ? take_checkpoints(store, left, save, OP_SHARE) : 0;
+    if (!error)
+        error =
+            take_checkpoints(store, save, catalog_find(&store->catalog, name, true), OP_INHERIT);
+    if (!error)
+        error = set_name(store, save, name);
+    if (left && error)
+        live_record(store, &(struct operation){.type = OP_FORGET, .save = left->tree});
+    return left && !error ? bury(store, left) : error;
 }
 
 int top_exchange(struct store *store, struct save *a, struct save *b)

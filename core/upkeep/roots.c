@@ -57,6 +57,7 @@ static void add_area(struct roots *roots, const struct area *area)
 int roots_gather(struct store *store, struct roots *roots)
 {
     roots_free(roots);
+    store->epoch = greatest(store->epoch + 1, 1);
     if (!store->health.stopped)
         TRY(live_flush_all(store));
     add_name(roots, "");

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import KIB, ROOT, require, run, tractfs
+from support import KIB, ROOT, noise, require, run, tractfs
 
 GAMES = {"openworld": None, "play-minetest": "minetestserver", "play-cdda": "cataclysm",
          "play-freeciv": "freeciv-server"}
@@ -12,6 +12,7 @@ def play(game, save, step):
     run(ROOT / "scripts/workloads" / game, save, step)
 
 
+@pytest.mark.options("allow_other")
 @pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("steps", [3, pytest.param(5, marks=pytest.mark.long)])
 @pytest.mark.watchdog(600)
@@ -45,6 +46,8 @@ def test_copies_and_new_games_of_a_large_world_cost_only_what_changed(mount, sav
     assert copied - before < before / 100
     for player in range(10):
         tractfs("fork", save, mount / f"player-{player}")
-        play("openworld", mount / f"player-{player}", 2 + player)
-    assert mount.settled_size() - copied < 10 * 150 * KIB
+        play("openworld", mount / f"player-{player}", 2)
+        with open(max((mount / f"player-{player}").rglob("*.area")), "r+b") as area:
+            area.write(noise(396, player))
+    assert mount.settled_size() - copied < 150 * KIB
     run("diff", "-r", save, mount / "linked")

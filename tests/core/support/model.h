@@ -11,6 +11,7 @@
 
 struct model_file {
     unsigned references, writers;
+    unsigned rewrite, rewriters; /* which rewrite it is in, and the handles that take part */
     struct bytes data, previous;
     bool rewriting;
 };

@@ -101,8 +101,11 @@ static void close_handle(struct workload *workload, struct model_handle *handle)
 {
     if (handle->handle)
         area_release(workload->store, TAKE(handle->handle));
-    if (handle->file && handle->writes && !--handle->file->writers)
-        handle->file->rewriting = false;
+    struct model_file *file = handle->file;
+    if (file)
+        file->writers -= handle->writes;
+    if (file && file->rewriting && handle->rewrite == file->rewrite && !--file->rewriters)
+        file->rewriting = false;
     model_file_release(&handle->file);
 }
 
@@ -125,6 +128,8 @@ static int open_or_close(struct workload *workload)
             bytes_free(&file->previous);
             file->previous = file->data;
             file->data = (struct bytes){0};
+            file->rewrite++;
+            file->rewriters = 0;
         }
         file->rewriting = true;
         file->data.size = 0;
@@ -132,6 +137,8 @@ static int open_or_close(struct workload *workload)
     *handle = (struct model_handle){.file = file, .writes = flags != O_RDONLY};
     file->references++;
     file->writers += handle->writes;
+    handle->rewrite = handle->writes && file->rewriting ? file->rewrite : 0;
+    file->rewriters += handle->rewrite != 0;
     return path_open(workload->store, spot.path.text, flags | O_CREAT, &handle->handle);
 }
 

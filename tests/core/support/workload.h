@@ -20,6 +20,7 @@ struct workload {
         struct handle *handle;
         struct model_file *file;
         bool writes;
+        unsigned rewrite; /* that it takes part in, or 0 */
     } handles[WORKLOAD_HANDLES];
 
     /* The model's digest after each step, as a crash may leave it; the first is of the empty store.
