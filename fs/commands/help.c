@@ -190,6 +190,11 @@ static void complete_fish(void)
                        command->name, flag_descriptions[flag].name,
                        flag_descriptions[flag].value ? " -r" : "", flag_descriptions[flag].meaning);
     }
+    printf("function __tractfs_checkpoints\n    set -l words (commandline -opc)\n"
+           "    set -l shelf (string replace -r '^~' $HOME -- $words[3])/.checkpoints\n"
+           "    for path in $shelf/*/\n        basename $path\n    end\nend\n"
+           "complete -c tractfs -f -a '(__tractfs_checkpoints)' -n "
+           "'__fish_seen_subcommand_from load pin; and test (count (commandline -opc)) = 3'\n");
 }
 
 int command_completion(struct invocation *invocation)

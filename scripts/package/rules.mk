@@ -14,7 +14,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/user
 INSTALL ?= install
 
 UNIT = scripts/package/tractfs.service.in
-DOCUMENTS = LICENSE $(wildcard README.md docs/*.md)
+DOCUMENTS = LICENSE $(wildcard README.md docs/*.md docs/examples/*)
 
 # $(call install_output,COMMAND,PATH) installs what the command prints.
 install_output = text=$$($(1)) && printf '%s\n' "$$text" | \
@@ -43,7 +43,8 @@ uninstall:
 		"$(DESTDIR)$(BASHDIR)/tractfs" "$(DESTDIR)$(ZSHDIR)/_tractfs" \
 		"$(DESTDIR)$(FISHDIR)/tractfs.fish" "$(DESTDIR)$(UNITDIR)/tractfs.service"
 	for file in $(DOCUMENTS); do rm -f "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
-	@rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+	@rmdir "$(DESTDIR)$(DOCDIR)/docs/examples" "$(DESTDIR)$(DOCDIR)/docs" \
+		"$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 
 deb:
 	+scripts/package/build-deb $(VERSION) $(BUILD)

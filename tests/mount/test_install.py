@@ -1,0 +1,161 @@
+"""make install, make deb and mount(8). Nothing is installed outside the test's directory."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import (ROOT, checkpoints, lacking, mount_table, require, require_root, run, tractfs,
+                     wait_until)
+from trees import walk, write_tree
+
+
+def make(checkout, *arguments):
+    """Takes no variable from the make that may have started the tests, and compiles quickly."""
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("MAKEFLAGS", "MFLAGS", "BUILD", "SANITIZE", "WERROR")}
+    environment.update(CFLAGS="-O0", DEB_BUILD_OPTIONS="noopt")
+    return run("make", "-j2", "-C", checkout, *arguments, env=environment)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A clone of the last commit."""
+    require("git", "make")
+    if not (ROOT / ".git").exists():
+        lacking("this is not a git checkout")
+    path = tmp_path_factory.mktemp("install") / "checkout"
+    run("git", "-c", "safe.directory=*", "clone", ROOT.as_uri(), path)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def prefix(checkout, work):
+    make(checkout, "install", f"PREFIX={work}/usr")
+    return work / "usr"
+
+
+def files(root):
+    return {str(path.relative_to(root)) for path in walk(root) if not path.is_dir()}
+
+
+def assert_mounts_and_saves_without(checkout, program, work):
+    store, point = work / "store", work / "mnt"
+    point.mkdir()
+    hidden = checkout.rename(checkout.with_name("hidden"))
+    try:
+        run(program, "init", store)
+        run(program, "mount", store, point, "-o", "auto=off")
+        write_tree(point / "world", {"player": "installed"})
+        run(program, "save", point / "world", "first")
+        assert (point / "world/.checkpoints/first/player").read_text() == "installed"
+        run(program, "unmount", point)
+        run(program, "check", store)
+    finally:
+        hidden.rename(checkout)
+
+
+def test_uninstall_removes_all_that_install_put_in_destdir(checkout, work):
+    stage = work / "staging area"
+    make(checkout, "install", f"DESTDIR={stage}", "PREFIX=/opt/games")
+    assert files(stage) >= {f"opt/games/{path}" for path in (
+        "bin/tractfs", "sbin/mount.fuse.tractfs", "share/man/man1/tractfs.1",
+        "share/man/man8/mount.fuse.tractfs.8", "share/bash-completion/completions/tractfs",
+        "share/zsh/site-functions/_tractfs", "share/fish/vendor_completions.d/tractfs.fish",
+        "lib/systemd/user/tractfs.service", "share/doc/tractfs/LICENSE")}
+    assert os.readlink(stage / "opt/games/sbin/mount.fuse.tractfs") == "../bin/tractfs"
+    unit = (stage / "opt/games/lib/systemd/user/tractfs.service").read_text()
+    assert '"/opt/games/bin/tractfs"' in unit and str(stage) not in unit
+    make(checkout, "uninstall", f"DESTDIR={stage}", "PREFIX=/opt/games")
+    assert files(stage) == set()
+
+
+def test_an_install_from_a_clone_works_with_the_checkout_gone(checkout, prefix, work, new_mount):
+    assert re.match(r"tractfs \d+\.\d+", run(prefix / "bin/tractfs", "--version").stdout)
+    assert_mounts_and_saves_without(checkout, prefix / "bin/tractfs", work)
+
+
+def test_the_package_passes_lintian_and_works_with_the_checkout_gone(checkout, work, new_mount):
+    require("dpkg-deb", "dpkg-shlibdeps", "lintian")
+    make(checkout, "deb")
+    [package] = checkout.glob("build/tractfs_*.deb")
+    run("lintian", "--fail-on", "error", package)
+    assert "libfuse3" in run("dpkg-deb", "--field", package, "Depends").stdout
+    run("dpkg-deb", "--extract", package, work / "root")
+    assert_mounts_and_saves_without(checkout, work / "root/usr/bin/tractfs", work)
+
+
+def test_the_manual_pages_render_with_no_warning(prefix):
+    require("man")
+    for page, phrase in (("man1/tractfs.1", "show_checkpoints"),
+                         ("man8/mount.fuse.tractfs.8", "/etc/fstab")):
+        shown = run("man", "--warnings", "-l", prefix / "share/man" / page)
+        assert phrase in shown.stdout and shown.stderr == ""
+
+
+def test_the_user_unit_mounts_and_unmounts_the_default_store(prefix, work, new_mount):
+    unit = (prefix / "lib/systemd/user/tractfs.service").read_text()
+    point = work / "home/.local/share/tractfs/mnt"
+    point.parent.mkdir(parents=True)
+    tractfs("init", point.parent / "store")
+    mounted = []
+    for optional, command in re.findall(r"^Exec\w+=(-?)(.*)", unit, re.M):
+        run("sh", "-c", command.replace("$$", "$"), status=None if optional else 0)
+        mounted.append(point in mount_table())
+    assert mounted[-2:] == [True, False]
+
+
+ASK_FOR_COMPLETIONS = {
+    "bash": 'source "$1"; read -ra COMP_WORDS <<<"$2"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); '
+            '_tractfs; printf "%s\\n" "${COMPREPLY[@]}"',
+    # zsh completes only at a terminal, so these two stand in for its completion system.
+    "zsh": 'compadd() { print -l -- $@ }; _describe() { print -l -- ${${(P)2}%%:*} }; '
+           'words=(${=2}); CURRENT=$#words; PREFIX=$words[-1]; source $1',
+    "fish": "source $argv[1]; complete -C $argv[2] | cut -f1"}
+
+
+@pytest.mark.parametrize("shell", ASK_FOR_COMPLETIONS)
+def test_a_shell_completes_commands_flags_and_checkpoints(shell, save, work):
+    require(shell)
+    script = work / "completion"
+    script.write_text(tractfs("completion", shell).stdout)
+    tractfs("save", save, "before-boss")
+    name = [] if shell == "fish" else [shell]
+    for line, expected in (("tractfs recl", "reclaim"), ("tractfs load --di", "--discard"),
+                           (f"tractfs load {save} bef", "before-boss")):
+        done = run(shell, "-c", ASK_FOR_COMPLETIONS[shell], *name, script, line)
+        assert expected in done.stdout.split() and done.stderr == ""
+
+
+@pytest.mark.parametrize("by_fstab", [False, True])
+def test_mount_8_mounts_a_store(by_fstab, prefix, store, new_mount, work, monkeypatch):
+    """With no helper in /sbin, mount runs mount.fuse, which finds tractfs on its own PATH."""
+    require_root()
+    require("mount.fuse", "unshare")
+    point = work / "by mount"
+    point.mkdir()
+    escaped = str(point).replace(" ", r"\040")
+    (work / "fstab").write_text(f"{store.path} {escaped} fuse.tractfs defaults,nofail,auto=off\n")
+    arguments = (["-T", work / "fstab"] if by_fstab
+                 else ["-t", "fuse.tractfs", "-o", "auto=off", store])
+    run("unshare", "--mount", "sh", "-ec", '''
+        mount --bind "$1" /usr/local
+        point=$2
+        shift 2
+        mount "$@" "$point"
+        trap 'umount "$point"' EXIT
+        mkdir "$point/world"
+        /usr/local/bin/tractfs save "$point/world" first''', "sh", prefix, point, *arguments)
+    assert checkpoints(new_mount(store) / "world") == ["first"]
+
+
+def test_the_mount_helper_takes_the_flags_of_mount_8(prefix, store, new_mount, work):
+    point = work / "mnt"
+    point.mkdir()
+    run(prefix / "sbin/mount.fuse.tractfs", store, point, "-n", "-s", "-v", "-o", "ro,nofail")
+    kind, source, options = wait_until(lambda: mount_table().get(point), "the mount")
+    tractfs("unmount", point)
+    assert (kind, Path(source)) == ("fuse.tractfs", store.path) and "ro" in options
