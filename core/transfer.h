@@ -3,7 +3,8 @@
  * A remote is a flat set of immutable objects, each named by its hash: NAME.data holds blobs,
  * NAME.keys says which, and NAME.root describes one state of one save. The caller does the
  * transport. It first makes the exchange directory hold exactly the remote's .keys and .root
- * objects, and then calls one of these until it says that it is done, moving objects in between. */
+ * objects and the list of its .data objects, and then calls one of these until it says that it is
+ * done, moving objects in between. */
 #ifndef TRACTFS_TRANSFER_H
 #define TRACTFS_TRANSFER_H
 
@@ -12,6 +13,8 @@
 #define DATA_SUFFIX ".data"
 #define KEYS_SUFFIX ".keys"
 #define ROOT_SUFFIX ".root"
+/* A line "NAME.data;SIZE" for each, listed after the others were fetched. */
+#define DATA_LIST_NAME "data.list"
 
 enum transfer_outcome {
     TRANSFER_UNCHANGED,
@@ -37,10 +40,13 @@ struct transfer {
     bool done;
     struct bytes objects;  /* struct name: to upload in this order, or to download */
     struct bytes outcomes; /* struct transferred, once it is done */
-    uint64_t ignored;      /* .keys and .root objects that are not whole */
+    struct bytes ignored;  /* struct name: .keys and .root objects that are not whole */
 };
 
 void transfer_free(struct transfer *transfer);
+
+/* Deletes the data objects that an interrupted download left unfinished. */
+int transfer_tidy(const char *exchange, struct fault *fault);
 
 /* When it is done, the objects that it names are the last. */
 int transfer_push(struct store *store, struct transfer *transfer, struct fault *fault);

@@ -90,7 +90,7 @@ static int end_bundle(struct export *export)
 static bool offer_base(struct export *export, struct group *group, uint64_t key)
 {
     unsigned flags = blobs_mark(export->walker.blobs, key, 0);
-    bool elsewhere = flags & SENT || remote_bundle_with(export->remote, key);
+    bool elsewhere = flags & SENT || remote_holds(export->remote, key);
     if (!elsewhere && !(flags & IN_BUNDLE))
         return false;
     AUTO_BLOB struct blob base = {0};
@@ -127,7 +127,7 @@ static void offer_stored_bases(struct export *export, struct group *group, uint6
 static int send(struct export *export, struct ref ref, bool node)
 {
     struct blobs *blobs = export->walker.blobs;
-    if (remote_bundle_with(export->remote, ref.key) || blobs_mark(blobs, ref.key, 0) & IN_BUNDLE)
+    if (remote_holds(export->remote, ref.key) || blobs_mark(blobs, ref.key, 0) & IN_BUNDLE)
         return 0;
     AUTO_BLOB struct blob blob = {0};
     TRY(blobs_get(blobs, ref, &blob));
@@ -163,16 +163,15 @@ static int send_node(struct walker *walker, struct ref ref)
     return 1;
 }
 
-static int send_manifest(struct export *export, const struct manifest *manifest)
+static int send_roots(struct export *export, const struct bytes *roots)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&manifest->checkpoints, struct checkpoint); i++)
-        TRY(walk_entry(&export->walker,
-                       &BYTES_ITEMS(&manifest->checkpoints, struct checkpoint)[i].root));
-    return walk_entry(&export->walker, &manifest->root);
+    for (size_t i = 0; i < BYTES_COUNT(roots, struct entry); i++)
+        TRY(walk_entry(&export->walker, BYTES_ITEMS(roots, struct entry) + i));
+    return 0;
 }
 
 int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
-                 const struct manifest *manifests, size_t count)
+                 const struct bytes *saves, size_t count)
 {
     AUTO(export_free)
     struct export export = {
@@ -184,7 +183,7 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
     blobs_begin_marking(&store->blobs);
     blobs_end_marking(&store->blobs);
     for (size_t i = 0; i < count; i++) {
-        int error = send_manifest(&export, manifests + i);
+        int error = send_roots(&export, saves + i);
         if (error)
             return error == ROUND_IS_FULL ? 0 : error;
         /* So that pulling one save need not fetch much of another. */

@@ -90,12 +90,6 @@ static void want(struct import *import, uint64_t key)
     }
 }
 
-static int order_ranks(const void *a, const void *b)
-{
-    return order_of((*(const struct bundle *const *)a)->rank,
-                    (*(const struct bundle *const *)b)->rank);
-}
-
 /* Chooses the bundles that hold the keys, and those that hold the bases that the store lacks. */
 static int choose_bundles(struct import *import, const struct bytes *keys)
 {
@@ -111,7 +105,7 @@ static int choose_bundles(struct import *import, const struct bytes *keys)
                 want(import, key);
         }
     }
-    bytes_sort(&import->order, sizeof(struct bundle *), order_ranks);
+    bytes_sort(&import->order, sizeof(struct bundle *), order_bundles);
     return bytes_status(&import->order);
 }
 
@@ -127,9 +121,13 @@ static int take_bundle(struct import *import, const struct bundle *bundle, struc
         error = import_records(import->store, bytes_view(&data));
     exchange->unlink(exchange, name.text);
     *flags_of(import, bundle) = TAKEN;
-    if ((error == -EIO && !import->store->health.stopped) || error == -ENODATA)
-        return fail(fault, -EIO, "the remote's object %s is damaged, or needs one that is lost",
+    if (error == -EIO && !import->store->health.stopped)
+        return fail(fault, error,
+                    "the remote's object %s is damaged; delete it there, and push again",
                     name.text);
+    /* What that leaves missing is found when the saves are read back. */
+    if (error == -ENODATA)
+        return 0;
     if (error == -EEXIST)
         return fail(
             fault, error,

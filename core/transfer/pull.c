@@ -200,8 +200,7 @@ static int require_saves(const struct remote *remote, const struct transfer *tra
     return 0;
 }
 
-/* Everything in the head's history that the store could come to need, whatever it does meanwhile.
- */
+/* All of the head's history that the store could come to need, whatever it does meanwhile. */
 static int list_entries(const struct remote *remote, const struct manifest *head,
                         struct bytes *entries)
 {

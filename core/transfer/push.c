@@ -12,6 +12,7 @@ struct push {
     struct transfer *transfer;
     struct remote remote;
     struct bytes manifests;
+    struct bytes roots; /* for each save, a struct bytes of its entries */
 };
 
 static void push_free(struct push *push)
@@ -20,6 +21,9 @@ static void push_free(struct push *push)
     for (size_t i = 0; i < BYTES_COUNT(&push->manifests, struct manifest); i++)
         manifest_free(BYTES_ITEMS(&push->manifests, struct manifest) + i);
     bytes_free(&push->manifests);
+    for (size_t i = 0; i < BYTES_COUNT(&push->roots, struct bytes); i++)
+        bytes_free(BYTES_ITEMS(&push->roots, struct bytes) + i);
+    bytes_free(&push->roots);
 }
 
 /* Gives the save's present state an id, unless it has not changed since it got one. */
@@ -107,6 +111,18 @@ static enum transfer_outcome judge(const struct remote *remote, const struct man
                                                   : TRANSFER_UPDATED;
 }
 
+/* Checkpoints that were pushed before are among them, in case the remote has lost a part. */
+static int note_roots(struct push *push, const struct save *save)
+{
+    struct bytes roots = {0};
+    TRY(bytes_room(&push->roots, sizeof roots) ? 0 : -ENOMEM);
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        bytes_put(&roots, &checkpoint_of(save, i)->root, sizeof(struct entry));
+    bytes_put(&roots, &save->root, sizeof save->root);
+    bytes_put(&push->roots, &roots, sizeof roots);
+    return bytes_status(&roots);
+}
+
 /* The lock is held. */
 static int describe(struct push *push, struct save *save)
 {
@@ -116,6 +132,7 @@ static int describe(struct push *push, struct save *save)
     struct manifest manifest = {.time = live_wall(store), .next_file_id = store->next_file_id};
     TRY(live_flush(store, save));
     TRY(identify(store, save, &manifest.state));
+    TRY(note_roots(push, save));
     manifest.root = save->root;
     const struct checkpoint *prev = checkpoint_with_tree(save, save->prev);
     name_copy(&manifest.save, save->name);
@@ -172,7 +189,8 @@ static int write_objects(struct push *push)
     size_t count = BYTES_COUNT(&push->manifests, struct manifest);
     /* The store must remember a state before a remote does. */
     TRY(live_commit(push->store, COMMIT_MIRROR));
-    int complete = export_blobs(push->store, &push->remote, push->transfer, manifests, count);
+    int complete = export_blobs(push->store, &push->remote, push->transfer,
+                                BYTES_ITEMS(&push->roots, struct bytes), count);
     TRY(complete);
     for (size_t i = 0; complete && i < count; i++) {
         AUTO_BYTES struct bytes contents = {0};

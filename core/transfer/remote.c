@@ -1,5 +1,7 @@
 #include "core/transfer/remote.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 struct loading {
@@ -11,6 +13,24 @@ void transfer_free(struct transfer *transfer)
 {
     bytes_free(&transfer->objects);
     bytes_free(&transfer->outcomes);
+    bytes_free(&transfer->ignored);
+}
+
+static int discard_if_partial(void *context, const char *name)
+{
+    struct remote *remote = context;
+    AUTO_BYTES struct bytes contents = {0};
+    if (strcmp(strchrnul(name, '.'), DATA_SUFFIX) == 0 && object_read(remote, name, &contents) < 0)
+        remote->exchange->unlink(remote->exchange, name);
+    return 0;
+}
+
+int transfer_tidy(const char *exchange, struct fault *fault)
+{
+    AUTO(remote_close) struct remote remote = {0};
+    TRY(disk_open_directory(exchange, false, &remote.exchange, fault));
+    int error = remote.exchange->list(remote.exchange, discard_if_partial, &remote);
+    return error ? fail(fault, error, "cannot read %s: %s", exchange, strerror(-error)) : 0;
 }
 
 static int add_bundle(struct remote *remote, struct view contents)
@@ -56,8 +76,10 @@ static int load_object(void *context, const char *name)
         return error;
     /* It may be this copy that is damaged, so let the next round fetch it again. */
     loading->remote->exchange->unlink(loading->remote->exchange, name);
-    loading->transfer->ignored++;
-    return 0;
+    struct name ignored;
+    name_copy(&ignored, name);
+    bytes_put(&loading->transfer->ignored, &ignored, sizeof ignored);
+    return bytes_status(&loading->transfer->ignored);
 }
 
 static int order_blobs(const void *a, const void *b)
@@ -74,6 +96,59 @@ static int order_manifests(const void *a, const void *b)
                                      : order_of(left->state, right->state);
 }
 
+int order_bundles(const void *a, const void *b)
+{
+    return order_of((*(const struct bundle *const *)a)->rank,
+                    (*(const struct bundle *const *)b)->rank);
+}
+
+static int order_lines(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int find_lost(struct remote *remote)
+{
+    AUTO_BYTES struct bytes text = {0}, lines = {0};
+    TRY(disk_read_file(remote->exchange, DATA_LIST_NAME, OBJECT_SIZE_MAX, &text));
+    bytes_put_fixed(&text, 0, 1);
+    TRY(bytes_room(&lines, 1) ? bytes_status(&text) : -ENOMEM);
+    for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
+        bytes_put(&lines, &line, sizeof line);
+    TRY(bytes_status(&lines));
+    bytes_sort(&lines, sizeof(char *), order_lines);
+    for (size_t i = 0; i < BYTES_COUNT(&remote->bundles, struct bundle); i++) {
+        struct bundle *bundle = BYTES_ITEMS(&remote->bundles, struct bundle) + i;
+        char line[sizeof(struct name) + 32];
+        snprintf(line, sizeof line, "%s;%" PRIu64, object_name(bundle->name, DATA_SUFFIX).text,
+                 bundle->size);
+        if (!bsearch(&(char *){line}, lines.data, BYTES_COUNT(&lines, char *), sizeof(char *),
+                     order_lines))
+            bundle->health = BUNDLE_LOST;
+    }
+    return 0;
+}
+
+/* In order of rank, so that a bundle is judged after all that it may lean on. */
+static int find_stranded(struct remote *remote)
+{
+    AUTO_BYTES struct bytes order = {0};
+    for (size_t i = 0; i < BYTES_COUNT(&remote->bundles, struct bundle); i++)
+        bytes_put(&order, &(struct bundle *){BYTES_ITEMS(&remote->bundles, struct bundle) + i},
+                  sizeof(struct bundle *));
+    bytes_sort(&order, sizeof(struct bundle *), order_bundles);
+    for (size_t i = 0; i < BYTES_COUNT(&order, struct bundle *); i++) {
+        struct bundle *bundle = BYTES_ITEMS(&order, struct bundle *)[i];
+        struct reader bases = reader_of(bytes_view(&bundle->bases));
+        while (bases.rest.size && bundle->health == BUNDLE_SOUND) {
+            const struct bundle *holder = remote_bundle_with(remote, reader_fixed(&bases, 8));
+            if (!holder || holder->health != BUNDLE_SOUND || holder->rank >= bundle->rank)
+                bundle->health = BUNDLE_STRANDED;
+        }
+    }
+    return bytes_status(&order);
+}
+
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault)
 {
     *remote = (struct remote){0};
@@ -82,10 +157,10 @@ int remote_open(struct remote *remote, struct transfer *transfer, struct fault *
         remote->exchange->list(remote->exchange, load_object, &(struct loading){remote, transfer});
     if (error == -EPROTONOSUPPORT)
         return fail(fault, error, "the remote was written by a newer tractfs; upgrade this one");
-    if (error)
-        return fail(fault, error, "cannot read %s: %s", transfer->exchange, strerror(-error));
     bytes_sort(&remote->blobs, sizeof(struct remote_blob), order_blobs);
     bytes_sort(&remote->manifests, sizeof(struct manifest), order_manifests);
+    if (error || (error = find_lost(remote)) || (error = find_stranded(remote)))
+        return fail(fault, error, "cannot read %s: %s", transfer->exchange, strerror(-error));
     return 0;
 }
 
@@ -113,9 +188,20 @@ const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t ke
         else
             high = middle;
     }
-    if (low == count || blobs[low].key != key)
-        return NULL;
-    return BYTES_ITEMS(&remote->bundles, struct bundle) + blobs[low].bundle;
+    const struct bundle *best = NULL;
+    for (; low < count && blobs[low].key == key; low++) {
+        const struct bundle *bundle =
+            BYTES_ITEMS(&remote->bundles, struct bundle) + blobs[low].bundle;
+        if (bundle->health < (best ? best->health : BUNDLE_LOST))
+            best = bundle;
+    }
+    return best;
+}
+
+bool remote_holds(const struct remote *remote, uint64_t key)
+{
+    const struct bundle *bundle = remote_bundle_with(remote, key);
+    return bundle && bundle->health == BUNDLE_SOUND;
 }
 
 bool states_include(const struct bytes *states, uint64_t state)

@@ -7,11 +7,18 @@
 
 #define OBJECT_SIZE_MAX (64 * MIB)
 
+enum bundle_health {
+    BUNDLE_SOUND,
+    BUNDLE_STRANDED, /* no sound bundle has one of its bases */
+    BUNDLE_LOST      /* the data object is missing, or has the wrong size */
+};
+
 /* One data object. Every base that it needs is in itself, or in one of a lower rank. */
 struct bundle {
     struct ref name;
     uint64_t rank, size;
     struct bytes bases; /* keys, 8 bytes each, of the blobs that it needs from others */
+    enum bundle_health health;
 };
 
 struct remote_blob {
@@ -42,8 +49,13 @@ struct remote {
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault);
 void remote_close(struct remote *remote);
 
-/* The earliest bundle that holds the blob, or NULL. */
+/* The earliest sound bundle that holds the blob, else a stranded one, else NULL. */
 const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t key);
+/* Whether a machine that has nothing could get the blob. */
+bool remote_holds(const struct remote *remote, uint64_t key);
+
+/* Compares pointers to bundles by rank. */
+int order_bundles(const void *a, const void *b);
 
 static inline size_t manifest_count(const struct remote *remote)
 {

@@ -36,6 +36,14 @@ static void exchange_close(struct exchange *exchange)
     cleanup_close(&exchange->lock);
 }
 
+/* A daemon locks the directory during a round, which can outlive the command that asked for it. */
+static void await_abandoned_round(const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0)
+        flock(directory, LOCK_EX);
+}
+
 static int exchange_open(struct exchange *exchange, const struct site *site, const char *remote,
                          struct fault *fault)
 {
@@ -60,6 +68,8 @@ static int exchange_open(struct exchange *exchange, const struct site *site, con
     if (exchange->lock < 0 || flock(exchange->lock, LOCK_EX) < 0)
         return fail(fault, -EIO, "cannot lock %s: %s", lock, strerror(errno));
     exchange->transport = (struct transport){exchange->remote, exchange->directory, by_rclone};
+    await_abandoned_round(exchange->directory);
+    TRY(transfer_tidy(exchange->directory, fault));
     return transport_mirror(&exchange->transport, fault);
 }
 
@@ -116,6 +126,16 @@ static json_t *make_request(const char *operation, const char *directory, char *
     return request;
 }
 
+static void note_ignored(json_t *ignored, const json_t *round)
+{
+    json_t *names = json_object_get(round, "ignored");
+    for (size_t i = 0; i < json_array_size(names); i++)
+        complain("ignored the remote's object %s, which is damaged or unfinished; delete it there, "
+                 "and push again",
+                 json_string_value(json_array_get(names, i)));
+    json_array_extend(ignored, names);
+}
+
 int exchange_run(struct site *site, const char *operation, const char *remote, char *const *saves,
                  json_t **result, struct fault *fault)
 {
@@ -123,22 +143,21 @@ int exchange_run(struct site *site, const char *operation, const char *remote, c
     TRY(exchange_open(&exchange, site, remote, fault));
     AUTO_JSON json_t *request = make_request(operation, exchange.directory, saves);
     bool pushing = strcmp(operation, "push") == 0;
-    for (uint64_t ignored = 0;;) {
+    AUTO_JSON json_t *ignored = json_array();
+    for (;;) {
         AUTO_JSON json_t *round = NULL;
         TRY(site_call(site, request, &round, fault));
         int error = move_objects(&exchange, json_object_get(round, "objects"), pushing, fault);
         progress_end();
-        ignored += number_of(round, "ignored");
+        note_ignored(ignored, round);
         if (pushing || truth_of(round, "done"))
             remove_data(&exchange);
         TRY(error);
         if (!truth_of(round, "done"))
             continue;
-        if (ignored)
-            complain("ignored %s on the remote, damaged or left by an interrupted push",
-                     counted(ignored, "object").text);
-        *result = json_pack("{sO sI sI}", "saves", json_object_get(round, "saves"), "objects",
-                            (json_int_t)exchange.objects, "bytes", (json_int_t)exchange.bytes);
+        *result =
+            json_pack("{sO sO sI sI}", "saves", json_object_get(round, "saves"), "ignored", ignored,
+                      "objects", (json_int_t)exchange.objects, "bytes", (json_int_t)exchange.bytes);
         return *result ? 0 : -ENOMEM;
     }
 }
@@ -159,6 +178,16 @@ static void print_outcome(const json_t *save, bool pushing)
         say("%s: %s", local, strcmp(outcome, "unchanged") == 0 ? "up to date" : outcome);
 }
 
+/* Then the remote may have a later state than the one that a pull has brought. */
+static bool ignored_a_root(const json_t *result)
+{
+    const json_t *ignored = json_object_get(result, "ignored");
+    for (size_t i = 0; i < json_array_size(ignored); i++)
+        if (strstr(json_string_value(json_array_get(ignored, i)), ROOT_SUFFIX))
+            return true;
+    return false;
+}
+
 static int transfer(struct invocation *invocation, bool pushing)
 {
     struct fault *fault = &invocation->fault;
@@ -169,16 +198,17 @@ static int transfer(struct invocation *invocation, bool pushing)
     TRY(exchange_run(&site, invocation->command->name, invocation->operands[1],
                      invocation->operands + 2, &result, fault));
     TRY(site_close(&site, fault));
+    int status = !pushing && ignored_a_root(result) ? EXIT_FAILURE : EXIT_SUCCESS;
     if (invocation->flags[FLAG_JSON]) {
         print_json(result);
-        return 0;
+        return status;
     }
     const json_t *saves = json_object_get(result, "saves");
     for (size_t i = 0; i < json_array_size(saves); i++)
         print_outcome(json_array_get(saves, i), pushing);
     say("%s %s in %s", pushing ? "Sent" : "Fetched", human_size(number_of(result, "bytes")).text,
         counted(number_of(result, "objects"), "object").text);
-    return 0;
+    return status;
 }
 
 int command_push(struct invocation *invocation)

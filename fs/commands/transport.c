@@ -110,43 +110,104 @@ static void remove_strays(DIR *exchange, int remote, bool indexes_too)
             unlinkat(dirfd(exchange), item->d_name, 0);
 }
 
-int transport_mirror(const struct transport *transport, struct fault *fault)
+static int list_data(const char *exchange, int list, const char *name, off_t size,
+                     struct fault *fault)
 {
-    AUTO(close_listing) DIR *exchange = opendir(transport->exchange);
-    if (!exchange)
-        return fail(fault, -EIO, "cannot open %s: %s", transport->exchange, strerror(errno));
-    if (transport->by_rclone) {
-        int error =
-            rclone((const char *[]){"rclone", "sync", "--size-only", "--use-server-modtime",
-                                    "--max-depth", "1", "--include", "*.keys", "--include",
-                                    "*.root", "--", transport->remote, transport->exchange, NULL},
-                   "read from", transport->remote, fault);
-        remove_strays(exchange, -1, error == -ENOENT);
+    if (dprintf(list, "%s;%lld\n", name, (long long)size) < 0)
+        return fail(fault, -EIO, "cannot write in %s: %s", exchange, strerror(errno));
+    return 0;
+}
+
+/* A warning of rclone's lands in the list too, where it matches no object. */
+static int rclone_list_data(const char *remote, int list, struct fault *fault)
+{
+    pid_t child;
+    int error = process_start((const char *[]){"rclone", "lsf", "--files-only", "--format", "ps",
+                                               "--include", "*" DATA_SUFFIX, "--", remote, NULL},
+                              list, &child);
+    return error || process_wait(child) ? fail(fault, -ECOMM, "cannot list %s with rclone", remote)
+                                        : 0;
+}
+
+static int mirror_by_rclone(const struct transport *transport, DIR *exchange, int list,
+                            struct fault *fault)
+{
+    int error = rclone((const char *[]){"rclone", "sync", "--size-only", "--use-server-modtime",
+                                        "--max-depth", "1", "--include", "*" KEYS_SUFFIX,
+                                        "--include", "*" ROOT_SUFFIX, "--", transport->remote,
+                                        transport->exchange, NULL},
+                       "read from", transport->remote, fault);
+    remove_strays(exchange, -1, error == -ENOENT);
+    if (error)
         return error == -ENOENT ? 0 : error;
-    }
+    return rclone_list_data(transport->remote, list, fault);
+}
+
+static int mirror_directory(const struct transport *transport, DIR *exchange, int list,
+                            struct fault *fault)
+{
     AUTO(close_listing) DIR *remote = opendir(transport->remote);
     if (!remote && errno != ENOENT)
         return fail(fault, -EIO, "cannot open the remote %s: %s", transport->remote,
                     strerror(errno));
     remove_strays(exchange, remote ? dirfd(remote) : -1, true);
-    for (const struct dirent *item; remote && (item = readdir(remote));) {
-        struct stat theirs, ours;
-        if (is_index(item->d_name) && fstatat(dirfd(remote), item->d_name, &theirs, 0) == 0 &&
-            (fstatat(dirfd(exchange), item->d_name, &ours, 0) < 0 ||
-             ours.st_size != theirs.st_size))
-            TRY(copy_object(transport->remote, transport->exchange, item->d_name, false, fault));
+    if (!remote)
+        return 0;
+    /* A listing may miss what another machine adds meanwhile. Each object arrives after those that
+     * it needs, so they are looked for in the opposite order. */
+    static const char *const suffixes[] = {ROOT_SUFFIX, KEYS_SUFFIX, DATA_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++, rewinddir(remote)) {
+        for (const struct dirent *item; (item = readdir(remote));) {
+            const char *name = item->d_name;
+            struct stat theirs, ours;
+            if (strcmp(strchrnul(name, '.'), suffixes[i]) != 0 ||
+                fstatat(dirfd(remote), name, &theirs, 0) < 0)
+                continue;
+            if (!is_index(name)) {
+                TRY(list_data(transport->exchange, list, name, theirs.st_size, fault));
+            } else if (fstatat(dirfd(exchange), name, &ours, 0) < 0 ||
+                       ours.st_size != theirs.st_size) {
+                TRY(copy_object(transport->remote, transport->exchange, name, false, fault));
+            }
+        }
     }
     return 0;
+}
+
+int transport_mirror(const struct transport *transport, struct fault *fault)
+{
+    AUTO(close_listing) DIR *exchange = opendir(transport->exchange);
+    AUTO_CLOSE int list = exchange ? openat(dirfd(exchange), DATA_LIST_NAME,
+                                            O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                                   : -1;
+    if (list < 0)
+        return fail(fault, -EIO, "cannot write in %s: %s", transport->exchange, strerror(errno));
+    return (transport->by_rclone ? mirror_by_rclone : mirror_directory)(transport, exchange, list,
+                                                                        fault);
+}
+
+static int list_uploaded(const char *exchange, const char *name, struct fault *fault)
+{
+    struct stat status;
+    AUTO_CLOSE int directory = open(exchange, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int list =
+        directory < 0 ? -1 : openat(directory, DATA_LIST_NAME, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (list < 0 || fstatat(directory, name, &status, 0) < 0)
+        return fail(fault, -EIO, "cannot write in %s: %s", exchange, strerror(errno));
+    return list_data(exchange, list, name, status.st_size, fault);
 }
 
 int transport_upload(const struct transport *transport, const char *const *names, size_t count,
                      struct fault *fault)
 {
-    if (transport->by_rclone)
-        return rclone_copy(transport, true, names, count, fault);
-    TRY(make_directories(transport->remote, fault));
-    for (size_t i = 0; i < count; i++)
-        TRY(copy_object(transport->exchange, transport->remote, names[i], true, fault));
+    TRY(transport->by_rclone ? rclone_copy(transport, true, names, count, fault)
+                             : make_directories(transport->remote, fault));
+    for (size_t i = 0; i < count; i++) {
+        if (!transport->by_rclone)
+            TRY(copy_object(transport->exchange, transport->remote, names[i], true, fault));
+        if (!is_index(names[i]))
+            TRY(list_uploaded(transport->exchange, names[i], fault));
+    }
     return 0;
 }
 

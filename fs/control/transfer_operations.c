@@ -24,22 +24,29 @@ static int take_saves(struct call *call, struct bytes *saves)
     return 0;
 }
 
+static int append_names(struct call *call, json_t *array, const struct bytes *names)
+{
+    for (size_t i = 0; i < BYTES_COUNT(names, struct name); i++)
+        TRY(call_append(call, array, json_name(BYTES_ITEMS(names, struct name) + i)));
+    return 0;
+}
+
 static int answer(struct call *call, const struct transfer *transfer)
 {
     static const char *const outcomes[] = {"unchanged", "created", "updated", "behind", "diverged"};
     AUTO_JSON json_t *objects = json_array();
     AUTO_JSON json_t *saves = json_array();
-    for (size_t i = 0; i < BYTES_COUNT(&transfer->objects, struct name); i++)
-        TRY(call_append(call, objects,
-                        json_name(BYTES_ITEMS(&transfer->objects, struct name) + i)));
+    AUTO_JSON json_t *ignored = json_array();
+    TRY(append_names(call, objects, &transfer->objects));
+    TRY(append_names(call, ignored, &transfer->ignored));
     for (size_t i = 0; i < BYTES_COUNT(&transfer->outcomes, struct transferred); i++) {
         const struct transferred *save = BYTES_ITEMS(&transfer->outcomes, struct transferred) + i;
         TRY(call_append(call, saves,
                         json_pack("{so so ss}", "name", json_name(&save->save), "local",
                                   json_name(&save->local), "outcome", outcomes[save->outcome])));
     }
-    return call_answer(call, json_pack("{sb sO sO sI}", "done", transfer->done, "objects", objects,
-                                       "saves", saves, "ignored", (json_int_t)transfer->ignored));
+    return call_answer(call, json_pack("{sb sO sO sO}", "done", transfer->done, "objects", objects,
+                                       "saves", saves, "ignored", ignored));
 }
 
 static int run_round(struct call *call, transfer_function *function)
@@ -61,7 +68,11 @@ static int run_round(struct call *call, transfer_function *function)
         transfer.save_count = 1;
     }
     call_drain(call, NULL);
-    TRY(function(call->store, &transfer, call->fault));
+    int error = function(call->store, &transfer, call->fault);
+    if (error && transfer.ignored.size && call->fault)
+        return fail(call->fault, error, "%s (first delete its damaged object %s)",
+                    call->fault->text, BYTES_ITEMS(&transfer.ignored, struct name)->text);
+    TRY(error);
     return answer(call, &transfer);
 }
 
