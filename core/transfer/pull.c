@@ -30,15 +30,6 @@ static int is_unchanged(const struct save *save, const struct bytes *ancestry)
            states_include(ancestry, BYTES_ITEMS(&save->lineage, uint64_t)[count - 1]);
 }
 
-/* Whether the save has the name, or is the copy that an earlier pull kept beside that one. */
-static bool is_kin(const struct save *save, const struct manifest *head)
-{
-    size_t length = strlen(head->save.text);
-    const char *rest = save->name + length;
-    return strncmp(save->name, head->save.text, length) == 0 &&
-           (!*rest || strncmp(rest, ".from-", 6) == 0);
-}
-
 /* The lock is held. */
 static int plan_arrival(struct store *store, const struct remote *remote,
                         const struct manifest *head, struct arrival *arrival)
@@ -48,7 +39,7 @@ static int plan_arrival(struct store *store, const struct remote *remote,
     int best = 0;
     for (size_t i = 1; i < catalog_save_count(&store->catalog); i++) {
         struct save *save = catalog_save(&store->catalog, i);
-        if (save->removed || !is_kin(save, head))
+        if (save->removed || !manifest_is_kin(head, save->name))
             continue;
         TRY(live_flush(store, save));
         int unchanged = is_unchanged(save, &arrival->ancestry);
@@ -134,8 +125,8 @@ static int find_home(struct store *store, struct arrival *arrival, enum transfer
             return error;
         }
         *outcome = TRANSFER_DIVERGED;
-        int length = snprintf(name.text, sizeof name.text, "%.160s.from-%.64s", head->save.text,
-                              head->machine.text);
+        int length = snprintf(name.text, sizeof name.text, "%.160s" COPY_MARK "%.64s",
+                              head->save.text, head->machine.text);
         if (number > 1)
             snprintf(name.text + length, sizeof name.text - length, "-%u", number);
     }

@@ -43,13 +43,15 @@ static int identify(struct store *store, struct save *save, uint64_t *state)
                    .type = OP_SYNCED, .save = save->tree, .number = *state, .time = digest});
 }
 
-static bool remote_has_state(const struct remote *remote, const char *save, uint64_t state)
+/* The name under which the remote has this state of the save, or NULL. Until it changes, a copy
+ * that a pull kept goes by its original's name; otherwise two machines would copy each other's
+ * copies. */
+static const char *known_as(const struct remote *remote, const char *save, uint64_t state)
 {
     for (size_t i = manifest_count(remote); i--;)
-        if (manifest_at(remote, i)->state == state &&
-            strcmp(manifest_at(remote, i)->save.text, save) == 0)
-            return true;
-    return false;
+        if (manifest_at(remote, i)->state == state && manifest_is_kin(manifest_at(remote, i), save))
+            return manifest_at(remote, i)->save.text;
+    return NULL;
 }
 
 static uint64_t checkpoint_mark(const struct checkpoint *checkpoint)
@@ -71,7 +73,8 @@ static int add_checkpoints(const struct remote *remote, const struct save *save,
     bytes_room(&marks, 1);
     for (size_t i = 0; i < manifest_count(remote); i++) {
         const struct manifest *old = manifest_at(remote, i);
-        if (strcmp(old->save.text, save->name) != 0 || !states_include(ancestry, old->state))
+        if (strcmp(old->save.text, manifest->save.text) != 0 ||
+            !states_include(ancestry, old->state))
             continue;
         for (size_t at = 0; at < BYTES_COUNT(&old->checkpoints, struct checkpoint); at++)
             bytes_put(&marks,
@@ -135,25 +138,28 @@ static int describe(struct push *push, struct save *save)
     TRY(note_roots(push, save));
     manifest.root = save->root;
     const struct checkpoint *prev = checkpoint_with_tree(save, save->prev);
-    name_copy(&manifest.save, save->name);
+    const char *known = known_as(remote, save->name, manifest.state);
+    name_copy(&manifest.save, known ? known : save->name);
     name_copy(&manifest.machine, push->transfer->machine);
     name_copy(&manifest.prev, prev ? prev->name : "");
 
     AUTO_BYTES struct bytes ancestry = {0};
-    TRY(remote_ancestry(remote, save->name, manifest.state, &ancestry));
+    TRY(remote_ancestry(remote, manifest.save.text, manifest.state, &ancestry));
     for (size_t i = BYTES_COUNT(&save->lineage, uint64_t); i--;) {
         uint64_t parent = BYTES_ITEMS(&save->lineage, uint64_t)[i];
         if (states_include(&ancestry, parent))
             continue;
         bytes_put(&manifest.parents, &parent, sizeof parent);
-        TRY(remote_ancestry(remote, save->name, parent, &ancestry));
+        TRY(remote_ancestry(remote, manifest.save.text, parent, &ancestry));
     }
     TRY(bytes_status(&manifest.parents));
     TRY(add_checkpoints(remote, save, &ancestry, &manifest));
 
-    bool known = remote_has_state(remote, save->name, manifest.state);
     struct transferred outcome = {manifest.save, manifest.save,
                                   judge(remote, &manifest, &ancestry, known)};
+    name_copy(&outcome.local, save->name);
+    if (outcome.outcome == TRANSFER_BEHIND && strcmp(known, save->name) != 0)
+        outcome.outcome = manifest.checkpoints.size ? TRANSFER_UPDATED : TRANSFER_UNCHANGED;
     bytes_put(&push->transfer->outcomes, &outcome, sizeof outcome);
     /* A manifest that says nothing new is not sent, but its blobs are checked for all the same. */
     if (known && !manifest.checkpoints.size && !manifest.parents.size)

@@ -242,3 +242,10 @@ bool manifest_is_head(const struct remote *remote, const struct manifest *manife
     }
     return true;
 }
+
+bool manifest_is_kin(const struct manifest *manifest, const char *save)
+{
+    size_t length = strlen(manifest->save.text);
+    return strncmp(save, manifest->save.text, length) == 0 &&
+           (!save[length] || strncmp(save + length, COPY_MARK, strlen(COPY_MARK)) == 0);
+}

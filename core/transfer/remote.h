@@ -6,6 +6,8 @@
 #include "core/transfer.h"
 
 #define OBJECT_SIZE_MAX (64 * MIB)
+/* Between the names of a save and a machine, in the name of a copy that a pull keeps. */
+#define COPY_MARK ".from-"
 
 enum bundle_health {
     BUNDLE_SOUND,
@@ -73,6 +75,9 @@ int remote_ancestry(const struct remote *remote, const char *save, uint64_t stat
                     struct bytes *states);
 /* Whether it is the newest manifest of a state that nothing follows. */
 bool manifest_is_head(const struct remote *remote, const struct manifest *manifest);
+
+/* Whether the save has the manifest's name, or is a copy that a pull kept beside that one. */
+bool manifest_is_kin(const struct manifest *manifest, const char *save);
 
 struct name object_name(struct ref hash, const char *suffix);
 /* -EIO unless the contents have the name's hash. */

@@ -128,6 +128,21 @@ def test_two_machines_that_push_at_once_both_keep_their_save(mount, save, new_mo
     assert [(machine / "world/area").read_bytes() for machine in machines] == states
 
 
+def test_copies_of_a_diverged_save_do_not_multiply(new_mount, remote):
+    machines = [new_mount(), new_mount()]
+    for machine in machines:
+        write_tree(machine / "world", {"player": machine.path.name})
+    for command in ("push", "pull") * 3:
+        for machine in machines:
+            tractfs(command, machine, remote)
+    assert [len(os.listdir(machine)) for machine in machines] == [2, 2]
+    [copy] = machines[0].path.glob("world.from-*")
+    write_tree(copy, {"player": "played on"})
+    assert outcomes("push", machines[0], remote)[copy.name] == "created"
+    tractfs("pull", machines[1], remote)
+    assert sorted(read_tree(machines[1].path).values()) == [b"mnt1", b"mnt2", b"played on"]
+
+
 @pytest.mark.parametrize("harm", [flip_middle, cut_short, os.unlink])
 @pytest.mark.parametrize("suffix", ["data", "keys"])
 def test_a_damaged_remote_gives_no_save_until_a_push_mends_it(
@@ -244,11 +259,12 @@ class S3Server:
                 "ENDPOINT": f"http://{LOOPBACK}:{self.ports['-s3.port']}"}
 
     def start(self):
+        # With the log of its last election there, the master takes 15 s to start. No data is in it.
+        shutil.rmtree(self.home / f"m{self.ports['-master.port']}", ignore_errors=True)
         with open(self.home / "log", "ab") as log:
             self.process = subprocess.Popen(
                 [self.program, "server", f"-dir={self.home}", f"-ip={LOOPBACK}",
                  f"-ip.bind={LOOPBACK}", "-master.telemetry=false", "-master.peers=none",
-                 "-master.electionTimeout=500ms", "-master.heartbeatInterval=100ms",
                  "-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0",
                  "-s3", f"-s3.ip.bind={LOOPBACK}", "-s3.port.iceberg=0", "-s3.config=s3.json",
                  f"-s3.localSocket={self.home}/s3", f"-filer.localSocket={self.home}/filer",
@@ -294,7 +310,8 @@ def test_a_push_resumes_after_the_s3_server_is_killed(mount, save, new_mount, s3
     write_tree(save, {f"{number}.area": noise(12 * MIB, number) for number in range(4)})
     with subprocess.Popen([PROGRAM, "push", mount, "s3:saves/store"], stderr=subprocess.PIPE,
                           env={**os.environ, **SLOW_AND_IMPATIENT}, text=True) as push:
-        wait_until(lambda: any(name.endswith(".keys") for name in s3.objects()), "an object")
+        while not any(name.endswith(".keys") for name in s3.objects()):
+            assert push.poll() is None, push.stderr.read()
         s3.kill()
         assert "cannot write to s3:saves/store" in push.stderr.read()
     assert push.returncode == 1
