@@ -38,7 +38,7 @@ struct damage {
     const char *path;
     bool directory, removed; /* removed: the save is a tombstone */
     bool repaired;           /* the file has been rebuilt or set aside */
-    bool harmless; /* it is in a pack, and no save needs that part */
+    bool harmless;           /* it is in a pack, and no save needs that part */
 };
 
 /* Called with no lock held. A failure ends the work. */

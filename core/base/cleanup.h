@@ -12,8 +12,10 @@
 
 /* Holds the mutex until the end of the enclosing block. */
 #define LOCKED(mutex) LOCKED_AS(CLEANUP_NAME(locked_, __LINE__), mutex)
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration */
 #define LOCKED_AS(name, mutex)                                                                     \
-    __attribute__((cleanup(cleanup_unlock), unused)) pthread_mutex_t *(name) = cleanup_lock(mutex)
+    __attribute__((cleanup(cleanup_unlock), unused)) pthread_mutex_t *name = cleanup_lock(mutex)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define CLEANUP_NAME(prefix, line) CLEANUP_JOIN(prefix, line)
 #define CLEANUP_JOIN(prefix, line) prefix##line
 

@@ -182,11 +182,13 @@ static int merge_checkpoints(struct save *save, const struct save *source, uint3
     uint32_t prev = save->prev;
     for (size_t own = 0, taken = 0;
          own < checkpoint_count(save) || taken < checkpoint_count(source);) {
-        const struct checkpoint *a = own < checkpoint_count(save) ? checkpoint_of(save, own) : NULL;
+        const struct checkpoint none = {.time = INT64_MAX, .name = ""};
+        const struct checkpoint *a =
+            own < checkpoint_count(save) ? checkpoint_of(save, own) : &none;
         const struct checkpoint *b =
-            taken < checkpoint_count(source) ? checkpoint_of(source, taken) : NULL;
-        bool same = a && b && a->time == b->time && strcmp(a->name, b->name) == 0;
-        bool from_source = !a || (b && b->time < a->time);
+            taken < checkpoint_count(source) ? checkpoint_of(source, taken) : &none;
+        bool same = a->time == b->time && strcmp(a->name, b->name) == 0;
+        bool from_source = b->time < a->time;
         struct checkpoint next = from_source ? *b : *a;
         if (from_source && first_tree)
             next.tree = first_tree + taken;

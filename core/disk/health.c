@@ -19,7 +19,7 @@ void health_destroy(struct health *health)
     pthread_mutex_destroy(&health->lock);
 }
 
-int health_stop(struct health *health, const char *action, const char *file, int error)
+void health_record_stop(struct health *health, const char *action, const char *file, int error)
 {
     LOCKED(&health->lock);
     if (!health->stopped) {
@@ -30,7 +30,6 @@ int health_stop(struct health *health, const char *action, const char *file, int
         health->stopped = true;
         health->warn(health->context, health->why.text);
     }
-    return -EIO;
 }
 
 bool health_is_stopped(struct health *health, struct fault *why)

@@ -29,8 +29,15 @@ struct finding {
 void health_init(struct health *health, void (*warn)(void *, const char *), void *context);
 void health_destroy(struct health *health);
 
-/* Returns -EIO. */
-int health_stop(struct health *health, const char *action, const char *file, int error);
+void health_record_stop(struct health *health, const char *action, const char *file, int error);
+
+static inline int health_stop(struct health *health, const char *action, const char *file,
+                              int error)
+{
+    health_record_stop(health, action, file, error);
+    return -EIO;
+}
+
 /* Whether writing has stopped, and if so why. */
 bool health_is_stopped(struct health *health, struct fault *why);
 

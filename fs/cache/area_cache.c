@@ -47,7 +47,8 @@ int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node
 
 void area_cache_note_read(struct area_cache *cache, pid_t thread)
 {
-    int64_t now = cache->last_demand = steady();
+    int64_t now = steady();
+    cache->last_demand = now;
     LOCKED(&cache->sweeps_lock);
     sweeps_note_activity(&cache->sweeps, thread, now);
 }

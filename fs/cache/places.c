@@ -49,7 +49,7 @@ struct place *places_get(struct places *places, const char *path)
 
 void places_trim(struct places *places)
 {
-    for (double bar = 0; places->count > PLACES_MAX && bar < 1e9; bar = bar * 4 + 1) {
+    for (unsigned bar = 0; places->count > PLACES_MAX && bar < 1000000000; bar = bar * 4 + 1) {
         places_for_each (link, places) {
             struct place *place = PLACE(link);
             if (places->count <= PLACES_MAX - PLACES_MAX / 8 || place->engagement > bar ||

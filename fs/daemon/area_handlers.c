@@ -36,7 +36,8 @@ static void drop_privileges(struct server *server, struct node *node)
     node_stat(server->store, node, &status);
     mode_t privileges = status.st_mode & (S_ISUID | (status.st_mode & S_IXGRP ? S_ISGID : 0));
     status.st_mode &= ~privileges;
-    if (privileges && node_change(server->store, node, CHANGE_MODE, &(struct stat){.st_mode = status.st_mode}, &status) == 0)
+    if (privileges && node_change(server->store, node, CHANGE_MODE,
+                                  &(struct stat){.st_mode = status.st_mode}, &status) == 0)
         fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), -1, 0);
 }
 
