@@ -15,8 +15,7 @@ from support import (KIB, MIB, PROGRAM, ROOT, checkpoints, lacking, noise, requi
 from trees import assert_same_tree, read_tree, snapshot, write_tree, write_varied_tree
 
 LOOPBACK = "127.0.0.1"
-SLOW_AND_IMPATIENT = {"RCLONE_BWLIMIT": "12M", "RCLONE_RETRIES": "1",
-                      "RCLONE_LOW_LEVEL_RETRIES": "1"}
+SLOW_AND_IMPATIENT = {"RCLONE_BWLIMIT": "12M", "RCLONE_LOW_LEVEL_RETRIES": "1"}
 
 
 def outcomes(*arguments):
@@ -269,7 +268,9 @@ class S3Server:
                  "-s3", f"-s3.ip.bind={LOOPBACK}", "-s3.port.iceberg=0", "-s3.config=s3.json",
                  f"-s3.localSocket={self.home}/s3", f"-filer.localSocket={self.home}/filer",
                  *(f"{flag}={port}" for flag, port in self.ports.items())],
-                cwd=self.home, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                cwd=self.home, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                # A new master stalls uploads for 15 s if it has to make a second volume.
+                env={**os.environ, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"})
         wait_until(self.takes_objects, "the S3 server", 90)
 
     def takes_objects(self):
