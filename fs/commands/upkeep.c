@@ -20,6 +20,9 @@ int command_reclaim(struct invocation *invocation)
         human_size(number_of(result, "freed")).text,
         counted(number_of(result, "orphans"), "orphan").text,
         counted(number_of(result, "removed_saves"), "removed save").text);
+    if (!number_of(result, "orphans"))
+        say("Checkpoints keep the files that they hold; 'tractfs du SAVE' shows what removing each "
+            "frees");
     if (invocation->flags[FLAG_COMPACT])
         say("Compacted %s", counted(number_of(result, "compacted"), "blob").text);
     say("The store %s %s", dry_run ? "would take" : "now takes",

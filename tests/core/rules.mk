@@ -9,13 +9,15 @@ CORE_TESTS = $(patsubst tests/core/%.c,$(BUILD)/tests/%,$(wildcard tests/core/te
 FUZZERS = $(patsubst tests/core/fuzz/%.c,%,$(wildcard tests/core/fuzz/fuzz_*.c))
 comma = ,
 
-.PHONY: test-core torture fuzz soak
+.PHONY: test-programs test-core torture fuzz soak
 .PRECIOUS: $(BUILD)/obj/%.o $(BUILD)/tests/%
 
 $(BUILD)/tests/test_faults: WRAPPED = malloc calloc realloc strdup strndup
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka
+
+test-programs: $(CORE_TESTS)
 
 test-core: $(CORE_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status

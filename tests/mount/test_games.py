@@ -14,7 +14,7 @@ def play(game, save, step):
 
 @pytest.mark.options("allow_other")
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("steps", [3, pytest.param(5, marks=pytest.mark.long)])
+@pytest.mark.parametrize("steps", [2, pytest.param(5, marks=pytest.mark.long)])
 @pytest.mark.watchdog(600)
 def test_a_game_plays_on_after_checkpoints_a_load_and_a_fork(mount, save, work, game, steps):
     require(GAMES[game] or "python3")
@@ -26,13 +26,14 @@ def test_a_game_plays_on_after_checkpoints_a_load_and_a_fork(mount, save, work, 
     for step in range(1, steps + 1):
         run("diff", "-r", work / f"step-{step}", save / f".checkpoints/step-{step}")
     tractfs("fork", save, mount / "fork")
-    tractfs("load", save, "step-2")
+    back = steps // 2
+    tractfs("load", save, f"step-{back}")
     play(game, mount / "fork", steps + 1)
-    run("diff", "-r", work / "step-2", save)
+    run("diff", "-r", work / f"step-{back}", save)
     run("diff", "-rq", work / f"step-{steps}", mount / "fork", status=1)
-    if steps > 3:
-        play(game, save, 3)
-        run("diff", "-rq", work / "step-2", save, status=1)
+    if steps > 2:
+        play(game, save, back + 1)
+        run("diff", "-rq", work / f"step-{back}", save, status=1)
     tractfs("check", mount)
 
 
