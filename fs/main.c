@@ -38,12 +38,27 @@ static int run(const struct command *command, char **words)
     return status < 0 ? EXIT_SUCCESS : status;
 }
 
+/* Of mount(8)'s flags, -f asks for a pretence, and the others for nothing that matters here. */
+static int run_mount_helper(char **words)
+{
+    char **kept = words;
+    for (char **word = words; *word; word++) {
+        bool is_flags = (*word)[0] == '-' && (*word)[1] && !(*word)[1 + strspn(*word + 1, "fnsv")];
+        if (is_flags && strchr(*word, 'f'))
+            return EXIT_SUCCESS;
+        if (!is_flags)
+            *kept++ = *word;
+    }
+    *kept = NULL;
+    return run(command_named("mount"), words);
+}
+
 int main(int count, char **words)
 {
     occupy_standard_streams();
     int status = EXIT_SUCCESS;
     if (count > 0 && is_mount_helper(count, words)) {
-        status = run(command_named("mount"), words + 1);
+        status = run_mount_helper(words + 1);
     } else if (count < 2 || strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0) {
         if (count < 2)
             dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -140,6 +140,9 @@ int area_cache_name_player(struct area_cache *cache, const char *save, const cha
         return -ENOENT;
     if (!(place = places_get(&cache->places, area)))
         return -ENOMEM;
+    /* Its list of neighbours may be new. */
+    if (place->arrived_at)
+        move_anchor(cache, place);
     move_player(cache, place, steady());
     place->named = true;
     place->wanted = cache->prefetch && !place->node;

@@ -89,6 +89,14 @@ def test_the_neighbours_attribute_describes_a_graph(mount, save):
         pytest.approx([100 * math.exp(-0.5), 100 * math.exp(-1)], abs=0.01))
 
 
+def test_naming_the_player_again_reads_its_neighbours_again(save):
+    write_tree(save, {"home": "x", "cave": "x"})
+    os.setxattr(save, PLAYER, b"home")
+    os.setxattr(save / "home", "user.neighbours", b"cave")
+    os.setxattr(save, PLAYER, b"home")
+    assert figure(save / "cave", "juice") == pytest.approx(100 * math.exp(-0.5), abs=0.01)
+
+
 def test_a_listed_neighbour_reaches_the_kernel_before_it_is_opened(mount):
     save = make_world(mount, grid(3), size=MIB)
     assert [entry.stat().st_size for entry in os.scandir(save / "areas")] == [MIB] * 9
