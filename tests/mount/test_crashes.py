@@ -1,9 +1,7 @@
 """The daemon is killed, or its disk loses power, under engines that save without rest."""
 
 import contextlib
-import os
 import random
-import signal
 import subprocess
 import sys
 import time
@@ -75,11 +73,7 @@ def test_a_power_cut_loses_nothing_synced_and_tears_nothing(new_store, new_mount
     mount = new_mount(new_store(disk.path / "store"))
 
     def crash():
-        # ext4 can report success for a sync that its shutdown interrupts, as no power cut would.
-        mount.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, mount.process.pid, os.WSTOPPED)
-        disk.cut_power()
-        mount.process.send_signal(signal.SIGCONT)
+        disk.cut_power(pausing=mount.process)
         time.sleep(0.02)
         mount.kill()
 
