@@ -7,7 +7,8 @@ const struct juice_constants juice_defaults = {
     .j0 = 100,
     .lambda = 0.5,
     .wl = 1,
-    .l = 100,
+    /* So low that a neighbour outranks an area that was just left two steps behind. */
+    .l = 40,
     .k = 0.01,
     .threshold = 1,
     .half_life = 600,

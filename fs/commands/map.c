@@ -70,7 +70,7 @@ static void draw_cell(const json_t *area, bool by_change, double top_juice)
         enum colour colour;
         const char *mark;
     } shades[] = {{0.6, RED, " #"},
-                  {0.3, YELLOW, " *"},
+                  {0.35, YELLOW, " *"},
                   {0.1, GREEN, " +"},
                   {0.01, BLUE, " -"},
                   {-1, FAINT, " ."}};

@@ -116,7 +116,7 @@ static const struct known_option known[] = {
     {"juice_wl", &as_number, FIELD(juice.wl),
      {"juice_wl=N", "weight of lingering after a visit (1)"}},
     {"juice_l", &as_number, FIELD(juice.l),
-     {"juice_l=N", "twice the lingering of an area just left (100)"}},
+     {"juice_l=N", "twice the lingering of an area just left (40)"}},
     {"juice_k", &as_number, FIELD(juice.k),
      {"juice_k=N", "how fast lingering falls with each second (0.01)"}},
     {"juice_threshold", &as_number, FIELD(juice.threshold),

@@ -57,6 +57,8 @@ class Database:
                     "ifnull((SELECT money FROM accounts WHERE id = :id), 0), :turn, :ballast)",
                     dict(id=account, gain=gain, turn=turn, ballast=os.urandom(turn % 9000)))
             database.execute("COMMIT")
+            # SQLite reports success if it cannot open the directory to sync it.
+            os.close(os.open(save, os.O_RDONLY))
             yield turn
 
     def verify(self, save):
