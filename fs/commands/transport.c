@@ -75,7 +75,7 @@ static int copy_object(const char *from, const char *to, const char *name, bool 
         return fail(fault, -EIO, "cannot read %s: %s", source_path, strerror(errno));
     AUTO_CLOSE int copy = mkostemp(draft, O_CLOEXEC);
     AUTO_CLOSE int directory = copy < 0 ? -1 : open(to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
+    struct stat status = {0};
     int error = directory < 0 || fstat(directory, &status) < 0 ? -errno : 0;
     if (!error) {
         fchmod(copy, status.st_mode & 0666);
@@ -123,7 +123,7 @@ static int rclone_list_data(const char *remote, int list, struct fault *fault)
 {
     pid_t child;
     int error = process_start((const char *[]){"rclone", "lsf", "--files-only", "--format", "ps",
-                                               "--include", "*" DATA_SUFFIX, "--", remote, NULL},
+                                               "--include", ("*" DATA_SUFFIX), "--", remote, NULL},
                               list, &child);
     return error || process_wait(child) ? fail(fault, -ECOMM, "cannot list %s with rclone", remote)
                                         : 0;
@@ -133,8 +133,8 @@ static int mirror_by_rclone(const struct transport *transport, DIR *exchange, in
                             struct fault *fault)
 {
     int error = rclone((const char *[]){"rclone", "sync", "--size-only", "--use-server-modtime",
-                                        "--max-depth", "1", "--include", "*" KEYS_SUFFIX,
-                                        "--include", "*" ROOT_SUFFIX, "--", transport->remote,
+                                        "--max-depth", "1", "--include", ("*" KEYS_SUFFIX),
+                                        "--include", ("*" ROOT_SUFFIX), "--", transport->remote,
                                         transport->exchange, NULL},
                        "read from", transport->remote, fault);
     remove_strays(exchange, -1, error == -ENOENT);

@@ -138,8 +138,9 @@ static int resolve_parent(const char *path, char **resolved)
     const char *name = basename(for_name);
     bool is_a_step = strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, "/") == 0;
     AUTO_FREE char *parent = realpath(is_a_step ? path : dirname(for_parent), NULL);
+    int error = -errno;
     if (!parent)
-        return -errno;
+        return error < 0 ? error : -ENOENT;
     if (is_a_step) {
         *resolved = TAKE(parent);
         return 0;

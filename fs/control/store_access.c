@@ -16,7 +16,7 @@ int daemon_identify(const char *directory, struct daemon_identity *identity)
 static bool is_served(const char *path, struct mount_entry *mount)
 {
     for (unsigned index = 0; mount_table_find_store(path, index, mount) == 0; index++) {
-        struct daemon_identity identity;
+        struct daemon_identity identity = {0};
         int error = daemon_identify(mount->directory, &identity);
         if (error == -EACCES || (!error && !identity.leaving))
             return true;

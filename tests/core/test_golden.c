@@ -11,7 +11,7 @@
 
 #define GOLDEN_DIRECTORY "tests/core/golden/1"
 #define INVENTORY "inventory.txt"
-#define BULK 130
+#define BULK 140
 
 struct copying {
     struct disk *from;

@@ -2,8 +2,6 @@
 
 import errno
 import os
-import signal
-import subprocess
 from pathlib import Path
 
 from support import lacking, mount_table, require, require_root, run
@@ -34,28 +32,12 @@ class Disk:
         return (directory.stat().st_dev == os.stat(source).st_rdev
                 and Path(backing.rstrip("\n")) == self.image)
 
-    def cut_power(self, pausing=None):
-        """Drops whatever was not synced, and fails all I/O until `restore_power`.
-
-        ext4 can report success for a sync that this interrupts, as no power cut would. So a process
-        that is syncing is given as `pausing`, and stands still for that moment.
-        """
+    def cut_power(self):
+        """Drops whatever was not synced, and fails all I/O until `restore_power`."""
         # The call stops whichever filesystem holds the path, which could be the machine's own.
         if not self.is_mounted_at(self.path):
             raise RuntimeError(f"{self.path} is not the mount point of {self.image}")
-        with subprocess.Popen(["xfs_io", "-x", self.path], text=True, stdin=subprocess.PIPE,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as shell:
-            # It looks at every mount as it starts, which a paused daemon's would never answer.
-            print("ready?", file=shell.stdin, flush=True)
-            assert "ready?" in shell.stderr.readline()
-            if pausing:
-                pausing.send_signal(signal.SIGSTOP)
-                os.waitid(os.P_PID, pausing.pid, os.WSTOPPED)
-            try:
-                assert shell.communicate("shutdown\n", timeout=60)[1] == ""
-            finally:
-                if pausing:
-                    pausing.send_signal(signal.SIGCONT)
+        run("xfs_io", "-x", "-c", "shutdown", self.path)
 
     def restore_power(self):
         run("umount", self.path)

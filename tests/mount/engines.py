@@ -64,7 +64,8 @@ class Database:
     def verify(self, save):
         with contextlib.closing(self.connect(save)) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            money, turn = database.execute("SELECT total(money), max(turn) FROM accounts").fetchone()
+            totals = database.execute("SELECT total(money), max(turn) FROM accounts")
+            money, turn = totals.fetchone()
         assert money == 0
         return turn or 0
 

@@ -17,10 +17,15 @@ few_or_many = pytest.mark.parametrize("rounds", [
     4, pytest.param(200, marks=[pytest.mark.long, pytest.mark.watchdog(3600)])])
 
 
+def durable_turns(work):
+    """The last turn that each engine knows to be durable."""
+    return {name: int((work / f"{name}.turns").read_text().split("\n")[-2])
+            for name in engines.ENGINES}
+
+
 @contextlib.contextmanager
 def engines_playing(save, work):
-    """Yields a mapping that, after the block, has the last turn that each knew to be durable."""
-    players, durable = {}, {}
+    players = {}
     try:
         for name in engines.ENGINES:
             with open(work / f"{name}.turns", "w") as turns:
@@ -29,13 +34,11 @@ def engines_playing(save, work):
         for name, player in players.items():
             wait_until(lambda: (work / f"{name}.turns").read_text() or player.poll(), name)
             assert player.poll() is None, player.stderr.read().decode()
-        yield durable
+        yield
     finally:
         for player in players.values():
             player.kill()
             player.communicate()
-    durable.update((name, int((work / f"{name}.turns").read_text().split()[-1]))
-                   for name in players)
 
 
 def crash_again_and_again(mount, work, rounds, crash, recover=lambda: None):
@@ -43,15 +46,16 @@ def crash_again_and_again(mount, work, rounds, crash, recover=lambda: None):
     save.mkdir()
     for number in range(rounds):
         chance = random.Random(number)
-        with engines_playing(save, work) as durable:
+        with engines_playing(save, work):
             tractfs("save", save, f"round-{number}")
             upkeep = subprocess.Popen(
                 [PROGRAM, *chance.choice([("save", save), ("reclaim", mount),
                                           ("reclaim", mount, "--compact")])],
                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             time.sleep(chance.random() ** 2 * 0.5)
-            crash()
+            durable = crash()
             upkeep.wait()
+        durable = durable or durable_turns(work)
         recover()
         mount.store.check()
         mount.start()
@@ -73,9 +77,11 @@ def test_a_power_cut_loses_nothing_synced_and_tears_nothing(new_store, new_mount
     mount = new_mount(new_store(disk.path / "store"))
 
     def crash():
-        disk.cut_power(pausing=mount.process)
-        time.sleep(0.02)
+        # ext4 can report success for a sync that its shutdown interrupts, as no power cut would.
+        durable = durable_turns(work)
+        disk.cut_power()
         mount.kill()
+        return durable
 
     crash_again_and_again(mount, work, rounds, crash, disk.restore_power)
 

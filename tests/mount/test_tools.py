@@ -14,7 +14,7 @@ def test_two_sqlite_processes_share_a_database(mount, save, journal):
     run("sh", "-c", 'for n in 1 2; do sqlite3 -cmd ".timeout 60000" db "$0" & done; wait', inserts,
         cwd=save)
     mount.remount()
-    answer = run("sqlite3", "db", "vacuum; pragma integrity_check; select count(*) from t", cwd=save)
+    answer = run("sqlite3", save / "db", "vacuum; pragma integrity_check; select count(*) from t")
     assert answer.stdout.split() == ["ok", "200"]
 
 
@@ -24,7 +24,7 @@ def test_git_commits_packs_and_clones(mount, save):
     repository = save / "repository"
     run(*git, "init", repository)
     for turn in range(3):
-        write_tree(repository, {f"{number}/file": noise(5000, number * turn) for number in range(30)})
+        write_tree(repository, {f"{index}/file": noise(5000, index * turn) for index in range(30)})
         run(*git, "add", ".", cwd=repository)
         run(*git, "commit", "-m", turn, cwd=repository)
     run(*git, "gc", cwd=repository)

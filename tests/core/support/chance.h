@@ -14,7 +14,7 @@ static inline uint64_t chance_next(uint64_t *state)
 
 static inline uint64_t chance_below(uint64_t *state, uint64_t bound)
 {
-    return chance_next(state) % bound;
+    return bound ? chance_next(state) % bound : 0;
 }
 
 static inline void fill_noise(uint8_t *out, size_t size, uint64_t seed)
