@@ -24,6 +24,7 @@ struct choice {
     struct encoder *encoder;
     struct blobs *blobs;
     struct view data;
+    bool guessing; /* the bases being tried are not known to be its past */
     enum codec codec;
     struct bases bases;
     size_t size; /* of the payload and the bases' keys */
@@ -71,13 +72,14 @@ static uint32_t claim_base(struct blobs *blobs, uint64_t key, struct slot *copy)
     return number;
 }
 
-/* Replaces the key with that of the start of its chain. */
+/* Replaces the key with that of the first delta of its chain, or of what that one is based on. */
 static uint32_t claim_chain_start(struct blobs *blobs, uint64_t *key, struct slot *slot)
 {
     AUTO_BYTES struct bytes buffer = {0};
     uint32_t number = 0;
     for (unsigned step = 0; step < COST_MAX; step++) {
-        if (!(slot->flags & SLOT_HAS_BASES) || slot->type & RECORD_COMPACT)
+        if (!(slot->flags & SLOT_HAS_BASES) || slot->type & RECORD_COMPACT ||
+            (step && slot->cost <= 2))
             return number;
         struct record record;
         if (packs_read_head(blobs->packs, slot->place, &buffer, &record) < 0)
@@ -134,6 +136,9 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
     for (size_t i = 0; i < count; i++)
         add_base(choice, &bases, keys[i], count - i - 1);
     TRY(bytes_status(&encoder->dictionary));
+    /* A mere likeness must not use up the chain that real edits of this blob will need. */
+    if (choice->guessing && bases.cost > 1)
+        most = least(most, choice->data.size / 12);
     if (!bases.count || most <= 8 * bases.count)
         return 0;
     struct view dictionary = bytes_view(&encoder->dictionary), data = choice->data;
@@ -209,6 +214,7 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
                                      : choice->size - choice->size / (choice->bases.count ? 16 : 4);
     /* LZ4's table is small, so one right base does better than that base among others. */
     int better = 0;
+    choice->guessing = true;
     for (size_t i = guess.base_count; i-- && !is_tiny(choice);) {
         int outcome = try_delta(choice, guess.bases + i, 1, least(most, choice->size - 1));
         TRY(outcome);
@@ -237,7 +243,11 @@ static int try_zstd(struct choice *choice)
 static int choose(struct choice *choice, const struct pending *pending, struct sketch *sketch)
 {
     const struct hint *hint = &pending->hint;
-    if (!pending->healing)
+    /* A node mostly has one true base, and each further one shortens the chain that it can have. */
+    for (size_t i = hint->base_count;
+         hint->node && hint->base_count > 1 && !pending->healing && i-- && !is_tiny(choice);)
+        TRY(try_delta(choice, hint->bases + i, 1, choice->size - 1));
+    if (!pending->healing && !is_tiny(choice))
         TRY(try_delta(choice, hint->bases, hint->base_count, choice->size - 1));
     /* A blob so like its base needs no sketch: whatever resembles it resembles the base. */
     if (is_tiny(choice))

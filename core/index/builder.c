@@ -27,7 +27,10 @@ static bool ends_node(const struct builder *builder, unsigned level, const struc
 static int store_node(struct builder *builder, unsigned level, struct item *item)
 {
     struct level *open = &builder->levels[level];
-    struct hint hint = {.bases = {open->replaced}, .base_count = open->replaced != 0, .node = true};
+    struct hint hint = {.node = true};
+    for (size_t i = 0; i < COUNT_OF(open->replaced); i++)
+        if (open->replaced[i])
+            hint.bases[hint.base_count++] = open->replaced[i];
     *item = (struct item){.span = open->span, .filled = open->filled};
     TRY(blobs_put(builder->blobs, bytes_view(&open->items), &hint, &item->child));
     if (builder->kind == TREE_NAMES) {
@@ -83,8 +86,14 @@ bool builder_is_aligned(const struct builder *builder, unsigned level)
 
 void builder_follow(struct builder *builder, const struct cursor *cursor)
 {
-    for (unsigned depth = 0; depth < cursor->depth; depth++)
-        builder->levels[cursor->frames[depth].node.level].replaced = cursor->frames[depth].ref.key;
+    for (unsigned depth = 0; depth < cursor->depth; depth++) {
+        uint64_t *replaced = builder->levels[cursor->frames[depth].node.level].replaced;
+        uint64_t key = cursor->frames[depth].ref.key;
+        if (key != replaced[0] && key != replaced[1]) {
+            replaced[0] = replaced[1];
+            replaced[1] = key;
+        }
+    }
 }
 
 int builder_finish(struct builder *builder, struct item *root)

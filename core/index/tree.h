@@ -88,7 +88,8 @@ struct builder {
         unsigned count;
         uint64_t span, filled;
         struct ref last_child;
-        uint64_t replaced; /* the key of a node that the next one here is likely to resemble */
+        uint64_t
+            replaced[2]; /* keys of the last old nodes passed; a new one may hold parts of both */
     } levels[TREE_LEVELS];
 };
 

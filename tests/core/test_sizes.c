@@ -76,6 +76,24 @@ TEST(a_save_under_a_new_name_finds_its_bases_though_every_chunk_changed)
     assert_in_range(settled_size(&bench) - before, 1000, sizeof area / 10);
 }
 
+TEST(areas_that_only_resemble_each_other_leave_room_for_deltas_of_their_own)
+{
+    BENCH(0);
+    char path[] = "w/a";
+    fill_noise(area, 6000, 1);
+    for (unsigned number = 0; number < 16; number++) {
+        path[2] = (char)('a' + number);
+        fill_noise(area + 2000 + number % 4 * 500, 700, 2 + number);
+        OK(path_write(bench.store, path, (struct view){area, 6000}));
+        save(&bench, NULL);
+    }
+    for (path[2] = 'a'; path[2] < 'a' + 16; path[2]++) {
+        uint64_t before = settled_size(&bench);
+        patch(&bench, path, view_of_string("edit"), 100);
+        assert_in_range(settled_size(&bench) - before, 1, 600);
+    }
+}
+
 TEST(noise_costs_its_size_and_zeros_next_to_nothing)
 {
     BENCH(0);
@@ -194,6 +212,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_changed_object_costs_under_2_kb_however_it_is_written),
         cmocka_unit_test(a_save_under_a_new_name_finds_its_bases_though_every_chunk_changed),
+        cmocka_unit_test(areas_that_only_resemble_each_other_leave_room_for_deltas_of_their_own),
         cmocka_unit_test(noise_costs_its_size_and_zeros_next_to_nothing),
         cmocka_unit_test(a_large_directory_stays_right_and_cheap_to_change),
         cmocka_unit_test(a_byte_of_the_200th_version_decodes_only_a_few_chunks),
