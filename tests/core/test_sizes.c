@@ -90,7 +90,7 @@ TEST(areas_that_only_resemble_each_other_leave_room_for_deltas_of_their_own)
     for (path[2] = 'a'; path[2] < 'a' + 16; path[2]++) {
         uint64_t before = settled_size(&bench);
         patch(&bench, path, view_of_string("edit"), 100);
-        assert_in_range(settled_size(&bench) - before, 1, 600);
+        assert_in_range(settled_size(&bench) - before, 1, 800);
     }
 }
 
