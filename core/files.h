@@ -105,8 +105,9 @@ int node_set_xattr(struct store *store, struct node *node, const char *name, str
                    int flags);
 int node_remove_xattr(struct store *store, struct node *node, const char *name);
 
-/* Takes the access mode and O_TRUNC from `flags`. -ESTALE if a load or a removal took the node
- * away. A handle references its node. */
+/* Takes the access mode and O_TRUNC from `flags`. -ESTALE if the node has lost its name and a
+ * reclaim may have its bytes, or if a load replaced it and this is for writing. A handle references
+ * its node. */
 int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle);
 /* node_make and area_open in one step. */
 int area_create(struct store *store, struct node *directory, const char *name,

@@ -112,7 +112,9 @@ int live_begin(struct node *node, enum change_kind kind, size_t size)
     if (store->dirty_count > DIRTY_NODES_MAX)
         TRY(live_flush_all(store));
     struct save *save = node_save(node);
-    if (!save || save->tree == TOP_TREE)
+    if (!save)
+        return node_require_current(node);
+    if (save->tree == TOP_TREE)
         return 0;
     int error = save->stuck ? live_flush(store, save) : 0;
     if (!error)

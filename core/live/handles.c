@@ -21,8 +21,10 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     if (!node_has_blobs(node))
         return -ESTALE;
     int access = flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY ? O_WRONLY : flags & O_ACCMODE;
-    if (access != O_RDONLY)
+    if (access != O_RDONLY) {
         TRY(node->kind == NODE_LIVE ? live_writable(node->store, NULL) : -EROFS);
+        TRY(node_require_current(node));
+    }
     if (flags & O_TRUNC)
         TRY(live_begin(node, CHANGE_EMPTIES, 0));
     AUTO_FREE struct handle *opened = malloc(sizeof *opened);

@@ -35,8 +35,9 @@ struct node {
     uint32_t died_in; /* the store's epoch then, if its entry was whole; or 0 */
     uint8_t kind;
     bool dirty;
-    bool stored;   /* its parent's stored index has this name */
-    bool whiteout; /* stands for the absence of that name */
+    bool stored;      /* its parent's stored index has this name */
+    bool whiteout;    /* stands for the absence of that name */
+    bool rolled_back; /* a load killed it */
     struct entry entry;
 };
 
@@ -151,6 +152,9 @@ void node_mark_clean(struct node *node);
 struct save *node_save(const struct node *node);
 /* A dead node's blobs last while it is open, and otherwise until a reclaim may have begun. */
 bool node_has_blobs(const struct node *node);
+/* -ESTALE if a load killed the node or a directory above it. The kernel may still know it by its
+ * name, and a change that it took would be lost; this error makes the kernel look again. */
+int node_require_current(const struct node *node);
 unsigned node_depth(const struct node *node);
 /* Appends the names from below `ancestor` down to the node, and a NUL. */
 int node_path_below(const struct node *node, const struct node *ancestor, struct bytes *path);

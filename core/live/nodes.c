@@ -195,6 +195,13 @@ bool node_has_blobs(const struct node *node)
     return node->area || node->died_in == node->store->epoch || node_save(node);
 }
 
+int node_require_current(const struct node *node)
+{
+    while (node->parent)
+        node = node->parent;
+    return node->rolled_back ? -ESTALE : 0;
+}
+
 unsigned node_depth(const struct node *node)
 {
     unsigned depth = 0;

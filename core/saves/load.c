@@ -236,6 +236,12 @@ static int merge_path(struct load *load, struct node *node, unsigned depth, stru
     return 0;
 }
 
+static void roll_back(struct node *node)
+{
+    node->rolled_back = true;
+    node_kill(node);
+}
+
 /* It cannot fail. Effects below a directory come before its own. */
 static void apply_effects(const struct load *load)
 {
@@ -245,7 +251,7 @@ static void apply_effects(const struct load *load)
         if (effect->replaced) {
             live_tell_name(effect->directory, effect->name);
             if (node)
-                node_kill(node);
+                roll_back(node);
         } else if (node) {
             node->entry = effect->entry;
             live_tell_node(node);
@@ -314,7 +320,7 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     TRY(live_record_root(store, save, &root));
 
     if (save->node && !stays) {
-        node_kill(save->node);
+        roll_back(save->node);
         live_tell_name(store->top, save->name);
     } else if (save->node) {
         save->node->entry = root;

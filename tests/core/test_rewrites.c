@@ -82,6 +82,31 @@ TEST(an_area_replaced_between_lookup_and_open_still_opens_until_a_reclaim)
     FAILS(area_open(bench.store, old.node, O_RDONLY, 0, &handle), ESTALE);
 }
 
+TEST(an_area_that_a_load_replaced_after_its_lookup_takes_no_change)
+{
+    BENCH(0);
+    const char *paths[] = {"w/a", "w/new/b"};
+    struct found old[2];
+    struct handle *reader, *writer;
+    OK(path_write(bench.store, "w/a", view_of_string("saved")));
+    OK(save_checkpoint(bench.store, "w", "first", CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    OK(path_make(bench.store, "w/new", S_IFDIR | 0755, NULL));
+    for (size_t i = 0; i < 2; i++) {
+        OK(path_write(bench.store, paths[i], view_of_string("played")));
+        OK(node_resolve(bench.store, paths[i], &old[i]));
+        OK(area_open(bench.store, old[i].node, O_RDONLY, 0, &reader));
+    }
+    OK(save_load(bench.store, &(struct state){"w", "first", NULL}, false,
+                 &(struct loaded){.changed = 0}, NULL));
+    for (size_t i = 0; i < 2; i++) {
+        struct stat status = {0};
+        FAILS(area_open(bench.store, old[i].node, O_RDWR, 0, &writer), ESTALE);
+        FAILS(area_open(bench.store, old[i].node, O_WRONLY | O_TRUNC, 0, &writer), ESTALE);
+        FAILS(node_change(bench.store, old[i].node, CHANGE_SIZE, &status, &status), ESTALE);
+        FAILS(node_set_xattr(bench.store, old[i].node, "user.a", view_of_string("x"), 0), ESTALE);
+    }
+}
+
 static void damage_last_index_node(struct bench *bench)
 {
     struct store *store = bench->store;
@@ -138,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_rewrite_ends_at_its_own_release_though_an_older_handle_stays_open),
         cmocka_unit_test(closing_the_store_in_mid_rewrite_keeps_the_old_bytes_in_a_checkpoint),
         cmocka_unit_test(a_small_write_after_one_that_found_no_room_does_not_finish_the_rewrite),
+        cmocka_unit_test(an_area_that_a_load_replaced_after_its_lookup_takes_no_change),
         cmocka_unit_test(an_area_replaced_between_lookup_and_open_still_opens_until_a_reclaim),
         cmocka_unit_test(
             a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_save),

@@ -3,7 +3,9 @@
 import mmap
 import os
 import shutil
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -114,3 +116,26 @@ def test_load_restores_mtime_and_moves_ctime_on_the_paths_that_it_changes_only(m
             assert (after[name].st_ino, after[name].st_ctime_ns) == (
                 before[name].st_ino, before[name].st_ctime_ns)
         mount.remount()
+
+
+def test_a_write_that_races_a_load_ends_in_the_save_or_in_an_undo_checkpoint(save):
+    tractfs("save", write_tree(save, {"area": "first\n"}), "first")
+    written, over = [], threading.Event()
+
+    def play():
+        while not over.is_set():
+            with open(save / "area", "a") as file:
+                print(len(written), file=file)
+            written.append(str(len(written)))
+            time.sleep(0.0002)
+
+    with ThreadPoolExecutor() as pool:
+        playing = pool.submit(play)
+        try:
+            loads = [tractfs("load", save, "first", status=None).returncode for _ in range(200)]
+        finally:
+            over.set()
+        playing.result()
+    assert 0 in loads
+    copies = [save / "area", *(save / ".checkpoints").glob("undo-*/area")]
+    assert set(written) - {line for copy in copies for line in copy.read_text().split()} == set()
