@@ -25,4 +25,15 @@ static inline struct timespec clock_timespec(int64_t time)
     return (struct timespec){time / SECOND - (rest < 0), rest < 0 ? rest + SECOND : rest};
 }
 
+static inline int64_t steady_now(void)
+{
+    return system_clock.steady(&system_clock);
+}
+
+static inline void sleep_for(int64_t time)
+{
+    struct timespec length = clock_timespec(time);
+    nanosleep(&length, NULL);
+}
+
 #endif

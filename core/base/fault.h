@@ -3,6 +3,8 @@
 #ifndef TRACTFS_FAULT_H
 #define TRACTFS_FAULT_H
 
+#include <errno.h>
+
 struct fault {
     char text[1024];
 };

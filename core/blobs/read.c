@@ -52,8 +52,7 @@ static struct decoded *recall(struct reading *reading, struct place place)
     struct decoded *cached = cache_find(&reading->blobs->cache, place);
     /* Reading a whole group again for each member would be too slow; a second ago is fresh. */
     if (cached && reading->fresh &&
-        (cached->member_count == 1 ||
-         system_clock.steady(&system_clock) - cached->read_at > SECOND)) {
+        (cached->member_count == 1 || steady_now() - cached->read_at > SECOND)) {
         decoded_release(cached);
         return NULL;
     }
@@ -107,7 +106,7 @@ static int decode(struct reading *reading, const struct slot *slot, unsigned dep
         decoded->starts[i + 1] = decoded->starts[i] + member_decode(&members, record.type).size;
     TRY(decode_payload(reading, &record, depth, decoded->data));
     if (record.member_count > 1) {
-        decoded->read_at = system_clock.steady(&system_clock);
+        decoded->read_at = steady_now();
         struct decoded **held = bytes_extend(&reading->groups, sizeof(struct decoded *));
         if (!held)
             return -ENOMEM;

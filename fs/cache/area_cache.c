@@ -12,11 +12,6 @@
 #define YIELD_LIMIT (50 * MILLISECOND)
 #define LOADED_MAX 4096
 
-static int64_t steady(void)
-{
-    return system_clock.steady(&system_clock);
-}
-
 void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages,
                      uint64_t capacity, bool prefetch, const struct juice_constants *constants)
 {
@@ -42,12 +37,12 @@ void area_cache_destroy(struct area_cache *cache)
 int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node *node)
 {
     LOCKED(&cache->sweeps_lock);
-    return sweeps_note_open(&cache->sweeps, thread, node, steady());
+    return sweeps_note_open(&cache->sweeps, thread, node, steady_now());
 }
 
 void area_cache_note_read(struct area_cache *cache, pid_t thread)
 {
-    int64_t now = steady();
+    int64_t now = steady_now();
     cache->last_demand = now;
     LOCKED(&cache->sweeps_lock);
     sweeps_note_activity(&cache->sweeps, thread, now);
@@ -80,7 +75,7 @@ void place_load(struct area_cache *cache, struct place *place, struct node *node
     }
     place->node = node;
     place->size = size;
-    place->loaded_at = steady();
+    place->loaded_at = steady_now();
     cache->counts.loaded++;
     cache->counts.loaded_bytes += size;
 }
@@ -90,7 +85,7 @@ void place_load(struct area_cache *cache, struct place *place, struct node *node
 static struct place *choose_victim(struct area_cache *cache, uint64_t more, double rival,
                                    int64_t *next)
 {
-    int64_t now = steady();
+    int64_t now = steady_now();
     struct place *lowest = NULL;
     places_for_each (link, &cache->places) {
         struct place *place = PLACE(link);
@@ -152,9 +147,9 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
     int error = 0;
     bool known = true;
     for (uint64_t offset = 0; offset < size && !error; offset += PUSH_STEP) {
-        for (int64_t waited = 0; steady() - cache->last_demand < YIELD && waited < YIELD_LIMIT;
+        for (int64_t waited = 0; steady_now() - cache->last_demand < YIELD && waited < YIELD_LIMIT;
              waited += YIELD)
-            nanosleep(&(struct timespec){0, YIELD}, NULL);
+            sleep_for(YIELD);
         if (known)
             known = (error = push_piece(cache, node, handle, buffer, offset)) != -ENOENT;
         /* Nobody has looked the name up yet, so the best place left is the store's own cache. */
@@ -192,7 +187,7 @@ int64_t area_cache_work(struct area_cache *cache)
     double juice = 0;
     {
         LOCKED(&cache->lock);
-        next = player_follow(cache, steady());
+        next = player_follow(cache, steady_now());
         struct place *nearest = NULL;
         places_for_each (link, &cache->places)
             if (PLACE(link)->wanted && (!nearest || PLACE(link)->distance < nearest->distance))
@@ -200,7 +195,7 @@ int64_t area_cache_work(struct area_cache *cache)
         if (nearest) {
             nearest->wanted = false;
             path = strdup(nearest->path);
-            juice = place_interest(&cache->places, nearest, steady()).juice;
+            juice = place_interest(&cache->places, nearest, steady_now()).juice;
             next = 0;
         }
     }

@@ -10,11 +10,6 @@
 #define GRAPH_STEPS 6
 #define GRAPH_PLACES 256
 
-static int64_t steady(void)
-{
-    return system_clock.steady(&system_clock);
-}
-
 static void measure_graph(struct area_cache *cache, const struct paths *neighbours)
 {
     AUTO(paths_free) struct paths ring = {0};
@@ -143,7 +138,7 @@ int area_cache_name_player(struct area_cache *cache, const char *save, const cha
     /* Its list of neighbours may be new. */
     if (place->arrived_at)
         move_anchor(cache, place);
-    move_player(cache, place, steady());
+    move_player(cache, place, steady_now());
     place->named = true;
     place->wanted = cache->prefetch && !place->node;
     places_trim(&cache->places);
@@ -175,7 +170,7 @@ struct interest area_cache_interest(struct area_cache *cache, const char *path, 
         place = &stranger;
     }
     *is_player = place->arrived_at;
-    return place_interest(&cache->places, place, steady());
+    return place_interest(&cache->places, place, steady_now());
 }
 
 struct area_counts area_cache_counts(struct area_cache *cache)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/site.h"
+#include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 #include "fs/control/amounts.h"
 #include "fs/control/moment.h"

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 
 #include "core/transfer.h"
+#include "fs/commands/meter.h"
 #include "fs/commands/terminal.h"
 #include "fs/commands/transport.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "fs/commands/site.h"
+#include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 
 #define ROWS_MAX 60

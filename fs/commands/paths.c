@@ -1,9 +1,11 @@
-/* Paths outside any store. */
+#include "fs/commands/paths.h"
+
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "fs/commands/site.h"
+#include "core/base/cleanup.h"
 
 static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, unsigned *links)
 {
@@ -27,7 +29,7 @@ static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, 
     if (snprintf(resolved + used, PATH_MAX - used, "%s%.*s", used > 1 ? "/" : "",
                  (int)(length - start), path + start) >= (int)(PATH_MAX - used))
         return -ENAMETOOLONG;
-    /* A link in a save is itself what is meant. */
+    /* A link in a save is itself what is meant, unless it leads to a directory. */
     struct mount_entry mount;
     if (readlink(resolved, target, sizeof target - 1) < 0 ||
         mount_table_find_holder(resolved, &mount) == 0)

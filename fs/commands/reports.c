@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/site.h"
+#include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 
 static void add_time(struct table *table, const json_t *item, const char *key)

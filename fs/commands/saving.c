@@ -1,5 +1,5 @@
 /* save, load, fork, rm, undelete and pin. */
-#include "fs/commands/site.h"
+#include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 
 int command_save(struct invocation *invocation)

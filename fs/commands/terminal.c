@@ -2,16 +2,13 @@
 
 #include <inttypes.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
 
-#include "core/base/clock.h"
-#include "fs/control/json_text.h"
-
-#define QUIET_START (300 * MILLISECOND)
+#include "core/base/cleanup.h"
+#include "fs/commands/meter.h"
 
 /* Appends the text made safe, and a NUL. Returns how many columns it takes. */
 static size_t escape(struct bytes *out, const char *text)
@@ -205,76 +202,4 @@ void table_print(struct table *table)
         }
     }
     bytes_free(&table->cells);
-}
-
-static volatile sig_atomic_t interrupted;
-static struct {
-    struct progress progress;
-    int64_t next;
-    bool on_terminal, shown;
-} meter;
-
-static void interrupt(int signal)
-{
-    (void)signal;
-    interrupted = true;
-}
-
-static bool show_progress(struct progress *progress, const char *phase, uint64_t done,
-                          uint64_t total)
-{
-    (void)progress;
-    int64_t now = system_clock.steady(&system_clock);
-    if (now >= meter.next) {
-        meter.next = now + (meter.on_terminal ? 100 * MILLISECOND : 5 * SECOND);
-        char share[16] = "...";
-        if (total)
-            snprintf(share, sizeof share, ": %d%%",
-                     (int)(100.0 * (double)least(done, total) / (double)total));
-        fprintf(stderr, meter.on_terminal ? "\r%s%s\033[K" : "%s%s\n", phase, share);
-        meter.shown = meter.on_terminal;
-    }
-    return !interrupted;
-}
-
-struct progress *progress_begin(void)
-{
-    if (!meter.progress.report) {
-        /* A second signal ends the program at once, which loses nothing either. */
-        struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND};
-        sigaction(SIGINT, &action, NULL);
-        sigaction(SIGTERM, &action, NULL);
-        meter.progress.report = show_progress;
-        meter.on_terminal = isatty(STDERR_FILENO);
-        meter.next =
-            system_clock.steady(&system_clock) + (meter.on_terminal ? QUIET_START : SECOND);
-    }
-    return &meter.progress;
-}
-
-void progress_end(void)
-{
-    if (meter.shown)
-        fputs("\r\033[K", stderr);
-    meter.shown = false;
-}
-
-const char *text_of(const json_t *object, const char *key)
-{
-    static char *recent[8];
-    static size_t next;
-    char **text = &recent[next++ % COUNT_OF(recent)];
-    free(*text);
-    *text = json_text_bytes(json_object_get(object, key));
-    return *text ? *text : "";
-}
-
-uint64_t number_of(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
-bool truth_of(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
 }

@@ -1,11 +1,10 @@
-/* Text for people: safe names, sizes and times, tables, colour and progress. */
+/* Text for people: safe names, sizes and times, tables and colour. */
 #ifndef TRACTFS_TERMINAL_H
 #define TRACTFS_TERMINAL_H
 
 #include <jansson.h>
 
 #include "core/base/bytes.h"
-#include "core/base/progress.h"
 
 /* Everything that goes through these has its control characters and stray bytes escaped, and gets a
  * newline. complain writes to standard error, under the program's name. */
@@ -53,15 +52,5 @@ void table_cell(struct table *table, enum colour colour, const char *format, ...
     __attribute__((format(printf, 3, 4)));
 /* Also frees it. */
 void table_print(struct table *table);
-
-/* Shows long work on standard error, and from the first call on makes SIGINT and SIGTERM cancel it.
- */
-struct progress *progress_begin(void);
-void progress_end(void);
-
-/* A field of a result. A text is valid for the next few calls, and is "" if it is absent. */
-const char *text_of(const json_t *object, const char *key);
-uint64_t number_of(const json_t *object, const char *key);
-bool truth_of(const json_t *object, const char *key);
 
 #endif

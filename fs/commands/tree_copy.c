@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/commands/meter.h"
 #include "fs/commands/site.h"
 #include "fs/commands/terminal.h"
 #include "fs/control/processes.h"

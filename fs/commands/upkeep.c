@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/commands/exchange.h"
+#include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 
 int command_reclaim(struct invocation *invocation)

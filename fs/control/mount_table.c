@@ -8,8 +8,6 @@
 
 #include "core/base/cleanup.h"
 
-#define MOST_SYMLINKS 40
-
 /* One line of the table, cut up in place. */
 struct row {
     char *device, *root, *directory, *flags, *type, *source, *options;
@@ -160,7 +158,7 @@ static int resolve(const char *path, unsigned symlinks, char **resolved)
         *resolved = TAKE(whole);
         return 0;
     }
-    if (symlinks == MOST_SYMLINKS)
+    if (symlinks == LINKS_MAX)
         return -ELOOP;
     target[length] = '\0';
     AUTO_FREE char *followed = NULL;

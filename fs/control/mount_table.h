@@ -9,6 +9,8 @@
 #include <sys/types.h>
 
 #define MOUNT_SUBTYPE "tractfs"
+/* As many symlinks as the kernel follows in one path. */
+#define LINKS_MAX 40
 
 struct mount_entry {
     char directory[PATH_MAX]; /* the mount point */

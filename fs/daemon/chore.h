@@ -23,17 +23,6 @@ struct chore {
     int64_t due; /* lock */
 };
 
-static inline int64_t steady_now(void)
-{
-    return system_clock.steady(&system_clock);
-}
-
-static inline void sleep_for(int64_t time)
-{
-    struct timespec length = clock_timespec(time);
-    nanosleep(&length, NULL);
-}
-
 /* A chore may be scheduled from here on, even before it starts and after it stops. */
 void chore_init(struct chore *chore, chore_function *run, void *context);
 int chore_start(struct chore *chore, const char *thread_name);

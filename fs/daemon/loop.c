@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/clock.h"
 #include "core/base/list.h"
-#include "fs/daemon/chore.h"
 #include "fs/daemon/log.h"
 
 #define MICROSECOND INT64_C(1000)

@@ -6,9 +6,9 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "core/base/clock.h"
 #include "fs/control/processes.h"
 #include "fs/control/store_access.h"
-#include "fs/daemon/chore.h"
 #include "fs/daemon/daemon.h"
 
 #define BUSY_ATTEMPTS 5

@@ -1,0 +1,11 @@
+/* Showing long work on standard error, and cancelling it. */
+#ifndef TRACTFS_METER_H
+#define TRACTFS_METER_H
+
+#include "core/base/progress.h"
+
+/* From the first call on, SIGINT and SIGTERM cancel the work that reports here. */
+struct progress *progress_begin(void);
+void progress_end(void);
+
+#endif

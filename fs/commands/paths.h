@@ -1,0 +1,18 @@
+/* Paths outside any store. */
+#ifndef TRACTFS_PATHS_H
+#define TRACTFS_PATHS_H
+
+#include <stddef.h>
+
+#include "core/base/fault.h"
+#include "fs/control/mount_table.h"
+
+/* ${XDG_DATA_HOME:-~/.local/share}/tractfs/NAME, with its links followed; likewise in the cache. */
+int default_path(const char *name, char path[PATH_MAX], struct fault *fault);
+int cache_path(const char *name, char path[PATH_MAX], struct fault *fault);
+/* Follows links as far as the path exists, dangling ones too. `existing` is the length of the part
+ * that is a directory. */
+int path_resolve(const char *path, char resolved[PATH_MAX], size_t *existing);
+int make_directories(const char *path, struct fault *fault);
+
+#endif

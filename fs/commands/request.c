@@ -1,0 +1,57 @@
+#include "fs/commands/request.h"
+
+#include "fs/commands/terminal.h"
+#include "fs/control/moment.h"
+
+static int add_time(struct invocation *invocation, json_t *request, const char *key,
+                    const char *text)
+{
+    int64_t moment;
+    if (!text)
+        return 0;
+    if (moment_parse(text, system_clock.wall(&system_clock), &moment, &invocation->fault) < 0)
+        return usage_error(invocation);
+    return json_object_set_new(request, key, json_integer(moment)) ? -ENOMEM : 0;
+}
+
+int request_new(struct invocation *invocation, const char *operation, json_t **request)
+{
+    const char *const *flags = invocation->flags;
+    *request = json_pack("{ss sb sb sb sb sb sb sb}", "op", operation, "all", !!flags[FLAG_ALL],
+                         "compact", !!flags[FLAG_COMPACT], "discard", !!flags[FLAG_DISCARD],
+                         "dry_run", !!flags[FLAG_DRY_RUN], "partial", !!flags[FLAG_PARTIAL],
+                         "removed", !!flags[FLAG_REMOVED], "repair", !!flags[FLAG_REPAIR]);
+    request_set(*request, "as", flags[FLAG_AS]);
+    int status = add_time(invocation, *request, "at", flags[FLAG_AT]);
+    return status ? status : add_time(invocation, *request, "other_at", invocation->second_time);
+}
+
+int run_request(struct invocation *invocation, enum site_use use, json_t *request,
+                const char *other_key, json_t **result)
+{
+    struct fault *fault = &invocation->fault;
+    SITE(site);
+    TRY(site_find(&site, invocation->operands[0], fault));
+    if (other_key && invocation->count > 1)
+        TRY(site_add_other(&site, invocation->operands[1], request, other_key, fault));
+    TRY(site_open(&site, use, fault));
+    TRY(site_call(&site, request, result, fault));
+    TRY(site_close(&site, fault));
+    if (invocation->flags[FLAG_JSON]) {
+        print_json(*result);
+        json_decref(TAKE(*result));
+    }
+    return 0;
+}
+
+int run_simple(struct invocation *invocation, const char *operation, enum site_use use,
+               const char *name_key, json_t **result)
+{
+    AUTO_JSON json_t *request = NULL;
+    int status = request_new(invocation, operation, &request);
+    if (status)
+        return status;
+    if (name_key)
+        request_set(request, name_key, invocation->operands[1]);
+    return run_request(invocation, use, request, NULL, result);
+}
