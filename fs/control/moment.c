@@ -142,6 +142,13 @@ static bool is_a_real_day(struct tm parts)
     return noon.tm_mday == parts.tm_mday;
 }
 
+/* Local time if the zone is NULL. */
+static time_t seconds_of(struct tm parts, const struct tm *zone)
+{
+    parts.tm_isdst = zone ? 0 : -1;
+    return zone ? timegm(&parts) - zone->tm_gmtoff : mktime(&parts);
+}
+
 static bool parse_calendar(const char *text, int64_t now, int64_t *moment)
 {
     time_t today = now / SECOND;
@@ -168,8 +175,13 @@ static bool parse_calendar(const char *text, int64_t now, int64_t *moment)
 
     struct tm zone = {0};
     bool has_zone = take_word(&text, "UTC") || take_format(&text, " %z", &zone);
-    parts.tm_isdst = has_zone ? 0 : -1;
-    *moment = moment_of(has_zone ? timegm(&parts) - zone.tm_gmtoff : mktime(&parts), fraction);
+    time_t seconds = seconds_of(parts, has_zone ? &zone : NULL);
+    /* A bare time of day is the last time that the clock showed it. */
+    if (!has_day && seconds > today) {
+        parts.tm_mday--;
+        seconds = seconds_of(parts, has_zone ? &zone : NULL);
+    }
+    *moment = moment_of(seconds, fraction);
     return !*text;
 }
 

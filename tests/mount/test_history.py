@@ -100,10 +100,11 @@ def test_times_are_relative_or_dates_in_the_local_zone(played, monkeypatch):
     def local(seconds):
         return time.strftime("%F %T", time.gmtime(seconds + 5 * 3600))
 
-    for text in ("now", "0 minutes ago", local(moment), f"@{moment:.0f}", "2200-01-01"):
+    for text in ("now", "0 minutes ago", local(moment), local(moment)[11:], f"@{moment:.0f}",
+                 "2200-01-01"):
         assert tractfs_json("status", played, "--at", text)["checkpoint"] == "two", text
     for text in ("10 minutes ago", "1h30m", "an hour ago", "yesterday", "yesterday 23:00",
-                 local(moment - 600), "2020-02-29T10:00:00Z"):
+                 local(moment - 600), local(moment + 3600)[11:], "2020-02-29T10:00:00Z"):
         assert "that old" in tractfs("status", played, "--at", text, status=1).stderr, text
     for text in ("", "soon", "10", "25:00", "2025-02-30", "3 parsecs ago"):
         assert "not a time" in tractfs("status", played, "--at", text, status=2).stderr, text
