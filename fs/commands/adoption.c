@@ -65,6 +65,18 @@ static int refuse_if_in_use(const char *directory, struct fault *fault)
     return 0;
 }
 
+/* A working directory stays where it was, and a game that saves by relative paths saves there. */
+static bool warn_of_stragglers(const char *old, const char *directory)
+{
+    char users[512];
+    bool any = processes_using(old, true, users, sizeof users);
+    if (any)
+        complain("%s is still the working directory of %s, and what is saved there will not be in "
+                 "%s; restart a game, or cd again in a shell",
+                 old, users, directory);
+    return any;
+}
+
 static int open_parent(const char *path)
 {
     char parent[PATH_MAX];
@@ -216,9 +228,7 @@ int command_adopt(struct invocation *invocation)
         snprintf(original, sizeof original, "%s" ORIGINAL_SUFFIX "-%u", directory, number);
     }
     TRY(exchange_names(directory, original, fault));
-    AUTO_FREE char *working = getcwd(NULL, 0);
-    if (working && path_is_within(working, original))
-        complain("your shell is still in the original; cd to %s again", directory);
+    bool in_use = warn_of_stragglers(original, directory);
     if (invocation->flags[FLAG_JSON]) {
         AUTO_JSON json_t *result = json_pack("{so so so so}", "directory", json_text(directory),
                                              "save", json_text(basename(save)), "path",
@@ -227,7 +237,7 @@ int command_adopt(struct invocation *invocation)
         return 0;
     }
     say("%s now leads to the save %s", directory, save);
-    say("The original is kept as %s; delete it when you like.", original);
+    say("The original is kept as %s%s.", original, in_use ? "" : "; delete it when you like");
     say("If this directory holds several slots, loading the whole save rolls back all of them;");
     say("'tractfs load DIR/SLOT NAME' rolls back one.");
     say("After a restart, start the game with 'tractfs run DIR -- GAME', which mounts the store.");
@@ -268,6 +278,7 @@ int command_eject(struct invocation *invocation)
     }
     TRY(exchange_names(link, draft, fault));
     unlink(draft);
+    warn_of_stragglers(save, link);
     if (invocation->flags[FLAG_JSON]) {
         AUTO_JSON json_t *result =
             json_pack("{so so}", "directory", json_text(link), "path", json_text(save));

@@ -49,6 +49,13 @@ def test_adopt_and_eject_keep_every_file_and_the_original(game, default_mount):
     assert sorted(os.listdir(game.parent)) == ["save", "save.before-tractfs"]
 
 
+def test_a_program_that_is_left_working_in_the_old_place_is_named(game):
+    for command in ("adopt", "eject"):
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=game / "slot") as server:
+            done = tractfs(command, game)
+        assert f"cat ({server.pid})" in done.stderr and "delete it" not in done.stdout
+
+
 def test_a_game_finds_no_writable_directory_while_the_store_is_not_mounted(adopted, default_mount):
     tractfs("unmount", default_mount)
     run("mkdir", "-p", adopted / "slot", status=1)
