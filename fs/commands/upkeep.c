@@ -46,11 +46,10 @@ static void print_damage(json_t *damage, const char *label)
         const char *save = text_of(item, "save"), *checkpoint = text_of(item, "checkpoint"),
                    *path = text_of(item, "path");
         const char *problem = text_of(item, "problem");
-        bool plain = strcmp(problem, "it is damaged") == 0;
         say(" %s%s%s%s%s%s%s%s%s", save, checkpoint[0] ? "/" CHECKPOINTS_NAME "/" : "", checkpoint,
             save[0] && path[0] ? "/" : "", path, truth_of(item, "directory") ? "/" : "",
-            truth_of(item, "removed") ? " (in a removed save)" : "", plain ? "" : ": ",
-            plain ? "" : problem);
+            truth_of(item, "removed") ? " (in a removed save)" : "", problem[0] ? ": " : "",
+            problem);
     }
 }
 

@@ -23,6 +23,7 @@ static int collect(void *context, const struct difference *difference)
 {
     struct comparison *comparison = context;
     struct call *call = comparison->call;
+    TRY(progress_report(call->context->progress, "comparing", 0, 0));
     bool stays_a_directory = S_ISDIR(difference->before.mode) && S_ISDIR(difference->after.mode);
     struct difference kept = *difference;
     kept.content = difference->content && !stays_a_directory;

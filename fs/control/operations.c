@@ -12,11 +12,17 @@ enum audience {
     ANYONE      /* the operation makes its own checks */
 };
 
+enum length {
+    BRIEF,
+    LONG /* it reports progress, and can be cancelled */
+};
+
 struct operation {
     const char *name;
     int (*run)(struct call *call);
     unsigned shapes; /* TARGET_ flags */
     enum audience audience;
+    enum length length;
 };
 
 /* Tells a command where in the store the directory that it opened lies. */
@@ -29,29 +35,29 @@ static int operation_locate(struct call *call)
 #define TARGET_STATE (TARGET_SAVE | TARGET_CHECKPOINT)
 
 static const struct operation operations[] = {
-    {"locate", operation_locate, TARGET_ANY, ANYONE},
-    {"save", operation_save, TARGET_SAVE, SAVE_OWNER},
-    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
-    {"fork", operation_fork, TARGET_STATE, SAVE_OWNER},
-    {"rm", operation_remove, TARGET_STATE, SAVE_OWNER},
-    {"undelete", operation_undelete, TARGET_TOP | TARGET_SAVE, ANYONE},
-    {"pin", operation_pin, TARGET_STATE, SAVE_OWNER},
-    {"freeze", operation_freeze, TARGET_SAVE, SAVE_OWNER},
-    {"thaw", operation_thaw, TARGET_ANY, ANYONE},
-    {"list", operation_list, TARGET_TOP | TARGET_SAVE | TARGET_SHELF, SAVE_OWNER},
-    {"log", operation_log, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
-    {"status", operation_status, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
-    {"diff", operation_diff, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER},
-    {"reclaim", operation_reclaim, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"config", operation_config, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"stats", operation_stats, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"check", operation_check, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"du", operation_usage, TARGET_TOP | TARGET_STATE | TARGET_SHELF, PRIVILEGED},
-    {"extract", operation_extract, TARGET_STATE | TARGET_INSIDE, PRIVILEGED},
-    {"map", operation_map, TARGET_SAVE | TARGET_INSIDE, PRIVILEGED},
-    {"push", operation_push, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"pull", operation_pull, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
-    {"heal", operation_heal, TARGET_TOP | TARGET_SAVE, PRIVILEGED},
+    {"locate", operation_locate, TARGET_ANY, ANYONE, BRIEF},
+    {"save", operation_save, TARGET_SAVE, SAVE_OWNER, BRIEF},
+    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
+    {"fork", operation_fork, TARGET_STATE, SAVE_OWNER, BRIEF},
+    {"rm", operation_remove, TARGET_STATE, SAVE_OWNER, BRIEF},
+    {"undelete", operation_undelete, TARGET_TOP | TARGET_SAVE, ANYONE, BRIEF},
+    {"pin", operation_pin, TARGET_STATE, SAVE_OWNER, BRIEF},
+    {"freeze", operation_freeze, TARGET_SAVE, SAVE_OWNER, BRIEF},
+    {"thaw", operation_thaw, TARGET_ANY, ANYONE, BRIEF},
+    {"list", operation_list, TARGET_TOP | TARGET_SAVE | TARGET_SHELF, SAVE_OWNER, BRIEF},
+    {"log", operation_log, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
+    {"status", operation_status, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG},
+    {"diff", operation_diff, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG},
+    {"reclaim", operation_reclaim, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
+    {"config", operation_config, TARGET_TOP | TARGET_SAVE, PRIVILEGED, BRIEF},
+    {"stats", operation_stats, TARGET_TOP | TARGET_SAVE, PRIVILEGED, BRIEF},
+    {"check", operation_check, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
+    {"du", operation_usage, TARGET_TOP | TARGET_STATE | TARGET_SHELF, PRIVILEGED, LONG},
+    {"extract", operation_extract, TARGET_STATE | TARGET_INSIDE, PRIVILEGED, LONG},
+    {"map", operation_map, TARGET_SAVE | TARGET_INSIDE, PRIVILEGED, LONG},
+    {"push", operation_push, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
+    {"pull", operation_pull, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
+    {"heal", operation_heal, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
 };
 
 static const struct operation *find(json_t *request)
@@ -66,7 +72,7 @@ static const struct operation *find(json_t *request)
 bool operation_is_long(json_t *request)
 {
     const struct operation *operation = find(request);
-    return operation && operation->audience == PRIVILEGED;
+    return operation && operation->length == LONG;
 }
 
 static int run_checked(struct call *call, const char *name)

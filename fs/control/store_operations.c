@@ -78,13 +78,12 @@ static json_t *json_text_or_null(const char *text)
 static int collect_damage(void *array, const struct damage *damage)
 {
     json_t *item =
-        damage->file
-            ? json_pack("{ss ss sb sb}", "file", damage->file, "problem", damage->problem,
-                        "repaired", damage->repaired, "harmless", damage->harmless)
-            : json_pack("{so so so sb sb ss}", "save", json_text(damage->save), "checkpoint",
-                        json_text_or_null(damage->checkpoint), "path", json_text(damage->path),
-                        "directory", damage->directory, "removed", damage->removed, "problem",
-                        damage->problem ? damage->problem : "it is damaged");
+        damage->file ? json_pack("{ss ss sb sb}", "file", damage->file, "problem", damage->problem,
+                                 "repaired", damage->repaired, "harmless", damage->harmless)
+                     : json_pack("{so so so sb sb ss?}", "save", json_text(damage->save),
+                                 "checkpoint", json_text_or_null(damage->checkpoint), "path",
+                                 json_text(damage->path), "directory", damage->directory, "removed",
+                                 damage->removed, "problem", damage->problem);
     return json_array_append_new(array, item) ? -ENOMEM : 0;
 }
 
