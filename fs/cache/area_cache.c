@@ -63,6 +63,16 @@ static struct node *unload(struct area_cache *cache, struct place *place)
     return TAKE(place->node);
 }
 
+bool place_unload_if_replaced(struct area_cache *cache, struct place *place)
+{
+    AUTO_FREE char *path = NULL;
+    if (!place->node ||
+        (node_path(cache->store, place->node, &path) == 0 && strcmp(path, place->path) == 0))
+        return false;
+    node_forget(cache->store, unload(cache, place), 1);
+    return true;
+}
+
 void place_load(struct area_cache *cache, struct place *place, struct node *node, uint64_t size)
 {
     if (place->node)

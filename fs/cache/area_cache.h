@@ -72,6 +72,8 @@ struct area_counts area_cache_counts(struct area_cache *cache);
 
 /* For this directory, with the lock held. Takes in the opens that have settled by `now`. */
 int64_t player_follow(struct area_cache *cache, int64_t now);
+/* A load or a rename may have put another area at the place's path. Returns whether so. */
+bool place_unload_if_replaced(struct area_cache *cache, struct place *place);
 /* Takes over a reference to the node. */
 void place_load(struct area_cache *cache, struct place *place, struct node *node, uint64_t size);
 

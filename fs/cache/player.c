@@ -41,8 +41,9 @@ static void move_anchor(struct area_cache *cache, struct place *anchor)
     if (!listed)
         neighbours_on_grid(cache->store, anchor->path, &neighbours);
     paths_for_each (path, &neighbours) {
-        const struct place *place = places_get(&cache->places, path);
-        if (place && (place->distance > 1 || place->wanted))
+        struct place *place = places_get(&cache->places, path);
+        if (place &&
+            (place_unload_if_replaced(cache, place) || place->distance > 1 || place->wanted))
             paths_add(&fresh, path);
     }
     places_for_each (link, &cache->places) {
@@ -88,6 +89,9 @@ static void visit(struct area_cache *cache, const struct opening *opening)
         node_forget(cache->store, opening->node, 1);
         return;
     }
+    /* What replaced the player's own area may have replaced its neighbours too. */
+    if (place_unload_if_replaced(cache, place) && place->arrived_at)
+        move_anchor(cache, place);
     bool hit = place->node == opening->node && place->loaded_at <= opening->time;
     cache->counts.hits += hit;
     cache->counts.misses += !hit;
@@ -140,6 +144,7 @@ int area_cache_name_player(struct area_cache *cache, const char *save, const cha
         move_anchor(cache, place);
     move_player(cache, place, steady_now());
     place->named = true;
+    place_unload_if_replaced(cache, place);
     place->wanted = cache->prefetch && !place->node;
     places_trim(&cache->places);
     return 0;

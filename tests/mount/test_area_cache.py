@@ -105,6 +105,15 @@ def test_a_listed_neighbour_reaches_the_kernel_before_it_is_opened(mount):
     assert [resident_bytes(save / f"areas/{name}.area") for name in ("2_2", "1_1")] == [0, MIB]
 
 
+def test_neighbours_that_a_load_replaced_are_fetched_again(mount, save):
+    tractfs("save", write_tree(save, dict.fromkeys(grid(2), "saved")))
+    enter(make_world(mount, grid(2)) / "areas/0_0.area")
+    await_stats(mount, prefetches=3)
+    tractfs("load", save)
+    assert enter(save / "areas/0_0.area") == b"saved"
+    await_stats(mount, prefetches=6, prefetches_wasted=3)
+
+
 def test_prefetch_off_loads_nothing_ahead(mount):
     save = make_world(mount, grid(3), "prefetch=off")
     for name in ("0_0", "0_1", "0_0"):
