@@ -1,7 +1,8 @@
 /* Getting at pages that programs have dirtied through a mapping, which the kernel would otherwise
  * keep for half a minute. */
-#include <fcntl.h>
+#include <string.h>
 
+#include "fs/control/mount_table.h"
 #include "fs/control/processes.h"
 #include "fs/daemon/server.h"
 
@@ -25,6 +26,14 @@ void mappings_watch(struct server *server)
         chore_schedule(&server->mapper, steady_now() + WRITEBACK_INTERVAL);
 }
 
+/* After a lazy unmount, or under another mount, the path leads elsewhere. */
+static bool is_reachable(const struct server *server)
+{
+    struct mount_entry mount;
+    return mount_table_find_holder(server->directory, &mount) == 0 &&
+           strcmp(mount.store, server->store_path) == 0;
+}
+
 /* syncfs writes the pages back without dropping them, as a drain does. Another process calls it: a
  * thread of the daemon that waited on its own mount could never be killed. */
 int64_t mappings_work(void *context)
@@ -37,7 +46,8 @@ int64_t mappings_work(void *context)
         return NEVER;
     int64_t began = steady_now();
     server->mapper_armed = true;
-    if (process_run((const char *[]){"sync", "-f", "--", server->directory, NULL}, NULL) != 0)
+    if (!is_reachable(server) ||
+        process_run((const char *[]){"sync", "-f", "--", server->directory, NULL}, NULL) != 0)
         mappings_drain(server, NULL);
     return began + WRITEBACK_INTERVAL;
 }

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from disks import Disk
-from support import MIB, checkpoints, fsync, noise, tractfs, version
+from support import MIB, checkpoints, fsync, noise, run, tractfs, version
 from syscalls import fails_with
 from trees import read_tree, write_tree
 
@@ -122,6 +122,27 @@ def test_a_writer_that_never_rests_is_still_committed_within_five_seconds(mount,
             time.sleep(0.05)
         mount.kill()
     assert (mount.start() / "world/log").read_bytes().startswith(b"start")
+
+
+@pytest.mark.parametrize("detached", [False, True], ids=["mounted", "lazily unmounted"])
+def test_a_dirty_mapped_page_is_committed_within_five_seconds(mount, save, detached):
+    fsync(write_tree(save, {"area": bytes(8192)}) / "area")
+    with left_open(save / "area", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        if detached:
+            run("fusermount3", "-uz", mount)
+        mapping[:6] = b"mapped"
+        time.sleep(5.5)
+        mount.kill()
+    assert (mount.start() / "world/area").read_bytes() == b"mapped".ljust(8192, b"\0")
+
+
+@pytest.mark.parametrize("command", [["fusermount3", "-u"], ["umount"]], ids=" ".join)
+def test_a_mount_right_after_an_outside_unmount_waits_and_finds_all(mount, new_mount, command):
+    files = {f"world/{number}": noise(MIB, number) for number in range(30)}
+    write_tree(mount, files)
+    run(*command, mount)
+    assert read_tree(new_mount(mount.store)) == files
+    mount.wait()
 
 
 def test_sigterm_keeps_unsynced_writes_and_dirty_pages(mount, save):
