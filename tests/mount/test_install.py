@@ -1,4 +1,4 @@
-"""make install, make deb and mount(8). Nothing is installed outside the test's directory."""
+"""scripts/run, make install, make deb and mount(8). Nothing is installed outside the test's directory."""
 
 import os
 import re
@@ -12,12 +12,16 @@ from support import (ROOT, checkpoints, lacking, mount_table, require, require_r
 from trees import walk, write_tree
 
 
-def make(checkout, *arguments):
+def build(*command):
     """Takes no variable from the make that may have started the tests, and compiles quickly."""
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "BUILD", "SANITIZE", "WERROR")}
     environment.update(CFLAGS="-O0", DEB_BUILD_OPTIONS="noopt")
-    return run("make", "-j2", "-C", checkout, *arguments, env=environment)
+    return run(*command, env=environment)
+
+
+def make(checkout, *arguments):
+    return build("make", "-j2", "-C", checkout, *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +60,15 @@ def assert_mounts_and_saves_without(checkout, program, work):
         run(program, "check", store)
     finally:
         hidden.rename(checkout)
+
+
+def test_scripts_run_mounts_a_new_store_and_its_advice_works(checkout, work, new_mount):
+    point = work / "home/.local/share/tractfs/mnt"
+    advice = re.findall(r"^  (.*)", build(checkout / "scripts/run").stdout, re.M)
+    assert point in mount_table()
+    assert "already mounted" in build(checkout / "scripts/run").stdout
+    assert "full health" in run("sh", "-ec", "\n".join(advice)).stdout
+    assert point not in mount_table()
 
 
 def test_uninstall_removes_all_that_install_put_in_destdir(checkout, work):

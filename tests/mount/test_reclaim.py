@@ -1,12 +1,15 @@
 """Reclaim frees orphans and nothing else, while games keep writing."""
 
 import os
+import re
+import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import KIB, MIB, noise, tractfs
+from support import KIB, MIB, PROGRAM, noise, tractfs
 from trees import read_tree, write_tree
 
 
@@ -90,3 +93,18 @@ def test_changes_that_load_discarded_are_orphans_but_an_undo_checkpoint_is_not(m
     tractfs("load", save, "--discard")
     tractfs("reclaim", mount)
     assert MIB < mount.settled_size() < MIB + 64 * KIB
+
+
+def test_compaction_shows_progress_and_an_interrupt_ends_it_with_nothing_lost(mount, save):
+    files = {f"area{seed}": noise(4 * MIB, seed).hex().encode() for seed in range(8)}
+    write_tree(save, files)
+    ours, theirs = os.openpty()
+    with open(ours, "rb", 0) as terminal, open(theirs, "wb") as errors:
+        command = subprocess.Popen([PROGRAM, "reclaim", mount, "--compact"], stderr=errors)
+        shown = b""
+        while not re.search(rb"compacting: \d+%", shown):
+            shown += terminal.read(100)
+        command.send_signal(signal.SIGINT)
+        assert command.wait() == 1
+    assert read_tree(mount.remount() / "world") == files
+    tractfs("check", mount)
