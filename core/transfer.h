@@ -38,9 +38,10 @@ struct transfer {
     struct progress *progress;
 
     bool done;
-    struct bytes objects;  /* struct name: to upload in this order, or to download */
-    struct bytes outcomes; /* struct transferred, once it is done */
-    struct bytes ignored;  /* struct name: .keys and .root objects that are not whole */
+    struct bytes objects;      /* struct name: to upload in this order, or to download */
+    struct bytes outcomes;     /* struct transferred, once it is done */
+    struct bytes ignored;      /* struct name: .keys and .root objects that are not whole */
+    uint64_t lost_checkpoints; /* that a pull left out, because the remote lacks part of them */
 };
 
 void transfer_free(struct transfer *transfer);

@@ -158,26 +158,28 @@ static int take_or_request(struct import *import, struct fault *fault)
     return 0;
 }
 
-/* Returns 1 if nothing is missing. */
-static int find_missing(struct import *import, const struct bytes *entries, bool shallow)
+static int find_missing(struct import *import, const struct bytes *entries, bool shallow,
+                        struct bytes *whole)
 {
     AUTO(verifier_free) struct verifier verifier;
     TRY(verifier_init(&verifier, &import->store->blobs, import->transfer->progress));
     verifier.shallow = shallow;
-    bool whole = true;
+    bytes_rewind(whole, 0);
     for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++) {
-        int error = walk_entry(&verifier.walker, BYTES_ITEMS(entries, struct entry) + i);
-        whole &= !error;
+        const struct entry *entry = BYTES_ITEMS(entries, struct entry) + i;
+        int error = walk_entry(&verifier.walker, entry);
+        if (!error)
+            bytes_put(whole, entry, sizeof *entry);
         if (error == -E2BIG)
             break;
         TRY(error == -EIO ? 0 : error);
     }
     TRY(choose_bundles(import, &verifier.unreadable));
-    return whole;
+    return bytes_status(whole);
 }
 
 int import_blobs(struct store *store, const struct remote *remote, struct transfer *transfer,
-                 const struct bytes *entries, struct fault *fault)
+                 const struct bytes *entries, struct bytes *whole, struct fault *fault)
 {
     TRY(live_writable(store, fault));
     {
@@ -189,15 +191,15 @@ int import_blobs(struct store *store, const struct remote *remote, struct transf
     if (!(import.flags = calloc(BYTES_COUNT(&remote->bundles, struct bundle) + 1, 1)))
         return explain(store, -ENOMEM, "pull", "the saves", fault);
     for (bool shallow = true;;) {
-        int whole = find_missing(&import, entries, shallow);
-        TRY(explain(store, whole, "pull", "the saves", fault));
+        TRY(explain(store, find_missing(&import, entries, shallow, whole), "pull", "the saves",
+                    fault));
         if (!import.order.size && !shallow)
-            return whole ? IMPORT_COMPLETE : IMPORT_INCOMPLETE;
+            return 0;
         shallow = shallow && import.order.size;
         TRY(take_or_request(&import, fault));
         /* So that what has come in survives an interruption. */
         TRY(explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault));
         if (transfer->objects.size)
-            return IMPORT_WAITING;
+            return 1;
     }
 }

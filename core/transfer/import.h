@@ -4,15 +4,11 @@
 
 #include "core/transfer/remote.h"
 
-enum import_state {
-    IMPORT_WAITING,   /* the transfer names data objects to download */
-    IMPORT_COMPLETE,  /* every blob of the entries has been read back from the store */
-    IMPORT_INCOMPLETE /* the remote has nothing more that would help */
-};
-
-/* `entries` holds struct entry. */
+/* `entries` holds struct entry. Returns 1 while the transfer names data objects to download.
+ * Otherwise the remote has no more that would help, and `whole` has the entries whose every blob
+ * was read back from the store. */
 int import_blobs(struct store *store, const struct remote *remote, struct transfer *transfer,
-                 const struct bytes *entries, struct fault *fault);
+                 const struct bytes *entries, struct bytes *whole, struct fault *fault);
 
 /* Puts every member of a bundle's records. -ENODATA if a base was missing, after doing the rest. */
 int import_records(struct store *store, struct view data);

@@ -87,11 +87,20 @@ static int missing_checkpoints(const struct remote *remote, const struct arrival
     return bytes_status(missing);
 }
 
-static int add_checkpoints(struct store *store, struct save *save, const struct bytes *missing)
+static bool entries_include(const struct bytes *entries, const struct entry *entry)
+{
+    for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++)
+        if (entry_identical(BYTES_ITEMS(entries, struct entry) + i, entry))
+            return true;
+    return false;
+}
+
+static int add_checkpoints(struct store *store, struct save *save, const struct bytes *missing,
+                           const struct bytes *whole)
 {
     for (size_t i = 0; i < BYTES_COUNT(missing, struct checkpoint); i++) {
         const struct checkpoint *checkpoint = BYTES_ITEMS(missing, struct checkpoint) + i;
-        if (has_checkpoint(save, checkpoint))
+        if (has_checkpoint(save, checkpoint) || !entries_include(whole, &checkpoint->root))
             continue;
         struct name name;
         name_copy(&name, checkpoint->name);
@@ -134,7 +143,8 @@ static int find_home(struct store *store, struct arrival *arrival, enum transfer
 
 /* The lock is held. */
 static int settle_arrival(struct store *store, const struct remote *remote, struct arrival *arrival,
-                          struct transferred *result, struct fault *fault)
+                          const struct bytes *whole, struct transferred *result,
+                          struct fault *fault)
 {
     const struct manifest *head = arrival->head;
     const char *name = head->save.text;
@@ -150,8 +160,9 @@ static int settle_arrival(struct store *store, const struct remote *remote, stru
     name_copy(&result->local, save->name);
     AUTO_BYTES struct bytes missing = {0};
     TRY(explain(store, missing_checkpoints(remote, arrival, &missing), "pull", name, fault));
-    TRY(explain(store, add_checkpoints(store, save, &missing), "pull", name, fault));
-    if (missing.size && result->outcome == TRANSFER_UNCHANGED)
+    size_t had = checkpoint_count(save);
+    TRY(explain(store, add_checkpoints(store, save, &missing, whole), "pull", name, fault));
+    if (checkpoint_count(save) > had && result->outcome == TRANSFER_UNCHANGED)
         result->outcome = TRANSFER_UPDATED;
     if (arrival->has_it)
         return 0;
@@ -191,23 +202,32 @@ static int require_saves(const struct remote *remote, const struct transfer *tra
     return 0;
 }
 
-/* All of the head's history that the store could come to need, whatever it does meanwhile. */
-static int list_entries(const struct remote *remote, const struct manifest *head,
-                        struct bytes *entries)
+/* The head's root, and the checkpoints of its history that the store lacks. */
+static int list_entries(struct store *store, const struct remote *remote,
+                        const struct manifest *head, struct bytes *entries)
 {
-    AUTO(arrival_free) struct arrival arrival = {.head = head};
-    AUTO_BYTES struct bytes all = {0};
-    TRY(remote_ancestry(remote, head->save.text, head->state, &arrival.ancestry));
-    TRY(missing_checkpoints(remote, &arrival, &all));
-    for (size_t i = 0; i < BYTES_COUNT(&all, struct checkpoint); i++)
-        bytes_put(entries, &BYTES_ITEMS(&all, struct checkpoint)[i].root, sizeof(struct entry));
+    LOCKED(&store->lock);
+    AUTO(arrival_free) struct arrival arrival = {0};
+    AUTO_BYTES struct bytes missing = {0};
+    TRY(plan_arrival(store, remote, head, &arrival));
+    TRY(missing_checkpoints(remote, &arrival, &missing));
     bytes_put(entries, &head->root, sizeof head->root);
+    for (size_t i = 0; i < BYTES_COUNT(&missing, struct checkpoint); i++)
+        bytes_put(entries, &BYTES_ITEMS(&missing, struct checkpoint)[i].root, sizeof(struct entry));
     return bytes_status(entries);
 }
 
 static int settle_heads(struct store *store, const struct remote *remote, struct transfer *transfer,
-                        const struct bytes *heads, struct fault *fault)
+                        const struct bytes *heads, const struct bytes *whole, struct fault *fault)
 {
+    for (size_t i = 0; i < BYTES_COUNT(heads, struct manifest *); i++) {
+        const struct manifest *head = BYTES_ITEMS(heads, const struct manifest *)[i];
+        if (!entries_include(whole, &head->root))
+            return fail(fault, -EIO,
+                        "the remote lacks part of '%s', so nothing was pulled; push it again, or "
+                        "name the other saves",
+                        head->save.text);
+    }
     LOCKED(&store->lock);
     for (size_t i = 0; i < BYTES_COUNT(heads, struct manifest *); i++) {
         const struct manifest *head = BYTES_ITEMS(heads, const struct manifest *)[i];
@@ -215,7 +235,7 @@ static int settle_heads(struct store *store, const struct remote *remote, struct
         struct transferred result = {.save = head->save};
         TRY(explain(store, plan_arrival(store, remote, head, &arrival), "pull", head->save.text,
                     fault));
-        TRY(settle_arrival(store, remote, &arrival, &result, fault));
+        TRY(settle_arrival(store, remote, &arrival, whole, &result, fault));
         bytes_put(&transfer->outcomes, &result, sizeof result);
     }
     return explain(store, bytes_status(&transfer->outcomes), "pull", "the saves", fault);
@@ -227,23 +247,21 @@ int transfer_pull(struct store *store, struct transfer *transfer, struct fault *
     AUTO(remote_close) struct remote remote = {0};
     TRY(remote_open(&remote, transfer, fault));
     TRY(require_saves(&remote, transfer, fault));
-    AUTO_BYTES struct bytes heads = {0}, entries = {0};
+    AUTO_BYTES struct bytes heads = {0}, entries = {0}, whole = {0};
     /* Newest first, so that on a new machine the latest state gets the plain name. */
     for (size_t i = manifest_count(&remote); i--;) {
         const struct manifest *head = manifest_at(&remote, i);
-        if (!is_wanted(transfer, head->save.text) || !manifest_is_head(&remote, head))
+        if (!is_wanted(transfer, head->save.text) || head->superseded)
             continue;
         bytes_put(&heads, &head, sizeof(struct manifest *));
-        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(&remote, head, &entries), "pull",
-                    head->save.text, fault));
+        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(store, &remote, head, &entries),
+                    "pull", head->save.text, fault));
     }
-    int state = import_blobs(store, &remote, transfer, &entries, fault);
-    if (state < 0 || state == IMPORT_WAITING)
-        return state < 0 ? state : 0;
-    if (state == IMPORT_INCOMPLETE)
-        return fail(fault, -EIO,
-                    "the remote lacks part of the saves, so nothing was pulled; push them again");
-    TRY(settle_heads(store, &remote, transfer, &heads, fault));
+    int waiting = import_blobs(store, &remote, transfer, &entries, &whole, fault);
+    if (waiting)
+        return waiting < 0 ? waiting : 0;
+    TRY(settle_heads(store, &remote, transfer, &heads, &whole, fault));
+    transfer->lost_checkpoints = (entries.size - whole.size) / sizeof(struct entry);
     transfer->done = true;
     return explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault);
 }
@@ -253,7 +271,7 @@ int transfer_heal(struct store *store, struct transfer *transfer, struct fault *
     LOCKED(&store->job);
     AUTO(remote_close) struct remote remote = {0};
     AUTO_ROOTS struct roots roots = {0};
-    AUTO_BYTES struct bytes entries = {0};
+    AUTO_BYTES struct bytes entries = {0}, whole = {0};
     TRY(remote_open(&remote, transfer, fault));
     TRY(require_saves(&remote, transfer, fault));
     {
@@ -263,7 +281,7 @@ int transfer_heal(struct store *store, struct transfer *transfer, struct fault *
     for (size_t i = 0; i < roots_count(&roots); i++)
         bytes_put(&entries, &roots_at(&roots, i)->entry, sizeof(struct entry));
     TRY(explain(store, bytes_status(&entries), "heal", store->disk->path, fault));
-    int state = import_blobs(store, &remote, transfer, &entries, fault);
-    transfer->done = state != IMPORT_WAITING;
-    return state < 0 ? state : 0;
+    int waiting = import_blobs(store, &remote, transfer, &entries, &whole, fault);
+    transfer->done = !waiting;
+    return waiting < 0 ? waiting : 0;
 }

@@ -105,7 +105,7 @@ static enum transfer_outcome judge(const struct remote *remote, const struct man
         if (strcmp(old->save.text, manifest->save.text) != 0)
             continue;
         any = true;
-        others = others || (!states_include(ancestry, old->state) && manifest_is_head(remote, old));
+        others = others || (!states_include(ancestry, old->state) && !old->superseded);
     }
     if (others)
         return known ? TRANSFER_BEHIND : TRANSFER_DIVERGED;

@@ -149,6 +149,24 @@ static int find_stranded(struct remote *remote)
     return bytes_status(&order);
 }
 
+/* Two machines that find their saves equal each take the other's state as their next, so states can
+ * follow each other in a ring. The newest manifest then stands for the ring. */
+static int find_heads(struct remote *remote)
+{
+    struct manifest *manifests = BYTES_ITEMS(&remote->manifests, struct manifest);
+    for (size_t i = manifest_count(remote); i--;) {
+        if (manifests[i].superseded)
+            continue;
+        AUTO_BYTES struct bytes ancestry = {0};
+        TRY(remote_ancestry(remote, manifests[i].save.text, manifests[i].state, &ancestry));
+        for (size_t other = 0; other < manifest_count(remote); other++)
+            manifests[other].superseded |=
+                other != i && strcmp(manifests[other].save.text, manifests[i].save.text) == 0 &&
+                states_include(&ancestry, manifests[other].state);
+    }
+    return 0;
+}
+
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault)
 {
     *remote = (struct remote){0};
@@ -159,7 +177,8 @@ int remote_open(struct remote *remote, struct transfer *transfer, struct fault *
         return fail(fault, error, "the remote was written by a newer tractfs; upgrade this one");
     bytes_sort(&remote->blobs, sizeof(struct remote_blob), order_blobs);
     bytes_sort(&remote->manifests, sizeof(struct manifest), order_manifests);
-    if (error || (error = find_lost(remote)) || (error = find_stranded(remote)))
+    if (error || (error = find_lost(remote)) || (error = find_stranded(remote)) ||
+        (error = find_heads(remote)))
         return fail(fault, error, "cannot read %s: %s", transfer->exchange, strerror(-error));
     return 0;
 }
@@ -229,18 +248,6 @@ int remote_ancestry(const struct remote *remote, const char *save, uint64_t stat
         }
     }
     return bytes_status(states);
-}
-
-bool manifest_is_head(const struct remote *remote, const struct manifest *manifest)
-{
-    for (size_t i = manifest_count(remote); i--;) {
-        const struct manifest *other = manifest_at(remote, i);
-        if ((states_include(&other->parents, manifest->state) ||
-             (other > manifest && other->state == manifest->state)) &&
-            strcmp(other->save.text, manifest->save.text) == 0)
-            return false;
-    }
-    return true;
 }
 
 bool manifest_is_kin(const struct manifest *manifest, const char *save)

@@ -37,6 +37,7 @@ struct manifest {
     struct entry root;
     struct bytes parents;     /* uint64_t: states that came before */
     struct bytes checkpoints; /* struct checkpoint */
+    bool superseded;          /* not stored; else it is a head of its save */
 };
 
 struct remote {
@@ -73,8 +74,6 @@ bool states_include(const struct bytes *states, uint64_t state);
 /* Appends the state, and every state of that save that the remote knows to have come before. */
 int remote_ancestry(const struct remote *remote, const char *save, uint64_t state,
                     struct bytes *states);
-/* Whether it is the newest manifest of a state that nothing follows. */
-bool manifest_is_head(const struct remote *remote, const struct manifest *manifest);
 
 /* Whether the save has the manifest's name, or is a copy that a pull kept beside that one. */
 bool manifest_is_kin(const struct manifest *manifest, const char *save);

@@ -157,7 +157,8 @@ int exchange_run(struct site *site, const char *operation, const char *remote, c
         if (!truth_of(round, "done"))
             continue;
         *result =
-            json_pack("{sO sO sI sI}", "saves", json_object_get(round, "saves"), "ignored", ignored,
+            json_pack("{sO sO sO sI sI}", "saves", json_object_get(round, "saves"), "ignored",
+                      ignored, "lost_checkpoints", json_object_get(round, "lost_checkpoints"),
                       "objects", (json_int_t)exchange.objects, "bytes", (json_int_t)exchange.bytes);
         return *result ? 0 : -ENOMEM;
     }
@@ -199,7 +200,12 @@ static int transfer(struct invocation *invocation, bool pushing)
     TRY(exchange_run(&site, invocation->command->name, invocation->operands[1],
                      invocation->operands + 2, &result, fault));
     TRY(site_close(&site, fault));
-    int status = !pushing && ignored_a_root(result) ? EXIT_FAILURE : EXIT_SUCCESS;
+    uint64_t lost = number_of(result, "lost_checkpoints");
+    if (lost)
+        complain("left out %s that the remote has only part of; a push from a store that has all "
+                 "of it mends that",
+                 counted(lost, "checkpoint").text);
+    int status = lost || (!pushing && ignored_a_root(result)) ? EXIT_FAILURE : EXIT_SUCCESS;
     if (invocation->flags[FLAG_JSON]) {
         print_json(result);
         return status;

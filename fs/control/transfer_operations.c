@@ -45,8 +45,9 @@ static int answer(struct call *call, const struct transfer *transfer)
                         json_pack("{so so ss}", "name", json_name(&save->save), "local",
                                   json_name(&save->local), "outcome", outcomes[save->outcome])));
     }
-    return call_answer(call, json_pack("{sb sO sO sO}", "done", transfer->done, "objects", objects,
-                                       "saves", saves, "ignored", ignored));
+    return call_answer(call, json_pack("{sb sO sO sO sI}", "done", transfer->done, "objects",
+                                       objects, "saves", saves, "ignored", ignored,
+                                       "lost_checkpoints", (json_int_t)transfer->lost_checkpoints));
 }
 
 static int run_round(struct call *call, transfer_function *function)

@@ -142,6 +142,45 @@ def test_copies_of_a_diverged_save_do_not_multiply(new_mount, remote):
     assert sorted(read_tree(machines[1].path).values()) == [b"mnt1", b"mnt2", b"played on"]
 
 
+def test_equal_saves_that_two_machines_made_apart_stay_one_save(new_mount, remote, work):
+    machines = [new_mount(), new_mount()]
+    original = write_tree(work / "world", {"player": "same"})
+    for machine in machines:
+        run("cp", "-a", original, machine)
+    for command in ("push", "pull", "push"):
+        for machine in machines:
+            tractfs(command, machine, remote)
+    for machine in (*machines, new_mount()):
+        tractfs("pull", machine, remote)
+        assert read_tree(machine.path) == {"world/player": b"same"}
+
+
+def test_a_pull_leaves_out_a_checkpoint_that_the_remote_has_lost(mount, save, new_mount, remote):
+    tractfs("save", write_tree(save, {"area": noise(MIB, 1)}), "lost")
+    tractfs("push", mount, remote)
+    [victim] = remote.glob("*.data")
+    tractfs("save", write_tree(save, {"area": noise(MIB, 2)}), "kept")
+    tractfs("push", mount, remote)
+    victim.unlink()
+    there = new_mount()
+    assert "1 checkpoint" in tractfs("pull", there, remote, status=1).stderr
+    assert read_tree(there.path) == {"world/area": noise(MIB, 2)}
+    assert checkpoints(there / "world") == ["kept"]
+    tractfs("check", there)
+    tractfs("push", mount, remote)
+    tractfs("pull", there, remote)
+    assert checkpoints(there / "world") == ["kept", "lost"]
+
+
+def test_a_pull_does_not_fetch_again_what_was_thinned(mount, save, remote):
+    tractfs("save", write_tree(save, {"area": "first"}))
+    undo = tractfs_json("load", write_tree(save, {"area": noise(MIB)}))["undo"]
+    tractfs("push", mount, remote)
+    tractfs("rm", save / ".checkpoints" / undo)
+    tractfs("reclaim", mount)
+    assert tractfs_json("pull", mount, remote)["bytes"] == 0
+
+
 @pytest.mark.parametrize("harm", [flip_middle, cut_short, os.unlink])
 @pytest.mark.parametrize("suffix", ["data", "keys"])
 def test_a_damaged_remote_gives_no_save_until_a_push_mends_it(
