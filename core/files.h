@@ -126,6 +126,8 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
 /* Cuts written data into chunks wherever enough has gathered. A daemon calls it after replying to
  * the write, so that the writer does not wait; area_write does it when nobody else has. */
 void area_spill(struct store *store);
+/* Commits, and fails if that left out the changes to the save that the node is in. Slow. */
+int node_sync(struct store *store, struct node *node);
 /* Ends a rewrite, settles the version and commits. Slow. */
 int area_sync(struct store *store, struct handle *handle);
 /* As fallocate: 0, KEEP_SIZE, PUNCH_HOLE and ZERO_RANGE. */

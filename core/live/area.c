@@ -97,6 +97,11 @@ int area_settle(struct area *area)
     return 0;
 }
 
+int area_settle_if_closed(struct area *area)
+{
+    return area->writers || !area->unsettled ? 0 : area_settle(area);
+}
+
 int area_truncate(struct area *area, uint64_t size)
 {
     if (size > AREA_SIZE_MAX)
@@ -122,7 +127,7 @@ int area_begin_rewrite(struct area *area)
             TRY(error);
     }
     TRY(area_truncate(area, 0));
-    area->spoiled = false;
+    area->spoiled = 0;
     if (!area->rewrite_ends)
         area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
     live_schedule(store, area->rewrite_ends);
@@ -136,16 +141,24 @@ void area_end_rewrite(struct area *area)
     area->rewrite_ends = area->rewriters = 0;
     list_for_each (link, &area->handles)
         list_item(link, struct handle, link)->rewriter = false;
-    area->spoiled = false;
+    area->spoiled = 0;
     live_dirty(area->node);
+}
+
+struct entry area_before_rewrite(const struct area *area)
+{
+    struct entry entry = area->node->entry;
+    entry.content = area->previous.content;
+    entry.version = area->previous.version;
+    entry.mtime = area->previous.mtime;
+    return entry;
 }
 
 static void undo_rewrite(struct area *area)
 {
     struct entry *entry = &area->node->entry;
-    entry->content = area->base = area->previous.content;
-    entry->version = area->previous.version;
-    entry->mtime = area->previous.mtime;
+    *entry = area_before_rewrite(area);
+    area->base = entry->content;
     overlay_reset(&area->overlay, entry->content);
     area->has_base = true;
     area->unsettled = area->anew = false;

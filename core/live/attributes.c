@@ -18,10 +18,13 @@ static int resize(struct node *node, uint64_t size)
     struct area *area;
     TRY(require_blobs(node));
     TRY(area_of(node, &area));
-    int error = area->writers ? 0 : area_settle(area);
+    int error = area_settle_if_closed(area);
     if (!error || !size)
         error = area_truncate(area, size);
-    area_update(area);
+    if (node_save(node))
+        area_update(area);
+    else
+        area_abandon(area);
     return error;
 }
 

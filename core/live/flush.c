@@ -19,10 +19,7 @@ static int durable_entry(struct node *node, struct entry *entry)
 {
     struct area *area = node->area;
     if (area && area->rewrite_ends) {
-        *entry = node->entry;
-        entry->content = area->previous.content;
-        entry->version = area->previous.version;
-        entry->mtime = area->previous.mtime;
+        *entry = area_before_rewrite(area);
         return 0;
     }
     if (area && !area->writers) {
@@ -193,4 +190,12 @@ int live_commit(struct store *store, enum commit_mode mode)
     if (!error)
         conclude(store, &batch);
     return error;
+}
+
+int node_sync(struct store *store, struct node *node)
+{
+    TRY(live_commit(store, COMMIT_LOG));
+    LOCKED(&store->lock);
+    const struct save *save = node_save(node);
+    return save ? save->stuck : 0;
 }

@@ -7,12 +7,6 @@
 /* Appended bytes are cut this soon, so that they are compressed while the writer goes on. */
 #define STREAM_STEP MIB
 
-/* A closed area's version settles before anything else changes it. */
-static int settle_if_closed(struct area *area)
-{
-    return area->writers || !area->unsettled ? 0 : area_settle(area);
-}
-
 int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle)
 {
     LOCKED(&store->lock);
@@ -30,7 +24,7 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     AUTO_FREE struct handle *opened = malloc(sizeof *opened);
     struct area *area;
     TRY(opened ? area_of(node, &area) : -ENOMEM);
-    int error = access == O_RDONLY ? 0 : settle_if_closed(area);
+    int error = access == O_RDONLY ? 0 : area_settle_if_closed(area);
     if (flags & O_TRUNC && (!error || error == -EIO))
         error = area_begin_rewrite(area);
     if (error) {
@@ -105,6 +99,14 @@ bool area_has_writers(struct store *store, struct handle *handle)
     return handle->area->writers;
 }
 
+/* A game that ignores the error would otherwise finish a file with a piece missing. */
+static int spoil_on(struct area *area, int error)
+{
+    if (area->rewrite_ends)
+        area->spoiled = error;
+    return error;
+}
+
 static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, size_t room)
 {
     struct area *area = handle->area;
@@ -112,12 +114,9 @@ static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, 
         return -EBADF;
     if (offset > AREA_SIZE_MAX || length > AREA_SIZE_MAX - offset)
         return -EFBIG;
-    /* A game that ignores the error would otherwise finish a file with a piece missing. */
-    int error = area->spoiled ? -ENOSPC : live_begin(area->node, CHANGE_ADDS, room);
-    if (!error)
-        error = areas_spill(area->node->store, false);
-    area->spoiled = error == -ENOSPC && area->rewrite_ends;
-    return error;
+    TRY(area->spoiled);
+    TRY(spoil_on(area, live_begin(area->node, CHANGE_ADDS, room)));
+    return spoil_on(area, areas_spill(area->node->store, false));
 }
 
 /* Refuses now what could not be cut later, because the index around it is damaged. */
@@ -145,8 +144,8 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
     struct area *area = handle->area;
     struct overlay *overlay = &area->overlay;
     TRY(begin_write(handle, offset, data.size, data.size));
-    TRY(probe_index(area, offset, data.size));
-    TRY(overlay_write(overlay, data, offset));
+    TRY(spoil_on(area, probe_index(area, offset, data.size)));
+    TRY(spoil_on(area, overlay_write(overlay, data, offset)));
     end_write(area);
     if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
         store->streaming = area;
@@ -164,16 +163,12 @@ int area_sync(struct store *store, struct handle *handle)
     struct area *area = handle->area;
     {
         LOCKED(&store->lock);
-        if (area->spoiled)
-            return -ENOSPC;
+        TRY(area->spoiled);
         area_end_rewrite(area);
         if (area->node->kind == NODE_LIVE)
             TRY(area_settle(area));
     }
-    TRY(live_commit(store, COMMIT_LOG));
-    LOCKED(&store->lock);
-    const struct save *save = node_save(area->node);
-    return save ? save->stuck : 0;
+    return node_sync(store, area->node);
 }
 
 static int fill(struct area *area, enum shape shape, uint64_t offset, uint64_t length)
@@ -243,10 +238,11 @@ ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset
     if (!length)
         return 0;
     TRY(begin_write(to, to_offset, length, 0));
-    TRY(area_cut(from->area));
-    TRY(area_cut(to->area));
+    TRY(spoil_on(to->area, area_cut(from->area)));
+    TRY(spoil_on(to->area, area_cut(to->area)));
     struct content source = from->area->overlay.stored;
-    TRY(overlay_paste(&to->area->overlay, &store->blobs, to_offset, &source, from_offset, length));
+    TRY(spoil_on(to->area, overlay_paste(&to->area->overlay, &store->blobs, to_offset, &source,
+                                         from_offset, length)));
     end_write(to->area);
     return (ssize_t)length;
 }

@@ -58,7 +58,7 @@ struct area {
 
     int64_t rewrite_ends;  /* steady; 0 unless it is in mid-rewrite */
     struct entry previous; /* what a crash brings back then */
-    bool spoiled;          /* the rewrite lacks a write that the disk had no room for */
+    int spoiled;           /* why the rewrite lacks a write, or 0 */
     unsigned rewriters;    /* handles */
 };
 
@@ -209,9 +209,13 @@ void area_update(struct area *area);
 int area_cut(struct area *area);
 int area_cut_against(struct area *area, const struct content *past);
 int area_settle(struct area *area);
+/* A closed area's version settles before anything else changes it. */
+int area_settle_if_closed(struct area *area);
 int area_truncate(struct area *area, uint64_t size);
 int area_begin_rewrite(struct area *area);
 void area_end_rewrite(struct area *area);
+/* The node's entry with the bytes that the rewrite replaces. */
+struct entry area_before_rewrite(const struct area *area);
 /* The handle is the caller's allocation, and area_close_handle frees it. */
 void area_add_handle(struct area *area, struct handle *handle, int access, pid_t pid);
 void area_close_handle(struct handle *handle);

@@ -82,6 +82,9 @@ static int prepare(struct move *move, struct node *node, struct node *to, const 
     *move = (struct move){.node = node, .to = to, .name = strdup(name), .id = node->entry.id};
     if (!move->name)
         return -ENOMEM;
+    /* Its leaving would be committed, and its arrival never. */
+    const struct save *save = node_save(to);
+    TRY(save && save != node_save(node) ? save->stuck : 0);
     if (S_ISREG(node->entry.mode))
         TRY(choose_version(move, replaced));
     /* A fork of the other save may have this id. */

@@ -117,12 +117,11 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, o
 static void on_fsyncdir(fuse_req_t request, fuse_ino_t number, int data_only,
                         struct fuse_file_info *file)
 {
-    (void)number;
     (void)data_only;
     (void)file;
     struct server *server = server_of(request);
     loop_step_aside(server->loop);
-    reply_status(request, store_commit(server->store, NULL));
+    reply_status(request, node_sync(server->store, node_of(server, number)));
 }
 
 static void identify(fuse_req_t request)

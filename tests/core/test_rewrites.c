@@ -107,6 +107,13 @@ TEST(an_area_that_a_load_replaced_after_its_lookup_takes_no_change)
     }
 }
 
+static void damage(struct bench *bench, const struct slot *slot)
+{
+    sim_disk_file(bench->disk, pack_name(slot->place.pack).text)
+        ->data[slot->place.offset + slot->length - 1]++;
+    cache_clear(&bench->store->blobs.cache);
+}
+
 static void damage_last_index_node(struct bench *bench)
 {
     struct store *store = bench->store;
@@ -118,9 +125,7 @@ static void damage_last_index_node(struct bench *bench)
     EXTENTS(extents, &store->blobs, &area.content);
     OK(extents_find(&extents, area.content.size - 1, &extent));
     assert_true(blobs_find(&store->blobs, extents.cursor.frames[1].ref.key, &slot));
-    sim_disk_file(bench->disk, pack_name(slot.place.pack).text)
-        ->data[slot.place.offset + slot.length - 1]++;
-    cache_clear(&store->blobs.cache);
+    damage(bench, &slot);
 }
 
 TEST(a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_save)
@@ -139,6 +144,34 @@ TEST(a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_sa
         OK(area_sync(bench.store, handle));
     OK(path_write(bench.store, "w/player", view_of_string("new")));
     assert_crash_leaves(&bench, "w/player", "new");
+}
+
+TEST(a_save_that_cannot_be_stored_swallows_nothing_and_fails_no_other)
+{
+    BENCH(0);
+    struct store *store = bench.store;
+    struct found healthy, stuck;
+    struct handle *handle;
+    struct slot slot;
+    OK(path_make(store, "w/d", S_IFDIR | 0755, NULL));
+    OK(path_make(store, "healthy", S_IFDIR | 0755, NULL));
+    OK(path_write(store, "w/d/a", view_of_string("a")));
+    OK(path_write(store, "w/sound", view_of_string("sound")));
+    OK(path_write(store, "healthy/f", view_of_string("f")));
+    OK(node_resolve(store, "healthy", &healthy));
+    OK(node_resolve(store, "w/d", &stuck));
+    OK(store_commit(store, NULL));
+    OK(path_write(store, "w/d/a", view_of_string("changed")));
+    assert_true(blobs_find(&store->blobs, stuck.node->entry.content.ref.key, &slot));
+    damage(&bench, &slot);
+    FAILS(node_sync(store, stuck.node), EIO);
+    OK(node_sync(store, healthy.node));
+    FAILS(path_rename(store, "healthy/f", "w/f", 0), EIO);
+    OK(path_open(store, "w/sound", O_WRONLY | O_TRUNC, &handle));
+    FAILS(area_write(store, handle, view_of_string("new"), 0), EIO);
+    area_release(store, handle);
+    assert_holds(store, "w/sound", view_of_string("sound"));
+    FAILS(store_close(TAKE(bench.store), NULL), EIO);
 }
 
 TEST(history_survives_rotation_through_a_thousand_different_names)
@@ -167,6 +200,7 @@ int main(void)
         cmocka_unit_test(an_area_replaced_between_lookup_and_open_still_opens_until_a_reclaim),
         cmocka_unit_test(
             a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_save),
+        cmocka_unit_test(a_save_that_cannot_be_stored_swallows_nothing_and_fails_no_other),
         cmocka_unit_test(history_survives_rotation_through_a_thousand_different_names)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
