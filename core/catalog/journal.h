@@ -22,6 +22,9 @@ struct journal {
     struct bytes unwritten;       /* frames that the mirrors lack */
     bool stale;                   /* the mirrors take no more frames until they are rewritten */
     bool closed;                  /* the mirrors end by saying that they agree */
+    /* Some operations could not be read, so what seems an orphan may be a lost save's. Until a
+     * repair clears this, no snapshot hides the loss and nothing is reclaimed. */
+    atomic_bool incomplete;
 };
 
 void journal_destroy(struct journal *journal);

@@ -4,6 +4,8 @@
 #include "core/catalog/journal.h"
 
 #define MIRROR_SIZE_MAX (256 * MIB)
+/* Lets a later format make itself known when both mirrors are gone. */
+#define LATER_FORMAT_MARK 0xff
 
 struct mirror_frame {
     enum frame_kind kind;
@@ -26,6 +28,7 @@ struct replay {
     struct journal *journal;
     struct blobs *blobs;
     struct catalog *catalog;
+    uint32_t *format;
     struct mirror mirrors[MIRRORS];
     bool founded;    /* the catalog has come from a snapshot */
     bool incomplete; /* a commit since that snapshot is missing or makes no sense */
@@ -106,6 +109,11 @@ static int visit_commit(struct log_visitor *visitor, struct view payload, struct
     uint64_t sequence = reader_varint(&reader, INT64_MAX);
     if (sequence <= journal->sequence)
         return 0;
+    if (reader.rest.size && reader.rest.data[0] == LATER_FORMAT_MARK) {
+        reader_take(&reader, 1);
+        *replay->format = reader_varint(&reader, UINT32_MAX);
+        return *replay->format > STORE_FORMAT ? -EPROTONOSUPPORT : -EIO;
+    }
     replay->founded |= sequence == 1;
     replay->incomplete |= sequence != journal->sequence + 1;
     journal->sequence = sequence;
@@ -168,7 +176,8 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
     struct replay replay = {.visitor = {visit_blob, visit_commit},
                             .journal = journal,
                             .blobs = blobs,
-                            .catalog = catalog};
+                            .catalog = catalog,
+                            .format = format};
     for (size_t i = 0; i < MIRRORS; i++) {
         TRY(survey(disk, mirror_names[i], &replay.mirrors[i]));
         if ((*format = replay.mirrors[i].format) > STORE_FORMAT)
@@ -188,7 +197,8 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
         return -EIO;
     replay.incomplete |= !replay.founded;
     report(&replay);
-    if (read_only || !journal->stale)
+    journal->incomplete = replay.incomplete;
+    if (read_only || !journal->stale || journal->incomplete)
         return 0;
     AUTO_BYTES struct bytes snapshot = {0};
     int error = catalog_snapshot(catalog, &snapshot);

@@ -103,7 +103,11 @@ static int inspect_files(struct store *store, bool repair, struct progress *prog
             (damaged || health_has_finding(&store->health, pack_index_name(pack->id).text)))
             TRY(sweep_salvage(store, pack->id, damaged ? DAMAGED_SUFFIX : NULL));
     }
-    return repair ? live_commit(store, COMMIT_SNAPSHOT) : 0;
+    if (!repair)
+        return 0;
+    TRY(live_commit(store, COMMIT_SNAPSHOT));
+    store->journal.incomplete = false;
+    return 0;
 }
 
 static int report_files(struct check *check, bool repaired)

@@ -133,6 +133,20 @@ TEST(a_newer_format_is_refused_untouched)
     assert_int_equal(bench.disk->name_changes.size, 0);
 }
 
+TEST(so_is_one_that_has_only_its_log)
+{
+    BENCH(0);
+    OK(store_commit(bench.store, NULL));
+    OK(journal_commit(&bench.store->journal,
+                      (struct view){(uint8_t[]){0xff, STORE_FORMAT + 1}, 2}));
+    bench_close(&bench);
+    for (size_t i = 0; i < MIRRORS; i++)
+        OK(bench.disk->disk.unlink(&bench.disk->disk, mirror_names[i]));
+    uint64_t size = sim_disk_size(bench.disk);
+    FAILS(store_open_on(&bench.disk->disk, &bench.options, &bench.store, NULL), EPROTONOSUPPORT);
+    assert_int_equal(sim_disk_size(bench.disk), size);
+}
+
 static int write_golden(const char *directory)
 {
     AUTO(bench_free) struct bench bench = {.disk = sim_disk_new()};
@@ -163,6 +177,7 @@ int main(void)
         cmocka_unit_test(the_golden_store_reads_whole_and_takes_changes),
         cmocka_unit_test(its_packs_alone_are_enough),
         cmocka_unit_test(it_holds_every_kind_of_record),
-        cmocka_unit_test(a_newer_format_is_refused_untouched)};
+        cmocka_unit_test(a_newer_format_is_refused_untouched),
+        cmocka_unit_test(so_is_one_that_has_only_its_log)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

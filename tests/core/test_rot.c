@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/live/live.h"
 #include "tests/core/support/inventory.h"
 #include "tests/core/support/sampler.h"
 
@@ -104,11 +105,39 @@ TEST(so_does_a_deleted_file)
     damage_everywhere(DELETE, MIB);
 }
 
+TEST(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)
+{
+    BENCH(0);
+    struct disk *disk = &bench.disk->disk;
+    struct reclaimed reclaimed;
+    OK(path_write(bench.store, "w/a", view_of_string("a")));
+    OK(store_commit(bench.store, NULL));
+    struct place end = bench.store->journal.end;
+    for (const char *const *save = (const char *[]){"x", "y", NULL}; *save; save++) {
+        OK(path_make(bench.store, *save, S_IFDIR | 0755, NULL));
+        OK(store_commit(bench.store, NULL));
+    }
+    bench_close(&bench);
+    sim_disk_file(bench.disk, pack_name(end.pack).text)->data[end.offset - 1]++;
+    for (size_t i = 0; i < MIRRORS; i++)
+        OK(disk->unlink(disk, mirror_names[i]));
+    for (unsigned opening = 0; opening < 2; opening++) {
+        bench_close(&bench);
+        bench_open(&bench);
+        OK(path_write(bench.store, "x/b", view_of_string("b")));
+        FAILS(store_tidy(bench.store, NULL, &reclaimed, NULL), EIO);
+    }
+    OK(count_damage(bench.store, true));
+    OK(store_tidy(bench.store, NULL, &reclaimed, NULL));
+    assert_holds(bench.store, "x/b", view_of_string("b"));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_flipped_bit_gives_the_right_bytes_or_eio),
-                                       cmocka_unit_test(so_does_a_zeroed_sector),
-                                       cmocka_unit_test(so_does_a_truncated_file),
-                                       cmocka_unit_test(so_does_a_deleted_file)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_flipped_bit_gives_the_right_bytes_or_eio),
+        cmocka_unit_test(so_does_a_zeroed_sector), cmocka_unit_test(so_does_a_truncated_file),
+        cmocka_unit_test(so_does_a_deleted_file),
+        cmocka_unit_test(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
