@@ -22,7 +22,7 @@ static void occupy_standard_streams(void)
  * the same words. */
 static bool is_mount_helper(int count, char **words)
 {
-    return strncmp(basename(words[0]), "mount.", strlen("mount.")) == 0 ||
+    return has_prefix(basename(words[0]), "mount.") ||
            (count >= 5 && strchr(words[1], '/') && strcmp(words[3], "-o") == 0);
 }
 

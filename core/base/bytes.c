@@ -99,6 +99,11 @@ int view_compare(struct view a, struct view b)
     return order ? order : order_of(a.size, b.size);
 }
 
+bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 bool view_is_zeros(struct view view)
 {
     return !view.size || (!view.data[0] && memcmp(view.data, view.data + 1, view.size - 1) == 0);

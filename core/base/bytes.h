@@ -61,6 +61,7 @@ struct view view_of_string(const char *string);
 /* Orders as memcmp does, a prefix first. */
 int view_compare(struct view a, struct view b);
 bool view_is_zeros(struct view view);
+bool has_prefix(const char *text, const char *prefix);
 
 struct reader {
     struct view rest;

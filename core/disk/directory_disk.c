@@ -50,9 +50,16 @@ static int open_regular(struct disk *disk, const char *name, int flags)
 
 static int open_file(struct disk *disk, const char *name, enum disk_mode mode)
 {
-    static const int flags[] = {
-        [DISK_READ] = O_RDONLY, [DISK_UPDATE] = O_RDWR, [DISK_CREATE] = O_RDWR | O_CREAT | O_TRUNC};
-    return open_regular(disk, name, flags[mode]);
+    static const int flags[] = {[DISK_READ] = O_RDONLY,
+                                [DISK_READ_AFRESH] = O_RDONLY,
+                                [DISK_UPDATE] = O_RDWR,
+                                [DISK_CREATE] = O_RDWR | O_CREAT | O_TRUNC};
+    int file = open_regular(disk, name, flags[mode]);
+    /* Linux marks such pages clean. This drops them, and keeps those that are still to be written.
+     */
+    if (file >= 0 && mode == DISK_READ_AFRESH)
+        posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    return file;
 }
 
 static void close_file(struct disk *disk, int file)

@@ -13,6 +13,7 @@
 
 enum disk_mode {
     DISK_READ,
+    DISK_READ_AFRESH, /* without what a failed sync left in the kernel's cache and nowhere else */
     DISK_UPDATE,
     DISK_CREATE /* makes the file, or empties it */
 };

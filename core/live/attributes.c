@@ -64,11 +64,6 @@ int node_readlink(struct store *store, struct node *node, char **target)
     return 0;
 }
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static int get_version(struct node *node, struct bytes *value)
 {
     if (!S_ISREG(node->entry.mode) || node->kind == NODE_CONTROL)

@@ -127,12 +127,7 @@ int packs_append(struct packs *packs, uint8_t *encoded, size_t length, struct pl
 /* Takes back the last record, which is still in the buffer. */
 static void retract(struct packs *packs, struct place place)
 {
-    struct reader items = reader_of(bytes_view(&packs->index));
-    struct index_item item = {0};
-    size_t kept = 0;
-    while (pack_index_next(&items, &item) && item.blob.place.offset < place.offset)
-        kept = packs->index.size - items.rest.size;
-    packs->index.size = kept;
+    pack_index_truncate(&packs->index, place.offset);
     packs->index_end = place.offset;
     LOCKED(&packs->lock);
     packs->buffer.size -= packs->active->size - place.offset;

@@ -12,6 +12,8 @@ void packs_release_file(struct packs *packs, struct pack *pack);
 /* Adds a record to the items of an index. `end` is where the one before it ended, and is moved. */
 void pack_index_add(struct bytes *items, uint32_t *end, uint32_t offset,
                     const struct record *record);
+/* Drops the items of the records from this offset on. */
+void pack_index_truncate(struct bytes *items, uint32_t offset);
 int pack_index_write(struct packs *packs, uint32_t id, uint32_t size, struct view items);
 /* Reads and verifies the index into `contents`; `size` is the pack's when it was sealed. */
 int pack_index_read(struct packs *packs, uint32_t id, struct bytes *contents, struct view *items,

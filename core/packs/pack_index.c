@@ -44,6 +44,16 @@ bool pack_index_next(struct reader *items, struct index_item *item)
                                      blob->place.offset + blob->length <= PACK_SIZE_MAX);
 }
 
+void pack_index_truncate(struct bytes *items, uint32_t offset)
+{
+    struct reader reader = reader_of(bytes_view(items));
+    struct index_item item = {0};
+    size_t kept = 0;
+    while (pack_index_next(&reader, &item) && item.blob.place.offset < offset)
+        kept = items->size - reader.rest.size;
+    items->size = kept;
+}
+
 int pack_index_write(struct packs *packs, uint32_t id, uint32_t size, struct view items)
 {
     AUTO_BYTES struct bytes contents = {0};

@@ -44,16 +44,15 @@ static void scan_free(struct scan *scan)
 static int sort_name(void *context, const char *name)
 {
     struct recovery *recovery = context;
-    char *suffix;
-    uint32_t id = strtoul(name, &suffix, 10);
+    uint32_t id = strtoul(name, NULL, 10);
     struct pack_name index = pack_index_name(id), draft = {0};
-    if (!id)
+    if (!id || (!has_prefix(name, pack_name(id).text) && !has_prefix(name, index.text)))
         return 0;
     if (strcmp(name, pack_name(id).text) == 0) {
         bytes_put(&recovery->ids, &id, sizeof id);
     } else if (strcmp(name, index.text) == 0) {
         bytes_put(&recovery->index_ids, &id, sizeof id);
-    } else if (strncmp(name, index.text, strlen(index.text)) == 0 &&
+    } else if (has_prefix(name, index.text) &&
                strcmp(name + strlen(index.text), DISK_DRAFT_SUFFIX) == 0) {
         memcpy(draft.text, name, strlen(name));
         bytes_put(&recovery->drafts, &draft, sizeof draft);
@@ -137,13 +136,7 @@ static bool judge(struct scan *scan, uint32_t id)
         }
     }
     scan->end = torn_commit ? scan->proven : greatest(scan->proven, scan->last_commit);
-
-    struct reader items = reader_of(bytes_view(&scan->items));
-    struct index_item item = {0};
-    size_t kept = 0;
-    while (pack_index_next(&items, &item) && item.blob.place.offset < scan->end)
-        kept = scan->items.size - items.rest.size;
-    scan->items.size = kept;
+    pack_index_truncate(&scan->items, scan->end);
     return damaged;
 }
 
@@ -202,9 +195,9 @@ static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool op
     return 0;
 }
 
-static int measure(struct disk *disk, uint32_t id, uint64_t *size)
+static int measure(struct disk *disk, uint32_t id, enum disk_mode mode, uint64_t *size)
 {
-    int file = disk->open(disk, pack_name(id).text, DISK_READ);
+    int file = disk->open(disk, pack_name(id).text, mode);
     TRY(file);
     int error = disk->size(disk, file, size);
     disk->close(disk, file);
@@ -214,15 +207,14 @@ static int measure(struct disk *disk, uint32_t id, uint64_t *size)
 static int recover_pack(struct recovery *recovery, uint32_t id)
 {
     struct packs *packs = recovery->packs;
-    uint64_t size;
-    TRY(measure(packs->disk, id, &size));
-    struct pack *pack;
-    TRY(packs_add(packs, id, least(size, PACK_SIZE_MAX), &pack));
-
     AUTO_BYTES struct bytes contents = {0};
     struct view items;
     uint32_t sealed_size;
     int error = pack_index_read(packs, id, &contents, &items, &sealed_size);
+    uint64_t size;
+    TRY(measure(packs->disk, id, error == -ENOENT ? DISK_READ_AFRESH : DISK_READ, &size));
+    struct pack *pack;
+    TRY(packs_add(packs, id, least(size, PACK_SIZE_MAX), &pack));
     if (error == -ENOENT)
         return recover_by_scan(recovery, pack, id == packs->last_id);
     if (error == -EIO) {

@@ -24,7 +24,7 @@ int object_read(const struct remote *remote, const char *name, struct bytes *con
     if (error)
         return error == -EFBIG ? -EIO : error;
     struct name hash = object_name(hash_blob(bytes_view(contents), 0), "");
-    return strncmp(name, hash.text, strlen(hash.text)) == 0 ? 0 : -EIO;
+    return has_prefix(name, hash.text) ? 0 : -EIO;
 }
 
 int object_write(const struct remote *remote, struct transfer *transfer,

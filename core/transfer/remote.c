@@ -254,5 +254,5 @@ bool manifest_is_kin(const struct manifest *manifest, const char *save)
 {
     size_t length = strlen(manifest->save.text);
     return strncmp(save, manifest->save.text, length) == 0 &&
-           (!save[length] || strncmp(save + length, COPY_MARK, strlen(COPY_MARK)) == 0);
+           (!save[length] || has_prefix(save + length, COPY_MARK));
 }

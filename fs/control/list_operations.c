@@ -18,8 +18,7 @@ static json_t *with_totals(const struct call *call, json_t *item, uint64_t areas
 
 static bool is_spent_draft(const struct save_info *info)
 {
-    return info->removed &&
-           strncmp(info->name.text, ADOPTION_DRAFT_PREFIX, strlen(ADOPTION_DRAFT_PREFIX)) == 0;
+    return info->removed && has_prefix(info->name.text, ADOPTION_DRAFT_PREFIX);
 }
 
 static int list_saves(struct call *call)

@@ -115,8 +115,7 @@ static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name,
     struct server *server = server_of(request);
     struct node *node = node_of(server, number);
     AUTO_BYTES struct bytes value = {0};
-    bool own = strncmp(name, OWN_XATTR_PREFIX, strlen(OWN_XATTR_PREFIX)) == 0 &&
-               strcmp(name, VERSION_XATTR) != 0;
+    bool own = has_prefix(name, OWN_XATTR_PREFIX) && strcmp(name, VERSION_XATTR) != 0;
     reply_value(request,
                 own ? get_own_xattr(server, node, name, &value)
                     : node_get_xattr(server->store, node, name, &value),

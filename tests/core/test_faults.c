@@ -116,7 +116,7 @@ static void fail_this_call(struct sim_disk *disk, void *countdown)
         disk->fail_at = disk->calls + 1;
 }
 
-TEST(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)
+TEST(after_a_failed_sync_the_store_only_reads_and_the_next_open_trusts_no_cache)
 {
     BENCH(0);
     OK(path_write(bench.store, "w/safe", view_of_string("safe")));
@@ -135,6 +135,14 @@ TEST(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)
     assert_holds(bench.store, "w/unsure", view_of_string("unsure"));
     FAILS(store_close(TAKE(bench.store), NULL), EIO);
     assert_int_equal(countdown, 0);
+
+    bench_open(&bench);
+    OK(path_write(bench.store, "w/again", view_of_string("unsure")));
+    OK(store_commit(bench.store, NULL));
+    AUTO(bench_free) struct bench after = {.disk = sim_disk_after_cut(bench.disk, 0)};
+    bench_open(&after);
+    assert_holds(after.store, "w/again", view_of_string("unsure"));
+    assert_int_equal(count_damage(after.store, false), 0);
 }
 
 int main(void)
@@ -143,6 +151,7 @@ int main(void)
         cmocka_unit_test(any_disk_call_may_fail),
         cmocka_unit_test(any_disk_call_may_find_the_disk_full),
         cmocka_unit_test(any_allocation_may_fail),
-        cmocka_unit_test(after_a_failed_sync_the_store_writes_nothing_more_and_still_reads)};
+        cmocka_unit_test(
+            after_a_failed_sync_the_store_only_reads_and_the_next_open_trusts_no_cache)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

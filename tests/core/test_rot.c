@@ -132,12 +132,25 @@ TEST(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)
     assert_holds(bench.store, "x/b", view_of_string("b"));
 }
 
+TEST(a_stray_file_with_a_number_for_a_name_is_not_taken_for_the_last_pack)
+{
+    BENCH(0);
+    OK(path_write(bench.store, "w/a", view_of_string("a")));
+    bench_close(&bench);
+    sim_disk_put(bench.disk, "20250101-notes.txt", view_of_string("notes"));
+    bytes_put(sim_disk_file(bench.disk, pack_name(1).text), "torn tail", 9);
+    bench_open(&bench);
+    assert_false(health_has_finding(&bench.store->health, pack_name(1).text));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flipped_bit_gives_the_right_bytes_or_eio),
-        cmocka_unit_test(so_does_a_zeroed_sector), cmocka_unit_test(so_does_a_truncated_file),
+        cmocka_unit_test(so_does_a_zeroed_sector),
+        cmocka_unit_test(so_does_a_truncated_file),
         cmocka_unit_test(so_does_a_deleted_file),
-        cmocka_unit_test(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)};
+        cmocka_unit_test(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair),
+        cmocka_unit_test(a_stray_file_with_a_number_for_a_name_is_not_taken_for_the_last_pack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "tests/core/support/sim_disk.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 struct sim_file {
     struct bytes now, durable;
     struct bytes changes; /* an offset and a view each; an empty view truncates there */
+    bool haunted;         /* a failed sync has left bytes in `now` that no later one will write */
 };
 
 /* Gives the file the name `to`, and takes `from` away; either may be empty. */
@@ -92,7 +94,7 @@ static void change_name(struct sim_disk *disk, const char *from, const char *to,
 
 static void change_file(struct sim_file *file, struct view data, uint64_t offset)
 {
-    put(&file->changes, (uint64_t[]){offset, data.size}, 16);
+    put(&file->changes, (uint64_t[]){htole64(offset), htole64(data.size)}, 16);
     put(&file->changes, data.data, data.size);
     if (data.size)
         write_into(&file->now, data.data, data.size, offset);
@@ -114,6 +116,27 @@ static int add_file(struct sim_disk *disk)
     return (int)BYTES_COUNT(&disk->files, struct sim_file) - 1;
 }
 
+static void apply_changes(struct bytes *bytes, const struct sim_file *file)
+{
+    for (struct reader changes = reader_of(bytes_view(&file->changes)); changes.rest.size;) {
+        uint64_t offset = reader_fixed(&changes, 8);
+        struct view data = reader_take(&changes, reader_fixed(&changes, 8));
+        if (data.size)
+            write_into(bytes, data.data, data.size, offset);
+        else
+            resize(bytes, offset);
+    }
+}
+
+static void forget_cache(struct sim_file *file)
+{
+    if (!file->haunted)
+        return;
+    assign(&file->now, &file->durable);
+    apply_changes(&file->now, file);
+    file->haunted = false;
+}
+
 static int sim_open(struct disk *disk, const char *text, enum disk_mode mode)
 {
     struct sim_disk *sim = self(disk);
@@ -126,6 +149,8 @@ static int sim_open(struct disk *disk, const char *text, enum disk_mode mode)
         change_name(sim, "", text, file);
     else if (mode == DISK_CREATE)
         change_file(file_at(sim, file), (struct view){0}, 0);
+    else if (mode == DISK_READ_AFRESH)
+        forget_cache(file_at(sim, file));
     sim->open_files++;
     return file;
 }
@@ -170,13 +195,18 @@ static int sim_truncate(struct disk *disk, int file, uint64_t size)
 
 static int sim_sync(struct disk *disk, int number, enum sync_reason reason)
 {
-    TRY(begin(disk, true));
+    int error = begin(disk, true);
     struct sim_file *file = file_at(self(disk), number);
-    if (!(self(disk)->skipped_syncs & 1U << reason)) {
+    if (self(disk)->skipped_syncs & 1U << reason)
+        return error;
+    if (error)
+        file->haunted = true;
+    else if (file->haunted)
+        apply_changes(&file->durable, file);
+    else
         assign(&file->durable, &file->now);
-        file->changes.size = 0;
-    }
-    return 0;
+    file->changes.size = 0;
+    return error;
 }
 
 static int sim_sync_names(struct disk *disk, enum sync_reason reason)
@@ -259,6 +289,7 @@ struct sim_disk *sim_disk_copy(const struct sim_disk *disk)
         assign(&file->now, &file_at(disk, i)->now);
         assign(&file->durable, &file_at(disk, i)->durable);
         assign(&file->changes, &file_at(disk, i)->changes);
+        file->haunted = file_at(disk, i)->haunted;
     }
     assign(&copy->names, &disk->names);
     assign(&copy->durable_names, &disk->durable_names);
@@ -287,17 +318,16 @@ static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64
     uint64_t luck = chance_below(chance, 5);
     for (struct reader changes = reader_of(bytes_view(&file->changes));
          luck && changes.rest.size;) {
-        uint64_t head[2];
-        memcpy(head, reader_take(&changes, sizeof head).data, sizeof head);
-        struct view data = reader_take(&changes, head[1]);
+        uint64_t offset = reader_fixed(&changes, 8);
+        struct view data = reader_take(&changes, reader_fixed(&changes, 8));
         uint64_t fate = luck == 1 ? 3 : chance_below(chance, 5);
         if (!data.size && fate)
-            resize(bytes, head[0]);
+            resize(bytes, offset);
         else if (fate == 1)
-            tear(bytes, data, head[0], chance);
+            tear(bytes, data, offset, chance);
         else if (fate)
             write_into(bytes, data.data,
-                       fate == 2 ? 1 + chance_below(chance, data.size) : data.size, head[0]);
+                       fate == 2 ? 1 + chance_below(chance, data.size) : data.size, offset);
     }
 }
 
