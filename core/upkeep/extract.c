@@ -14,6 +14,7 @@
 #include "core/upkeep.h"
 
 #define PARTIAL_SUFFIX ".partial"
+#define PARTIAL_NAMES 100
 
 struct extraction {
     struct blobs *blobs;
@@ -24,7 +25,8 @@ struct extraction {
     void *context;
     struct extracted *result;
     uint64_t total, names_left;
-    struct bytes path; /* ends in a NUL, which is not counted */
+    struct bytes path;          /* ends in a NUL, which is not counted */
+    const struct entry *parent; /* of what is being written, if that is extracted too */
     unsigned depth;
     uint8_t buffer[BLOB_MAX];
 };
@@ -105,6 +107,21 @@ static int write_attributes(struct extraction *extraction, int file, const struc
     return 0;
 }
 
+/* The name must be neither one that has been written nor one that is yet to be. */
+static bool keep_partial(const struct extraction *extraction, int directory, const char *name)
+{
+    for (unsigned number = 0; number < PARTIAL_NAMES; number++) {
+        char partial[NAME_SIZE];
+        snprintf(partial, sizeof partial, "%.240s" PARTIAL_SUFFIX "%.0u", name, number);
+        if (extraction->parent && directory_find(extraction->blobs, extraction->parent,
+                                                 view_of_string(partial), &(struct entry){0}) == 0)
+            continue;
+        if (renameat2(directory, name, directory, partial, RENAME_NOREPLACE) == 0)
+            return true;
+    }
+    return false;
+}
+
 static int write_area(struct extraction *extraction, int directory, const char *name,
                       const struct entry *entry)
 {
@@ -116,10 +133,7 @@ static int write_area(struct extraction *extraction, int directory, const char *
         extraction->result->bytes += entry->content.size;
         return write_attributes(extraction, file, entry);
     }
-    char partial[NAME_SIZE];
-    snprintf(partial, sizeof partial, "%.240s" PARTIAL_SUFFIX, name);
-    if (error != -EIO || !extraction->partial ||
-        renameat2(directory, name, directory, partial, RENAME_NOREPLACE) < 0)
+    if (error != -EIO || !extraction->partial || !keep_partial(extraction, directory, name))
         unlinkat(directory, name, 0);
     return error;
 }
@@ -170,7 +184,7 @@ static int write_entry(struct extraction *extraction, int directory, struct view
     } else {
         int error =
             (S_ISREG(entry->mode) ? write_area : write_special)(extraction, directory, text, entry);
-        TRY(error == -EIO ? report(extraction, false, "it is damaged") : error);
+        TRY(error == -EIO ? report(extraction, false, NULL) : error);
     }
     extraction->path.data[extraction->path.size = length] = 0;
     return 0;
@@ -185,6 +199,7 @@ static int write_names(struct extraction *extraction, int directory, const struc
     bool damaged = error == -EIO;
     while ((!error || error == -EIO) && cursor.depth) {
         struct entry child;
+        extraction->parent = entry;
         if (cursor_level(&cursor) && !(error = cursor_descend(&cursor)))
             continue;
         if (!cursor_level(&cursor) &&

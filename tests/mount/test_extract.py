@@ -37,16 +37,17 @@ def test_a_read_only_store_left_by_a_crash_can_be_extracted(mount, store, save, 
 
 def test_a_damaged_area_is_listed_and_never_passed_off_as_whole(mount, store, save, work):
     data = noise(300_000)
-    write_tree(save, {"maps/hurt": data, "maps/fine": "fine"})
+    write_tree(save, {"maps/hurt": data, "maps/hurt.partial": "fine"})
     mount.stop()
     for pack in store.path.glob("*.pack"):
         pack.write_bytes(pack.read_bytes().replace(data[150_000:150_016], bytes(16)))
     lost = tractfs_json("extract", store, "world", work / "out", status=1)["lost"]
     assert [item["path"] for item in lost] == ["maps/hurt"]
-    assert read_tree(work / "out") == {"maps/fine": b"fine"}
+    assert read_tree(work / "out") == {"maps/hurt.partial": b"fine"}
     done = tractfs("extract", store, "world", work / "more", "--partial", status=1)
     assert "lost world/maps/hurt" in done.stdout
-    partial = (work / "more/maps/hurt.partial").read_bytes()
+    assert (work / "more/maps/hurt.partial").read_text() == "fine"
+    partial = (work / "more/maps/hurt.partial1").read_bytes()
     assert (partial[:50_000], partial[-50_000:]) == (data[:50_000], data[-50_000:])
 
 
