@@ -2,7 +2,7 @@
  *
  * A node's address is its identity for as long as it is referenced. Each call that gives a node
  * adds one reference, as a FUSE lookup does. Modes are stored and not enforced: the kernel does
- * that. The calls marked slow wait for the disk to sync; the others at most read from it.
+ * that. The calls marked slow wait for the disk to sync; the others do only when writes outrun it.
  *
  * In a save's root the name .checkpoints is a directory of the save's checkpoints, where making a
  * directory takes one and removing a directory drops one (both slow). It also holds two unlisted

@@ -13,7 +13,8 @@ enum slot_flag {
     SLOT_USED = 0x01,
     SLOT_PENDING = 0x02, /* in memory, waiting to be encoded */
     SLOT_HAS_BASES = 0x04,
-    /* These three belong to the running upkeep job: */
+    /* These three belong to the running job. A check or a push has its own uses for them; a
+     * reclaim's are: */
     SLOT_KEPT = 0x08,   /* a sweep must spare it */
     SLOT_WALKED = 0x10, /* the job has been through what it refers to */
     SLOT_CLOSED = 0x20  /* what its record needs is kept too */

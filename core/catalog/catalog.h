@@ -102,7 +102,7 @@ int catalog_change(struct catalog *catalog, const struct operation *operation);
 int catalog_replay(struct catalog *catalog, struct view operations);
 /* Appends operations that make this catalog from any other. */
 int catalog_snapshot(const struct catalog *catalog, struct bytes *operations);
-/* For the two above. */
+/* For catalog_change and catalog_replay. */
 int catalog_apply(struct catalog *catalog, const struct operation *operation);
 
 static inline size_t catalog_save_count(const struct catalog *catalog)

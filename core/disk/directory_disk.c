@@ -8,7 +8,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define RESERVE_NAME "reserve"
 #define EARLY_WRITEBACK (128 * KIB)
 
 struct directory_disk {

@@ -11,6 +11,8 @@
 #include "core/base/bytes.h"
 #include "core/base/fault.h"
 
+#define RESERVE_NAME "reserve"
+
 enum disk_mode {
     DISK_READ,
     DISK_READ_AFRESH, /* without what a failed sync left in the kernel's cache and nowhere else */
@@ -60,6 +62,9 @@ int disk_open_directory(const char *path, bool read_only, struct disk **disk, st
 
 /* Appends the whole file to `contents`; -EFBIG if it is longer than `most`. */
 int disk_read_file(struct disk *disk, const char *name, size_t most, struct bytes *contents);
+
+/* The bytes in all files but the reserve. */
+int disk_measure(struct disk *disk, uint64_t *bytes);
 
 /* What disk_replace_file calls a file until it is whole. A crash may leave one behind. */
 #define DISK_DRAFT_SUFFIX ".new"

@@ -13,7 +13,7 @@ void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor)
 {
     *reserve = (struct reserve){.disk = disk, .floor = floor};
     pthread_mutex_init(&reserve->lock, NULL);
-    int file = disk->open(disk, "reserve", DISK_READ);
+    int file = disk->open(disk, RESERVE_NAME, DISK_READ);
     if (file < 0)
         return;
     uint64_t size;

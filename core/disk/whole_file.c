@@ -2,6 +2,7 @@
 #include "core/disk/disk.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static int read_all(struct disk *disk, int file, size_t most, struct bytes *contents)
 {
@@ -44,4 +45,31 @@ int disk_replace_file(struct disk *disk, const char *name, struct view contents,
     if (error)
         disk->unlink(disk, draft);
     return error;
+}
+
+struct measure {
+    struct disk *disk;
+    uint64_t bytes;
+};
+
+static int measure_file(void *context, const char *name)
+{
+    struct measure *measure = context;
+    struct disk *disk = measure->disk;
+    uint64_t size = 0;
+    int file = strcmp(name, RESERVE_NAME) == 0 ? -ENOENT : disk->open(disk, name, DISK_READ);
+    if (file < 0)
+        return 0;
+    int error = disk->size(disk, file, &size);
+    disk->close(disk, file);
+    measure->bytes += size;
+    return error;
+}
+
+int disk_measure(struct disk *disk, uint64_t *bytes)
+{
+    struct measure measure = {disk, 0};
+    TRY(disk->list(disk, measure_file, &measure));
+    *bytes = measure.bytes;
+    return 0;
 }

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "core/saves/load.h"
 #include "core/saves/states.h"
 
 /* What the load does to one name in a directory that is in memory. */

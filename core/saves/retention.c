@@ -1,4 +1,5 @@
 /* Which automatic checkpoints go. Named ones, a save's newest and its prev never do. */
+#include "core/saves/retention.h"
 #include "core/saves/states.h"
 
 #define WEEK (7 * DAY)

@@ -13,10 +13,6 @@ int find_checkpoint(const struct save *save, const char *name, struct checkpoint
 int find_root(struct store *store, const struct state *state, struct entry *root,
               struct fault *fault);
 
-/* Makes next this root, as a load does, but leaves prev alone. */
-int load_root(struct store *store, struct save *save, const struct entry *root,
-              struct fault *fault);
-
 /* These take the lock. Zeroed is unpinned. */
 struct pinned {
     struct store *store;
@@ -34,10 +30,5 @@ int explain(struct store *store, int error, const char *action, const char *name
 void name_copy(struct name *name, const char *text);
 void describe_checkpoint(const struct save *save, const struct checkpoint *checkpoint,
                          struct checkpoint_info *info);
-
-/* Drops the automatic checkpoints that the settings no longer keep. The lock is held. */
-int retention_thin(struct store *store);
-/* Drops the oldest share of the automatic checkpoints, and at least one; returns how many. */
-int retention_drop_oldest(struct store *store, unsigned one_in);
 
 #endif

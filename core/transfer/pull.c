@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/saves/load.h"
 #include "core/transfer/import.h"
 #include "core/upkeep/roots.h"
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/blobs/relocate.h"
+#include "core/upkeep/compact.h"
 #include "core/upkeep/plan.h"
 #include "core/upkeep/sweep.h"
 

@@ -4,6 +4,8 @@
  * since, and a put marks what it touches. Tombstones go only after a first marking has shown that
  * every index can be read; a second then covers whatever came back from them meanwhile. */
 #include "core/blobs/relocate.h"
+#include "core/saves/retention.h"
+#include "core/upkeep/compact.h"
 #include "core/upkeep/roots.h"
 #include "core/upkeep/sweep.h"
 
@@ -172,7 +174,7 @@ static int work(struct reclaim *reclaim, const struct reclaim_options *options)
     struct reclaimed *result = reclaim->result;
     /* On a full disk this may fail, and the sweep is the cure. */
     live_commit(store, COMMIT_MIRROR);
-    TRY(store_measure(store, &result->before));
+    TRY(disk_measure(store->disk, &result->before));
     TRY(mark_and_sweep(reclaim, options && !options->compact ? SWEEP_ALL : SWEEP_SPARSE));
     result->after = result->before - least(result->before, result->freed);
     if (reclaim->dry_run)
@@ -181,7 +183,7 @@ static int work(struct reclaim *reclaim, const struct reclaim_options *options)
     if (!error)
         error = note_swept(store);
     TRY(live_commit(store, COMMIT_MIRROR));
-    TRY(store_measure(store, &result->after));
+    TRY(disk_measure(store->disk, &result->after));
     result->freed = result->before - least(result->before, result->after);
     return error;
 }

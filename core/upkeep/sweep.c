@@ -229,30 +229,3 @@ int sweep_salvage(struct store *store, uint32_t pack, const char *keep_suffix)
             TRY(empty_pack(&sweep, survey_at(&sweep, i), true));
     return remove_emptied(&sweep, keep_suffix);
 }
-
-struct measure {
-    struct disk *disk;
-    uint64_t bytes;
-};
-
-static int measure_file(void *context, const char *name)
-{
-    struct measure *measure = context;
-    struct disk *disk = measure->disk;
-    uint64_t size = 0;
-    int file = strcmp(name, "reserve") == 0 ? -ENOENT : disk->open(disk, name, DISK_READ);
-    if (file < 0)
-        return 0;
-    int error = disk->size(disk, file, &size);
-    disk->close(disk, file);
-    measure->bytes += size;
-    return error;
-}
-
-int store_measure(struct store *store, uint64_t *bytes)
-{
-    struct measure measure = {store->disk, 0};
-    TRY(store->disk->list(store->disk, measure_file, &measure));
-    *bytes = measure.bytes;
-    return 0;
-}

@@ -7,7 +7,7 @@
 
 enum sweep_mode {
     SWEEP_SPARSE, /* packs that are at least a quarter garbage */
-    SWEEP_ALL     /* every pack that has any */
+    SWEEP_ALL     /* every pack that has more garbage than a few commit records */
 };
 
 /* Both count the blobs that are marked as kept as the survivors. */
@@ -18,16 +18,10 @@ int sweep_packs(struct store *store, enum sweep_mode mode, struct progress *prog
  * renames it. */
 int sweep_salvage(struct store *store, uint32_t pack, const char *keep_suffix);
 
-/* The bytes in the store's files, but for the reserve. */
-int store_measure(struct store *store, uint64_t *bytes);
-
 /* What a record adds to its pack's index. */
 static inline uint64_t index_share(const struct slot *slot)
 {
     return slot->type & RECORD_COMPACT ? 4 : 15 + (slot->type & RECORD_SKETCHED ? SKETCH_BYTES : 0);
 }
-
-/* Re-encodes what is not compact yet, which leaves the old records as garbage. */
-int compact_blobs(struct store *store, struct progress *progress, uint64_t *compacted);
 
 #endif

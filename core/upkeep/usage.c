@@ -171,7 +171,7 @@ static int measure(struct store *store, struct tally *tally, const char *save, s
 
     TRY(count_range(tally, (struct range){0, roots_count(&tally->roots)}, true));
     uint64_t needed = tally->bytes;
-    TRY(store_measure(store, &whole->total));
+    TRY(disk_measure(store->disk, &whole->total));
     whole->reclaimable =
         whole->total - least(whole->total, needed + (MIRRORS + 1) * store->snapshot_bytes);
     for (size_t i = 0; i < count; i++) {

@@ -1,0 +1,11 @@
+/* What the rest of the library needs of a load. */
+#ifndef TRACTFS_LOAD_H
+#define TRACTFS_LOAD_H
+
+#include "core/live/live.h"
+
+/* Makes next this root, as a load does, but leaves prev alone. The lock is held. */
+int load_root(struct store *store, struct save *save, const struct entry *root,
+              struct fault *fault);
+
+#endif
