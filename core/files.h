@@ -117,6 +117,10 @@ void area_release(struct store *store, struct handle *handle);
 /* Decodes outside the store's lock, so reads run side by side. */
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
                   uint64_t offset);
+/* Whether the store has a thread of its own at work for this read. Running the reader's next one
+ * beside it would then decode the same bytes twice. */
+bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size,
+                           uint64_t offset);
 /* Decodes the range into the store's cache. */
 int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size);
 /* Whether any handle of this one's area can write. */

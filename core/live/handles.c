@@ -31,6 +31,8 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
         area_update(area);
         return error;
     }
+    if (access == O_RDONLY)
+        stream_note_open(&store->stream, &area->overlay.stored);
     area_add_handle(area, *handle = TAKE(opened), access, pid);
     return 0;
 }
@@ -46,6 +48,19 @@ static size_t clamp(const struct overlay *overlay, size_t size, uint64_t offset)
     return offset < overlay->size ? least(size, overlay->size - offset) : 0;
 }
 
+static bool is_streamed(struct store *store, const struct handle *handle, size_t size,
+                        uint64_t offset)
+{
+    return offset == handle->read_to &&
+           stream_claim(&store->stream, &handle->area->overlay.stored, size);
+}
+
+bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size, uint64_t offset)
+{
+    LOCKED(&store->lock);
+    return is_streamed(store, handle, size, offset);
+}
+
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
                   uint64_t offset)
 {
@@ -58,8 +73,7 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
         length = clamp(overlay, size, offset);
         written = overlay_touches(overlay, offset, length);
         content = overlay->stored;
-        onward = offset == handle->read_to && size >= STREAM_SLICE / 2 &&
-                 content.size > 2 * STREAM_SLICE;
+        onward = is_streamed(store, handle, size, offset);
         handle->read_to = offset + size;
     }
     if (!written && ((onward && stream_read(&store->stream, &content, offset, buffer, length)) ||

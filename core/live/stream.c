@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-#define AHEAD (STREAM_SLICES / 2)
+#include "core/base/clock.h"
+
+/* A program that opens an area this soon after it finished one is likely to read that whole too. */
+#define RUN_GAP (2 * MILLISECOND)
+#define CLAIM_TIME (10 * MILLISECOND)
+#define READ_MIN (STREAM_SLICE / 2)
+#define READ_MAX MIB
+#define AREA_MIN (2 * STREAM_SLICE)
 
 static uint8_t *buffer_of(const struct stream *stream, const struct slice *slice)
 {
@@ -71,17 +78,22 @@ static bool holds(const struct slice *slice, const struct content *content, uint
            content_identical(&slice->content, content);
 }
 
-static bool copy_slices(struct stream *stream, const struct content *content, uint64_t offset,
-                        uint8_t *out, size_t size)
+static void want_slices(struct stream *stream, const struct content *content, uint64_t first)
 {
-    uint64_t end = (offset + size - 1) / STREAM_SLICE + 1;
-    for (uint64_t index = offset / STREAM_SLICE;
-         index < end + AHEAD && index * STREAM_SLICE < content->size; index++) {
+    for (uint64_t index = first;
+         index < first + STREAM_SLICES && index * STREAM_SLICE < content->size; index++) {
         struct slice *slice = &stream->slices[index % STREAM_SLICES];
         if (slice->state != SLICE_BUSY && !holds(slice, content, index))
             *slice = (struct slice){*content, index, SLICE_WANTED};
     }
     pthread_cond_signal(&stream->work);
+}
+
+static bool copy_slices(struct stream *stream, const struct content *content, uint64_t offset,
+                        uint8_t *out, size_t size)
+{
+    uint64_t end = (offset + size - 1) / STREAM_SLICE + 1;
+    want_slices(stream, content, offset / STREAM_SLICE);
     for (uint64_t at = offset; at < offset + size;) {
         const struct slice *slice = &stream->slices[at / STREAM_SLICE % STREAM_SLICES];
         if (!holds(slice, content, at / STREAM_SLICE))
@@ -101,16 +113,46 @@ static bool copy_slices(struct stream *stream, const struct content *content, ui
     return true;
 }
 
+/* With the lock held. */
+static bool claim(struct stream *stream, const struct content *content)
+{
+    int64_t now = steady_now();
+    if (now < stream->claimed_until && !content_identical(content, &stream->claimant))
+        return false;
+    stream->claimant = *content;
+    stream->claimed_until = now + CLAIM_TIME;
+    return true;
+}
+
+bool stream_claim(struct stream *stream, const struct content *content, size_t size)
+{
+    if (!stream->buffers || size < READ_MIN || size > READ_MAX || content->size < AREA_MIN)
+        return false;
+    LOCKED(&stream->lock);
+    return claim(stream, content);
+}
+
+void stream_note_open(struct stream *stream, const struct content *content)
+{
+    if (!stream->buffers || content->size < AREA_MIN)
+        return;
+    LOCKED(&stream->lock);
+    if (!stream->in_use && steady_now() - stream->finished_at < RUN_GAP && claim(stream, content))
+        want_slices(stream, content, 0);
+}
+
 bool stream_read(struct stream *stream, const struct content *content, uint64_t offset,
                  uint8_t *out, size_t size)
 {
-    if (!stream->buffers || !size || size > STREAM_READ_MAX)
-        return false;
     LOCKED(&stream->lock);
-    if (stream->in_use)
+    if (stream->in_use || !size)
         return false;
     stream->in_use = true;
     bool done = copy_slices(stream, content, offset, out, size);
     stream->in_use = false;
+    if (offset + size == content->size) {
+        stream->finished_at = steady_now();
+        stream->claimed_until = 0;
+    }
     return done;
 }

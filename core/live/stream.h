@@ -6,9 +6,7 @@
 #include "core/index/content.h"
 
 #define STREAM_SLICE (256 * KIB)
-#define STREAM_SLICES 12
-/* The longest read that it serves. */
-#define STREAM_READ_MAX MIB
+#define STREAM_SLICES 16
 
 struct stream {
     struct blobs *blobs;
@@ -18,6 +16,8 @@ struct stream {
     pthread_mutex_t lock; /* a leaf; what follows */
     pthread_cond_t work, progress;
     bool in_use, closing;
+    struct content claimant;
+    int64_t claimed_until, finished_at; /* steady; the second is when a read last ended an area */
     struct slice {
         struct content content;
         uint64_t index;
@@ -34,7 +34,12 @@ int stream_start(struct stream *stream, struct blobs *blobs);
 /* Harmless if it is zeroed and was never started. */
 void stream_stop(struct stream *stream);
 
-/* False if it has not read the range, for whatever reason: the caller then does. */
+/* Whether it will serve this read, which goes on from the one before. It serves one area at a time,
+ * or two readers would evict each other's slices. */
+bool stream_claim(struct stream *stream, const struct content *content, size_t size);
+/* Starts on the area at once if another has only just been read to its end. */
+void stream_note_open(struct stream *stream, const struct content *content);
+/* After a claim. False if it has not read the range, for whatever reason: the caller then does. */
 bool stream_read(struct stream *stream, const struct content *content, uint64_t offset,
                  uint8_t *out, size_t size);
 

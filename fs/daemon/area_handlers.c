@@ -98,7 +98,8 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
         return;
     }
     area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
-    if (size >= SHARED_READ)
+    if (size >= SHARED_READ &&
+        !area_is_decoded_ahead(server->store, pointer_of(file->fh), size, offset))
         loop_share_work(server->loop);
     AUTO_FREE char *buffer = malloc(size + 1);
     ssize_t got =
