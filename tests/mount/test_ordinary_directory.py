@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import syscalls
-from support import KIB, MIB, checkpoints, noise, require_root, run, tractfs
+from support import KIB, MIB, checkpoints, noise, require_root, run, tractfs, tractfs_json
 from syscalls import fails_with, fallocate
 from trees import assert_same_tree, read_tree, snapshot, write_tree, write_varied_tree
 
@@ -324,3 +324,16 @@ def test_a_listing_misses_no_name_while_the_caller_deletes(mount, save, stored):
 def test_a_program_in_a_save_can_be_run(save):
     run("cp", "/bin/echo", save)
     assert run(save / "echo", "hello").stdout == "hello\n"
+
+
+def test_a_mapped_tile_map_costs_only_the_chunks_near_a_tile(mount, save):
+    tiles = bytearray(noise(4096 * 4096))
+    write_tree(save, {"tiles": bytes(tiles)})
+    before = mount.settled_size()
+    with open(save / "tiles", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        assert mapping[9_000_000] == tiles[9_000_000]
+        assert tractfs_json("stats", mount)["decoded_bytes"] < 256 * KIB
+        tiles[9_000_000] ^= 1
+        mapping[9_000_000] ^= 1
+    assert mount.settled_size() - before < 2 * KIB
+    assert (save / "tiles").read_bytes() == tiles
