@@ -41,6 +41,6 @@ int store_open_patiently(const char *path, const struct store_options *options,
                         "the store %s is in use: by another tractfs command, or by a daemon whose "
                         "detached mount some program still has open; try again when that ends",
                         path);
-        nanosleep(&(struct timespec){0, RETRY}, NULL);
+        sleep_for(RETRY);
     }
 }

@@ -90,7 +90,7 @@ static bool receive(struct loop *loop, struct fuse_buf *request)
         if (result == -ENOMEM) {
             sleep_for(10 * MILLISECOND);
         } else if (result != -EAGAIN && result != -EINTR) {
-            if (result < 0)
+            if (result < 0 && result != -ECONNABORTED)
                 log_message(LOG_ERR, "cannot read from the kernel: %s", strerror(-result));
             return false;
         } else if (settle_wanted) {

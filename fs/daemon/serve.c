@@ -10,6 +10,7 @@
 
 #include "fs/control/store_access.h"
 #include "fs/daemon/host.h"
+#include "fs/daemon/lifeline.h"
 
 #define LARGEST_WRITE MIB
 #define BACKGROUND_REQUESTS 64
@@ -135,6 +136,8 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
     TRY(start_session(server, fault));
     area_cache_init(&server->cache, server->store, &server->pages, server->options.cache / 2,
                     server->options.prefetch, &server->options.juice);
+    struct lifeline lifeline;
+    lifeline_start(&lifeline, server->directory);
     int error = loop_start(server->session, &server->loop);
     if (!error)
         error = host_start(server);
@@ -147,6 +150,7 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
     if (server->loop)
         loop_stop(server->loop);
     fuse_session_unmount(server->session);
+    lifeline_stop(&lifeline);
     directories_close(server);
     control_files_close(server);
     fuse_session_destroy(server->session);

@@ -16,6 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from syscalls import MNT_DETACH, MNT_FORCE, libc
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("TRACTFS", str(ROOT / "build/tractfs"))
 KIB, MIB = 1 << 10, 1 << 20
@@ -124,8 +126,11 @@ def mount_table():
 
 def detach(directory):
     """Takes a mount away whatever its state. For root, -f also ends every waiting request."""
-    command = ["umount", "-c", "-i", "-f", "-l"] if os.geteuid() == 0 else ["fusermount3", "-uz"]
-    run(*command, directory, status=None)
+    if os.geteuid() == 0:
+        # A new process would first wait to close this one's files on the mount.
+        libc.umount2(os.fsencode(directory), MNT_FORCE | MNT_DETACH)
+    else:
+        run("fusermount3", "-uz", directory, status=None)
 
 
 class Store:
@@ -205,8 +210,8 @@ class Mount:
     def kill(self):
         """kill -9, then clears the stale mount point."""
         self.process.kill()
-        detach(self.path)
         self.wait(-signal.SIGKILL)
+        detach(self.path)
 
     def remount(self, *options):
         """Unmounts if mounted, then mounts again, with new options if any are given."""

@@ -4,12 +4,14 @@ import contextlib
 import mmap
 import os
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from disks import Disk
-from support import MIB, checkpoints, fsync, noise, run, tractfs, version
+from support import MIB, PROGRAM, checkpoints, fsync, noise, run, tractfs, version, wait_until
 from syscalls import fails_with
 from trees import read_tree, write_tree
 
@@ -143,6 +145,38 @@ def test_a_mount_right_after_an_outside_unmount_waits_and_finds_all(mount, new_m
     run(*command, mount)
     assert read_tree(new_mount(mount.store)) == files
     mount.wait()
+
+
+def test_a_daemon_killed_while_it_waits_for_the_kernel_frees_its_mount_and_store(mount, save):
+    daemon = mount.process
+
+    def is_waiting():
+        states = set()
+        for thread in Path(f"/proc/{daemon.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                states.add((thread / "stat").read_text().rpartition(")")[2].split()[0])
+        return "D" in states
+
+    def killed_in_the_middle_of_a_save():
+        # Starting a process writes the pages back, so they are dirtied after that.
+        with subprocess.Popen(["sh", "-c", 'read -r _; exec "$0" save "$1"', PROGRAM, save],
+                              stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as command:
+            mapping[:] = noise(MIB)
+            command.stdin.close()
+            while command.poll() is None and not is_waiting():
+                pass
+            daemon.send_signal(signal.SIGSTOP)
+            time.sleep(0.2)
+            if not is_waiting():
+                return daemon.send_signal(signal.SIGCONT)
+            daemon.kill()
+            mount.wait(-signal.SIGKILL)
+            return True
+
+    write_tree(save, {"area": bytes(MIB)})
+    with left_open(save / "area", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        wait_until(killed_in_the_middle_of_a_save, "the daemon to wait for the kernel")
+    mount.store.check()
 
 
 def test_sigterm_keeps_unsynced_writes_and_dirty_pages(mount, save):

@@ -1,0 +1,100 @@
+/* A watcher process reads a pipe to its end, and then writes to the connection's abort file. The
+ * other end of the pipe is in a thread that shares no descriptors, so it closes whatever becomes of
+ * the other threads. */
+#include "fs/daemon/lifeline.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/sysmacros.h>
+
+#include "core/base/cleanup.h"
+#include "fs/control/mount_table.h"
+#include "fs/control/processes.h"
+
+#define CONNECTIONS "/sys/fs/fuse/connections"
+
+static int open_abort_file(dev_t device)
+{
+    char path[sizeof CONNECTIONS + 32];
+    snprintf(path, sizeof path, CONNECTIONS "/%u/abort", minor(device));
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file >= 0 || geteuid() != 0)
+        return file;
+    /* Where nothing has mounted that directory, root can have an instance that is attached nowhere.
+     */
+    AUTO_CLOSE int context = fsopen("fusectl", FSOPEN_CLOEXEC);
+    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    AUTO_CLOSE int connections = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    return openat(connections, path + sizeof CONNECTIONS, O_WRONLY | O_CLOEXEC);
+}
+
+/* wc writes only after the end of its input. In a group of its own, it outlives a kill of ours. */
+static pid_t start_watcher(int input, int output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    pid_t pid;
+    int error =
+        posix_spawnp(&pid, "wc", &actions, &attributes, (char *[]){"wc", "-c", NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error ? 0 : pid;
+}
+
+static void await(sem_t *event)
+{
+    while (sem_wait(event) < 0)
+        continue;
+}
+
+static void *hold(void *context)
+{
+    struct lifeline *lifeline = context;
+    lifeline->holding = close_range(lifeline->end + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0;
+    if (lifeline->holding && lifeline->end)
+        close_range(0, lifeline->end - 1, 0);
+    sem_post(&lifeline->held);
+    await(&lifeline->released);
+    return NULL;
+}
+
+void lifeline_start(struct lifeline *lifeline, const char *directory)
+{
+    *lifeline = (struct lifeline){0};
+    struct mount_entry mount;
+    int ends[2];
+    AUTO_CLOSE int abort_file =
+        mount_table_find_holder(directory, &mount) == 0 ? open_abort_file(mount.device) : -1;
+    if (abort_file < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    lifeline->end = ends[1];
+    sem_init(&lifeline->held, 0, 0);
+    sem_init(&lifeline->released, 0, 0);
+    lifeline->started = pthread_create(&lifeline->holder, NULL, hold, lifeline) == 0;
+    if (lifeline->started)
+        await(&lifeline->held);
+    if (lifeline->holding)
+        lifeline->watcher = start_watcher(ends[0], abort_file);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+void lifeline_stop(struct lifeline *lifeline)
+{
+    if (!lifeline->started)
+        return;
+    sem_post(&lifeline->released);
+    pthread_join(lifeline->holder, NULL);
+    if (lifeline->watcher)
+        process_wait(lifeline->watcher);
+}

@@ -1,0 +1,27 @@
+/* Ends the FUSE connection when the daemon dies.
+ *
+ * The kernel does that by itself only once every thread has gone. But a thread that is giving the
+ * kernel a notice may be waiting, unkillably, for a request that the dead daemon will never answer.
+ * The mount would then hang, with the store still locked. */
+#ifndef TRACTFS_LIFELINE_H
+#define TRACTFS_LIFELINE_H
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct lifeline {
+    pid_t watcher; /* 0 if there is none */
+    int end;       /* of the pipe that the watcher reads */
+    pthread_t holder;
+    bool started, holding; /* that thread; the pipe, in a table of its own */
+    sem_t held, released;
+};
+
+/* Does what it can for the mount on this directory: some containers offer no way to end one. */
+void lifeline_start(struct lifeline *lifeline, const char *directory);
+/* Ends the connection, if it is still there. */
+void lifeline_stop(struct lifeline *lifeline);
+
+#endif
