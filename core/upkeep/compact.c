@@ -194,7 +194,7 @@ static int offer_anchors(struct compaction *compaction, const struct plan *plan,
                          uint8_t type)
 {
     const struct planned *current = BYTES_ITEMS(&plan->current, struct planned);
-    if (anchor == NO_ANCHOR)
+    if (anchor >= BYTES_COUNT(&plan->current, struct planned))
         return 0;
     if (!offer_base(compaction, current[anchor].slot, OLD_CLOSURE)) {
         TRY(write_group(compaction, type));
@@ -211,7 +211,8 @@ static int add_member(struct compaction *compaction, const struct plan *plan,
                       const struct planned *planned, bool old, uint8_t type)
 {
     struct slot slot;
-    if (home_of(compaction, planned->slot) || !blobs_slot(compaction->blobs, planned->slot, &slot))
+    if ((!old && planned->anchor != NO_ANCHOR) || home_of(compaction, planned->slot) ||
+        !blobs_slot(compaction->blobs, planned->slot, &slot))
         return 0;
     TRY(progress_report(compaction->progress, "compacting", compaction->done += slot.size,
                         compaction->total));
@@ -254,6 +255,12 @@ int compact_blobs(struct store *store, struct progress *progress, uint64_t *comp
                                    &plans->nodes.current, &plans->nodes.old};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         TRY(survey(&compaction, lists[i]));
+    for (size_t i = 0; i < plans->reachable.size; i++)
+        compaction.homes[i] = home_of(&compaction, i);
+    struct plan *kinds[] = {&plans->chunks, &plans->nodes};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        TRY(plan_arrange(kinds[i], &store->blobs, compaction.homes, plans->reachable.size,
+                         &compaction.similar, progress));
     /* The strongest levels manage a few megabytes a second. */
     compaction.level = compaction.total <= 96 * MIB ? 19 : compaction.total <= 1024 * MIB ? 10 : 7;
     /* Only current chunks keep their sketches: they are what the next save will resemble. */

@@ -5,9 +5,6 @@
 #include "core/blobs/relocate.h"
 #include "core/upkeep/roots.h"
 
-/* Old blobs whose anchors are within this many of each other go version by version. */
-#define NEIGHBOURHOOD 16
-
 struct planner {
     struct walker walker;
     struct plans *plans;
@@ -66,65 +63,6 @@ static int plan_leaf(struct walker *walker, struct ref ref, size_t needed)
     return 0;
 }
 
-static uint64_t spot(const struct planned *planned)
-{
-    return (uint64_t)planned->path << 32 | planned->position;
-}
-
-static int order_spots(const void *a, const void *b, void *current)
-{
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    const struct planned *items = current;
-    int order = order_of(spot(items + left), spot(items + right));
-    return order ? order : order_of(left, right);
-}
-
-static uint32_t find_anchor(const struct plan *plan, const uint32_t *by_spot,
-                            const struct planned *old)
-{
-    const struct planned *current = BYTES_ITEMS(&plan->current, struct planned);
-    size_t count = BYTES_COUNT(&plan->current, struct planned), low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spot(current + by_spot[middle]) <= spot(old))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low && current[by_spot[low - 1]].path == old->path)
-        return by_spot[low - 1];
-    return low < count && current[by_spot[low]].path == old->path ? by_spot[low] : NO_ANCHOR;
-}
-
-/* By now an old blob's position is its rank in the walk. Those whose path is gone come last, with
- * each path's versions together. */
-static int order_old(const void *a, const void *b)
-{
-    const struct planned *left = a, *right = b;
-    int order = order_of(left->anchor / NEIGHBOURHOOD, right->anchor / NEIGHBOURHOOD);
-    if (!order && left->anchor == NO_ANCHOR)
-        order = order_of(left->path, right->path);
-    return order ? order : order_of(left->position, right->position);
-}
-
-static int arrange(struct plan *plan)
-{
-    size_t count = BYTES_COUNT(&plan->current, struct planned);
-    AUTO_FREE uint32_t *by_spot = malloc((count + 1) * sizeof *by_spot);
-    if (!by_spot)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        by_spot[i] = i;
-    qsort_r(by_spot, count, sizeof *by_spot, order_spots, plan->current.data);
-    for (size_t i = 0; i < BYTES_COUNT(&plan->old, struct planned); i++) {
-        struct planned *old = BYTES_ITEMS(&plan->old, struct planned) + i;
-        old->anchor = find_anchor(plan, by_spot, old);
-        old->position = i;
-    }
-    bytes_sort(&plan->old, sizeof(struct planned), order_old);
-    return 0;
-}
-
 int plans_make(struct store *store, struct plans *plans, struct progress *progress)
 {
     AUTO_ROOTS struct roots roots = {0};
@@ -148,6 +86,5 @@ int plans_make(struct store *store, struct plans *plans, struct progress *progre
     planner.current = false;
     for (size_t i = roots_count(&roots); i--;)
         TRY(walk_entry(&planner.walker, &roots_at(&roots, i)->entry));
-    TRY(arrange(&plans->chunks));
-    return arrange(&plans->nodes);
+    return 0;
 }

@@ -192,6 +192,44 @@ TEST(compaction_resumes_skips_what_is_done_and_lets_go_of_old_bases)
     assert_holds(bench.store, "w/a", whole);
 }
 
+enum naming {
+    ONE_NAME,
+    NEW_NAMES,
+    NEW_NAMES_KEPT,
+    NEW_SAVES
+};
+
+static uint64_t compacted_history(enum naming naming)
+{
+    BENCH(0);
+    char path[32] = "w/a", last[32];
+    fill_noise(area, sizeof area, 1);
+    for (unsigned version = 0; version < 8; version++) {
+        for (size_t at = version * 900; at + 20 < sizeof area; at += 9000)
+            fill_noise(area + at, 20, at);
+        memcpy(last, path, sizeof last);
+        snprintf(path, sizeof path, naming == NEW_SAVES ? "w%u" : "w/a%.0u", naming ? version : 0);
+        if (naming == NEW_SAVES) {
+            OK(path_make(bench.store, path, S_IFDIR | 0755, NULL));
+            snprintf(path, sizeof path, "w%u/a", version);
+        }
+        OK(path_write(bench.store, path, whole));
+        OK(naming == NEW_NAMES && version ? path_remove(bench.store, last, false) : 0);
+        save(&bench, NULL);
+    }
+    uint64_t size = reclaim(&bench, true).after;
+    assert_holds(bench.store, path, whole);
+    assert_int_equal(reclaim(&bench, true).compacted, 0);
+    return size;
+}
+
+TEST(compaction_finds_the_versions_of_an_area_under_any_names)
+{
+    uint64_t usual = compacted_history(ONE_NAME);
+    for (enum naming naming = NEW_NAMES; naming <= NEW_SAVES; naming++)
+        assert_in_range(compacted_history(naming), sizeof area, usual * 103 / 100);
+}
+
 TEST(two_chunks_with_one_hash_are_both_kept)
 {
     BENCH(.hash = weak_hash);
@@ -217,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_large_directory_stays_right_and_cheap_to_change),
         cmocka_unit_test(a_byte_of_the_200th_version_decodes_only_a_few_chunks),
         cmocka_unit_test(compaction_resumes_skips_what_is_done_and_lets_go_of_old_bases),
+        cmocka_unit_test(compaction_finds_the_versions_of_an_area_under_any_names),
         cmocka_unit_test(two_chunks_with_one_hash_are_both_kept)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
