@@ -233,25 +233,29 @@ static int apply_to_checkpoint(struct catalog *catalog, struct save *save,
     return 0;
 }
 
-static int add_to_lineage(struct save *save, const struct operation *operation)
+static int add_to_lineage(struct save *save, uint64_t state, int64_t digest)
 {
     struct bytes *lineage = &save->lineage;
-    bytes_rewind(lineage, lineage->size);
-    bytes_put(lineage, &operation->number, sizeof(uint64_t));
+    bytes_rewind(lineage, state ? lineage->size : 0);
+    bytes_put(lineage, &state, state ? sizeof state : 0);
     TRY(bytes_status(lineage));
     if (BYTES_COUNT(lineage, uint64_t) > LINEAGE_MAX)
         remove_item(lineage, lineage->data, sizeof(uint64_t));
-    save->synced_digest = operation->time;
+    save->synced_digest = digest;
     return 0;
 }
 
 /* Without it a pull would only keep the save twice, so a lack of memory is no failure. */
 static void pass_lineage_on(struct save *save, const struct save *source)
 {
-    if (save->lineage.size)
-        return;
-    bytes_put(&save->lineage, source->lineage.data, source->lineage.size);
-    save->synced_digest = source->synced_digest;
+    const uint64_t *states = BYTES_ITEMS(&source->lineage, uint64_t);
+    for (size_t i = 0; i < BYTES_COUNT(&source->lineage, uint64_t); i++) {
+        for (size_t at = BYTES_COUNT(&save->lineage, uint64_t); at--;)
+            if (BYTES_ITEMS(&save->lineage, uint64_t)[at] == states[i])
+                remove_item(&save->lineage, BYTES_ITEMS(&save->lineage, uint64_t) + at,
+                            sizeof *states);
+        add_to_lineage(save, states[i], source->synced_digest);
+    }
 }
 
 static int apply_between_saves(struct catalog *catalog, struct save *save,
@@ -273,6 +277,7 @@ static int apply_between_saves(struct catalog *catalog, struct save *save,
     TRY(merge_checkpoints(save, source, 0));
     checkpoints_free(&source->checkpoints);
     source->prev = 0;
+    bytes_free(&source->lineage);
     return 0;
 }
 
@@ -304,7 +309,7 @@ static int apply_to_save(struct catalog *catalog, struct save *save,
     case OP_CHECKPOINT_ROOT:
         return add_checkpoint(catalog, save, operation);
     case OP_SYNCED:
-        return add_to_lineage(save, operation);
+        return add_to_lineage(save, operation->number, operation->time);
     case OP_INHERIT:
     case OP_SHARE:
         return apply_between_saves(catalog, save, operation);

@@ -79,7 +79,7 @@ enum operation_type {
     OP_PREV,            /* other: a checkpoint */
     OP_INHERIT,         /* other: a save, whose checkpoints move here */
     OP_SHARE,  /* other: a save, whose checkpoints are copied; number: the first new tree */
-    OP_SYNCED, /* number: a state to add to the lineage; time: the digest */
+    OP_SYNCED, /* number: a state to add to the lineage, or 0 to empty it; time: the digest */
     OP_TYPES
 };
 

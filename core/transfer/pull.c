@@ -57,13 +57,21 @@ static int plan_arrival(struct store *store, const struct remote *remote,
     return 0;
 }
 
-static bool has_checkpoint(const struct save *save, const struct checkpoint *wanted)
+static const struct checkpoint *counterpart(const struct save *save,
+                                            const struct checkpoint *wanted)
 {
     for (size_t i = save ? checkpoint_count(save) : 0;
          i-- && checkpoint_of(save, i)->time >= wanted->time;)
         if (checkpoint_of(save, i)->time == wanted->time)
-            return true;
-    return false;
+            return checkpoint_of(save, i);
+    return NULL;
+}
+
+/* One that has been pinned elsewhere does not count until it is pinned here. */
+static bool has_checkpoint(const struct save *save, const struct checkpoint *wanted)
+{
+    const struct checkpoint *own = counterpart(save, wanted);
+    return own && (own->kind == CHECKPOINT_NAMED || wanted->kind != CHECKPOINT_NAMED);
 }
 
 /* Appends each checkpoint of the head's history that the save lacks, newest manifest first; but not
@@ -96,23 +104,30 @@ static bool entries_include(const struct bytes *entries, const struct entry *ent
     return false;
 }
 
+/* Returns whether it added or pinned any. */
 static int add_checkpoints(struct store *store, struct save *save, const struct bytes *missing,
                            const struct bytes *whole)
 {
+    bool any = false;
     for (size_t i = 0; i < BYTES_COUNT(missing, struct checkpoint); i++) {
         const struct checkpoint *checkpoint = BYTES_ITEMS(missing, struct checkpoint) + i;
         if (has_checkpoint(save, checkpoint) || !entries_include(whole, &checkpoint->root))
             continue;
+        const struct checkpoint *own = counterpart(save, checkpoint), *clash;
         struct name name;
         name_copy(&name, checkpoint->name);
-        for (unsigned number = 1; checkpoint_named(save, name.text); number++)
+        for (unsigned number = 1; (clash = checkpoint_named(save, name.text)) && clash != own;
+             number++)
             snprintf(name.text, sizeof name.text, "%.240s~%u", checkpoint->name, number);
-        TRY(live_record(store,
-                        &(struct operation){OP_CHECKPOINT, save->tree, store->catalog.next_tree,
-                                            checkpoint->kind, checkpoint->time,
-                                            view_of_string(name.text), &checkpoint->root}));
+        if (own)
+            checkpoint_hide(save, own->name);
+        TRY(live_record(store, &(struct operation){own ? OP_RELABEL : OP_CHECKPOINT, save->tree,
+                                                   own ? own->tree : store->catalog.next_tree,
+                                                   checkpoint->kind, checkpoint->time,
+                                                   view_of_string(name.text), &checkpoint->root}));
+        any = true;
     }
-    return 0;
+    return any;
 }
 
 /* Finds the arrival a save: one that happens to be equal, or a new one. */
@@ -132,10 +147,13 @@ static int find_home(struct store *store, struct arrival *arrival, enum transfer
         if (error != -EEXIST) {
             live_tell_name(store->top, name.text);
             live_tell_node(store->top);
-            return error;
+            /* It has not been through the states of a removed save whose name it took. */
+            return error ? error
+                         : live_record(store, &(struct operation){.type = OP_SYNCED,
+                                                                  .save = arrival->save->tree});
         }
         *outcome = TRANSFER_DIVERGED;
-        int length = snprintf(name.text, sizeof name.text, "%.160s" COPY_MARK "%.64s",
+        int length = snprintf(name.text, sizeof name.text, "%.*s" COPY_MARK "%.64s", COPY_STEM_MAX,
                               head->save.text, head->machine.text);
         if (number > 1)
             snprintf(name.text + length, sizeof name.text - length, "-%u", number);
@@ -161,9 +179,9 @@ static int settle_arrival(struct store *store, const struct remote *remote, stru
     name_copy(&result->local, save->name);
     AUTO_BYTES struct bytes missing = {0};
     TRY(explain(store, missing_checkpoints(remote, arrival, &missing), "pull", name, fault));
-    size_t had = checkpoint_count(save);
-    TRY(explain(store, add_checkpoints(store, save, &missing, whole), "pull", name, fault));
-    if (checkpoint_count(save) > had && result->outcome == TRANSFER_UNCHANGED)
+    int added = add_checkpoints(store, save, &missing, whole);
+    TRY(explain(store, added < 0 ? added : 0, "pull", name, fault));
+    if (added && result->outcome == TRANSFER_UNCHANGED)
         result->outcome = TRANSFER_UPDATED;
     if (arrival->has_it)
         return 0;

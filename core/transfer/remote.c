@@ -252,7 +252,7 @@ int remote_ancestry(const struct remote *remote, const char *save, uint64_t stat
 
 bool manifest_is_kin(const struct manifest *manifest, const char *save)
 {
-    size_t length = strlen(manifest->save.text);
-    return strncmp(save, manifest->save.text, length) == 0 &&
-           (!save[length] || has_prefix(save + length, COPY_MARK));
+    size_t stem = least(strlen(manifest->save.text), COPY_STEM_MAX);
+    return strcmp(save, manifest->save.text) == 0 ||
+           (strncmp(save, manifest->save.text, stem) == 0 && has_prefix(save + stem, COPY_MARK));
 }

@@ -8,6 +8,7 @@
 #define OBJECT_SIZE_MAX (64 * MIB)
 /* Between the names of a save and a machine, in the name of a copy that a pull keeps. */
 #define COPY_MARK ".from-"
+#define COPY_STEM_MAX 160
 
 enum bundle_health {
     BUNDLE_SOUND,

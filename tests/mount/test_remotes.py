@@ -127,6 +127,55 @@ def test_two_machines_that_push_at_once_both_keep_their_save(mount, save, new_mo
     assert [(machine / "world/area").read_bytes() for machine in machines] == states
 
 
+def test_a_machine_that_removes_and_pulls_a_diverged_save_supersedes_neither(new_mount, remote):
+    first, second, bystander = new_mount(), new_mount(), new_mount()
+    for machine in (first, second):
+        write_tree(machine / "world", {"player": machine.path.name})
+    for words in (("push", first), ("pull", bystander), ("push", second)):
+        tractfs(*words, remote)
+    tractfs("rm", bystander / "world")
+    for words in (("pull", bystander), ("push", bystander), ("pull", first)):
+        tractfs(*words, remote)
+    assert (first / "world/player").read_text() == "mnt1"
+    assert sorted(read_tree(first.path).values()) == [b"mnt1", b"mnt2"]
+
+
+@pytest.mark.parametrize("rotation", [
+    "rm -rf world.bak; mv world world.bak; mkdir world; echo $0 >world/player",
+    "mkdir -p new; echo $0 >new/player; rm -r world; mv new world"])
+def test_an_engine_that_rotates_its_directory_does_not_diverge_from_itself(
+        mount, save, new_mount, remote, rotation):
+    there = new_mount()
+    (mount / "new").mkdir()
+    tractfs("push", mount, remote)
+    for turn in range(4):
+        run("sh", "-ec", rotation, turn, cwd=mount)
+        tractfs("push", mount, remote)
+        tractfs("pull", there, remote)
+    assert read_tree(there.path) == read_tree(mount.path)
+
+
+def test_a_pin_reaches_a_machine_that_has_the_checkpoint(mount, save, new_mount, remote):
+    there = new_mount()
+    tractfs("save", write_tree(save, {"area": "first"}), "first")
+    undo = tractfs_json("load", write_tree(save, {"area": "second"}))["undo"]
+    for _ in range(2):
+        tractfs("push", mount, remote)
+        tractfs("pull", there, remote)
+        assert checkpoints(there / "world") == checkpoints(save)
+        undo = tractfs("pin", save / ".checkpoints" / undo, "car").stdout.strip()
+
+
+def test_a_diverged_save_with_a_long_name_is_copied_once(new_mount, remote):
+    machines = [new_mount(), new_mount()]
+    for machine in machines:
+        write_tree(machine / ("w" * 200), {"player": machine.path.name})
+        tractfs("push", machine, remote)
+    for _ in range(2):
+        tractfs("pull", machines[0], remote)
+    assert len(os.listdir(machines[0])) == 2
+
+
 def test_copies_of_a_diverged_save_do_not_multiply(new_mount, remote):
     machines = [new_mount(), new_mount()]
     for machine in machines:
