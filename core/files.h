@@ -91,8 +91,8 @@ int node_make(struct store *store, struct node *directory, const char *name,
 /* Gives a new node that shares the source's blobs. -EPERM while the source is open for writing. */
 int node_link(struct store *store, struct node *source, struct node *directory, const char *name,
               struct found *found);
-int node_unlink(struct store *store, struct node *directory, const char *name);
-int node_rmdir(struct store *store, struct node *directory, const char *name);
+int node_unlink(struct store *store, struct node *directory, const char *name, pid_t pid);
+int node_rmdir(struct store *store, struct node *directory, const char *name, pid_t pid);
 /* Takes RENAME_NOREPLACE and RENAME_EXCHANGE. */
 int node_rename(struct store *store, struct node *from, const char *name, struct node *to,
                 const char *new_name, unsigned flags);
@@ -130,6 +130,9 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
 /* Cuts written data into chunks wherever enough has gathered. A daemon calls it after replying to
  * the write, so that the writer does not wait; area_write does it when nobody else has. */
 void area_spill(struct store *store);
+/* For a failed write that the kernel made for a mapping, and that no program has heard of. The next
+ * named checkpoint of the save fails with this error. */
+void area_note_lost_write(struct store *store, struct handle *handle, int error);
 /* Commits, and fails if that left out the changes to the save that the node is in. Slow. */
 int node_sync(struct store *store, struct node *node);
 /* Ends a rewrite, settles the version and commits. Slow. */

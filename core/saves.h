@@ -72,9 +72,12 @@ int save_undelete(struct store *store, const char *name, const char *as, struct 
 int checkpoint_pin(struct store *store, const struct state *state, const char *name,
                    struct fault *fault);
 
-/* Shows this instant of the save at SAVE/.checkpoints/.frozen until save_thaw. An area has the same
- * inode number there each time. -EBUSY if it is frozen already. Nothing of it is stored. */
-int save_freeze(struct store *store, const char *save, uint64_t *token, struct fault *fault);
+/* Shows this instant of the save until save_thaw: under the unlisted name `view` at the top level,
+ * which outlasts the save's directory, and for a mount of the save alone at
+ * SAVE/.checkpoints/.frozen. An area has the same inode number there each time. -EBUSY if it is
+ * frozen already. Nothing of it is stored. */
+int save_freeze(struct store *store, const char *save, uint64_t *token, struct name *view,
+                struct fault *fault);
 void save_thaw(struct store *store, uint64_t token);
 
 /* What a path is in one state. */

@@ -45,9 +45,16 @@ struct save {
     /* The live tree's, and not stored: */
     struct node *node;
     int64_t changed_at, unsaved_since; /* steady; 0 when no automatic checkpoint is owed */
-    int64_t last_removal;              /* wall */
-    bool covered;                      /* a checkpoint is known to hold next */
-    int stuck;                         /* why its changes could not be stored, or 0 */
+    int64_t spared_until; /* steady; a game may be about to take this tombstone's name again */
+    struct removals {
+        int64_t time;       /* of the last; wall */
+        pid_t pid, maker;   /* of the last removal, and of the last new name */
+        uint64_t last_made; /* its file id */
+        bool doubtful;      /* only that process, and at once, continues the run */
+    } removals;
+    int lost_write; /* why a mapped page was not stored, until a named checkpoint reports it */
+    bool covered;   /* a checkpoint is known to hold next */
+    int stuck;      /* why its changes could not be stored, or 0 */
 };
 
 struct catalog {

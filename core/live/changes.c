@@ -1,11 +1,8 @@
-/* What comes before and after every change: admission, automatic checkpoints, runs of removals, and
- * the timers. */
+/* What comes before and after every change: admission, automatic checkpoints and the timers. */
 #include "core/live/live.h"
 
 /* Leaves time for the commit itself within the five seconds that are promised. */
 #define COMMIT_DELAY (3 * SECOND)
-/* After this long a further removal begins a new run. */
-#define REMOVAL_PAUSE MINUTE
 #define DIRTY_NODES_MAX 20000
 #define BYTES_PER_DIRTY_NODE 512
 
@@ -73,24 +70,6 @@ int live_record_root(struct store *store, struct save *save, const struct entry 
                    .type = OP_ROOT, .save = save->tree, .time = live_wall(store), .entry = root});
 }
 
-int live_end_removals(struct store *store, struct save *save)
-{
-    if (!save->removing)
-        return 0;
-    return live_record(store, &(struct operation){.type = OP_REMOVALS, .save = save->tree});
-}
-
-static int continue_removals(struct store *store, struct save *save)
-{
-    int64_t now = live_wall(store), last = save->last_removal ? save->last_removal : save->time;
-    save->last_removal = now;
-    if (save->removing && now - last < REMOVAL_PAUSE)
-        return 0;
-    TRY(live_flush(store, save));
-    return live_record(store,
-                       &(struct operation){.type = OP_REMOVALS, .save = save->tree, .number = 1});
-}
-
 /* A game that dies while saving looks like one that finished, so the state that a burst of changes
  * starts from must be in a checkpoint. */
 static int protect(struct store *store, struct save *save)
@@ -119,9 +98,8 @@ int live_begin(struct node *node, enum change_kind kind, size_t size)
     int error = save->stuck ? live_flush(store, save) : 0;
     if (!error)
         error = protect(store, save);
-    if (!error && kind != CHANGE_LABELS)
-        error = kind == CHANGE_REMOVES ? continue_removals(store, save)
-                                       : live_end_removals(store, save);
+    if (!error && (kind == CHANGE_ADDS || kind == CHANGE_EMPTIES))
+        error = live_end_removals(store, save);
     /* Removing or emptying the damaged part is the way out for a save that cannot be flushed. */
     return error == -EIO && (kind == CHANGE_REMOVES || kind == CHANGE_EMPTIES) ? 0 : error;
 }

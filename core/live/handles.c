@@ -129,7 +129,8 @@ static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, 
     if (offset > AREA_SIZE_MAX || length > AREA_SIZE_MAX - offset)
         return -EFBIG;
     TRY(area->spoiled);
-    TRY(spoil_on(area, live_begin(area->node, CHANGE_ADDS, room)));
+    bool aside = removals_outlast_write(area->node, handle->pid);
+    TRY(spoil_on(area, live_begin(area->node, aside ? CHANGE_LABELS : CHANGE_ADDS, room)));
     return spoil_on(area, areas_spill(area->node->store, false));
 }
 
@@ -164,6 +165,17 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
     if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
         store->streaming = area;
     return areas_want_spill(store);
+}
+
+void area_note_lost_write(struct store *store, struct handle *handle, int error)
+{
+    LOCKED(&store->lock);
+    struct save *save = node_save(handle->area->node);
+    if (!save || save->lost_write)
+        return;
+    save->lost_write = error;
+    health_warn(&store->health, "changes to a mapping of %s in '%s' are lost: %s",
+                handle->area->node->name, save->name, fault_reason(error));
 }
 
 void area_spill(struct store *store)

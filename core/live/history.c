@@ -90,6 +90,11 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
         return -EINVAL;
     if (name && checkpoint_named(save, name))
         return -EEXIST;
+    int lost = kind == CHECKPOINT_NAMED ? save->lost_write : 0;
+    if (lost) {
+        save->lost_write = 0;
+        return lost;
+    }
     struct entry root;
     struct checkpoint *holder = NULL;
     if (kind == CHECKPOINT_NAMED) {
@@ -157,6 +162,14 @@ struct pin *frozen_pin(const struct store *store, const struct save *save)
 {
     list_for_each (link, &store->pins)
         if (list_item(link, struct pin, link)->frozen_save == save->tree)
+            return list_item(link, struct pin, link);
+    return NULL;
+}
+
+struct pin *frozen_view(const struct store *store, const char *name)
+{
+    list_for_each (link, &store->pins)
+        if (strcmp(list_item(link, struct pin, link)->view, name) == 0)
             return list_item(link, struct pin, link);
     return NULL;
 }

@@ -77,6 +77,7 @@ struct pin {
     struct entry root;
     uint32_t frozen_save; /* its tree, or 0 */
     uint64_t token;
+    char view[NAME_MAX + 1]; /* at the top level, if it is frozen */
 };
 
 struct store {
@@ -173,8 +174,8 @@ void node_describe(const struct node *node, struct stat *status);
 enum change_kind {
     CHANGE_ADDS,    /* needs room on the disk, and ends a run of removals */
     CHANGE_EMPTIES, /* ends a run of removals */
-    CHANGE_LABELS,  /* of attributes; needs room */
-    CHANGE_REMOVES  /* begins or continues a run of removals */
+    CHANGE_LABELS,  /* as of attributes: needs room, and ends no run */
+    CHANGE_REMOVES  /* needs no room, and ends no run */
 };
 
 /* -EROFS unless the store takes changes. */
@@ -196,10 +197,19 @@ int live_record(struct store *store, const struct operation *operation);
 /* The ids that have been given out go before any root that uses them. */
 int live_record_ids(struct store *store);
 int live_record_root(struct store *store, struct save *save, const struct entry *root);
-int live_end_removals(struct store *store, struct save *save);
 int live_new_id(struct store *store, uint64_t *id);
 void live_tell_name(struct node *directory, const char *name);
 void live_tell_node(struct node *node);
+
+/* removals.c: what a tombstone brings back. */
+
+/* Call before the process removes the node's name. */
+int removals_note(struct node *node, pid_t pid);
+/* Whether another process is busy removing names, so that a write to the node ends no run. */
+bool removals_outlast_write(struct node *node, pid_t writer);
+int live_end_removals(struct store *store, struct save *save);
+/* Ends the runs that only a process of this mount could continue. */
+void removals_close(struct store *store);
 
 /* area.c: the state of an area that is open or uncut. */
 
@@ -265,6 +275,8 @@ int checkpoint_drop(struct store *store, struct save *save, const struct checkpo
 bool save_is_rewriting(const struct store *store, const struct save *save);
 /* The steady time at which the save is owed an automatic checkpoint, or NEVER. */
 int64_t checkpoint_due(const struct store *store, const struct save *save);
+/* NULL unless a frozen save shows under this name at the top level. */
+struct pin *frozen_view(const struct store *store, const char *name);
 struct pin *frozen_pin(const struct store *store, const struct save *save);
 
 /* top.c: saves come, go and change their names, and history follows the name. */
@@ -275,6 +287,8 @@ int top_add(struct store *store, const char *name, const struct entry *root, str
 int top_remove(struct store *store, struct save *save);
 /* Gives the name to a save or a tombstone; the name must be free. */
 int top_rename(struct store *store, struct save *save, const char *name);
+/* Renames a tombstone, which gets copies of the checkpoints that a later save took from it. */
+int top_revive(struct store *store, struct save *save, const char *name);
 int top_exchange(struct store *store, struct save *a, struct save *b);
 
 #endif

@@ -76,6 +76,9 @@ int node_child(struct node *directory, const char *name, struct node **child)
     struct save *save = directory == store->top ? catalog_find(&store->catalog, name, false) : NULL;
     if (save)
         return node_of_save(store, save, child);
+    const struct pin *pin = directory == store->top ? frozen_view(store, name) : NULL;
+    if (pin)
+        return make_child(directory, name, NODE_SNAPSHOT, pin->frozen_save + 1, &pin->root, child);
     if (directory->save && directory != store->top && strcmp(name, CHECKPOINTS_NAME) == 0)
         return make_child(directory, name, NODE_SHELF, directory->tree,
                           &(struct entry){.id = SHELF_ID, .mode = S_IFDIR}, child);

@@ -152,6 +152,8 @@ static int make(struct node *directory, const char *name, const struct making *m
         if (S_ISREG(making->mode))
             TRY(begin_area(node, directory));
         name_occupy(node, directory);
+        node_save(node)->removals.last_made = node->entry.id;
+        node_save(node)->removals.maker = making->caller.pid;
         node->entry.atime = node->entry.mtime = node->entry.ctime;
         if (handle)
             area_add_handle(node->area, *handle = TAKE(opened), flags & O_ACCMODE,
@@ -209,7 +211,7 @@ int node_link(struct store *store, struct node *source, struct node *directory, 
     return 0;
 }
 
-static int remove_name(struct node *directory, const char *name, bool is_directory)
+static int remove_name(struct node *directory, const char *name, bool is_directory, pid_t pid)
 {
     struct store *store = directory->store;
     AUTO_NODE struct node *node = NULL, *whiteout = NULL;
@@ -229,22 +231,23 @@ static int remove_name(struct node *directory, const char *name, bool is_directo
     if (node->save)
         return top_remove(store, node->save);
     TRY(live_begin(directory, CHANGE_REMOVES, 0));
+    TRY(removals_note(node, pid));
     TRY(name_prepare_vacancy(node, &whiteout));
     name_vacate(node, whiteout, true);
     return 0;
 }
 
-int node_unlink(struct store *store, struct node *directory, const char *name)
+int node_unlink(struct store *store, struct node *directory, const char *name, pid_t pid)
 {
     LOCKED(&store->lock);
-    return remove_name(directory, name, false);
+    return remove_name(directory, name, false, pid);
 }
 
-int node_rmdir(struct store *store, struct node *directory, const char *name)
+int node_rmdir(struct store *store, struct node *directory, const char *name, pid_t pid)
 {
     {
         LOCKED(&store->lock);
-        TRY(remove_name(directory, name, true));
+        TRY(remove_name(directory, name, true, pid));
     }
     return directory->kind == NODE_SHELF ? live_commit(store, COMMIT_MIRROR) : 0;
 }

@@ -6,6 +6,9 @@
 
 #include "core/live/names.h"
 
+/* An engine that deletes or rotates its directory makes the new one within this time. */
+#define RETAKING_TIME (500 * MILLISECOND)
+
 int top_require_free(struct store *store, const char *name)
 {
     AUTO_NODE struct node *existing = NULL;
@@ -99,6 +102,8 @@ static int bury(struct store *store, struct save *save)
     TRY(live_record(store, &operation));
     save->changed_at = save->unsaved_since = save->stuck = 0;
     save->covered = false;
+    save->removals = (struct removals){0};
+    save->spared_until = store->options.threads ? live_steady(store) + RETAKING_TIME : 0;
     if (save->node)
         node_kill(save->node);
     if (!older || !may_inherit(save, older) || take_checkpoints(store, save, older, OP_INHERIT) < 0)
@@ -177,6 +182,21 @@ int top_rename(struct store *store, struct save *save, const char *name)
     if (left && error)
         live_record(store, &(struct operation){.type = OP_FORGET, .save = left->tree});
     return left && !error ? bury(store, left) : error;
+}
+
+int top_revive(struct store *store, struct save *save, const char *name)
+{
+    const struct save *heir = catalog_find(&store->catalog, save->name, false);
+    bool inherited = heir && !checkpoint_count(save) && may_inherit(save, heir);
+    for (size_t i = 0; inherited && i < checkpoint_count(heir); i++) {
+        const struct checkpoint *own = checkpoint_of(heir, i);
+        if (own->time <= save->time)
+            TRY(live_record(store,
+                            &(struct operation){OP_CHECKPOINT, save->tree, store->catalog.next_tree,
+                                                own->kind, own->time, view_of_string(own->name),
+                                                &own->root}));
+    }
+    return top_rename(store, save, name);
 }
 
 int top_exchange(struct store *store, struct save *a, struct save *b)

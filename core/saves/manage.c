@@ -1,5 +1,7 @@
 /* Checkpointing, forking, removing, undeleting, pinning and freezing. Each changes the catalog
  * under the lock, then commits without it. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/saves/states.h"
@@ -51,9 +53,14 @@ int save_checkpoint(struct store *store, const char *save_name, const char *name
         TRY(find_save(store, save_name, &save, fault));
         TRY(check_checkpoint_name(save, name, fault));
         TRY(live_writable(store, fault));
-        int error = live_admit(store, 0);
+        int error = live_admit(store, 0), lost = save->lost_write;
         if (!error)
             error = checkpoint_take(store, save, name, kind, &checkpoint);
+        if (lost && !save->lost_write)
+            return fail(fault, error,
+                        "'%s' lacks changes that were made through a mapping (%s); have the game "
+                        "save again, or repeat this to checkpoint it as it is",
+                        save_name, fault_reason(lost));
         if (error)
             return explain(store, error, "checkpoint", save_name, fault);
         name_copy(taken, checkpoint ? checkpoint->name : "");
@@ -92,6 +99,7 @@ int save_remove(struct store *store, const struct state *state, struct fault *fa
         } else {
             TRY(explain(store, live_end_removals(store, save), "remove", name, fault));
             TRY(explain(store, top_remove(store, save), "remove", name, fault));
+            save->spared_until = 0;
             tell_top(store, name);
         }
     }
@@ -115,7 +123,7 @@ int save_undelete(struct store *store, const char *name, const char *as, struct 
             return fail(fault, error,
                         "'%s' already exists; give the removed save another name with --as", as);
         TRY(error);
-        TRY(explain(store, top_rename(store, save, as), "bring back", name, fault));
+        TRY(explain(store, top_revive(store, save, as), "bring back", name, fault));
         tell_top(store, as);
     }
     return commit(store, "bring back", name, fault);
@@ -147,18 +155,24 @@ int checkpoint_pin(struct store *store, const struct state *state, const char *n
     return commit(store, "pin", state->checkpoint, fault);
 }
 
-int save_freeze(struct store *store, const char *name, uint64_t *token, struct fault *fault)
+int save_freeze(struct store *store, const char *name, uint64_t *token, struct name *view,
+                struct fault *fault)
 {
     LOCKED(&store->lock);
     struct save *save;
     TRY(find_save(store, name, &save, fault));
-    if (frozen_pin(store, save))
+    snprintf(view->text, sizeof view->text, FROZEN_NAME "-%016" PRIx64,
+             hash_short(view_of_string(name), 0));
+    if (frozen_pin(store, save) || frozen_view(store, view->text))
         return fail(fault, -EBUSY, "the save '%s' is frozen already; wait for that command to end",
                     name);
+    TRY(check_save_name(store, view->text, fault));
     AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
     TRY(explain(store, pin ? live_reader_root(store, save, false, &pin->root) : -ENOMEM, "freeze",
                 name, fault));
     pin->frozen_save = save->tree;
+    memcpy(pin->view, view->text, sizeof pin->view);
+    live_tell_name(store->top, pin->view);
     *token = pin->token = ++store->next_token;
     list_append(&store->pins, &((struct pin *)TAKE(pin))->link);
     return 0;
@@ -174,6 +188,10 @@ void save_thaw(struct store *store, uint64_t token)
         struct save *save = catalog_find_tree(&store->catalog, pin->frozen_save);
         if (save)
             checkpoint_hide(save, FROZEN_NAME);
+        struct node *shown = node_cached(store->top, pin->view);
+        if (shown)
+            node_kill(shown);
+        live_tell_name(store->top, pin->view);
         list_remove(link);
         free(pin);
     }

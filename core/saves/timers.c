@@ -78,8 +78,10 @@ static void protect_from_rewrites(struct store *store)
 void timers_finish(struct store *store)
 {
     LOCKED(&store->lock);
-    if (!store->health.stopped)
+    if (!store->health.stopped) {
         protect_from_rewrites(store);
+        removals_close(store);
+    }
     list_for_each (link, &store->areas) {
         struct area *area = list_item(link, struct area, link);
         AUTO_NODE struct node *node = area->node;

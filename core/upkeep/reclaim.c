@@ -79,13 +79,33 @@ static int mark_roots(struct reclaim *reclaim, bool doomed_too)
     return 0;
 }
 
+/* How much longer a game has to take this tombstone's name, and its checkpoints with it. */
+static int64_t spared_for(const struct store *store, const struct save *save)
+{
+    int64_t left = save->spared_until - live_steady(store);
+    return save->removed && checkpoint_count(save) && left > 0 ? left : 0;
+}
+
+static void await_retaking(struct store *store)
+{
+    int64_t longest = 0;
+    {
+        LOCKED(&store->lock);
+        for (size_t i = 1; i < catalog_save_count(&store->catalog); i++)
+            longest =
+                (int64_t)greatest(longest, spared_for(store, catalog_save(&store->catalog, i)));
+    }
+    if (longest)
+        sleep_for(longest);
+}
+
 static int drop_doomed(struct reclaim *reclaim)
 {
     struct store *store = reclaim->store;
     for (size_t i = 0; i < roots_count(&reclaim->roots); i++) {
         const struct root *root = roots_at(&reclaim->roots, i);
         struct save *save = catalog_find_tree(&store->catalog, root->save);
-        if (!save || !is_doomed(reclaim, root))
+        if (!save || !is_doomed(reclaim, root) || spared_for(store, save))
             continue;
         bool buried = root->kind == ROOT_NEXT && save->removed;
         reclaim->result->removed_saves += buried;
@@ -172,6 +192,7 @@ static int work(struct reclaim *reclaim, const struct reclaim_options *options)
 {
     struct store *store = reclaim->store;
     struct reclaimed *result = reclaim->result;
+    await_retaking(store);
     /* On a full disk this may fail, and the sweep is the cure. */
     live_commit(store, COMMIT_MIRROR);
     TRY(disk_measure(store->disk, &result->before));

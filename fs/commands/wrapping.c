@@ -85,8 +85,13 @@ int command_freeze(struct invocation *invocation)
     AUTO_JSON json_t *thawed = NULL;
     TRY(find_mounted(&site, invocation->operands[0], fault));
     TRY(site_call(&site, freeze, &frozen, fault));
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/" CHECKPOINTS_NAME "/" FROZEN_NAME, site.real_path);
+    char path[PATH_MAX + NAME_MAX];
+    struct mount_entry mount;
+    if (mount_table_find_holder(site.real_path, &mount) == 0 &&
+        strcmp(mount.directory, site.real_path) != 0)
+        snprintf(path, sizeof path, "%s/%s", mount.directory, text_of(frozen, "view"));
+    else
+        snprintf(path, sizeof path, "%s/" CHECKPOINTS_NAME "/" FROZEN_NAME, site.real_path);
     setenv("TRACTFS_FROZEN", path, true);
     int status = run_program(invocation->program);
     /* If this is never reached, the daemon thaws the save when the directory closes. */

@@ -166,13 +166,14 @@ int operation_freeze(struct call *call)
         return fail(call->fault, -ENOTCONN, "freeze needs a mounted store; run 'tractfs mount'");
     if (call->context->frozen)
         return fail(call->fault, -EBUSY, "this caller has frozen a save already");
+    struct name view;
     int error = 0;
     unsigned attempt = 0;
     do {
         call_drain(call, save);
-        error = save_freeze(call->store, save, &call->context->frozen, call->fault);
+        error = save_freeze(call->store, save, &call->context->frozen, &view, call->fault);
     } while (worth_retrying(call, error, attempt++));
-    return error;
+    return error ? error : call_answer(call, json_pack("{so}", "view", json_name(&view)));
 }
 
 int operation_thaw(struct call *call)

@@ -120,6 +120,8 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         return;
     }
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
+    if (outcome < 0 && file->writepage)
+        area_note_lost_write(server->store, pointer_of(file->fh), outcome);
     if (outcome < 0)
         reply_status(request, outcome);
     else

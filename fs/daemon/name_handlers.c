@@ -98,7 +98,8 @@ static void on_link(fuse_req_t request, fuse_ino_t source, fuse_ino_t parent, co
 static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    reply_status(request, node_unlink(server->store, node_of(server, parent), name));
+    reply_status(request, node_unlink(server->store, node_of(server, parent), name,
+                                      fuse_req_ctx(request)->pid));
 }
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -110,7 +111,7 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
             return;
         loop_step_aside(server->loop);
     }
-    reply_status(request, node_rmdir(server->store, directory, name));
+    reply_status(request, node_rmdir(server->store, directory, name, fuse_req_ctx(request)->pid));
 }
 
 static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fuse_ino_t to,

@@ -139,6 +139,22 @@ def test_freeze_shows_one_instant_while_the_game_writes(save):
     assert seen == "oldold" and read_tree(save) == {"a": b"new\n"}
 
 
+@pytest.mark.parametrize("engine", ['rm -r "$1"', 'mv "$1" "$1.bak"'])
+def test_freeze_outlasts_the_directory_of_the_save(save, engine):
+    write_tree(save, {"a": "old"})
+    script = f'cd "$TRACTFS_FROZEN"; {engine}; mkdir "$1"; ls; cat "$TRACTFS_FROZEN/a"'
+    for _ in range(2):
+        assert frozen(save, script, save) == "a\nold"
+        run("rm", "-rf", f"{save}.bak")
+        write_tree(save, {"a": "old"})
+
+
+def test_freeze_works_on_a_mount_of_one_save(mount, save):
+    write_tree(save, {"a": "old"})
+    mount.remount("save=world")
+    assert frozen(mount, 'echo new >"$1/a"; cat "$TRACTFS_FROZEN/a"', mount) == "old"
+
+
 def test_freeze_keeps_the_path_inodes_and_times_of_unchanged_areas(mount, save):
     write_tree(save, {"areas/same": "same", "areas/changing": "old"})
     script = 'cd "$TRACTFS_FROZEN"; pwd; stat -c "%i %y %z" areas/same; cat areas/changing'

@@ -1,10 +1,12 @@
 """Removing a save touches no blob, and its name keeps its history until a reclaim."""
 
 import os
+import subprocess
+import time
 
 import pytest
 
-from support import KIB, MIB, checkpoints, noise, run, tractfs
+from support import KIB, MIB, PROGRAM, checkpoints, noise, require, run, tractfs
 from trees import assert_same_tree, read_tree, snapshot, write_tree
 
 each_removal = pytest.mark.parametrize(
@@ -115,3 +117,37 @@ def test_a_reader_keeps_its_bytes_through_the_removal_of_the_save_and_a_reclaim(
         remove(save)
         tractfs("reclaim", mount)
         assert reader.read() == noise(MIB)
+
+
+def test_a_write_to_an_open_log_does_not_split_the_run_of_an_rm_r(mount, save):
+    write_tree(save, {f"maps/{number}": "x" for number in range(2000)})
+    with open(save / "maps/log", "ab", 0) as log, subprocess.Popen(["rm", "-r", save]) as removal:
+        while removal.poll() is None:
+            log.write(b"tick")
+    tractfs("undelete", mount, "world")
+    assert len(os.listdir(save / "maps")) == 2001
+
+
+def test_undelete_does_not_bring_back_the_journal_of_a_finished_transaction(mount, save):
+    require("sqlite3")
+    run("sqlite3", save / "db", "create table t(x); insert into t values(7)")
+    run("rm", "-r", save)
+    tractfs("undelete", mount, "world")
+    assert run("sqlite3", save / "db", "select x from t").stdout == "7\n"
+
+
+def test_a_save_that_comes_back_under_another_name_has_its_checkpoints(mount, save):
+    tractfs("save", write_tree(save, {"area": "old"}), "boss")
+    tractfs("rm", save)
+    tractfs("save", write_tree(save, {"area": "new"}), "later")
+    tractfs("undelete", mount, "world", "--as", "old")
+    assert (checkpoints(mount / "old"), checkpoints(save)) == (["boss"], ["boss", "later"])
+
+
+def test_a_reclaim_leaves_an_engine_time_to_make_its_directory_again(mount, save):
+    tractfs("save", write_tree(save, {"area": "old"}), "boss")
+    run("rm", "-r", save)
+    with subprocess.Popen([PROGRAM, "reclaim", mount], stdout=subprocess.DEVNULL) as reclaim:
+        time.sleep(0.1)
+        save.mkdir()
+    assert (reclaim.returncode, read_tree(save / ".checkpoints")) == (0, {"boss/area": b"old"})

@@ -50,7 +50,7 @@ int path_remove(struct store *store, const char *path, bool directory)
 {
     PARENT(parent);
     TRY(parent_find(&parent, store, path));
-    return (directory ? node_rmdir : node_unlink)(store, parent.node, parent.name);
+    return (directory ? node_rmdir : node_unlink)(store, parent.node, parent.name, 0);
 }
 
 int path_rename(struct store *store, const char *from, const char *to, unsigned flags)

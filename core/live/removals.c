@@ -1,0 +1,67 @@
+/* Runs of removals. A save that is removed name by name leaves a tombstone with the root from
+ * before the run, so a run must take in all of an rm -r, and nothing of the game's own work. */
+#include "core/live/live.h"
+
+/* After this long a further removal begins a new run. */
+#define REMOVAL_PAUSE MINUTE
+/* While removals come faster than this, their process is still at work. */
+#define BRISK SECOND
+
+int live_end_removals(struct store *store, struct save *save)
+{
+    if (!save->removing)
+        return 0;
+    return live_record(store, &(struct operation){.type = OP_REMOVALS, .save = save->tree});
+}
+
+static bool is_brisk(const struct store *store, const struct save *save)
+{
+    return save->removing && live_wall(store) - save->removals.time < BRISK;
+}
+
+static bool goes_on(const struct store *store, const struct save *save, pid_t pid)
+{
+    const struct removals *removals = &save->removals;
+    if (removals->doubtful)
+        return pid == removals->pid && is_brisk(store, save);
+    int64_t last = removals->time ? removals->time : save->time;
+    return save->removing && live_wall(store) - last < REMOVAL_PAUSE;
+}
+
+int removals_note(struct node *node, pid_t pid)
+{
+    struct store *store = node->store;
+    struct save *save = node_save(node);
+    struct removals *removals = &save->removals;
+    if (save->tree == TOP_TREE)
+        return 0;
+    if (!goes_on(store, save, pid)) {
+        int error = live_flush(store, save);
+        /* Removing the damaged part is the way out for a save that cannot be flushed. */
+        if (error)
+            return error == -EIO ? 0 : error;
+        TRY(live_record(store,
+                        &(struct operation){.type = OP_REMOVALS, .save = save->tree, .number = 1}));
+        /* A process that removes the file it last made, such as a journal, may just be saving. */
+        removals->doubtful = node->entry.id == removals->last_made && pid == removals->maker;
+    }
+    removals->pid = pid;
+    removals->time = live_wall(store);
+    return 0;
+}
+
+bool removals_outlast_write(struct node *node, pid_t writer)
+{
+    struct save *save = node_save(node);
+    if (!save || writer == save->removals.pid || !is_brisk(node->store, save))
+        return false;
+    save->removals.doubtful = true;
+    return true;
+}
+
+void removals_close(struct store *store)
+{
+    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++)
+        if (catalog_save(&store->catalog, i)->removals.doubtful)
+            live_end_removals(store, catalog_save(&store->catalog, i));
+}
