@@ -200,3 +200,9 @@ int blobs_move(struct blobs *blobs, struct compressor *compressor, struct place 
     }
     return regroup(blobs, compressor, &record, place);
 }
+
+void blobs_clear_marks(struct blobs *blobs)
+{
+    blobs_begin_marking(blobs);
+    blobs_end_marking(blobs);
+}

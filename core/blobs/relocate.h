@@ -8,6 +8,8 @@
 
 /* Clears every mark. Until blobs_end_marking, puts mark what they touch. */
 void blobs_begin_marking(struct blobs *blobs);
+/* For a job that has its own use for the marks, which puts must leave alone. */
+void blobs_clear_marks(struct blobs *blobs);
 void blobs_end_marking(struct blobs *blobs);
 /* Adds flags to a blob's slot, and returns those that it had; 0 if there is no such blob. */
 unsigned blobs_mark(struct blobs *blobs, uint64_t key, unsigned flags);

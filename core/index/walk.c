@@ -37,6 +37,7 @@ static int visit_name(struct visit *visit, const struct item *item)
     walker->depth++;
     int error = visit_entry(walker, &entry);
     walker->depth--;
+    walker->entry = visit->entry;
     walker->path.data[walker->path.size = length] = 0;
     return error;
 }
@@ -90,6 +91,7 @@ static int visit_entry(struct walker *walker, const struct entry *entry)
     const struct content *content = &entry->content;
     struct visit visit = {walker, entry, false};
     int result = 0;
+    walker->entry = entry;
     walker->position = 0;
     if (entry_has_xattrs(entry) &&
         !goes_on(walker, &result, own(&visit, walker->leaf(walker, entry->xattrs, 0))))

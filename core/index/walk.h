@@ -16,7 +16,8 @@ struct walker {
      * the end. */
     int (*hurt)(struct walker *walker, bool directory);
 
-    struct bytes path; /* ends in a NUL, which is not counted */
+    const struct entry *entry; /* whose blobs these are */
+    struct bytes path;         /* ends in a NUL, which is not counted */
     uint64_t position; /* in the area, or by its first bytes the first name in a directory's node */
     unsigned depth;
 };

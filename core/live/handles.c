@@ -6,6 +6,7 @@
 
 /* Appended bytes are cut this soon, so that they are compressed while the writer goes on. */
 #define STREAM_STEP MIB
+#define HOLE_MIN (4 * KIB)
 
 int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle)
 {
@@ -153,6 +154,20 @@ static void end_write(struct area *area)
     live_changed(area->node, true);
 }
 
+/* As on a disk, skipping less than a block leaves zeros and no hole. Chunks end at a hole, so one
+ * would keep the area from sharing with a copy of itself. */
+static int write_without_gap(struct overlay *overlay, struct view data, uint64_t offset)
+{
+    if (!data.size || offset <= overlay->size || offset - overlay->size >= HOLE_MIN)
+        return overlay_write(overlay, data, offset);
+    size_t gap = offset - overlay->size;
+    AUTO_FREE uint8_t *padded = calloc(gap + data.size, 1);
+    if (!padded)
+        return -ENOMEM;
+    memcpy(padded + gap, data.data, data.size);
+    return overlay_write(overlay, (struct view){padded, gap + data.size}, overlay->size);
+}
+
 int area_write(struct store *store, struct handle *handle, struct view data, uint64_t offset)
 {
     LOCKED(&store->lock);
@@ -160,7 +175,7 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
     struct overlay *overlay = &area->overlay;
     TRY(begin_write(handle, offset, data.size, data.size));
     TRY(spoil_on(area, probe_index(area, offset, data.size)));
-    TRY(spoil_on(area, overlay_write(overlay, data, offset)));
+    TRY(spoil_on(area, write_without_gap(overlay, data, offset)));
     end_write(area);
     if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
         store->streaming = area;

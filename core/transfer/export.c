@@ -180,8 +180,7 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
         .transfer = transfer};
     TRY(similar_init(&export.similar));
     TRY(store->options.read_only ? 0 : blobs_drain(&store->blobs));
-    blobs_begin_marking(&store->blobs);
-    blobs_end_marking(&store->blobs);
+    blobs_clear_marks(&store->blobs);
     for (size_t i = 0; i < count; i++) {
         int error = send_roots(&export, saves + i);
         if (error)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/packs/pack_file.h"
+#include "core/upkeep/mend.h"
 #include "core/upkeep/roots.h"
 #include "core/upkeep/sweep.h"
 #include "core/upkeep/verify.h"
@@ -105,6 +106,7 @@ static int inspect_files(struct store *store, bool repair, struct progress *prog
     }
     if (!repair)
         return 0;
+    TRY(mend_from_copies(store, progress));
     TRY(live_commit(store, COMMIT_SNAPSHOT));
     store->journal.incomplete = false;
     return 0;

@@ -25,7 +25,7 @@ static int verify_blob(struct walker *walker, struct ref ref, size_t needed, boo
     return verifier->unreadable.failed ? -ENOMEM : error;
 }
 
-static int verify_leaf(struct walker *walker, struct ref ref, size_t needed)
+int verifier_leaf(struct walker *walker, struct ref ref, size_t needed)
 {
     return verify_blob(walker, ref, needed, ((struct verifier *)walker)->shallow);
 }
@@ -57,13 +57,12 @@ int verifier_init(struct verifier *verifier, struct blobs *blobs, struct progres
     *verifier = (struct verifier){.walker = {.blobs = blobs,
                                              .enter = enter_node,
                                              .leave = leave_node,
-                                             .leaf = verify_leaf,
+                                             .leaf = verifier_leaf,
                                              .hurt = verifier_count_hurt},
                                   .progress = progress,
                                   .total = blobs_count(blobs),
                                   .buffer = malloc(BLOB_MAX)};
-    blobs_begin_marking(blobs);
-    blobs_end_marking(blobs);
+    blobs_clear_marks(blobs);
     cache_clear(&blobs->cache);
     return verifier->buffer ? 0 : -ENOMEM;
 }

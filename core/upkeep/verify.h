@@ -17,10 +17,11 @@ struct verifier {
 /* After this many hurt paths a walk ends with -E2BIG. */
 #define HURTS_MAX 100000
 
-/* Call verifier_free even after a failure. The walker's `hurt` may then be replaced by one that
- * calls verifier_count_hurt. */
+/* Call verifier_free even after a failure. The walker's `leaf` and `hurt` may then be replaced by
+ * ones that call the last two of these. */
 int verifier_init(struct verifier *verifier, struct blobs *blobs, struct progress *progress);
 void verifier_free(struct verifier *verifier);
+int verifier_leaf(struct walker *walker, struct ref ref, size_t needed);
 int verifier_count_hurt(struct walker *walker, bool directory);
 
 #endif

@@ -67,8 +67,8 @@ static void print_check(const json_t *result, bool repaired)
         : !json_array_size(damage)    ? "all is sound"
                                       : "every save reads whole");
     if (paths)
-        say("To mend an area, write the same bytes again or use --repair --from REMOTE; or load a "
-            "sound checkpoint.");
+        say("To mend an area, copy a good copy of it into the mount and run --repair, or use "
+            "--repair --from REMOTE; or load a sound checkpoint.");
     if (json_array_size(damage) > paths && !repaired)
         say("'tractfs check --repair' rebuilds the store's own files.");
 }

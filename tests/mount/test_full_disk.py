@@ -1,6 +1,7 @@
 """The disk under the store fills up."""
 
 import errno
+import mmap
 import os
 
 import pytest
@@ -136,3 +137,16 @@ def test_statfs_follows_the_disk_under_the_store(disk, mount):
         seen, real = os.statvfs(mount), os.statvfs(disk.path)
         assert seen.f_blocks * seen.f_frsize == real.f_blocks * real.f_frsize
         assert disk.free() - 8 * MIB <= seen.f_bavail * seen.f_frsize <= disk.free()
+
+
+def test_a_save_fails_once_after_mapped_pages_met_a_full_disk(disk, mount, save):
+    write_tree(save, {"tiles": bytes(8 * MIB)})
+    with open(save / "tiles", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        disk.fill(leave=MIB)
+        mapping[:] = noise(8 * MIB)
+        with fails_with("ENOSPC"):
+            mapping.flush()
+    disk.empty()
+    assert "through a mapping" in tractfs("save", save, status=1).stderr
+    assert "tiles" in mount.log()
+    tractfs("save", save)

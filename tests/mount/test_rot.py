@@ -193,3 +193,19 @@ def test_damage_in_the_middle_of_a_crashed_log_is_not_taken_for_a_torn_tail(moun
     files = {f"{step}.area": noise(50_000, step) for step in range(3)}
     assert unreadable_paths(save, files) == ["1.area"]
     assert unreadable_paths(save / ".checkpoints/step-2", files) == ["1.area"]
+
+
+@pytest.mark.parametrize("stride, needs_repair", [(8192, False), (16384, True)],
+                         ids=["padded sectors", "holes"])
+def test_a_copy_heals_an_area_that_was_written_in_pieces(mount, save, stride, needs_repair):
+    with open(save / "region", "xb", 0) as file:
+        for number in range(100):
+            os.pwrite(file.fileno(), noise(6000, number), number * stride)
+    good = (save / "region").read_bytes()
+    mount.stop()
+    for pack in mount.store.path.glob("*.pack"):
+        pack.write_bytes(pack.read_bytes().replace(noise(6000, 50)[100:116], bytes(16)))
+    tractfs("check", mount.start(), status=1)
+    write_tree(save, {"copy": good})
+    tractfs("check", mount, *["--repair"] * needs_repair)
+    assert (mount.remount() / "world/region").read_bytes() == good
