@@ -24,7 +24,7 @@ struct choice {
     struct encoder *encoder;
     struct blobs *blobs;
     struct view data;
-    bool guessing; /* the bases being tried are not known to be its past */
+    bool guessing; /* it is a chunk, and the bases being tried are not known to be its past */
     enum codec codec;
     struct bases bases;
     size_t size; /* of the payload and the bases' keys */
@@ -137,7 +137,7 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
         add_base(choice, &bases, keys[i], count - i - 1);
     TRY(bytes_status(&encoder->dictionary));
     /* A mere likeness must not use up the chain that real edits of this blob will need. */
-    if (choice->guessing && bases.cost > 1)
+    if (choice->guessing && bases.cost > bases.count)
         most = least(most, choice->data.size / 12);
     if (!bases.count || most <= 8 * bases.count)
         return 0;
@@ -165,10 +165,24 @@ static int try_alone(struct choice *choice, size_t most)
     return accept(choice, outcome, CODEC_LZ4, &(struct bases){0});
 }
 
+/* The settled chunk that was written after this one, or 0. The lock is held. */
+static uint32_t next_chunk(const struct blobs *blobs, uint32_t number)
+{
+    for (unsigned skipped = 0; number && skipped <= NODES_SKIPPED; skipped++) {
+        const struct slot *next = table_slot(&blobs->table, ++number);
+        if (!next || next->flags & SLOT_PENDING)
+            return 0;
+        if (!(next->type & RECORD_NODES))
+            return number;
+    }
+    return 0;
+}
+
 /* The blobs that the sketch points at, and the one that followed the chunk before, or its base.
- * Returns whether that chunk was old or like an old one, as in a new copy of an old area. */
-static bool guess_bases(struct choice *choice, const struct pending *pending,
-                        const struct sketch *sketch, struct hint *guess)
+ * If that chunk was old or like an old one, as in a new copy of an old area, `stretch` gets the old
+ * chunks around this place. */
+static void guess_bases(struct choice *choice, const struct pending *pending,
+                        const struct sketch *sketch, struct hint *guess, struct hint *stretch)
 {
     struct blobs *blobs = choice->blobs;
     struct encoder *encoder = choice->encoder;
@@ -176,15 +190,17 @@ static bool guess_bases(struct choice *choice, const struct pending *pending,
     LOCKED(&blobs->lock);
     size_t count = least(similar_find(&blobs->similar, sketch, found), 2);
     uint32_t before = table_find(&blobs->table, pending->hint.follows);
-    if (before == encoder->previous_slot)
+    bool after_delta = before == encoder->previous_slot;
+    if (after_delta)
         before = encoder->previous_base;
-    const struct slot *next = table_slot(&blobs->table, before + 1);
-    for (unsigned skipped = 0;
-         before && next && next->type & RECORD_NODES && skipped < NODES_SKIPPED; skipped++)
-        next = table_slot(&blobs->table, ++before + 1);
-    bool continues = before && next && !(next->flags & SLOT_PENDING);
-    if (continues)
-        found[count++] = (struct resemblance){before + 1, 0};
+    uint32_t next = next_chunk(blobs, before);
+    if (next) {
+        found[count++] = (struct resemblance){next, 0};
+        uint32_t around[] = {after_delta ? before : 0, next, next_chunk(blobs, next)};
+        for (size_t i = 0; i < COUNT_OF(around); i++)
+            if (table_slot(&blobs->table, around[i]))
+                stretch->bases[stretch->base_count++] = table_slot(&blobs->table, around[i])->key;
+    }
     for (size_t i = 0; i < count; i++) {
         const struct slot *slot = table_slot(&blobs->table, found[i].slot);
         bool useful = !i || !found[i].votes || found[0].votes < SKETCH_FEATURES - 1;
@@ -193,7 +209,6 @@ static bool guess_bases(struct choice *choice, const struct pending *pending,
         if (slot && useful && !(slot->type & RECORD_NODES) == !pending->hint.node)
             guess->bases[guess->base_count++] = slot->key;
     }
-    return continues;
 }
 
 static bool is_tiny(const struct choice *choice)
@@ -204,8 +219,9 @@ static bool is_tiny(const struct choice *choice)
 static int try_guesses(struct choice *choice, const struct pending *pending,
                        const struct sketch *sketch)
 {
-    struct hint guess = {0};
-    bool doubtful = !guess_bases(choice, pending, sketch, &guess) && !pending->hint.base_count;
+    struct hint guess = {0}, stretch = {0};
+    guess_bases(choice, pending, sketch, &guess, &stretch);
+    bool doubtful = !stretch.base_count && !pending->hint.base_count;
     if (!guess.base_count || (doubtful && !backoff_allows(&choice->encoder->guessing)))
         return 0;
     /* Any chunk of the same kind is of some help as a dictionary, but that is not worth the time
@@ -214,7 +230,7 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
                                      : choice->size - choice->size / (choice->bases.count ? 16 : 4);
     /* LZ4's table is small, so one right base does better than that base among others. */
     int better = 0;
-    choice->guessing = true;
+    choice->guessing = !pending->hint.node;
     for (size_t i = guess.base_count; i-- && !is_tiny(choice);) {
         int outcome = try_delta(choice, guess.bases + i, 1, least(most, choice->size - 1));
         TRY(outcome);
@@ -222,6 +238,13 @@ static int try_guesses(struct choice *choice, const struct pending *pending,
     }
     if (better && guess.base_count > 1 && choice->size > choice->data.size / 16)
         TRY(try_delta(choice, guess.bases, guess.base_count, choice->size - 1));
+    /* An edit can move a boundary, and the chunk then lies across two old ones. */
+    if (stretch.base_count > 1 && choice->size > choice->data.size / 16) {
+        int outcome =
+            try_delta(choice, stretch.bases, stretch.base_count, least(most, choice->size * 3 / 4));
+        TRY(outcome);
+        better |= outcome;
+    }
     backoff_report(&choice->encoder->guessing, better);
     return 0;
 }

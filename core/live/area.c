@@ -3,11 +3,14 @@
  *
  * A closed area is cut as late as memory allows, because a rename may yet say what it replaces. */
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "core/live/live.h"
 
 #define REWRITE_LIMIT (30 * SECOND)
 #define UNCUT_MAX (16 * MIB)
+#define STEMS_TRIED 2
 
 int area_of(struct node *node, struct area **area)
 {
@@ -53,11 +56,34 @@ void area_update(struct area *area)
     node->area = NULL;
 }
 
+/* A temporary file is often named for the area that it will replace: NAME.tmp, NAME~ or .NAME.x1y2.
+ * Gives that area's bytes, or nothing. */
+static struct content guess_replaced(const struct node *node)
+{
+    char stem[NAME_SIZE];
+    snprintf(stem, sizeof stem, "%s", node->name + (node->name[0] == '.'));
+    for (unsigned tries = 0; node->parent && tries < STEMS_TRIED; tries++) {
+        size_t length = strlen(stem);
+        while (length && !strchr(".~", stem[--length]))
+            continue;
+        stem[length] = '\0';
+        AUTO_NODE struct node *other = NULL;
+        if (!length)
+            break;
+        if (node_child(node->parent, stem, &other) == 0 && S_ISREG(other->entry.mode))
+            return other->entry.content;
+    }
+    return (struct content){0};
+}
+
 /* `past` may be NULL. */
 static int cut(struct area *area, const struct content *past, bool more_to_come)
 {
-    if (!past && area->anew)
-        past = &area->base;
+    struct content guess;
+    if (!past && area->anew && !overlay_is_cut(&area->overlay)) {
+        guess = area->base.size ? area->base : guess_replaced(area->node);
+        past = &guess;
+    }
     TRY(overlay_cut(&area->overlay, &area->node->store->blobs, past, more_to_come));
     area->node->entry.content = area->overlay.stored;
     recount(area);

@@ -14,6 +14,7 @@ from workspace import scratch
 Rows = Iterator[list[str]]
 NOISE_BYTES = 64_000_000
 ZERO_BYTES = 1_000_000_000
+EDITS_IN_A_ROW = 100
 VERSIONS = 200
 EDITS_PER_VERSION = 20
 READ_ROUNDS = 9
@@ -38,14 +39,21 @@ def small_changes(jobs: Jobs, home: Path) -> Rows:
     yield bytes_row("overwrite one 396-byte object in a 3.7 MB area with noise, and save",
                     store.size() - before, 2000)
 
-    before = store.size()
-    with store.mounted():
-        run("cp", areas / "6_7.area", home / "area")
-        jobs("edit", home / "area", 1, 2)
-        run("cp", home / "area", areas / "6_7.area.tmp")
-        run("mv", areas / "6_7.area.tmp", areas / "6_7.area")
-        tractfs("save", store.save, "renamed")
-    yield bytes_row("the same by temporary file and rename", store.size() - before, 2000)
+    costs = []
+    for number in range(EDITS_IN_A_ROW):
+        before = store.size()
+        with store.mounted():
+            run("cp", areas / "6_7.area", home / "area")
+            jobs("edit", home / "area", 1, 2 + number)
+            run("cp", home / "area", areas / "6_7.area.tmp")
+            run("mv", areas / "6_7.area.tmp", areas / "6_7.area")
+            tractfs("save", store.save, f"renamed-{number}")
+        costs.append(store.size() - before)
+    yield bytes_row("the same by temporary file and rename", costs[0], 2000)
+    yield bytes_row(f"the median of {EDITS_IN_A_ROW} such edits of one area in a row",
+                    statistics.median_high(costs), 2000)
+    yield bytes_row(f"the dearest of those; {sum(cost > 2000 for cost in costs)} are over",
+                    max(costs), 2000)
 
     before = store.size()
     with store.mounted():

@@ -64,6 +64,21 @@ TEST(one_changed_object_costs_under_2_kb_however_it_is_written)
     }
 }
 
+TEST(so_does_each_of_many_in_a_temporary_file_that_is_synced_before_its_rename)
+{
+    BENCH(0);
+    fill_noise(area, sizeof area, 1);
+    OK(path_write(bench.store, "w/3_4.area", whole));
+    for (unsigned edit = 0; edit < 25; edit++) {
+        uint64_t before = settled_size(&bench);
+        fill_noise(area + 147000 * edit + 5000, 396, 2 + edit);
+        OK(path_write(bench.store, "w/3_4.area.tmp", whole));
+        OK(store_commit(bench.store, NULL));
+        OK(path_rename(bench.store, "w/3_4.area.tmp", "w/3_4.area", 0));
+        assert_in_range(settled_size(&bench) - before, 396, 2000);
+    }
+}
+
 TEST(a_save_under_a_new_name_finds_its_bases_though_every_chunk_changed)
 {
     BENCH(0);
@@ -249,6 +264,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_changed_object_costs_under_2_kb_however_it_is_written),
+        cmocka_unit_test(so_does_each_of_many_in_a_temporary_file_that_is_synced_before_its_rename),
         cmocka_unit_test(a_save_under_a_new_name_finds_its_bases_though_every_chunk_changed),
         cmocka_unit_test(areas_that_only_resemble_each_other_leave_room_for_deltas_of_their_own),
         cmocka_unit_test(noise_costs_its_size_and_zeros_next_to_nothing),
