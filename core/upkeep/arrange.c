@@ -10,6 +10,16 @@
 /* Features in common that make two blobs versions of each other. */
 #define KIN_VOTES 2
 
+/* An area of fewer blobs than this shares a group with its other versions anyway. */
+#define LARGE_AREA 16
+#define LARGE_AREAS_KEPT 8
+
+/* The blobs that one version of one area brought, in the order of their positions. */
+struct version {
+    struct planned *items;
+    size_t count;
+};
+
 struct arrangement {
     struct plan *plan;
     struct blobs *blobs;
@@ -20,6 +30,9 @@ struct arrangement {
     uint32_t next_place;    /* that no current blob has */
     struct similar similar; /* of the blobs that have places */
     struct bytes sketches;  /* of the area in hand */
+    struct version large[LARGE_AREAS_KEPT]; /* the latest that were placed */
+    size_t large_count;
+    struct compressor compressor;
     uint64_t done;
 };
 
@@ -28,6 +41,7 @@ static void arrangement_free(struct arrangement *arrangement)
     free(arrangement->places);
     similar_destroy(&arrangement->similar);
     bytes_free(&arrangement->sketches);
+    compressor_free(&arrangement->compressor);
 }
 
 static uint64_t spot(const struct planned *planned)
@@ -102,8 +116,7 @@ static uint32_t place_of_kin(const struct arrangement *arrangement, const struct
     return any ? arrangement->places[found[0].slot] - 1 : NO_ANCHOR;
 }
 
-/* Anchors the blobs that one version of one area brought, if enough of them have kin. The rest then
- * go with their neighbours. */
+/* Anchors a version's blobs, if enough of them have kin. The rest then go with their neighbours. */
 static void anchor_by_likeness(struct arrangement *arrangement, struct planned *items, size_t count,
                                size_t enough)
 {
@@ -121,6 +134,62 @@ static void anchor_by_likeness(struct arrangement *arrangement, struct planned *
     }
 }
 
+/* From `at` on, the last blob that starts at or before the position. */
+static size_t item_at(struct version version, size_t at, uint32_t position)
+{
+    while (at + 1 < version.count && version.items[at + 1].position <= position)
+        at++;
+    return at;
+}
+
+static void append_blob(struct arrangement *arrangement, const struct planned *item,
+                        struct bytes *out)
+{
+    struct slot slot;
+    AUTO_BLOB struct blob blob = {0};
+    if (blobs_slot(arrangement->blobs, item->slot, &slot) &&
+        blobs_fetch(arrangement->blobs, slot.key, &blob) == 0)
+        bytes_put(out, blob.data.data, blob.data.size);
+}
+
+/* What the data compresses to, given the other version's blobs at the position. */
+static size_t size_beside(struct arrangement *arrangement, struct view data, struct version other,
+                          uint32_t position)
+{
+    AUTO_BYTES struct bytes dictionary = {0}, packed = {0};
+    size_t first = item_at(other, 0, position);
+    for (size_t i = first; i < first + 2 && i < other.count; i++)
+        append_blob(arrangement, other.items + i, &dictionary);
+    int error =
+        codec_lz4(&arrangement->compressor, bytes_view(&dictionary), data, data.size, &packed);
+    return error ? data.size : packed.size;
+}
+
+/* A change to every record leaves no sketch alike. So try the recent areas of about this length:
+ * in another version, the same place is a much better dictionary than any other place. */
+static void anchor_by_trial(struct arrangement *arrangement, struct version version)
+{
+    const struct planned *middle = version.items + version.count / 2;
+    uint32_t end = version.items[version.count - 1].position;
+    AUTO_BYTES struct bytes sample = {0};
+    append_blob(arrangement, middle, &sample);
+    for (size_t back = 1; sample.size && back <= least(arrangement->large_count, LARGE_AREAS_KEPT);
+         back++) {
+        struct version other =
+            arrangement->large[(arrangement->large_count - back) % LARGE_AREAS_KEPT];
+        uint32_t other_end = other.items[other.count - 1].position;
+        if (greatest(end, other_end) - least(end, other_end) > end / 8 ||
+            size_beside(arrangement, bytes_view(&sample), other, middle->position) * 3 >
+                size_beside(arrangement, bytes_view(&sample), other, middle->position / 2) * 2)
+            continue;
+        for (size_t i = 0, at = 0; i < version.count; i++) {
+            at = item_at(other, at, version.items[i].position);
+            version.items[i].anchor = arrangement->places[other.items[at].slot] - 1;
+        }
+        return;
+    }
+}
+
 static int place_area(struct arrangement *arrangement, struct planned *items, size_t count,
                       bool old)
 {
@@ -131,7 +200,15 @@ static int place_area(struct arrangement *arrangement, struct planned *items, si
     for (size_t i = 0; i < count; i++)
         TRY(take_sketch(arrangement, items[i].slot, sketches + i));
     if (items[0].anchor == NO_ANCHOR)
-        anchor_by_likeness(arrangement, items, count, old ? 1 : count / 2 + 1);
+        anchor_by_likeness(arrangement, items, count, count / 2 + 1);
+    if (items[0].anchor == NO_ANCHOR && count >= LARGE_AREA &&
+        !arrangement->homes[items[count / 2].slot])
+        anchor_by_trial(arrangement, (struct version){items, count});
+    if (items[0].anchor == NO_ANCHOR && old)
+        anchor_by_likeness(arrangement, items, count, 1);
+    if (count >= LARGE_AREA)
+        arrangement->large[arrangement->large_count++ % LARGE_AREAS_KEPT] =
+            (struct version){items, count};
     for (size_t i = 0; i < count; i++) {
         /* Current blobs come first, so for them this is the index. */
         uint32_t own = arrangement->next_place++;

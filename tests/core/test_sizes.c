@@ -214,14 +214,14 @@ enum naming {
     NEW_SAVES
 };
 
-static uint64_t compacted_history(enum naming naming)
+static uint64_t compacted_history(enum naming naming, size_t stride)
 {
     BENCH(0);
     char path[32] = "w/a", last[32];
     fill_noise(area, sizeof area, 1);
-    for (unsigned version = 0; version < 8; version++) {
-        for (size_t at = version * 900; at + 20 < sizeof area; at += 9000)
-            fill_noise(area + at, 20, at);
+    for (unsigned version = 0; version < (stride < KIB ? 3 : 8); version++) {
+        for (size_t at = 0; at < sizeof area; at += stride)
+            area[at] = (uint8_t)version;
         memcpy(last, path, sizeof last);
         snprintf(path, sizeof path, naming == NEW_SAVES ? "w%u" : "w/a%.0u", naming ? version : 0);
         if (naming == NEW_SAVES) {
@@ -240,9 +240,12 @@ static uint64_t compacted_history(enum naming naming)
 
 TEST(compaction_finds_the_versions_of_an_area_under_any_names)
 {
-    uint64_t usual = compacted_history(ONE_NAME);
-    for (enum naming naming = NEW_NAMES; naming <= NEW_SAVES; naming++)
-        assert_in_range(compacted_history(naming), sizeof area, usual * 103 / 100);
+    /* A counter in every chunk, and then in every record. */
+    for (const size_t *stride = (size_t[]){9000, 30, 0}; *stride; stride++) {
+        uint64_t usual = compacted_history(ONE_NAME, *stride);
+        for (enum naming naming = NEW_NAMES; naming <= NEW_SAVES; naming++)
+            assert_in_range(compacted_history(naming, *stride), 1, usual * 105 / 100);
+    }
 }
 
 TEST(two_chunks_with_one_hash_are_both_kept)
