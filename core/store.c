@@ -233,7 +233,7 @@ static int finish(struct store *store, struct fault *fault)
 
 int store_close(struct store *store, struct fault *fault)
 {
-    int error = store->options.read_only ? 0 : finish(store, fault);
+    int error = store->options.read_only || store->journal.incomplete ? 0 : finish(store, fault);
     store_free(store);
     return error;
 }

@@ -50,7 +50,7 @@ struct save {
         int64_t time;       /* of the last; wall */
         pid_t pid, maker;   /* of the last removal, and of the last new name */
         uint64_t last_made; /* its file id */
-        bool doubtful;      /* only that process, and at once, continues the run */
+        bool doubtful;      /* only that thread, and at once, continues the run */
     } removals;
     int lost_write; /* why a mapped page was not stored, until a named checkpoint reports it */
     bool covered;   /* a checkpoint is known to hold next */

@@ -50,8 +50,6 @@ int journal_commit(struct journal *journal, struct view operations)
 
 bool journal_wants_snapshot(const struct journal *journal)
 {
-    if (journal->incomplete)
-        return false;
     return journal->stale ||
            journal->size + journal->unwritten.size > 2 * journal->snapshot_size + MIRROR_SLACK;
 }

@@ -22,8 +22,8 @@ struct journal {
     struct bytes unwritten;       /* frames that the mirrors lack */
     bool stale;                   /* the mirrors take no more frames until they are rewritten */
     bool closed;                  /* the mirrors end by saying that they agree */
-    /* Some operations could not be read, so what seems an orphan may be a lost save's. Until a
-     * repair clears this, no snapshot hides the loss and nothing is reclaimed. */
+    /* Both mirrors and some commits are lost, so what seems an orphan may be a lost save's. Until a
+     * repair clears this, nothing is written. */
     atomic_bool incomplete;
 };
 

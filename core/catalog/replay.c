@@ -197,7 +197,7 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
         return -EIO;
     replay.incomplete |= !replay.founded;
     report(&replay);
-    journal->incomplete = replay.incomplete;
+    journal->incomplete = replay.incomplete && unvouched;
     if (read_only || !journal->stale || journal->incomplete)
         return 0;
     AUTO_BYTES struct bytes snapshot = {0};

@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define STORE_FORMAT 1
+/* Between the names of a save and a machine, in the name of a copy that a pull keeps. */
+#define COPY_MARK ".from-"
 
 enum checkpoint_kind {
     CHECKPOINT_NAMED,     /* by save, mkdir or pin; never thinned */

@@ -10,7 +10,14 @@ int live_writable(struct store *store, struct fault *fault)
 {
     if (health_is_stopped(&store->health, fault))
         return -EROFS;
-    return store->options.read_only ? fail(fault, -EROFS, "%s", fault_reason(-EROFS)) : 0;
+    if (store->options.read_only)
+        return fail(fault, -EROFS, "%s", fault_reason(-EROFS));
+    if (store->journal.incomplete)
+        return fail(
+            fault, -EROFS,
+            "the store takes no changes, because part of its list of saves is lost; restore its "
+            "missing files from a backup, or accept the loss with 'tractfs check --repair'");
+    return 0;
 }
 
 int live_admit(struct store *store, size_t size)

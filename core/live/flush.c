@@ -168,7 +168,7 @@ static void conclude(struct store *store, const struct batch *batch)
 
 int live_commit(struct store *store, enum commit_mode mode)
 {
-    if (store->options.read_only)
+    if (store->options.read_only || store->journal.incomplete)
         return 0;
     LOCKED(&store->lock);
     uint64_t wanted = store->changes;

@@ -203,12 +203,12 @@ void live_tell_node(struct node *node);
 
 /* removals.c: what a tombstone brings back. */
 
-/* Call before the process removes the node's name. */
+/* Call before the thread removes the node's name. */
 int removals_note(struct node *node, pid_t pid);
-/* Whether another process is busy removing names, so that a write to the node ends no run. */
+/* Whether another thread is busy removing names, so that a write to the node ends no run. */
 bool removals_outlast_write(struct node *node, pid_t writer);
 int live_end_removals(struct store *store, struct save *save);
-/* Ends the runs that only a process of this mount could continue. */
+/* Ends the runs that only a thread of this mount could continue. */
 void removals_close(struct store *store);
 
 /* area.c: the state of an area that is open or uncut. */

@@ -4,7 +4,7 @@
 
 /* After this long a further removal begins a new run. */
 #define REMOVAL_PAUSE MINUTE
-/* While removals come faster than this, their process is still at work. */
+/* While removals come faster than this, their thread is still at work. */
 #define BRISK SECOND
 
 int live_end_removals(struct store *store, struct save *save)
@@ -42,7 +42,7 @@ int removals_note(struct node *node, pid_t pid)
             return error == -EIO ? 0 : error;
         TRY(live_record(store,
                         &(struct operation){.type = OP_REMOVALS, .save = save->tree, .number = 1}));
-        /* A process that removes the file it last made, such as a journal, may just be saving. */
+        /* A thread that removes the file it last made, such as a journal, may just be saving. */
         removals->doubtful = node->entry.id == removals->last_made && pid == removals->maker;
     }
     removals->pid = pid;

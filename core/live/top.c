@@ -165,6 +165,33 @@ static int shed_copies(struct store *store, const struct save *save)
     return 0;
 }
 
+static uint64_t last_state(const struct save *save)
+{
+    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
+    return count ? BYTES_ITEMS(&save->lineage, uint64_t)[count - 1] : 0;
+}
+
+/* Whether one is a copy that a pull kept, so that neither's pushed states follow the other's. */
+static bool are_rivals(const struct save *a, const struct save *b)
+{
+    return strstr(a->name, COPY_MARK) || strstr(b->name, COPY_MARK);
+}
+
+/* A save that takes a name follows on from what was pushed under it, but not from a rival that has
+ * only been moved aside. */
+static int take_over(struct store *store, struct save *save, struct save *tombstone)
+{
+    for (size_t i = 1;
+         tombstone && last_state(tombstone) && i < catalog_save_count(&store->catalog); i++) {
+        const struct save *other = catalog_save(&store->catalog, i);
+        if (!other->removed && other != save && last_state(other) == last_state(tombstone) &&
+            are_rivals(save, other) && save != tombstone)
+            TRY(live_record(store,
+                            &(struct operation){.type = OP_SYNCED, .save = tombstone->tree}));
+    }
+    return take_checkpoints(store, save, tombstone, OP_INHERIT);
+}
+
 int top_rename(struct store *store, struct save *save, const char *name)
 {
     TRY(top_require_free(store, name));
@@ -175,8 +202,7 @@ int top_rename(struct store *store, struct save *save, const char *name)
     }
     int error = left ? take_checkpoints(store, left, save, OP_SHARE) : 0;
     if (!error)
-        error =
-            take_checkpoints(store, save, catalog_find(&store->catalog, name, true), OP_INHERIT);
+        error = take_over(store, save, catalog_find(&store->catalog, name, true));
     if (!error)
         error = set_name(store, save, name);
     if (left && error)
@@ -203,8 +229,10 @@ int top_exchange(struct store *store, struct save *a, struct save *b)
 {
     char a_name[NAME_SIZE];
     snprintf(a_name, sizeof a_name, "%s", a->name);
-    TRY(take_checkpoints(store, a, b, OP_SHARE));
-    TRY(take_checkpoints(store, b, a, OP_SHARE));
+    if (!are_rivals(a, b)) {
+        TRY(take_checkpoints(store, a, b, OP_SHARE));
+        TRY(take_checkpoints(store, b, a, OP_SHARE));
+    }
     TRY(set_name(store, a, b->name));
     int error = set_name(store, b, a_name);
     if (error)

@@ -221,9 +221,10 @@ static int require_saves(const struct remote *remote, const struct transfer *tra
     return 0;
 }
 
-/* The head's root, and the checkpoints of its history that the store lacks. */
+/* The head's root, and the checkpoints of its history that the store lacks. Those that it has go to
+ * `held`, in case the head comes to need a save of its own. */
 static int list_entries(struct store *store, const struct remote *remote,
-                        const struct manifest *head, struct bytes *entries)
+                        const struct manifest *head, struct bytes *entries, struct bytes *held)
 {
     LOCKED(&store->lock);
     AUTO(arrival_free) struct arrival arrival = {0};
@@ -233,7 +234,9 @@ static int list_entries(struct store *store, const struct remote *remote,
     bytes_put(entries, &head->root, sizeof head->root);
     for (size_t i = 0; i < BYTES_COUNT(&missing, struct checkpoint); i++)
         bytes_put(entries, &BYTES_ITEMS(&missing, struct checkpoint)[i].root, sizeof(struct entry));
-    return bytes_status(entries);
+    for (size_t i = 0; arrival.save && i < checkpoint_count(arrival.save); i++)
+        bytes_put(held, &checkpoint_of(arrival.save, i)->root, sizeof(struct entry));
+    return held->failed ? -ENOMEM : bytes_status(entries);
 }
 
 static int settle_heads(struct store *store, const struct remote *remote, struct transfer *transfer,
@@ -266,21 +269,24 @@ int transfer_pull(struct store *store, struct transfer *transfer, struct fault *
     AUTO(remote_close) struct remote remote = {0};
     TRY(remote_open(&remote, transfer, fault));
     TRY(require_saves(&remote, transfer, fault));
-    AUTO_BYTES struct bytes heads = {0}, entries = {0}, whole = {0};
+    AUTO_BYTES struct bytes heads = {0}, entries = {0}, held = {0}, whole = {0};
     /* Newest first, so that on a new machine the latest state gets the plain name. */
     for (size_t i = manifest_count(&remote); i--;) {
         const struct manifest *head = manifest_at(&remote, i);
         if (!is_wanted(transfer, head->save.text) || head->superseded)
             continue;
         bytes_put(&heads, &head, sizeof(struct manifest *));
-        TRY(explain(store, heads.failed ? -ENOMEM : list_entries(store, &remote, head, &entries),
+        TRY(explain(store,
+                    heads.failed ? -ENOMEM : list_entries(store, &remote, head, &entries, &held),
                     "pull", head->save.text, fault));
     }
     int waiting = import_blobs(store, &remote, transfer, &entries, &whole, fault);
     if (waiting)
         return waiting < 0 ? waiting : 0;
-    TRY(settle_heads(store, &remote, transfer, &heads, &whole, fault));
     transfer->lost_checkpoints = (entries.size - whole.size) / sizeof(struct entry);
+    bytes_put(&whole, held.data, held.size);
+    TRY(explain(store, bytes_status(&whole), "pull", "the saves", fault));
+    TRY(settle_heads(store, &remote, transfer, &heads, &whole, fault));
     transfer->done = true;
     return explain(store, live_commit(store, COMMIT_MIRROR), "pull", "the saves", fault);
 }

@@ -6,8 +6,7 @@
 #include "core/transfer.h"
 
 #define OBJECT_SIZE_MAX (64 * MIB)
-/* Between the names of a save and a machine, in the name of a copy that a pull keeps. */
-#define COPY_MARK ".from-"
+/* How much of a save's name stands before COPY_MARK. */
 #define COPY_STEM_MAX 160
 
 enum bundle_health {

@@ -107,9 +107,7 @@ static int inspect_files(struct store *store, bool repair, struct progress *prog
     if (!repair)
         return 0;
     TRY(mend_from_copies(store, progress));
-    TRY(live_commit(store, COMMIT_SNAPSHOT));
-    store->journal.incomplete = false;
-    return 0;
+    return live_commit(store, COMMIT_SNAPSHOT);
 }
 
 static int report_files(struct check *check, bool repaired)
@@ -154,8 +152,10 @@ int store_check(struct store *store, bool repair, struct progress *progress, dam
                 void *context, struct checked *checked, struct fault *fault)
 {
     *checked = (struct checked){0};
-    if (repair)
+    if (repair) {
+        store->journal.incomplete = false;
         TRY(live_writable(store, fault));
+    }
     LOCKED(&store->job);
     AUTO(check_free)
     struct check check = {.store = store, .visit = visit, .context = context, .result = checked};

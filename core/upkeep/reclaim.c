@@ -218,11 +218,6 @@ static int run(struct store *store, const struct reclaim_options *options, int64
     if (!dry_run)
         TRY(live_writable(store, fault));
     LOCKED(&store->job);
-    if (store->journal.incomplete)
-        return fail(
-            fault, -EIO,
-            "nothing was reclaimed, because part of the list of saves is lost; restore the store's "
-            "missing files from a backup, or accept the loss with 'tractfs check --repair'");
     AUTO(reclaim_free)
     struct reclaim reclaim = {
         .walker = {.blobs = &store->blobs, .enter = mark_node, .leaf = mark_leaf},
@@ -252,7 +247,7 @@ int64_t store_tidy_due(struct store *store)
 {
     LOCKED(&store->lock);
     const struct catalog *catalog = &store->catalog;
-    if (live_writable(store, NULL) < 0 || store->journal.incomplete)
+    if (live_writable(store, NULL) < 0)
         return NEVER;
     uint64_t bytes = pack_bytes(store), litter = bytes - least(bytes, catalog->swept);
     int64_t now = live_steady(store), due = NEVER;

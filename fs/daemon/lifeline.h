@@ -19,9 +19,10 @@ struct lifeline {
     sem_t held, released;
 };
 
-/* Does what it can for the mount on this directory: some containers offer no way to end one. */
+/* Does what it can for the mount on this directory: some containers offer no way to end one. The
+ * mount must be answering, since PATH may lead into it. */
 void lifeline_start(struct lifeline *lifeline, const char *directory);
-/* Ends the connection, if it is still there. */
+/* Ends the connection, if it is still there. Harmless if it is zeroed. */
 void lifeline_stop(struct lifeline *lifeline);
 
 #endif

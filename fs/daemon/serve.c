@@ -136,11 +136,12 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
     TRY(start_session(server, fault));
     area_cache_init(&server->cache, server->store, &server->pages, server->options.cache / 2,
                     server->options.prefetch, &server->options.juice);
-    struct lifeline lifeline;
-    lifeline_start(&lifeline, server->directory);
+    struct lifeline lifeline = {0};
     int error = loop_start(server->session, &server->loop);
-    if (!error)
+    if (!error) {
+        lifeline_start(&lifeline, server->directory);
         error = host_start(server);
+    }
     if (!error) {
         ready(context);
         wait_for_the_end(server, signals);

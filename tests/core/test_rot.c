@@ -105,7 +105,7 @@ TEST(so_does_a_deleted_file)
     damage_everywhere(DELETE, MIB);
 }
 
-TEST(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)
+TEST(with_part_of_the_catalog_lost_nothing_changes_until_a_repair)
 {
     BENCH(0);
     struct disk *disk = &bench.disk->disk;
@@ -124,10 +124,11 @@ TEST(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair)
     for (unsigned opening = 0; opening < 2; opening++) {
         bench_close(&bench);
         bench_open(&bench);
-        OK(path_write(bench.store, "x/b", view_of_string("b")));
-        FAILS(store_tidy(bench.store, NULL, &reclaimed, NULL), EIO);
+        FAILS(path_write(bench.store, "x/b", view_of_string("b")), EROFS);
+        FAILS(store_tidy(bench.store, NULL, &reclaimed, NULL), EROFS);
     }
     OK(count_damage(bench.store, true));
+    OK(path_write(bench.store, "x/b", view_of_string("b")));
     OK(store_tidy(bench.store, NULL, &reclaimed, NULL));
     assert_holds(bench.store, "x/b", view_of_string("b"));
 }
@@ -150,7 +151,7 @@ int main(void)
         cmocka_unit_test(so_does_a_zeroed_sector),
         cmocka_unit_test(so_does_a_truncated_file),
         cmocka_unit_test(so_does_a_deleted_file),
-        cmocka_unit_test(with_part_of_the_catalog_lost_nothing_is_reclaimed_until_a_repair),
+        cmocka_unit_test(with_part_of_the_catalog_lost_nothing_changes_until_a_repair),
         cmocka_unit_test(a_stray_file_with_a_number_for_a_name_is_not_taken_for_the_last_pack)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -189,3 +189,8 @@ def test_inode32_numbers_are_small_and_unique(mount, save):
     numbers = [path.lstat().st_ino for path in walk(mount)]
     assert len(set(numbers)) == len(numbers) > 10
     assert max(numbers) < 1 << 32
+
+
+def test_a_path_variable_that_leads_into_the_mount_hangs_nothing(new_mount, work, monkeypatch):
+    monkeypatch.setenv("PATH", f"{work}/games/bin:{os.environ['PATH']}")
+    assert os.listdir(new_mount(path=work / "games")) == []

@@ -155,6 +155,24 @@ def test_an_engine_that_rotates_its_directory_does_not_diverge_from_itself(
     assert read_tree(there.path) == read_tree(mount.path)
 
 
+def test_both_sides_of_a_divergence_keep_their_history_and_survive_a_swap(new_mount, remote):
+    first, second, third = new_mount(), new_mount(), new_mount()
+    tractfs("save", write_tree(first / "world", {"player": "base"}), "boss")
+    for words in (("push", first), ("pull", second), ("pull", third)):
+        tractfs(*words, remote)
+    for machine in (first, second):
+        write_tree(machine / "world", {"player": machine.path.name})
+        tractfs("push", machine, remote)
+    tractfs("pull", third, remote)
+    assert [checkpoints(save) for save in third.path.iterdir()] == [["boss"], ["boss"]]
+    [copy] = third.path.glob("world.from-*")
+    run("sh", "-ec", 'mv world mine; mv "$0" world; mv world "$0"; mv mine world', copy.name,
+        cwd=third)
+    tractfs("push", third, remote)
+    tractfs("pull", fresh := new_mount(), remote)
+    assert sorted(read_tree(fresh.path).values()) == [b"mnt1", b"mnt2"]
+
+
 def test_a_pin_reaches_a_machine_that_has_the_checkpoint(mount, save, new_mount, remote):
     there = new_mount()
     tractfs("save", write_tree(save, {"area": "first"}), "first")
