@@ -69,11 +69,13 @@ static int refuse_if_in_use(const char *directory, struct fault *fault)
 static bool warn_of_stragglers(const char *old, const char *directory)
 {
     char users[512];
-    bool any = processes_using(old, true, users, sizeof users);
+    AUTO_FREE char *working = getcwd(NULL, 0);
+    bool others = processes_using(old, true, users, sizeof users);
+    bool any = others || (working && path_is_within(working, old));
     if (any)
-        complain("%s is still the working directory of %s, and what is saved there will not be in "
-                 "%s; restart a game, or cd again in a shell",
-                 old, users, directory);
+        complain("%s is still the working directory of %s, and what is saved there stays there; "
+                 "restart a game, or cd to %s again",
+                 old, others ? users : "your shell", directory);
     return any;
 }
 

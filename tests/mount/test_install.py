@@ -1,4 +1,4 @@
-"""scripts/run, make install, make deb and mount(8). Nothing is installed outside the test's directory."""
+"""scripts/run, make install, make deb and mount(8), all within the test's directory."""
 
 import os
 import re
