@@ -52,7 +52,7 @@ def small_changes(jobs: Jobs, home: Path) -> Rows:
     yield bytes_row("the same by temporary file and rename", costs[0], 2000)
     yield bytes_row(f"the median of {EDITS_IN_A_ROW} such edits of one area in a row",
                     statistics.median_high(costs), 2000)
-    yield bytes_row(f"the dearest of those; {sum(cost > 2000 for cost in costs)} are over",
+    yield bytes_row(f"the dearest of those; {sum(cost > 2000 for cost in costs)} over the limit",
                     max(costs), 2000)
 
     before = store.size()
