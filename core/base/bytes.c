@@ -99,6 +99,11 @@ int view_compare(struct view a, struct view b)
     return order ? order : order_of(a.size, b.size);
 }
 
+int order_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 bool has_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -134,6 +134,13 @@ static inline struct checkpoint *checkpoint_of(const struct save *save, size_t p
     return BYTES_ITEMS(&save->checkpoints, struct checkpoint) + position;
 }
 
+/* The state that it was last pushed or pulled in, or 0. */
+static inline uint64_t save_last_state(const struct save *save)
+{
+    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
+    return count ? BYTES_ITEMS(&save->lineage, uint64_t)[count - 1] : 0;
+}
+
 size_t catalog_checkpoint_total(const struct catalog *catalog);
 
 /* These give NULL if there is none. */

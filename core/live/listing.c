@@ -54,11 +54,6 @@ static int add_extra(struct listing *listing, const char *name)
     return room ? 0 : -ENOMEM;
 }
 
-static int order_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool has_shelf(const struct node *directory)
 {
     return directory->save && directory->kind != NODE_TOP;
@@ -79,7 +74,7 @@ static int restart(struct listing *listing, const struct save *save)
         TRY(add_extra(listing, checkpoint_of(save, i)->name));
     if (has_shelf(directory) && store->options.show_checkpoints)
         TRY(add_extra(listing, CHECKPOINTS_NAME));
-    bytes_sort(&listing->extra, sizeof(char *), order_names);
+    bytes_sort(&listing->extra, sizeof(char *), order_strings);
     return 0;
 }
 

@@ -165,30 +165,31 @@ static int shed_copies(struct store *store, const struct save *save)
     return 0;
 }
 
-static uint64_t last_state(const struct save *save)
-{
-    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
-    return count ? BYTES_ITEMS(&save->lineage, uint64_t)[count - 1] : 0;
-}
-
 /* Whether one is a copy that a pull kept, so that neither's pushed states follow the other's. */
 static bool are_rivals(const struct save *a, const struct save *b)
 {
     return strstr(a->name, COPY_MARK) || strstr(b->name, COPY_MARK);
 }
 
+static bool lives_on_in_rival(const struct catalog *catalog, const struct save *save,
+                              const struct save *tombstone)
+{
+    uint64_t state = save_last_state(tombstone);
+    for (size_t i = 1; state && i < catalog_save_count(catalog); i++) {
+        const struct save *other = catalog_save(catalog, i);
+        if (!other->removed && other != save && save_last_state(other) == state &&
+            are_rivals(save, other))
+            return true;
+    }
+    return false;
+}
+
 /* A save that takes a name follows on from what was pushed under it, but not from a rival that has
  * only been moved aside. */
 static int take_over(struct store *store, struct save *save, struct save *tombstone)
 {
-    for (size_t i = 1;
-         tombstone && last_state(tombstone) && i < catalog_save_count(&store->catalog); i++) {
-        const struct save *other = catalog_save(&store->catalog, i);
-        if (!other->removed && other != save && last_state(other) == last_state(tombstone) &&
-            are_rivals(save, other) && save != tombstone)
-            TRY(live_record(store,
-                            &(struct operation){.type = OP_SYNCED, .save = tombstone->tree}));
-    }
+    if (tombstone && tombstone != save && lives_on_in_rival(&store->catalog, save, tombstone))
+        TRY(live_record(store, &(struct operation){.type = OP_SYNCED, .save = tombstone->tree}));
     return take_checkpoints(store, save, tombstone, OP_INHERIT);
 }
 

@@ -24,11 +24,10 @@ static void arrival_free(struct arrival *arrival)
 
 static int is_unchanged(const struct save *save, const struct bytes *ancestry)
 {
-    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
+    uint64_t state = save_last_state(save);
     int64_t digest;
     TRY(root_digest(&save->root, &digest));
-    return count && digest == save->synced_digest &&
-           states_include(ancestry, BYTES_ITEMS(&save->lineage, uint64_t)[count - 1]);
+    return state && digest == save->synced_digest && states_include(ancestry, state);
 }
 
 /* The lock is held. */

@@ -29,11 +29,10 @@ static void push_free(struct push *push)
 /* Gives the save's present state an id, unless it has not changed since it got one. */
 static int identify(struct store *store, struct save *save, uint64_t *state)
 {
-    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
     int64_t digest;
     TRY(root_digest(&save->root, &digest));
-    *state = count ? BYTES_ITEMS(&save->lineage, uint64_t)[count - 1] : 0;
-    if (count && digest == save->synced_digest)
+    *state = save_last_state(save);
+    if (*state && digest == save->synced_digest)
         return 0;
     *state = hash_short(view_of_string(save->name), *state * 31 + (uint64_t)digest);
     if (store->options.read_only)

@@ -102,11 +102,6 @@ int order_bundles(const void *a, const void *b)
                     (*(const struct bundle *const *)b)->rank);
 }
 
-static int order_lines(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int find_lost(struct remote *remote)
 {
     AUTO_BYTES struct bytes text = {0}, lines = {0};
@@ -116,14 +111,14 @@ static int find_lost(struct remote *remote)
     for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
         bytes_put(&lines, &line, sizeof line);
     TRY(bytes_status(&lines));
-    bytes_sort(&lines, sizeof(char *), order_lines);
+    bytes_sort(&lines, sizeof(char *), order_strings);
     for (size_t i = 0; i < BYTES_COUNT(&remote->bundles, struct bundle); i++) {
         struct bundle *bundle = BYTES_ITEMS(&remote->bundles, struct bundle) + i;
         char line[sizeof(struct name) + 32];
         snprintf(line, sizeof line, "%s;%" PRIu64, object_name(bundle->name, DATA_SUFFIX).text,
                  bundle->size);
         if (!bsearch(&(char *){line}, lines.data, BYTES_COUNT(&lines, char *), sizeof(char *),
-                     order_lines))
+                     order_strings))
             bundle->health = BUNDLE_LOST;
     }
     return 0;
