@@ -62,16 +62,50 @@ static int write_copy_record(struct pairing *pairing, struct replica *replica,
 
 /* A prune keeps superseded states only as parents, so the head of that name has to stand in. */
 static const struct manifest *source_after_prune(const struct remote *remote,
-                                                 const struct replica *replica, size_t stem)
+                                                 const struct replica *replica, size_t stem,
+                                                 struct remote_game **game)
 {
     for (size_t i = 0; i < remote->games.count; i++) {
-        const struct remote_game *game = remote->games.items + i;
-        const struct manifest *head = game_newest_head(game);
-        if (id_set_has(&game->states, replica->state) && !game_has_name(game, replica->name.text) &&
-            strncmp(head->save.text, replica->name.text, stem) == 0)
-            return head;
+        struct remote_game *candidate = remote->games.items + i;
+        const struct manifest *head = game_newest_head(candidate);
+        if (!id_set_has(&candidate->states, replica->state) ||
+            game_has_name(candidate, replica->name.text) ||
+            strncmp(head->save.text, replica->name.text, stem) != 0)
+            continue;
+        *game = candidate;
+        return head;
     }
     return NULL;
+}
+
+uint64_t last_state_in_game(const struct replica *replica, const struct remote_game *game)
+{
+    for (size_t i = replica->lineage.count; i--;)
+        if (id_set_has(&game->states, replica->lineage.items[i]))
+            return replica->lineage.items[i];
+    return 0;
+}
+
+/* Adds the save's own states, and all that the game knows to have come before them. */
+static int add_past_states(const struct replica *replica, const struct remote_game *game,
+                           struct id_set *states)
+{
+    for (size_t i = 0; i < replica->lineage.count; i++)
+        TRY(game_ancestry(game, replica->lineage.items[i], states));
+    return 0;
+}
+
+/* Returns whether a save that is not named like a copy has followed on from the state. */
+static int is_settled(const struct pairing *pairing, const struct remote_game *game, uint64_t state)
+{
+    AUTO_IDS struct id_set past = {0};
+    for (size_t i = 0; i < pairing->replicas.count; i++) {
+        const struct replica *replica = pairing->replicas.items + i;
+        if (!replica->removed && !strstr(replica->name.text, COPY_MARK) &&
+            !replica_property(replica, COPY_PROPERTY).size)
+            TRY(add_past_states(replica, game, &past));
+    }
+    return id_set_has(&past, state);
 }
 
 /* Format 1 marked a copy only by its name, which starts with that of the save that it came from. */
@@ -79,13 +113,23 @@ static int upgrade_copy(struct pairing *pairing, struct replica *replica)
 {
     const char *name = replica->name.text;
     const char *mark = strstr(name, COPY_MARK);
-    struct remote_game *game;
-    const struct manifest *source = mark ? source_of(&pairing->remote, replica, &game) : NULL;
-    if (mark && !source)
-        source = source_after_prune(&pairing->remote, replica, mark - name);
-    if (!source || replica_property(replica, IDENTITY_KEY).size ||
-        strncmp(source->save.text, name, mark - name) != 0)
+    if (!mark || replica_property(replica, IDENTITY_KEY).size)
         return 0;
+
+    size_t stem = mark - name;
+    struct remote_game *game;
+    const struct manifest *source = source_of(&pairing->remote, replica, &game);
+    if (!source)
+        source = source_after_prune(&pairing->remote, replica, stem, &game);
+    if (!source || strncmp(source->save.text, name, stem) != 0)
+        return 0;
+
+    /* A copy that has outlasted its conflict has such a name too, and must stay a plain save. */
+    int settled = is_settled(pairing, game, last_state_in_game(replica, game));
+    TRY(settled);
+    if (settled)
+        return 0;
+
     struct copy_record record = {source->save, replica->name, source->machine, source->time};
     return write_copy_record(pairing, replica, &record);
 }
@@ -218,9 +262,7 @@ int experience_take(struct experience *experience, struct pairing *pairing,
     if (!replica)
         return 0;
     TRY(replica_take_history(pairing->store, replica));
-    for (size_t i = 0; i < replica->lineage.count; i++)
-        TRY(game_ancestry(game, replica->lineage.items[i], &experience->states));
-    return 0;
+    return add_past_states(replica, game, &experience->states);
 }
 
 void experience_free(struct experience *experience)

@@ -51,6 +51,9 @@ struct replica *original_of(const struct pairing *pairing, const struct remote_g
 bool game_is_here(const struct pairing *pairing, const struct remote_game *game);
 /* Whether it is a copy that still has the name that a pull gave it. */
 bool is_untouched_name(const struct replica *copy);
+/* The latest of the save's states that the game has, or 0. Of a copy, the one that it arrived in.
+ */
+uint64_t last_state_in_game(const struct replica *replica, const struct remote_game *game);
 
 /* What one save has had from the remote. */
 struct experience {

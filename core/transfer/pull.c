@@ -238,15 +238,10 @@ static int dismiss_if_settled(struct pairing *pairing, const struct replica *cop
     const struct remote_game *game = role_of(pairing, copy)->game;
     AUTO_EXPERIENCE struct experience experience = {0};
     TRY(experience_take(&experience, pairing, game, original_of(pairing, game)));
-    for (size_t i = copy->lineage.count; i--;) {
-        uint64_t state = copy->lineage.items[i];
-        if (!id_set_has(&game->states, state))
-            continue;
-        if (!id_set_has(&experience.states, state))
-            return 0;
-        return copy_dismiss(pairing->store, copy, copy->changed || state != copy->state);
-    }
-    return 0;
+    uint64_t state = last_state_in_game(copy, game);
+    if (!state || !id_set_has(&experience.states, state))
+        return 0;
+    return copy_dismiss(pairing->store, copy, copy->changed || state != copy->state);
 }
 
 static int finish(struct pairing *pairing)

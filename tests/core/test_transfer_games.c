@@ -61,6 +61,29 @@ static void sync_with(struct bench *bench, struct sim_disk *remote, const char *
     OK(sim_push(bench->store, remote, machine));
 }
 
+/* Leaves each machine with its own "w", and with a copy of the other's. */
+static void diverge(struct bench *desktop, struct bench *deck, struct sim_disk *remote)
+{
+    write_text(desktop->store, "w/slot", "desktop");
+    write_text(deck->store, "w/slot", "deck");
+    sync_with(desktop, remote, "desktop");
+    sync_with(deck, remote, "deck");
+    sync_with(desktop, remote, "desktop");
+    assert_int_equal(conflict_count(desktop) + conflict_count(deck), 2);
+}
+
+/* Resolves the machine's one conflict. Returns the checkpoint that holds the other side. */
+static struct name resolve(struct bench *bench, enum side side)
+{
+    struct conflicts conflicts = {0};
+    struct name kept;
+    OK(conflicts_list(bench->store, &conflicts));
+    assert_int_equal(conflicts.count, 1);
+    OK(conflict_resolve(bench->store, conflicts.items, side, "here", &kept, NULL));
+    free(conflicts.items);
+    return kept;
+}
+
 TEST(one_game_is_one_save_and_two_games_never_are)
 {
     BENCH(0);
@@ -120,16 +143,9 @@ TEST(resolving_on_one_machine_settles_a_conflict_on_both)
 {
     for (enum side side = SIDE_HERE; side <= SIDE_THERE; side++) {
         PAIR();
-        write_text(bench.store, "w/slot", "desktop");
-        write_text(other.store, "w/slot", "deck");
-        sync_with(&bench, remote, "desktop");
-        sync_with(&other, remote, "deck");
-        sync_with(&bench, remote, "desktop");
-        assert_int_equal(conflict_count(&bench) + conflict_count(&other), 2);
+        diverge(&bench, &other, remote);
 
-        struct conflict conflict = {{"w"}, {"w.from-desktop"}, {"desktop"}, 0, 0};
-        struct name kept;
-        OK(conflict_resolve(other.store, &conflict, side, "deck", &kept, NULL));
+        struct name kept = resolve(&other, side);
         char loser[PATH_MAX];
         snprintf(loser, sizeof loser, "w/" CHECKPOINTS_NAME "/%s/slot", kept.text);
         struct bench *machines[] = {&other, &bench, &other, &bench};
@@ -147,20 +163,91 @@ TEST(resolving_on_one_machine_settles_a_conflict_on_both)
 TEST(two_machines_that_resolve_differently_have_a_new_conflict)
 {
     PAIR();
-    write_text(bench.store, "w/slot", "desktop");
-    write_text(other.store, "w/slot", "deck");
-    sync_with(&bench, remote, "desktop");
-    sync_with(&other, remote, "deck");
-    sync_with(&bench, remote, "desktop");
-    struct conflict at_desktop = {{"w"}, {"w.from-deck"}, {"deck"}, 0, 0};
-    struct conflict at_deck = {{"w"}, {"w.from-desktop"}, {"desktop"}, 0, 0};
-    OK(conflict_resolve(bench.store, &at_desktop, SIDE_HERE, "desktop", &(struct name){0}, NULL));
-    OK(conflict_resolve(other.store, &at_deck, SIDE_HERE, "deck", &(struct name){0}, NULL));
+    diverge(&bench, &other, remote);
+    resolve(&bench, SIDE_HERE);
+    resolve(&other, SIDE_HERE);
     sync_with(&bench, remote, "desktop");
     sync_with(&other, remote, "deck");
     sync_with(&bench, remote, "desktop");
     assert_text(&bench, "w/slot", "desktop");
     assert_int_equal(conflict_count(&bench) + conflict_count(&other), 2);
+}
+
+/* Format 1 marked a copy by its name alone. */
+static void make_copy_old(struct bench *bench, const char *copy)
+{
+    OK(property_set(bench->store, copy, COPY_PROPERTY, (struct view){0}, NULL));
+}
+
+TEST(a_copy_of_format_1_is_settled_also_after_a_prune)
+{
+    for (unsigned pushes_first = 0; pushes_first < 2; pushes_first++) {
+        PAIR();
+        diverge(&bench, &other, remote);
+        make_copy_old(&bench, "w.from-deck");
+        make_copy_old(&other, "w.from-desktop");
+        sync_with(&other, remote, "deck");
+        resolve(&other, SIDE_HERE);
+        sync_with(&other, remote, "deck");
+        OK(sim_prune(other.store, remote));
+        if (pushes_first)
+            OK(sim_push(bench.store, remote, "desktop"));
+
+        MACHINE(fresh);
+        struct bench *machines[] = {&bench, &other, &fresh, &bench};
+        for (size_t i = 0; i < COUNT_OF(machines); i++) {
+            sync_with(machines[i], remote, "either");
+            assert_int_equal(conflict_count(machines[i]), 0);
+            assert_false(exists(machines[i], "w.from-desktop"));
+            assert_false(exists(machines[i], "w.from-deck"));
+            assert_text(machines[i], "w/slot", "deck");
+        }
+    }
+}
+
+enum keeping {
+    KEPT_BY_PLAYING,
+    KEPT_BY_RENAMING,
+    KEPT_BY_UNDELETING,
+    KEEPINGS
+};
+
+/* Its name still looks like that of a copy of format 1. */
+static void check_kept_copy(enum keeping keeping, bool prunes)
+{
+    PAIR();
+    diverge(&bench, &other, remote);
+    const char *name = keeping == KEPT_BY_RENAMING ? "w.from-deck-kept" : "w.from-deck";
+    if (keeping == KEPT_BY_PLAYING)
+        write_text(bench.store, "w.from-deck/more", "played on");
+    if (keeping == KEPT_BY_RENAMING)
+        OK(path_rename(bench.store, "w.from-deck", name, 0));
+
+    resolve(&other, SIDE_THERE);
+    sync_with(&other, remote, "deck");
+    if (prunes)
+        OK(sim_prune(other.store, remote));
+    OK(sim_pull(bench.store, remote));
+    if (keeping == KEPT_BY_UNDELETING)
+        OK(save_undelete(bench.store, name, NULL, NULL));
+
+    char slot[PATH_MAX];
+    snprintf(slot, sizeof slot, "%s/slot", name);
+    struct bench *machines[] = {&bench, &other, &bench, &other};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        sync_with(machines[i], remote, "either");
+        assert_int_equal(conflict_count(machines[i]), 0);
+        assert_text(machines[i], slot, "deck");
+        assert_text(machines[i], "w/slot", "desktop");
+    }
+}
+
+TEST(a_copy_that_outlasts_its_conflict_is_a_save_like_any_other)
+{
+    for (enum keeping keeping = 0; keeping < KEEPINGS; keeping++) {
+        check_kept_copy(keeping, false);
+        check_kept_copy(keeping, true);
+    }
 }
 
 TEST(writing_the_same_bytes_again_is_no_conflict)
@@ -300,6 +387,8 @@ int main(void)
         cmocka_unit_test(a_plain_save_is_not_taken_for_a_game_that_has_its_name_elsewhere),
         cmocka_unit_test(resolving_on_one_machine_settles_a_conflict_on_both),
         cmocka_unit_test(two_machines_that_resolve_differently_have_a_new_conflict),
+        cmocka_unit_test(a_copy_of_format_1_is_settled_also_after_a_prune),
+        cmocka_unit_test(a_copy_that_outlasts_its_conflict_is_a_save_like_any_other),
         cmocka_unit_test(writing_the_same_bytes_again_is_no_conflict),
         cmocka_unit_test(a_replaced_checkpoint_gives_up_its_name_everywhere),
         cmocka_unit_test(two_machines_that_give_a_checkpoint_one_name_keep_both),
