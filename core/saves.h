@@ -7,6 +7,7 @@
 #include <linux/limits.h>
 #include <sys/stat.h>
 
+#include "core/base/progress.h"
 #include "core/catalog/terms.h"
 #include "core/store.h"
 
@@ -75,8 +76,8 @@ struct loaded {
 
 enum {
     LOAD_DISCARDS = 1 << 0, /* keeps no undo checkpoint */
-    LOAD_IS_BARE = 1 << 2,  /* the user named no checkpoint, and may not know which prev is */
-    LOAD_UNDOES = 1 << 1    /* takes back the last load, and removes a path that was not there */
+    LOAD_UNDOES = 1 << 1,   /* takes back the last load, and removes a path that was not there */
+    LOAD_IS_BARE = 1 << 2   /* the user named no checkpoint, and may not know which prev is */
 };
 
 /* Makes next, or the path in it, equal the checkpoint; NULL means prev here. Loading a path does
@@ -145,13 +146,14 @@ int save_diff(struct store *store, const struct state *before, const struct stat
 struct history_item {
     struct checkpoint_info checkpoint; /* the name is empty for next */
     struct path_info info;
-    bool changed; /* the bytes or the type differ from those in the item before */
+    bool changed; /* from the item before: in type, version or bytes, or in anything below */
     bool damaged; /* the path could not be looked up here */
 };
 
-/* Appends a struct history_item for the path in each checkpoint, oldest first, then for next. */
-int save_history(struct store *store, const char *save, const char *path, struct bytes *items,
-                 struct fault *fault);
+/* Appends a struct history_item for the state's path in each checkpoint of its save, oldest first,
+ * and then in next. */
+int save_versions(struct store *store, const struct state *state, struct progress *progress,
+                  struct bytes *items, struct fault *fault);
 
 /* In all of these a NULL save is the store. */
 

@@ -174,8 +174,7 @@ int tracked_discard(struct store *store, const char *name)
         return 0;
     TRY(live_writable(store, NULL));
     TRY(top_remove(store, save, false));
-    live_tell_name(node_top(store), name);
-    live_tell_node(node_top(store));
+    tell_top(store, name);
     return catalog_forget_save(live_catalog(store), save);
 }
 

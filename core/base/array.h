@@ -1,5 +1,5 @@
-/* Growing a typed array: any struct with a pointer `items` and a size_t `count`. Zeroed is empty,
- * and free(items) ends it. */
+/* Growing and searching arrays. A typed array is any struct with a pointer `items` and a size_t
+ * `count`. Zeroed is empty, and free(items) ends it. */
 #ifndef TRACTFS_ARRAY_H
 #define TRACTFS_ARRAY_H
 
@@ -28,5 +28,22 @@ static inline int array_append(void *items, size_t *count, const void *item, siz
     ((void)sizeof((array)->items == (item)),                                                       \
      array_append(&(array)->items, &(array)->count, (item), sizeof *(array)->items))
 /* NOLINTEND(bugprone-sizeof-expression) */
+
+/* The position of the first item that is not before the key, or `count`. The items are sorted, and
+ * `order` compares the key with one of them, as for bsearch. */
+static inline size_t array_lower_bound(const void *key, const void *items, size_t count,
+                                       size_t size, int (*order)(const void *key, const void *item))
+{
+    size_t low = 0;
+    size_t high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (order(key, (const char *)items + middle * size) > 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 #endif

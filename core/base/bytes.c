@@ -18,6 +18,7 @@ uint8_t *bytes_room(struct bytes *bytes, size_t size)
         return NULL;
     if (!bytes->data || size > bytes->capacity - bytes->size) {
         size_t capacity = greatest(bytes->size + size, bytes->capacity + bytes->capacity / 2 + 128);
+        /* Past that size, the sum above may have wrapped around. */
         uint8_t *data = size < SIZE_MAX / 4 ? realloc(bytes->data, capacity) : NULL;
         if (!data) {
             bytes->failed = true;
@@ -45,7 +46,9 @@ void bytes_rewind(struct bytes *bytes, size_t size)
 
 void bytes_put(struct bytes *bytes, const void *data, size_t size)
 {
-    void *room = size ? bytes_extend(bytes, size) : NULL;
+    if (!size)
+        return;
+    void *room = bytes_extend(bytes, size);
     if (room)
         memcpy(room, data, size);
 }
@@ -111,7 +114,10 @@ bool has_prefix(const char *text, const char *prefix)
 
 bool view_is_zeros(struct view view)
 {
-    return !view.size || (!view.data[0] && memcmp(view.data, view.data + 1, view.size - 1) == 0);
+    if (!view.size)
+        return true;
+    /* The first is 0, and each of the others equals the one before it. */
+    return view.data[0] == 0 && memcmp(view.data, view.data + 1, view.size - 1) == 0;
 }
 
 struct view reader_take(struct reader *reader, uint64_t size)
@@ -143,6 +149,7 @@ uint64_t reader_varint(struct reader *reader, uint64_t most)
         if (byte < 0x80) {
             reader->rest.data += i + 1;
             reader->rest.size -= i + 1;
+            /* The tenth byte has room for only the 64th bit. */
             bool fits = i < VARINT_MAX - 1 || byte <= 1;
             return reader_require(reader, fits && value <= most) ? value : 0;
         }

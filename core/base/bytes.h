@@ -43,6 +43,7 @@ void bytes_rewind(struct bytes *bytes, size_t size);
 void bytes_put(struct bytes *bytes, const void *data, size_t size);
 void bytes_put_fixed(struct bytes *bytes, uint64_t value, size_t width);
 void bytes_put_varint(struct bytes *bytes, uint64_t value);
+/* A varint of 0, -1, 1, -2 and so on as 0, 1, 2, 3. */
 void bytes_put_signed(struct bytes *bytes, int64_t value);
 /* A varint length, then the bytes. */
 void bytes_put_view(struct bytes *bytes, struct view view);
@@ -105,9 +106,21 @@ static inline uint64_t greatest(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* -1, 0 or 1, as a is below, at or above b. */
 static inline int order_of(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
+}
+
+/* For sorting and searching items that are such numbers, or start with one. */
+static inline int order_uint32(const void *a, const void *b)
+{
+    return order_of(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static inline int order_uint64(const void *a, const void *b)
+{
+    return order_of(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 #endif

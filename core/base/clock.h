@@ -21,8 +21,13 @@ extern const struct clock system_clock;
 
 static inline struct timespec clock_timespec(int64_t time)
 {
-    int64_t rest = time % SECOND;
-    return (struct timespec){time / SECOND - (rest < 0), rest < 0 ? rest + SECOND : rest};
+    struct timespec split = {time / SECOND, time % SECOND};
+    /* Division rounds towards 0, and the nanoseconds must not be negative. */
+    if (split.tv_nsec < 0) {
+        split.tv_sec--;
+        split.tv_nsec += SECOND;
+    }
+    return split;
 }
 
 static inline int64_t steady_now(void)

@@ -16,6 +16,12 @@ static inline bool is_damage(int error)
     return error == -ECORRUPT || error == -EIO;
 }
 
+/* For work that passes over damage: 0 for that, and any other result as it is. */
+static inline int unless_damage(int result)
+{
+    return is_damage(result) ? 0 : result;
+}
+
 struct fault {
     char text[1024];
 };

@@ -11,16 +11,7 @@ void id_set_free(struct id_set *set)
 /* Where the id is, or would go. */
 static size_t position_of(const struct id_set *set, uint64_t id)
 {
-    size_t low = 0;
-    size_t high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle] < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_lower_bound(&id, set->items, set->count, sizeof id, order_uint64);
 }
 
 bool id_set_has(const struct id_set *set, uint64_t id)

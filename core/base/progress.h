@@ -15,7 +15,9 @@ struct progress {
 static inline int progress_report(struct progress *progress, const char *phase, uint64_t done,
                                   uint64_t total)
 {
-    return !progress || progress->report(progress, phase, done, total) ? 0 : -ECANCELED;
+    if (progress && !progress->report(progress, phase, done, total))
+        return -ECANCELED;
+    return 0;
 }
 
 #endif

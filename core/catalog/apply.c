@@ -28,6 +28,7 @@ static int rename_to(char **name, struct view new_name)
     return 0;
 }
 
+/* Makes sure that none of these tree ids is given out again. */
 static int use_trees(struct catalog *catalog, uint64_t first, uint64_t count)
 {
     if (first > TREE_ID_MAX || first + count > TREE_ID_MAX)
@@ -36,6 +37,7 @@ static int use_trees(struct catalog *catalog, uint64_t first, uint64_t count)
     return 0;
 }
 
+/* The root is gone, so up to its size in the packs may now be orphans. */
 static void count_as_garbage(struct catalog *catalog, const struct entry *root)
 {
     catalog->swept -= least(catalog->swept, root->content.size);
@@ -46,6 +48,7 @@ static int add_save(struct catalog *catalog, const struct operation *operation)
     size_t count = catalog_save_count(catalog);
     if (count && catalog_save(catalog, count - 1)->tree >= operation->save)
         return -ECORRUPT;
+    /* The second is for its frozen view. */
     TRY(use_trees(catalog, operation->save, 2));
     TRY(save_new(catalog, operation));
     catalog->names_changed = operation->time;
@@ -66,8 +69,10 @@ static void forget_save(struct catalog *catalog, struct save *save)
 static void insert_in_order(struct save *save, struct checkpoint checkpoint)
 {
     struct checkpoint *slot = bytes_extend(&save->checkpoints, sizeof checkpoint);
-    for (; slot > checkpoint_of(save, 0) && slot[-1].sequence > checkpoint.sequence; slot--)
+    while (slot > checkpoint_of(save, 0) && slot[-1].sequence > checkpoint.sequence) {
         slot[0] = slot[-1];
+        slot--;
+    }
     *slot = checkpoint;
 }
 
@@ -80,8 +85,9 @@ static int add_checkpoint(struct catalog *catalog, struct save *save,
                                .kind = operation->kind,
                                .sequence = operation->sequence,
                                .time = operation->sequence,
-                               .root =
-                                   operation->type == OP_CHECKPOINT ? operation->root : save->root};
+                               .root = operation->root};
+    if (operation->type == OP_CHECKPOINT_ROOT)
+        added.root = save->root;
     TRY(rename_to(&added.name, operation->name));
     insert_in_order(save, added);
     return 0;
@@ -182,6 +188,7 @@ static int merge_checkpoints(struct save *save, const struct save *source, uint3
         struct checkpoint next = from_source ? *theirs : *ours;
         if (from_source && first_tree)
             next.tree = first_tree + taken;
+        /* A save with no prev of its own takes the source's. */
         if ((from_source || same) && !save->prev && theirs->tree == source->prev)
             prev = next.tree;
         if (!from_source)
@@ -211,22 +218,27 @@ static int add_to_lineage(struct save *save, uint64_t state, int64_t digest)
     } else {
         bytes_free(lineage);
     }
-    if (BYTES_COUNT(lineage, uint64_t) > LINEAGE_MAX)
+    if (lineage_count(save) > LINEAGE_MAX)
         remove_item(lineage, lineage->data, sizeof state);
     save->synced_digest = digest;
     return 0;
 }
 
-/* Without it a pull would only keep the save twice, so a lack of memory is no failure. */
+static void remove_from_lineage(struct save *save, uint64_t state)
+{
+    uint64_t *states = BYTES_ITEMS(&save->lineage, uint64_t);
+    for (size_t i = lineage_count(save); i--;)
+        if (states[i] == state)
+            remove_item(&save->lineage, states + i, sizeof state);
+}
+
+/* The source's states become the save's latest. Without them a pull would only keep the save twice,
+ * so a lack of memory is no failure. */
 static void pass_lineage_on(struct save *save, const struct save *source)
 {
-    const uint64_t *states = BYTES_ITEMS(&source->lineage, uint64_t);
-    for (size_t i = 0; i < BYTES_COUNT(&source->lineage, uint64_t); i++) {
-        for (size_t at = BYTES_COUNT(&save->lineage, uint64_t); at--;)
-            if (BYTES_ITEMS(&save->lineage, uint64_t)[at] == states[i])
-                remove_item(&save->lineage, BYTES_ITEMS(&save->lineage, uint64_t) + at,
-                            sizeof *states);
-        add_to_lineage(save, states[i], source->synced_digest);
+    for (size_t i = 0; i < lineage_count(source); i++) {
+        remove_from_lineage(save, lineage_state(source, i));
+        add_to_lineage(save, lineage_state(source, i), source->synced_digest);
     }
 }
 
@@ -317,7 +329,9 @@ static int apply_to_save(struct catalog *catalog, const struct operation *operat
     case OP_PROPERTY:
         return properties_set(&save->properties, operation->key, operation->value);
     default:
-        return save->tree == TOP_TREE ? -ECORRUPT : apply_to_named_save(catalog, save, operation);
+        if (save->tree == TOP_TREE)
+            return -ECORRUPT;
+        return apply_to_named_save(catalog, save, operation);
     }
 }
 

@@ -116,6 +116,7 @@ int save_new(struct catalog *catalog, const struct operation *operation)
 {
     AUTO_FREE struct save *save = calloc(1, sizeof *save + catalog->extra_size);
     AUTO_FREE char *name = name_duplicate(operation->name);
+    /* An earlier lack of memory must not fail this one too. */
     bytes_rewind(&catalog->saves, catalog->saves.size);
     if (!save || !name || !bytes_room(&catalog->saves, sizeof(struct save *)))
         return -ENOMEM;
@@ -123,7 +124,8 @@ int save_new(struct catalog *catalog, const struct operation *operation)
     save->name = TAKE(name);
     save->time = operation->time;
     save->root = operation->root;
-    bytes_put(&catalog->saves, &(struct save *){TAKE(save)}, sizeof(struct save *));
+    struct save *added = TAKE(save);
+    bytes_put(&catalog->saves, &added, sizeof(struct save *));
     return 0;
 }
 
@@ -143,7 +145,7 @@ void catalog_reset(struct catalog *catalog)
         save_free(catalog_save(catalog, catalog_save_count(catalog) - 1));
         catalog->saves.size -= sizeof(struct save *);
     }
-    bytes_free(&catalog_save(catalog, 0)->properties);
+    bytes_free(&catalog_top(catalog)->properties);
     memcpy(catalog->settings, default_settings, sizeof default_settings);
 }
 

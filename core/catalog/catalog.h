@@ -17,6 +17,7 @@
 #define TOP_TREE 0
 /* In a whole store; beyond it catalog_share_history gives -EMLINK. */
 #define CHECKPOINTS_MAX 250000
+/* In the year 2152. It leaves room to add long intervals to any stored time. */
 #define CATALOG_TIME_MAX (INT64_MAX / 8 * 5)
 /* In each tree these file ids are taken. */
 enum {
@@ -83,6 +84,8 @@ int catalog_replay(struct catalog *catalog, struct view operations);
 int catalog_snapshot(const struct catalog *catalog, struct bytes *operations);
 /* Whether these stored operations are such a snapshot. */
 bool catalog_is_snapshot(struct view operations);
+/* As entry_decode, for the root of a save or a checkpoint, which has to be a directory. */
+void root_decode(struct reader *reader, struct entry *root);
 
 static inline size_t catalog_save_count(const struct catalog *catalog)
 {
@@ -93,6 +96,11 @@ static inline size_t catalog_save_count(const struct catalog *catalog)
 static inline struct save *catalog_save(const struct catalog *catalog, size_t position)
 {
     return BYTES_ITEMS(&catalog->saves, struct save *)[position];
+}
+
+static inline struct save *catalog_top(const struct catalog *catalog)
+{
+    return catalog_save(catalog, 0);
 }
 
 static inline size_t checkpoint_count(const struct save *save)
@@ -116,11 +124,21 @@ static inline struct checkpoint *dropped_of(const struct save *save, size_t posi
     return BYTES_ITEMS(&save->dropped, struct checkpoint) + position;
 }
 
+static inline size_t lineage_count(const struct save *save)
+{
+    return BYTES_COUNT(&save->lineage, uint64_t);
+}
+
+static inline uint64_t lineage_state(const struct save *save, size_t position)
+{
+    return BYTES_ITEMS(&save->lineage, uint64_t)[position];
+}
+
 /* The state that it was last pushed or pulled in, or 0. */
 static inline uint64_t save_last_state(const struct save *save)
 {
-    size_t count = BYTES_COUNT(&save->lineage, uint64_t);
-    return count ? BYTES_ITEMS(&save->lineage, uint64_t)[count - 1] : 0;
+    size_t count = lineage_count(save);
+    return count ? lineage_state(save, count - 1) : 0;
 }
 
 /* Empty if there is none. Valid until the save's properties next change. */

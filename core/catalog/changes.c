@@ -14,7 +14,9 @@ static int change(struct catalog *catalog, const struct operation *operation)
 {
     size_t before = catalog->pending.size;
     operation_encode(&catalog->pending, operation);
-    int error = catalog->pending.failed ? -ENOMEM : operation_apply(catalog, operation);
+    int error = bytes_status(&catalog->pending);
+    if (!error)
+        error = operation_apply(catalog, operation);
     if (error) {
         bytes_rewind(&catalog->pending, before);
         return error;

@@ -33,9 +33,11 @@ static void put_frame(const struct journal *journal, struct bytes *bytes, uint64
     bytes_put_varint(bytes, journal->end.pack);
     bytes_put_varint(bytes, journal->end.offset);
     bytes_put_view(bytes, bytes_view(&marked));
-    if (!bytes->failed)
-        bytes_put_fixed(bytes,
-                        checksum((struct view){bytes->data + at, bytes->size - at}, start + at), 4);
+    if (bytes->failed)
+        return;
+    /* Its offset is the seed, so that a frame is sound nowhere else. */
+    struct view frame = {bytes->data + at, bytes->size - at};
+    bytes_put_fixed(bytes, checksum(frame, start + at), 4);
 }
 
 static void add_frame(struct journal *journal, enum frame_kind kind, struct view operations)
@@ -67,6 +69,8 @@ bool journal_wants_snapshot(const struct journal *journal)
            journal->size + journal->unwritten.size > 2 * journal->snapshot_size + MIRROR_SLACK;
 }
 
+/* A lack of room or memory leaves the mirrors for a later rewrite. Anything else stops the store.
+ */
 static int give_up(struct journal *journal, const char *action, const char *file, int error)
 {
     journal->stale = true;
@@ -111,8 +115,10 @@ int journal_rewrite(struct journal *journal, struct view snapshot)
     for (size_t i = 0; i < MIRRORS; i++)
         TRY(replace_mirror(journal, mirror_names[i], &contents));
     TRY(sync_mirror_names(journal));
-    journal->size = journal->snapshot_size = contents.size;
-    journal->stale = journal->closed = false;
+    journal->size = contents.size;
+    journal->snapshot_size = contents.size;
+    journal->stale = false;
+    journal->closed = false;
     bytes_free(&journal->unwritten);
     return 0;
 }
@@ -139,11 +145,14 @@ static int move_format_on(struct journal *journal)
 static int lengthen(struct journal *journal, const char *name, bool sync)
 {
     struct disk *disk = journal->packs->disk;
-    int file = disk->open(disk, name, DISK_UPDATE), error;
-    if (file == -ENOENT)
+    int file = disk->open(disk, name, DISK_UPDATE);
+    if (file == -ENOENT) {
         journal->stale = true;
+        return 0;
+    }
     if (file < 0)
-        return file == -ENOENT ? 0 : give_up(journal, "open", name, file);
+        return give_up(journal, "open", name, file);
+    int error;
     WITH_RESERVE(journal->packs->reserve, journal->unwritten.size, error,
                  disk->write(disk, file, bytes_view(&journal->unwritten), journal->size));
     if (!error && sync)

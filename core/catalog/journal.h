@@ -50,6 +50,8 @@ int journal_mirror(struct journal *journal);
 /* Makes the mirrors durable, then has each say so: from then on a difference is damage. */
 int journal_close(struct journal *journal);
 
+/* What journal.c and replay.c share: the bytes of a mirror. */
+
 enum frame_kind {
     FRAME_SNAPSHOT,
     FRAME_COMMIT,

@@ -27,6 +27,7 @@ enum operation_type {
     OP_SYNCED,
     OP_DROP,
     OP_UNDELETE,
+    OP_MANDATORY_TYPES,
 
     /* From here on an operation is stored with its length, and a reader skips an unknown one. */
     OP_FIRST_IGNORABLE = 0x80,

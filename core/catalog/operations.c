@@ -109,7 +109,7 @@ static struct view take_name(struct reader *reader)
     return name;
 }
 
-static void take_root(struct reader *reader, struct entry *root)
+void root_decode(struct reader *reader, struct entry *root)
 {
     entry_decode(reader, root);
     reader_require(reader, S_ISDIR(root->mode));
@@ -137,7 +137,7 @@ static void take_field(struct reader *reader, enum field field, struct operation
     case NAME:          operation->name = take_name(reader); break;
     case KEY:           operation->key = reader_view(reader, PROPERTY_KEY_MAX); break;
     case VALUE:         operation->value = reader_view(reader, PROPERTY_VALUE_MAX); break;
-    case ROOT:          take_root(reader, &operation->root); break;
+    case ROOT:          root_decode(reader, &operation->root); break;
     case END:           break;
     }
 }
@@ -174,8 +174,10 @@ static int decode(struct reader *reader, struct operation *operation)
 {
     unsigned type = reader_fixed(reader, 1);
     *operation = (struct operation){.type = type};
+    if (type < OP_MANDATORY_TYPES)
+        return take_fields(reader, operation) ? 1 : -ECORRUPT;
     if (type < OP_FIRST_IGNORABLE)
-        return type <= OP_UNDELETE && take_fields(reader, operation) ? 1 : -ECORRUPT;
+        return -ECORRUPT;
     struct reader body = reader_of(reader_view(reader, SIZE_MAX));
     if (reader->failed)
         return -ECORRUPT;
@@ -191,7 +193,9 @@ int catalog_replay(struct catalog *catalog, struct view operations)
         struct operation operation;
         int known = decode(&reader, &operation);
         TRY(known);
-        int error = known ? operation_apply(catalog, &operation) : 0;
+        if (!known)
+            continue;
+        int error = operation_apply(catalog, &operation);
         if (error == -ENOMEM)
             return error;
         if (error)

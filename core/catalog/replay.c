@@ -50,8 +50,11 @@ static bool next_frame(const struct mirror *mirror, size_t *at, struct mirror_fr
     frame->operations = reader_view(&reader, MIRROR_SIZE_MAX);
     struct view checked = {rest.data, rest.size - reader.rest.size};
     uint32_t check = reader_fixed(&reader, 4);
-    if (reader.failed || check != checksum(checked, *at) ||
-        (frame->kind == FRAME_SNAPSHOT) != (*at == MIRROR_HEADER_SIZE))
+    if (reader.failed || check != checksum(checked, *at))
+        return false;
+    /* The first frame is a snapshot, and no other is. */
+    bool is_first = *at == MIRROR_HEADER_SIZE;
+    if (is_first != (frame->kind == FRAME_SNAPSHOT))
         return false;
     *at += checked.size + 4;
     return true;
@@ -61,11 +64,15 @@ static int survey(struct disk *disk, const char *name, struct mirror *mirror)
 {
     int error = disk_read_file(disk, name, MIRROR_SIZE_MAX, &mirror->contents);
     mirror->present = error != -ENOENT;
+    /* These say nothing about the file. Any other failure only leaves this mirror unsound. */
+    if (error == -ENOMEM || error == -EACCES || error == -EMFILE)
+        return error;
     if (error)
-        return error == -ENOMEM || error == -EACCES || error == -EMFILE ? error : 0;
+        return 0;
     struct reader reader = reader_of(bytes_view(&mirror->contents));
     struct view magic = reader_take(&reader, MIRROR_MAGIC_SIZE);
-    uint32_t format = reader_fixed(&reader, 4), check = reader_fixed(&reader, 4);
+    uint32_t format = reader_fixed(&reader, 4);
+    uint32_t check = reader_fixed(&reader, 4);
     if (reader.failed || memcmp(magic.data, MIRROR_MAGIC, MIRROR_MAGIC_SIZE) != 0 ||
         check != checksum((struct view){magic.data, MIRROR_MAGIC_SIZE + 4}, 0))
         return 0;
@@ -113,6 +120,7 @@ static int visit_commit(struct log_visitor *visitor, struct view payload, struct
     uint64_t sequence = reader_varint(&reader, INT64_MAX);
     if (sequence <= journal->sequence)
         return 0;
+    /* The very first commit follows an empty catalog, which needs no snapshot. */
     replay->founded |= sequence == 1;
     replay->incomplete |= sequence != journal->sequence + 1;
     journal->sequence = sequence;
@@ -148,7 +156,8 @@ static void report(const struct replay *replay)
     struct health *health = replay->journal->packs->health;
     for (size_t i = 0; i < MIRRORS; i++) {
         const struct mirror *mirror = &replay->mirrors[i];
-        if (!mirror->sound || mirror->last.sequence < replay->mirrors[!i].agreed)
+        const struct mirror *other = &replay->mirrors[MIRRORS - 1 - i];
+        if (!mirror->sound || mirror->last.sequence < other->agreed)
             health_note(health, mirror_names[i],
                         mirror->present ? "it is damaged" : "it is missing");
     }
@@ -162,6 +171,7 @@ bool journal_is_store_file(const char *name)
            strcmp(name, pack_name(strtoul(name, NULL, 10)).text) == 0;
 }
 
+/* Ends the listing with -EEXIST. */
 static int spot_pack(void *context, const char *name)
 {
     (void)context;
@@ -180,13 +190,16 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
                             .format = format};
     for (size_t i = 0; i < MIRRORS; i++) {
         TRY(survey(disk, mirror_names[i], &replay.mirrors[i]));
-        if ((*format = replay.mirrors[i].format) > STORE_FORMAT)
+        *format = replay.mirrors[i].format;
+        if (*format > STORE_FORMAT)
             return -EPROTONOSUPPORT;
     }
     if (!replay.mirrors[0].present && !replay.mirrors[1].present) {
         int found = disk->list(disk, spot_pack, NULL);
+        if (!found)
+            return -EMEDIUMTYPE;
         if (found != -EEXIST)
-            return found ? found : -EMEDIUMTYPE;
+            return found;
     }
     TRY(adopt_mirror(&replay));
     /* With no mirror to say how far the log was synced, nothing in it may be cut off. */
@@ -204,5 +217,6 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
     int error = catalog_snapshot(catalog, &snapshot);
     if (!error)
         error = journal_rewrite(journal, bytes_view(&snapshot));
+    /* A store on a full disk still opens, and its mirrors stay stale. */
     return error == -ENOSPC ? 0 : error;
 }

@@ -15,7 +15,7 @@ uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
 {
     struct view stored = save_property(save, keys[setting]);
     if (!stored.size)
-        stored = save_property(catalog_save(catalog, 0), keys[setting]);
+        stored = save_property(catalog_top(catalog), keys[setting]);
     struct reader reader = reader_of(stored);
     uint64_t value = reader_varint(&reader, UINT64_MAX);
     return reader.failed ? catalog->settings[setting] : value;
@@ -33,7 +33,7 @@ bool catalog_has_schedule(const struct catalog *catalog, const struct save *save
 {
     for (enum setting setting = 0; setting < SCHEDULE_SETTINGS; setting++)
         if (catalog_setting_is_set(catalog, save, setting) ||
-            catalog_setting_is_set(catalog, catalog_save(catalog, 0), setting))
+            catalog_setting_is_set(catalog, catalog_top(catalog), setting))
             return true;
     return false;
 }

@@ -14,6 +14,7 @@ static void put_checkpoint(struct bytes *bytes, const struct save *save,
             .time = checkpoint->time, .spared_at = checkpoint->spared_at);
 }
 
+/* A run of removals is stored as it came about: the root before it, its start, and the root now. */
 static void put_roots(struct bytes *bytes, const struct save *save)
 {
     if (save->tree != TOP_TREE)
@@ -38,9 +39,9 @@ static void put_save(struct bytes *bytes, const struct save *save)
     }
     for (size_t i = 0; i < checkpoint_count(save); i++)
         put_checkpoint(bytes, save, checkpoint_of(save, i));
-    for (size_t i = 0; i < BYTES_COUNT(&save->lineage, uint64_t); i++)
-        PUT(bytes, .type = OP_SYNCED, .save = save->tree,
-            .state = BYTES_ITEMS(&save->lineage, uint64_t)[i], .digest = save->synced_digest);
+    for (size_t i = 0; i < lineage_count(save); i++)
+        PUT(bytes, .type = OP_SYNCED, .save = save->tree, .state = lineage_state(save, i),
+            .digest = save->synced_digest);
     if (save->prev)
         PUT(bytes, .type = OP_PREV, .save = save->tree, .checkpoint = save->prev);
     struct reader properties = reader_of(bytes_view(&save->properties));

@@ -4,6 +4,7 @@
 
 #include "core/deflate/recipe.h"
 
+#define USUAL_LEVEL 6
 #define SAMPLE_TOKENS 12000
 #define SAMPLE_BYTES (192 * KIB)
 /* As many wrong tokens as a flush or the end of a segment can explain. */
@@ -34,8 +35,10 @@ static size_t count_misses(const struct trials *trials, struct matcher *matcher)
         if (blocks[i].type == BLOCK_STORED)
             matcher_skip(matcher, blocks[i].plain_size);
         for (size_t left = blocks[i].token_count; left; left--) {
-            struct token guess = matcher_predict(matcher).token, token = tokens[tried++];
-            misses += guess.length != token.length || guess.distance != token.distance;
+            struct token token = tokens[tried];
+            if (!token_equal(matcher_predict(matcher).token, token))
+                misses++;
+            tried++;
             covered += token.length;
             if (misses >= trials->misses || matcher_is_spent(matcher))
                 return trials->misses;
@@ -66,7 +69,7 @@ static int try_model(struct trials *trials, struct encoder_model model)
  * and no distance is beyond its window. */
 static struct encoder_model evident_model(const struct parse *parse)
 {
-    struct encoder_model model = {6, USUAL_HASH_BITS, WINDOW_BITS_MIN, .filtered = true};
+    struct encoder_model model = {USUAL_LEVEL, USUAL_HASH_BITS, WINDOW_BITS_MIN, .filtered = true};
     const struct block *blocks = BYTES_ITEMS(&parse->blocks, struct block);
     size_t fullest = 0;
     for (size_t i = 0; i + 1 < BYTES_COUNT(&parse->blocks, struct block); i++)
@@ -78,7 +81,7 @@ static struct encoder_model evident_model(const struct parse *parse)
     size_t farthest = 0;
     for (size_t i = 0; i < BYTES_COUNT(&parse->tokens, struct token); i++) {
         farthest = greatest(farthest, tokens[i].distance);
-        if (tokens[i].distance && tokens[i].length <= 5)
+        if (tokens[i].distance && tokens[i].length <= FILTERED_LENGTH)
             model.filtered = false;
     }
     while (model.window_bits < WINDOW_BITS_MAX && farthest + LOOKAHEAD > 1U << model.window_bits)
@@ -108,7 +111,7 @@ static int try_all(struct trials *trials)
 {
     struct encoder_model model = evident_model(trials->parse);
     /* A short stream shows little of the window that the next one will use. */
-    struct encoder_model usual = {6, model.hash_bits, WINDOW_BITS_MAX, false, false};
+    struct encoder_model usual = {USUAL_LEVEL, model.hash_bits, WINDOW_BITS_MAX, false, false};
     TRY(try_levels(trials, usual));
     if (memcmp(&model, &usual, sizeof model) != 0)
         TRY(try_levels(trials, model));
@@ -123,7 +126,7 @@ static int try_all(struct trials *trials)
 
 static struct trials trials_of(const struct parse *parse, struct plain_text text, bool whole)
 {
-    struct encoder_model usual = {6, USUAL_HASH_BITS, WINDOW_BITS_MAX, false, false};
+    struct encoder_model usual = {USUAL_LEVEL, USUAL_HASH_BITS, WINDOW_BITS_MAX, false, false};
     return (struct trials){parse, text, usual, SIZE_MAX, whole};
 }
 

@@ -5,6 +5,7 @@
 
 #define NONSENSE ((struct token){0})
 
+/* The odds of a correction depend on how long the match that was found is, by powers of two. */
 static unsigned class_of(struct token found)
 {
     if (found.length <= 4)
@@ -33,6 +34,7 @@ static unsigned code_length(struct range_coder *coder, struct token_odds *odds, 
 static unsigned code_distance(struct range_coder *coder, struct token_odds *odds,
                               struct matcher *matcher, struct token found, struct token token)
 {
+    /* Shorter than what was found, as long, or longer. */
     unsigned context = 1 + order_of(token.length, found.length);
     unsigned rank = coder->out ? matcher_rank(matcher, token) : 0;
     rank = code_number(coder, &odds->rank[context], rank);
@@ -52,7 +54,7 @@ struct token code_token(struct range_coder *coder, struct token_odds *odds, stru
     struct prediction guess = matcher_predict(matcher);
     unsigned class = class_of(guess.found);
     bool displaced = guess.found.distance && !guess.token.distance;
-    bool missed = token.length != guess.token.length || token.distance != guess.token.distance;
+    bool missed = !token_equal(token, guess.token);
     missed = code_bit(coder, &odds->missed[class][displaced][odds->history], missed);
     bool missed_before = odds->history & 1;
     odds->history = missed_before << 1 | missed;
@@ -85,7 +87,7 @@ static int code_lengths(struct range_coder *coder, struct header_odds *odds,
     bool wrong = header->literal_count != guess->literal_count ||
                  header->distance_count != guess->distance_count ||
                  memcmp(header->lengths, guess->lengths, sizeof guess->lengths) != 0;
-    if (!code_bit(coder, &odds->wrong[0], wrong)) {
+    if (!code_bit(coder, &odds->wrong_lengths, wrong)) {
         header->literal_count = guess->literal_count;
         header->distance_count = guess->distance_count;
         memcpy(header->lengths, guess->lengths, sizeof guess->lengths);
@@ -109,7 +111,8 @@ static struct code_run code_run(struct range_coder *coder, struct header_odds *o
                                 const struct block_header *header, size_t at, struct code_run run)
 {
     const uint8_t *lengths = header->lengths;
-    size_t total = header->literal_count + header->distance_count, equal = 1;
+    size_t total = header->literal_count + header->distance_count;
+    size_t equal = 1;
     while (at + equal < total && lengths[at + equal] == lengths[at])
         equal++;
     if (equal < 3)
@@ -121,7 +124,8 @@ static struct code_run code_run(struct range_coder *coder, struct header_odds *o
     if (!kind)
         return (struct code_run){lengths[at], 1};
     struct symbol_range range = run_ranges[kind - 1];
-    unsigned most = least(equal, range.first + (1U << range.extra_bits) - 1), count = most;
+    unsigned most = least(equal, range.first + (1U << range.extra_bits) - 1);
+    unsigned count = most;
     if (code_bit(coder, &odds->run_cut_short[kind - 1], run.count != most))
         count = range.first + code_even(coder, range.extra_bits, run.count - range.first);
     if (count < range.first || count > most)
@@ -136,7 +140,7 @@ static int code_runs(struct range_coder *coder, struct header_odds *odds,
     predict_runs(&guess);
     bool wrong = header->run_count != guess.run_count ||
                  memcmp(header->runs, guess.runs, guess.run_count * sizeof *guess.runs) != 0;
-    if (!code_bit(coder, &odds->wrong[1], wrong)) {
+    if (!code_bit(coder, &odds->wrong_runs, wrong)) {
         *header = guess;
         return 0;
     }
@@ -158,7 +162,7 @@ static void code_run_lengths(struct range_coder *coder, struct header_odds *odds
     predict_run_lengths(&guess);
     bool wrong = header->run_length_count != guess.run_length_count ||
                  memcmp(header->run_lengths, guess.run_lengths, RUN_SYMBOLS) != 0;
-    if (!code_bit(coder, &odds->wrong[2], wrong)) {
+    if (!code_bit(coder, &odds->wrong_run_lengths, wrong)) {
         *header = guess;
         return;
     }

@@ -23,7 +23,7 @@ struct token_odds {
 
 /* Zeroed is ready. */
 struct header_odds {
-    struct odds wrong[3];
+    struct odds wrong_lengths, wrong_runs, wrong_run_lengths;
     struct odds lengths[CODE_BITS_MAX + 1][CODE_BITS_MAX + 1];
     struct odds run_kind[2][2][4][4], run_cut_short[3];
     struct odds run_lengths[RUN_BITS_MAX + 1][RUN_BITS_MAX + 1];

@@ -105,6 +105,7 @@ int emit_block(struct emitter *emitter, const struct block *block, const struct 
     struct bit_writer writer = {.next = bytes_room(out, HEADER_BYTES_MAX + body)};
     if (!writer.next)
         return -ENOMEM;
+    /* The block starts in the last byte that is there. */
     if (emitter->bits) {
         writer.next--;
         writer.pending = *writer.next;

@@ -45,6 +45,11 @@ struct token {
 
 #define LITERAL ((struct token){1, 0})
 
+static inline bool token_equal(struct token a, struct token b)
+{
+    return a.length == b.length && a.distance == b.distance;
+}
+
 struct code_run {
     uint8_t symbol;
     uint8_t count; /* of the lengths that it stands for */

@@ -19,7 +19,8 @@ struct huffman_tree {
 
 static void sift_down(struct huffman_tree *tree, size_t at)
 {
-    uint16_t *heap = tree->heap, node = heap[at];
+    uint16_t *heap = tree->heap;
+    uint16_t node = heap[at];
     for (size_t child = 2 * at; child <= tree->heap_size; child = 2 * at) {
         if (child < tree->heap_size && tree->ranks[heap[child + 1]] <= tree->ranks[heap[child]])
             child++;
@@ -48,8 +49,14 @@ static size_t add_leaves(struct huffman_tree *tree, const uint32_t *weights)
         }
     }
     /* A complete code has two symbols at least. */
-    while (tree->heap_size < 2)
-        add_leaf(tree, end < 3 ? end++ : 0, 1);
+    while (tree->heap_size < 2) {
+        size_t symbol = 0;
+        if (end < 3) {
+            symbol = end;
+            end++;
+        }
+        add_leaf(tree, symbol, 1);
+    }
     return end;
 }
 
@@ -112,9 +119,11 @@ static size_t choose_lengths(const uint32_t *weights, size_t symbols, unsigned l
     for (size_t i = tree.merged_count - 1; i--;) {
         size_t node = tree.merged[i];
         unsigned depth = depths[tree.parents[node]] + 1;
-        too_deep += depth > limit;
+        if (depth > limit)
+            too_deep++;
         depths[node] = least(depth, limit);
-        counts[depths[node]] += node < symbols;
+        if (node < symbols)
+            counts[depths[node]]++;
     }
     memcpy(lengths, depths, symbols);
     if (too_deep)

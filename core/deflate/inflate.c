@@ -101,6 +101,7 @@ static inline unsigned decode(const struct decoding_table *table, uint64_t bits)
 static bool read_runs(struct inflater *inflater, struct block_header *header)
 {
     struct bit_reader *reader = &inflater->reader;
+    /* That table is free until the header has been read. */
     struct decoding_table *table = &inflater->distances;
     if (count_lengths(table, header->run_lengths, RUN_SYMBOLS) != 0)
         return false;
@@ -196,7 +197,8 @@ static enum outcome read_batch(struct inflater *inflater, struct token *tokens, 
     enum outcome outcome = UNFINISHED;
     while (done < TOKEN_BATCH) {
         uint64_t bits = bits_peek(&reader);
-        unsigned entry = decode(&inflater->literals, bits), symbol = entry >> 4;
+        unsigned entry = decode(&inflater->literals, bits);
+        unsigned symbol = entry >> 4;
         reader.position += entry & 15;
         struct token token = LITERAL;
         if (symbol > END_OF_BLOCK)
@@ -257,7 +259,8 @@ static int read_stored(struct inflater *inflater, struct block *block)
 {
     struct bit_reader *reader = &inflater->reader;
     block->padding = bits_take(reader, -reader->position % 8);
-    unsigned size = bits_take(reader, 16), complement = bits_take(reader, 16);
+    unsigned size = bits_take(reader, 16);
+    unsigned complement = bits_take(reader, 16);
     if (bits_overrun(reader))
         return STARVED;
     if ((size ^ complement) != STORED_MAX)

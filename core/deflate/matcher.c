@@ -6,7 +6,6 @@
 
 /* A shortest match from further away than this costs more than its literals. */
 #define SHORT_MATCH_REACH 4096
-#define FILTERED_LENGTH 5
 #define RING_SIZE (2 * WINDOW_SIZE)
 /* Where every position joins a chain, they are linked this many ahead, in one quick loop. */
 #define LINK_AHEAD (4 * KIB)
@@ -16,12 +15,12 @@
 /* So that matcher_run can keep its whole state in registers. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* By level. The numbers have to be zlib's, or the predictions would not be. */
 static const struct effort {
-    uint16_t good; /* with a match this long in hand, search a quarter as far */
-    uint16_t
-        lazy; /* with one this long, take it. When greedy: the longest whose bytes are linked */
-    uint16_t nice; /* one this long ends a search */
-    uint16_t chain;
+    uint16_t good;  /* with a match this long in hand, search a quarter as far */
+    uint16_t lazy;  /* take one this long. When greedy: the longest whose bytes are linked */
+    uint16_t nice;  /* one this long ends a search */
+    uint16_t chain; /* the most places that one search tries */
 } efforts[LEVEL_RUNS + 1] = {
     [1] = {4, 4, 8, 4},      [2] = {4, 5, 16, 8},        [3] = {4, 6, 32, 32},
     [4] = {4, 4, 16, 16},    [5] = {8, 16, 32, 32},      [6] = {8, 16, 128, 128},

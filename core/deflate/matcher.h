@@ -19,6 +19,8 @@
 #define WINDOW_BITS_MAX 15
 /* zlib keeps this much of its window for the bytes that are still to come. */
 #define LOOKAHEAD 262
+/* zlib's filtered strategy makes literals of matches up to this long. */
+#define FILTERED_LENGTH 5
 /* How far along a chain a correction may point. */
 #define RANK_STEPS_MAX 4096
 

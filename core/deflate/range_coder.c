@@ -59,14 +59,16 @@ static inline bool code_with_chance(struct range_coder *coder, uint32_t chance, 
 
 bool code_bit(struct range_coder *coder, struct odds *odds, bool bit)
 {
-    uint32_t chance = HALF + odds->lean, rate = odds->seen + 2;
+    uint32_t chance = HALF + odds->lean;
+    uint32_t rate = odds->seen + 2;
     bit = code_with_chance(coder, chance, bit);
     if (bit)
         chance += (2 * HALF - chance) / rate;
     else
         chance -= chance / rate;
     odds->lean = (int16_t)((int32_t)chance - HALF);
-    odds->seen += rate < SLOWEST_RATE;
+    if (rate < SLOWEST_RATE)
+        odds->seen++;
     return bit;
 }
 
@@ -86,6 +88,8 @@ unsigned code_symbol(struct range_coder *coder, struct odds *odds, unsigned bits
     return path - (1U << bits);
 }
 
+/* One more than the value goes as its length in unary, its second bit by the odds, and the rest
+ * even. */
 unsigned code_number(struct range_coder *coder, struct number_odds *odds, unsigned value)
 {
     unsigned number = value + 1, bits = 0; /* after its leading 1 */

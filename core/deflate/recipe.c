@@ -19,7 +19,7 @@ struct block_odds {
 };
 
 /* What writing and running a recipe have in common. */
-struct session {
+struct coding {
     struct range_coder coder;
     struct matcher matcher;
     struct block_odds blocks;
@@ -29,22 +29,21 @@ struct session {
     uint32_t usual_count; /* of a block's tokens */
 };
 
-static void session_free(struct session *session)
+static void coding_free(struct coding *coding)
 {
-    matcher_free(&session->matcher);
+    matcher_free(&coding->matcher);
 }
 
-static int session_start(struct session *session, struct encoder_model model,
-                         struct plain_text text)
+static int coding_start(struct coding *coding, struct encoder_model model, struct plain_text text)
 {
-    session->usual_count = (1U << (model.hash_bits - 1)) - 1;
-    return matcher_start(&session->matcher, model, text);
+    coding->usual_count = (1U << (model.hash_bits - 1)) - 1;
+    return matcher_start(&coding->matcher, model, text);
 }
 
-static void code_kind(struct session *session, struct outline *outline, bool first)
+static void code_kind(struct coding *coding, struct outline *outline, bool first)
 {
-    struct range_coder *coder = &session->coder;
-    struct block_odds *odds = &session->blocks;
+    struct range_coder *coder = &coding->coder;
+    struct block_odds *odds = &coding->blocks;
     struct block *block = &outline->block;
     outline->is_final = code_bit(coder, &odds->is_final, outline->is_final);
     if (first)
@@ -53,13 +52,13 @@ static void code_kind(struct session *session, struct outline *outline, bool fir
         block->last = code_bit(coder, &odds->last, block->last);
         block->open = code_bit(coder, &odds->open, block->open);
     }
-    block->type = code_symbol(coder, odds->type[session->previous_type], 2, block->type);
+    block->type = code_symbol(coder, odds->type[coding->previous_type], 2, block->type);
 }
 
-static void code_stored(struct session *session, struct outline *outline)
+static void code_stored(struct coding *coding, struct outline *outline)
 {
-    struct range_coder *coder = &session->coder;
-    struct block_odds *odds = &session->blocks;
+    struct range_coder *coder = &coding->coder;
+    struct block_odds *odds = &coding->blocks;
     struct block *block = &outline->block;
     if (!outline->to_the_end)
         block->plain_size = code_number(coder, &odds->size, block->plain_size);
@@ -69,10 +68,10 @@ static void code_stored(struct session *session, struct outline *outline)
         outline->forgets = code_bit(coder, &odds->forgets, outline->forgets);
 }
 
-static void code_extent(struct session *session, struct outline *outline)
+static void code_extent(struct coding *coding, struct outline *outline)
 {
-    struct range_coder *coder = &session->coder;
-    struct block_odds *odds = &session->blocks;
+    struct range_coder *coder = &coding->coder;
+    struct block_odds *odds = &coding->blocks;
     struct block *block = &outline->block;
     if (outline->to_the_end)
         return;
@@ -81,9 +80,9 @@ static void code_extent(struct session *session, struct outline *outline)
         block->plain_size = code_number(coder, &odds->size, block->plain_size);
         return;
     }
-    if (code_bit(coder, &odds->recounted, block->token_count != session->usual_count))
-        session->usual_count = code_number(coder, &odds->count, block->token_count);
-    block->token_count = session->usual_count;
+    if (code_bit(coder, &odds->recounted, block->token_count != coding->usual_count))
+        coding->usual_count = code_number(coder, &odds->count, block->token_count);
+    block->token_count = coding->usual_count;
 }
 
 static bool is_sized(const struct outline *outline)
@@ -92,24 +91,23 @@ static bool is_sized(const struct outline *outline)
 }
 
 /* Also sets the matcher's limits for the block. */
-static int code_outline(struct session *session, struct outline *outline, bool first)
+static int code_outline(struct coding *coding, struct outline *outline, bool first)
 {
-    struct matcher *matcher = &session->matcher;
+    struct matcher *matcher = &coding->matcher;
     struct block *block = &outline->block;
     size_t left = matcher->text.size - matcher->position;
-    code_kind(session, outline, first);
+    code_kind(coding, outline, first);
     if (block->type > BLOCK_DYNAMIC)
         return -ECORRUPT;
-    session->previous_type = block->type;
-    outline->to_the_end =
-        outline->is_final ||
-        code_bit(&session->coder, &session->blocks.to_the_end, block->plain_size == left);
+    coding->previous_type = block->type;
+    outline->to_the_end = outline->is_final || code_bit(&coding->coder, &coding->blocks.to_the_end,
+                                                        block->plain_size == left);
     if (outline->to_the_end)
         block->plain_size = left;
     if (block->type == BLOCK_STORED)
-        code_stored(session, outline);
+        code_stored(coding, outline);
     else
-        code_extent(session, outline);
+        code_extent(coding, outline);
     if (block->plain_size > left || (block->type == BLOCK_STORED && block->plain_size > STORED_MAX))
         return -ECORRUPT;
     matcher->horizon = matcher->position + (is_sized(outline) ? block->plain_size : left);
@@ -135,39 +133,41 @@ static bool starts_afresh(const struct block *block, const struct block *end,
         for (size_t i = 0; i < block->token_count && at <= WINDOW_SIZE; i++) {
             if (tokens->distance && tokens->distance >= at)
                 return false;
-            at += tokens++->length;
+            at += tokens->length;
+            tokens++;
         }
     }
     return at > 0;
 }
 
 /* Writes a block's tokens with their corrections, then takes that back if there were none. */
-static void write_tokens(struct session *session, const struct block *block,
+static void write_tokens(struct coding *coding, const struct block *block,
                          const struct token *tokens)
 {
-    struct range_coder *coder = &session->coder, coder_before = *coder;
-    struct odds corrected_before = session->blocks.corrected;
-    struct token_odds odds_before = session->tokens;
+    struct range_coder *coder = &coding->coder;
+    struct range_coder coder_before = *coder;
+    struct odds corrected_before = coding->blocks.corrected;
+    struct token_odds odds_before = coding->tokens;
     size_t size_before = coder->out->size;
     bool corrected = false;
-    code_bit(coder, &session->blocks.corrected, true);
-    for (size_t i = 0; i < block->token_count && !matcher_is_spent(&session->matcher); i++) {
-        code_token(coder, &session->tokens, &session->matcher, tokens[i]);
-        corrected |= session->tokens.history & 1;
-        matcher_advance(&session->matcher, tokens[i]);
+    code_bit(coder, &coding->blocks.corrected, true);
+    for (size_t i = 0; i < block->token_count && !matcher_is_spent(&coding->matcher); i++) {
+        code_token(coder, &coding->tokens, &coding->matcher, tokens[i]);
+        corrected |= coding->tokens.history & 1;
+        matcher_advance(&coding->matcher, tokens[i]);
     }
     if (corrected)
         return;
     *coder = coder_before;
     coder->out->size = size_before;
-    session->blocks.corrected = corrected_before;
-    session->tokens = odds_before;
-    code_bit(coder, &session->blocks.corrected, false);
+    coding->blocks.corrected = corrected_before;
+    coding->tokens = odds_before;
+    code_bit(coder, &coding->blocks.corrected, false);
 }
 
-static int write_blocks(struct session *session, const struct parse *parse)
+static int write_blocks(struct coding *coding, const struct parse *parse)
 {
-    struct matcher *matcher = &session->matcher;
+    struct matcher *matcher = &coding->matcher;
     const struct block *first = BYTES_ITEMS(&parse->blocks, struct block);
     const struct block *end = first + BYTES_COUNT(&parse->blocks, struct block);
     const struct token *tokens = BYTES_ITEMS(&parse->tokens, struct token);
@@ -176,16 +176,16 @@ static int write_blocks(struct session *session, const struct parse *parse)
         outline.flushed = !outline.is_final && is_flush(block + 1);
         outline.forgets =
             block->type == BLOCK_STORED && is_flush(block) && starts_afresh(block + 1, end, tokens);
-        TRY(code_outline(session, &outline, block == first));
+        TRY(code_outline(coding, &outline, block == first));
         const uint8_t *plain = matcher->text.data + matcher->position;
         if (block->type == BLOCK_STORED)
             matcher_skip(matcher, block->plain_size);
         else
-            write_tokens(session, block, tokens);
+            write_tokens(coding, block, tokens);
         if (matcher_is_spent(matcher))
             return -E2BIG;
         if (block->type == BLOCK_DYNAMIC)
-            TRY(code_header(&session->coder, &session->headers, &outline.block, tokens, plain));
+            TRY(code_header(&coding->coder, &coding->headers, &outline.block, tokens, plain));
         if (block->token_count)
             tokens += block->token_count;
     }
@@ -200,28 +200,28 @@ int recipe_write(const struct parse *parse, struct plain_text text, unsigned fir
                     first_bit | (WINDOW_BITS_MAX - model.window_bits) << 3 | model.filtered << 6 |
                         model.wide_hash << 7,
                     1);
-    AUTO(session_free) struct session session = {.coder = coder_writing(recipe)};
-    TRY(session_start(&session, model, text));
-    TRY(write_blocks(&session, parse));
-    return coder_finish(&session.coder);
+    AUTO(coding_free) struct coding coding = {.coder = coder_writing(recipe)};
+    TRY(coding_start(&coding, model, text));
+    TRY(write_blocks(&coding, parse));
+    return coder_finish(&coding.coder);
 }
 
 /* `most` is how many tokens the segment may still have. */
-static int read_tokens(struct session *session, struct outline *outline, size_t most,
+static int read_tokens(struct coding *coding, struct outline *outline, size_t most,
                        struct bytes *tokens)
 {
-    struct matcher *matcher = &session->matcher;
+    struct matcher *matcher = &coding->matcher;
     struct block *block = &outline->block;
-    bool corrected = code_bit(&session->coder, &session->blocks.corrected, false);
-    size_t wanted = is_sized(outline) ? block->plain_size : block->token_count, count = 0;
-    wanted = least(wanted, most);
+    bool corrected = code_bit(&coding->coder, &coding->blocks.corrected, false);
+    size_t wanted = least(is_sized(outline) ? block->plain_size : block->token_count, most);
+    size_t count = 0;
     struct token *next = (struct token *)(void *)bytes_room(tokens, (wanted + 1) * sizeof *next);
     if (!next)
         return -ENOMEM;
     if (!corrected)
         count = matcher_run(matcher, next, wanted);
     for (; corrected && count < wanted && matcher->position < matcher->horizon; count++) {
-        next[count] = code_token(&session->coder, &session->tokens, matcher, (struct token){0});
+        next[count] = code_token(&coding->coder, &coding->tokens, matcher, (struct token){0});
         if (!next[count].length || matcher_is_spent(matcher))
             return -ECORRUPT;
         matcher_advance(matcher, next[count]);
@@ -232,24 +232,24 @@ static int read_tokens(struct session *session, struct outline *outline, size_t 
     return whole && !matcher_is_spent(matcher) ? 0 : -ECORRUPT;
 }
 
-static int run_blocks(struct session *session, struct emitter *emitter)
+static int run_blocks(struct coding *coding, struct emitter *emitter)
 {
-    struct matcher *matcher = &session->matcher;
+    struct matcher *matcher = &coding->matcher;
     AUTO_BYTES struct bytes room = {0};
     size_t tokens_left = SEGMENT_TOKENS_MAX;
     for (size_t count = 0; count < SEGMENT_BLOCKS_MAX; count++) {
         struct outline outline = {0};
         struct block *block = &outline.block;
-        TRY(code_outline(session, &outline, !count));
+        TRY(code_outline(coding, &outline, !count));
         const uint8_t *plain = matcher->text.data + matcher->position;
         if (block->type == BLOCK_STORED)
             matcher_skip(matcher, block->plain_size);
         else
-            TRY(read_tokens(session, &outline, tokens_left, &room));
+            TRY(read_tokens(coding, &outline, tokens_left, &room));
         tokens_left -= block->token_count;
         const struct token *tokens = BYTES_ITEMS(&room, struct token);
         if (block->type == BLOCK_DYNAMIC)
-            TRY(code_header(&session->coder, &session->headers, block, tokens, plain));
+            TRY(code_header(&coding->coder, &coding->headers, block, tokens, plain));
         TRY(emit_block(emitter, block, tokens, plain));
         if (emitter->out->size > SEGMENT_PACKED_MAX)
             break;
@@ -262,7 +262,8 @@ static int run_blocks(struct session *session, struct emitter *emitter)
 int recipe_run(struct view recipe, struct plain_text text, struct bytes *out)
 {
     struct reader reader = reader_of(recipe);
-    unsigned first = reader_fixed(&reader, 1), second = reader_fixed(&reader, 1);
+    unsigned first = reader_fixed(&reader, 1);
+    unsigned second = reader_fixed(&reader, 1);
     struct encoder_model model = {.level = first & 15,
                                   .hash_bits = HASH_BITS_MIN + (first >> 4),
                                   .window_bits = WINDOW_BITS_MAX - (second >> 3 & 7),
@@ -276,7 +277,7 @@ int recipe_run(struct view recipe, struct plain_text text, struct bytes *out)
     bytes_rewind(out, 0);
     if (emitter.bits)
         bytes_put_fixed(out, 0, 1);
-    AUTO(session_free) struct session session = {.coder = coder_reading(reader.rest)};
-    TRY(session_start(&session, model, text));
-    return run_blocks(&session, &emitter);
+    AUTO(coding_free) struct coding coding = {.coder = coder_reading(reader.rest)};
+    TRY(coding_start(&coding, model, text));
+    return run_blocks(&coding, &emitter);
 }

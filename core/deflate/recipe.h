@@ -2,7 +2,7 @@
  *
  * It names an encoder's settings, and lists the blocks and the tokens that those do not predict.
  * For a stream that zlib wrote that is a few bytes. No system library takes part, so the bits are
- * the same on every machine. docs/format.md specifies it. */
+ * the same on every machine. docs/deflate.md specifies it. */
 #ifndef TRACTFS_DEFLATE_RECIPE_H
 #define TRACTFS_DEFLATE_RECIPE_H
 

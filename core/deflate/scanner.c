@@ -151,8 +151,14 @@ static int try_stream(struct scanner *scanner, uint64_t offset, struct framing f
 static bool starts_dynamic_block(const uint8_t *bytes)
 {
     uint64_t head = load_word(bytes);
-    if ((head & 6) != BLOCK_DYNAMIC << 1 || (head >> 3 & 31) > 29 || (head >> 8 & 31) > 29)
+    unsigned type = head >> 1 & 3;
+    unsigned literal_count = FIRST_LENGTH_SYMBOL + (head >> 3 & 31);
+    unsigned distance_count = 1 + (head >> 8 & 31);
+    if (type != BLOCK_DYNAMIC || literal_count > LITERAL_SYMBOLS ||
+        distance_count > DISTANCE_SYMBOLS)
         return false;
+    /* A code of n bits takes 128 >> n of the 128ths of the space, and the mask makes n = 0 take
+     * none. */
     uint64_t lengths = load_word(bytes + 2) >> 1;
     unsigned used = 0;
     for (unsigned count = 4 + (head >> 13 & 15); count; count--, lengths >>= 3)
@@ -160,12 +166,15 @@ static bool starts_dynamic_block(const uint8_t *bytes)
     return used == 128;
 }
 
+/* Not the stream's last, with a length of 4 KiB or more, and then that length's complement. */
 static bool starts_stored_block(const uint8_t *bytes)
 {
     return !bytes[0] && (bytes[1] ^ bytes[3]) == 0xff && (bytes[2] ^ bytes[4]) == 0xff &&
            bytes[2] >= 0x10;
 }
 
+/* Deflate with a window of up to 32 KiB, no preset dictionary, and the check that RFC 1950 gives.
+ */
 static bool is_zlib_header(const uint8_t *bytes)
 {
     return (bytes[0] & 0x8f) == 0x08 && !(bytes[1] & 0x20) && (bytes[0] << 8 | bytes[1]) % 31 == 0;
@@ -195,7 +204,9 @@ static size_t wrapper_size(const uint8_t *bytes)
     for (unsigned flag = NAME; flag <= COMMENT; flag *= 2)
         if (bytes[3] & flag && size < AHEAD)
             size += strnlen((const char *)bytes + size, AHEAD - size) + 1;
-    return size + (bytes[3] & HEADER_CHECK);
+    if (bytes[3] & HEADER_CHECK)
+        size += 2;
+    return size;
 }
 
 /* A zlib stream is in frames if a length stands before it, and another where that one ends. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/blobs/derived.h"
 #include "core/live/parts.h"
 
@@ -34,18 +35,18 @@ size_t batch_footprint(const struct batch *batch)
            batch->spans.size + batch->notes.size + batch->keys.count * sizeof(struct slot);
 }
 
+static int order_offset_and_span(const void *offset, const void *item)
+{
+    const struct span *span = item;
+    return *(const uint64_t *)offset < span->offset + span->size ? 0 : 1;
+}
+
 uint32_t batch_find_span(const struct batch *batch, struct index_range spans, uint64_t offset)
 {
-    uint32_t low = spans.first, high = spans.first + spans.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        const struct span *span = batch_span(batch, middle);
-        if (span->offset + span->size <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (!spans.count)
+        return spans.first;
+    return spans.first + array_lower_bound(&offset, batch_span(batch, spans.first), spans.count,
+                                           sizeof(struct span), order_offset_and_span);
 }
 
 uint32_t batch_find_segment(const struct batch *batch, uint32_t stream, uint64_t offset)
@@ -195,14 +196,14 @@ static int segment_plain(struct batch *batch, uint32_t index, struct view *plain
 
 static int read_filler(struct batch *batch, const struct piece *piece, struct view *bytes)
 {
-    const struct span *runs = batch_span(batch, piece->runs.first),
-                      *last = runs + piece->runs.count - 1;
+    const struct span *runs = batch_span(batch, piece->runs.first);
+    const struct span *last = runs + piece->runs.count - 1;
     size_t size = last->offset + last->size - runs->offset;
     bytes_rewind(&batch->filler, 0);
     uint8_t *room = bytes_room(&batch->filler, size);
     if (!room)
         return -ENOMEM;
-    TRY(content_read(batch->blobs, &batch_area(batch, piece->segment)->content, runs->offset, room,
+    TRY(content_read(batch->blobs, &batch_area(batch, piece->area)->content, runs->offset, room,
                      size));
     for (const struct span *run = runs; run <= last; run++)
         memmove(room + run->skip, room + (run->offset - runs->offset), run->size);

@@ -57,10 +57,14 @@ struct found_segment {
 struct piece {
     uint64_t key;
     uint32_t size;
-    uint32_t segment, offset; /* where it can be had; of a filler, its area and 0 */
-    struct index_range runs;  /* of a filler: spans that say where its bytes are */
-    bool live;                /* that is in a live area */
-    bool used;                /* some record that is being made has it as a base */
+    union {
+        uint32_t segment; /* whose plain bytes have it */
+        uint32_t area;    /* of a filler */
+    };
+    uint32_t offset;         /* in that segment */
+    struct index_range runs; /* of a filler: spans that say where its bytes are */
+    bool live;               /* it was found in a live area */
+    bool used;               /* some record that is being made has it as a base */
     struct kin kin;
 };
 
@@ -76,9 +80,9 @@ struct batch {
     struct bytes areas, streams, segments, pieces, spans, notes;
     struct blob_table keys; /* a piece's slot is its index plus 1 */
     struct sample_index samples;
-    struct novelty novelty;        /* of the packed bytes, which is what they cost if they stay */
-    uint64_t old_size;             /* of the old chunks */
-    struct model_memory models[2]; /* for outer and for inner streams */
+    struct novelty novelty; /* of the packed bytes, which is what they cost if they stay */
+    uint64_t old_size;      /* of the old chunks */
+    struct model_memory outer_models, inner_models; /* the second for streams in streams */
     struct compressor compressor;
     struct cached_segment cache[SEGMENTS_CACHED];
     uint64_t cache_clock;

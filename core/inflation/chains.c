@@ -1,6 +1,7 @@
 #include "core/inflation/chains.h"
 
 #include "core/blobs/relocate.h"
+#include "core/inflation/records.h"
 #include "core/live/parts.h"
 
 /* What a read of one group decodes, counting its members and its dictionary. */
@@ -113,8 +114,7 @@ static int load_group(struct chains *chains, struct blobs *blobs, const struct s
     TRY(add_group(chains, work, record.bases));
     for (struct reader members = reader_of(record.members); members.rest.size;) {
         uint64_t key = member_decode(&members, record.type).key;
-        if (blobs_find(blobs, key, &other) && !(other.flags & SLOT_PENDING) &&
-            place_equal(other.place, slot->place))
+        if (blob_lives_at(blobs, key, slot->place))
             TRY(add_link(chains, key, false));
     }
     return 0;
@@ -129,8 +129,7 @@ int chains_load(struct chains *chains, struct pace *pace)
     table_init(&chains->keys);
     for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
         struct slot slot;
-        if (!blobs_slot(blobs, number, &slot) || slot.flags & SLOT_PENDING ||
-            !(slot.type & RECORD_PLAIN) || record_is_derived(slot.type))
+        if (!blobs_slot(blobs, number, &slot) || !slot_is_plain(&slot) || slot_is_derived(&slot))
             continue;
         uint32_t known = table_find(&chains->keys, slot.key);
         if (known && blob_at(chains, known)->home)
@@ -159,6 +158,7 @@ static uint32_t measure(struct chains *chains, uint32_t number, uint32_t above,
     if (group->measured_in == chains->visits)
         return group->depth;
     group->measured_in = chains->visits;
+    /* What a cycle finds here, if it comes back before the depth is known. */
     group->depth = safe_most.depth + 1;
     if (above > safe_most.depth)
         return group->depth;
@@ -199,15 +199,21 @@ static bool climb(struct chains *chains, uint32_t number, uint32_t climb_id,
     return true;
 }
 
+static bool is_within(struct chains *chains, uint32_t number, const struct chain_cost *most)
+{
+    chains->visits++;
+    return climb(chains, number, chains->visits, most);
+}
+
 int chains_add(struct chains *chains, const struct group *group)
 {
     TRY(add_group(chains, group->data.size + group->dictionary.size, bytes_view(&group->bases)));
     for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
         TRY(add_link(chains, BYTES_ITEMS(&group->members, struct member)[i].key, false));
     uint32_t number = newest_group(chains);
-    if (climb(chains, number, ++chains->visits, &usual_most))
+    if (is_within(chains, number, &usual_most))
         return CHAIN_WITH_BASES;
     group_at(chains, number)->link_count = 0;
     group_at(chains, number)->work = group->data.size;
-    return climb(chains, number, ++chains->visits, &safe_most) ? CHAIN_ALONE : -E2BIG;
+    return is_within(chains, number, &safe_most) ? CHAIN_ALONE : -E2BIG;
 }

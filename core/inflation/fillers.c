@@ -39,7 +39,7 @@ static int add_filler(struct fillers *fillers, struct index_range runs)
 {
     struct batch *batch = fillers->batch;
     struct piece piece = {
-        .segment = fillers->area, .runs = runs, .live = !batch_area(batch, fillers->area)->version};
+        .area = fillers->area, .runs = runs, .live = !batch_area(batch, fillers->area)->version};
     TRY(batch_add_piece(batch, bytes_view(&fillers->data), piece, &fillers->last_piece));
     for (size_t i = 0; i < runs.count; i++) {
         struct span run = *batch_span(batch, runs.first + i);

@@ -3,6 +3,8 @@
  * place, because a read of one version decodes the others in its group. */
 #include "core/inflation/groups.h"
 
+#include "core/inflation/records.h"
+
 #define CELL_SIZE (128 * KIB)
 #define EPOCH_VERSIONS 6
 #define VERSION_SIZE_MIN (32 * KIB)
@@ -39,7 +41,8 @@ static void grouping_free(struct grouping *grouping)
     bytes_free(&grouping->anchors);
 }
 
-/* One that is inflated from chunks has to move: those are no longer live. */
+/* Returns whether the piece has to go into a group. An old one that is inflated from chunks does,
+ * since those are no longer live. */
 static int needs_home(struct batch *batch, const struct piece *piece)
 {
     struct slot slot;
@@ -48,7 +51,7 @@ static int needs_home(struct batch *batch, const struct piece *piece)
     if (!blobs_find(batch->blobs, piece->key, &slot))
         return !piece->live;
     /* Its key names another blob. */
-    if (slot.flags & SLOT_PENDING || !(slot.type & RECORD_PLAIN))
+    if (!slot_is_plain(&slot))
         return -EEXIST;
     return !piece->live && record_is_derived(slot.type);
 }
@@ -134,16 +137,11 @@ static int level_for(const struct grouping *grouping)
     return grouping->size <= good_size ? GOOD_LEVEL : USUAL_LEVEL;
 }
 
-static int order_indexes(const void *a, const void *b)
-{
-    return order_of(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* Returns the chains' verdict. */
 static int end_group(struct grouping *grouping)
 {
     struct batch *batch = grouping->batch;
-    bytes_sort(&grouping->anchors, sizeof(uint32_t), order_indexes);
+    bytes_sort(&grouping->anchors, sizeof(uint32_t), order_uint32);
     for (size_t i = 0; i < BYTES_COUNT(&grouping->anchors, uint32_t); i++) {
         struct piece *anchor = batch_piece(batch, BYTES_ITEMS(&grouping->anchors, uint32_t)[i]);
         struct view data;
@@ -191,7 +189,8 @@ int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *
     AUTO(grouping_free) struct grouping grouping = {batch, chains, .records = records};
     TRY(make_queue(&grouping));
     const struct queued *queue = BYTES_ITEMS(&grouping.queue, struct queued);
-    size_t count = BYTES_COUNT(&grouping.queue, struct queued), dictionary_size = 0;
+    size_t count = BYTES_COUNT(&grouping.queue, struct queued);
+    size_t dictionary_size = 0;
     for (size_t i = 0; i < count; i++) {
         const struct piece *piece = batch_piece(batch, queue[i].piece);
         struct view data;

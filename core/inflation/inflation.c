@@ -74,7 +74,7 @@ static int convert(struct inflation *inflation)
     TRY(chains_load(&inflation->chains, inflation->pace));
     int error = make_records(inflation, &records);
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     TRY(pace_require_room(inflation->pace,
                           records.live.size + records.groups.size + records.chunks.size));
     TRY(publisher_start(publisher));
@@ -140,13 +140,13 @@ static int take_versions(struct inflation *inflation, const struct old_version *
     bool has_successors = false;
     for (; version <= oldest; version++) {
         int found = scan_probe(inflation->pace, &inflation->survey, version);
-        TRY(is_damage(found) ? 0 : found);
+        TRY(unless_damage(found));
         if (found <= 0)
             continue;
         int error = has_successors ? 0 : scan_successors(inflation, version, oldest);
         if (!error)
             error = scan_old(batch, &inflation->survey, version);
-        TRY(is_damage(error) ? 0 : error);
+        TRY(unless_damage(error));
         /* A scan that failed has left the batch half done. */
         if (error)
             empty_batch(inflation);

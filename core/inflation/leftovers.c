@@ -62,7 +62,7 @@ static int add_member(struct leftovers *leftovers, uint64_t key)
     TRY(pace_report(leftovers->publisher->pace, "inflating", 0, 0));
     int error = blobs_fetch(leftovers->publisher->pins.blobs, key, &blob);
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     group_add_member(&leftovers->group, key, blob.data, &(struct sketch){{0}});
     return group_is_full(&leftovers->group, LEFTOVER_GROUP) ? write_group(leftovers) : 0;
 }

@@ -30,7 +30,8 @@ struct comparison {
     struct walker walker;
     struct marks marks;
     struct progress *progress;
-    uint64_t unshared, sample_gap;
+    uint64_t unshared;
+    uint64_t sample_gap;       /* 0 while the live save is walked */
     uint64_t samples[SAMPLES]; /* keys */
     size_t sample_count;
     struct content largest; /* of the areas that it is in */
@@ -46,7 +47,8 @@ static int enter_node(struct walker *walker, struct ref ref)
     struct comparison *comparison = (struct comparison *)walker;
     TRY(progress_report(comparison->progress, "counting", 0, 0));
     int before = marks_add(&comparison->marks, ref.key, 1);
-    return before < 0 ? before : !before;
+    TRY(before);
+    return before ? 0 : 1;
 }
 
 static int count_leaf(struct walker *walker, struct ref ref, size_t needed)
@@ -83,7 +85,8 @@ static int is_dense(struct blobs *blobs, uint64_t key)
 /* Deflate gives no name: it is opened when the store is next shrunk. */
 static int name_packing(struct blobs *blobs, const struct content *area, const char **packing)
 {
-    size_t size = least(area->size, HEAD_SIZE), deflated = 0;
+    size_t size = least(area->size, HEAD_SIZE);
+    size_t deflated = 0;
     AUTO_FREE uint8_t *head = malloc(size);
     if (!head)
         return -ENOMEM;
@@ -125,8 +128,9 @@ static int compare(struct comparison *comparison, const struct roots *roots, siz
                    size_t end, const char **packing)
 {
     TRY(walk_entry(&comparison->walker, &roots_at(roots, end - 1)->entry));
-    for (size_t i = end - 1, tried = 0; i > first && tried < CHECKPOINTS_TRIED; tried++) {
-        const struct entry *old = &roots_at(roots, --i)->entry;
+    size_t next = end - 1;
+    for (size_t back = 1; back <= least(CHECKPOINTS_TRIED, next - first); back++) {
+        const struct entry *old = &roots_at(roots, next - back)->entry;
         comparison->unshared = 0;
         comparison->sample_count = 0;
         comparison->largest = (struct content){0};
@@ -148,5 +152,5 @@ int opaque_packing(struct blobs *blobs, const struct roots *roots, size_t first,
         .progress = progress};
     *packing = NULL;
     int error = end - first > 1 ? compare(&comparison, roots, first, end, packing) : 0;
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/inflation/records.h"
+
 /* Far beyond any chain that can be read. */
 #define DEPTH_MAX 256
 
@@ -40,7 +42,7 @@ static int change(struct pins *pins, struct view bases, bool adding, unsigned de
             continue;
         *count = adding ? *count + 1 : *count - 1;
         bool crossed_zero = *count == (adding ? 1 : 0);
-        if (!crossed_zero || (slot.flags & (SLOT_PENDING | SLOT_HAS_BASES)) != SLOT_HAS_BASES)
+        if (!crossed_zero || !slot_has_stored_bases(&slot))
             continue;
         struct record record;
         TRY(packs_read_head(pins->blobs->packs, slot.place, &head, &record));

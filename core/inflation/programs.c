@@ -12,6 +12,7 @@
 #define LITERALS_USUAL MIB
 /* A record with this much ends with its version, so that it can be freed with it. */
 #define VERSION_RECORD_MIN (256 * KIB)
+/* A chunk is derived only if its streams are at least this share of what it would take. */
 #define STREAMED_SHARE 16
 
 struct writer {
@@ -152,6 +153,7 @@ static int weigh_chunk(struct batch *batch, struct view data, size_t streamed, u
     if (streamed * STREAMED_SHARE < least(packed.size, data.size))
         return 0;
     uint64_t fresh = 0;
+    /* Zeros give no samples, and cost next to nothing. This starts at 1 to be a divisor. */
     size_t filled = 1;
     for (size_t i = 0; i < data.size; i++)
         filled += data.data[i] != 0;
@@ -287,7 +289,7 @@ static int put_piece(struct writer *writer, struct bytes *list, const struct pie
         return put_plain_range(writer, list, piece->segment, piece->offset, piece->size);
     for (size_t i = 0; i < piece->runs.count; i++) {
         const struct span *run = batch_span(writer->batch, piece->runs.first + i);
-        TRY(put_area_range(writer, list, &batch_area(writer->batch, piece->segment)->content,
+        TRY(put_area_range(writer, list, &batch_area(writer->batch, piece->area)->content,
                            run->offset, run->offset + run->size));
     }
     return 0;

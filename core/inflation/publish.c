@@ -42,13 +42,14 @@ static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, 
     TRY(pace_report(publisher->pace, "verifying", 0, 0));
     int error = rehearsal_get(rehearsal, position, &rebuilt);
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     if (!blobs_find(publisher->pins.blobs, key, &slot))
         return 1;
     error = blobs_fetch(publisher->pins.blobs, key, &stored);
     /* A damaged copy is healed by one that has its hash. */
-    if (error)
-        return is_damage(error) ? slot.size == rebuilt.data.size : error;
+    if (is_damage(error))
+        return slot.size == rebuilt.data.size;
+    TRY(error);
     return view_compare(rebuilt.data, stored.data) == 0;
 }
 
@@ -58,7 +59,7 @@ static int rehearse(struct publisher *publisher, const struct record *record, bo
     AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
     int error = rehearsal_start(publisher->pins.blobs, record, &rehearsal);
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     int kept = 0;
     struct reader members = reader_of(record->members);
     for (size_t i = 0; i < record->member_count; i++) {
@@ -105,8 +106,10 @@ int publish_fast(struct publisher *publisher, struct view chunks)
         struct view some = reader_take(&keys, least(keys.rest.size, 8 * FAST_STEP));
         TRY(pace_report(publisher->pace, "deflating", chunks.size - keys.rest.size, chunks.size));
         int error = detach(publisher, some);
-        TRY(error == -EBADMSG ? 0 : error);
-        publisher->moved += error ? 0 : some.size / 8;
+        if (error == -EBADMSG)
+            continue;
+        TRY(error);
+        publisher->moved += some.size / 8;
     }
     return 0;
 }

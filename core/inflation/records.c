@@ -2,18 +2,13 @@
 
 #include "core/blobs/relocate.h"
 
-bool slot_is_inflating(const struct slot *slot)
-{
-    return !(slot->flags & SLOT_PENDING) && record_is_derived(slot->type) &&
-           slot->type & RECORD_PLAIN;
-}
-
 static int order_records(const void *a, const void *b)
 {
     struct place left = ((const struct stored_record *)a)->place;
     struct place right = ((const struct stored_record *)b)->place;
-    return order_of((uint64_t)left.pack << 32 | left.offset,
-                    (uint64_t)right.pack << 32 | right.offset);
+    if (left.pack != right.pack)
+        return order_of(left.pack, right.pack);
+    return order_of(left.offset, right.offset);
 }
 
 void note_record(struct bytes *list, const struct slot *slot)
@@ -59,6 +54,5 @@ int read_stored_record(struct blobs *blobs, struct stored_record where, struct b
 bool blob_lives_at(struct blobs *blobs, uint64_t key, struct place place)
 {
     struct slot slot;
-    return blobs_find(blobs, key, &slot) && !(slot.flags & SLOT_PENDING) &&
-           place_equal(slot.place, place);
+    return blobs_find(blobs, key, &slot) && slot_is_at(&slot, place);
 }

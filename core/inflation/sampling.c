@@ -26,16 +26,12 @@ static uint64_t scatter(uint64_t hash)
     return hash * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static int order_hashes(const void *a, const void *b)
-{
-    return order_of(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Returns how many distinct ones it took. */
 static size_t take_samples(struct view data, uint64_t hashes[SAMPLES_MAX])
 {
     const uint64_t *gears = hash_gears();
-    uint64_t hash = 0, bar = UINT64_MAX / greatest(SAMPLE_GAP_MIN, data.size / SAMPLES_USUAL);
+    uint64_t hash = 0;
+    uint64_t bar = UINT64_MAX / greatest(SAMPLE_GAP_MIN, data.size / SAMPLES_USUAL);
     uint64_t recent[256] = {0};
     size_t count = 0;
     for (size_t at = 0; at < data.size; at++) {
@@ -60,12 +56,13 @@ static uint32_t check_of(uint64_t hash)
     return (uint32_t)(hash >> 8) | 1;
 }
 
+/* Each vote is for a place. Gives those with the most, and sorts the votes. */
 static struct kin count_votes(uint64_t *votes, size_t count)
 {
     struct kin kin = {0};
     size_t tallies[KIN_MAX + 1] = {0};
     uint32_t places[KIN_MAX + 1] = {0};
-    qsort(votes, count, sizeof *votes, order_hashes);
+    qsort(votes, count, sizeof *votes, order_uint64);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && votes[end] == votes[first])
             end++;
@@ -77,9 +74,12 @@ static struct kin count_votes(uint64_t *votes, size_t count)
         tallies[at] = end - first;
         places[at] = votes[first];
     }
-    /* A second place must be worth reading as well. */
-    for (size_t i = 0; i < KIN_MAX && tallies[i] > (i ? 1 + tallies[0] / 32 : 0); i++)
+    size_t bar = 0;
+    for (size_t i = 0; i < KIN_MAX && tallies[i] > bar; i++) {
         kin.places[kin.count++] = places[i];
+        /* A further place must be worth reading as well. */
+        bar = 1 + tallies[0] / 32;
+    }
     return kin;
 }
 
@@ -91,7 +91,8 @@ int sample_index_place(struct sample_index *index, struct view data, bool live, 
     if (!index->samples)
         return -ENOMEM;
     uint64_t hashes[SAMPLES_MAX], votes[SAMPLES_MAX];
-    size_t count = take_samples(data, hashes), vote_count = 0;
+    size_t count = take_samples(data, hashes);
+    size_t vote_count = 0;
     for (size_t i = 0; i < count && !live; i++) {
         const struct sample *cell = cell_of(index, hashes[i]);
         if (cell->check == check_of(hashes[i]) && cell->place != COMMON)
@@ -126,9 +127,10 @@ int novelty_add(struct novelty *novelty, struct view data, uint64_t *novel)
         if (hash >= UINT64_MAX / NOVELTY_GAP)
             continue;
         size_t bit = scatter(hash) >> (64 - NOVELTY_BITS);
-        if (!(novelty->seen[bit / 8] & 1 << bit % 8))
+        uint8_t mask = 1 << bit % 8;
+        if (!(novelty->seen[bit / 8] & mask))
             *novel += NOVELTY_GAP;
-        novelty->seen[bit / 8] |= 1 << bit % 8;
+        novelty->seen[bit / 8] |= mask;
     }
     return 0;
 }

@@ -20,11 +20,12 @@ static void add_range(struct bytes *ranges, uint64_t start, uint64_t size)
     struct changed_range *last =
         count ? BYTES_ITEMS(ranges, struct changed_range) + count - 1 : NULL;
     struct changed_range range = {0, start, start + size};
-    if (last && last->end == start)
+    bool extends_last = last && last->end == start;
+    if (extends_last)
         range.start = last->start;
     uint64_t margin = greatest(MARGIN_MIN, MARGIN_TIMES * (range.end - range.start));
     range.search_from = range.start - least(range.start, margin);
-    if (last && last->end == start)
+    if (extends_last)
         *last = range;
     else
         bytes_put(ranges, &range, sizeof range);
@@ -87,6 +88,7 @@ static int next_segment(struct ranged_scan *scan, bool to_its_end)
         scan->touches = end > scan->range->start;
         while (scan->range != scan->end && scan->range->end <= end)
             scan->range++;
+        /* Only a stream that is all in one segment is known to stay clear of the ranges. */
         if (scan->touches || !scanner->segment.first || !scanner->segment.last)
             return 1;
     }
@@ -171,9 +173,10 @@ int scan_live(struct batch *batch, const struct content *live, const struct cont
         if (!changed)
             changed = differs(&last, &extent);
         TRY(changed);
-        if (changed)
-            TRY(note_live_chunk(batch, &extent, &ranges));
-        noted += changed ? extent.size : 0;
+        if (!changed)
+            continue;
+        TRY(note_live_chunk(batch, &extent, &ranges));
+        noted += extent.size;
     }
     TRY(bytes_status(&ranges));
     return scan_ranges(batch, (struct scanned_area){*live, NULL, {0}}, &ranges);

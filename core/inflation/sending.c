@@ -70,7 +70,7 @@ static int send_base(struct sender *sender, uint64_t key, unsigned depth)
         return 0;
     if (!blobs_find(sender->blobs, key, &slot))
         return -ECORRUPT;
-    if (slot.flags & SLOT_PENDING || !(slot.type & RECORD_PLAIN))
+    if (!slot_is_plain(&slot))
         return sender->send_chunk(sender, key);
     return send_stored(sender, (struct stored_record){slot.place, slot.length}, depth + 1);
 }

@@ -125,6 +125,7 @@ static int analyse(void *context)
         return 0;
     int error =
         recipe_make(&reader->parse, text, segment->restart.bit, analysis->models, &reader->recipe);
+    /* An empty recipe leaves the segment as it is. */
     if (error != -E2BIG && reader->recipe.size < segment->size)
         return error;
     bytes_rewind(&reader->recipe, 0);
@@ -138,6 +139,7 @@ static int add_note(struct batch *batch, struct view note, struct index_range *w
     return bytes_status(&batch->notes);
 }
 
+/* Copies the bytes of the text's window that some match reaches. */
 static void copy_reached(const struct parse *parse, struct plain_text text, uint8_t *window)
 {
     const struct block *blocks = BYTES_ITEMS(&parse->blocks, struct block);
@@ -180,7 +182,8 @@ static int add_segment_spans(struct stream_reader *reader, const struct scanner 
     size_t end = bits / 8;
     if (bits % 8 && scanner->packed.data[end] >> bits % 8 == 0)
         end++;
-    for (size_t at = segment->restart.bit > 0, run; at < end; at += run) {
+    size_t start = segment->restart.bit ? 1 : 0;
+    for (size_t at = start, run; at < end; at += run) {
         uint64_t offset = segment_locate(segment, at, &run);
         run = least(run, end - at);
         struct span span = {offset, run, index, at, false};
@@ -194,7 +197,7 @@ static int add_segment(struct stream_reader *reader, const struct scanner *scann
     struct batch *batch = reader->batch;
     struct analysis analysis = {.reader = reader, .scanner = scanner};
     if (wanted && !reader->live)
-        analysis.models = batch->models + (reader->outer != NO_INDEX);
+        analysis.models = reader->outer == NO_INDEX ? &batch->outer_models : &batch->inner_models;
     TRY(pace_run(batch->pace, analyse, &analysis));
     struct found_segment found = {scanner->segment, reader->stream,
                                   .plain_offset = reader->plain_size};

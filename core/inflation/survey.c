@@ -5,6 +5,7 @@
 
 #include "core/blobs/group.h"
 #include "core/index/walk.h"
+#include "core/inflation/records.h"
 #include "core/live/parts.h"
 #include "core/live/roots.h"
 
@@ -81,7 +82,8 @@ static bool is_unexamined(struct surveyor *surveyor, const struct slot *slot)
 static int add_chunk(struct surveyor *surveyor, struct old_chunk chunk)
 {
     struct survey *survey = surveyor->survey;
-    size_t count = version_count(survey), chunks = BYTES_COUNT(&survey->chunks, struct old_chunk);
+    size_t count = version_count(survey);
+    size_t chunks = BYTES_COUNT(&survey->chunks, struct old_chunk);
     if (chunks == CHUNKS_MAX || count == VERSIONS_MAX)
         return 0;
     struct old_version fresh = {locate(surveyor), surveyor->age, .first_chunk = chunks};
@@ -108,7 +110,7 @@ static int survey_leaf(struct walker *walker, struct ref ref, size_t needed)
     struct slot slot;
     if (before || !blobs_find(walker->blobs, ref.key, &slot))
         return 0;
-    if (surveyor->live && !(slot.flags & SLOT_PENDING) && record_is_derived(slot.type)) {
+    if (surveyor->live && slot_is_derived(&slot)) {
         bytes_put_fixed(&surveyor->survey->slow, ref.key, 8);
         return bytes_status(&surveyor->survey->slow);
     }
@@ -139,7 +141,7 @@ static int walk_root(struct surveyor *surveyor, const struct root *root)
     surveyor->root = root;
     surveyor->age++;
     int error = walk_entry(&surveyor->walker, &root->entry);
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }
 
 static int order_paths(const void *a, const void *b)
@@ -150,8 +152,9 @@ static int order_paths(const void *a, const void *b)
 /* Both lists' items start with a struct located_area. */
 static void *find_path(const struct bytes *items, size_t item_size, const struct located_area *area)
 {
-    return items->size ? bsearch(area, items->data, items->size / item_size, item_size, order_paths)
-                       : NULL;
+    if (!items->size)
+        return NULL;
+    return bsearch(area, items->data, items->size / item_size, item_size, order_paths);
 }
 
 /* The versions are in the order of their paths. */
@@ -183,7 +186,8 @@ static int list_node(struct walker *walker, struct ref ref)
         return list_area(surveyor);
     TRY(pace_report(surveyor->pace, "looking for compressed saves", 0, 0));
     /* A hostile tree can repeat its nodes without end. */
-    return ++surveyor->nodes_listed <= NODES_LISTED_MAX;
+    surveyor->nodes_listed++;
+    return surveyor->nodes_listed <= NODES_LISTED_MAX;
 }
 
 static bool has_versions(const struct survey *survey, uint32_t save)
@@ -260,6 +264,7 @@ const struct located_area *survey_successor(const struct survey *survey,
     return find_path(&survey->same_paths, sizeof(struct located_area), &version->area);
 }
 
+/* 0 for an area of another save, and 2 for one with the same directory or name. */
 static unsigned kinship(const struct located_area *area, const struct located_area *old)
 {
     if (area->save != old->save)

@@ -43,7 +43,7 @@ struct survey {
     /* struct old_version: by save, by path unless renamed, by age, and last portions first. */
     struct bytes versions;
     struct bytes same_paths; /* struct located_area: live ones that have old versions, by path */
-    struct bytes others;     /* struct located_area: in the saves that have renamed versions */
+    struct bytes others;     /* struct located_area: all live ones of the saves with old versions */
     struct bytes slow;       /* keys, as a record has them: live chunks that a load left derived */
     bool met_first_format;   /* some chunks were compacted by a release that inflated nothing */
 };
@@ -53,7 +53,7 @@ void survey_free(struct survey *survey);
  * or they are of the first format and `first_format` is set. */
 int survey_take(struct survey *survey, struct pace *pace, bool first_format);
 
-/* The live area at the version's path, which is not renamed. */
+/* The live area at the version's path; NULL if it is renamed. */
 const struct located_area *survey_successor(const struct survey *survey,
                                             const struct old_version *version);
 /* Sorts `others` so that those most likely to succeed the renamed version come first. */

@@ -85,9 +85,10 @@ int copy_dismiss(struct store *store, const struct replica *copy, bool stays)
     struct save *save;
     claim_trees(&claim, (uint32_t[]){copy->tree, TOP_TREE}, 2);
     int error = replica_find_unchanged(store, copy, &save);
-    if (error && error != -EAGAIN)
+    bool has_changed = error == -EAGAIN;
+    if (error && !has_changed)
         return error;
-    return save ? dismiss(store, save, stays || error) : 0;
+    return save ? dismiss(store, save, stays || has_changed) : 0;
 }
 
 /* Adds the loser's files to the save, as a checkpoint that is newer than any of either side. */
@@ -114,10 +115,10 @@ static int keep_loser(struct store *store, struct save *save, const struct save 
 
 static int merge_states(struct store *store, struct save *save, const struct save *copy)
 {
-    const uint64_t *states = BYTES_ITEMS(&copy->lineage, uint64_t);
-    size_t count = BYTES_COUNT(&copy->lineage, uint64_t);
+    size_t count = lineage_count(copy);
     for (size_t i = count - least(count, MERGED_STATES_MAX); i < count; i++)
-        TRY(catalog_add_state(live_catalog(store), save, states[i], DIGEST_OF_NOTHING));
+        TRY(catalog_add_state(live_catalog(store), save, lineage_state(copy, i),
+                              DIGEST_OF_NOTHING));
     return 0;
 }
 

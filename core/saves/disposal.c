@@ -42,9 +42,9 @@ static int64_t longest_spared(struct store *store)
 {
     STORE_LOCKED(store);
     int64_t longest = 0;
-    for (size_t i = 1; i < catalog_save_count(live_catalog(store)); i++)
-        longest =
-            (int64_t)greatest(longest, spared_for(store, catalog_save(live_catalog(store), i)));
+    const struct catalog *catalog = live_catalog(store);
+    for (size_t i = 1; i < catalog_save_count(catalog); i++)
+        longest = (int64_t)greatest(longest, spared_for(store, catalog_save(catalog, i)));
     return longest;
 }
 
@@ -131,7 +131,7 @@ static bool next_unmet(const struct catalog *catalog, struct reader *list, const
 
 static struct reader unmet_list(const struct catalog *catalog)
 {
-    return reader_of(save_property(catalog_save(catalog, 0), UNMET_CAPS));
+    return reader_of(save_property(catalog_top(catalog), UNMET_CAPS));
 }
 
 int disposal_note_cap(struct store *store, uint32_t save, bool unmet)
@@ -157,7 +157,7 @@ int disposal_note_cap(struct store *store, uint32_t save, bool unmet)
     }
     TRY(bytes_status(&list));
     if (unmet != was_unmet || list.size != unmet_list(catalog).rest.size)
-        TRY(catalog_set_property(catalog, catalog_save(catalog, 0), UNMET_CAPS, bytes_view(&list)));
+        TRY(catalog_set_property(catalog, catalog_top(catalog), UNMET_CAPS, bytes_view(&list)));
     return unmet && !was_unmet;
 }
 
@@ -171,7 +171,7 @@ int store_size_report(struct store *store, struct size_report *report)
     *report = (struct size_report){.reserve = store_reserve(store)->held};
     STORE_LOCKED(store);
     const struct catalog *catalog = live_catalog(store);
-    report->cap = own_cap(catalog, catalog_save(catalog, 0));
+    report->cap = own_cap(catalog, catalog_top(catalog));
     AUTO_BYTES struct bytes names = {0};
     const struct save *save;
     for (struct reader list = unmet_list(catalog); next_unmet(catalog, &list, &save);) {

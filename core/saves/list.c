@@ -8,7 +8,7 @@ static int order_saves(const void *a, const void *b)
 {
     const struct save_info *left = a, *right = b;
     int order = strcmp(left->name.text, right->name.text);
-    return order ? order : left->removed - right->removed;
+    return order ? order : order_of(left->removed, right->removed);
 }
 
 /* A tombstone's include those that were dropped with it. */
@@ -16,7 +16,8 @@ static uint64_t count_checkpoints(const struct save *save)
 {
     uint64_t count = checkpoint_count(save);
     for (size_t i = 0; save->removed && i < dropped_count(save); i++)
-        count += dropped_of(save, i)->dropped_at == save->time;
+        if (dropped_of(save, i)->dropped_at == save->time)
+            count++;
     return count;
 }
 

@@ -103,10 +103,19 @@ int load_root(struct store *store, struct save *save, const struct entry *root, 
     return explain(store, error, "update", save->name, fault);
 }
 
+static uint64_t count_automatic_after(const struct save *save, const struct checkpoint *checkpoint)
+{
+    uint64_t count = 0;
+    for (const struct checkpoint *later = checkpoint_newest(save); later > checkpoint; later--)
+        if (later->kind == CHECKPOINT_AUTOMATIC)
+            count++;
+    return count;
+}
+
 int save_load(struct store *store, const struct state *state, unsigned flags, struct loaded *loaded,
               struct fault *fault)
 {
-    const char *path = state->path ? state->path : "";
+    const char *path = state_path(state);
     *loaded = (struct loaded){0};
     {
         CLAIM(claim, store);
@@ -117,16 +126,15 @@ int save_load(struct store *store, const struct state *state, unsigned flags, st
         TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
         TRY(refuse_if_written(store, save, path, fault));
         name_copy(&loaded->checkpoint, checkpoint->name);
-        for (const struct checkpoint *later = checkpoint_newest(save); later > checkpoint; later--)
-            loaded->passed_over += flags & LOAD_IS_BARE && later->kind == CHECKPOINT_AUTOMATIC;
+        if (flags & LOAD_IS_BARE)
+            loaded->passed_over = count_automatic_after(save, checkpoint);
         int error = replace_root(store, save, *checkpoint, path, flags, loaded);
         if (error == -ENOENT)
             return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
                         loaded->checkpoint.text, path);
         TRY(explain(store, error, "load", loaded->checkpoint.text, fault));
     }
-    return explain(store, live_commit(store, COMMIT_MIRROR), "load", loaded->checkpoint.text,
-                   fault);
+    return commit_change(store, "load", loaded->checkpoint.text, fault);
 }
 
 int save_checkpoint_from(struct store *store, const char *name, const char *from,

@@ -54,9 +54,11 @@ static int take(struct store *store, const char *save_name, const char *name,
         TRY(claim_save(&claim, save_name, &save, fault));
         TRY(replace ? check_name_is_legal(name, fault) : check_checkpoint_name(save, name, fault));
         TRY(live_writable(store, fault));
-        int error = live_admit(store, 0), lost = live_save(save)->lost_write;
+        int error = live_admit(store, 0);
+        int lost = live_save(save)->lost_write;
         if (!error)
             error = checkpoint_take(store, save, name, kind, &checkpoint);
+        /* A checkpoint that fails for a lost write clears it, so that the next one succeeds. */
         if (lost && !live_save(save)->lost_write)
             return fail(fault, error,
                         "'%s' lacks changes that were made through a mapping (%s); have the game "
@@ -226,7 +228,8 @@ int save_freeze(struct store *store, const char *name, uint64_t *token, struct n
                     name);
     TRY(check_save_name(store, view->text, fault));
     AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
-    TRY(explain(store, pin ? live_flush(store, save) : -ENOMEM, "freeze", name, fault));
+    int error = pin ? live_flush(store, save) : -ENOMEM;
+    TRY(explain(store, error, "freeze", name, fault));
     pin->root = save->root;
     pin->frozen_save = save->tree;
     memcpy(pin->view, view->text, sizeof pin->view);

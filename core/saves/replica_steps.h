@@ -14,7 +14,8 @@ int root_digest(const struct entry *root, int64_t *digest);
 
 /* These need the store's lock, and give -EAGAIN if the save is gone. */
 int replica_find_save(struct store *store, const struct replica *replica, struct save **save);
-/* Also if it has been removed, or no longer has the replica's root. Needs the save's claim. */
+/* Also if it has been removed, or no longer has the replica's root; `save` is set all the same.
+ * Needs the save's claim. */
 int replica_find_unchanged(struct store *store, const struct replica *replica, struct save **save);
 
 #endif

@@ -26,6 +26,7 @@ int root_digest(const struct entry *root, int64_t *digest)
 {
     AUTO_BYTES struct bytes bytes = {0};
     entry_encode(&bytes, root);
+    /* The catalog stores it as it does a time, so it must not pass CATALOG_TIME_MAX. */
     *digest = (int64_t)(hash_short(bytes_view(&bytes), 0) >> 2);
     return bytes_status(&bytes);
 }
@@ -60,8 +61,8 @@ static int describe(struct store *store, struct save *save, struct replica *repl
     replica->changed = !replica->state || digest != save->synced_digest;
     replica->has_merged = replica->state && save->synced_digest == DIGEST_OF_NOTHING;
     replica->fingerprint = fingerprint_of(save, digest);
-    for (size_t i = 0; i < BYTES_COUNT(&save->lineage, uint64_t); i++)
-        TRY(ARRAY_ADD(&replica->lineage, BYTES_ITEMS(&save->lineage, uint64_t) + i));
+    for (size_t i = 0; i < lineage_count(save); i++)
+        TRY(ARRAY_ADD(&replica->lineage, &(uint64_t){lineage_state(save, i)}));
     bytes_put(&replica->properties, save->properties.data, save->properties.size);
     return bytes_status(&replica->properties);
 }
@@ -200,10 +201,10 @@ int replica_set_property(struct store *store, struct replica *replica, const cha
     if (replica)
         TRY(properties_set(&replica->properties, view_of_string(key), value));
     STORE_LOCKED(store);
-    struct save *save = catalog_save(live_catalog(store), 0);
+    struct save *save = catalog_top(live_catalog(store));
     if (replica)
         TRY(replica_find_save(store, replica, &save));
-    if (store_is_read_only(store) || view_compare(save_property(save, key), value) == 0)
+    if (store_is_read_only(store))
         return 0;
     return catalog_set_property(live_catalog(store), save, key, value);
 }

@@ -57,7 +57,7 @@ int replicas_take(struct store *store, struct replicas *replicas);
 void replicas_free(struct replicas *replicas);
 int replica_take_history(struct store *store, struct replica *replica);
 
-/* These need no store. The first two give NULL if there is none. */
+/* These need no store, and take no lock. The first two give NULL if there is none. */
 struct replica *replica_named(const struct replicas *replicas, const char *name, bool removed);
 const struct checkpoint *replica_checkpoint(const struct replica *replica, int64_t sequence);
 bool replica_went_through(const struct replica *replica, uint64_t state);

@@ -1,4 +1,4 @@
-/* Settings, properties and features, of the store or of one save. */
+/* Settings and properties, of the store or of one save. */
 #include "core/saves/states.h"
 
 /* The top level stands for the store. The lock is held. */
@@ -7,7 +7,7 @@ static int find_owner(struct store *store, const char *name, struct save **save,
 {
     if (name)
         return find_save(store, name, save, fault);
-    *save = catalog_save(live_catalog(store), 0);
+    *save = catalog_top(live_catalog(store));
     return 0;
 }
 
@@ -16,7 +16,7 @@ uint64_t setting_get(struct store *store, const char *save, enum setting setting
     STORE_LOCKED(store);
     struct save *owner;
     if (find_owner(store, save, &owner, NULL) < 0)
-        owner = catalog_save(live_catalog(store), 0);
+        owner = catalog_top(live_catalog(store));
     return catalog_setting(live_catalog(store), owner, setting);
 }
 

@@ -15,10 +15,10 @@ int explain(struct store *store, int error, const char *action, const char *name
     if (error >= 0)
         return 0;
     struct fault why;
-    bool stopped =
-        (error == -EIO || error == -EROFS) && health_is_stopped(store_health(store), &why);
-    return fail(fault, error, "cannot %s %s: %s", action, name,
-                stopped ? why.text : fault_reason(error));
+    const char *reason = fault_reason(error);
+    if ((error == -EIO || error == -EROFS) && health_is_stopped(store_health(store), &why))
+        reason = why.text;
+    return fail(fault, error, "cannot %s %s: %s", action, name, reason);
 }
 
 int commit_change(struct store *store, const char *action, const char *name, struct fault *fault)

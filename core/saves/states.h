@@ -45,6 +45,12 @@ struct checkpoint_times {
 int checkpoint_times_take(const struct save *save, int64_t now, struct checkpoint_times *times);
 void checkpoint_times_free(struct checkpoint_times *times);
 
+/* "" for the whole save. */
+static inline const char *state_path(const struct state *state)
+{
+    return state->path ? state->path : "";
+}
+
 void name_copy(struct name *name, const char *text);
 void describe_checkpoint(const struct save *save, const struct checkpoint *checkpoint,
                          struct checkpoint_info *info);

@@ -84,7 +84,8 @@ static int spare_deleted_files(struct store *store, uint32_t tree)
         if (!save)
             return 0;
         const struct checkpoint *older = checkpoint_with_tree(save, pair.older_tree);
-        if (error && older)
+        /* A pair that cannot be read may hide a deletion too. */
+        if ((deleted || is_damage(error)) && older)
             TRY(checkpoint_spare(store, save, older, pair.newer_time));
         live_save(save)->compared_to = pair.newer_sequence;
     }
@@ -99,9 +100,10 @@ static int judge(struct store *store, const struct save *save, struct aged_check
     int64_t now = store_wall_time(store);
     AUTO(checkpoint_times_free) struct checkpoint_times times = {0};
     TRY(checkpoint_times_take(save, now, &times));
-    struct aged_checkpoint *aged = *verdicts = calloc(count + 1, sizeof *aged);
+    struct aged_checkpoint *aged = calloc(count + 1, sizeof *aged);
     if (!aged)
         return -ENOMEM;
+    *verdicts = aged;
     for (size_t i = 0; i < count; i++) {
         const struct checkpoint *checkpoint = checkpoint_of(save, i);
         int64_t undo_since = checkpoint->kind == CHECKPOINT_UNDO ? times.believed[i] : 0;
@@ -189,9 +191,10 @@ static int drop_one(struct store *store, uint32_t save_tree, uint32_t tree, stru
     name_copy(&name, checkpoint->name);
     TRY(checkpoint_delete(store, save, checkpoint));
     name_copy(&taken->save, save->name);
-    if (!taken->count++)
+    if (!taken->count)
         taken->first = name;
     taken->last = name;
+    taken->count++;
     return 0;
 }
 
@@ -281,10 +284,10 @@ static int thin_all(struct store *store)
         AUTO(tree_list_free) struct tree_list surplus = {0};
         size_t excess;
         TRY(list_candidates(store, tree, THIN_BY_SCHEDULE, &surplus, &excess));
-        TRY(thinning_drop(store, tree, surplus.trees, least(excess, surplus.count),
-                          thinning_is_automatic(store, tree)
-                              ? "it has over 10,000 automatic checkpoints"
-                              : "its keep- settings say so"));
+        const char *why = "its keep- settings say so";
+        if (thinning_is_automatic(store, tree))
+            why = "it has over 10,000 automatic checkpoints";
+        TRY(thinning_drop(store, tree, surplus.trees, least(excess, surplus.count), why));
     }
 }
 

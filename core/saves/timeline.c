@@ -6,7 +6,7 @@
 #include "core/saves/states.h"
 
 /* A copy of what the search needs of the save, so that it runs without the lock. */
-struct search {
+struct timeline_search {
     struct store *store;
     const char *save, *path;
     struct checkpoint_info *checkpoints;
@@ -19,7 +19,7 @@ struct search {
     bool differs;
 };
 
-static void search_free(struct search *search)
+static void search_free(struct timeline_search *search)
 {
     free(search->checkpoints);
     free(search->sequences);
@@ -33,7 +33,7 @@ void timeline_free(struct timeline *timeline)
     *timeline = (struct timeline){0};
 }
 
-static int copy_history(struct search *search, const struct save *save)
+static int copy_history(struct timeline_search *search, const struct save *save)
 {
     search->count = checkpoint_count(save);
     search->checkpoints = calloc(search->count + 1, sizeof *search->checkpoints);
@@ -54,7 +54,7 @@ static int copy_history(struct search *search, const struct save *save)
     return 0;
 }
 
-static int begin(struct search *search, struct fault *fault)
+static int begin(struct timeline_search *search, struct fault *fault)
 {
     STORE_LOCKED(search->store);
     struct save *save;
@@ -62,7 +62,7 @@ static int begin(struct search *search, struct fault *fault)
     return explain(search->store, copy_history(search, save), "search", search->save, fault);
 }
 
-static bool is_noise(const struct search *search, const char *below)
+static bool is_noise(const struct timeline_search *search, const char *below)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s%s", search->path, search->path[0] ? "/" : "", below);
@@ -78,7 +78,7 @@ static bool is_file(mode_t mode)
 
 static int stop_at_progress(void *context, const struct difference *difference)
 {
-    struct search *search = context;
+    struct timeline_search *search = context;
     if (!is_file(difference->before.mode) && !is_file(difference->after.mode))
         return 0;
     if (!difference->content && difference->before.mode == difference->after.mode)
@@ -92,7 +92,7 @@ static int stop_at_progress(void *context, const struct difference *difference)
 
 /* Whether they differ in more than noise. A NULL `newer` is next.
  * What cannot be read differs, so that going back gets past it. */
-static int differ(struct search *search, const char *older, const char *newer)
+static int differ(struct timeline_search *search, const char *older, const char *newer)
 {
     struct state before = {search->save, older, search->path};
     struct state after = {search->save, newer, search->path};
@@ -103,7 +103,7 @@ static int differ(struct search *search, const char *older, const char *newer)
     return error == -ENOENT ? 0 : error;
 }
 
-static int holds_path(const struct search *search, const char *checkpoint)
+static int holds_path(const struct timeline_search *search, const char *checkpoint)
 {
     AUTO_PINNED struct pinned pinned = {0};
     struct entry entry;
@@ -117,7 +117,7 @@ static int holds_path(const struct search *search, const char *checkpoint)
     return error ? error : 1;
 }
 
-static int collect(struct search *search, size_t most, struct progress *progress,
+static int collect(struct timeline_search *search, size_t most, struct progress *progress,
                    struct timeline *timeline)
 {
     const char *newer = NULL;
@@ -141,7 +141,7 @@ static int collect(struct search *search, size_t most, struct progress *progress
     return 0;
 }
 
-static int search_all(struct search *search, size_t most, struct progress *progress,
+static int search_all(struct timeline_search *search, size_t most, struct progress *progress,
                       struct timeline *timeline)
 {
     timeline->states = calloc(least(most, search->count) + 1, sizeof *timeline->states);
@@ -160,8 +160,8 @@ int save_timeline(struct store *store, const struct state *state, size_t most,
                   struct progress *progress, struct timeline *timeline, struct fault *fault)
 {
     AUTO(search_free)
-    struct search search = {
-        .store = store, .save = state->save, .path = state->path ? state->path : ""};
+    struct timeline_search search = {
+        .store = store, .save = state->save, .path = state_path(state)};
     *timeline = (struct timeline){0};
     TRY(begin(&search, fault));
     return explain(store, search_all(&search, most, progress, timeline), "search", state->save,

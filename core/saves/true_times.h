@@ -1,6 +1,5 @@
-/* Format 1 keeps checkpoints in order by pushing a time past the one before it. So after a session
- * with the clock ahead, every later checkpoint has that session's time. The files in them do not.
- */
+/* Format 1 keeps checkpoints in order by pushing a time past the one before it. So once a clock has
+ * been ahead, every later checkpoint has that wrong time. The files in them do not. */
 #ifndef TRACTFS_TRUE_TIMES_H
 #define TRACTFS_TRUE_TIMES_H
 

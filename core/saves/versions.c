@@ -1,6 +1,4 @@
 /* What one path has been. Every state is pinned first, and no lock is held while they are read. */
-#include "core/versions.h"
-
 #include "core/index/search.h"
 #include "core/live/parts.h"
 #include "core/saves/diff.h"
@@ -9,14 +7,12 @@
 struct trace {
     struct store *store;
     struct progress *progress;
-    bool trusts_versions;
     /* Each of these has one item for each state: the checkpoints, oldest first, and then next. */
     size_t count;
     struct checkpoint_info *states;
     struct pinned *pins;
     struct search *searches;
-    struct probe
-        *probes; /* of each state against the one before; NULL unless the path is a directory */
+    struct probe *probes; /* against the state before; NULL unless the path is a directory */
 };
 
 static void trace_free(struct trace *trace)
@@ -103,7 +99,8 @@ static int is_unchanged(const struct trace *trace, const struct entry *last,
         return !last && !entry;
     if (S_ISDIR(entry->mode))
         return entry_equivalent(blobs, last, entry);
-    if (trace->trusts_versions && last->version != entry->version)
+    /* A new version counts as a change whatever its bytes are, which spares reading them. */
+    if (last->version != entry->version)
         return 0;
     return same_content(blobs, last, entry);
 }
@@ -133,25 +130,11 @@ static int follow_path(struct trace *trace, const char *path, struct bytes *item
     return bytes_status(items);
 }
 
-static int run_trace(struct trace *trace, const char *save, const char *path, struct bytes *items,
-                     struct fault *fault)
-{
-    TRY(pin_states(trace, save, fault));
-    return explain(trace->store, follow_path(trace, path ? path : "", items), "trace",
-                   path ? path : save, fault);
-}
-
-int save_history(struct store *store, const char *save, const char *path, struct bytes *items,
-                 struct fault *fault)
-{
-    AUTO(trace_free) struct trace trace = {.store = store};
-    return run_trace(&trace, save, path, items, fault);
-}
-
 int save_versions(struct store *store, const struct state *state, struct progress *progress,
                   struct bytes *items, struct fault *fault)
 {
-    AUTO(trace_free)
-    struct trace trace = {.store = store, .progress = progress, .trusts_versions = true};
-    return run_trace(&trace, state->save, state->path, items, fault);
+    AUTO(trace_free) struct trace trace = {.store = store, .progress = progress};
+    TRY(pin_states(&trace, state->save, fault));
+    int error = follow_path(&trace, state_path(state), items);
+    return explain(store, error, "trace", state->path ? state->path : state->save, fault);
 }

@@ -51,8 +51,9 @@ static int kind_after_changes(const struct arrival *arrival, const struct replic
     if (!base || replica->has_merged)
         return ARRIVAL_NEW;
     int same = same_bytes(arrival, &base->root, &replica->root);
+    TRY(same);
     if (same)
-        return same < 0 ? same : ARRIVAL_FOLLOWS;
+        return ARRIVAL_FOLLOWS;
     same = same_bytes(arrival, &base->root, &arrival->head->root);
     TRY(same);
     return same ? ARRIVAL_OVERTAKEN : ARRIVAL_NEW;
@@ -70,8 +71,9 @@ static int kind_for_original(const struct arrival *arrival, const struct id_set 
     if (is_blank || (comes_before && !replica->changed))
         return ARRIVAL_FOLLOWS;
     int same = same_bytes(arrival, &replica->root, &arrival->head->root);
+    TRY(same);
     if (same)
-        return same < 0 ? same : ARRIVAL_EQUAL;
+        return ARRIVAL_EQUAL;
     return comes_before ? kind_after_changes(arrival, replica) : ARRIVAL_NEW;
 }
 
@@ -221,8 +223,9 @@ static int take_ownership(const struct arrival *arrival, const struct id_set *wh
         TRY(checkpoint_list_add(checkpoints, &checkpoint));
     }
     *root = arrival->head->root;
-    bool takes_files = arrival->kind == ARRIVAL_FOLLOWS || arrival->kind == ARRIVAL_NEW;
-    return transfer->uid && takes_files ? reown_tree(&reowner, root, root) : 0;
+    if (transfer->uid && arrival_takes_files(arrival))
+        return reown_tree(&reowner, root, root);
+    return 0;
 }
 
 static int describe_copy(const struct arrival *arrival, const struct name *name,
@@ -279,7 +282,7 @@ int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct t
                             .properties = &head->properties};
     TRY(explain(store, take_ownership(arrival, whole, &update.checkpoints, &root), "pull", name,
                 fault));
-    if (arrival->kind == ARRIVAL_FOLLOWS || arrival->kind == ARRIVAL_NEW)
+    if (arrival_takes_files(arrival))
         update.root = &root;
     if (arrival->game->has_identity)
         update.identity = bytes_view(&arrival->game->identity);

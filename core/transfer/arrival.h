@@ -35,6 +35,12 @@ int arrival_plan(struct arrival *arrival, struct pairing *pairing, const struct 
                  const struct manifest *head);
 void arrival_free(struct arrival *arrival);
 
+/* Whether a save gets the head's files, and not only checkpoints. */
+static inline bool arrival_takes_files(const struct arrival *arrival)
+{
+    return arrival->kind == ARRIVAL_FOLLOWS || arrival->kind == ARRIVAL_NEW;
+}
+
 /* What would come of it. */
 struct transferred arrival_outcome(const struct arrival *arrival);
 

@@ -12,7 +12,7 @@ struct review {
         size_t count;
     } saves;
     struct id_set dropped; /* the sequences that go, and that went before */
-    uint64_t dropping;
+    uint64_t dropping;     /* how many checkpoints go now */
 };
 
 static void review_free(struct review *review)
@@ -25,11 +25,7 @@ static void review_free(struct review *review)
 
 void consolidation_free(struct consolidation *consolidation)
 {
-    for (size_t i = 0; i < consolidation->manifests.count; i++) {
-        manifest_free(consolidation->manifests.items[i]);
-        free(consolidation->manifests.items[i]);
-    }
-    free(consolidation->manifests.items);
+    manifest_list_free(&consolidation->manifests);
     id_set_free(&consolidation->retired);
     bytes_free(&consolidation->entries);
 }
@@ -136,18 +132,16 @@ static int add_manifest(struct review *review, const struct manifest *head,
                         struct manifest **manifest)
 {
     const struct remote_game *game = review->game;
-    AUTO_FREE struct manifest *added = calloc(1, sizeof *added);
-    if (!added)
-        return -ENOMEM;
-    TRY(ARRAY_ADD(&review->consolidation->manifests, &added));
-    *manifest = TAKE(added);
-    **manifest = (struct manifest){.save = head->save,
-                                   .machine = head->machine,
-                                   .prev = head->prev,
-                                   .state = head->state,
-                                   .time = head->time,
-                                   .next_file_id = head->next_file_id,
-                                   .root = head->root};
+    struct manifest_list *list = &review->consolidation->manifests;
+    struct manifest added = {.save = head->save,
+                             .machine = head->machine,
+                             .prev = head->prev,
+                             .state = head->state,
+                             .time = head->time,
+                             .next_file_id = head->next_file_id,
+                             .root = head->root};
+    TRY(manifest_list_take(list, &added));
+    *manifest = list->items[list->count - 1];
     struct bytes *properties = &(*manifest)->properties;
     TRY(properties_fill_from(properties, &head->properties));
     TRY(properties_set(properties, view_of_string(DROPPED_KEY), (struct view){0}));
@@ -213,7 +207,7 @@ static int rewrite_head(struct review *review, const struct manifest *head)
         const struct checkpoint *checkpoint = offers.items[i].checkpoint;
         if (is_dropped(review, offers.items + i))
             continue;
-        TRY(manifest_add_checkpoint(manifest, checkpoint));
+        TRY(checkpoint_list_add(&manifest->checkpoints, checkpoint));
         bytes_put(entries, &checkpoint->root, sizeof checkpoint->root);
     }
     bytes_put(entries, &head->root, sizeof head->root);

@@ -4,6 +4,7 @@
 #include "core/blobs/marks.h"
 #include "core/blobs/relocate.h"
 #include "core/index/walk.h"
+#include "core/inflation/records.h"
 #include "core/inflation/sending.h"
 #include "core/live/parts.h"
 
@@ -13,7 +14,9 @@
 #define LEVEL 6
 /* No game waits for a prune, and what it writes stays for long. */
 #define PRUNE_LEVEL 15
+/* How far down a chain of deltas a base that the remote has is looked for. */
 #define HOPS_MAX 6
+/* No failure: it only ends the walk. */
 #define ROUND_IS_FULL (-EXFULL)
 
 enum export_mark {
@@ -22,8 +25,7 @@ enum export_mark {
     SENT = 4       /* in an earlier one */
 };
 
-struct export
-{
+struct exporter {
     struct walker walker;
     struct sender sender; /* of the chunks that are derived */
     struct marks marks;
@@ -38,17 +40,17 @@ struct export
     uint64_t bytes;
 };
 
-static void export_free(struct export *export)
+static void exporter_free(struct exporter *exporter)
 {
-    sender_free(&export->sender);
-    marks_free(&export->marks);
-    similar_destroy(&export->similar);
-    compressor_free(&export->compressor);
-    group_free(&export->groups[0]);
-    group_free(&export->groups[1]);
-    bytes_free(&export->bundle.bases);
-    bytes_free(&export->data);
-    bytes_free(&export->keys);
+    sender_free(&exporter->sender);
+    marks_free(&exporter->marks);
+    similar_destroy(&exporter->similar);
+    compressor_free(&exporter->compressor);
+    group_free(&exporter->groups[0]);
+    group_free(&exporter->groups[1]);
+    bytes_free(&exporter->bundle.bases);
+    bytes_free(&exporter->data);
+    bytes_free(&exporter->keys);
 }
 
 static bool group_holds(const struct group *group, uint64_t key)
@@ -59,215 +61,224 @@ static bool group_holds(const struct group *group, uint64_t key)
     return false;
 }
 
-static int end_group(struct export *export, bool nodes)
+static bool is_in_open_group(const struct exporter *exporter, uint64_t key)
 {
-    struct group *group = &export->groups[nodes];
+    return group_holds(&exporter->groups[0], key) || group_holds(&exporter->groups[1], key);
+}
+
+static int end_group(struct exporter *exporter, bool nodes)
+{
+    struct group *group = &exporter->groups[nodes];
     for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++) {
         const struct member *member = BYTES_ITEMS(&group->members, struct member) + i;
         struct slot slot;
-        similar_add(&export->similar, &member->sketch,
-                    blobs_find(export->walker.blobs, member->key, &slot));
-        bytes_put_fixed(&export->keys, member->key, 8);
+        similar_add(&exporter->similar, &member->sketch,
+                    blobs_find(exporter->walker.blobs, member->key, &slot));
+        bytes_put_fixed(&exporter->keys, member->key, 8);
     }
-    size_t start = export->data.size;
-    int level = export->transfer->kind == TRANSFER_PRUNE ? PRUNE_LEVEL : LEVEL;
-    TRY(group_encode(group, &export->compressor, nodes ? RECORD_NODES : 0, level, &export->data));
-    if (export->data.size > start)
-        record_place(export->data.data + start, export->data.size - start,
+    size_t start = exporter->data.size;
+    int level = exporter->transfer->kind == TRANSFER_PRUNE ? PRUNE_LEVEL : LEVEL;
+    TRY(group_encode(group, &exporter->compressor, nodes ? RECORD_NODES : 0, level,
+                     &exporter->data));
+    if (exporter->data.size > start)
+        record_place(exporter->data.data + start, exporter->data.size - start,
                      (struct place){0, start});
     return 0;
 }
 
-static int end_bundle(struct export *export)
+static int end_bundle(struct exporter *exporter)
 {
-    TRY(end_group(export, false));
-    TRY(end_group(export, true));
-    if (!export->data.size)
+    TRY(end_group(exporter, false));
+    TRY(end_group(exporter, true));
+    if (!exporter->data.size)
         return 0;
-    struct bundle *bundle = &export->bundle;
-    TRY(bytes_status(&export->keys));
+    struct bundle *bundle = &exporter->bundle;
+    TRY(bytes_status(&exporter->keys));
     TRY(bytes_status(&bundle->bases));
-    TRY(bundle_write(export->remote, export->transfer, bundle, &export->data,
-                     bytes_view(&export->keys)));
-    for (struct reader keys = reader_of(bytes_view(&export->keys)); keys.rest.size;)
-        TRY(marks_add(&export->marks, reader_fixed(&keys, 8), SENT));
-    export->data.size = export->keys.size = bundle->bases.size = 0;
+    TRY(bundle_write(exporter->remote, exporter->transfer, bundle, &exporter->data,
+                     bytes_view(&exporter->keys)));
+    for (struct reader keys = reader_of(bytes_view(&exporter->keys)); keys.rest.size;)
+        TRY(marks_add(&exporter->marks, reader_fixed(&keys, 8), SENT));
+    bytes_rewind(&exporter->data, 0);
+    bytes_rewind(&exporter->keys, 0);
+    bytes_rewind(&bundle->bases, 0);
     bundle->features = 0;
-    export->bundles++;
+    exporter->bundles++;
     return 0;
 }
 
-static bool is_derived(const struct slot *slot)
+/* Makes the blob a base of the group, where it can be one. Returns whether the remote will have it
+ * by the time that it reads this group. */
+static bool offer_base(struct exporter *exporter, struct group *group, uint64_t key)
 {
-    return !(slot->flags & SLOT_PENDING) && record_is_derived(slot->type);
-}
-
-/* Returns whether the remote will have the blob by the time that it reads this group. */
-static bool offer_base(struct export *export, struct group *group, uint64_t key)
-{
-    unsigned flags = marks_get(&export->marks, key);
-    bool elsewhere = flags & SENT || remote_holds(export->remote, key);
+    unsigned flags = marks_get(&exporter->marks, key);
+    bool elsewhere = flags & SENT || remote_holds(exporter->remote, key);
     if (!elsewhere && !(flags & IN_BUNDLE))
         return false;
     AUTO_BLOB struct blob base = {0};
     struct slot slot;
     /* A derived chunk is slow to read. */
-    if (!blobs_find(export->walker.blobs, key, &slot) || is_derived(&slot))
+    if (!blobs_find(exporter->walker.blobs, key, &slot) || slot_is_derived(&slot))
         return true;
-    if (group_has_base(group, key) || group_is_full(group, GROUP_SIZE) ||
-        (!elsewhere &&
-         (group_holds(export->groups, key) || group_holds(export->groups + 1, key))) ||
-        blobs_fetch(export->walker.blobs, key, &base) < 0)
+    if (group_has_base(group, key) || group_is_full(group, GROUP_SIZE))
+        return true;
+    /* A base must be in an earlier record. */
+    if (!elsewhere && is_in_open_group(exporter, key))
+        return true;
+    if (blobs_fetch(exporter->walker.blobs, key, &base) < 0)
         return true;
     group_add_base(group, key, base.data);
     if (elsewhere)
-        bytes_put_fixed(&export->bundle.bases, key, 8);
+        bytes_put_fixed(&exporter->bundle.bases, key, 8);
     return true;
 }
 
 /* Offers the bases that the store chose, or theirs where the remote never saw them. */
-static void offer_stored_bases(struct export *export, struct group *group, uint64_t key,
+static void offer_stored_bases(struct exporter *exporter, struct group *group, uint64_t key,
                                unsigned hops)
 {
     AUTO_BYTES struct bytes head = {0};
     struct slot slot;
     struct record record;
-    if (hops > HOPS_MAX || !blobs_find(export->walker.blobs, key, &slot) ||
-        (slot.flags & (SLOT_HAS_BASES | SLOT_PENDING)) != SLOT_HAS_BASES || is_derived(&slot) ||
-        packs_read_head(export->walker.blobs->packs, slot.place, &head, &record) < 0 ||
+    if (hops > HOPS_MAX || !blobs_find(exporter->walker.blobs, key, &slot))
+        return;
+    if (!slot_has_stored_bases(&slot) || slot_is_derived(&slot))
+        return;
+    if (packs_read_head(exporter->walker.blobs->packs, slot.place, &head, &record) < 0 ||
         record.bases.size / 8 > HINT_BASES)
         return;
     for (struct reader keys = reader_of(record.bases); keys.rest.size;) {
         uint64_t base = reader_fixed(&keys, 8);
-        if (!offer_base(export, group, base))
-            offer_stored_bases(export, group, base, hops + 1);
+        if (!offer_base(exporter, group, base))
+            offer_stored_bases(exporter, group, base, hops + 1);
     }
 }
 
-static bool is_on_its_way(const struct export *export, uint64_t key)
+static bool is_on_its_way(const struct exporter *exporter, uint64_t key)
 {
-    return remote_holds(export->remote, key) || marks_get(&export->marks, key) & IN_BUNDLE;
+    return remote_holds(exporter->remote, key) || marks_get(&exporter->marks, key) & IN_BUNDLE;
 }
 
-static int end_bundle_if_full(struct export *export)
+static int end_bundle_if_full(struct exporter *exporter)
 {
-    if (export->data.size + export->keys.size + export->bundle.bases.size >= BUNDLE_SIZE)
-        TRY(end_bundle(export));
-    return export->bundles < BUNDLES_PER_ROUND ? 0 : ROUND_IS_FULL;
+    if (exporter->data.size + exporter->keys.size + exporter->bundle.bases.size >= BUNDLE_SIZE)
+        TRY(end_bundle(exporter));
+    return exporter->bundles < BUNDLES_PER_ROUND ? 0 : ROUND_IS_FULL;
 }
 
-static int send_blob(struct export *export, uint64_t key, struct blob blob, bool node)
+static int send_blob(struct exporter *exporter, uint64_t key, struct blob blob, bool node)
 {
-    struct blobs *blobs = export->walker.blobs;
-    TRY(progress_report(export->transfer->progress, "packing", export->bytes += blob.data.size, 0));
-    struct group *group = &export->groups[node];
-    offer_stored_bases(export, group, key, 0);
+    struct blobs *blobs = exporter->walker.blobs;
+    exporter->bytes += blob.data.size;
+    TRY(progress_report(exporter->transfer->progress, "packing", exporter->bytes, 0));
+    struct group *group = &exporter->groups[node];
+    offer_stored_bases(exporter, group, key, 0);
     struct sketch sketch = sketch_of(blob.data);
     struct resemblance found[SKETCH_FEATURES];
     struct slot like;
-    if (similar_find(&export->similar, &sketch, found) && found[0].votes > 1 &&
+    if (similar_find(&exporter->similar, &sketch, found) && found[0].votes > 1 &&
         blobs_slot(blobs, found[0].slot, &like))
-        offer_base(export, group, like.key);
+        offer_base(exporter, group, like.key);
     group_add_member(group, key, blob.data, &sketch);
-    TRY(marks_add(&export->marks, key, IN_BUNDLE));
+    TRY(marks_add(&exporter->marks, key, IN_BUNDLE));
     if (group_is_full(group, GROUP_SIZE))
-        TRY(end_group(export, node));
-    return end_bundle_if_full(export);
+        TRY(end_group(exporter, node));
+    return end_bundle_if_full(exporter);
 }
 
-static int send(struct export *export, struct ref ref, bool node)
+static int send(struct exporter *exporter, struct ref ref, bool node)
 {
     struct slot slot;
-    if (is_on_its_way(export, ref.key))
+    if (is_on_its_way(exporter, ref.key))
         return 0;
-    if (!node && blobs_find(export->walker.blobs, ref.key, &slot) && is_derived(&slot))
-        return sender_add(&export->sender, &slot);
+    if (!node && blobs_find(exporter->walker.blobs, ref.key, &slot) && slot_is_derived(&slot))
+        return sender_add(&exporter->sender, &slot);
     AUTO_BLOB struct blob blob = {0};
-    TRY(blobs_get(export->walker.blobs, ref, &blob));
-    return send_blob(export, ref.key, blob, node);
+    TRY(blobs_get(exporter->walker.blobs, ref, &blob));
+    return send_blob(exporter, ref.key, blob, node);
 }
 
 static bool sender_has(struct sender *sender, uint64_t key)
 {
-    return is_on_its_way(list_item(sender, struct export, sender), key);
+    return is_on_its_way(list_item(sender, struct exporter, sender), key);
 }
 
 static int send_source(struct sender *sender, uint64_t key)
 {
     AUTO_BLOB struct blob blob = {0};
     TRY(blobs_fetch(sender->blobs, key, &blob));
-    return send_blob(list_item(sender, struct export, sender), key, blob, false);
+    return send_blob(list_item(sender, struct exporter, sender), key, blob, false);
 }
 
 static int send_inflated(struct sender *sender, struct view encoded, const struct record *record)
 {
-    struct export *export = list_item(sender, struct export, sender);
+    struct exporter *exporter = list_item(sender, struct exporter, sender);
     /* A base must be in an earlier record. */
-    TRY(end_group(export, false));
-    TRY(end_group(export, true));
+    TRY(end_group(exporter, false));
+    TRY(end_group(exporter, true));
     for (size_t i = 0; i < record->bases.size / 8; i++) {
         uint64_t base = record_base(record->bases, i);
-        if ((marks_get(&export->marks, base) & (IN_BUNDLE | SENT)) != IN_BUNDLE)
-            bytes_put_fixed(&export->bundle.bases, base, 8);
+        if ((marks_get(&exporter->marks, base) & (IN_BUNDLE | SENT)) != IN_BUNDLE)
+            bytes_put_fixed(&exporter->bundle.bases, base, 8);
     }
     for (struct reader members = reader_of(record->members); members.rest.size;) {
         uint64_t key = member_decode(&members, record->type).key;
-        bytes_put_fixed(&export->keys, key, 8);
-        TRY(marks_add(&export->marks, key, IN_BUNDLE));
+        bytes_put_fixed(&exporter->keys, key, 8);
+        TRY(marks_add(&exporter->marks, key, IN_BUNDLE));
     }
-    size_t start = export->data.size;
-    bytes_put(&export->data, encoded.data, encoded.size);
-    TRY(bytes_status(&export->data));
-    record_place(export->data.data + start, encoded.size, (struct place){0, start});
-    export->bundle.features |= FEATURE_BIT(FEATURE_INFLATED);
-    return end_bundle_if_full(export);
+    size_t start = exporter->data.size;
+    bytes_put(&exporter->data, encoded.data, encoded.size);
+    TRY(bytes_status(&exporter->data));
+    record_place(exporter->data.data + start, encoded.size, (struct place){0, start});
+    exporter->bundle.features |= FEATURE_BIT(FEATURE_INFLATED);
+    return end_bundle_if_full(exporter);
 }
 
 static int send_leaf(struct walker *walker, struct ref ref, size_t needed)
 {
     (void)needed;
-    return send((struct export *)walker, ref, false);
+    return send((struct exporter *)walker, ref, false);
 }
 
 static int send_node(struct walker *walker, struct ref ref)
 {
-    int before = marks_add(&((struct export *)walker)->marks, ref.key, WALKED);
+    int before = marks_add(&((struct exporter *)walker)->marks, ref.key, WALKED);
     TRY(before);
     if (before & WALKED)
         return 0;
-    TRY(send((struct export *)walker, ref, true));
+    TRY(send((struct exporter *)walker, ref, true));
     return 1;
 }
 
-static int send_roots(struct export *export, const struct bytes *roots)
+static int send_roots(struct exporter *exporter, const struct bytes *roots)
 {
     for (size_t i = 0; i < BYTES_COUNT(roots, struct entry); i++)
-        TRY(walk_entry(&export->walker, BYTES_ITEMS(roots, struct entry) + i));
-    return sender_flush(&export->sender);
+        TRY(walk_entry(&exporter->walker, BYTES_ITEMS(roots, struct entry) + i));
+    return sender_flush(&exporter->sender);
 }
 
 int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
                  const struct bytes *saves, size_t count)
 {
     struct blobs *blobs = store_blobs(store);
-    AUTO(export_free)
-    struct export export = {.walker = {.blobs = blobs, .enter = send_node, .leaf = send_leaf},
-                            .sender = {blobs, transfer->progress, sender_has, send_source,
-                                       send_inflated, .wanted = {.blobs = blobs}},
-                            .marks = {.blobs = blobs},
-                            .remote = remote,
-                            .transfer = transfer};
-    TRY(similar_init(&export.similar));
+    AUTO(exporter_free)
+    struct exporter exporter = {.walker = {.blobs = blobs, .enter = send_node, .leaf = send_leaf},
+                                .sender = {blobs, transfer->progress, sender_has, send_source,
+                                           send_inflated, .wanted = {.blobs = blobs}},
+                                .marks = {.blobs = blobs},
+                                .remote = remote,
+                                .transfer = transfer};
+    TRY(similar_init(&exporter.similar));
     /* A store that is read-only has nothing to drain. */
     TRY(blobs_drain(blobs));
     for (size_t i = 0; i < count; i++) {
-        int error = send_roots(&export, saves + i);
+        int error = send_roots(&exporter, saves + i);
         if (error)
             return error == ROUND_IS_FULL ? 0 : error;
         /* So that pulling one save need not fetch much of another. */
-        if (export.data.size > BUNDLE_SIZE / 16)
-            TRY(end_bundle(&export));
+        if (exporter.data.size > BUNDLE_SIZE / 16)
+            TRY(end_bundle(&exporter));
     }
-    TRY(end_bundle(&export));
+    TRY(end_bundle(&exporter));
     return 1;
 }

@@ -51,7 +51,7 @@ static int is_all_here(struct blobs *blobs, const struct bytes *entries)
     for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++) {
         int error = walk_entry(&verifier.walker, BYTES_ITEMS(entries, struct entry) + i);
         if (error)
-            return is_damage(error) ? 0 : error;
+            return unless_damage(error);
     }
     return 1;
 }

@@ -16,7 +16,7 @@ int fetch_entries(struct pairing *pairing, const struct bytes *entries, struct i
 /* Ends the round, with the most that fetching them could take in its `pending_bytes`. */
 int fetch_estimate(struct pairing *pairing, const struct bytes *entries);
 
-/* What a transfer leaves free for games on this disk, and how much it may take beyond that. */
+/* How much of this disk a transfer may take, and still leave the games their room. */
 int room_to_spare(struct disk *disk, uint64_t *spare);
 /* Call before putting this many fetched bytes. -ENOSPC if they would take the games' room. */
 int fetch_admit(struct store *store, size_t size);

@@ -106,8 +106,9 @@ static int join_by_name(struct remote *remote, const char *name, bool *placed)
 /* The manifests lie in one array, oldest first, so their addresses give their ages. */
 static int order_by_age(const void *a, const void *b)
 {
-    return order_of((uintptr_t) * (struct manifest *const *)a,
-                    (uintptr_t) * (struct manifest *const *)b);
+    const struct manifest *left = *(struct manifest *const *)a;
+    const struct manifest *right = *(struct manifest *const *)b;
+    return order_of((uintptr_t)left, (uintptr_t)right);
 }
 
 static int order_by_state(const void *a, const void *b)
@@ -119,22 +120,21 @@ static int order_by_state(const void *a, const void *b)
     return order_by_age(a, b);
 }
 
+static int order_state_and_manifest(const void *state, const void *manifest)
+{
+    return order_of(*(const uint64_t *)state, (*(struct manifest *const *)manifest)->state);
+}
+
 /* The manifests of a state are `by_state` from `first` up to the position that this returns. */
 static size_t find_state(const struct remote_game *game, uint64_t state, size_t *first)
 {
-    size_t low = 0;
-    size_t high = game->by_state.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (game->by_state.items[middle]->state < state)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    *first = low;
-    while (high < game->by_state.count && game->by_state.items[high]->state == state)
-        high++;
-    return high;
+    const struct manifest_list *list = &game->by_state;
+    *first = array_lower_bound(&state, list->items, list->count, sizeof(struct manifest *),
+                               order_state_and_manifest);
+    size_t end = *first;
+    while (end < list->count && list->items[end]->state == state)
+        end++;
+    return end;
 }
 
 const struct manifest *game_manifest_of(const struct remote_game *game, uint64_t state)
@@ -228,6 +228,15 @@ void offers_free(struct offers *offers)
     *offers = (struct offers){0};
 }
 
+int offers_add(struct offers *offers, const struct manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+        struct offer offer = {manifest->checkpoints.items + i, manifest};
+        TRY(ARRAY_ADD(offers, &offer));
+    }
+    return 0;
+}
+
 /* Of those with one sequence the best comes first: a pinned one, and then the latest. */
 static int order_offers(const void *a, const void *b)
 {
@@ -241,6 +250,7 @@ static int order_offers(const void *a, const void *b)
     return order_by_age(&right->manifest, &left->manifest);
 }
 
+/* Whether a named checkpoint was dropped, and a later one has its name. */
 static bool is_replaced(const struct remote_game *game, const struct offers *offers,
                         size_t position)
 {
@@ -261,12 +271,8 @@ int game_offers(const struct remote_game *game, uint64_t state, struct offers *o
     TRY(game_ancestry(game, state, &ancestry));
     for (size_t i = 0; i < game->manifests.count; i++) {
         const struct manifest *manifest = game->manifests.items[i];
-        if (!id_set_has(&ancestry, manifest->state))
-            continue;
-        for (size_t at = 0; at < manifest_checkpoint_count(manifest); at++) {
-            struct offer offer = {manifest_checkpoint(manifest, at), manifest};
-            TRY(ARRAY_ADD(offers, &offer));
-        }
+        if (id_set_has(&ancestry, manifest->state))
+            TRY(offers_add(offers, manifest));
     }
     if (!offers->count)
         return 0;

@@ -70,8 +70,10 @@ int import_records(struct store *store, struct view data)
         struct record record;
         TRY(record_decode(rest.rest, (struct place){0, data.size - rest.rest.size}, &record));
         int error = record.member_count ? import_record(&receiver, &record) : -ECORRUPT;
-        TRY(error == -ENODATA ? 0 : error);
-        result = error ? error : result;
+        if (error == -ENODATA)
+            result = error;
+        else
+            TRY(error);
         reader_take(&rest, record.length);
     }
     return result;
@@ -79,7 +81,7 @@ int import_records(struct store *store, struct view data)
 
 static uint8_t *flags_of(const struct import *import, const struct bundle *bundle)
 {
-    return import->flags + (bundle - BYTES_ITEMS(&import->remote->bundles, struct bundle));
+    return import->flags + (bundle - bundle_at(import->remote, 0));
 }
 
 static void want(struct import *import, uint64_t key)
@@ -110,12 +112,13 @@ static int choose_bundles(struct import *import, const struct bytes *keys)
     return bytes_status(&import->order);
 }
 
+/* -ENOENT, with no fault, if its data has yet to be downloaded. */
 static int take_bundle(struct import *import, const struct bundle *bundle, struct fault *fault)
 {
     struct disk *exchange = import->remote->exchange;
     struct name name = object_name(bundle->name, DATA_SUFFIX);
     AUTO_BYTES struct bytes data = {0};
-    int error = object_read(import->remote, name.text, &data);
+    int error = object_load(import->remote->exchange, name.text, &data);
     if (error == -ENOENT)
         return error;
     if (!error)
@@ -146,7 +149,10 @@ static int take_or_request(struct import *import, struct fault *fault)
         const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
         TRY(explain(import->store, progress_report(transfer->progress, "unpacking", i, count),
                     "pull", "the saves", fault));
-        int error = transfer->round.objects.count ? -ENOENT : take_bundle(import, bundle, fault);
+        /* Once one has to be downloaded, so do the rest: they may need it. */
+        int error = -ENOENT;
+        if (!transfer->round.objects.count)
+            error = take_bundle(import, bundle, fault);
         if (error != -ENOENT) {
             TRY(error);
             continue;
@@ -173,7 +179,7 @@ static int find_missing(struct import *import, const struct bytes *entries, bool
             bytes_put(whole, entry, sizeof *entry);
         if (error == -E2BIG)
             break;
-        TRY(is_damage(error) ? 0 : error);
+        TRY(unless_damage(error));
     }
     TRY(choose_bundles(import, &verifier.unreadable));
     return bytes_status(whole);
@@ -185,14 +191,19 @@ int import_blobs(struct store *store, const struct remote *remote, struct transf
     TRY(store_require_writable(store, fault));
     AUTO(import_free)
     struct import import = {.store = store, .remote = remote, .transfer = transfer};
-    if (!(import.flags = calloc(BYTES_COUNT(&remote->bundles, struct bundle) + 1, 1)))
+    import.flags = calloc(bundle_count(remote) + 1, 1);
+    if (!import.flags)
         return explain(store, -ENOMEM, "pull", "the saves", fault);
-    for (bool shallow = true;;) {
+    /* Each bundle that comes in shows more of the trees. Until none is wanted, it is enough to see
+     * that the chunks are there; after that they are read back. */
+    bool shallow = true;
+    for (;;) {
         TRY(explain(store, find_missing(&import, entries, shallow, whole), "pull", "the saves",
                     fault));
         if (!import.order.size && !shallow)
             return 0;
-        shallow = shallow && import.order.size;
+        if (!import.order.size)
+            shallow = false;
         TRY(take_or_request(&import, fault));
         /* So that what has come in survives an interruption. */
         TRY(explain(store, replicas_commit(store), "pull", "the saves", fault));

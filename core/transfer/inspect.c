@@ -61,8 +61,9 @@ int check_round(struct pairing *pairing, struct fault *fault)
         TRY(explain(pairing->store, game_list_roots(remote->games.items + i, &entries), "check",
                     "the remote", fault));
     int waiting = fetch_entries(pairing, &entries, &whole, fault);
+    TRY(waiting);
     if (waiting)
-        return waiting < 0 ? waiting : 0;
+        return 0;
     for (size_t i = 0; i < remote->games.count; i++) {
         const struct remote_game *game = remote->games.items + i;
         for (size_t at = 0; at < game->manifests.count; at++)

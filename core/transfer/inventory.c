@@ -92,11 +92,7 @@ int inventory_write(const struct inventory *listing, struct disk *exchange)
         bytes_put_signed(&bytes, object->time);
     }
     TRY(bytes_status(&bytes));
-    int file = exchange->open(exchange, LISTING_NAME, DISK_CREATE);
-    TRY(file);
-    int error = exchange->write(exchange, file, bytes_view(&bytes), 0);
-    exchange->close(exchange, file);
-    return error;
+    return exchange_write(exchange, LISTING_NAME, bytes_view(&bytes));
 }
 
 int inventory_read(struct inventory *listing, struct disk *exchange)

@@ -45,7 +45,7 @@ static int carry_over(const struct ledger *from, struct ledger *to, const struct
     return 0;
 }
 
-static void ledger_free(struct ledger *ledger)
+void ledger_free(struct ledger *ledger)
 {
     id_set_free(&ledger->seen);
     id_set_free(&ledger->own);

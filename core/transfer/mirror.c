@@ -103,6 +103,7 @@ int mirror_refresh(struct courier *courier, const char *exchange, struct fault *
         TRY(courier->move(courier, MOTION_DOWNLOAD, lacking.items, lacking.count, fault));
 
     int flags = differences(&courier->listing, &listing);
+    /* What did not come was deleted since the listing. */
     for (size_t i = 0; i < lacking.count; i++) {
         if (size_of(disk, lacking.items[i].text, &(uint64_t){0}) != -ENOENT)
             continue;
@@ -208,7 +209,8 @@ int mirror_room_for(const struct courier *courier, const char *exchange,
             inventory_find(&courier->listing, objects->items[count].text);
         size += object ? object->size : 0;
         /* The store may be on the same disk, and needs room to unpack them into. */
-        if (size > (count ? spare / 4 : spare))
+        uint64_t most = count ? spare / 4 : spare;
+        if (size > most)
             break;
     }
     return count;
@@ -220,8 +222,12 @@ static int discard_data(struct disk *disk, bool whole_too)
     TRY(disk->list(disk, add_object, &here));
     for (size_t i = 0; i < here.count; i++) {
         const char *name = here.items[i].name;
-        if (name_has_suffix(name, DATA_SUFFIX))
-            TRY(whole_too ? disk->unlink(disk, name) : discard_if_damaged(disk, name));
+        if (!name_has_suffix(name, DATA_SUFFIX))
+            continue;
+        if (whole_too)
+            TRY(disk->unlink(disk, name));
+        else
+            TRY(discard_if_damaged(disk, name));
     }
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/blobs/group.h"
 #include "core/transfer/remote.h"
 
@@ -28,9 +29,13 @@ int object_load(struct disk *exchange, const char *name, struct bytes *contents)
     return has_prefix(name, hash.text) ? 0 : -ECORRUPT;
 }
 
-int object_read(const struct remote *remote, const char *name, struct bytes *contents)
+int exchange_write(struct disk *exchange, const char *name, struct view contents)
 {
-    return object_load(remote->exchange, name, contents);
+    int file = exchange->open(exchange, name, DISK_CREATE);
+    TRY(file);
+    int error = exchange->write(exchange, file, contents, 0);
+    exchange->close(exchange, file);
+    return error;
 }
 
 int object_write(const struct remote *remote, struct transfer *transfer,
@@ -39,13 +44,8 @@ int object_write(const struct remote *remote, struct transfer *transfer,
     TRY(bytes_status(contents));
     if (contents->size > OBJECT_SIZE_MAX)
         return -EFBIG;
-    struct disk *disk = remote->exchange;
     struct name name = object_name(hash_blob(bytes_view(contents), 0), suffix);
-    int file = disk->open(disk, name.text, DISK_CREATE);
-    TRY(file);
-    int error = disk->write(disk, file, bytes_view(contents), 0);
-    disk->close(disk, file);
-    TRY(error);
+    TRY(exchange_write(remote->exchange, name.text, bytes_view(contents)));
     transfer->round.motion = MOTION_UPLOAD;
     return name_list_add(&transfer->round.objects, name.text);
 }
@@ -140,8 +140,8 @@ static uint64_t put_sections(struct bytes *sections, const struct manifest *mani
         bytes_put_view(sections, bytes_view(&manifest->properties));
     }
     AUTO_BYTES struct bytes times = {0};
-    for (size_t i = 0; i < manifest_checkpoint_count(manifest); i++) {
-        const struct checkpoint *checkpoint = manifest_checkpoint(manifest, i);
+    for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+        const struct checkpoint *checkpoint = manifest->checkpoints.items + i;
         if (checkpoint->time == checkpoint->sequence)
             continue;
         bytes_put_varint(&times, i);
@@ -174,8 +174,8 @@ void manifest_encode(struct bytes *bytes, const struct manifest *manifest)
     bytes_put_varint(bytes, BYTES_COUNT(&manifest->parents, uint64_t));
     for (size_t i = 0; i < BYTES_COUNT(&manifest->parents, uint64_t); i++)
         bytes_put_fixed(bytes, BYTES_ITEMS(&manifest->parents, uint64_t)[i], 8);
-    for (size_t i = 0; i < manifest_checkpoint_count(manifest); i++) {
-        const struct checkpoint *checkpoint = manifest_checkpoint(manifest, i);
+    for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+        const struct checkpoint *checkpoint = manifest->checkpoints.items + i;
         bytes_put_view(bytes, view_of_string(checkpoint->name));
         bytes_put_varint(bytes, checkpoint->kind);
         bytes_put_varint(bytes, checkpoint->sequence);
@@ -187,24 +187,20 @@ static void take_name(struct reader *reader, struct name *name, bool may_be_empt
 {
     struct view text = reader_view(reader, NAME_MAX);
     *name = (struct name){""};
-    if (reader_require(reader, name_is_legal(text) || (may_be_empty && !text.size)) && text.size)
+    if (may_be_empty && !text.size)
+        return;
+    if (reader_require(reader, name_is_legal(text)))
         memcpy(name->text, text.data, text.size);
-}
-
-static void take_root(struct reader *reader, struct entry *root)
-{
-    entry_decode(reader, root);
-    reader_require(reader, S_ISDIR(root->mode));
 }
 
 static int take_times(struct reader reader, struct manifest *manifest)
 {
-    size_t count = manifest_checkpoint_count(manifest);
+    size_t count = manifest->checkpoints.count;
     while (reader.rest.size) {
         size_t position = reader_varint(&reader, UINT32_MAX);
         int64_t time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
         if (reader_require(&reader, position < count))
-            manifest_checkpoint(manifest, position)->time = time;
+            manifest->checkpoints.items[position].time = time;
     }
     return reader_finish(&reader);
 }
@@ -212,6 +208,7 @@ static int take_times(struct reader reader, struct manifest *manifest)
 static int take_properties(struct reader reader, struct manifest *manifest)
 {
     bytes_put(&manifest->properties, reader.rest.data, reader.rest.size);
+    /* Going through them fails the reader if they are no list of properties. */
     for (struct view key, value; properties_next(&reader, &key, &value);)
         continue;
     TRY(reader_finish(&reader));
@@ -247,7 +244,7 @@ int manifest_decode(struct view contents, struct manifest *manifest)
     manifest->state = reader_fixed(&reader, 8);
     manifest->time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
     manifest->next_file_id = reader_varint(&reader, UINT64_C(1) << (FILE_ID_BITS - 1));
-    take_root(&reader, &manifest->root);
+    root_decode(&reader, &manifest->root);
     for (uint64_t left = reader_varint(&reader, PARENTS_MAX); left; left--)
         bytes_put(&manifest->parents, &(uint64_t){reader_fixed(&reader, 8)}, sizeof(uint64_t));
     while (reader.rest.size) {
@@ -257,10 +254,10 @@ int manifest_decode(struct view contents, struct manifest *manifest)
         checkpoint.kind = reader_varint(&reader, CHECKPOINT_UNDO);
         checkpoint.sequence = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
         checkpoint.time = checkpoint.sequence;
-        take_root(&reader, &checkpoint.root);
+        root_decode(&reader, &checkpoint.root);
         reader_require(&reader, checkpoint_name_is_legal(name.text));
         checkpoint.name = name.text;
-        TRY(manifest_add_checkpoint(manifest, &checkpoint));
+        TRY(checkpoint_list_add(&manifest->checkpoints, &checkpoint));
     }
     TRY(bytes_status(&manifest->parents));
     TRY(reader_finish(&reader));
@@ -269,22 +266,30 @@ int manifest_decode(struct view contents, struct manifest *manifest)
 
 void manifest_free(struct manifest *manifest)
 {
-    for (size_t i = 0; i < manifest_checkpoint_count(manifest); i++)
-        free(manifest_checkpoint(manifest, i)->name);
-    bytes_free(&manifest->checkpoints);
+    checkpoint_list_free(&manifest->checkpoints);
     bytes_free(&manifest->parents);
     bytes_free(&manifest->properties);
 }
 
-int manifest_add_checkpoint(struct manifest *manifest, const struct checkpoint *checkpoint)
+void manifest_list_free(struct manifest_list *list)
 {
-    struct checkpoint copy = *checkpoint;
-    if (!bytes_room(&manifest->checkpoints, sizeof copy))
-        return -ENOMEM;
-    copy.name = strdup(checkpoint->name);
-    if (!copy.name)
-        return -ENOMEM;
-    bytes_put(&manifest->checkpoints, &copy, sizeof copy);
+    for (size_t i = 0; i < list->count; i++) {
+        manifest_free(list->items[i]);
+        free(list->items[i]);
+    }
+    free(list->items);
+}
+
+int manifest_list_take(struct manifest_list *list, struct manifest *manifest)
+{
+    struct manifest *moved = malloc(sizeof *moved);
+    int error = moved ? ARRAY_ADD(list, &moved) : -ENOMEM;
+    if (error) {
+        free(moved);
+        return error;
+    }
+    *moved = *manifest;
+    *manifest = (struct manifest){0};
     return 0;
 }
 

@@ -150,6 +150,7 @@ static bool is_original(const struct pairing *pairing, const struct replica *rep
     return !replica->removed && !role_of(pairing, replica)->is_copy;
 }
 
+/* Of several saves with one identity, the newest has it. */
 static void pair_by_identity(struct pairing *pairing, struct replica *replica)
 {
     const struct replicas *replicas = &pairing->replicas;
@@ -165,6 +166,14 @@ static void pair_by_identity(struct pairing *pairing, struct replica *replica)
     role_of(pairing, replica)->game = game_with_identity(&pairing->remote, identity);
 }
 
+/* How sure it is that a save is one of several games with its name; the surest last. */
+enum fitness {
+    FITS_NOT,
+    FITS_BY_A_NAME,        /* some machine has pushed the game under that name */
+    FITS_BY_ITS_ONLY_NAME, /* the game's identity is made up from it */
+    FITS_BY_STATE          /* the save has been pushed or pulled as that game */
+};
+
 static int pair_by_name(struct pairing *pairing, struct replica *replica)
 {
     const struct remote *remote = &pairing->remote;
@@ -172,7 +181,7 @@ static int pair_by_name(struct pairing *pairing, struct replica *replica)
     AUTO_BYTES struct bytes made_up = {0};
     identity_of_name(&made_up, replica->name.text);
     TRY(bytes_status(&made_up));
-    int best = 0;
+    enum fitness best = FITS_NOT;
     for (size_t i = 0; i < remote->games.count; i++) {
         struct remote_game *game = remote->games.items + i;
         bool is_named_so = view_compare(bytes_view(&game->identity), bytes_view(&made_up)) == 0;
@@ -183,12 +192,11 @@ static int pair_by_name(struct pairing *pairing, struct replica *replica)
         const struct replica *rival = original_of(pairing, game);
         if (rival && rival != replica)
             continue;
-        /* Of two games with this name, it is the one that it has been pushed or pulled as. */
-        int fitness = 1;
+        enum fitness fitness = FITS_BY_A_NAME;
         if (is_named_so)
-            fitness = 2;
+            fitness = FITS_BY_ITS_ONLY_NAME;
         if (id_set_has(&game->states, replica->state))
-            fitness = 3;
+            fitness = FITS_BY_STATE;
         if (fitness > best) {
             best = fitness;
             role->game = game;
@@ -251,8 +259,7 @@ void pairing_close(struct pairing *pairing)
     remote_close(&pairing->remote);
     replicas_free(&pairing->replicas);
     free(pairing->roles);
-    id_set_free(&pairing->ledger.seen);
-    id_set_free(&pairing->ledger.own);
+    ledger_free(&pairing->ledger);
 }
 
 int experience_take(struct experience *experience, struct pairing *pairing,

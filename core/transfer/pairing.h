@@ -76,7 +76,9 @@ bool experience_let_go(const struct experience *experience, const struct pairing
 /* ledger.c */
 
 int ledger_load(struct pairing *pairing);
-/* Leaves out what the remote no longer needs remembered. Does not commit. */
+void ledger_free(struct ledger *ledger);
+/* Keeps only what still matters of the remote's manifests and of those just written, which may be
+ * NULL. Does not commit. */
 int ledger_store(struct pairing *pairing, const struct manifest_list *written);
 
 /* Each kind's round. The caller holds the store's job. */

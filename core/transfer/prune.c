@@ -17,7 +17,7 @@ enum {
 };
 
 /* What the roots that stay need of each bundle. */
-struct census {
+struct demand {
     struct walker walker;
     struct marks marks;
     struct pairing *pairing;
@@ -26,38 +26,38 @@ struct census {
     } * shares;
 };
 
-static void census_free(struct census *census)
+static void demand_free(struct demand *demand)
 {
-    marks_free(&census->marks);
-    free(census->shares);
+    marks_free(&demand->marks);
+    free(demand->shares);
 }
 
 static int mark_leaf(struct walker *walker, struct ref ref, size_t needed)
 {
     (void)needed;
-    TRY(marks_add(&((struct census *)walker)->marks, ref.key, NEEDED));
+    TRY(marks_add(&((struct demand *)walker)->marks, ref.key, NEEDED));
     return 0;
 }
 
 static int mark_node(struct walker *walker, struct ref ref)
 {
-    int before = marks_add(&((struct census *)walker)->marks, ref.key, NEEDED | WALKED);
+    int before = marks_add(&((struct demand *)walker)->marks, ref.key, NEEDED | WALKED);
     TRY(before);
     return before & WALKED ? 0 : 1;
 }
 
 /* A blob can be in no tree and still be needed, as the base of one that is. */
-static void count_bases(struct census *census)
+static void count_bases(struct demand *demand)
 {
-    const struct remote *remote = &census->pairing->remote;
+    const struct remote *remote = &demand->pairing->remote;
     for (bool found_more = true; found_more;) {
         found_more = false;
         for (size_t i = 0; i < bundle_count(remote); i++) {
             struct reader bases = reader_of(bytes_view(&bundle_at(remote, i)->bases));
-            while (census->shares[i].needed && bundle_at(remote, i)->lasts && bases.rest.size) {
+            while (demand->shares[i].needed && bundle_at(remote, i)->lasts && bases.rest.size) {
                 const struct bundle *holder =
                     remote_lasting_holder(remote, reader_fixed(&bases, 8));
-                struct share *share = census->shares + (holder - bundle_at(remote, 0));
+                struct share *share = demand->shares + (holder - bundle_at(remote, 0));
                 found_more = found_more || !share->needed;
                 share->needed = greatest(share->needed, 1);
             }
@@ -65,36 +65,37 @@ static void count_bases(struct census *census)
     }
 }
 
-static int census_take(struct census *census, struct pairing *pairing, const struct bytes *entries)
+static int demand_measure(struct demand *demand, struct pairing *pairing,
+                          const struct bytes *entries)
 {
     const struct remote *remote = &pairing->remote;
     struct blobs *blobs = store_blobs(pairing->store);
-    *census = (struct census){.walker = {.blobs = blobs, .enter = mark_node, .leaf = mark_leaf},
+    *demand = (struct demand){.walker = {.blobs = blobs, .enter = mark_node, .leaf = mark_leaf},
                               .marks = {.blobs = blobs},
                               .pairing = pairing,
                               .shares = calloc(bundle_count(remote) + 1, sizeof(struct share))};
-    if (!census->shares)
+    if (!demand->shares)
         return -ENOMEM;
     for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++)
-        TRY(walk_entry(&census->walker, BYTES_ITEMS(entries, struct entry) + i));
+        TRY(walk_entry(&demand->walker, BYTES_ITEMS(entries, struct entry) + i));
     for (size_t i = 0; i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
         const struct remote_blob *blob = BYTES_ITEMS(&remote->blobs, struct remote_blob) + i;
-        if (marks_get(&census->marks, blob->key) & NEEDED)
-            census->shares[blob->bundle].needed++;
+        if (marks_get(&demand->marks, blob->key) & NEEDED)
+            demand->shares[blob->bundle].needed++;
         else
-            census->shares[blob->bundle].unneeded++;
+            demand->shares[blob->bundle].unneeded++;
     }
-    count_bases(census);
+    count_bases(demand);
     return 0;
 }
 
 /* Lists the data objects that no root needs, and that are not retired yet. */
-static int find_unneeded(const struct census *census, struct inventory *unneeded)
+static int find_unneeded(const struct demand *demand, struct inventory *unneeded)
 {
-    const struct remote *remote = &census->pairing->remote;
+    const struct remote *remote = &demand->pairing->remote;
     AUTO_IDS struct id_set needed = {0};
     for (size_t i = 0; i < bundle_count(remote); i++)
-        if (census->shares[i].needed)
+        if (demand->shares[i].needed)
             TRY(id_set_add(&needed, bundle_at(remote, i)->name.key));
     for (size_t i = 0; i < remote->listing.count; i++) {
         const struct remote_object *object = remote->listing.items + i;
@@ -106,6 +107,7 @@ static int find_unneeded(const struct census *census, struct inventory *unneeded
     return 0;
 }
 
+/* The remote's clock may be ahead of this one. */
 static bool is_young(const struct pairing *pairing, const struct remote_object *object)
 {
     int64_t age = store_wall_time(pairing->store) - object->time;
@@ -143,40 +145,40 @@ static int retire(struct remote *remote, struct id_set *retired, uint64_t id)
 }
 
 /* Adds to `retired`, which has the manifests already. */
-static int retire_bundles(const struct census *census, struct id_set *retired)
+static int retire_bundles(const struct demand *demand, struct id_set *retired)
 {
-    struct remote *remote = &census->pairing->remote;
+    struct remote *remote = &demand->pairing->remote;
     int64_t last_push = time_of_last_push(remote);
     AUTO(inventory_free) struct inventory unneeded = {0};
-    TRY(find_unneeded(census, &unneeded));
+    TRY(find_unneeded(demand, &unneeded));
     for (size_t i = 0; i < unneeded.count; i++) {
         const struct remote_object *object = unneeded.items + i;
-        if (object->time <= last_push || !is_young(census->pairing, object))
+        if (object->time <= last_push || !is_young(demand->pairing, object))
             TRY(retire(remote, retired, object_id(object->name)));
     }
     for (size_t i = 0; i < bundle_count(remote); i++)
         if (bundle_at(remote, i)->health == BUNDLE_LOST)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     /* With nothing to drop, the rest are as the last prune or the only push left them. */
-    for (size_t i = 0; remote->retired.count + retired->count > 0 && i < bundle_count(remote);
-         i++) {
+    bool drops_any = remote->retired.count || retired->count;
+    for (size_t i = 0; drops_any && i < bundle_count(remote); i++) {
         const struct bundle *bundle = bundle_at(remote, i);
-        if (census->shares[i].needed && !is_worth_keeping(bundle, census->shares + i))
+        if (demand->shares[i].needed && !is_worth_keeping(bundle, demand->shares + i))
             TRY(retire(remote, retired, bundle->name.key));
     }
     /* And so must any go that leans on one of those. */
     TRY(remote_find_lasting(remote));
     for (size_t i = 0; i < bundle_count(remote); i++)
-        if (census->shares[i].needed && !bundle_at(remote, i)->lasts)
+        if (demand->shares[i].needed && !bundle_at(remote, i)->lasts)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     return 0;
 }
 
 static int write_plan(struct pairing *pairing, struct consolidation *plan)
 {
-    AUTO(census_free) struct census census = {0};
-    TRY(census_take(&census, pairing, &plan->entries));
-    TRY(retire_bundles(&census, &plan->retired));
+    AUTO(demand_free) struct demand demand = {0};
+    TRY(demand_measure(&demand, pairing, &plan->entries));
+    TRY(retire_bundles(&demand, &plan->retired));
     for (size_t i = 0; i < plan->manifests.count; i++)
         TRY(manifest_write(&pairing->remote, pairing->transfer, plan->manifests.items[i]));
     if (plan->retired.count) {
@@ -212,8 +214,9 @@ static int plan_step(struct pairing *pairing, struct fault *fault)
     if (pairing->transfer->dry_run)
         return 0;
     int waiting = fetch_all(pairing, &plan.entries, fault);
+    TRY(waiting);
     if (waiting)
-        return waiting < 0 ? waiting : 0;
+        return 0;
     return explain(store, write_plan(pairing, &plan), "prune", "the remote", fault);
 }
 
@@ -243,11 +246,11 @@ static int list_retired(const struct remote *remote, struct inventory *doomed)
 static int delete_step(struct pairing *pairing, const struct bytes *entries)
 {
     struct round *round = &pairing->transfer->round;
-    AUTO(census_free) struct census census = {0};
+    AUTO(demand_free) struct demand demand = {0};
     AUTO(inventory_free) struct inventory unneeded = {0};
     AUTO(inventory_free) struct inventory doomed = {0};
-    TRY(census_take(&census, pairing, entries));
-    TRY(find_unneeded(&census, &unneeded));
+    TRY(demand_measure(&demand, pairing, entries));
+    TRY(find_unneeded(&demand, &unneeded));
     TRY(list_retired(&pairing->remote, &doomed));
     bool must_wait = false;
     for (size_t i = 0; i < unneeded.count; i++)
@@ -279,8 +282,9 @@ static int copy_step(struct pairing *pairing, struct fault *fault)
         return 0;
     if (is_damage(error)) {
         int waiting = fetch_all(pairing, &entries, fault);
+        TRY(waiting);
         if (waiting)
-            return waiting < 0 ? waiting : 0;
+            return 0;
         error = copy_or_delete(pairing, &entries);
     }
     return explain(store, error, "prune", "the remote", fault);

@@ -110,12 +110,12 @@ static int recall_foreign_form(const struct arrival *arrival)
     const struct checkpoint_list *own = &original->checkpoints;
     struct entry recalled;
     int error = 0;
-    for (size_t i = own->count - least(own->count, RECALLED_CHECKPOINTS); i < own->count; i++)
-        if (!error)
-            error = reown_tree(&reowner, &own->items[i].root, &recalled);
+    size_t first = own->count - least(own->count, RECALLED_CHECKPOINTS);
+    for (size_t i = first; i < own->count && !error; i++)
+        error = reown_tree(&reowner, &own->items[i].root, &recalled);
     if (!error)
         error = reown_tree(&reowner, &original->root, &recalled);
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }
 
 static int list_entries(struct pull *pull, const struct head *head)
@@ -171,8 +171,7 @@ static int plan_and_settle(struct pull *pull, const struct head *head, struct na
     /* Whoever gave up on this pull may have started the game. */
     TRY(explain(pairing->store, progress_report(pairing->transfer->progress, "updating", 0, 0),
                 "pull", name, fault));
-    bool needs_root = arrival.kind == ARRIVAL_FOLLOWS || arrival.kind == ARRIVAL_NEW;
-    if (needs_root && !id_set_has(&pull->whole, root_key(&head->manifest->root)))
+    if (arrival_takes_files(&arrival) && !id_set_has(&pull->whole, root_key(&head->manifest->root)))
         return fail(fault, -EAGAIN, "'%s' changed during the pull; pull again", name);
     return arrival_settle(&arrival, &pull->whole, result, fault);
 }
@@ -275,8 +274,9 @@ int pull_round(struct pairing *pairing, struct fault *fault)
         return explain(store, fetch_estimate(pairing, &pull.entries), "pull", "the saves", fault);
 
     int waiting = fetch_entries(pairing, &pull.entries, &pull.whole, fault);
+    TRY(waiting);
     if (waiting)
-        return waiting < 0 ? waiting : 0;
+        return 0;
     TRY(require_whole_heads(&pull, fault));
     for (size_t i = 0; i < pull.heads.count; i++)
         TRY(settle(&pull, pull.heads.items + i, fault));

@@ -11,7 +11,7 @@ struct push {
     struct pairing *pairing;
     struct manifest_list manifests; /* to send */
     struct bytes roots;             /* for each save, a struct bytes of its entries */
-    bool is_remote_hurt;
+    bool is_remote_hurt;            /* some bundle is lost or stranded */
 };
 
 /* One save on its way. */
@@ -28,11 +28,7 @@ struct departure {
 
 static void push_free(struct push *push)
 {
-    for (size_t i = 0; i < push->manifests.count; i++) {
-        manifest_free(push->manifests.items[i]);
-        free(push->manifests.items[i]);
-    }
-    free(push->manifests.items);
+    manifest_list_free(&push->manifests);
     for (size_t i = 0; i < BYTES_COUNT(&push->roots, struct bytes); i++)
         bytes_free(BYTES_ITEMS(&push->roots, struct bytes) + i);
     bytes_free(&push->roots);
@@ -122,12 +118,8 @@ static int list_offers(struct departure *departure)
     for (size_t i = 0; i < game->manifests.count; i++) {
         const struct manifest *manifest = game->manifests.items[i];
         bool may_hold_own = departure->is_known && manifest_property(manifest, PRUNED_KEY).size;
-        if (!may_hold_own && !id_set_has(&departure->ancestry, manifest->state))
-            continue;
-        for (size_t at = 0; at < manifest_checkpoint_count(manifest); at++) {
-            struct offer offer = {manifest_checkpoint(manifest, at), manifest};
-            TRY(ARRAY_ADD(offers, &offer));
-        }
+        if (may_hold_own || id_set_has(&departure->ancestry, manifest->state))
+            TRY(offers_add(offers, manifest));
     }
     if (offers->count)
         qsort(offers->items, offers->count, sizeof *offers->items, order_by_sequence);
@@ -149,6 +141,7 @@ static void check_root(const struct push *push, struct departure *departure,
         bytes_put(&departure->roots, own, sizeof *own);
 }
 
+/* Lists those that the remote lacks, or has only under another name or kind than a pinned one. */
 static int add_checkpoints(const struct push *push, struct departure *departure)
 {
     const struct offers *offers = &departure->offers;
@@ -167,7 +160,7 @@ static int add_checkpoints(const struct push *push, struct departure *departure)
             check_root(push, departure, &own->root, &sent->root);
         } else if (own->kind == CHECKPOINT_NAMED ||
                    !id_set_has(&departure->game->dropped, own->sequence)) {
-            TRY(manifest_add_checkpoint(&departure->manifest, own));
+            TRY(checkpoint_list_add(&departure->manifest.checkpoints, own));
             bytes_put(&departure->roots, &own->root, sizeof own->root);
         }
     }
@@ -176,8 +169,8 @@ static int add_checkpoints(const struct push *push, struct departure *departure)
 
 static bool lists_name(const struct manifest *manifest, const char *name)
 {
-    for (size_t i = 0; i < manifest_checkpoint_count(manifest); i++)
-        if (strcmp(manifest_checkpoint(manifest, i)->name, name) == 0)
+    for (size_t i = 0; i < manifest->checkpoints.count; i++)
+        if (strcmp(manifest->checkpoints.items[i].name, name) == 0)
             return true;
     return false;
 }
@@ -204,7 +197,7 @@ static bool says_something_new(const struct departure *departure)
     const struct manifest *manifest = &departure->manifest;
     bool gains_identity =
         manifest_property(manifest, IDENTITY_KEY).size && !departure->game->has_identity;
-    return !departure->is_known || manifest->checkpoints.size || manifest->parents.size ||
+    return !departure->is_known || manifest->checkpoints.count || manifest->parents.size ||
            gains_identity;
 }
 
@@ -217,7 +210,7 @@ static struct transferred judge(const struct departure *departure)
                                  .fingerprint = departure->replica->fingerprint};
     if (!game->manifests.count)
         result.outcome = TRANSFER_CREATED;
-    else if (departure->is_known && !departure->manifest.checkpoints.size)
+    else if (departure->is_known && !departure->manifest.checkpoints.count)
         result.outcome = TRANSFER_UNCHANGED;
     for (size_t i = 0; i < game->manifests.count && !departure->as_copy; i++) {
         const struct manifest *other = game->manifests.items[i];
@@ -242,20 +235,14 @@ static int add_root(const struct push *push, struct departure *departure)
 }
 
 /* Moves the roots and the manifest into the push. */
-static int board(struct push *push, struct departure *departure)
+static int add_to_push(struct push *push, struct departure *departure)
 {
     bytes_put(&push->roots, &departure->roots, sizeof departure->roots);
     TRY(bytes_status(&push->roots));
     departure->roots = (struct bytes){0};
     if (!says_something_new(departure))
         return 0;
-    AUTO_FREE struct manifest *manifest = malloc(sizeof *manifest);
-    if (!manifest)
-        return -ENOMEM;
-    TRY(ARRAY_ADD(&push->manifests, &manifest));
-    *(struct manifest *)TAKE(manifest) = departure->manifest;
-    departure->manifest = (struct manifest){0};
-    return 0;
+    return manifest_list_take(&push->manifests, &departure->manifest);
 }
 
 static int describe(struct push *push, struct replica *replica)
@@ -281,12 +268,12 @@ static int describe(struct push *push, struct replica *replica)
     TRY(add_parents(&departure));
     TRY(list_offers(&departure));
     TRY(add_checkpoints(push, &departure));
-    if (manifest->checkpoints.size)
+    if (manifest->checkpoints.count)
         TRY(add_replaced(pairing, &departure));
     TRY(add_root(push, &departure));
     struct transferred result = judge(&departure);
     TRY(ARRAY_ADD(&transfer->round.outcomes, &result));
-    return board(push, &departure);
+    return add_to_push(push, &departure);
 }
 
 static int describe_all(struct push *push, struct fault *fault)
@@ -294,14 +281,18 @@ static int describe_all(struct push *push, struct fault *fault)
     struct store *store = push->pairing->store;
     const struct transfer *transfer = push->pairing->transfer;
     const struct replicas *replicas = &push->pairing->replicas;
-    size_t count = transfer->save_count ? transfer->save_count : replicas->count;
-    for (size_t i = 0; i < count; i++) {
-        struct replica *replica = transfer->save_count
-                                      ? replica_named(replicas, transfer->saves[i], false)
-                                      : replicas->items + i;
+    for (size_t i = 0; i < transfer->save_count; i++) {
+        const char *name = transfer->saves[i];
+        struct replica *replica = replica_named(replicas, name, false);
         if (!replica)
             return fail(fault, -ENOENT, "there is no save named '%s'; 'tractfs list' shows them",
-                        transfer->saves[i]);
+                        name);
+        TRY(explain(store, describe(push, replica), "push", name, fault));
+    }
+    if (transfer->save_count)
+        return 0;
+    for (size_t i = 0; i < replicas->count; i++) {
+        struct replica *replica = replicas->items + i;
         if (!replica->removed)
             TRY(explain(store, describe(push, replica), "push", replica->name.text, fault));
     }

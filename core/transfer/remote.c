@@ -54,7 +54,7 @@ static int load_indexes(struct remote *remote, struct transfer *transfer, const 
         if (!name_has_suffix(name, suffix))
             continue;
         AUTO_BYTES struct bytes contents = {0};
-        int error = object_read(remote, name, &contents);
+        int error = object_load(remote->exchange, name, &contents);
         if (!error)
             error = add(remote, bytes_view(&contents));
         if (!is_damage(error) && error != -ENOENT) {
@@ -95,17 +95,9 @@ int order_bundles(const void *a, const void *b)
 /* The blobs with this key start here, if there are any. */
 static size_t first_blob(const struct remote *remote, uint64_t key)
 {
-    const struct remote_blob *blobs = BYTES_ITEMS(&remote->blobs, struct remote_blob);
-    size_t low = 0;
-    size_t high = BYTES_COUNT(&remote->blobs, struct remote_blob);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (blobs[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t count = BYTES_COUNT(&remote->blobs, struct remote_blob);
+    return array_lower_bound(&key, remote->blobs.data, count, sizeof(struct remote_blob),
+                             order_uint64);
 }
 
 /* The bundle of the blob at that position, or NULL if the blob has another key. */

@@ -39,7 +39,7 @@ struct bundle {
 };
 
 struct remote_blob {
-    uint64_t key;
+    uint64_t key; /* first, for order_uint64 */
     uint32_t rank, bundle;
 };
 
@@ -50,9 +50,9 @@ struct manifest {
     int64_t time;
     uint64_t next_file_id;
     struct entry root;
-    struct bytes parents;     /* uint64_t: states that came before */
-    struct bytes checkpoints; /* struct checkpoint */
-    struct bytes properties;  /* those of the save that mean the same on every machine */
+    struct bytes parents; /* uint64_t: states that came before */
+    struct checkpoint_list checkpoints;
+    struct bytes properties; /* those of the save that mean the same on every machine */
 
     /* Not stored: */
     struct ref name;
@@ -129,12 +129,12 @@ void remote_game_free(struct remote_game *game);
 void identity_of_name(struct bytes *identity, const char *name);
 /* These give NULL if there is none. */
 struct remote_game *game_with_identity(const struct remote *remote, struct view identity);
-const struct manifest *game_manifest_of(const struct remote_game *game,
-                                        uint64_t state); /* the latest */
+/* The latest manifest of the state. */
+const struct manifest *game_manifest_of(const struct remote_game *game, uint64_t state);
 const struct manifest *game_newest_head(const struct remote_game *game);
 bool game_has_name(const struct remote_game *game, const char *name);
-/* Adds the state, and every state that the game knows to have come before. The set must be made
- * only by this call. */
+/* Adds the state, and every state that the game knows to have come before. It goes no further back
+ * from a state that the set has already, so only this call may add to the set. */
 int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set *states);
 
 struct offer {
@@ -148,6 +148,8 @@ struct offers {
 };
 
 void offers_free(struct offers *offers);
+/* Appends one for each checkpoint that the manifest lists. */
+int offers_add(struct offers *offers, const struct manifest *manifest);
 /* The checkpoints in a state's history, each once, and none that was replaced. */
 int game_offers(const struct remote_game *game, uint64_t state, struct offers *offers);
 /* Appends a struct entry for the root of each of those checkpoints, and then the head's own. */
@@ -172,7 +174,8 @@ int inventory_read(struct inventory *listing, struct disk *exchange);
 struct name object_name(struct ref hash, const char *suffix);
 /* -ECORRUPT unless the contents have the name's hash. */
 int object_load(struct disk *exchange, const char *name, struct bytes *contents);
-int object_read(const struct remote *remote, const char *name, struct bytes *contents);
+/* Makes a file of the exchange directory. It is not synced, since all of them can be made again. */
+int exchange_write(struct disk *exchange, const char *name, struct view contents);
 /* Adds the object's name to those that the round moves. */
 int object_write(const struct remote *remote, struct transfer *transfer,
                  const struct bytes *contents, const char *suffix);
@@ -190,23 +193,15 @@ void manifest_encode(struct bytes *bytes, const struct manifest *manifest);
 /* Call manifest_free even after a failure. */
 int manifest_decode(struct view contents, struct manifest *manifest);
 void manifest_free(struct manifest *manifest);
+/* For a list that owns its manifests. */
+void manifest_list_free(struct manifest_list *list);
+/* Moves the manifest into such a list, and leaves it zeroed. After a failure it is as it was. */
+int manifest_list_take(struct manifest_list *list, struct manifest *manifest);
 void notice_encode(struct bytes *bytes, const struct id_set *retired);
 /* Adds to the set. */
 int notice_decode(struct view contents, struct id_set *retired);
 
-int manifest_add_checkpoint(struct manifest *manifest, const struct checkpoint *checkpoint);
 int manifest_set_ids(struct manifest *manifest, const char *key, const struct id_set *ids);
-
-static inline size_t manifest_checkpoint_count(const struct manifest *manifest)
-{
-    return BYTES_COUNT(&manifest->checkpoints, struct checkpoint);
-}
-
-static inline struct checkpoint *manifest_checkpoint(const struct manifest *manifest,
-                                                     size_t position)
-{
-    return BYTES_ITEMS(&manifest->checkpoints, struct checkpoint) + position;
-}
 
 static inline struct view manifest_property(const struct manifest *manifest, const char *key)
 {

@@ -10,14 +10,17 @@ void round_free(struct round *round)
     *round = (struct round){0};
 }
 
+typedef int round_function(struct pairing *pairing, struct fault *fault);
+
+static round_function *const rounds[TRANSFER_KINDS] = {[TRANSFER_PUSH] = push_round,
+                                                       [TRANSFER_PULL] = pull_round,
+                                                       [TRANSFER_HEAL] = heal_round,
+                                                       [TRANSFER_PRUNE] = prune_round,
+                                                       [TRANSFER_CHECK] = check_round};
+
 static int run(struct store *store, struct transfer *transfer, struct fault *fault)
 {
-    static int (*const rounds[])(struct pairing *,
-                                 struct fault *) = {[TRANSFER_PUSH] = push_round,
-                                                    [TRANSFER_PULL] = pull_round,
-                                                    [TRANSFER_HEAL] = heal_round,
-                                                    [TRANSFER_PRUNE] = prune_round,
-                                                    [TRANSFER_CHECK] = check_round};
+    /* This one alone has no use for the remote. */
     if (transfer->kind == TRANSFER_RELEASE) {
         transfer->round.done = true;
         return fetch_release(store, transfer->progress, fault);

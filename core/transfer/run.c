@@ -13,6 +13,7 @@ enum {
     STEP_AGAIN /* the round that asked for it is void */
 };
 
+/* One run, through all its rounds. */
 struct course {
     struct courier *courier;
     struct transfer *transfer;
@@ -85,9 +86,9 @@ static int upload(struct course *run)
         bool are_roots = name_has_suffix(objects->items[done].text, ROOT_SUFFIX);
         count = count_alike(objects, done);
         if (are_roots && heeds_prunes) {
-            int step = mirror_peek(run->courier, run->fault);
-            TRY(step);
-            if (step & REMOTE_PRUNED) {
+            int changes = mirror_peek(run->courier, run->fault);
+            TRY(changes);
+            if (changes & REMOTE_PRUNED) {
                 TRY(refresh(run));
                 return again(run);
             }

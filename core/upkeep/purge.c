@@ -1,6 +1,7 @@
 #include "core/upkeep/purge.h"
 
 #include "core/blobs/relocate.h"
+#include "core/inflation/records.h"
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/upkeep/census.h"
@@ -28,28 +29,27 @@ static int encode_again(const struct tally *tally, const struct tally_group *gro
                         bool only_needed, int level, struct draft *draft)
 {
     struct blobs *blobs = tally->walker.blobs;
-    AUTO_FREE uint8_t *stored = malloc(group->stored_length);
+    AUTO_BYTES struct bytes stored = {0};
     AUTO_FREE bool *keep = calloc(RECORD_MEMBERS_MAX, sizeof *keep);
-    if (!stored || !keep)
+    if (!keep)
         return -ENOMEM;
     bytes_rewind(&draft->encoded, 0);
     struct record record;
-    int error =
-        packs_read_record(blobs->packs, group->place, stored, group->stored_length, &record);
+    struct stored_record where = {group->place, group->stored_length};
+    int error = read_stored_record(blobs, where, &stored, &record);
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     struct reader members = reader_of(record.members);
     for (uint32_t i = 0; i < record.member_count; i++) {
         struct slot slot;
         uint32_t number = blobs_find(blobs, member_decode(&members, record.type).key, &slot);
-        bool lives_here =
-            number && !(slot.flags & SLOT_PENDING) && place_equal(slot.place, group->place);
+        bool lives_here = number && slot_is_at(&slot, group->place);
         keep[i] = lives_here && (!only_needed || tally_needs(tally, number));
     }
     error = blobs_trim_record(blobs, &record, keep, &draft->compressor, level, &draft->encoded);
     if (is_damage(error))
         bytes_rewind(&draft->encoded, 0);
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }
 
 int purge_try(const struct tally *tally, const struct tally_group *group, uint64_t *saved)
@@ -78,6 +78,7 @@ static int order_by_waste(const void *a, const void *b)
     const struct tally_group *left = a, *right = b;
     if (is_derived(left) != is_derived(right))
         return is_derived(left) ? -1 : 1;
+    /* The larger share of waste first; multiplied out, to need no division. */
     return order_of(unneeded_size(right) * left->data_size, unneeded_size(left) * right->data_size);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/blobs/relocate.h"
+#include "core/inflation/records.h"
 #include "core/upkeep/sweep.h"
 
 #define CHAIN_MAX 128
@@ -14,6 +15,7 @@ struct tally_count {
     uint32_t group;      /* 0 until it is known; then ALONE, or one more than its position */
 };
 
+/* Counts one reference more or less. Returns whether it was the first, or the last. */
 static bool crosses_zero(const struct tally *tally, uint32_t *count)
 {
     if (tally->holding) {
@@ -77,7 +79,7 @@ static int find_group(struct tally *tally, uint32_t number, const struct slot *s
         struct member member = member_decode(&members, record.type);
         struct slot other;
         uint32_t at = find_counted(tally, member.key, &other);
-        if (at && !(other.flags & SLOT_PENDING) && place_equal(other.place, slot->place))
+        if (at && slot_is_at(&other, slot->place))
             tally->counts[at].group = tally_group_count(tally) + 1;
         group.shares += share_of(&group, member.size);
     }
@@ -120,8 +122,9 @@ static int count_blob(struct tally *tally, uint64_t key, unsigned depth)
 {
     struct slot slot;
     uint32_t number = find_counted(tally, key, &slot);
-    if (!number || slot.flags & SLOT_PENDING || depth > CHAIN_MAX ||
-        !crosses_zero(tally, &tally->counts[number].references))
+    if (!number || slot.flags & SLOT_PENDING || depth > CHAIN_MAX)
+        return 0;
+    if (!crosses_zero(tally, &tally->counts[number].references))
         return 0;
     if (!tally->counts[number].group)
         TRY(find_group(tally, number, &slot));
@@ -180,7 +183,7 @@ static int count_root(struct tally *tally, const struct entry *root, bool holdin
 {
     tally->holding = holding;
     int error = walk_entry(&tally->walker, root);
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }
 
 int tally_hold(struct tally *tally, const struct entry *root)
@@ -197,8 +200,11 @@ void tally_clear(struct tally *tally)
 {
     memset(tally->counts, 0, tally->slots * sizeof *tally->counts);
     bytes_free(&tally->groups);
-    tally->by_record = tally->by_member = tally->in_groups = 0;
-    tally->in_plain = tally->rebuilt = 0;
+    tally->by_record = 0;
+    tally->by_member = 0;
+    tally->in_groups = 0;
+    tally->in_plain = 0;
+    tally->rebuilt = 0;
 }
 
 bool tally_needs(const struct tally *tally, uint32_t slot_number)

@@ -4,7 +4,6 @@
 #include "core/index/compare.h"
 #include "core/live/parts.h"
 #include "core/saves/states.h"
-#include "core/versions.h"
 #include "tests/core/support/unit.h"
 
 #define SMALL_STACK (256 * KIB)
@@ -110,7 +109,7 @@ static unsigned check_history(struct store *store, const char *path)
     struct blobs *blobs = store_blobs(store);
     struct entry last = {0};
     unsigned changes = 0;
-    OK(save_history(store, "w", path, &items, NULL));
+    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &items, NULL));
     for (size_t i = 0; i < BYTES_COUNT(&items, struct history_item); i++) {
         const struct history_item *item = &BYTES_ITEMS(&items, struct history_item)[i];
         const char *name = item->checkpoint.name.text;
@@ -122,7 +121,8 @@ static unsigned check_history(struct store *store, const char *path)
         if (same && S_ISDIR(entry.mode))
             same = entry_equivalent(blobs, &last, &entry);
         else if (same)
-            same = content_equal(blobs, &last.content, &entry.content);
+            same = entry.version == last.version &&
+                   content_equal(blobs, &last.content, &entry.content);
         assert_int_equal(item->info.mode, entry.mode);
         assert_int_equal(item->info.version, entry.version);
         assert_int_equal(item->changed, !same);

@@ -149,7 +149,7 @@ TEST(a_diff_reads_in_proportion_to_the_difference)
 static void assert_history(struct store *store, const char *path, const char *expected)
 {
     AUTO_BYTES struct bytes items = {0};
-    OK(save_history(store, "w", path, &items, NULL));
+    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &items, NULL));
     assert_int_equal(BYTES_COUNT(&items, struct history_item), strlen(expected));
     bool was_there = false;
     for (size_t i = 0; expected[i]; i++) {
@@ -183,7 +183,8 @@ TEST(a_history_says_when_a_path_came_changed_and_went)
     assert_history(bench.store, "elsewhere", "--*===");
     assert_history(bench.store, "never", "------");
     AUTO_BYTES struct bytes items = {0};
-    FAILS(save_history(bench.store, "nobody", "maps", &items, NULL), ENOENT);
+    FAILS(save_versions(bench.store, &(struct state){"nobody", NULL, "maps"}, NULL, &items, NULL),
+          ENOENT);
 }
 
 int main(void)

@@ -88,7 +88,7 @@ static int diff(struct store *store)
 static int trace(struct store *store)
 {
     AUTO_BYTES struct bytes items = {0};
-    return save_history(store, "w", "maps/big", &items, NULL);
+    return save_versions(store, &(struct state){"w", NULL, "maps/big"}, NULL, &items, NULL);
 }
 
 static int list_and_read(struct store *store)

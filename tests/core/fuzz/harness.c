@@ -60,7 +60,7 @@ void fuzz_exercise(struct store *store)
     AUTO(usage_report_free) struct usage_report report = {0};
     usage_measure(store, NULL, &report, NULL, NULL);
     save_diff(store, &old, &next, count_difference, &(int){PATHS}, NULL);
-    save_history(store, "world", "areas/large", &history, NULL);
+    save_versions(store, &(struct state){"world", NULL, "areas/large"}, NULL, &history, NULL);
     if (path_open(store, "world/areas/large", O_RDWR, &handle) == 0) {
         area_write(store, handle, view_of_string("change"), 20000);
         area_seek(store, handle, 0, SEEK_HOLE);
