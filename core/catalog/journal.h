@@ -37,6 +37,9 @@ void journal_destroy(struct journal *journal);
 int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *catalog,
                  bool read_only, uint32_t *format);
 
+/* Reads the mirrors again, and gives each one's problem or NULL. Any thread may call it. */
+int journal_inspect_mirrors(struct disk *disk, bool read_only, const char *problems[MIRRORS]);
+
 /* Whether a directory with this name in it is a store. */
 bool journal_is_store_file(const char *name);
 

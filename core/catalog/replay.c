@@ -151,15 +151,49 @@ static int adopt_mirror(struct replay *replay)
     return 0;
 }
 
+static const struct mirror *other_mirror(const struct replay *replay, size_t position)
+{
+    return &replay->mirrors[MIRRORS - 1 - position];
+}
+
+/* NULL if it has none. */
+static const char *problem_of(const struct mirror *mirror, const struct mirror *other)
+{
+    if (!mirror->present)
+        return "it is missing";
+    if (!mirror->sound || mirror->last.sequence < other->agreed)
+        return "it is damaged";
+    return NULL;
+}
+
+/* An append that is under way, or that met a full disk, leaves a mirror shorter than the other. */
+static bool has_bad_frame(const struct mirror *mirror, const struct mirror *other)
+{
+    return mirror->sound_size < mirror->contents.size && mirror->contents.size == other->sound_size;
+}
+
+int journal_inspect_mirrors(struct disk *disk, bool read_only, const char *problems[MIRRORS])
+{
+    AUTO(replay_free) struct replay replay = {0};
+    for (size_t i = 0; i < MIRRORS; i++)
+        TRY(survey(disk, mirror_names[i], &replay.mirrors[i]));
+    for (size_t i = 0; i < MIRRORS; i++) {
+        const struct mirror *mirror = &replay.mirrors[i];
+        problems[i] = problem_of(mirror, other_mirror(&replay, i));
+        /* A crash can leave such a frame too, until a writer opens the store. */
+        if (!read_only && has_bad_frame(mirror, other_mirror(&replay, i)))
+            problems[i] = "it is damaged";
+    }
+    return 0;
+}
+
 static void report(const struct replay *replay)
 {
     struct health *health = replay->journal->packs->health;
     for (size_t i = 0; i < MIRRORS; i++) {
-        const struct mirror *mirror = &replay->mirrors[i];
-        const struct mirror *other = &replay->mirrors[MIRRORS - 1 - i];
-        if (!mirror->sound || mirror->last.sequence < other->agreed)
-            health_note(health, mirror_names[i],
-                        mirror->present ? "it is damaged" : "it is missing");
+        const char *problem = problem_of(&replay->mirrors[i], other_mirror(replay, i));
+        if (problem)
+            health_note(health, mirror_names[i], "%s", problem);
     }
     if (replay->incomplete)
         health_note(health, "catalog", "some changes to the list of saves could not be read");
