@@ -185,7 +185,9 @@ static int pair_by_name(struct pairing *pairing, struct replica *replica)
     for (size_t i = 0; i < remote->games.count; i++) {
         struct remote_game *game = remote->games.items + i;
         bool is_named_so = view_compare(bytes_view(&game->identity), bytes_view(&made_up)) == 0;
-        if (role->owns_identity && game->has_identity)
+        /* A save that got its identity late stays the game that it was pushed or pulled as. */
+        bool has_met = id_set_has(&game->states, replica->state);
+        if (role->owns_identity && game->has_identity && !has_met)
             continue;
         if (!is_named_so && !game_has_name(game, replica->name.text))
             continue;
@@ -195,7 +197,7 @@ static int pair_by_name(struct pairing *pairing, struct replica *replica)
         enum fitness fitness = FITS_BY_A_NAME;
         if (is_named_so)
             fitness = FITS_BY_ITS_ONLY_NAME;
-        if (id_set_has(&game->states, replica->state))
+        if (has_met)
             fitness = FITS_BY_STATE;
         if (fitness > best) {
             best = fitness;

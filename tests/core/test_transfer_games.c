@@ -121,6 +121,23 @@ TEST(a_save_with_no_identity_goes_by_its_name_and_may_gain_one)
     assert_int_equal(view_compare(bytes_view(&identity), view_of_string("quest")), 0);
 }
 
+TEST(a_shared_save_stays_one_though_each_machine_gives_it_another_identity)
+{
+    PAIR();
+    OK(property_set(bench.store, "w", IDENTITY_KEY, view_of_string("at one path"), NULL));
+    OK(property_set(other.store, "w", IDENTITY_KEY, view_of_string("at another"), NULL));
+    write_text(bench.store, "w/slot", "desktop");
+    sync_with(&bench, remote, "desktop");
+    sync_with(&other, remote, "deck");
+    assert_text(&other, "w/slot", "desktop");
+    write_text(other.store, "w/slot", "deck");
+    sync_with(&other, remote, "deck");
+    sync_with(&bench, remote, "desktop");
+    assert_text(&bench, "w/slot", "deck");
+    assert_false(exists(&bench, "w-2"));
+    assert_false(exists(&other, "w-2"));
+}
+
 TEST(a_plain_save_is_not_taken_for_a_game_that_has_its_name_elsewhere)
 {
     BENCH(0);
@@ -384,6 +401,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_game_is_one_save_and_two_games_never_are),
         cmocka_unit_test(a_save_with_no_identity_goes_by_its_name_and_may_gain_one),
+        cmocka_unit_test(a_shared_save_stays_one_though_each_machine_gives_it_another_identity),
         cmocka_unit_test(a_plain_save_is_not_taken_for_a_game_that_has_its_name_elsewhere),
         cmocka_unit_test(resolving_on_one_machine_settles_a_conflict_on_both),
         cmocka_unit_test(two_machines_that_resolve_differently_have_a_new_conflict),
