@@ -77,6 +77,7 @@ static int operation_track(struct call *call)
     tracking.progress = call->context->progress;
     TRY(connect_paths(&tracking, &paths, &connected));
     TRY(registry_record(call->store, save.text, &game, call->fault));
+    tracker_await_watcher(tracker);
     TRY(call_answer(call, describe(&tracking)));
     json_t *more =
         json_pack("{ss sI sI sI so}", "outcome", outcomes[connected.outcome], "files",

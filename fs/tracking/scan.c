@@ -58,8 +58,7 @@ static int make_place(struct scan *scan, struct spot *spot)
     return place_mark(store, spot->node, root);
 }
 
-/* A directory that is only on the way is stored once something in it is, so this makes those too.
- */
+/* Also makes the directories on the way, which are stored only once something in them is. */
 static int make_node(struct scan *scan, struct spot *spot, const char *link_text)
 {
     if (!spot->parent->node)
@@ -74,6 +73,15 @@ static int make_node(struct scan *scan, struct spot *spot, const char *link_text
     return 0;
 }
 
+/* The watcher does this when it hears of the deletion, but a scan may come first. */
+static int keep_last_version(struct walk *walk)
+{
+    struct name taken;
+    if (!tracked_would_lose(walk->store, walk->save, walk->path, FILE_REMOVED))
+        return 0;
+    return save_checkpoint(walk->store, walk->save, NULL, CHECKPOINT_AUTOMATIC, &taken, NULL);
+}
+
 static int remove_node(struct scan *scan, struct spot *spot)
 {
     struct walk *walk = &scan->walk;
@@ -84,6 +92,8 @@ static int remove_node(struct scan *scan, struct spot *spot)
         TRY(walk_below(walk, spot));
         error = node_rmdir(walk->store, spot->parent->node, spot->name, getpid());
     } else {
+        if (!spot->plain.st_mode)
+            TRY(keep_last_version(walk));
         error = node_unlink(walk->store, spot->parent->node, spot->name, getpid());
     }
     /* It holds what another machine's globs chose. */

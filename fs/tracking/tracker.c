@@ -44,7 +44,8 @@ int tracker_new(struct store *store, const char *store_path, struct tracker **re
                                 .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                 .connecting = PTHREAD_MUTEX_INITIALIZER,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .closed = PTHREAD_COND_INITIALIZER};
+                                .closed = PTHREAD_COND_INITIALIZER,
+                                .heard = PTHREAD_COND_INITIALIZER};
     list_init(&tracker->open);
     int error = tracker->wake < 0 ? -errno : find_tracked(tracker);
     if (error)
@@ -90,6 +91,15 @@ void tracker_tell_watcher(struct tracker *tracker, const char *save)
     LOCKED(&tracker->lock);
     texts_include(&tracker->news, save);
     eventfd_write(tracker->wake, 1);
+}
+
+void tracker_await_watcher(struct tracker *tracker)
+{
+    struct timespec deadline = clock_timespec(steady_now() + SECOND);
+    LOCKED(&tracker->lock);
+    while (tracker->mode == TRACKER_WATCHED && (tracker->news.count || tracker->is_hearing))
+        if (pthread_cond_clockwait(&tracker->heard, &tracker->lock, CLOCK_MONOTONIC, &deadline))
+            return;
 }
 
 /* With the lock held. */

@@ -31,11 +31,12 @@ struct tracker {
     pthread_mutex_t connecting; /* held through a `track`, and taken before any tracking opens */
 
     pthread_mutex_t lock; /* a leaf, for what follows */
-    pthread_cond_t closed;
+    pthread_cond_t closed, heard;
     struct list open;    /* of struct tracking */
     struct texts saves;  /* that are tracked */
     struct texts news;   /* saves whose connection or files changed without the watcher */
     struct texts polled; /* saves that it could not watch */
+    bool is_hearing;     /* it has taken news, and is making their watches */
 };
 
 /* Zeroed is closed. */
@@ -70,6 +71,8 @@ bool tracking_is_open(struct tracker *tracker, const char *save);
 int tracking_connect(struct tracking *tracking);
 int tracking_disconnect(struct tracking *tracking);
 void tracker_tell_watcher(struct tracker *tracker, const char *save);
+/* Until it watches what it has been told of; a watcher that is busy gets a second. */
+void tracker_await_watcher(struct tracker *tracker);
 
 /* A walk of all the files, for the caller to narrow. */
 struct walk tracking_walk(struct tracking *tracking);

@@ -72,14 +72,32 @@ static bool would_lose(const struct subject *subject, enum file_event_kind kind)
     return tracked_would_lose(store_of(watched), name_of(watched), subject->path, kind);
 }
 
-/* The file's bytes are gone, but next still has the copy that was made when it was finished. */
+/* The file's bytes are gone, but next still has the copy that was made when it was finished. A
+ * command is waited for: until the event is noted, its scan knows to keep that copy too. */
 static void keep_last_version(const struct subject *subject, enum file_event_kind kind)
 {
     struct watched *watched = subject->watched;
+    AUTO_TRACKING struct tracking turn = {0};
     struct name taken;
-    if (would_lose(subject, kind) && !is_with_command(watched))
+    if (!would_lose(subject, kind))
+        return;
+    if (!watched->is_scanning)
+        tracking_open(&turn, watched->tracker, name_of(watched), NULL);
+    if (would_lose(subject, kind))
         save_checkpoint(store_of(watched), name_of(watched), NULL, CHECKPOINT_AUTOMATIC, &taken,
                         NULL);
+}
+
+void watched_note_again(struct watched *watched)
+{
+    watched_note_change(watched);
+    /* Or they would pass for scratch files, which the game has moved on from. */
+    for (size_t i = 0; i < watched->finished.count; i++) {
+        struct subject subject = {.watched = watched};
+        snprintf(subject.path, sizeof subject.path, "%s", watched->finished.items[i]);
+        note(&subject,
+             (struct file_event){.kind = FILE_TOUCHED, .size = stored_status(&subject).st_size});
+    }
 }
 
 static void hear_write(const struct subject *subject)

@@ -36,5 +36,7 @@ struct watched {
 void watched_hear(struct watched *watched, const struct inotify_event *event);
 /* Something may have changed, and there is no telling what. */
 void watched_note_change(struct watched *watched);
+/* Tells the activity once more that a checkpoint is owed, since a command may have reset it. */
+void watched_note_again(struct watched *watched);
 
 #endif

@@ -167,9 +167,13 @@ static void take_news(struct watcher *watcher, bool is_at_start)
         LOCKED(&tracker->lock);
         news = tracker->news;
         tracker->news = (struct texts){0};
+        tracker->is_hearing = true;
     }
     for (size_t i = 0; i < news.count; i++)
         reload_save(watcher, news.items[i], is_at_start);
+    LOCKED(&tracker->lock);
+    tracker->is_hearing = false;
+    pthread_cond_broadcast(&tracker->heard);
 }
 
 /* The same trouble is logged once. */
@@ -190,8 +194,7 @@ static int64_t checkpoint_due(const struct watched *watched)
     return tracked_due(watched->tracker->store, watched->connection.save.text);
 }
 
-/* A checkpoint must not mix two of the game's saves, so one that began during the scan puts it off.
- */
+/* A checkpoint must not mix two of the game's saves. One that begins during the scan delays it. */
 static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
                                struct tracking *tracking)
 {
@@ -263,7 +266,7 @@ static int64_t update_due(struct watched *watched)
     if (watched->saw_too_early || (watched->is_dirty && checkpoint_due(watched) == NEVER)) {
         watched->saw_too_early = false;
         if (!watched->is_new)
-            watched_note_change(watched);
+            watched_note_again(watched);
     }
     int64_t due = watched->is_new ? 0 : checkpoint_due(watched);
     if (watched->watches.is_incomplete)

@@ -126,17 +126,57 @@ def test_a_half_written_file_holds_the_checkpoint_back(save, saves):
     assert [state["slot"] for state in states(save)] == [b"first", b"half and whole"]
 
 
+@contextlib.contextmanager
+def faulty_daemon(call, fault, *options):
+    """Mounts the default store, with the fault in each such system call."""
+    point = data_directory() / "mnt"
+    trace = ["-o", os.devnull, "-e", f"trace={call}", "--seccomp-bpf", "-e",
+             f"inject={call}:{fault}"]
+    command = traced(trace, "mount", default_store(), point, "-f", *options)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_until(lambda: point in mount_table(), "the mount")
+            yield process
+        finally:
+            tractfs("unmount", point)
+            process.log = process.stderr.read()
+
+
 def test_a_file_that_is_deleted_just_after_it_is_saved_can_be_brought_back(daemon, saves):
     save = daemon("auto=60s") / "game"
     tractfs("track", saves, "--as", "game")
     tractfs("save", saves)
-    # A change just as a command ends is left to a scan, and this is about the watcher.
-    time.sleep(1)
     (saves / "slot").write_text("last words")
     wait_until(lambda: (save / "slot").read_text() == "last words", "the copy")
     (saves / "slot").unlink()
     wait_until(lambda: len(checkpoints(save)) == 3, "the checkpoint")
     tractfs("back", saves / "slot")
+    assert (saves / "slot").read_text() == "last words"
+
+
+def test_a_file_that_is_saved_as_a_command_ends_is_kept_when_it_is_deleted(daemon, saves):
+    mount = daemon("auto=60s")
+    for turn in range(10):
+        root = write_tree(saves / str(turn), {"slot": "first", "scores": "none"})
+        save = mount / f"game{turn}"
+        tractfs("track", root, "--as", save.name)
+        (root / "slot").write_text("last words")
+        wait_until(lambda: (save / "slot").read_text() == "last words", "the copy")
+        (root / "slot").unlink()
+        wait_until(lambda: read_tree(save) in states(save), "the checkpoint", 10)
+
+
+def test_a_command_that_sees_a_deletion_before_the_watcher_keeps_the_last_version(saves):
+    track(saves)
+    save = data_directory() / "mnt/game"
+    with faulty_daemon("ppoll", "delay_exit=500ms", "-o", "auto=60s"):
+        (saves / "slot").write_text("second")
+        wait_until(lambda: (save / "slot").read_text() == "second", "the watcher to begin")
+        (saves / "slot").write_text("last words")
+        wait_until(lambda: (save / "slot").read_text() == "last words", "the copy")
+        (saves / "slot").unlink()
+        tractfs("save", saves)
+        tractfs("back", saves / "slot")
     assert (saves / "slot").read_text() == "last words"
 
 
@@ -190,20 +230,12 @@ def test_an_overflow_of_the_queue_loses_nothing(mount, save, saves):
 
 def test_with_no_watches_left_the_files_are_polled(saves):
     track(saves)
-    point = data_directory() / "mnt"
-    trace = ["-o", os.devnull, "-e", "trace=inotify_add_watch", "--seccomp-bpf", "-e",
-             "inject=inotify_add_watch:error=ENOSPC"]
-    command = traced(trace, "mount", default_store(), point, "-f", "-o", f"auto={QUIET}s")
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            wait_until(lambda: point in mount_table(), "the mount")
-            for text in ("second", "third"):
-                (saves / "slot").write_text(text)
-                wait_for_checkpoint(point / "game", saves)
-            assert "max_user_watches" in tractfs("list", saves).stderr
-        finally:
-            tractfs("unmount", point)
-        assert process.stderr.read().count("max_user_watches") == 1
+    with faulty_daemon("inotify_add_watch", "error=ENOSPC", "-o", f"auto={QUIET}s") as process:
+        for text in ("second", "third"):
+            (saves / "slot").write_text(text)
+            wait_for_checkpoint(data_directory() / "mnt/game", saves)
+        assert "max_user_watches" in tractfs("list", saves).stderr
+    assert process.log.count("max_user_watches") == 1
 
 
 def test_a_drive_is_watched_again_when_it_is_plugged_in(mount, work):
