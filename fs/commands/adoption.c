@@ -30,20 +30,12 @@ static void adoption_free(struct adoption *adoption)
     json_decref(adoption->game);
 }
 
-static int request_at(const char *path, json_t *request, json_t **result, struct fault *fault)
-{
-    SITE(site);
-    TRY(site_find(&site, path, fault));
-    TRY(site_open(&site, SITE_WRITES, fault));
-    return site_call(&site, request, result, fault);
-}
-
 static int call_at(const char *path, const char *operation, const char *name, struct fault *fault)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
     AUTO_JSON json_t *result = NULL;
     request_set(request, "name", name);
-    return request_at(path, request, &result, fault);
+    return site_call_at(path, request, &result, fault);
 }
 
 static bool holds_anything(const char *path)
@@ -169,7 +161,7 @@ static int choose_save(struct adoption *adoption, struct fault *fault)
                                               adoption->game, "has_files", adoption->has_files);
         AUTO_JSON json_t *choice = NULL;
         request_set(request, "as", adoption->chosen_name);
-        TRY(request_at(adoption->mount, request, &choice, fault));
+        TRY(site_call_at(adoption->mount, request, &choice, fault));
         adoption->reconnects = truth_of(choice, "reconnects");
         snprintf(save.text, sizeof save.text, "%s", text_of(choice, "save"));
     }
@@ -182,7 +174,7 @@ static int keep_as_checkpoint(struct adoption *adoption, const char *draft, stru
     AUTO_JSON json_t *request =
         json_pack("{ss so}", "op", "keep-draft", "from", json_text(basename(draft)));
     AUTO_JSON json_t *result = NULL;
-    TRY(request_at(adoption->save, request, &result, fault));
+    TRY(site_call_at(adoption->save, request, &result, fault));
     snprintf(adoption->kept.text, sizeof adoption->kept.text, "%s", text_of(result, "checkpoint"));
     return 0;
 }
@@ -217,7 +209,7 @@ static int record(const struct adoption *adoption, struct fault *fault)
     AUTO_JSON json_t *request = json_pack("{ss sO so}", "op", "link", "game", adoption->game,
                                           "link", json_text(adoption->directory));
     AUTO_JSON json_t *result = NULL;
-    return request_at(adoption->save, request, &result, fault);
+    return site_call_at(adoption->save, request, &result, fault);
 }
 
 static int link_in_empty_place(const struct adoption *adoption, struct fault *fault)

@@ -76,7 +76,7 @@ static int refuse_if_files_are_owed(const json_t *game, const json_t *tracked, s
         const json_t *problem = json_array_get(problems, i);
         const char *kind = text_of(problem, "kind");
         if (strcmp(kind, "missing") == 0 || strcmp(kind, "unplugged") == 0 ||
-            strcmp(kind, "unfinished") == 0)
+            strcmp(kind, "emptied") == 0 || strcmp(kind, "unfinished") == 0)
             return fail(fault, -ENOENT,
                         "%s stays tracked, since its files may be only in the store: %s; %s",
                         text_of(game, "title"), text_of(problem, "message"),

@@ -10,10 +10,10 @@
 #include "core/base/list.h"
 #include "fs/commands/meter.h"
 #include "fs/commands/terminal.h"
-#include "fs/control/play_locks.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"
+#include "fs/system/play_locks.h"
 
 #define LOCK_NAME "command.lock"
 

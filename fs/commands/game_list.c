@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/commands/links.h"
 #include "fs/commands/terminal.h"
+#include "fs/games/game.h"
 #include "fs/games/placeholders.h"
 #include "fs/games/portable.h"
 #include "fs/games/steam.h"
@@ -37,21 +39,52 @@ static size_t count_lacking_links(const json_t *games)
     return count;
 }
 
-static void claim_link(json_t *games, const char *mount, const char *link)
+static bool find_linked_save(const char *link, const char *mount, struct name *save)
 {
     char target[PATH_MAX] = "";
     if (readlink(link, target, sizeof target - 1) < 0 || !path_is_within(target, mount) ||
         basename(target) != target + strlen(mount) + 1)
+        return false;
+    snprintf(save->text, sizeof save->text, "%s", basename(target));
+    return true;
+}
+
+static void claim_link(json_t *games, const char *mount, const char *link)
+{
+    struct name save;
+    if (!find_linked_save(link, mount, &save))
         return;
     for (size_t i = 0; i < json_array_size(games); i++) {
         json_t *game = json_array_get(games, i);
-        if (!lacks_its_link(game) || strcmp(text_of(game, "save"), basename(target)) != 0)
+        if (!lacks_its_link(game) || strcmp(text_of(game, "save"), save.text) != 0)
             continue;
-        AUTO_JSON json_t *request = json_pack("{ss so}", "op", "link", "link", json_text(link));
+        AUTO_GAME struct game identified = {0};
+        if (game_identify(&link, 1, NULL, &identified, NULL) < 0)
+            return;
+        AUTO_JSON json_t *request = json_pack("{ss so so}", "op", "link", "link", json_text(link),
+                                              "game", game_to_json(&identified));
         AUTO_JSON json_t *result = NULL;
-        default_store_call(basename(target), SITE_WRITES, request, &result, NULL);
+        default_store_call(save.text, SITE_WRITES, request, &result, NULL);
         request_set(game, "link", link);
     }
+}
+
+void games_claim_link(const char *path)
+{
+    char mount[PATH_MAX];
+    char link[PATH_MAX];
+    AUTO_JSON json_t *games = NULL;
+    if (default_path("mnt", mount, NULL) < 0 || locate_last_link(path, link, NULL) < 0)
+        return;
+    if (find_linked_save(link, mount, &(struct name){0}) && games_read(&games, NULL) == 0)
+        claim_link(games, mount, link);
+}
+
+void games_identify_old(const char *store)
+{
+    AUTO_JSON json_t *games = NULL;
+    if (is_default_store(store) && games_read(&games, NULL) == 0)
+        games_find_links(games, false);
 }
 
 /* Steam's libraries are the likeliest places outside the home. */

@@ -8,6 +8,7 @@
 
 #include "fs/commands/attempts.h"
 #include "fs/commands/default_store.h"
+#include "fs/commands/game_list.h"
 #include "fs/commands/game_places.h"
 #include "fs/commands/syncing.h"
 #include "fs/commands/terminal.h"
@@ -15,13 +16,21 @@
 
 static int call_at(const char *path, const char *operation, struct fault *fault)
 {
-    SITE(site);
     AUTO_JSON json_t *request = json_pack("{ss sb}", "op", operation, "automatic", true);
     AUTO_JSON json_t *result = NULL;
-    TRY(site_find(&site, path, fault));
-    TRY(site_open(&site, SITE_WRITES, fault));
-    TRY(site_call(&site, request, &result, fault));
-    return site_close(&site, fault);
+    return site_call_at(path, request, &result, fault);
+}
+
+static int put_files_in_place(const char *path, struct fault *fault)
+{
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", "write-out");
+    AUTO_JSON json_t *result = NULL;
+    TRY(site_call_at(path, request, &result, fault));
+    if (number_of(result, "restored"))
+        complain("put back %s of %s, which were all gone; to start afresh, delete them and run "
+                 "'tractfs save' on the empty directory",
+                 counted(number_of(result, "restored"), "file").text, basename(path));
+    return 0;
 }
 
 /* With no daemon the checkpoints before and after are still taken. */
@@ -46,7 +55,7 @@ static void sync_place(struct game_place *place, bool before)
 static int prepare_tracked(void *context, struct fault *fault)
 {
     struct game_place *place = context;
-    TRY(call_at(place->path, "write-out", fault));
+    TRY(put_files_in_place(place->path, fault));
     TRY(call_at(place->path, "save", fault));
     sync_place(place, true);
     return 0;
@@ -55,7 +64,10 @@ static int prepare_tracked(void *context, struct fault *fault)
 static int finish(void *context, struct fault *fault)
 {
     struct game_place *place = context;
-    int error = call_at(place->path, "save", fault);
+    AUTO_JSON json_t *request =
+        json_pack("{ss sb sb}", "op", "save", "automatic", true, "played", true);
+    AUTO_JSON json_t *result = NULL;
+    int error = site_call_at(place->path, request, &result, fault);
     sync_place(place, false);
     return error;
 }
@@ -78,6 +90,7 @@ static int before_play(struct game_place *place, struct fault *fault)
         return 0;
     }
     TRY(mount_for(place, fault));
+    games_claim_link(place->path);
     int error = call_at(place->path, "save", fault);
     if (!error)
         sync_place(place, true);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fs/commands/exchange.h"
+#include "fs/commands/game_list.h"
 #include "fs/commands/syncing.h"
 #include "fs/commands/terminal.h"
 #include "fs/text/duration.h"
@@ -39,6 +40,8 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     transfer->dry_run = invocation->flags[FLAG_DRY_RUN];
     take_saves(invocation, transfer);
     TRY(site_find(&site, invocation->operands[0], fault));
+    if (!transfer->dry_run)
+        games_identify_old(site.store_path);
     TRY(site_open(&site, use_of(transfer), fault));
     int error = exchange_open(&exchange, invocation->operands[1], fault);
     uint64_t before = inventory_size(&exchange.courier.listing);

@@ -248,3 +248,12 @@ int site_add_other(const struct site *site, const char *path, json_t *request, c
     request_set(request, key, whole);
     return 0;
 }
+
+int site_call_at(const char *path, json_t *request, json_t **result, struct fault *fault)
+{
+    SITE(site);
+    TRY(site_find(&site, path, fault));
+    TRY(site_open(&site, SITE_WRITES, fault));
+    TRY(site_call(&site, request, result, fault));
+    return site_close(&site, fault);
+}

@@ -47,4 +47,7 @@ void print_problems(const json_t *problems);
 int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
                    struct fault *fault);
 
+/* Finds the site of a path, opens it for writing, makes one call, and closes it. */
+int site_call_at(const char *path, json_t *request, json_t **result, struct fault *fault);
+
 #endif

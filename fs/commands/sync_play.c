@@ -8,7 +8,7 @@
 
 #include "fs/commands/sync_steps.h"
 #include "fs/commands/terminal.h"
-#include "fs/control/play_locks.h"
+#include "fs/system/play_locks.h"
 
 /* How long a game waits for a remote that says nothing, and for one round in the store. */
 #define REMOTE_PATIENCE_MS 6000

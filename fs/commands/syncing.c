@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fs/commands/default_store.h"
+#include "fs/commands/game_list.h"
 #include "fs/commands/sync_steps.h"
 #include "fs/commands/terminal.h"
 #include "fs/daemon/pusher.h"
@@ -167,6 +168,7 @@ int command_sync(struct invocation *invocation)
         TRY(find_default_store(&site, true, fault));
     else if (find_default_store(&site, false, fault) < 0)
         return misuse(invocation, "no remote is remembered yet; give one");
+    games_identify_old(site.store_path);
     TRY(site_open(&site, SITE_WRITES, fault));
     if (is_off)
         return forget_default(&exchange, invocation);

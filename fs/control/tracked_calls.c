@@ -69,11 +69,13 @@ static int prepare(struct call *call, struct tracking *tracking, enum need need)
 {
     if (need == NEEDS_NEWS)
         return catch_up_if_possible(tracking);
+    if (need == NEEDS_SAVING && !call_flag(call, "automatic"))
+        tracking->occasion = OCCASION_SAVE;
+    else if (call_flag(call, "played"))
+        tracking->occasion = OCCASION_AFTER_PLAY;
     TRY(tracking_scan(tracking));
     call->tracking = tracking;
-    if (need == NEEDS_SAVING && !call_flag(call, "automatic"))
-        return require_true_copy(tracking);
-    return 0;
+    return tracking->occasion == OCCASION_SAVE ? require_true_copy(tracking) : 0;
 }
 
 static int run(struct call *call, const struct operation *operation)

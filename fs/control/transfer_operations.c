@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "core/saves/owners.h"
-#include "fs/control/play_locks.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
+#include "fs/system/play_locks.h"
 #include "fs/tracking/tracker.h"
 
 static int begin_update(struct update_guard *guard, const char *save, struct fault *fault)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/roots.h"
 #include "fs/tracking/write_out.h"
@@ -61,11 +62,6 @@ struct connecting {
     uint64_t restored_roots; /* a bit for each that is to get its files from the store */
 };
 
-static uint64_t bit(size_t index)
-{
-    return UINT64_C(1) << index;
-}
-
 static int stop_at_stored_file(struct walk *walk, struct spot *spot)
 {
     if (!spot->node)
@@ -80,7 +76,7 @@ static int is_stored(struct connecting *connecting, size_t index)
         return 0;
     struct walk walk = tracking_walk(connecting->tracking);
     walk.visit = stop_at_stored_file;
-    walk.skipped_roots = ~bit(index);
+    walk.skipped_roots = ~root_bit(index);
     walk.problems = NULL;
     int error = walk_roots(&walk);
     return error == -EEXIST ? 1 : error;
@@ -93,7 +89,8 @@ static int choose_restored(struct connecting *connecting)
         const char *base = connection->roots[i].base;
         bool is_new = i >= connecting->old_roots;
         int error = access(base, R_OK | X_OK) < 0 ? -errno : 0;
-        if (!is_new && error != -ENOENT)
+        bool is_emptied = connecting->tracking->emptied_roots & root_bit(i);
+        if (!is_new && error != -ENOENT && !is_emptied)
             continue;
         if (error && error != -ENOENT)
             return fail(connecting->tracking->fault, error, "cannot read %s: %s", base,
@@ -101,7 +98,7 @@ static int choose_restored(struct connecting *connecting)
         int stored = is_stored(connecting, i);
         TRY(stored);
         if (stored)
-            connecting->restored_roots |= bit(i);
+            connecting->restored_roots |= root_bit(i);
         else if (is_new && error)
             return fail(connecting->tracking->fault, error,
                         "%s does not exist, and the store has no files for it; check the path, or "
@@ -261,4 +258,19 @@ int connect_paths(struct tracking *tracking, const struct texts *paths, struct c
     else if (!tracking->is_connected)
         save_set_tracked(connecting.store, connecting.save, false);
     return error;
+}
+
+int connect_before_play(struct tracking *tracking, uint64_t *written)
+{
+    TRY(emptied_doubt(tracking, tracking->emptied_roots));
+    /* A lone file may be a character that died while the game ran without tractfs. */
+    if (!tracking->wiped_roots)
+        return 0;
+    struct connecting connecting = {.tracking = tracking,
+                                    .store = tracking->tracker->store,
+                                    .save = tracking->save.text,
+                                    .connected = &(struct connected){0},
+                                    .restored_roots = tracking->emptied_roots};
+    TRY(prepare_restoring(&connecting));
+    return tracking_write_out(tracking, written);
 }

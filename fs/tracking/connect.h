@@ -26,4 +26,8 @@ int connect_survey(struct tracker *tracker, const struct texts *paths, struct na
 int connect_paths(struct tracking *tracking, const struct texts *paths,
                   struct connected *connected);
 
+/* After a scan, and before `run` starts the game: puts back the files of the roots that an accident
+ * has emptied, and adds their number to `written`. */
+int connect_before_play(struct tracking *tracking, uint64_t *written);
+
 #endif

@@ -19,6 +19,12 @@ struct root {
     struct texts globs;
 };
 
+/* In a set of a connection's roots. */
+static inline uint64_t root_bit(size_t index)
+{
+    return UINT64_C(1) << index;
+}
+
 /* A link to a directory outside its root, which is stored as that directory. A write goes through
  * no other link. */
 struct followed_link {

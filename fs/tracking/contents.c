@@ -14,6 +14,18 @@ int contents_open(int directory, const char *name)
     return file < 0 ? -errno : file;
 }
 
+bool contents_are_readable(int directory, const char *name)
+{
+    AUTO_CLOSE int file = contents_open(directory, name);
+    if (file < 0)
+        return file != -EACCES && file != -EPERM && file != -EIO;
+    uint8_t buffer[16 * KIB];
+    ssize_t length = 1;
+    while (length > 0)
+        length = read(file, buffer, sizeof buffer);
+    return length == 0;
+}
+
 struct reading {
     struct store *store;
     struct handle *handle;

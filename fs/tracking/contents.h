@@ -9,6 +9,9 @@
  * descriptor. */
 int contents_open(int directory, const char *name);
 
+/* Reads all of it to find out. One that is gone counts as readable. */
+bool contents_are_readable(int directory, const char *name);
+
 /* Both have this size. Returns whether they are equal. */
 int contents_equal(struct store *store, struct node *node, int file, uint64_t size);
 /* Into an empty area. -EAGAIN if the file is shorter. `unreadable` says which side failed. */

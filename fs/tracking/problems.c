@@ -12,6 +12,9 @@ static const struct {
 } descriptions[] = {
     [PROBLEM_MISSING] = {"missing", "'tractfs track' with that path puts the files back"},
     [PROBLEM_UNPLUGGED] = {"unplugged", "plug it in, or run 'tractfs untrack' if it is gone"},
+    [PROBLEM_EMPTIED] = {"emptied", "'tractfs track' with that path puts them back, and 'tractfs "
+                                    "save' accepts that they are gone"},
+    [PROBLEM_SET_ASIDE] = {"set-aside", "delete that when you no longer want it"},
     [PROBLEM_UNREADABLE] = {"unreadable", "that is not protected until this is mended"},
     [PROBLEM_LINK] = {"link", "to protect that too, track it with --as and this save's name"},
     [PROBLEM_CHANGING] = {"changing", "try again when the game has finished saving"},

@@ -9,7 +9,9 @@
 enum problem {
     PROBLEM_MISSING,    /* a tracked directory is not there */
     PROBLEM_UNPLUGGED,  /* nor is its drive */
+    PROBLEM_EMPTIED,    /* it is there, and none of its files are */
     PROBLEM_UNREADABLE, /* a file or directory is left out */
+    PROBLEM_SET_ASIDE,  /* such a file was renamed, to make way for the store's */
     PROBLEM_LINK,       /* what a link leads to is left out */
     PROBLEM_CHANGING,   /* a file changed each time that it was read */
     PROBLEM_UNFINISHED, /* the files are still owed a write-out */

@@ -270,20 +270,65 @@ static int scan_file(struct scan *scan, struct spot *spot)
     return 0;
 }
 
+struct census {
+    struct walk walk;
+    uint64_t stored_files;
+};
+
+static int count_until_plain_file(struct walk *walk, struct spot *spot)
+{
+    if (spot->plain.st_mode && !S_ISDIR(spot->plain.st_mode))
+        return -EEXIST;
+    if (spot->node && !S_ISDIR(spot->stored.st_mode))
+        list_item(walk, struct census, walk)->stored_files++;
+    return walk_below(walk, spot);
+}
+
+/* Gives the number of files that the store has of the root, if it has no plain one; else 0. */
+static int count_lost_files(const struct scan *scan, struct spot *root, uint64_t *count)
+{
+    struct census census = {.walk = scan->walk};
+    census.walk.visit = count_until_plain_file;
+    census.walk.problems = NULL;
+    census.walk.fault = NULL;
+    int error = walk_below(&census.walk, root);
+    *count = error ? 0 : census.stored_files;
+    return error == -EEXIST ? 0 : error;
+}
+
 static int scan_root(struct scan *scan, struct spot *spot)
 {
     struct walk *walk = &scan->walk;
-    if (spot->plain.st_mode) {
-        scan->roots_found++;
-        TRY(scan_directory(scan, spot));
-        int widened = scan->is_early ? 0 : place_widen(walk->store, spot->node, walk->root);
-        TRY(widened);
-        scan->changes += widened;
+    if (scan->is_early)
+        return spot->plain.st_mode ? scan_directory(scan, spot) : 0;
+    uint64_t bit = root_bit(walk->root - walk->connection->roots);
+    uint64_t lost_files;
+    TRY(count_lost_files(scan, spot, &lost_files));
+    bool is_kept = lost_files && !(scan->accepted_roots & bit);
+    if (lost_files)
+        scan->emptied_roots |= bit;
+    if (is_kept && lost_files > 1)
+        scan->wiped_roots |= bit;
+    if (!spot->plain.st_mode) {
+        problems_add(walk->problems, PROBLEM_MISSING, "%s is gone", walk->plain_path);
+        if (lost_files && !is_kept)
+            return walk_below(walk, spot);
+        if (spot->node)
+            scan->missing_roots |= bit;
         return 0;
     }
-    if (spot->node)
-        scan->missing_roots |= UINT64_C(1) << (walk->root - walk->connection->roots);
-    problems_add(walk->problems, PROBLEM_MISSING, "%s is gone", walk->plain_path);
+    if (is_kept) {
+        problems_add(walk->problems, PROBLEM_EMPTIED, "the tracked files in %s are all gone",
+                     walk->plain_path);
+        scan->missing_roots |= bit;
+        return 0;
+    }
+    scan->roots_found++;
+    scan->copied_roots |= bit;
+    TRY(scan_directory(scan, spot));
+    int widened = place_widen(walk->store, spot->node, walk->root);
+    TRY(widened);
+    scan->changes += widened;
     return 0;
 }
 

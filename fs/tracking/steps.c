@@ -1,6 +1,7 @@
 #include "fs/tracking/steps.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
@@ -133,6 +134,24 @@ static int remove_plain(const struct step *step)
     return -errno;
 }
 
+static int set_aside(const struct step *step, json_t *problems)
+{
+    const char *name = basename(step->plain_path);
+    int directory_length = (int)(name - step->plain_path);
+    char aside[PATH_MAX + NAME_MAX];
+    struct stat status;
+    unsigned number = 0;
+    do
+        snprintf(aside, sizeof aside, "%.*s%.200s.unreadable-%u", directory_length,
+                 step->plain_path, name, ++number);
+    while (lstat(aside, &status) == 0);
+    if (rename(step->plain_path, aside) < 0)
+        return -errno;
+    problems_add(problems, PROBLEM_SET_ASIDE, "%s could not be read, and is kept as %s",
+                 step->plain_path, basename(aside));
+    return 0;
+}
+
 static int settle(const struct step *step)
 {
     if (S_ISLNK(step->stored.st_mode))
@@ -145,9 +164,11 @@ static int settle(const struct step *step)
     return fsync(file) < 0 && errno != EINVAL ? -errno : 0;
 }
 
-static int carry_out(const struct step *step)
+static int carry_out(const struct step *step, json_t *problems)
 {
     switch (step->kind) {
+    case STEP_SET_ASIDE:
+        return set_aside(step, problems);
     case STEP_REMOVE:
         return remove_plain(step);
     case STEP_RENAME:
@@ -165,7 +186,7 @@ static void stamp(const struct step *step, struct stamps *stamps)
 {
     struct stat now;
     int flags = S_ISLNK(step->stored.st_mode) ? AT_SYMLINK_NOFOLLOW : 0;
-    if (step->kind == STEP_REMOVE || fstatat(AT_FDCWD, step->plain_path, &now, flags) < 0)
+    if (step->kind <= STEP_REMOVE || fstatat(AT_FDCWD, step->plain_path, &now, flags) < 0)
         return;
     time_t wanted = step->stored.st_mtim.tv_sec;
     bool is_near = now.st_mtim.tv_sec <= wanted && now.st_mtim.tv_sec + 2 >= wanted;
@@ -173,14 +194,15 @@ static void stamp(const struct step *step, struct stamps *stamps)
         stamps_add(stamps, stamp_of(step->path, &now, &step->stored));
 }
 
-int steps_carry_out(const struct steps *steps, struct stamps *stamps, struct fault *fault)
+int steps_carry_out(const struct steps *steps, struct stamps *stamps, json_t *problems,
+                    struct fault *fault)
 {
     for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
         for (size_t i = 0; i < steps->count; i++) {
             const struct step *step = &steps->items[i];
             if (step->kind != kind)
                 continue;
-            TRY(explain_step(step, carry_out(step), fault));
+            TRY(explain_step(step, carry_out(step, problems), fault));
             stamp(step, stamps);
         }
     }

@@ -5,10 +5,12 @@
 #ifndef TRACTFS_STEPS_H
 #define TRACTFS_STEPS_H
 
+#include "fs/tracking/problems.h"
 #include "fs/tracking/stamps.h"
 
 /* They are carried out in this order, and those of one kind in the order that they were added. */
 enum step_kind {
+    STEP_SET_ASIDE, /* a plain file that cannot be read gets another name */
     STEP_REMOVE,
     STEP_RENAME,    /* of what is staged */
     STEP_ARRIVE,    /* it comes with a staged directory */
@@ -35,7 +37,8 @@ struct steps {
 int steps_add(struct steps *steps, const struct step *step);
 /* Syncs what is staged, and checks that no plain file has changed since it was found. */
 int steps_prepare(const struct steps *steps, struct fault *fault);
-int steps_carry_out(const struct steps *steps, struct stamps *stamps, struct fault *fault);
+int steps_carry_out(const struct steps *steps, struct stamps *stamps, json_t *problems,
+                    struct fault *fault);
 /* Removes whatever is still staged. */
 void steps_free(struct steps *steps);
 

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "fs/system/paths.h"
-#include "fs/tracking/tracking.h"
+#include "fs/tracking/emptied.h"
 
 static bool is_connected(struct store *store, const char *save)
 {
@@ -191,6 +191,7 @@ int tracking_disconnect(struct tracking *tracking)
     connection_remove(save);
     tracker_tell_watcher(tracker, save);
     TRY(save_set_tracked(tracker->store, save, false));
+    TRY(emptied_forget(tracking));
     return unfinished_clear(tracker->store, save, &tracking->unfinished, tracking->fault);
 }
 

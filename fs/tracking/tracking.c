@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/live/parts.h"
+#include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/write_out.h"
 #include "fs/tracking/writers.h"
@@ -50,7 +51,10 @@ static int differs_from(struct tracking *tracking, const char *checkpoint)
     bool differs = false;
     int error = save_diff(store_of(tracking), checkpoint[0] ? &before : NULL, &next,
                           stop_at_difference, &differs, NULL);
-    return error == -ENOMEM ? error : differs || error;
+    if (error == -ENOMEM)
+        return error;
+    /* What cannot be compared is not known to be the same. */
+    return differs || error;
 }
 
 int tracking_has_changed(struct tracking *tracking)
@@ -119,15 +123,19 @@ int tracking_scan(struct tracking *tracking)
     /* A link may be one that the write-out made. */
     scan.walk.follows_new_links = !was_unfinished;
     scan.walk.clears_staged = true;
+    TRY(emptied_find_accepted(tracking, &scan.accepted_roots));
     int error = scan_run(&scan);
     tracking->changes = scan.changes;
     tracking->files = scan.files;
     tracking->bytes = scan.bytes;
     tracking->missing_roots = scan.missing_roots;
+    tracking->emptied_roots = scan.emptied_roots;
+    tracking->wiped_roots = scan.wiped_roots;
     tracking->found_none = !scan.roots_found;
     tracking->has_progress = scan.has_progress;
     tracking->is_unsettled = scan.is_unsettled;
     TRY(error);
+    TRY(emptied_review(tracking, &scan));
     return tracking->connection.changed ? tracking_connect(tracking) : 0;
 }
 
@@ -151,7 +159,8 @@ bool tracking_lacks_root(const struct tracking *tracking, const char *path)
 {
     const struct connection *connection = &tracking->connection;
     for (size_t i = 0; i < connection->root_count; i++)
-        if (tracking->missing_roots >> i & 1 && root_meets(connection, &connection->roots[i], path))
+        if ((tracking->missing_roots & root_bit(i)) &&
+            root_meets(connection, &connection->roots[i], path))
             return true;
     return false;
 }
@@ -198,7 +207,7 @@ int tracking_write_out(struct tracking *tracking, uint64_t *changed)
     struct walk walk = tracking_walk(tracking);
     walk.only = tracking->unfinished.scope;
     walk.problems = NULL;
-    int error = write_out_run(&walk, &tracking->unfinished.holders, changed);
+    int error = write_out_run(&walk, &tracking->unfinished.holders, changed, tracking->problems);
     if (error && tracking->fault) {
         struct fault cause = *tracking->fault;
         return fail(tracking->fault, error,
@@ -208,6 +217,9 @@ int tracking_write_out(struct tracking *tracking, uint64_t *changed)
     tracking->written += *changed;
     problems_drop(tracking->problems, PROBLEM_UNFINISHED);
     problems_drop(tracking->problems, PROBLEM_MISSING);
+    problems_drop(tracking->problems, PROBLEM_EMPTIED);
+    if (!tracking->unfinished.scope[0])
+        TRY(emptied_forget(tracking));
     /* The next scan may replace this state. Its files are in place even if this fails. */
     tracking_checkpoint(tracking);
     return clear_record(tracking);

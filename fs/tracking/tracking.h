@@ -39,6 +39,13 @@ struct tracker {
     bool is_hearing;     /* it has taken news, and is making their watches */
 };
 
+/* Why a save is scanned, which says what to make of a root that has lost its files. */
+enum occasion {
+    OCCASION_ANY,
+    OCCASION_AFTER_PLAY, /* under `run` */
+    OCCASION_SAVE        /* the user asks for a checkpoint */
+};
+
 /* Zeroed is closed. */
 struct tracking {
     struct tracker *tracker;
@@ -51,11 +58,12 @@ struct tracking {
     json_t *problems;
     struct progress *progress; /* the caller may set it */
     struct fault *fault;
-    bool reports_links; /* likewise; see struct scan */
-    uint64_t written;   /* files, by its write-outs */
+    bool reports_links;     /* likewise; see struct scan */
+    enum occasion occasion; /* likewise */
+    uint64_t written;       /* files, by its write-outs */
 
     /* Of the last scan: */
-    uint64_t changes, files, bytes, missing_roots;
+    uint64_t changes, files, bytes, missing_roots, emptied_roots, wiped_roots;
     bool found_none, has_progress, is_unsettled;
 };
 
@@ -84,7 +92,7 @@ int tracking_protect(struct tracking *tracking);
 int tracking_catch_up(struct tracking *tracking);
 int tracking_checkpoint(struct tracking *tracking);
 
-/* After a scan: whether a root that the path in the save meets is gone from the disk. */
+/* After a scan: whether a root that the path in the save meets is gone, or emptied. */
 bool tracking_lacks_root(const struct tracking *tracking, const char *path);
 
 /* Whether a path in the save has a plain file now. */

@@ -302,7 +302,7 @@ int walk_roots(struct walk *walk)
     TRY(default_path("", walk->own_directory, walk->fault));
     for (size_t i = 0; i < walk->connection->root_count; i++) {
         const struct root *root = &walk->connection->roots[i];
-        if (walk->skipped_roots >> i & 1 || !root_meets(walk->connection, root, walk->only))
+        if ((walk->skipped_roots & root_bit(i)) || !root_meets(walk->connection, root, walk->only))
             continue;
         walk->root = root;
         TRY(path_join(walk->plain_path, "", root->base));

@@ -40,7 +40,8 @@ static int equals_node(struct walk *walk, const struct spot *spot, struct node *
     return file < 0 ? 0 : contents_equal(walk->store, node, file, stored->st_size);
 }
 
-static int require_held(struct write_out *out, const struct spot *spot)
+/* Returns whether a holder has the plain file's bytes. */
+static int is_held(struct write_out *out, const struct spot *spot)
 {
     struct walk *walk = &out->walk;
     for (size_t i = out->holders->count; i--;) {
@@ -52,18 +53,10 @@ static int require_held(struct write_out *out, const struct spot *spot)
             continue;
         int equal = equals_node(walk, spot, found.node, &found.status);
         node_forget(walk->store, found.node, 1);
-        TRY(equal);
         if (equal)
-            return 0;
+            return equal;
     }
-    out->survey.has_unheld = true;
-    if (S_ISREG(spot->plain.st_mode) && access(walk->plain_path, R_OK) < 0)
-        return fail(walk->fault, -EACCES,
-                    "%s cannot be read, so it is not replaced; make it readable first",
-                    walk->plain_path);
-    return fail(walk->fault, -EBUSY,
-                "%s has just changed, so it is not replaced; quit the game first",
-                walk->plain_path);
+    return 0;
 }
 
 static int add_step(struct write_out *out, const struct spot *spot, enum step_kind kind,
@@ -213,6 +206,23 @@ static int keep_if_equal(struct write_out *out, const struct spot *spot)
     return 1;
 }
 
+/* For a plain file whose bytes are in no checkpoint. Returns as clear_file does. */
+static int clear_unheld(struct write_out *out, const struct spot *spot)
+{
+    if (!S_ISREG(spot->plain.st_mode) ||
+        contents_are_readable(spot->parent->directory, spot->name)) {
+        out->survey.has_unheld = true;
+        return fail(out->walk.fault, -EBUSY,
+                    "%s has just changed, so it is not replaced; quit the game first",
+                    out->walk.plain_path);
+    }
+    /* What cannot be read is never removed, and is moved only if it is in the way. */
+    if (!spot->node)
+        return 0;
+    TRY(add_step(out, spot, STEP_SET_ASIDE, NULL));
+    return 1;
+}
+
 /* Returns whether the way is clear for what the store has. */
 static int clear_file(struct write_out *out, const struct spot *spot)
 {
@@ -220,11 +230,10 @@ static int clear_file(struct write_out *out, const struct spot *spot)
     TRY(stays);
     if (stays)
         return 0;
-    /* What cannot be read was never tracked. */
-    if (!spot->node && S_ISREG(spot->plain.st_mode) &&
-        faccessat(spot->parent->directory, spot->name, R_OK, AT_EACCESS) < 0)
-        return 0;
-    TRY(require_held(out, spot));
+    int held = is_held(out, spot);
+    TRY(held);
+    if (!held)
+        return clear_unheld(out, spot);
     if (spot->node && !S_ISDIR(spot->stored.st_mode))
         return 1;
     out->survey.differences++;
@@ -316,7 +325,8 @@ int write_out_survey(const struct walk *model, const struct texts *holders, stru
     return error && !survey->has_unheld ? fail(model->fault, error, "%s", fault.text) : 0;
 }
 
-int write_out_run(const struct walk *model, const struct texts *holders, uint64_t *changed)
+int write_out_run(const struct walk *model, const struct texts *holders, uint64_t *changed,
+                  json_t *problems)
 {
     AUTO(write_out_free) struct write_out out;
     write_out_init(&out, model, holders);
@@ -324,7 +334,7 @@ int write_out_run(const struct walk *model, const struct texts *holders, uint64_
     TRY(walk_roots(&out.walk));
     TRY(steps_prepare(&out.steps, model->fault));
     TRY(writers_refuse(model));
-    TRY(steps_carry_out(&out.steps, &out.stamps, model->fault));
+    TRY(steps_carry_out(&out.steps, &out.stamps, problems, model->fault));
     *changed += out.survey.differences;
     return 0;
 }

@@ -4,6 +4,7 @@ work        an empty directory that other users can enter; HOME and XDG_* point 
 store       a fresh Store
 mount       that store, mounted; @pytest.mark.options("allow_other") adds mount options
 save        mount / "world", an empty save
+remote      an empty directory to push to
 new_store   new_store(path=None) makes another Store
 new_mount   new_mount(store=None, *options, path=None, auto=False) starts another Mount
 
@@ -185,3 +186,14 @@ def mount(request, new_mount, store):
 def save(mount):
     (mount / "world").mkdir()
     return mount / "world"
+
+
+@pytest.fixture
+def remote(work):
+    """A directory on a drive that any user can write."""
+    drive = work / "drive"
+    drive.mkdir()
+    drive.chmod(0o777)
+    (drive / "saves").mkdir()
+    (drive / "saves").chmod(0o777)
+    return drive / "saves"

@@ -6,68 +6,20 @@ import os
 import shutil
 import socket
 import sqlite3
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from disks import Disk
-from support import (KIB, MIB, PROGRAM, ROOT, checkpoints, noise, require, require_root, run,
-                     tractfs, tractfs_json, wait_until)
+from machines import Machine, synced_pair
+from support import (KIB, MIB, PROGRAM, ROOT, checkpoints, noise, require, run, tractfs,
+                     tractfs_json, wait_until)
 from test_guides import blocks
 from test_remotes import LOOPBACK, flip_middle, s3  # noqa: F401
 from trees import read_tree, write_tree
 
 PLAY = ROOT / "scripts/workloads/play-cdda"
-
-
-class Machine:
-    """A home of its own, and with a uid, a user of its own."""
-
-    def __init__(self, work, name, uid=None):
-        self.home, self.uid = work / name, uid
-        self.saves = self.home / ".local/share/quest/saves"
-        self.store = self.home / ".local/share/tractfs/store"
-        self.program = work / "tractfs"
-        if not self.program.exists():
-            shutil.copy(PROGRAM, self.program)
-        self.home.mkdir()
-        if uid:
-            require_root()
-            os.chown(self.home, uid, uid)
-        self.environment = {name: value for name, value in os.environ.items()
-                            if not name.startswith("XDG_")} | {"HOME": str(self.home)}
-
-    def run(self, *command, status=0):
-        ids = {"user": self.uid, "group": self.uid, "extra_groups": []} if self.uid else {}
-        done = subprocess.run([str(word) for word in command], env=self.environment, text=True,
-                              cwd=self.home, stdin=subprocess.DEVNULL, capture_output=True, **ids)
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    def tractfs(self, *arguments, status=0):
-        return self.run(self.program, *arguments, status=status)
-
-    def write(self, text):
-        self.run("sh", "-c", 'mkdir -p "$0"; echo "$1" >"$0/slot"', self.saves, text)
-
-    def play(self, text):
-        return self.tractfs("run", self.saves, "--", "sh", "-c", 'echo "$1" >>"$0/slot"',
-                            self.saves, text)
-
-    def slot(self):
-        return (self.saves / "slot").read_text().split()
-
-
-@pytest.fixture
-def remote(work):
-    drive = work / "drive"
-    drive.mkdir()
-    drive.chmod(0o777)
-    (drive / "saves").mkdir()
-    (drive / "saves").chmod(0o777)
-    return drive / "saves"
 
 
 @pytest.mark.usefixtures("new_mount")
@@ -104,13 +56,7 @@ def test_two_machines_play_in_turn_then_offline_and_resolve_it(work, remote, way
 
 @pytest.mark.usefixtures("new_mount")
 def test_a_sync_leaves_a_running_game_alone_and_warns_of_vanished_files(work, remote):
-    desktop, deck = Machine(work, "desktop"), Machine(work, "deck")
-    desktop.write("start")
-    write_tree(desktop.saves, {"second": "slot", "third": "slot"})
-    desktop.tractfs("track", desktop.saves)
-    for machine in (desktop, deck):
-        machine.tractfs("sync", remote)
-    deck.tractfs("track", deck.saves)
+    desktop, deck = synced_pair(work, remote, dict.fromkeys(("slot", "second", "third"), "start"))
     game = ('rm "$1/second" "$1/third"; HOME=$2 "$0" sync; "$0" sync; test -e "$3/third"')
     assert "its game is running" in deck.tractfs(
         "run", deck.saves, "--", "sh", "-ec", game, deck.program, desktop.saves, desktop.home,
@@ -122,6 +68,41 @@ def test_a_sync_leaves_a_running_game_alone_and_warns_of_vanished_files(work, re
     (desktop.saves / "second").unlink()
     desktop.tractfs("sync")
     assert "1 file fewer" in deck.tractfs("sync")
+
+
+def adopt_as_the_first_release_did(machine, link, text):
+    """The save is named for its directory, and nothing records its link or its game."""
+    machine.tractfs("adopt", write_tree(machine.home / "other", {"slot": "other"}))
+    save = write_tree(machine.store.with_name("mnt") / "saves", {"slot": text})
+    machine.tractfs("save", save, "adopted")
+    machine.saves = machine.home / link
+    machine.saves.parent.mkdir()
+    machine.saves.symlink_to(save)
+
+
+@pytest.mark.usefixtures("new_mount")
+def test_two_games_that_the_first_release_gave_one_name_stay_apart(work, remote):
+    desktop, deck = Machine(work, "desktop"), Machine(work, "deck")
+    adopt_as_the_first_release_did(desktop, ".quest/saves", "quest ")
+    adopt_as_the_first_release_did(deck, ".racer/saves", "racer ")
+    for machine in (desktop, deck, desktop):
+        assert "two places" not in machine.tractfs("sync", remote) + machine.play("on")
+    assert (desktop.slot(), deck.slot()) == (["quest", "on", "on"], ["racer", "on"])
+
+
+@pytest.mark.usefixtures("new_mount")
+def test_a_save_that_two_machines_shared_by_name_stays_one(work, remote):
+    desktop, deck = Machine(work, "desktop"), Machine(work, "deck")
+    adopt_as_the_first_release_did(desktop, ".quest/saves", "start ")
+    hidden = desktop.saves.rename(work / "hidden")
+    for machine in (desktop, deck):
+        machine.tractfs("sync", remote)
+    hidden.rename(desktop.saves)
+    deck.saves = deck.home / "elsewhere"
+    deck.saves.symlink_to(deck.store.with_name("mnt") / "saves")
+    for turn in range(3):
+        (desktop, deck)[turn % 2].play(turn)
+    assert desktop.slot() == ["start", "0", "1", "2"]
 
 
 @pytest.mark.long

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from disks import Disk
+from machines import Machine
 from support import MIB, mount_table, noise, run, tractfs, tractfs_json
 from tracked import (STAGED, checkpoint_names, daemon, default_store, exact,  # noqa: F401
                      run_with_fault, saves, track)
@@ -268,3 +269,18 @@ def test_a_link_from_a_strangers_save_is_never_followed(daemon, work):
     tractfs("load", root, "directory")
     assert read_tree(root)["door/key"] == b"theirs" and read_tree(private) == {"key": b"secret"}
     assert (root / "tool").stat().st_mode & 0o7777 == 0o755
+
+
+def test_back_sets_a_file_that_cannot_be_read_aside(work):
+    player = Machine(work, "player", 41000)
+    player.write("first")
+    player.tractfs("track", player.saves)
+    for turn in (1, 2):
+        player.write("second")
+        player.tractfs("save", player.saves)
+        player.write("locked")
+        (player.saves / "slot").chmod(0)
+        assert f"kept as slot.unreadable-{turn}" in player.tractfs("back", player.saves)
+        assert player.slot() == ["first"]
+    assert read_tree(player.saves) == {"slot": b"first\n", "slot.unreadable-1": b"locked\n",
+                                       "slot.unreadable-2": b"locked\n"}

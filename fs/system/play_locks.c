@@ -1,4 +1,4 @@
-#include "fs/control/play_locks.h"
+#include "fs/system/play_locks.h"
 
 #include <fcntl.h>
 

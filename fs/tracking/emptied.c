@@ -1,0 +1,80 @@
+#include "fs/tracking/emptied.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "fs/system/paths.h"
+#include "fs/system/play_locks.h"
+
+/* The roots that are in doubt. Of this machine, and never pushed. */
+#define EMPTIED_PROPERTY "emptied"
+
+static int read_doubted(struct tracking *tracking, uint64_t *roots)
+{
+    AUTO_BYTES struct bytes value = {0};
+    TRY(property_get(tracking->tracker->store, tracking->save.text, EMPTIED_PROPERTY, &value));
+    bytes_put_fixed(&value, 0, 1);
+    TRY(bytes_status(&value));
+    *roots = strtoull((const char *)value.data, NULL, 10);
+    return 0;
+}
+
+static int change_doubted(struct tracking *tracking, uint64_t added, uint64_t removed)
+{
+    uint64_t before;
+    TRY(read_doubted(tracking, &before));
+    uint64_t after = (before | added) & ~removed;
+    if (after == before)
+        return 0;
+    char text[24] = "";
+    if (after)
+        snprintf(text, sizeof text, "%" PRIu64, after);
+    return property_set(tracking->tracker->store, tracking->save.text, EMPTIED_PROPERTY,
+                        view_of_string(text), tracking->fault);
+}
+
+int emptied_doubt(struct tracking *tracking, uint64_t roots)
+{
+    return change_doubted(tracking, roots, 0);
+}
+
+int emptied_forget(struct tracking *tracking)
+{
+    return change_doubted(tracking, 0, UINT64_MAX);
+}
+
+int emptied_find_accepted(struct tracking *tracking, uint64_t *roots)
+{
+    const struct connection *connection = &tracking->connection;
+    *roots = 0;
+    if (tracking->occasion == OCCASION_AFTER_PLAY) {
+        uint64_t doubted;
+        TRY(read_doubted(tracking, &doubted));
+        *roots = ~doubted;
+    } else if (tracking->occasion == OCCASION_SAVE) {
+        for (size_t i = 0; i < connection->root_count; i++)
+            if (access(connection->roots[i].base, F_OK) == 0)
+                *roots |= root_bit(i);
+    }
+    return 0;
+}
+
+static bool is_being_played(const struct tracking *tracking)
+{
+    char locks[PATH_MAX];
+    char store[PATH_MAX];
+    return cache_path(PLAYING_NAME, locks, NULL) == 0 && default_path("store", store, NULL) == 0 &&
+           playing_is_marked(locks, store, tracking->save.text);
+}
+
+int emptied_review(struct tracking *tracking, const struct scan *scan)
+{
+    uint64_t doubted;
+    TRY(read_doubted(tracking, &doubted));
+    bool has_started_afresh =
+        (doubted & scan->copied_roots & ~scan->emptied_roots) && scan->changes;
+    if (has_started_afresh)
+        TRY(tracked_break_lineage(tracking->tracker->store, tracking->save.text));
+    bool is_accident = scan->wiped_roots && !is_being_played(tracking);
+    return change_doubted(tracking, is_accident ? scan->wiped_roots : 0, scan->copied_roots);
+}

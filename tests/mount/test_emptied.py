@@ -1,0 +1,105 @@
+"""A tracked directory that loses all its files: to a reinstall, or to a roguelike's death."""
+
+import shutil
+
+import pytest
+
+from machines import synced_pair
+from trees import read_tree, write_tree
+
+pytestmark = pytest.mark.usefixtures("new_mount")
+
+WORLD = {"slot": b"start\n", "maps/0.map": b"plains"}
+HERO = {"slot": b"start\n"}
+
+
+def remove(directory):
+    shutil.rmtree(directory)
+
+
+def empty(directory):
+    shutil.rmtree(directory)
+    (directory / "maps").mkdir(parents=True)
+
+
+def files(machine):
+    return read_tree(machine.saves) if machine.saves.exists() else {}
+
+
+def sync(*machines):
+    return "".join(machine.tractfs("sync") for machine in machines)
+
+
+@pytest.mark.parametrize("accident", [remove, empty])
+def test_run_puts_the_files_back_after_a_reinstall(work, remote, accident):
+    desktop, deck = synced_pair(work, remote, WORLD)
+    accident(desktop.saves)
+    assert "gone" in desktop.tractfs("list", desktop.saves)
+    sync(desktop, deck)
+    assert files(deck) == WORLD
+    assert "put back 2 files" in desktop.play("on")
+    assert "two places" not in sync(deck)
+    assert files(deck) == files(desktop) == WORLD | {"slot": b"start\non\n"}
+
+
+@pytest.mark.parametrize("command", ["track", "back"])
+@pytest.mark.parametrize("saved", [WORLD, HERO])
+def test_an_empty_directory_gets_its_files_back(work, remote, command, saved):
+    desktop, deck = synced_pair(work, remote, saved)
+    empty(desktop.saves)
+    assert "all gone" in desktop.tractfs("list", desktop.saves)
+    assert "only in the store" in desktop.tractfs("eject", "--all", status=1)
+    assert "all gone" not in desktop.tractfs(command, desktop.saves)
+    assert files(desktop) == saved
+    desktop.play("on")
+    sync(deck)
+    assert deck.slot() == ["start", "on"]
+
+
+@pytest.mark.parametrize("saved", [WORLD, HERO])
+def test_a_fresh_start_after_an_accident_replaces_nothing_elsewhere(work, remote, saved):
+    desktop, deck = synced_pair(work, remote, saved)
+    empty(desktop.saves)
+    if saved is HERO:
+        assert "all gone" in desktop.play("fresh")
+    else:
+        sync(desktop)
+        desktop.write("fresh")
+    assert desktop.slot() == ["fresh"]
+    assert "two places" in sync(desktop, deck)
+    assert files(deck) == saved
+    desktop.tractfs("resolve", desktop.saves, "--keep", "there")
+    assert files(desktop) == saved
+
+
+@pytest.mark.parametrize("death", ['rm -r "$1"/*', 'rm -r "$1"'])
+def test_a_death_under_run_is_final_everywhere(work, remote, death):
+    desktop, deck = synced_pair(work, remote, WORLD)
+    # The command stands for a scan while the game is still running.
+    desktop.tractfs("run", desktop.saves, "--", "sh", "-ec", death + '; "$0" status || true',
+                    desktop.program, desktop.saves)
+    for machine in (desktop, deck):
+        machine.tractfs("run", machine.saves, "--", "true")
+        assert not files(machine)
+    deck.play("heir")
+    assert "two places" not in sync(desktop)
+    assert files(desktop) == {"slot": b"heir\n"}
+
+
+def test_a_lone_save_that_is_deleted_as_it_is_loaded_syncs_without_run(work, remote):
+    desktop, deck = synced_pair(work, remote, HERO)
+    empty(desktop.saves)
+    sync(desktop)
+    write_tree(desktop.saves, {"slot": "deeper"})
+    assert "two places" not in sync(desktop, deck)
+    assert deck.slot() == ["deeper"]
+
+
+def test_save_accepts_an_empty_directory(work, remote):
+    desktop, deck = synced_pair(work, remote, WORLD)
+    empty(desktop.saves)
+    sync(desktop)
+    desktop.tractfs("save", desktop.saves)
+    desktop.play("fresh")
+    assert "two places" not in sync(deck)
+    assert files(deck) == {"slot": b"fresh\n"}
