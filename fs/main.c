@@ -28,15 +28,21 @@ static bool is_mount_helper(int count, char **words)
 
 static int run(const struct command *command, char **words)
 {
+    if (!command)
+        return EXIT_USAGE;
     struct invocation invocation = {.command = command};
-    int status = command ? arguments_parse(&invocation, words) : EXIT_USAGE;
-    if (status == 0 && (status = command->run(&invocation)) < 0) {
+    int status = arguments_parse(&invocation, words);
+    if (status == HELP_SHOWN)
+        status = EXIT_SUCCESS;
+    else if (status == 0)
+        status = command->run(&invocation);
+    if (status < 0) {
         complain("%s", invocation.fault.text[0] ? invocation.fault.text : fault_reason(status));
         status = EXIT_FAILURE;
     }
     free(invocation.options);
     free(invocation.prefixes);
-    return status < 0 ? EXIT_SUCCESS : status;
+    return status;
 }
 
 /* Of mount(8)'s flags, -f asks for a pretence, and the others for nothing that matters here. */
@@ -60,11 +66,12 @@ int main(int count, char **words)
     int status = EXIT_SUCCESS;
     if (count > 0 && is_mount_helper(count, words)) {
         status = run_mount_helper(words + 1);
-    } else if (count < 2 || strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0) {
-        if (count < 2)
-            dup2(STDERR_FILENO, STDOUT_FILENO);
+    } else if (count < 2) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
         help_overview();
-        status = count < 2 ? EXIT_USAGE : EXIT_SUCCESS;
+        status = EXIT_USAGE;
+    } else if (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0) {
+        help_overview();
     } else if (strcmp(words[1], "--version") == 0 || strcmp(words[1], "-V") == 0) {
         printf("tractfs %s (store format %d)\n", TRACTFS_VERSION, STORE_FORMAT);
     } else {

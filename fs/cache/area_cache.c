@@ -139,12 +139,12 @@ static int push_piece(struct area_cache *cache, struct node *node, struct handle
 {
     LOCKED(&cache->push_lock);
     cache->pushing = node;
-    ssize_t got = area_has_writers(cache->store, handle)
-                      ? -EBUSY
-                      : area_read(cache->store, handle, buffer, PUSH_STEP, offset);
-    int error = got <= 0
-                    ? (int)got
-                    : cache->pages->store(cache->pages, node, (struct view){buffer, got}, offset);
+    ssize_t got = -EBUSY;
+    if (!area_has_writers(cache->store, handle))
+        got = area_read(cache->store, handle, buffer, PUSH_STEP, offset);
+    int error = (int)got;
+    if (got > 0)
+        error = cache->pages->store(cache->pages, node, (struct view){buffer, got}, offset);
     cache->pushing = NULL;
     return error;
 }
@@ -153,15 +153,19 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
 {
     AUTO_FREE uint8_t *buffer = malloc(PUSH_STEP);
     struct handle *handle;
-    TRY(buffer ? area_open(cache->store, node, O_RDONLY, 0, &handle) : -ENOMEM);
+    if (!buffer)
+        return -ENOMEM;
+    TRY(area_open(cache->store, node, O_RDONLY, 0, &handle));
     int error = 0;
     bool known = true;
     for (uint64_t offset = 0; offset < size && !error; offset += PUSH_STEP) {
         for (int64_t waited = 0; steady_now() - cache->last_demand < YIELD && waited < YIELD_LIMIT;
              waited += YIELD)
             sleep_for(YIELD);
-        if (known)
-            known = (error = push_piece(cache, node, handle, buffer, offset)) != -ENOENT;
+        if (known) {
+            error = push_piece(cache, node, handle, buffer, offset);
+            known = error != -ENOENT;
+        }
         /* Nobody has looked the name up yet, so the best place left is the store's own cache. */
         if (!known)
             error = area_preload(cache->store, handle, offset, PUSH_STEP);

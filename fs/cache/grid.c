@@ -27,9 +27,12 @@ static size_t find_numbers(const char *path, size_t at, size_t end, struct axis 
         if (digits && digits <= DIGITS_MAX) {
             bool negative =
                 at && path[at - 1] == '-' && !(at > 1 && isalnum((unsigned char)path[at - 2]));
-            numbers[count++] =
-                (struct axis){strtol(path + at - negative, NULL, 10), at - negative, at + digits,
-                              path[at] == '0' && digits > 1 ? (int)digits : 1};
+            size_t start = negative ? at - 1 : at;
+            bool is_padded = path[at] == '0' && digits > 1;
+            numbers[count++] = (struct axis){.value = strtol(path + start, NULL, 10),
+                                             .start = start,
+                                             .end = at + digits,
+                                             .width = is_padded ? (int)digits : 1};
         }
         at += digits ? digits : 1;
     }
@@ -43,23 +46,31 @@ static uint64_t mix(uint64_t hash, const char *path, size_t start, size_t end)
 
 bool grid_parse(const char *path, struct cell *cell)
 {
-    size_t length = strlen(path), name = start_of_name(path, length);
-    size_t parent = name ? start_of_name(path, name - 1) : 0, stem = length;
+    size_t length = strlen(path);
+    size_t name = start_of_name(path, length);
+    size_t parent = name ? start_of_name(path, name - 1) : 0;
+    size_t stem = length;
     const char *extension = strrchr(path + name, '.');
     if (extension && isalpha((unsigned char)extension[1]))
         stem = extension - path;
     struct axis numbers[NUMBERS_MAX];
-    size_t count = find_numbers(path, name, stem, numbers), from = name;
-    if (count == 1 && parent)
-        count = find_numbers(path, from = parent, stem, numbers);
+    size_t from = name;
+    size_t count = find_numbers(path, from, stem, numbers);
+    /* The other number may be the directory's name, as in 3/4.area. */
+    if (count == 1 && parent) {
+        from = parent;
+        count = find_numbers(path, from, stem, numbers);
+    }
     if (count < 2)
         return false;
     *cell = (struct cell){.count = least(count, GRID_AXES)};
     memcpy(cell->axes, numbers + count - cell->count, cell->count * sizeof *numbers);
     /* The first name is the save, which has no siblings in this sense. */
     cell->grid = mix(0, path, 0, parent ? parent : name);
-    for (unsigned i = 0; i < cell->count; from = cell->axes[i++].end)
+    for (unsigned i = 0; i < cell->count; i++) {
         cell->grid = mix(cell->grid, path, from, cell->axes[i].start);
+        from = cell->axes[i].end;
+    }
     cell->grid = mix(cell->grid, path, from, length);
     return true;
 }
@@ -74,12 +85,13 @@ bool grid_neighbour(const char *path, const struct cell *cell, unsigned index,
         strlen(path) + 2 * GRID_AXES >= PATH_MAX)
         return false;
     size_t used = 0, from = 0;
-    for (unsigned i = 0; i < cell->count; from = cell->axes[i++].end) {
+    for (unsigned i = 0; i < cell->count; i++) {
         const struct axis *axis = &cell->axes[i];
         int64_t value = axis->value + steps[index][i];
         used += snprintf(neighbour + used, PATH_MAX - used, "%.*s%s%0*" PRId64,
                          (int)(axis->start - from), path + from, value < 0 ? "-" : "", axis->width,
                          (int64_t)llabs(value));
+        from = axis->end;
     }
     snprintf(neighbour + used, PATH_MAX - used, "%s", path + from);
     return true;

@@ -48,7 +48,8 @@ static bool join(const char *area, char *relative, char joined[PATH_MAX])
     for (char *rest, *name = strtok_r(relative, "/", &rest); name;
          name = strtok_r(NULL, "/", &rest)) {
         if (strcmp(name, "..") == 0) {
-            if (!(slash = memrchr(joined, '/', length)))
+            slash = memrchr(joined, '/', length);
+            if (!slash)
                 return false;
             length = slash - joined;
         } else if (strcmp(name, ".") != 0) {
@@ -106,7 +107,8 @@ static void find_siblings(struct store *store, const char *area, struct paths *s
     char *slash = strrchr(directory, '/');
     if (slash)
         *slash = '\0';
-    if (!(slash = strrchr(directory, '/')))
+    slash = strrchr(directory, '/');
+    if (!slash)
         return;
     struct cell cell;
     if (grid_parse(directory, &cell)) {

@@ -92,11 +92,18 @@ static double seconds(int64_t time)
 
 struct interest place_interest(const struct places *places, const struct place *place, int64_t now)
 {
-    bool here = place->arrived_at;
-    double away = here ? 0 : place->left_at ? seconds(now - place->left_at) : INFINITY;
-    double engagement = place->engagement + (here ? seconds(now - place->arrived_at) : 0);
-    return (struct interest){juice_of(&places->constants, here ? 0 : place->distance, away),
-                             engagement, juice_recency(&places->constants, engagement, away)};
+    double distance = place->distance;
+    double engagement = place->engagement;
+    double away = INFINITY;
+    if (place->arrived_at) {
+        distance = 0;
+        away = 0;
+        engagement += seconds(now - place->arrived_at);
+    } else if (place->left_at) {
+        away = seconds(now - place->left_at);
+    }
+    return (struct interest){juice_of(&places->constants, distance, away), engagement,
+                             juice_recency(&places->constants, engagement, away)};
 }
 
 int64_t place_expiry(const struct places *places, const struct place *place)

@@ -51,9 +51,12 @@ static void move_anchor(struct area_cache *cache, struct place *anchor)
         if (!paths_share_save(anchor->path, place->path))
             continue;
         place->anchor = place == anchor;
-        place->distance = place->anchor ? 0
-                          : listed      ? INFINITY
-                                        : grid_distance(&anchor->cell, &place->cell);
+        if (place->anchor)
+            place->distance = 0;
+        else if (listed)
+            place->distance = INFINITY;
+        else
+            place->distance = grid_distance(&anchor->cell, &place->cell);
         place->wanted = cache->prefetch && !place->node && paths_include(&fresh, place->path);
     }
     if (listed)
@@ -93,10 +96,13 @@ static void visit(struct area_cache *cache, const struct opening *opening)
     if (place_unload_if_replaced(cache, place) && place->arrived_at)
         move_anchor(cache, place);
     bool hit = place->node == opening->node && place->loaded_at <= opening->time;
-    cache->counts.hits += hit;
-    cache->counts.misses += !hit;
-    cache->counts.used += hit && place->unused;
-    cache->counts.wasted += !hit && place->unused;
+    if (hit) {
+        cache->counts.hits++;
+        cache->counts.used += place->unused;
+    } else {
+        cache->counts.misses++;
+        cache->counts.wasted += place->unused;
+    }
     place->unused = false;
     place_load(cache, place, opening->node, status.st_size);
     place->loaded_at = opening->time;
@@ -109,7 +115,8 @@ static void visit(struct area_cache *cache, const struct opening *opening)
 
 int64_t player_follow(struct area_cache *cache, int64_t now)
 {
-    for (int64_t next = NEVER;; next = NEVER) {
+    for (;;) {
+        int64_t next = NEVER;
         struct opening openings[BURST_MAX];
         size_t count;
         {
@@ -137,7 +144,8 @@ int area_cache_name_player(struct area_cache *cache, const char *save, const cha
     }
     if (!paths_share_save(save, area) || !area_exists(cache->store, area))
         return -ENOENT;
-    if (!(place = places_get(&cache->places, area)))
+    place = places_get(&cache->places, area);
+    if (!place)
         return -ENOMEM;
     /* Its list of neighbours may be new. */
     if (place->arrived_at)

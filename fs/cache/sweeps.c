@@ -22,7 +22,8 @@ static pid_t process_of(struct sweeps *sweeps, pid_t thread)
     if (status)
         fclose(status);
     sweeps->threads[at].thread = thread;
-    return sweeps->threads[at].process = process;
+    sweeps->threads[at].process = process;
+    return process;
 }
 
 static void discard(struct sweeps *sweeps, struct opener *opener)
@@ -65,9 +66,9 @@ int64_t sweeps_note_open(struct sweeps *sweeps, pid_t thread, struct node *node,
 void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t now)
 {
     size_t at = (size_t)thread % THREADS;
-    struct opener *opener = sweeps->threads[at].thread == thread
-                                ? find_opener(sweeps, sweeps->threads[at].process)
-                                : NULL;
+    if (sweeps->threads[at].thread != thread)
+        return;
+    struct opener *opener = find_opener(sweeps, sweeps->threads[at].process);
     if (opener && now - opener->last_active < SETTLE)
         opener->last_active = now;
 }

@@ -1,6 +1,5 @@
 /* adopt: moving a game's directory into the default store, or connecting it to the save that the
  * store has of that game. See links.h. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,14 +39,8 @@ static int call_at(const char *path, const char *operation, const char *name, st
 
 static bool holds_anything(const char *path)
 {
-    DIR *directory = opendir(path);
-    size_t names = 0;
-    if (!directory)
-        return true;
-    while (names <= 2 && readdir(directory))
-        names++;
-    closedir(directory);
-    return names > 2;
+    AUTO_TEXTS struct texts names = {0};
+    return texts_add_names(&names, path) < 0 || names.count > 0;
 }
 
 static int refuse_missing(const struct adoption *adoption, struct fault *fault)
@@ -241,18 +234,13 @@ static int link_in_place_of_directory(struct adoption *adoption, struct fault *f
     return exchange_names(directory, original, fault);
 }
 
-static json_t *text_or_null(const char *text)
-{
-    return text[0] ? json_text(text) : json_null();
-}
-
 static void print_as_json(const struct adoption *adoption)
 {
     AUTO_JSON json_t *result = json_pack(
         "{so so so so sO sb so}", "directory", json_text(adoption->directory), "save",
         json_text(basename(adoption->save)), "path", json_text(adoption->save), "original",
-        text_or_null(adoption->original), "title", json_object_get(adoption->game, "title"),
-        "reconnected", adoption->reconnects, "kept", text_or_null(adoption->kept.text));
+        json_text_or_null(adoption->original), "title", json_object_get(adoption->game, "title"),
+        "reconnected", adoption->reconnects, "kept", json_text_or_null(adoption->kept.text));
     print_json(result);
 }
 

@@ -45,18 +45,12 @@ int usage_error(const struct invocation *invocation)
 #define LONG_OPTION 256
 /* What it returns for an operand, given a '-' at the start of its letters. */
 #define OPERAND 1
-#define HELP_SHOWN (-1)
 
 /* One command's flags, in the forms that getopt_long takes. */
 struct option_tables {
     struct option names[FLAGS + 1];
     char letters[2 * FLAGS + 3];
 };
-
-static bool takes_flag(const struct command *command, enum flag flag)
-{
-    return command->flags >> flag & 1;
-}
 
 static void make_tables(const struct command *command, struct option_tables *tables)
 {

@@ -6,7 +6,7 @@
 
 #include "fs/commands/terminal.h"
 
-bool try_in_child(attempt *work, void *context, int64_t patience)
+bool try_in_child(attempt *work, void *context, int64_t timeout)
 {
     signal(SIGCHLD, SIG_DFL);
     fflush(NULL);
@@ -20,10 +20,10 @@ bool try_in_child(attempt *work, void *context, int64_t patience)
         _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
     }
     int status = EXIT_FAILURE;
-    int options = patience == NEVER ? 0 : WNOHANG;
-    int64_t start = system_clock.steady(&system_clock);
+    int options = timeout == NEVER ? 0 : WNOHANG;
+    int64_t start = steady_now();
     while (child > 0 && waitpid(child, &status, options) == 0) {
-        if (system_clock.steady(&system_clock) - start > patience) {
+        if (steady_now() - start > timeout) {
             kill(child, SIGKILL);
             complain("the store does not answer");
             return false;

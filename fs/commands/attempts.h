@@ -6,12 +6,12 @@
 #include "core/base/fault.h"
 
 /* How long a game waits for a store that does not answer. */
-#define PATIENCE (6 * SECOND)
+#define STORE_TIMEOUT (6 * SECOND)
 
 typedef int attempt(void *context, struct fault *fault);
 
-/* Does it in a child process. Says what went wrong, and returns whether nothing did. `patience` may
+/* Does it in a child process. Says what went wrong, and returns whether nothing did. `timeout` may
  * be NEVER. */
-bool try_in_child(attempt *work, void *context, int64_t patience);
+bool try_in_child(attempt *work, void *context, int64_t timeout);
 
 #endif

@@ -14,10 +14,13 @@
 /* 0 unless the text is a whole number from 1 to `most`, with nothing but blanks around it. */
 static unsigned long parse_number(const char *text, unsigned long most)
 {
-    char *end;
     text += strspn(text, " \t");
-    unsigned long number = text[0] >= '0' && text[0] <= '9' ? strtoul(text, &end, 10) : 0;
-    return number && number <= most && !end[strspn(end, " \t\r\n")] ? number : 0;
+    if (text[0] < '0' || text[0] > '9')
+        return 0;
+    char *end;
+    unsigned long number = strtoul(text, &end, 10);
+    bool has_more = end[strspn(end, " \t\r\n")] != '\0';
+    return number <= most && !has_more ? number : 0;
 }
 
 static void print_outcome(const char *verb, const char *direction, json_t *result)

@@ -74,15 +74,20 @@ struct command {
 extern const struct flag_description flag_descriptions[FLAGS];
 #define WITH(flag) (UINT64_C(1) << FLAG_##flag)
 
+static inline bool takes_flag(const struct command *command, enum flag flag)
+{
+    return command->flags >> flag & 1;
+}
+
 /* The commands that one kind of user needs. Each list ends in a zeroed item. */
 struct command_group {
-    const char *title; /* NULL to go on under the one before */
+    const char *title;
     const struct command *commands;
 };
 
 extern const struct command_group command_groups[];
-extern const struct command player_commands[], tracking_commands[], history_commands[],
-    backup_commands[], store_commands[], help_commands[];
+extern const struct command player_commands[], history_commands[], backup_commands[],
+    store_commands[], help_commands[];
 
 /* Of all the commands; NULL beyond the last. */
 const struct command *command_at(size_t position);
@@ -92,7 +97,8 @@ int usage_error(const struct invocation *invocation);
 #define misuse(invocation, ...)                                                                    \
     (fault_describe(&(invocation)->fault, __VA_ARGS__), usage_error(invocation))
 
-/* arguments.c. Returns 0, EXIT_USAGE, or -1 if it printed the help. */
+#define HELP_SHOWN (-1)
+/* arguments.c. Returns 0, EXIT_USAGE or HELP_SHOWN. */
 int arguments_parse(struct invocation *invocation, char **words);
 /* NULL, having said so, if there is none. */
 const struct command *command_named(const char *name);

@@ -11,7 +11,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_CHANGED] = {"changed", 0, NULL, "colour by what changed since prev"},
     [FLAG_COMPACT] = {"compact", 0, NULL, "also encode what stays again, with zstd"},
     [FLAG_DISCARD] = {"discard", 0, NULL, "keep no undo checkpoint of unsaved changes"},
-    [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be freed, and change nothing"},
+    [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be done, and change nothing"},
     [FLAG_FOREGROUND] = {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
     [FLAG_FROM] = {"from", 0, "REMOTE", "with --repair, fetch damaged blobs from this remote"},
     [FLAG_OPTIONS] = {"options", 'o', "OPT,...", "mount options"},
@@ -26,14 +26,13 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_GRACE] = {"grace", 0, "TIME", "how long an unfinished push is waited for; 1 hour"},
     [FLAG_NEW] = {"new", 0, NULL, "start the remote afresh, though this store has used it and it is now missing or empty"},
     [FLAG_REMOVED] = {"removed", 0, NULL, "list the removed saves or checkpoints that undelete can bring back"},
-    [FLAG_REPAIR] = {"repair", 0, NULL, "rebuild damaged indexes and catalogs, and set damaged packs aside"},
+    [FLAG_REPAIR] = {"repair", 0, NULL, "mend from parity, rebuild indexes and catalogs, and set damaged packs aside"},
 };
 
 /* clang-format on */
 
 const struct command_group command_groups[] = {
     {"For players", player_commands},
-    {NULL, tracking_commands},
     {"For anyone: a save's history", history_commands},
     {"For backups and other machines", backup_commands},
     {"For server admins and engine authors", store_commands},
@@ -44,7 +43,7 @@ const struct command *command_at(size_t position)
 {
     for (const struct command_group *group = command_groups; group->commands; group++)
         for (const struct command *command = group->commands; command->name; command++)
-            if (!position--)
+            if (position-- == 0)
                 return command;
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* config. */
+/* config: the settings as people type and read them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -113,8 +113,10 @@ static int parse_globs(struct invocation *invocation, json_t *changes, char *fir
     if (json_object_set_new(changes, IGNORE_PROPERTY, globs))
         return -ENOMEM;
     int status = add_globs(invocation, globs, first);
-    while (!status && (*word)[1] && key_in((*word)[1]) == NO_KEY)
-        status = add_globs(invocation, globs, *++*word);
+    while (!status && (*word)[1] && key_in((*word)[1]) == NO_KEY) {
+        ++*word;
+        status = add_globs(invocation, globs, **word);
+    }
     return status;
 }
 
@@ -257,8 +259,9 @@ static int config_kept_options(struct invocation *invocation)
     TRY(site_find(&site, invocation->operands[0], fault));
     if (!is_default_store(site.store_path))
         return fail(fault, -EINVAL, "only the default store keeps mount options; give others -o");
-    int error =
-        value ? kept_options_write(IS_ONE_OF(value, "default", "none") ? "" : value, fault) : 0;
+    if (value && IS_ONE_OF(value, "default", "none"))
+        value = "";
+    int error = value ? kept_options_write(value, fault) : 0;
     if (error)
         return error == -EINVAL ? usage_error(invocation) : error;
     TRY(kept_options_read(options, fault));

@@ -107,11 +107,11 @@ void games_find_links(json_t *games, bool is_thorough)
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!walk)
         return;
-    int64_t deadline = is_thorough ? NEVER : system_clock.steady(&system_clock) + SECOND;
+    int64_t deadline = is_thorough ? NEVER : steady_now() + SECOND;
     for (const FTSENT *item = fts_read(walk); item; item = fts_read(walk)) {
         if (item->fts_info == FTS_SL)
             claim_link(games, mount, item->fts_path);
-        if (!count_lacking_links(games) || system_clock.steady(&system_clock) > deadline)
+        if (!count_lacking_links(games) || steady_now() > deadline)
             break;
     }
     fts_close(walk);

@@ -126,7 +126,7 @@ static int find_place(const char *path, struct game_places *places, struct fault
     add_place(places, PLAIN_FILES, path);
     /* Steam shows no message, so a game that it does not start would be a riddle. */
     if (!is_started_by_steam())
-        try_in_child(judge_plain_files, places, PATIENCE);
+        try_in_child(judge_plain_files, places, STORE_TIMEOUT);
     if (places->is_refused)
         return fail(fault, -ENOENT,
                     "%s is not a save in a tractfs mount, nor tracked; 'tractfs track' or 'tractfs "
@@ -201,6 +201,6 @@ int game_places_find(const char *path, struct game_places *places, struct fault 
     fall_back_to_usual_data_home();
     if (path)
         return find_place(path, places, fault);
-    try_in_child(find_steams_places, places, PATIENCE);
+    try_in_child(find_steams_places, places, STORE_TIMEOUT);
     return 0;
 }

@@ -1,4 +1,5 @@
 /* The help, the manual page and the completion scripts. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,11 +15,6 @@
 
 typedef void item_printer(const char *term, const char *meaning);
 
-static bool takes(const struct command *command, enum flag flag)
-{
-    return command->flags >> flag & 1;
-}
-
 static void print_items(const struct command *command, item_printer *print)
 {
     for (enum flag flag = 0; flag < FLAGS; flag++) {
@@ -28,7 +24,7 @@ static void print_items(const struct command *command, item_printer *print)
             snprintf(letter, sizeof letter, "-%c, ", description->letter);
         snprintf(term, sizeof term, "%s--%s%s%s", letter, description->name,
                  description->value ? " " : "", description->value ? description->value : "");
-        if (takes(command, flag))
+        if (takes_flag(command, flag))
             print(term, description->meaning);
     }
     for (unsigned i = 0; command->run == command_mount && mount_option_help(i); i++) {
@@ -51,8 +47,7 @@ void help_overview(void)
 {
     printf("tractfs: " TAGLINE "\n\nusage: tractfs COMMAND [ARGUMENT]...\n");
     for (const struct command_group *group = command_groups; group->commands; group++) {
-        if (group->title)
-            printf("\n%s:\n", group->title);
+        printf("\n%s:\n", group->title);
         for (const struct command *command = group->commands; command->name; command++)
             printf("  %-11s %s\n", command->name, command->summary);
     }
@@ -71,25 +66,29 @@ void help_command(const struct command *command)
 
 int command_help(struct invocation *invocation)
 {
-    const struct command *command =
-        invocation->count ? command_named(invocation->operands[0]) : NULL;
-    if (command)
-        help_command(command);
-    else if (!invocation->count)
+    if (!invocation->count) {
         help_overview();
-    return command || !invocation->count ? 0 : EXIT_USAGE;
+        return 0;
+    }
+    const struct command *command = command_named(invocation->operands[0]);
+    if (!command)
+        return EXIT_USAGE;
+    help_command(command);
+    return 0;
 }
 
 static void print_roff(const char *before, const char *text, const char *after)
 {
     printf("%s\\&", before);
     for (; *text; text++) {
-        if (*text == '-' || *text == '\'' || *text == '~' || *text == '\n')
-            fputs(*text == '-'    ? "\\-"
-                  : *text == '\'' ? "\\(aq"
-                  : *text == '~'  ? "\\(ti"
-                                  : "\n\\&",
-                  stdout);
+        if (*text == '-')
+            fputs("\\-", stdout);
+        else if (*text == '\'')
+            fputs("\\(aq", stdout);
+        else if (*text == '~')
+            fputs("\\(ti", stdout);
+        else if (*text == '\n')
+            fputs("\n\\&", stdout);
         else
             putchar(*text);
     }
@@ -114,7 +113,7 @@ int command_manual(struct invocation *invocation)
     for (size_t i = 0; command_at(i); i++) {
         printf(".SS %s ", command_at(i)->name);
         print_roff("", command_at(i)->operands, "\n");
-        printf("%c", command_at(i)->summary[0] - 'a' + 'A');
+        printf("%c", toupper((unsigned char)command_at(i)->summary[0]));
         print_roff("", command_at(i)->summary + 1, ".\n");
         print_roff("", command_at(i)->details, "\n");
         print_items(command_at(i), print_roff_item);
@@ -134,7 +133,7 @@ int command_manual(struct invocation *invocation)
 static void print_flags(const struct command *command)
 {
     for (enum flag flag = 0; flag < FLAGS; flag++)
-        if (takes(command, flag))
+        if (takes_flag(command, flag))
             printf("--%s ", flag_descriptions[flag].name);
     printf("--help");
 }
@@ -191,7 +190,7 @@ static void complete_fish(void)
         printf("complete -c tractfs -f -n __fish_use_subcommand -a %s -d \"%s\"\n", command->name,
                command->summary);
         for (enum flag flag = 0; flag < FLAGS; flag++)
-            if (takes(command, flag))
+            if (takes_flag(command, flag))
                 printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n",
                        command->name, flag_descriptions[flag].name,
                        flag_descriptions[flag].value ? " -r" : "", flag_descriptions[flag].meaning);

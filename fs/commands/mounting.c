@@ -13,8 +13,9 @@ int command_init(struct invocation *invocation)
     const char *store = invocation->operands[0];
     char path[PATH_MAX];
     size_t existing;
-    if (path_resolve(store, path, &existing) == 0 &&
-        strchr(path + existing + !!path[existing], '/'))
+    bool is_resolved = path_resolve(store, path, &existing) == 0;
+    /* The store makes its own directory, but none above it. */
+    if (is_resolved && path[existing] && strchr(path + existing + 1, '/'))
         TRY(make_directories(path, &invocation->fault));
     TRY(store_create(store, &invocation->fault));
     if (invocation->flags[FLAG_JSON]) {

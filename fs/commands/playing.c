@@ -83,7 +83,7 @@ static int before_play(struct game_place *place, struct fault *fault)
     if (place->kind == PLAIN_FILES)
         return 0;
     if (place->kind == TRACKED) {
-        if (!try_in_child(reach_store, place, PATIENCE) ||
+        if (!try_in_child(reach_store, place, STORE_TIMEOUT) ||
             !try_in_child(prepare_tracked, place, NEVER))
             complain("the game starts all the same, with no checkpoint of %s",
                      basename(place->path));
@@ -107,7 +107,7 @@ static void after_play(struct game_place *place)
     if (place->kind == PLAIN_FILES)
         return;
     if (place->kind == TRACKED) {
-        if (try_in_child(reach_store, place, PATIENCE))
+        if (try_in_child(reach_store, place, STORE_TIMEOUT))
             try_in_child(finish, place, NEVER);
         return;
     }

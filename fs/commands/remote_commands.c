@@ -1,5 +1,4 @@
 /* list and check, of a remote and with no store. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,14 +10,9 @@
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"
+#include "fs/system/tree_walk.h"
 
 #define SCRATCH_NAME "scratch"
-
-static void close_listing(DIR **listing)
-{
-    if (*listing)
-        closedir(*listing);
-}
 
 bool names_remote(const char *operand)
 {
@@ -28,9 +22,10 @@ bool names_remote(const char *operand)
         return false;
     if (address_is_rclones(operand))
         return true;
-    AUTO(close_listing) DIR *directory = opendir(operand);
-    for (const struct dirent *item; directory && !objects.count && (item = readdir(directory));)
-        inventory_add(&objects, item->d_name, 0, 0);
+    AUTO_TEXTS struct texts names = {0};
+    texts_add_names(&names, operand);
+    for (size_t i = 0; i < names.count && !objects.count; i++)
+        inventory_add(&objects, names.items[i], 0, 0);
     return objects.count > 0;
 }
 
@@ -104,15 +99,6 @@ int command_list_remote(struct invocation *invocation)
     return 0;
 }
 
-/* A store is one flat directory. */
-static void remove_store(const char *path)
-{
-    AUTO(close_listing) DIR *directory = opendir(path);
-    for (const struct dirent *item; directory && (item = readdir(directory));)
-        unlinkat(dirfd(directory), item->d_name, 0);
-    rmdir(path);
-}
-
 /* The only proof that a pull would work is a pull, so this does one into a store of its own. */
 static int check_in_scratch(struct exchange *exchange, json_t **result, struct fault *fault)
 {
@@ -120,7 +106,7 @@ static int check_in_scratch(struct exchange *exchange, json_t **result, struct f
     if (snprintf(scratch.store_path, PATH_MAX, "%s/" SCRATCH_NAME, exchange->directory) >= PATH_MAX)
         return fail(fault, -ENAMETOOLONG, "the path of the cache is too long");
     snprintf(scratch.path, sizeof scratch.path, "/");
-    remove_store(scratch.store_path);
+    remove_tree(scratch.store_path);
     int error = store_create(scratch.store_path, fault);
     if (!error)
         error = site_open(&scratch, SITE_WRITES, fault);
@@ -130,7 +116,7 @@ static int check_in_scratch(struct exchange *exchange, json_t **result, struct f
             exchange_transfer(exchange, &(struct transfer){.kind = TRANSFER_CHECK}, result, fault);
     exchange->site = NULL;
     site_abandon(&scratch);
-    remove_store(scratch.store_path);
+    remove_tree(scratch.store_path);
     if (error == -ENOSPC)
         return fail(fault, error,
                     "checking unpacks the remote under %s, where it does not fit; set "

@@ -14,7 +14,7 @@ static int add_time(struct invocation *invocation, json_t *request, const char *
         return 0;
     if (moment_parse(text, system_clock.wall(&system_clock), &moment, &invocation->fault) < 0)
         return usage_error(invocation);
-    return json_object_set_new(request, key, json_integer(moment)) ? -ENOMEM : 0;
+    return json_put(request, key, json_integer(moment));
 }
 
 int request_new(struct invocation *invocation, const char *operation, json_t **request)

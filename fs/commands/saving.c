@@ -30,9 +30,7 @@ static int add_version(struct invocation *invocation, json_t *request)
     size_t length = strspn(digits, "0123456789");
     if (!length || length > 18 || digits[length])
         return misuse(invocation, "'%s' is not a version; 'tractfs log' shows them, as v3", text);
-    return json_object_set_new(request, "version", json_integer(strtoll(digits, NULL, 10)))
-               ? -ENOMEM
-               : 0;
+    return json_put(request, "version", json_integer(strtoll(digits, NULL, 10)));
 }
 
 int command_load(struct invocation *invocation)
@@ -81,9 +79,11 @@ int command_fork(struct invocation *invocation)
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
     int status = request_new(invocation, "fork", &request);
-    if (status || (status = run_request(invocation, SITE_WRITES, request, "new", &result)) ||
-        !result)
+    if (status)
         return status;
+    TRY(run_request(invocation, SITE_WRITES, request, "new", &result));
+    if (!result)
+        return 0;
     const char *checkpoint = text_of(result, "checkpoint");
     say("Forked %s from %s%s%s", text_of(result, "save"), text_of(result, "from"),
         checkpoint[0] ? " at " : "", checkpoint);

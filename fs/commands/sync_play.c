@@ -11,10 +11,10 @@
 #include "fs/system/play_locks.h"
 
 /* How long a game waits for a remote that says nothing, and for one round in the store. */
-#define REMOTE_PATIENCE_MS 6000
-#define ROUND_PATIENCE_MS 60000
+#define REMOTE_TIMEOUT_MS 6000
+#define ROUND_TIMEOUT_MS 60000
 /* And then for the sync to stop, so that it cannot change the save under the game. */
-#define STOPPING_PATIENCE_MS 1500
+#define STOPPING_TIMEOUT_MS 1500
 
 /* The file of play_locks.h. Children lock it through this descriptor, which outlasts them. */
 static int playing = -1;
@@ -73,19 +73,19 @@ static void warn_unsynced(bool before, const char *cause)
 }
 
 /* False if the pulse stops before the pipe ends. */
-static bool follow(int pulse, int patience)
+static bool follow(int pulse, int timeout)
 {
     for (;;) {
         struct pollfd source = {.fd = pulse, .events = POLLIN};
         char beats[64];
-        int ready = poll(&source, 1, patience);
+        int ready = poll(&source, 1, timeout);
         if (ready == 0)
             return false;
         ssize_t count = ready > 0 ? read(pulse, beats, sizeof beats) : -1;
         if (count == 0)
             return true;
-        if (count > 0 && patience != STOPPING_PATIENCE_MS)
-            patience = beats[count - 1] == PULSE_ROUND ? ROUND_PATIENCE_MS : REMOTE_PATIENCE_MS;
+        if (count > 0 && timeout != STOPPING_TIMEOUT_MS)
+            timeout = beats[count - 1] == PULSE_ROUND ? ROUND_TIMEOUT_MS : REMOTE_TIMEOUT_MS;
     }
 }
 
@@ -121,12 +121,12 @@ bool sync_around_play(const char *path, bool before)
         warn_unsynced(before, strerror(errno));
         return false;
     }
-    bool is_in_time = follow(pulse, REMOTE_PATIENCE_MS);
+    bool is_in_time = follow(pulse, REMOTE_TIMEOUT_MS);
     bool has_ended = is_in_time;
     if (!is_in_time) {
         warn_unsynced(before, "the remote does not answer");
         kill(child, SIGTERM);
-        has_ended = follow(pulse, STOPPING_PATIENCE_MS);
+        has_ended = follow(pulse, STOPPING_TIMEOUT_MS);
         kill(-child, SIGKILL);
     }
     waitpid(child, NULL, has_ended ? 0 : WNOHANG);

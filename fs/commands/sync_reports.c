@@ -8,7 +8,8 @@
 
 #define NAMES_SHOWN 8
 
-json_t *sync_status(struct site *site)
+/* As remotes_status gives it; NULL in place of null, and after a failure. */
+static json_t *sync_status(struct site *site)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "sync-status");
     AUTO_JSON json_t *result = NULL;
@@ -96,7 +97,7 @@ static bool ignored_a_root(const json_t *result)
     return false;
 }
 
-/* A game that was reinstalled starts with next to nothing, and that looks like any other change. */
+/* An accident that leaves a save a few of its files looks like any other change. */
 static void warn_of_lost_files(const json_t *saves)
 {
     for (size_t i = 0; i < json_array_size(saves); i++) {

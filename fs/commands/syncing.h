@@ -26,9 +26,8 @@ bool sync_around_play(const char *path, bool before);
 
 /* Adds the store's "conflicts" to the result of a pull. */
 int sync_add_conflicts(struct site *site, json_t *result, struct fault *fault);
-/* As remotes_status gives it; NULL in place of null, and after a failure. */
-json_t *sync_status(struct site *site);
-/* Prints nothing for NULL or null. */
+
+/* Of what remotes_status gives. Prints nothing for NULL or null. */
 void sync_status_print(const json_t *sync);
 
 typedef void line_printer(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -15,8 +15,8 @@ const struct command history_commands[] = {
      "tractfs undo ~/.local/share/cataclysm-dda/save"},
     {"list", command_list_or_default, "[PATH]", 0, 1, WITH(JSON) | WITH(REMOVED), false,
      "list saves, or the checkpoints of one",
-     "PATH is a mount point, an unmounted store, or a save; with none, it is the default\n"
-     "store. A star marks prev.",
+     "PATH is a mount point, an unmounted store, a save or a remote; with none, it is the\n"
+     "default store. A star marks prev.",
      "tractfs list ~/saves/world"},
     {"status", command_status_or_overview, "[SAVE]", 0, 1, WITH(JSON) | WITH(AT) | WITH(ALL), false,
      "show all your games, or what has changed in one",
@@ -70,10 +70,6 @@ const struct command history_commands[] = {
      "For a new game under a used name, which otherwise has the old game's history. The\n"
      "files stay as they are, and undelete brings a checkpoint back until a reclaim.",
      "tractfs forget ~/saves/world"},
-    {"map", command_map, "SAVE", 1, 1, WITH(JSON) | WITH(CHANGED), false,
-     "draw a save's grid of areas",
-     "Draws the areas whose names hold coordinates, by juice. @ is the player.",
-     "tractfs map ~/saves/world --changed"},
     {0}
 };
 /* clang-format on */

@@ -1,5 +1,6 @@
 /* The commands that protect a player's games. */
 #include "fs/commands/players.h"
+#include "fs/commands/track.h"
 
 /* clang-format off */
 const struct command player_commands[] = {
@@ -9,11 +10,23 @@ const struct command player_commands[] = {
      "in Ludusavi's manifest: Ludusavi's own copy, unless --manifest gives one. On a\n"
      "terminal, --track asks first. It leaves out a path too wide to be one game's saves.",
      "tractfs scan --track"},
+    {"track", command_track, "PATH...", 1, MANY, WITH(JSON) | WITH(AS), false,
+     "keep the history of a game's files, and leave them where they are",
+     "A PATH is a directory, a file or a quoted glob, and all of them make one save in the\n"
+     "default store. Other commands then take any of those paths. If the store has this\n"
+     "game's save already, its files are put in place, and those that were there become a\n"
+     "checkpoint. With --as and a tracked save's name, the paths are added to that save.",
+     "tractfs track ~/.local/share/cataclysm-dda/save"},
+    {"untrack", command_untrack, "PATH", 1, 1, WITH(JSON), false,
+     "stop tracking a game",
+     "PATH is any of its paths, or its save's name. The files stay where they are, and the\n"
+     "checkpoints stay in the store until you remove the save.",
+     "tractfs untrack ~/.local/share/cataclysm-dda/save"},
     {"run", command_run, "[DIR] -- COMMAND...", 0, 1, 0, true,
      "run a game between two checkpoints",
      "Mounts the default store, forwards signals, and returns the game's exit status. A\n"
-     "tracked or ejected game starts whatever fails. As a Steam launch option it needs no\n"
-     "DIR: tractfs run -- %command%",
+     "tracked or ejected game starts whatever fails, and gets back the files that a\n"
+     "reinstall took. As a Steam launch option it needs no DIR: tractfs run -- %command%",
      "tractfs run ~/.local/share/cataclysm-dda/save -- cataclysm"},
     {"autostart", command_autostart, "[on|off]", 0, 1, WITH(JSON), false,
      "start the default store's daemon at login",

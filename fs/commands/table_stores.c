@@ -17,7 +17,7 @@ const struct command store_commands[] = {
      "point that a crash left stale.",
      "tractfs unmount ~/saves"},
     {"config", command_config, "WHERE [KEY [VALUE]]...", 1, MANY, WITH(JSON), false,
-     "show or set how long automatic checkpoints stay",
+     "show or set retention, the size cap and other settings",
      "A save as WHERE sets that save alone, and a store or a mount point all of them.\n"
      "KEY=VALUE works too. A value may be 'unlimited', or 'default' to unset it.",
      "tractfs config ~/saves max-size 2G"},
@@ -30,6 +30,10 @@ const struct command store_commands[] = {
      "show the counters of the caches and the store",
      "Hits and misses count the areas that a player opened, and leave out sweeps.",
      "tractfs stats ~/saves"},
+    {"map", command_map, "SAVE", 1, 1, WITH(JSON) | WITH(CHANGED), false,
+     "draw a save's grid of areas",
+     "Draws the areas whose names hold coordinates, by juice. @ is the player.",
+     "tractfs map ~/saves/world --changed"},
     {"reclaim", command_reclaim, "WHERE", 1, 1, WITH(JSON) | WITH(DRY_RUN) | WITH(COMPACT), false,
      "free the space that nothing refers to",
      "Also drops what was removed, for good, and does the shrinking that an idle daemon\n"
@@ -39,7 +43,8 @@ const struct command store_commands[] = {
     {"check", command_check, "WHERE", 1, 1, WITH(JSON) | WITH(REPAIR) | WITH(FROM), false,
      "verify every save",
      "Reads back every blob in use, and names each damaged area with the saves and\n"
-     "checkpoints that hold it. The exit status is 1 while there is damage.",
+     "checkpoints that hold it. WHERE may also be a remote. The exit status is 1 while\n"
+     "there is damage.",
      "tractfs check ~/saves --repair --from backup:saves"},
     {0}
 };

@@ -5,11 +5,11 @@
 
 #include "fs/commands/autostart.h"
 #include "fs/commands/default_store.h"
+#include "fs/commands/game_list.h"
 #include "fs/commands/request.h"
 #include "fs/commands/terminal.h"
 #include "fs/control/store_access.h"
 #include "fs/games/game.h"
-#include "fs/text/shell.h"
 #include "fs/tracking/roots.h"
 
 /* Leaves links as they are, since a game is known by the path that it uses. */
@@ -37,7 +37,7 @@ static int add_game(const struct track_order *order, const struct texts *paths, 
         return json_object_set(request, "game", order->game) ? -ENOMEM : 0;
     AUTO_GAME struct game game = {0};
     TRY(game_identify((const char *const *)paths->items, paths->count, order->name, &game, fault));
-    return json_object_set_new(request, "game", game_to_json(&game)) ? -ENOMEM : 0;
+    return json_put(request, "game", game_to_json(&game));
 }
 
 /* A mistyped path must not leave a new store and a daemon behind. */
@@ -92,10 +92,10 @@ static void print_paths(const json_t *result)
 static void print_kept(const json_t *result)
 {
     AUTO_FREE char *path = json_text_bytes(json_array_get(json_object_get(result, "paths"), 0));
-    AUTO_FREE char *word = path ? shell_word(path) : NULL;
-    AUTO_FREE char *kept = shell_word(text_of(result, "kept"));
-    if (!word || !kept)
+    if (!path)
         out_of_memory();
+    AUTO_FREE char *word = quoted_for_shell(path);
+    AUTO_FREE char *kept = quoted_for_shell(text_of(result, "kept"));
     say("The files that were there differed, and are kept as the checkpoint %s. To choose them:",
         text_of(result, "kept"));
     say("  tractfs load %s %s", word, kept);

@@ -8,25 +8,13 @@
 
 #include "fs/commands/meter.h"
 #include "fs/commands/site.h"
+#include "fs/system/file_writes.h"
 #include "fs/system/tree_walk.h"
 
 #define BLOCK MIB
 #define ACL_GROUP_TAG 4
 
 /* The functions that copy one thing leave the cause of a failure in errno. */
-
-static bool write_all(int file, const uint8_t *data, size_t size, off_t offset)
-{
-    while (size) {
-        ssize_t written = pwrite(file, data, size, offset);
-        if (written < 0)
-            return false;
-        data += written;
-        offset += written;
-        size -= written;
-    }
-    return true;
-}
 
 /* A block of zeros becomes a hole. */
 static bool copy_bytes(int original, int copy)
@@ -37,7 +25,7 @@ static bool copy_bytes(int original, int copy)
     bool ends_in_hole = false;
     while (got > 0) {
         ends_in_hole = view_is_zeros((struct view){block, got});
-        if (!ends_in_hole && !write_all(copy, block, got, offset))
+        if (!ends_in_hole && file_write_all(copy, (struct view){block, got}, offset) < 0)
             return false;
         offset += got;
         got = read(original, block, BLOCK);
@@ -98,8 +86,8 @@ static bool copy_attributes(const FTSENT *item, const char *to)
     const struct stat *status = item->fts_statp;
     mode_t mode = mode_without_acl(item);
     /* Only root can give a file away, and what is not given away must not run as its new owner. */
-    if (lchown(to, status->st_uid, status->st_gid) < 0)
-        mode &= S_ISDIR(status->st_mode) ? ~0U : ~(mode_t)(S_ISUID | S_ISGID);
+    if (lchown(to, status->st_uid, status->st_gid) < 0 && !S_ISDIR(status->st_mode))
+        mode &= ~(mode_t)(S_ISUID | S_ISGID);
     copy_xattrs(item->fts_path, to);
     if (!S_ISLNK(status->st_mode) && chmod(to, mode) < 0)
         return false;

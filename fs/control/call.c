@@ -178,7 +178,7 @@ void call_await_closes(struct call *call)
 
 json_t *json_name(const struct name *name)
 {
-    return name->text[0] ? json_text(name->text) : json_null();
+    return json_text_or_null(name->text);
 }
 
 json_t *json_time(struct timespec time)
@@ -200,16 +200,22 @@ json_t *json_checkpoint(const struct checkpoint_info *checkpoint)
                      "prev", checkpoint->is_prev);
 }
 
+static const char *type_name(mode_t mode)
+{
+    if (S_ISREG(mode))
+        return "area";
+    if (S_ISDIR(mode))
+        return "directory";
+    return S_ISLNK(mode) ? "symlink" : "special";
+}
+
 json_t *json_path_info(const struct path_info *info)
 {
     if (!info->mode)
         return json_null();
     bool is_area = S_ISREG(info->mode);
-    const char *type = is_area               ? "area"
-                       : S_ISDIR(info->mode) ? "directory"
-                       : S_ISLNK(info->mode) ? "symlink"
-                                             : "special";
-    return json_pack("{ss so so so so}", "type", type, "version",
+
+    return json_pack("{ss so so so so}", "type", type_name(info->mode), "version",
                      is_area ? json_integer(info->version) : json_null(), "size",
                      is_area ? json_integer(info->size) : json_null(), "mode",
                      json_sprintf("%04o", info->mode & ALLPERMS), "mtime", json_time(info->mtime));

@@ -69,11 +69,6 @@ static int change_globs(struct call *call, const char *save)
     return property_set(call->store, save, IGNORE_PROPERTY, bytes_view(&lines), call->fault);
 }
 
-static int put(json_t *object, const char *key, json_t *value)
-{
-    return json_object_set_new(object, key, value) ? -ENOMEM : 0;
-}
-
 static int show_globs(struct call *call, const char *save, json_t *set)
 {
     AUTO_BYTES struct bytes lines = {0};
@@ -88,7 +83,7 @@ static int show_globs(struct call *call, const char *save, json_t *set)
     for (char *rest = (char *)lines.data, *glob; (glob = strsep(&rest, "\n"));)
         if (glob[0])
             TRY(call_append(call, globs, json_text(glob)));
-    return put(call->result, IGNORE_PROPERTY, json_incref(globs));
+    return json_put(call->result, IGNORE_PROPERTY, json_incref(globs));
 }
 
 static json_t *json_setting(enum setting setting, uint64_t value)
@@ -106,17 +101,17 @@ static int show(struct call *call, const char *save)
     for (enum setting setting = 0; setting < SETTINGS; setting++) {
         const char *name = setting_descriptions[setting].name;
         bool is_set = setting_is_set(call->store, save, setting);
-        TRY(put(call->result, name,
-                json_setting(setting, setting_get(call->store, save, setting))));
+        TRY(json_put(call->result, name,
+                     json_setting(setting, setting_get(call->store, save, setting))));
         if (is_set)
             TRY(call_append(call, set, json_string(name)));
         if (setting < SCHEDULE_SETTINGS && (is_set || setting_is_set(call->store, NULL, setting)))
             has_schedule = true;
     }
     TRY(show_globs(call, save, set));
-    TRY(put(call->result, "save", save ? json_text(save) : json_null()));
-    TRY(put(call->result, "scheduled", json_boolean(has_schedule)));
-    return put(call->result, "set", json_incref(set));
+    TRY(json_put(call->result, "save", json_text_or_null(save)));
+    TRY(json_put(call->result, "scheduled", json_boolean(has_schedule)));
+    return json_put(call->result, "set", json_incref(set));
 }
 
 int operation_config(struct call *call)

@@ -112,8 +112,7 @@ static int compare(struct call *call, const struct state *before, const struct s
 static json_t *json_state(const struct target *target)
 {
     return json_pack("{so so so}", "save", json_name(&target->save), "checkpoint",
-                     json_name(&target->checkpoint), "path",
-                     target->path[0] ? json_text(target->path) : json_null());
+                     json_name(&target->checkpoint), "path", json_text_or_null(target->path));
 }
 
 int operation_status(struct call *call)

@@ -7,11 +7,6 @@
 #include "fs/games/registry.h"
 #include "fs/tracking/tracker.h"
 
-static int put(json_t *object, const char *key, json_t *value)
-{
-    return json_object_set_new(object, key, value) ? -ENOMEM : 0;
-}
-
 static int describe_checkpoints(struct call *call, const char *save, json_t *item)
 {
     AUTO_BYTES struct bytes infos = {0};
@@ -22,9 +17,9 @@ static int describe_checkpoints(struct call *call, const char *save, json_t *ite
     for (size_t i = 0; i < count; i++)
         if (strcmp(checkpoints[i].name.text, ADOPTION_CHECKPOINT) == 0)
             was_adopted = true;
-    TRY(put(item, "was_adopted", json_boolean(was_adopted)));
-    return put(item, "last_checkpoint",
-               count ? json_checkpoint(&checkpoints[count - 1]) : json_null());
+    TRY(json_put(item, "was_adopted", json_boolean(was_adopted)));
+    return json_put(item, "last_checkpoint",
+                    count ? json_checkpoint(&checkpoints[count - 1]) : json_null());
 }
 
 static int describe_save(struct call *call, const struct save_info *info, json_t *games)
@@ -42,8 +37,8 @@ static int describe_save(struct call *call, const struct save_info *info, json_t
         json_pack("{so so so so so sb sb sb sI sI sI}", "save", json_text(save), "title",
                   json_text(game.title.text[0] ? game.title.text : save), "steam_id",
                   game.steam_id ? json_integer(game.steam_id) : json_null(), "origin",
-                  texts_to_json(&game.paths), "link", link[0] ? json_text(link) : json_null(),
-                  "tracked", !info->removed && tracker_has(call->context->tracker, save), "removed",
+                  texts_to_json(&game.paths), "link", json_text_or_null(link), "tracked",
+                  !info->removed && tracker_has(call->context->tracker, save), "removed",
                   info->removed, "copy", copy_of.size > 0, "files", (json_int_t)info->areas, "size",
                   (json_int_t)info->size, "checkpoints", (json_int_t)info->checkpoints);
     TRY(call_append(call, games, item));

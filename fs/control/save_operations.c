@@ -89,9 +89,9 @@ int call_load(struct call *call, const struct state *state, unsigned flags)
     TRY(error);
     return call_answer(
         call, json_pack("{so so so so sI sI}", "save", json_text(state->save), "path",
-                        state->path ? json_text(state->path) : json_null(), "checkpoint",
-                        json_name(&loaded.checkpoint), "undo", json_name(&loaded.undo), "changed",
-                        (json_int_t)loaded.changed, "passed_over", (json_int_t)loaded.passed_over));
+                        json_text_or_null(state->path), "checkpoint", json_name(&loaded.checkpoint),
+                        "undo", json_name(&loaded.undo), "changed", (json_int_t)loaded.changed,
+                        "passed_over", (json_int_t)loaded.passed_over));
 }
 
 static int note_any_change(void *context, const struct difference *difference)

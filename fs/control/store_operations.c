@@ -51,7 +51,7 @@ static int add_scrub(struct call *call)
     json_t *scrub =
         json_pack("{so sI sI sI}", "time", time, "packs", (json_int_t)report.packs, "repaired",
                   (json_int_t)report.repaired, "damaged", (json_int_t)report.damaged);
-    return json_object_set_new(call->result, "scrub", scrub) ? -ENOMEM : 0;
+    return json_put(call->result, "scrub", scrub);
 }
 
 int operation_stats(struct call *call)
@@ -77,21 +77,18 @@ int operation_stats(struct call *call)
     return host ? host->add_stats(host, call->result) : 0;
 }
 
-static json_t *json_text_or_null(const char *text)
-{
-    return text ? json_text(text) : json_null();
-}
-
 static int collect_damage(void *array, const struct damage *damage)
 {
-    json_t *item = damage->file
-                       ? json_pack("{ss ss sb sb sb}", "file", damage->file, "problem",
-                                   damage->problem, "repaired", damage->repaired, "harmless",
-                                   damage->harmless, "healed", damage->healed)
-                       : json_pack("{so so so sb sb ss?}", "save", json_text(damage->save),
-                                   "checkpoint", json_text_or_null(damage->checkpoint), "path",
-                                   json_text(damage->path), "directory", damage->directory,
-                                   "removed", damage->removed, "problem", damage->problem);
+    json_t *item;
+    if (damage->file)
+        item = json_pack("{ss ss sb sb sb}", "file", damage->file, "problem", damage->problem,
+                         "repaired", damage->repaired, "harmless", damage->harmless, "healed",
+                         damage->healed);
+    else
+        item = json_pack("{so so so sb sb ss?}", "save", json_text(damage->save), "checkpoint",
+                         json_text_or_null(damage->checkpoint), "path", json_text(damage->path),
+                         "directory", damage->directory, "removed", damage->removed, "problem",
+                         damage->problem);
     return json_array_append_new(array, item) ? -ENOMEM : 0;
 }
 

@@ -12,7 +12,8 @@ static int join_name(char *joined, const char *name, size_t length)
         return 0;
     if (length == 2 && name[0] == '.' && name[1] == '.') {
         char *slash = strrchr(joined, '/');
-        *(slash ? slash : joined) = '\0';
+        char *end = slash ? slash : joined;
+        *end = '\0';
         return used ? 0 : -EXDEV;
     }
     if (length > NAME_MAX || used + length + 2 > PATH_MAX)
@@ -43,7 +44,7 @@ static const char *take_name(const char *path, struct name *name)
 {
     size_t length = strcspn(path, "/");
     snprintf(name->text, sizeof name->text, "%.*s", (int)length, path);
-    return path + length + (path[length] == '/');
+    return path[length] == '/' ? path + length + 1 : path + length;
 }
 
 int target_parse(const char *at, const char *path, struct target *target, struct fault *fault)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/array.h"
 #include "fs/games/manifest.h"
 #include "fs/games/placeholders.h"
 #include "fs/games/portable.h"
@@ -77,11 +78,7 @@ static int conclude(struct inquiry *inquiry, uint32_t steam_id, bool is_installe
     snprintf(finding->title.text, sizeof finding->title.text, "%s", inquiry->entry->title);
     finding->steam_id = steam_id;
     finding->is_installed = is_installed;
-    struct finding *items = reallocarray(findings->items, findings->count + 1, sizeof *items);
-    if (!items)
-        return -ENOMEM;
-    findings->items = items;
-    items[findings->count++] = *finding;
+    TRY(ARRAY_ADD(findings, finding));
     *finding = (struct finding){0};
     return 0;
 }

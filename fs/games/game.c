@@ -160,12 +160,6 @@ json_t *game_to_json(const struct game *game)
                      texts_to_json(&game->paths), "identity", game->identity);
 }
 
-static void take_name(const json_t *json, const char *key, struct name *name)
-{
-    AUTO_FREE char *text = json_text_bytes(json_object_get(json, key));
-    snprintf(name->text, sizeof name->text, "%s", text ? text : "");
-}
-
 static bool climbs(const char *path)
 {
     return fnmatch("*/..", path, FNM_LEADING_DIR) == 0 || has_prefix(path, "..");
@@ -173,8 +167,8 @@ static bool climbs(const char *path)
 
 int game_from_json(const json_t *json, struct game *game)
 {
-    take_name(json, "title", &game->title);
-    take_name(json, "name", &game->name);
+    json_text_copy(json_object_get(json, "title"), game->title.text, sizeof game->title.text);
+    json_text_copy(json_object_get(json, "name"), game->name.text, sizeof game->name.text);
     json_int_t steam_id = json_integer_value(json_object_get(json, "steam_id"));
     game->steam_id = steam_id > 0 && steam_id <= INT32_MAX ? steam_id : 0;
     game->identity = json_text_bytes(json_object_get(json, "identity"));

@@ -17,12 +17,6 @@ uint32_t steam_id_parse(const char *text)
     return is_whole && id <= INT32_MAX ? id : 0;
 }
 
-static void copy_field(struct name *name, const json_t *object, const char *key)
-{
-    AUTO_FREE char *text = json_text_bytes(json_object_get(object, key));
-    snprintf(name->text, sizeof name->text, "%s", text ? text : "");
-}
-
 /* Gives what the file has under its one key, or NULL. What is wrong with it is a problem. */
 static int read_section(struct steam *steam, const char *path, const char *key, json_t **section)
 {
@@ -51,8 +45,9 @@ static int add_app(struct steam *steam, const char *library, const char *file)
         return 0;
     struct steam_app app = {.library = library};
     app.id = strtoul(file + strlen("appmanifest_"), NULL, 10);
-    copy_field(&app.title, state, "name");
-    copy_field(&app.directory, state, "installdir");
+    json_text_copy(json_object_get(state, "name"), app.title.text, sizeof app.title.text);
+    json_text_copy(json_object_get(state, "installdir"), app.directory.text,
+                   sizeof app.directory.text);
     struct steam_app *apps = reallocarray(steam->apps, steam->app_count + 1, sizeof app);
     if (!apps)
         return -ENOMEM;

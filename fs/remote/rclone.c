@@ -16,7 +16,7 @@
 
 #define RCLONE_NO_DIRECTORY 3
 #define LIST_NAME "transfer.list"
-#define DEFAULT_PATIENCE (30 * SECOND)
+#define DEFAULT_TIMEOUT (30 * SECOND)
 #define LOOK_INTERVAL_MS 200
 /* Less than this is only rclone trying to connect. */
 #define SIGN_OF_LIFE (8 * KIB)
@@ -73,12 +73,12 @@ static void prepare_environment(void)
 }
 
 /* rclone's own timeout holds for each try, and it tries many times over. */
-static int64_t patience(void)
+static int64_t stall_timeout(void)
 {
     const char *chosen = getenv("RCLONE_TIMEOUT");
     int64_t time;
     if (!chosen || duration_parse(chosen, &time) < 0)
-        return DEFAULT_PATIENCE;
+        return DEFAULT_TIMEOUT;
     return time > 0 ? time : NEVER;
 }
 
@@ -100,7 +100,7 @@ static bool count_traffic(pid_t pid, uint64_t *bytes)
     return true;
 }
 
-/* Keeps the last line that is not empty. Returns false at the end of the pipe. */
+/* Keeps the end of what rclone says. Returns false at the end of the pipe. */
 static bool read_complaint(int pipe, struct bytes *said)
 {
     char text[4 * KIB];
@@ -130,7 +130,7 @@ static int watch(struct transport *transport, pid_t pid, int errors, struct byte
         }
         if (!transport->goes_on(transport, has_moved))
             return -ECANCELED;
-        if (steady_now() - last_sign > patience())
+        if (steady_now() - last_sign > stall_timeout())
             return -ETIMEDOUT;
     }
 }
@@ -214,7 +214,7 @@ static int rclone(struct transport *transport, const char *const *arguments, int
         return fail(fault, status,
                     "cannot %s %s: it has stalled for %" PRId64 " seconds; the next run goes on "
                     "from here, and RCLONE_TIMEOUT=2m would wait longer",
-                    action, remote.text, patience() / SECOND);
+                    action, remote.text, stall_timeout() / SECOND);
     default:
         break;
     }

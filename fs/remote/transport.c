@@ -53,9 +53,11 @@ static int write_copy(struct transport *transport, int source, const char *to, c
     int error = fill_draft(transport, source, draft, directory, durably);
     if (!error && renameat(AT_FDCWD, path, directory, name) < 0)
         error = -errno;
-    if (error)
+    if (error) {
         unlink(path);
-    return error || !durably ? error : sync_directory(directory);
+        return error;
+    }
+    return durably ? sync_directory(directory) : 0;
 }
 
 static int copy_object(struct transport *transport, bool is_upload, const char *name,

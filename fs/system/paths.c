@@ -21,9 +21,14 @@ static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, 
     size_t start = length;
     while (start && path[start - 1] != '/')
         start--;
-    if (length >= PATH_MAX || strcmp(path, ".") == 0 || start == length)
-        return length >= PATH_MAX ? -ENAMETOOLONG : -ENOENT;
-    snprintf(parent, sizeof parent, "%.*s", start ? (int)start : 1, start ? path : ".");
+    if (length >= PATH_MAX)
+        return -ENAMETOOLONG;
+    if (strcmp(path, ".") == 0 || start == length)
+        return -ENOENT;
+    if (start)
+        snprintf(parent, sizeof parent, "%.*s", (int)start, path);
+    else
+        snprintf(parent, sizeof parent, ".");
     TRY(resolve(parent, resolved, existing, links));
     size_t used = strlen(resolved);
     if (snprintf(resolved + used, PATH_MAX - used, "%s%.*s", used > 1 ? "/" : "",

@@ -64,8 +64,9 @@ int process_run(const char *const *arguments, struct fault *fault)
         fclose(output);
     else
         close(ends[0]);
-    return error ? fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error))
-                 : process_wait(pid);
+    if (error)
+        return fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error));
+    return process_wait(pid);
 }
 
 int own_program(char path[PATH_MAX], struct fault *fault)
@@ -95,6 +96,17 @@ static bool has_open(int process, const char *path)
     return found;
 }
 
+struct process_name process_name(long pid)
+{
+    char path[64];
+    struct process_name name = {""};
+    snprintf(path, sizeof path, "/proc/%ld/comm", pid);
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0 && read(file, name.text, sizeof name.text - 1) > 0)
+        name.text[strcspn(name.text, "\n")] = '\0';
+    return name;
+}
+
 bool processes_using(const char *directory, bool working_too, char *text, size_t size)
 {
     text[0] = '\0';
@@ -103,19 +115,18 @@ bool processes_using(const char *directory, bool working_too, char *text, size_t
         return false;
     for (const struct dirent *item; (item = readdir(all));) {
         long pid = strtol(item->d_name, NULL, 10);
-        AUTO_CLOSE int process =
-            pid > 0 && pid != getpid()
-                ? openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-                : -1;
-        if (process < 0 || !((working_too && link_leads_into(process, "cwd", directory)) ||
-                             has_open(process, directory)))
+        if (pid <= 0 || pid == getpid())
             continue;
-        char name[32] = "";
-        AUTO_CLOSE int comm = openat(process, "comm", O_RDONLY | O_CLOEXEC);
-        if (comm >= 0 && read(comm, name, sizeof name - 1) > 0)
-            name[strcspn(name, "\n")] = '\0';
+        AUTO_CLOSE int process =
+            openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (process < 0)
+            continue;
+        bool works_there = working_too && link_leads_into(process, "cwd", directory);
+        if (!works_there && !has_open(process, directory))
+            continue;
         size_t used = strlen(text);
-        snprintf(text + used, size - used, "%s%s (%ld)", used ? ", " : "", name, pid);
+        snprintf(text + used, size - used, "%s%s (%ld)", used ? ", " : "", process_name(pid).text,
+                 pid);
     }
     closedir(all);
     return text[0];

@@ -20,6 +20,12 @@ int process_run(const char *const *arguments, struct fault *fault);
 /* The absolute path of the file that this program runs from. */
 int own_program(char path[PATH_MAX], struct fault *fault);
 
+/* Empty if the process has gone. */
+struct process_name {
+    char text[32];
+};
+struct process_name process_name(long pid);
+
 /* Describes, as "name (pid), ...", the processes that have something under the directory open, or,
  * with `working_too`, as their working directory. Returns whether there are any. */
 bool processes_using(const char *directory, bool working_too, char *text, size_t size);

@@ -1,5 +1,8 @@
 #include "fs/text/json_text.h"
 
+#include <errno.h>
+#include <stdio.h>
+
 #include <string.h>
 
 #include "core/base/bytes.h"
@@ -75,4 +78,20 @@ char *json_text_bytes(const json_t *string)
     }
     *out = '\0';
     return bytes;
+}
+
+void json_text_copy(const json_t *string, char *text, size_t size)
+{
+    AUTO_FREE char *bytes = json_text_bytes(string);
+    snprintf(text, size, "%s", bytes ? bytes : "");
+}
+
+json_t *json_text_or_null(const char *bytes)
+{
+    return bytes && bytes[0] ? json_text(bytes) : json_null();
+}
+
+int json_put(json_t *object, const char *key, json_t *value)
+{
+    return json_object_set_new(object, key, value) ? -ENOMEM : 0;
 }

@@ -16,5 +16,12 @@ json_t *json_text(const char *bytes);
 /* The bytes of a JSON string, which the caller frees; NULL if it is not a string, or is NULL, or
  * there is no memory. */
 char *json_text_bytes(const json_t *string);
+/* The same into a buffer, cut to its size; "" for what is not a string. */
+void json_text_copy(const json_t *string, char *text, size_t size);
+
+/* As json_text, but null for NULL and for "". */
+json_t *json_text_or_null(const char *bytes);
+/* Takes the value, which is NULL if building it ran out of memory. Gives 0 or -ENOMEM. */
+int json_put(json_t *object, const char *key, json_t *value);
 
 #endif

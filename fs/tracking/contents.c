@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/system/file_writes.h"
+
 #define BLOCK MIB
 
 int contents_open(int directory, const char *name)
@@ -99,17 +101,6 @@ int contents_copy_in(struct store *store, struct handle *handle, int file, uint6
     return 0;
 }
 
-static int write_all(int file, const uint8_t *data, size_t size, uint64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t length = pwrite(file, data + done, size - done, (off_t)(offset + done));
-        if (length < 0)
-            return -errno;
-        done += length;
-    }
-    return 0;
-}
-
 int contents_copy_out(struct store *store, struct node *node, int file, uint64_t size)
 {
     AUTO(reading_close) struct reading reading = {.store = store};
@@ -128,7 +119,7 @@ int contents_copy_out(struct store *store, struct node *node, int file, uint64_t
             ssize_t length = area_read(store, reading.handle, buffer, least(BLOCK, hole - at), at);
             if (length <= 0)
                 return length ? (int)length : -ECORRUPT;
-            TRY(write_all(file, buffer, length, at));
+            TRY(file_write_all(file, (struct view){buffer, length}, at));
             at += length;
         }
     }

@@ -236,7 +236,8 @@ static int find_place(struct connection *connection, struct root *root, const st
 
 static int make_up_place(struct connection *connection, struct root *root, const struct top *top)
 {
-    for (unsigned attempt = has_namesake(connection, root);; attempt++) {
+    unsigned first = has_namesake(connection, root) ? 1 : 0;
+    for (unsigned attempt = first;; attempt++) {
         struct name name;
         name_place(root, attempt, &name);
         if (!texts_have(&top->places, name.text) && !texts_have(&top->others, name.text) &&

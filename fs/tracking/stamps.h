@@ -17,8 +17,6 @@ struct stamps {
     bool any_new;
 };
 
-#define AUTO_STAMPS AUTO(stamps_free)
-
 uint64_t stamp_of(const char *path, const struct stat *plain, const struct stat *stored);
 
 void stamps_read(struct stamps *stamps, const char *save);

@@ -6,21 +6,14 @@
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "core/base/array.h"
 #include "fs/tracking/contents.h"
 #include "fs/tracking/staged.h"
 
 int steps_add(struct steps *steps, const struct step *step)
 {
-    if (steps->count == steps->capacity) {
-        size_t capacity = 2 * steps->capacity + 16;
-        struct step *items = reallocarray(steps->items, capacity, sizeof *items);
-        if (!items)
-            return -ENOMEM;
-        steps->items = items;
-        steps->capacity = capacity;
-    }
-    struct step *copy = &steps->items[steps->count++];
-    *copy = *step;
+    TRY(ARRAY_ADD(steps, step));
+    struct step *copy = &steps->items[steps->count - 1];
     copy->plain_path = strdup(step->plain_path);
     copy->path = strdup(step->path);
     copy->staged_path = step->staged_path ? strdup(step->staged_path) : NULL;

@@ -30,7 +30,7 @@ struct step {
 /* Zeroed is empty. */
 struct steps {
     struct step *items;
-    size_t count, capacity;
+    size_t count;
 };
 
 /* Copies the paths. */

@@ -205,8 +205,8 @@ static int visit_name(struct walk *walk, struct spot *parent, const char *name)
     bool fits =
         append_name(walk->plain_path, plain_length, name) && append_name(walk->path, length, name);
     walk->depth++;
-    int error =
-        visit_and_close(walk, &spot, fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG));
+    int is_tracked = fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG);
+    int error = visit_and_close(walk, &spot, is_tracked);
     walk->depth--;
     walk->plain_path[plain_length] = '\0';
     walk->path[length] = '\0';
@@ -228,10 +228,12 @@ static int list_plain(struct walk *walk, int directory, struct texts *names)
         const char *name = item->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
-        if (!has_prefix(name, STAGED_PREFIX))
-            error = walk->store || item->d_type != DT_REG ? texts_add(names, name) : 0;
-        else if (walk->clears_staged)
+        bool is_staged = has_prefix(name, STAGED_PREFIX);
+        if (is_staged && walk->clears_staged)
             staged_remove(directory, name);
+        /* A walk with no store wants only directories. */
+        if (!is_staged && (walk->store || item->d_type != DT_REG))
+            error = texts_add(names, name);
     }
     if (listing)
         closedir(listing);

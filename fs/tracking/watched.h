@@ -5,9 +5,9 @@
 
 #include <sys/inotify.h>
 
+#include "fs/tracking/glimpses.h"
 #include "fs/tracking/tracking.h"
 #include "fs/tracking/watches.h"
-#include "fs/tracking/writes.h"
 
 struct watched {
     struct list link;

@@ -64,7 +64,7 @@ static bool read_events(struct watcher *watcher)
     for (int reads = 0; reads < READS_AT_ONCE; reads++) {
         ssize_t size = read(watcher->inotify, buffer, sizeof buffer);
         if (size <= 0)
-            return reads;
+            return reads > 0;
         for (ssize_t at = 0; at < size;) {
             const struct inotify_event *event = (const void *)(buffer + at);
             hear(watcher, event);

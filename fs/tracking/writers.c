@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 
 #include "core/base/list.h"
+#include "fs/system/processes.h"
 #include "fs/tracking/contents.h"
 
 struct writer {
@@ -92,19 +93,6 @@ static bool has_hidden_writer(const struct spot *spot)
     return fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN && has_true_leases(file);
 }
 
-static int refuse(const struct walk *walk, long pid)
-{
-    char path[64];
-    char name[32] = "";
-    snprintf(path, sizeof path, "/proc/%ld/comm", pid);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && read(file, name, sizeof name - 1) > 0)
-        name[strcspn(name, "\n")] = '\0';
-    return fail(walk->fault, -EBUSY,
-                "%s is open for writing by process %ld (%s); quit the game first", walk->plain_path,
-                pid, name);
-}
-
 static int visit(struct walk *walk, struct spot *spot)
 {
     const struct bytes *writers = &list_item(walk, struct search, walk)->writers;
@@ -117,7 +105,9 @@ static int visit(struct walk *walk, struct spot *spot)
     const struct writer *writer =
         count ? bsearch(&wanted, writers->data, count, sizeof wanted, order_writers) : NULL;
     if (writer)
-        return refuse(walk, writer->pid);
+        return fail(walk->fault, -EBUSY,
+                    "%s is open for writing by process %ld (%s); quit the game first",
+                    walk->plain_path, writer->pid, process_name(writer->pid).text);
     if (has_hidden_writer(spot))
         return fail(walk->fault, -EBUSY, "%s is open for writing; quit the game first",
                     walk->plain_path);

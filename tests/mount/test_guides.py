@@ -52,6 +52,16 @@ def test_a_player_scans_tracks_plays_ruins_goes_back_and_plays_on(follow, work):
     assert not list((work / "home").rglob("tractfs*"))
 
 
+def test_the_readmes_first_screen_shows_what_it_says(follow):
+    require("getfattr")
+    first = blocks("../README.md", "sh").split("tractfs scan")[0]
+    start = 'mkdir -p $XDG_DATA_HOME/tractfs/mnt; cd "$_/.."; tractfs init store; '
+    script = first.replace("scripts/run", start + "tractfs mount store mnt")
+    output = follow(script + "cd; tractfs unmount $XDG_DATA_HOME/tractfs/mnt")
+    assert re.findall(r'version="(\d)"', output) == ["1", "2"]
+    assert "forest" in output and "1 removed save" in output
+
+
 def test_an_engine_author_saves_loads_forks_and_guides_the_cache(follow):
     require("getfattr", "setfattr")
     assert re.search(r'user.tractfs.juice="[1-9]', follow(blocks("engines.md", "sh")))

@@ -1,42 +1,13 @@
 """Games that write logs and heartbeats beside their saves, played with no tractfs command."""
 
-import contextlib
 import itertools
-import os
-import threading
 import time
 
 import pytest
 
+from chatter import NOISE, noisy
 from support import ROOT, checkpoints, require, run, tractfs, wait_until
 from trees import read_tree, write_tree
-
-NOISE = {"Player.log", "frames", "heartbeat"}
-
-
-@contextlib.contextmanager
-def noisy(save):
-    """Each second: a line in a log that is held open, one in a log that is not, and a heartbeat."""
-    stop = threading.Event()
-
-    def make_noise():
-        with open(save / "Player.log", "w", buffering=1) as held:
-            for second in itertools.count():
-                held.write(f"second {second}\n")
-                with open(save / "frames", "a") as log:
-                    log.write(f"frame {second}\n")
-                (save / f"beat-{second}").write_text(str(second))
-                os.rename(save / f"beat-{second}", save / "heartbeat")
-                if stop.wait(1):
-                    return
-
-    thread = threading.Thread(target=make_noise)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def progress(directory):

@@ -7,12 +7,12 @@ import os
 import shutil
 import signal
 import subprocess
-import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from chatter import noisy
 from disks import Disk
 from support import (MIB, PROGRAM, checkpoints, mount_table, require_root, run, tractfs, version,
                      wait_until)
@@ -68,30 +68,9 @@ def test_the_mount_shows_the_save_read_only_and_up_to_date(save, saves):
     (save / "slot").write_text("an ordinary save again")
 
 
-@contextlib.contextmanager
-def noisy(root):
-    """A log that is held open, one that is not, and a small file that is rewritten all the time."""
-    stop = threading.Event()
-
-    def chatter():
-        with open(root / "Player.log", "a", 1) as log:
-            while not stop.wait(QUIET / 4):
-                log.write("a frame\n")
-                with open(root / "events.txt", "a") as events:
-                    events.write("an event\n")
-                (root / "heartbeat").write_text(str(time.time()))
-    thread = threading.Thread(target=chatter)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
 def test_each_save_gets_a_checkpoint_whatever_the_noise(save, saves):
     names, turns = ("a", "b", "c"), 4
-    with noisy(saves):
+    with noisy(saves, QUIET / 4, renames=False):
         time.sleep(3 * QUIET)
         before = len(checkpoints(save))
         for turn in range(turns):

@@ -1,4 +1,4 @@
-#include "fs/tracking/writes.h"
+#include "fs/tracking/glimpses.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  * the file is compared with how it looked the time before: it was appended to if it is longer and
  * still has its old end. In doubt a write is a rewrite, which can cost a checkpoint but never lose
  * one. */
-#ifndef TRACTFS_WRITES_H
-#define TRACTFS_WRITES_H
+#ifndef TRACTFS_GLIMPSES_H
+#define TRACTFS_GLIMPSES_H
 
 #include <sys/stat.h>
 
