@@ -40,8 +40,7 @@ int usage_error(const struct invocation *invocation)
     return EXIT_USAGE;
 }
 
-/* What getopt_long returns for a long option is this plus its flag, which is beyond every letter.
- */
+/* For a long option getopt_long returns this plus its flag, which is beyond every letter. */
 #define LONG_OPTION 256
 /* What it returns for an operand, given a '-' at the start of its letters. */
 #define OPERAND 1

@@ -33,7 +33,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
 
 const struct command_group command_groups[] = {
     {"For players", player_commands},
-    {"For anyone: a save's history", history_commands},
+    {"For anyone, on a save and its checkpoints", history_commands},
     {"For backups and other machines", backup_commands},
     {"For server admins and engine authors", store_commands},
     {"About tractfs", help_commands},

@@ -8,8 +8,7 @@
 int games_read(json_t **games, struct fault *fault);
 
 /* Looks through the home for the links of saves that were adopted before links were recorded, and
- * records them, and the games that they tell of. Unless `is_thorough`, it gives up after a second.
- */
+ * records them, with their games. Unless `is_thorough`, it gives up after a second. */
 void games_find_links(json_t *games, bool is_thorough);
 /* The same for the one link that the path leads through. */
 void games_claim_link(const char *path);

@@ -15,8 +15,7 @@
 int locate_last_link(const char *given, char link[PATH_MAX], struct fault *fault);
 
 int refuse_if_in_use(const char *directory, struct fault *fault);
-/* Names the programs whose working directory is still in `old`, and returns whether there are any.
- */
+/* Names the programs whose working directory is still in `old`. Returns whether there are any. */
 bool warn_of_stragglers(const char *old, const char *directory);
 
 /* A descriptor, or a negative number. */

@@ -28,8 +28,7 @@ int command_init(struct invocation *invocation)
     return 0;
 }
 
-/* mount(8) hands this to its helper. The kernel's flag alone would not stop the daemon's writing.
- */
+/* mount(8) hands this to its helper. The kernel's flag alone would not stop the daemon. */
 static bool asks_to_remount(const char *options)
 {
     return options && fnmatch("?(*,)remount?(,*)", options, FNM_EXTMATCH) == 0;

@@ -12,8 +12,6 @@ struct synced {
 
 void synced_free(struct synced *synced);
 
-/* The remote that the store remembers, which the caller frees; NULL if there is none. */
-int sync_find_remote(struct exchange *exchange, char **remote, struct fault *fault);
 /* Opens the exchange, pulls and pushes. A pull that fails is no reason to leave this machine's
  * progress unsent, so it pushes even then. */
 int sync_both_ways(struct exchange *exchange, const char *remote, struct synced *synced,

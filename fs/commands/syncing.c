@@ -17,7 +17,8 @@ void synced_free(struct synced *synced)
     json_decref(synced->pushed);
 }
 
-int sync_find_remote(struct exchange *exchange, char **remote, struct fault *fault)
+/* The remote that the store remembers, which the caller frees; NULL if there is none. */
+static int find_remembered(struct exchange *exchange, char **remote, struct fault *fault)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "remote");
     AUTO_JSON json_t *result = NULL;
@@ -95,7 +96,7 @@ static int push_for_daemon(const char *store, struct fault *fault)
     AUTO_JSON json_t *result = NULL;
     snprintf(site.store_path, sizeof site.store_path, "%s", store);
     exchange.daemon = STDIN_FILENO;
-    TRY(sync_find_remote(&exchange, &remote, fault));
+    TRY(find_remembered(&exchange, &remote, fault));
     if (!remote)
         return 0;
     TRY(open_for_push(&exchange, remote, fault));
@@ -172,7 +173,7 @@ int command_sync(struct invocation *invocation)
     TRY(site_open(&site, SITE_WRITES, fault));
     if (is_off)
         return forget_default(&exchange, invocation);
-    TRY(sync_find_remote(&exchange, &remembered, fault));
+    TRY(find_remembered(&exchange, &remembered, fault));
     if (!given && !remembered)
         return misuse(invocation, "no remote is remembered yet; give one");
 
@@ -244,7 +245,7 @@ int command_resolve(struct invocation *invocation)
     AUTO_JSON json_t *pushed = NULL;
     TRY(find_save_site(&site, invocation->operands[0], fault));
     TRY(site_open(&site, SITE_WRITES, fault));
-    TRY(sync_find_remote(&exchange, &remote, fault));
+    TRY(find_remembered(&exchange, &remote, fault));
     TRY(resolve(&exchange, remote, strcasecmp(side, "there") == 0, &result, fault));
 
     /* The path may have been that of the copy, which has gone. */

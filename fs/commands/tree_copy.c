@@ -62,8 +62,7 @@ static void copy_xattrs(const char *from, const char *to)
     }
 }
 
-/* With an ACL, a mode's group bits are the most that any entry gets, and not what the group does.
- */
+/* With an ACL, a mode's group bits are the most that any entry gets, not what the group does. */
 static mode_t mode_without_acl(const FTSENT *item)
 {
     uint8_t acl[4 * KIB];

@@ -239,8 +239,7 @@ static int look_for_game(void *context, const struct manifest_entry *entry)
     const struct steam_app *app = find_app(&finder->steam, entry);
     uint32_t id = app ? app->id : entry->steam_id;
 
-    /* What Steam has goes with the game's Proton prefix if that has saves, and else with the home.
-     */
+    /* What Steam has goes with the game's Proton prefix if that has saves, else with the home. */
     TRY(look_in_steam(&inquiry, app));
     TRY(look_in_proton(&inquiry, entry->steam_id, app));
     for (size_t i = 0; i < entry->other_count; i++)

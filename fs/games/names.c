@@ -7,7 +7,8 @@
 /* Leaves room for what tells two saves apart, and for what a pull adds to a copy's name. */
 #define DEFAULT_NAME_MAX 100
 
-/* A name that is made of these, their plurals, digits and punctuation says nothing. */
+/* A name that is made of these, their plurals, digits and punctuation says nothing. Identities
+ * depend on this list, so it never changes. */
 static const char *const common_words[] = {
     "account",    "app",     "application", "auto",     "backup",     "bin",    "cfg",
     "character",  "cloud",   "common",      "config",   "content",    "dat",    "data",

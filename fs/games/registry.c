@@ -86,7 +86,8 @@ int registry_record_link(struct store *store, const char *save, const char *link
     return property_set(store, NULL, store_key_of_link(save).text, view_of_string(link), fault);
 }
 
-bool registry_is_adopted(struct store *store, const char *save)
+/* Whether the save's link is still there, and leads to it. */
+static bool is_adopted(struct store *store, const char *save)
 {
     char link[PATH_MAX], target[PATH_MAX] = "";
     return registry_read_link(store, save, false, link) == 0 &&
@@ -97,7 +98,7 @@ static bool is_connectable(const struct saves *saves, const struct save_info *sa
 {
     const char *name = save->name.text;
     bool is_tracked = tracker_has(saves->tracker, name);
-    return !save->removed && !is_tracked && !registry_is_adopted(saves->store, name);
+    return !save->removed && !is_tracked && !is_adopted(saves->store, name);
 }
 
 static bool has_identity_of(const struct game *stored, const struct game *game)

@@ -21,8 +21,6 @@ int registry_read_link(struct store *store, const char *save, bool is_removed, c
 /* An empty link says that there is none. */
 int registry_record_link(struct store *store, const char *save, const char *link,
                          struct fault *fault);
-/* Whether that link is still there, and leads to the save. */
-bool registry_is_adopted(struct store *store, const char *save);
 
 struct save_choice {
     struct name name;

@@ -10,8 +10,7 @@
 #include "core/files.h"
 #include "fs/tracking/connection.h"
 
-/* Gives the roots from this index on their places: those that the save has for them, or new ones.
- */
+/* Gives the roots from this index on their places: those that the save has, or new ones. */
 int places_choose(struct connection *connection, size_t first, struct store *store);
 
 /* Whether any of the root is at or under this path in the save. NULL and "" are all of the save. */

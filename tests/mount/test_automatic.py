@@ -7,15 +7,11 @@ import time
 import pytest
 
 from support import MIB, checkpoints, noise, tractfs, tractfs_json, wait_until
-from trees import read_tree, write_tree
+from trees import read_tree, states, write_tree
 
 QUIET = 0.1
 eager = pytest.mark.options(f"auto={QUIET}")
 patient = pytest.mark.options("auto=200")
-
-
-def states(save):
-    return [read_tree(save / ".checkpoints" / name) for name in checkpoints(save)]
 
 
 def await_state(save, files):

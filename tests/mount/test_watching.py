@@ -17,7 +17,7 @@ from disks import Disk
 from support import (MIB, PROGRAM, checkpoints, mount_table, require_root, run, tractfs, version,
                      wait_until)
 from tracked import daemon, data_directory, default_store, saves, traced, track  # noqa: F401
-from trees import read_tree, write_tree
+from trees import read_tree, states, write_tree
 
 # flake8: noqa: F811
 
@@ -33,10 +33,6 @@ def mount(daemon):
 def save(mount, saves):
     tractfs("track", saves, "--as", "game")
     return mount / "game"
-
-
-def states(save):
-    return [read_tree(save / ".checkpoints" / name) for name in checkpoints(save)]
 
 
 def wait_for_checkpoint(save, root):

@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from support import noise
+from support import checkpoints, noise
 
 
 def write_tree(root, files):
@@ -89,3 +89,8 @@ def write_varied_tree(root):
         time = 1_600_000_000_123_456_789 + number * 1_000_000_001
         os.utime(path, ns=(time, time), follow_symlinks=False)
     return root
+
+
+def states(save):
+    """What each of the save's checkpoints holds, in the order of their names."""
+    return [read_tree(save / ".checkpoints" / name) for name in checkpoints(save)]
