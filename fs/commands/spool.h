@@ -23,6 +23,8 @@ struct spool {
     struct fault *fault;
 };
 
+#define AUTO_SPOOL AUTO(spool_free)
+
 /* The fault gets the cause of each failure. */
 struct spool spool_new(struct fault *fault);
 void spool_free(struct spool *spool);
