@@ -1,7 +1,6 @@
 /* The operations that list saves, checkpoints and the versions of one area. */
 #include <string.h>
 
-#include "core/versions.h"
 #include "fs/control/access.h"
 #include "fs/control/call.h"
 #include "fs/control/stream.h"

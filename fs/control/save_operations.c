@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/versions.h"
 #include "fs/control/access.h"
 #include "fs/control/tracked_calls.h"
 #include "fs/tracking/tracker.h"

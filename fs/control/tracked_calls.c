@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/live/parts.h"
 #include "fs/tracking/tracking.h"
 
 /* What an operation needs of the plain files. */

@@ -26,11 +26,6 @@ uint64_t stamp_of(const char *path, const struct stat *plain, const struct stat 
     return stamp;
 }
 
-static int order_stamps(const void *a, const void *b)
-{
-    return order_of(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void stamps_read(struct stamps *stamps, const char *save)
 {
     char path[PATH_MAX];
@@ -49,7 +44,7 @@ void stamps_read(struct stamps *stamps, const char *save)
 bool stamps_confirm(struct stamps *stamps, uint64_t stamp)
 {
     size_t count = BYTES_COUNT(&stamps->old, uint64_t);
-    if (!count || !bsearch(&stamp, stamps->old.data, count, sizeof stamp, order_stamps))
+    if (!count || !bsearch(&stamp, stamps->old.data, count, sizeof stamp, order_uint64))
         return false;
     bytes_put(&stamps->current, &stamp, sizeof stamp);
     return true;
@@ -69,7 +64,7 @@ void stamps_write(struct stamps *stamps, const char *save, bool whole)
         return;
     if (!whole)
         bytes_put(current, stamps->old.data, stamps->old.size);
-    bytes_sort(current, sizeof(uint64_t), order_stamps);
+    bytes_sort(current, sizeof(uint64_t), order_uint64);
     /* A torn file only lacks some stamps, so it is written in place. */
     AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file >= 0 && (write(file, current->data, current->size) < 0 ||

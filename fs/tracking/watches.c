@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/inotify.h>
 
+#include "core/base/array.h"
 #include "core/base/list.h"
 #include "fs/tracking/walk.h"
 
@@ -17,18 +18,15 @@ struct adding {
     int inotify;
 };
 
+static int order_by_descriptor(const void *descriptor, const void *watch)
+{
+    return order_of(*(const int *)descriptor, ((const struct watch *)watch)->descriptor);
+}
+
 size_t watches_find(const struct watches *watches, int descriptor)
 {
-    size_t low = 0;
-    size_t high = watches->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (watches->items[middle].descriptor < descriptor)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_lower_bound(&descriptor, watches->items, watches->count, sizeof *watches->items,
+                             order_by_descriptor);
 }
 
 bool watches_have(const struct watches *watches, int descriptor)
