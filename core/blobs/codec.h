@@ -33,8 +33,10 @@ int codec_lz4(struct compressor *compressor, struct view dictionary, struct view
 /* With no dictionary. A higher acceleration than 1 is faster and finds less. */
 int codec_lz4_alone(struct compressor *compressor, int acceleration, struct view data, size_t most,
                     struct bytes *out);
-/* Writes LZ4 too, and does better where the data is the dictionary with a few edits. */
-int codec_long_matches(struct view dictionary, struct view data, size_t most, struct bytes *out);
+/* Writes LZ4 too, and does better where the data is the dictionary with a few edits. In a
+ * hurry it misses some short matches, and soon gives up on data that has few long ones. */
+int codec_long_matches(struct view dictionary, struct view data, size_t most, bool hurried,
+                       struct bytes *out);
 int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
                size_t most, struct bytes *out);
 

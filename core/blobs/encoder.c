@@ -86,8 +86,8 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
         return 0;
     struct view dictionary = bytes_view(&encoder->dictionary);
     size_t limit = most - keys_size;
-    int outcome =
-        codec_long_matches(dictionary, data, least(limit, data.size / 2), &encoder->trial);
+    int outcome = codec_long_matches(dictionary, data, least(limit, data.size / 2), choice->hurried,
+                                     &encoder->trial);
     int edited = accept(choice, outcome, &bases);
     TRY(edited);
     if (choice->hurried || (guess && !choice->hint->node) || (edited && is_small_edit(choice)))

@@ -2,6 +2,7 @@
  *
  * The library's encoder goes by five bytes, so in repetitive data it settles for a near, short
  * match and may never find that a chunk is its base with one edit. This one goes by 24. */
+#include <endian.h>
 #include <string.h>
 
 #include "core/blobs/codec.h"
@@ -11,6 +12,12 @@
 #define STRIDE 16
 #define TABLE_BITS 12
 #define RESUMED_MIN 8 /* a match at the same distance as the last */
+/* Such a match of this length is taken without looking for another. */
+#define RESUMED_SURE 64
+/* In a hurry it looks in at most this many places, and one more for every few bytes that it has
+ * passed. Data that needs more is no plain edit of the dictionary. */
+#define HURRIED_PROBES 384
+#define HURRIED_BYTES_PER_PROBE 12
 /* The block format's rules: */
 #define MATCH_MIN 4
 #define DISTANCE_MAX 65535
@@ -39,24 +46,26 @@ static uint64_t word_at(const uint8_t *bytes)
 
 static size_t key_at(const uint8_t *bytes)
 {
-    uint64_t first = word_at(bytes) * UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t second = word_at(bytes + 8) * UINT64_C(0xc2b2ae3d27d4eb4f);
-    uint64_t third = word_at(bytes + 16) * UINT64_C(0x165667b19e3779f9);
-    return (first + second + third) >> (64 - TABLE_BITS);
+    uint64_t mixed = word_at(bytes) + 3 * word_at(bytes + 8) + 5 * word_at(bytes + 16);
+    return mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TABLE_BITS);
 }
 
 static void index_dictionary(struct matcher *matcher)
 {
+    struct view dictionary = matcher->dictionary;
     memset(matcher->table, 0, sizeof matcher->table);
-    for (size_t at = 0; at + KEY <= matcher->dictionary.size; at += STRIDE)
-        matcher->table[key_at(matcher->dictionary.data + at)] = at;
+    for (size_t at = 0; at + KEY <= dictionary.size; at += STRIDE)
+        matcher->table[key_at(dictionary.data + at)] = at;
 }
 
 static size_t common_length(const uint8_t *a, const uint8_t *b, size_t most)
 {
     size_t length = 0;
-    while (length + 8 <= most && word_at(a + length) == word_at(b + length))
-        length += 8;
+    for (; length + 8 <= most; length += 8) {
+        uint64_t difference = le64toh(word_at(a + length) ^ word_at(b + length));
+        if (difference)
+            return length + __builtin_ctzll(difference) / 8;
+    }
     while (length < most && a[length] == b[length])
         length++;
     return length;
@@ -117,7 +126,28 @@ static void put_match(struct matcher *matcher, struct match match, size_t at, st
     matcher->resumed = match.from + match.length;
 }
 
-int codec_long_matches(struct view dictionary, struct view data, size_t most, struct bytes *out)
+static struct match find_match(const struct matcher *matcher, size_t at)
+{
+    struct match resumed =
+        match_at(matcher, matcher->resumed + (at - matcher->done), at, RESUMED_MIN);
+    if (resumed.length >= RESUMED_SURE)
+        return resumed;
+    struct match other =
+        match_at(matcher, matcher->table[key_at(matcher->data.data + at)], at, KEY);
+    return other.length > resumed.length ? other : resumed;
+}
+
+/* A match is lengthened backwards, and an odd step meets every place in a stride. So a longer step
+ * loses only the shortest matches. */
+static size_t step_after(size_t unmatched, bool hurried)
+{
+    if (hurried)
+        return unmatched < 2 * STRIDE ? 3 : 5;
+    return unmatched < 4 * STRIDE ? 1 : 3;
+}
+
+int codec_long_matches(struct view dictionary, struct view data, size_t most, bool hurried,
+                       struct bytes *out)
 {
     bytes_rewind(out, 0);
     if (dictionary.size < KEY || dictionary.size > DISTANCE_MAX || data.size < 2 * KEY)
@@ -130,18 +160,17 @@ int codec_long_matches(struct view dictionary, struct view data, size_t most, st
     matcher.resumed = 0;
     index_dictionary(&matcher);
 
+    size_t probes = 0;
     for (size_t at = 0; at + KEY <= matcher.end && out->size + (at - matcher.done) <= most;) {
-        struct match best =
-            match_at(&matcher, matcher.resumed + (at - matcher.done), at, RESUMED_MIN);
-        struct match other = match_at(&matcher, matcher.table[key_at(data.data + at)], at, KEY);
-        if (other.length > best.length)
-            best = other;
-        if (best.length) {
-            put_match(&matcher, best, at, out);
+        probes++;
+        if (hurried && probes > HURRIED_PROBES + at / HURRIED_BYTES_PER_PROBE)
+            return -E2BIG;
+        struct match match = find_match(&matcher, at);
+        if (match.length) {
+            put_match(&matcher, match, at, out);
             at = matcher.done;
         } else {
-            /* A match is lengthened backwards, so none is lost by an odd step. */
-            at += at - matcher.done < 4 * STRIDE ? 1 : 3;
+            at += step_after(at - matcher.done, hurried);
         }
     }
     struct view rest = {data.data + matcher.done, data.size - matcher.done};

@@ -9,15 +9,28 @@
 #define STRICT (UINT64_MAX >> 14)
 #define LAX (UINT64_MAX >> 12)
 
+/* Gives where the first hash below the threshold ends, or 0. */
 static size_t scan(const uint8_t *data, size_t from, size_t to, uint64_t threshold, uint64_t *state)
 {
     const uint64_t *gears = hash_gears();
     uint64_t hash = *state;
-#pragma GCC unroll 8
-    for (size_t at = from; at < to; at++) {
-        hash = (hash << 1) + gears[data[at]];
-        if (__builtin_expect(hash < threshold, 0))
+    size_t at = from;
+    /* Each hash waits for the one before, so taking two bytes in one step halves the waiting. */
+#pragma GCC unroll 4
+    for (; at + 2 <= to; at += 2) {
+        uint64_t first = gears[data[at]];
+        uint64_t both = (first << 1) + gears[data[at + 1]];
+        uint64_t between = (hash << 1) + first;
+        hash = (hash << 2) + both;
+        if (__builtin_expect(between < threshold, 0))
             return at + 1;
+        if (__builtin_expect(hash < threshold, 0))
+            return at + 2;
+    }
+    if (at < to) {
+        hash = (hash << 1) + gears[data[at]];
+        if (hash < threshold)
+            return to;
     }
     *state = hash;
     return 0;

@@ -69,7 +69,7 @@ size_t likeness_size_beside(struct likeness *likeness, struct view data, const u
     size_t size = data.size;
     if (codec_lz4(&likeness->compressor, dictionary, data, size, &likeness->packed) == 0)
         size = likeness->packed.size;
-    if (codec_long_matches(dictionary, data, size, &likeness->packed) == 0)
+    if (codec_long_matches(dictionary, data, size, false, &likeness->packed) == 0)
         size = likeness->packed.size;
     return size;
 }
