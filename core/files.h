@@ -23,6 +23,7 @@
 
 struct handle;
 struct listing;
+struct readahead;
 
 struct caller {
     uid_t uid;
@@ -41,6 +42,16 @@ enum node_kind {
 struct found {
     struct node *node;
     struct stat status;
+};
+
+#define LOAN_VIEWS 20
+
+/* Bytes that were read and are still the store's, in order. */
+struct loan {
+    struct view views[LOAN_VIEWS];
+    size_t count;
+    struct readahead *lender; /* whose memory they are in, */
+    uint8_t *buffer;          /* or else the loan's own */
 };
 
 /* Needs no reference. */
@@ -120,6 +131,11 @@ void area_release(struct store *store, struct handle *handle);
 /* Decodes outside the store's lock, so reads run side by side. */
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
                   uint64_t offset);
+/* The same without a copy, where the store has the bytes decoded already. The loan starts zeroed,
+ * and must be returned soon, since other readers decode for themselves meanwhile. */
+ssize_t area_borrow(struct store *store, struct handle *handle, size_t size, uint64_t offset,
+                    struct loan *loan);
+void loan_return(struct loan *loan);
 /* Whether the store has a thread of its own at work for this read. Running the reader's next one
  * beside it would then decode the same bytes twice. */
 bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size,

@@ -38,6 +38,12 @@ static inline bool overlay_is_chunked(const struct overlay *overlay)
     return !overlay->runs.size && overlay->size == overlay->stored.size;
 }
 
+/* How much of the range the overlay has. */
+static inline size_t overlay_clamp(const struct overlay *overlay, size_t size, uint64_t offset)
+{
+    return offset < overlay->size ? least(size, overlay->size - offset) : 0;
+}
+
 /* Frees the runs, and makes the overlay exactly this content. */
 void overlay_reset(struct overlay *overlay, struct content content);
 int overlay_write(struct overlay *overlay, struct view data, uint64_t offset);

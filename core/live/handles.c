@@ -1,4 +1,4 @@
-/* Reading and writing an area through a handle. */
+/* Opening an area, and changing it through the handle. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -42,88 +42,6 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     *handle = TAKE(opened);
     area_add_handle(area, *handle, access, pid);
     (*handle)->appends = flags & O_APPEND;
-    return 0;
-}
-
-static size_t clamp(const struct overlay *overlay, size_t size, uint64_t offset)
-{
-    return offset < overlay->size ? least(size, overlay->size - offset) : 0;
-}
-
-static bool is_read_ahead(struct store *store, const struct handle *handle, size_t size,
-                          uint64_t offset)
-{
-    return offset == handle->read_to &&
-           readahead_claim(&store->readahead, &handle->area->node->entry.content, size);
-}
-
-bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size, uint64_t offset)
-{
-    STORE_LOCKED(store);
-    return is_read_ahead(store, handle, size, offset);
-}
-
-/* Reads through the overlay, or what a write and a reclaim together took from under a plain read.
- */
-static ssize_t read_claimed(struct store *store, struct handle *handle, void *buffer, size_t size,
-                            uint64_t offset)
-{
-    CLAIM(claim, store);
-    claim_nodes(&claim, handle->area->node, NULL);
-    const struct overlay *overlay = &handle->area->overlay;
-    size_t length = clamp(overlay, size, offset);
-    TRY(OUTSIDE_LOCK(store, overlay_read(overlay, &store->blobs, offset, buffer, length)));
-    return (ssize_t)length;
-}
-
-ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
-                  uint64_t offset)
-{
-    struct area *area = handle->area;
-    struct content content;
-    size_t length;
-    bool written, onward;
-    {
-        CLAIM(claim, store);
-        /* An area that nobody writes is read without waiting for its save. */
-        if (area->writers || area->unsettled) {
-            claim_nodes(&claim, area->node, NULL);
-            length = clamp(&area->overlay, size, offset);
-            written = overlay_touches(&area->overlay, offset, length);
-        } else {
-            length = offset < area->size ? least(size, area->size - offset) : 0;
-            written = false;
-        }
-        content = area->node->entry.content;
-        onward = is_read_ahead(store, handle, size, offset);
-        handle->read_to = offset + size;
-    }
-    if (!written && onward && readahead_read(&store->readahead, &content, offset, buffer, length))
-        return (ssize_t)length;
-    if (!written && content_read(&store->blobs, &content, offset, buffer, length) == 0)
-        return (ssize_t)length;
-    ssize_t got = read_claimed(store, handle, buffer, size, offset);
-    if (is_damage((int)got) && areas_chunk_all(store))
-        got = read_claimed(store, handle, buffer, size, offset);
-    return got;
-}
-
-int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size)
-{
-    struct content content;
-    {
-        STORE_LOCKED(store);
-        content = handle->area->node->entry.content;
-    }
-    EXTENTS(extents, &store->blobs, &content);
-    for (uint64_t at = offset; at < offset + size;) {
-        struct extent extent;
-        AUTO_BLOB struct blob chunk = {0};
-        TRY(extents_find(&extents, at, &extent));
-        if (extent.shape == SHAPE_CHUNK)
-            TRY(blobs_get(&store->blobs, extent.ref, &chunk));
-        at = extent.offset + extent.size;
-    }
     return 0;
 }
 
@@ -264,7 +182,7 @@ int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t
     struct area *area = handle->area;
     TRY(begin_write(handle, offset, length, 0));
     if (mode & FALLOC_FL_KEEP_SIZE)
-        length = clamp(&area->overlay, length, offset);
+        length = overlay_clamp(&area->overlay, length, offset);
     if (!length)
         return 0;
     TRY(area_chunk(area));
@@ -301,7 +219,7 @@ ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset
 {
     CLAIM(claim, store);
     claim_nodes(&claim, from->area->node, to->area->node);
-    length = clamp(&from->area->overlay, length, from_offset);
+    length = overlay_clamp(&from->area->overlay, length, from_offset);
     if (!length)
         return 0;
     TRY(begin_write(to, to_offset, length, 0));

@@ -1,6 +1,6 @@
 #include "core/live/readahead.h"
 
-#include <string.h>
+#include <assert.h>
 
 #include "core/base/clock.h"
 #include "core/blobs/relocate.h"
@@ -12,15 +12,12 @@
 #define READ_MAX MIB
 #define AREA_MIN (2 * READAHEAD_SLICE)
 
+static_assert((READ_MAX / READAHEAD_SLICE + 1) * PIECES_MAX <= LOAN_VIEWS, "a read fits in a loan");
+
 enum thread {
     OWN_THREAD,
     READER
 };
-
-static uint8_t *buffer_of(const struct readahead *readahead, const struct slice *slice)
-{
-    return readahead->buffers + (slice - readahead->slices) * READAHEAD_SLICE;
-}
 
 static bool is_being_decoded(const struct readahead *readahead, struct place group)
 {
@@ -30,14 +27,16 @@ static bool is_being_decoded(const struct readahead *readahead, struct place gro
     return false;
 }
 
-/* Whether a read of the slot's blob would decode a whole group. */
-static bool needs_group(struct readahead *readahead, const struct slot *slot)
+static bool is_in_group(const struct slot *slot)
 {
-    if (slot->flags & SLOT_PENDING || !record_is_group(slot->type))
-        return false;
-    struct decoded *cached = cache_find(&readahead->blobs->cache, slot->place);
+    return !(slot->flags & SLOT_PENDING) && record_is_group(slot->type);
+}
+
+static bool is_cached(struct readahead *readahead, struct place group)
+{
+    struct decoded *cached = cache_find(&readahead->blobs->cache, group);
     decoded_release(cached);
-    return !cached;
+    return cached;
 }
 
 /* False if the other thread is decoding it. */
@@ -68,34 +67,47 @@ static void drop_behind(struct readahead *readahead, struct place group)
     *oldest = group;
 }
 
+/* Adds what the slice has of the extent. -EAGAIN if the other thread is decoding its group. */
+static int add_extent(struct readahead *readahead, enum thread thread, struct slice *slice,
+                      const struct extent *extent, uint64_t at)
+{
+    struct blobs *blobs = readahead->blobs;
+    struct pieces *decoded = &slice->decoded;
+    size_t size = least(extent->offset + extent->size - at, READAHEAD_SLICE - decoded->size);
+    struct slot slot;
+    if (extent->shape != SHAPE_CHUNK || !blobs_find(blobs, extent->ref.key, &slot) ||
+        !is_in_group(&slot))
+        return pieces_copy(decoded, blobs, extent, at, size);
+
+    bool decodes = !is_cached(readahead, slot.place);
+    if (decodes && !begin_group(readahead, thread, slot.place)) {
+        slice->awaited = slot.place;
+        return -EAGAIN;
+    }
+    /* A group of history is too large to keep alive for a few bytes. It stays in the cache instead,
+     * since it holds other versions too, which may be read next. */
+    bool is_history = group_is_history(slot.type, slot.cost);
+    int error = is_history ? pieces_copy(decoded, blobs, extent, at, size)
+                           : pieces_refer(decoded, blobs, extent, at, size);
+    if (decodes)
+        end_group(readahead, thread);
+    if (decodes && !is_history)
+        drop_behind(readahead, slot.place);
+    return error;
+}
+
 /* Gives the key of the last chunk that it read. -EAGAIN if the rest of the slice has to wait. */
 static int fill_slice(struct readahead *readahead, enum thread thread, struct slice *slice,
                       uint64_t *last_key)
 {
-    struct blobs *blobs = readahead->blobs;
     uint64_t start = slice->index * READAHEAD_SLICE;
-    EXTENTS(extents, blobs, &slice->content);
-    while (slice->filled < READAHEAD_SLICE && start + slice->filled < slice->content.size) {
-        uint64_t at = start + slice->filled;
+    uint64_t end = least(start + READAHEAD_SLICE, slice->content.size);
+    EXTENTS(extents, readahead->blobs, &slice->content);
+    while (start + slice->decoded.size < end) {
+        uint64_t at = start + slice->decoded.size;
         struct extent extent;
-        struct slot slot;
         TRY(extents_find(&extents, at, &extent));
-        bool group = extent.shape == SHAPE_CHUNK && blobs_find(blobs, extent.ref.key, &slot) &&
-                     needs_group(readahead, &slot);
-        if (group && !begin_group(readahead, thread, slot.place)) {
-            slice->awaited = slot.place;
-            return -EAGAIN;
-        }
-        size_t size = least(extent.offset + extent.size - at, READAHEAD_SLICE - slice->filled);
-        uint8_t *out = buffer_of(readahead, slice) + slice->filled;
-        int error = extent_read(blobs, &extent, at, out, size);
-        if (group)
-            end_group(readahead, thread);
-        /* A group of history holds other versions too, which may be read next. */
-        if (group && !group_is_history(slot.type, slot.cost))
-            drop_behind(readahead, slot.place);
-        TRY(error);
-        slice->filled += size;
+        TRY(add_extent(readahead, thread, slice, &extent, at));
         *last_key = extent.ref.key;
     }
     return 0;
@@ -145,19 +157,20 @@ static void decode_group_after(struct readahead *readahead, uint64_t key)
     struct slot last;
     struct slot next;
     uint32_t number = blobs_find(blobs, key, &last);
-    if (!number || last.flags & SLOT_PENDING || !record_is_group(last.type))
+    if (!number || !is_in_group(&last))
         return;
     do {
         number++;
         if (!blobs_slot(blobs, number, &next) || next.flags & SLOT_PENDING)
             return;
     } while (place_equal(next.place, last.place));
-    if (!needs_group(readahead, &next) || group_is_history(next.type, next.cost) ||
-        !begin_group(readahead, OWN_THREAD, next.place))
+    if (!is_in_group(&next) || group_is_history(next.type, next.cost) ||
+        is_cached(readahead, next.place) || !begin_group(readahead, OWN_THREAD, next.place))
         return;
     AUTO_BLOB struct blob blob = {0};
     blobs_fetch(blobs, next.key, &blob);
     end_group(readahead, OWN_THREAD);
+    drop_behind(readahead, next.place);
 }
 
 static void *decode_ahead(void *context)
@@ -189,6 +202,8 @@ int readahead_start(struct readahead *readahead, struct blobs *blobs)
     readahead->buffers = malloc(READAHEAD_SLICES * READAHEAD_SLICE);
     if (!readahead->buffers)
         return -ENOMEM;
+    for (size_t i = 0; i < READAHEAD_SLICES; i++)
+        readahead->slices[i].decoded.buffer = readahead->buffers + i * READAHEAD_SLICE;
     int error = -pthread_create(&readahead->thread, NULL, decode_ahead, readahead);
     if (error)
         free(TAKE(readahead->buffers));
@@ -205,6 +220,8 @@ void readahead_stop(struct readahead *readahead)
         pthread_cond_signal(&readahead->work);
     }
     pthread_join(readahead->thread, NULL);
+    for (size_t i = 0; i < READAHEAD_SLICES; i++)
+        pieces_empty(&readahead->slices[i].decoded);
     free(readahead->buffers);
 }
 
@@ -219,14 +236,18 @@ static void want_slices(struct readahead *readahead, const struct content *conte
     for (uint64_t index = first;
          index < first + READAHEAD_SLICES && index * READAHEAD_SLICE < content->size; index++) {
         struct slice *slice = &readahead->slices[index % READAHEAD_SLICES];
-        if (slice->state != SLICE_BUSY && !holds(slice, content, index))
-            *slice = (struct slice){.content = *content, .index = index, .state = SLICE_WANTED};
+        if (slice->state == SLICE_BUSY || holds(slice, content, index))
+            continue;
+        pieces_empty(&slice->decoded);
+        *slice = (struct slice){
+            .content = *content, .index = index, .state = SLICE_WANTED, .decoded = slice->decoded};
     }
     pthread_cond_signal(&readahead->work);
 }
 
-static bool copy_slices(struct readahead *readahead, const struct content *content, uint64_t offset,
-                        uint8_t *out, size_t size)
+/* The lock is held, and is let go while it decodes or waits. */
+static bool lend_slices(struct readahead *readahead, const struct content *content, uint64_t offset,
+                        size_t size, struct loan *loan)
 {
     uint64_t end = (offset + size - 1) / READAHEAD_SLICE + 1;
     want_slices(readahead, content, offset / READAHEAD_SLICE);
@@ -242,10 +263,8 @@ static bool copy_slices(struct readahead *readahead, const struct content *conte
             continue;
         }
         size_t length = least(READAHEAD_SLICE - at % READAHEAD_SLICE, offset + size - at);
-        /* Only the one reader ever changes a slice that is ready. */
-        pthread_mutex_unlock(&readahead->lock);
-        memcpy(out + (at - offset), buffer_of(readahead, slice) + at % READAHEAD_SLICE, length);
-        pthread_mutex_lock(&readahead->lock);
+        loan->count +=
+            pieces_views(&slice->decoded, at % READAHEAD_SLICE, length, loan->views + loan->count);
         at += length;
     }
     return true;
@@ -280,18 +299,31 @@ void readahead_note_open(struct readahead *readahead, const struct content *cont
         want_slices(readahead, content, 0);
 }
 
-bool readahead_read(struct readahead *readahead, const struct content *content, uint64_t offset,
-                    uint8_t *out, size_t size)
+bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
+                    size_t size, struct loan *loan)
 {
+    assert(size <= READ_MAX);
     LOCKED(&readahead->lock);
-    if (readahead->in_use || !size)
+    if (readahead->in_use || !size || offset + size > content->size)
         return false;
     readahead->in_use = true;
-    bool done = copy_slices(readahead, content, offset, out, size);
+    loan->count = 0;
+    if (!lend_slices(readahead, content, offset, size, loan)) {
+        readahead->in_use = false;
+        return false;
+    }
+    readahead->lent_end = offset + size == content->size;
+    loan->lender = readahead;
+    return true;
+}
+
+void readahead_take_back(struct readahead *readahead)
+{
+    LOCKED(&readahead->lock);
+    assert(readahead->in_use);
     readahead->in_use = false;
-    if (offset + size == content->size) {
+    if (readahead->lent_end) {
         readahead->finished_at = steady_now();
         readahead->claimed_until = 0;
     }
-    return done;
 }

@@ -6,14 +6,15 @@
 #ifndef TRACTFS_READAHEAD_H
 #define TRACTFS_READAHEAD_H
 
-#include "core/index/content.h"
+#include "core/files.h"
+#include "core/live/pieces.h"
 
 #define READAHEAD_SLICE (256 * KIB)
 #define READAHEAD_SLICES 16
 /* Its own thread and one reader. */
 #define READAHEAD_THREADS 2
 /* A group that it has decoded leaves the cache when this many more have come. */
-#define READAHEAD_GROUPS 6
+#define READAHEAD_GROUPS 4
 
 enum slice_state {
     SLICE_EMPTY,
@@ -26,8 +27,8 @@ struct slice {
     struct content content;
     uint64_t index;
     enum slice_state state;
-    size_t filled;        /* bytes at its start that are decoded */
-    struct place awaited; /* the group that it last had to wait for, or zeros */
+    struct pieces decoded; /* its start, or all of it */
+    struct place awaited;  /* the group that it last had to wait for, or zeros */
 };
 
 struct readahead {
@@ -37,7 +38,9 @@ struct readahead {
 
     pthread_mutex_t lock; /* what follows; only the cache's lock is taken under it */
     pthread_cond_t work, progress;
-    bool in_use, closing;
+    bool in_use;   /* by a reader, who alone may then reuse a slice */
+    bool lent_end; /* that reader has the last bytes of its area */
+    bool closing;
     struct content claimant;
     int64_t claimed_until, finished_at; /* steady; the second is when a read last ended an area */
     struct slice slices[READAHEAD_SLICES];
@@ -57,8 +60,10 @@ void readahead_stop(struct readahead *readahead);
 bool readahead_claim(struct readahead *readahead, const struct content *content, size_t size);
 /* Starts on the area at once if another has only just been read to its end. */
 void readahead_note_open(struct readahead *readahead, const struct content *content);
-/* After a claim. False if it has not read the range, for whatever reason: the caller then does. */
-bool readahead_read(struct readahead *readahead, const struct content *content, uint64_t offset,
-                    uint8_t *out, size_t size);
+/* After a claim. False if it does not lend the range, for whatever reason: the caller then reads
+ * it. Until the loan is returned, it lends nothing else. */
+bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
+                    size_t size, struct loan *loan);
+void readahead_take_back(struct readahead *readahead);
 
 #endif

@@ -91,6 +91,14 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     notices_watch_nodes(server);
 }
 
+static void reply_loan(fuse_req_t request, const struct loan *loan)
+{
+    struct iovec parts[LOAN_VIEWS];
+    for (size_t i = 0; i < loan->count; i++)
+        parts[i] = (struct iovec){(void *)loan->views[i].data, loan->views[i].size};
+    fuse_reply_iov(request, parts, (int)loan->count);
+}
+
 static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
                     struct fuse_file_info *file)
 {
@@ -105,13 +113,12 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
         !area_is_decoded_ahead(server->store, pointer_of(file->fh), size, offset))
         loop_share_work(server->loop);
     loop_allow_relief(server->loop);
-    AUTO_FREE char *buffer = malloc(size + 1);
-    ssize_t got =
-        buffer ? area_read(server->store, pointer_of(file->fh), buffer, size, offset) : -ENOMEM;
+    AUTO(loan_return) struct loan loan = {0};
+    ssize_t got = area_borrow(server->store, pointer_of(file->fh), size, offset, &loan);
     if (got < 0)
         reply_status(request, (int)got);
     else
-        fuse_reply_buf(request, buffer, got);
+        reply_loan(request, &loan);
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, size_t size,
@@ -124,6 +131,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         return;
     }
     room_prepare(server, size);
+    area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
     if (outcome < 0 && file->writepage)
         area_note_lost_write(server->store, pointer_of(file->fh), outcome);

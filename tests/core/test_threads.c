@@ -258,11 +258,34 @@ TEST(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same)
     OK(store_close(store, NULL));
 }
 
+TEST(what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of)
+{
+    const size_t size = 5 * MIB;
+    /* This ends in the last piece, at an offset where an earlier one has left its bytes. */
+    const size_t kept = size - 1000;
+    AUTO_FREE uint8_t *data = calloc(size, 1);
+    fill_noise(data, kept, 1);
+    SCRATCH(scratch);
+    OK(store_create(scratch.text, NULL));
+    struct store *store = open_threaded(&scratch, 0);
+    struct handle *handle;
+    OK(path_make(store, "w", S_IFDIR | 0755, NULL));
+    OK(path_open(store, "w/large", O_RDWR | O_CREAT, &handle));
+    OK(area_write(store, handle, (struct view){data, kept}, 0));
+    OK(area_sync(store, handle));
+    OK(path_truncate(store, "w/large", size));
+    for (size_t offset = 0; offset < size; offset += PIECE)
+        assert_piece(store, handle, data, offset);
+    area_release(store, handle);
+    OK(store_close(store, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writers_readers_checkpoints_loads_and_upkeep_run_together),
+        cmocka_unit_test(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same),
         cmocka_unit_test(
-            what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same)};
+            what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,134 @@
+/* Reading an area through a handle. */
+#include <string.h>
+
+#include "core/live/state.h"
+
+static bool is_read_ahead(struct store *store, const struct handle *handle, size_t size,
+                          uint64_t offset)
+{
+    return offset == handle->read_to &&
+           readahead_claim(&store->readahead, &handle->area->node->entry.content, size);
+}
+
+bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size, uint64_t offset)
+{
+    STORE_LOCKED(store);
+    return is_read_ahead(store, handle, size, offset);
+}
+
+/* Reads through the overlay, or what a write and a reclaim together took from under a plain read.
+ */
+static ssize_t read_claimed(struct store *store, struct handle *handle, void *buffer, size_t size,
+                            uint64_t offset)
+{
+    CLAIM(claim, store);
+    claim_nodes(&claim, handle->area->node, NULL);
+    const struct overlay *overlay = &handle->area->overlay;
+    size_t length = overlay_clamp(overlay, size, offset);
+    TRY(OUTSIDE_LOCK(store, overlay_read(overlay, &store->blobs, offset, buffer, length)));
+    return (ssize_t)length;
+}
+
+/* One read, as the area was at its start. */
+struct request {
+    struct content content;
+    uint64_t offset;
+    size_t size, length; /* that was asked for, and that the area has */
+    bool written;        /* some of it is not chunked yet */
+    bool onward;         /* the readahead will serve it */
+};
+
+static struct request begin_read(struct store *store, struct handle *handle, size_t size,
+                                 uint64_t offset)
+{
+    struct area *area = handle->area;
+    struct request request = {.offset = offset, .size = size};
+    CLAIM(claim, store);
+    /* An area that nobody writes is read without waiting for its save. */
+    if (area->writers || area->unsettled) {
+        claim_nodes(&claim, area->node, NULL);
+        request.length = overlay_clamp(&area->overlay, size, offset);
+        request.written = overlay_touches(&area->overlay, offset, request.length);
+    } else if (offset < area->size) {
+        request.length = least(size, area->size - offset);
+    }
+    request.content = area->node->entry.content;
+    request.onward = is_read_ahead(store, handle, size, offset);
+    handle->read_to = offset + size;
+    return request;
+}
+
+static bool borrow_ahead(struct store *store, const struct request *request, struct loan *loan)
+{
+    return !request->written && request->onward &&
+           readahead_lend(&store->readahead, &request->content, request->offset, request->length,
+                          loan);
+}
+
+static ssize_t decode_into(struct store *store, struct handle *handle,
+                           const struct request *request, void *buffer)
+{
+    if (!request->written && content_read(&store->blobs, &request->content, request->offset, buffer,
+                                          request->length) == 0)
+        return (ssize_t)request->length;
+    ssize_t got = read_claimed(store, handle, buffer, request->size, request->offset);
+    if (is_damage((int)got) && areas_chunk_all(store))
+        got = read_claimed(store, handle, buffer, request->size, request->offset);
+    return got;
+}
+
+ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
+                  uint64_t offset)
+{
+    struct request request = begin_read(store, handle, size, offset);
+    AUTO(loan_return) struct loan loan = {0};
+    if (!borrow_ahead(store, &request, &loan))
+        return decode_into(store, handle, &request, buffer);
+    for (size_t i = 0; i < loan.count; i++)
+        buffer = mempcpy(buffer, loan.views[i].data, loan.views[i].size);
+    return (ssize_t)request.length;
+}
+
+ssize_t area_borrow(struct store *store, struct handle *handle, size_t size, uint64_t offset,
+                    struct loan *loan)
+{
+    struct request request = begin_read(store, handle, size, offset);
+    if (borrow_ahead(store, &request, loan))
+        return (ssize_t)request.length;
+    loan->buffer = malloc(size + 1);
+    if (!loan->buffer)
+        return -ENOMEM;
+    ssize_t got = decode_into(store, handle, &request, loan->buffer);
+    if (got < 0)
+        return got;
+    loan->views[0] = (struct view){loan->buffer, got};
+    loan->count = 1;
+    return got;
+}
+
+void loan_return(struct loan *loan)
+{
+    if (loan->lender)
+        readahead_take_back(loan->lender);
+    free(loan->buffer);
+    *loan = (struct loan){0};
+}
+
+int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size)
+{
+    struct content content;
+    {
+        STORE_LOCKED(store);
+        content = handle->area->node->entry.content;
+    }
+    EXTENTS(extents, &store->blobs, &content);
+    for (uint64_t at = offset; at < offset + size;) {
+        struct extent extent;
+        AUTO_BLOB struct blob chunk = {0};
+        TRY(extents_find(&extents, at, &extent));
+        if (extent.shape == SHAPE_CHUNK)
+            TRY(blobs_get(&store->blobs, extent.ref, &chunk));
+        at = extent.offset + extent.size;
+    }
+    return 0;
+}
