@@ -1,5 +1,6 @@
 #include "core/blobs/codec.h"
 
+#include <lz4hc.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <zstd_errors.h>
@@ -8,9 +9,6 @@
 #define TABLE_BITS_MAX 22
 #define SMALL_TABLE_BITS 20
 #define FEWER_MATCHES_MIN 6
-/* The library has had these since 1.4, but names them only for programs that link it statically. */
-#define LITERAL_MODE ZSTD_c_experimentalParam5
-#define LITERALS_UNCOMPRESSED 2
 
 /* Making a zstd decoder costs more than decoding a chunk, so a few are kept for the next reader. */
 static _Atomic(ZSTD_DCtx *) spare_decoders[4];
@@ -62,6 +60,18 @@ int codec_lz4_alone(struct compressor *compressor, int acceleration, struct view
     return encode_lz4(compressor, acceleration, (struct view){0}, data, most, out);
 }
 
+int codec_lz4_dense(struct view data, size_t most, struct bytes *out)
+{
+    bytes_rewind(out, 0);
+    char *room = (char *)bytes_room(out, most);
+    AUTO_FREE void *state = malloc(LZ4_sizeofStateHC());
+    if (!room || !state)
+        return -ENOMEM;
+    out->size = LZ4_compress_HC_extStateHC(state, (const char *)data.data, room, (int)data.size,
+                                           (int)most, LZ4HC_CLEVEL_OPT_MIN);
+    return out->size ? 0 : -E2BIG;
+}
+
 static int bits_to_hold(size_t size)
 {
     int bits = 10;
@@ -96,8 +106,6 @@ int codec_zstd(struct compressor *compressor, int level, struct view dictionary,
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableLongDistanceMatching, 1);
     if (compressor->fewer_matches)
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, FEWER_MATCHES_MIN);
-    if (compressor->raw_literals)
-        ZSTD_CCtx_setParameter(zstd, LITERAL_MODE, LITERALS_UNCOMPRESSED);
     if (dictionary.size)
         ZSTD_CCtx_refPrefix(zstd, dictionary.data, dictionary.size);
     size_t size = ZSTD_compress2(zstd, room, bound, data.data, data.size);

@@ -11,10 +11,8 @@
 struct compressor {
     LZ4_stream_t *lz4;
     ZSTD_CCtx *zstd;
-    bool small_tables; /* zstd takes a quarter of the memory, and finds a little less */
-    /* Two ways in which zstd can be made quicker to decode: */
-    bool fewer_matches; /* only longer ones, which mostly costs nothing in size */
-    bool raw_literals;  /* no Huffman coding */
+    bool small_tables;  /* zstd takes a quarter of the memory, and finds a little less */
+    bool fewer_matches; /* only longer ones: quicker to decode, and mostly no larger */
 };
 
 /* Exchanges a trial that has won with the best so far. */
@@ -33,6 +31,8 @@ int codec_lz4(struct compressor *compressor, struct view dictionary, struct view
 /* With no dictionary. A higher acceleration than 1 is faster and finds less. */
 int codec_lz4_alone(struct compressor *compressor, int acceleration, struct view data, size_t most,
                     struct bytes *out);
+/* With no dictionary, and a search that is too slow for a game to wait for. */
+int codec_lz4_dense(struct view data, size_t most, struct bytes *out);
 /* Writes LZ4 too, and does better where the data is the dictionary with a few edits. In a
  * hurry it misses some short matches, and soon gives up on data that has few long ones. */
 int codec_long_matches(struct view dictionary, struct view data, size_t most, bool hurried,

@@ -51,7 +51,8 @@ int group_compress(const struct group *group, struct compressor *compressor, int
     return codec_zstd(compressor, level, bytes_view(&group->dictionary), data, most, payload);
 }
 
-int group_frame(const struct group *group, uint8_t type, struct view payload, struct bytes *encoded)
+int group_frame(const struct group *group, uint8_t type, enum codec codec, struct view payload,
+                struct bytes *encoded)
 {
     TRY(group_status(group));
     AUTO_BYTES struct bytes members = {0};
@@ -63,7 +64,7 @@ int group_frame(const struct group *group, uint8_t type, struct view payload, st
                             .members = bytes_view(&members),
                             .payload = bytes_view(&group->data)};
     if (payload.size) {
-        record.type |= CODEC_ZSTD;
+        record.type |= codec;
         record.payload = payload;
         record.bases = bytes_view(&group->bases);
     }
@@ -79,7 +80,7 @@ int group_encode(struct group *group, struct compressor *compressor, uint8_t typ
     int error = group_compress(group, compressor, level, &payload);
     if (error && error != -E2BIG)
         return error;
-    TRY(group_frame(group, type, bytes_view(&payload), encoded));
+    TRY(group_frame(group, type, CODEC_ZSTD, bytes_view(&payload), encoded));
     group_clear(group);
     return 0;
 }

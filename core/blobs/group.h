@@ -52,7 +52,7 @@ bool group_is_full(const struct group *group, size_t limit);
 int group_compress(const struct group *group, struct compressor *compressor, int level,
                    struct bytes *payload);
 /* Appends the record to `encoded`. An empty payload stores the members raw, with no bases. */
-int group_frame(const struct group *group, uint8_t type, struct view payload,
+int group_frame(const struct group *group, uint8_t type, enum codec codec, struct view payload,
                 struct bytes *encoded);
 /* Does both, if there are any members, and empties the group. */
 int group_encode(struct group *group, struct compressor *compressor, uint8_t type, int level,

@@ -13,8 +13,7 @@ bool blobs_slot(struct blobs *blobs, uint32_t number, struct slot *copy);
 /* Whether a record of this type is blobs that are compressed together. */
 static inline bool record_is_group(uint8_t type)
 {
-    unsigned codec = type & RECORD_CODEC;
-    return type & RECORD_COMPACT && (codec == CODEC_RAW || codec == CODEC_ZSTD);
+    return type & RECORD_COMPACT && !record_is_derived(type);
 }
 
 /* Appends the record to `encoded` again, with only the members to keep, and with no base that it

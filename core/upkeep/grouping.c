@@ -13,8 +13,10 @@
 #define STRONG_GAIN 24
 /* The newest state is slower to read through zstd, so that must save one part in this many. */
 #define CURRENT_GAIN 9
-/* And Huffman coding, which can be half of the decoding, one part in this many. */
-#define HUFFMAN_GAIN 15
+/* LZ4 decodes up to five times as fast, and is used instead if it takes only one part in this many
+ * more. A group that is smaller than this is decoded in no time either way. */
+#define LZ4_LOSS 9
+#define LZ4_GROUP_MIN (512 * KIB)
 /* What the groups replace is swept after this many packs of them. */
 #define PACKS_BETWEEN_SWEEPS 4
 
@@ -105,18 +107,21 @@ static int try_strong_level(struct grouping *grouping)
     return 0;
 }
 
-static int try_raw_literals(struct grouping *grouping)
+static int try_lz4(struct grouping *grouping)
 {
-    if (!grouping->payload.size || !backoff_allows(&grouping->raw_literals))
+    struct group *group = &grouping->group;
+    size_t zstd = grouping->payload.size;
+    if (!zstd || group->data.size < LZ4_GROUP_MIN || !backoff_allows(&grouping->lz4))
         return 0;
-    grouping->compressor.raw_literals = true;
-    TRY(compress_at(grouping, (int)least(grouping->level, QUICK_LEVEL), &grouping->trial));
-    size_t size = grouping->trial.size;
-    bool cheap = size && grouping->payload.size > size - size / HUFFMAN_GAIN;
-    backoff_report(&grouping->raw_literals, cheap);
-    grouping->compressor.raw_literals = cheap;
-    if (cheap)
-        bytes_swap(&grouping->payload, &grouping->trial);
+    size_t most = least(zstd + zstd / LZ4_LOSS, group->data.size);
+    int error = codec_lz4_dense(bytes_view(&group->data), most, &grouping->trial);
+    backoff_report(&grouping->lz4, !error);
+    if (error)
+        return error == -E2BIG ? 0 : error;
+    bytes_swap(&grouping->payload, &grouping->trial);
+    grouping->codec = CODEC_LZ4;
+    bytes_rewind(&group->bases, 0);
+    bytes_rewind(&group->dictionary, 0);
     return 0;
 }
 
@@ -127,14 +132,14 @@ static int compress(void *context)
     bool for_speed = !(grouping->group.cost & (GROUP_HISTORY | GROUP_THOROUGH)) &&
                      !(grouping->type & RECORD_NODES);
     grouping->compressor.fewer_matches = for_speed;
-    grouping->compressor.raw_literals = false;
+    grouping->codec = CODEC_ZSTD;
     TRY(compress_at(grouping, (int)least(grouping->level, QUICK_LEVEL), &grouping->payload));
     size_t raw = grouping->group.data.size;
     if (for_speed && grouping->payload.size > raw - raw / CURRENT_GAIN)
         bytes_rewind(&grouping->payload, 0);
-    if (for_speed)
-        TRY(try_raw_literals(grouping));
-    return grouping->level > QUICK_LEVEL ? try_strong_level(grouping) : 0;
+    if (grouping->level > QUICK_LEVEL)
+        TRY(try_strong_level(grouping));
+    return for_speed ? try_lz4(grouping) : 0;
 }
 
 static int sweep(struct grouping *grouping)
@@ -181,7 +186,7 @@ static int append(struct grouping *grouping)
     if (mostly_copies && !(type & RECORD_NODES) && !(group->cost & GROUP_THOROUGH))
         type |= RECORD_SKETCHED;
     AUTO_BYTES struct bytes encoded = {0};
-    TRY(group_frame(group, type, bytes_view(&grouping->payload), &encoded));
+    TRY(group_frame(group, type, grouping->codec, bytes_view(&grouping->payload), &encoded));
     TRY(make_room(grouping, encoded.size));
     TRY(blobs_append_record(blobs, &encoded));
     /* Or a game's next commit would have to sync it. */

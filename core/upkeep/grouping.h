@@ -23,8 +23,9 @@ struct grouping {
     size_t reached_count;
     size_t copied; /* bytes of the members that are current, in a group of history */
     struct compressor compressor;
-    struct backoff strong_level, raw_literals;
+    struct backoff strong_level, lz4;
     struct bytes payload, trial;
+    enum codec codec; /* of the payload */
     uint64_t unswept; /* bytes written since the last sweep */
 };
 

@@ -9,6 +9,7 @@
 #include "core/live/parts.h"
 #include "core/upkeep/layout.h"
 #include "core/upkeep/shrink.h"
+#include "tests/core/support/packed_saves.h"
 
 #define AREA_MAX (8 * MIB)
 #define RECORD 400
@@ -149,6 +150,27 @@ TEST(areas_made_of_the_same_templates_are_each_quick_to_read)
         OK(path_write(bench.store, path, (struct view){all.data + i * 1000000, 1000000}));
     reclaim(bench.store, false);
     assert_in_range(cost_of_reading(&bench, "w/e"), 1000000, 2 * MIB + MIB / 8);
+}
+
+TEST(a_large_area_is_left_in_lz4_only_where_zstd_would_gain_little)
+{
+    BENCH(0);
+    struct view templates = make_version(MIB, 0, 1);
+    OK(path_write(bench.store, "w/templates", templates));
+    reclaim(bench.store, false);
+    size_t fewest_chunks = MIB / (32 * KIB);
+    assert_in_range(count_blobs_of_type(bench.store, CODEC_LZ4), fewest_chunks, SIZE_MAX);
+    assert_in_range(sim_disk_size(bench.disk), MIB / 4, MIB / 3);
+    assert_in_range(cost_of_reading(&bench, "w/templates"), templates.size, MIB + MIB / 16);
+    assert_holds(bench.store, "w/templates", templates);
+
+    /* Sixteen letters take four bits each, which only zstd makes use of. */
+    fill_noise(area, MIB, 1);
+    for (size_t i = 0; i < MIB; i++)
+        area[i] = 'a' + area[i] % 16;
+    OK(path_write(bench.store, "w/letters", (struct view){area, MIB}));
+    reclaim(bench.store, false);
+    assert_in_range(sim_disk_size(bench.disk), MIB / 4 + MIB / 2, MIB / 3 + MIB * 9 / 16);
 }
 
 TEST(noise_is_left_where_it_is_and_its_edited_copy_stays_small)
@@ -397,6 +419,7 @@ int main(void)
         cmocka_unit_test(shrunk_after_each_save_a_store_is_as_small_as_one_compacted_once),
         cmocka_unit_test(the_work_follows_the_change_and_not_the_size_of_the_store),
         cmocka_unit_test(areas_made_of_the_same_templates_are_each_quick_to_read),
+        cmocka_unit_test(a_large_area_is_left_in_lz4_only_where_zstd_would_gain_little),
         cmocka_unit_test(noise_is_left_where_it_is_and_its_edited_copy_stays_small),
         cmocka_unit_test(a_loaded_checkpoint_is_made_quick_to_read_again),
         cmocka_unit_test(the_setting_turns_it_off_but_not_a_compaction_that_is_asked_for),
