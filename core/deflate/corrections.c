@@ -1,6 +1,7 @@
 #include "core/deflate/corrections.h"
 
-#include "core/deflate/bits.h"
+#include <string.h>
+
 #include "core/deflate/huffman.h"
 
 #define NONSENSE ((struct token){0})

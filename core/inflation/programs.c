@@ -1,7 +1,5 @@
 #include "core/inflation/programs.h"
 
-#include <string.h>
-
 #include "core/blobs/program.h"
 
 /* Each read of a member parses the whole program, so a record must not grow large. But a segment

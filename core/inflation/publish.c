@@ -2,7 +2,6 @@
 
 #include "core/blobs/derived.h"
 #include "core/index/chunker.h"
-#include "core/live/parts.h"
 
 /* Chunks that are deflated between two reports. */
 #define FAST_STEP ((size_t)16)

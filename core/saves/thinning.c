@@ -1,8 +1,5 @@
 #include "core/saves/thinning.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "core/history/retention.h"
 #include "core/history/times.h"
 #include "core/saves/states.h"

@@ -2,7 +2,6 @@
 #include "tests/core/support/unit.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "core/history/retention.h"
 #include "core/live/live.h"

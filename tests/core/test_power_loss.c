@@ -2,8 +2,6 @@
  * cuts to make, and SEED=N replays one workload. */
 #include "tests/core/support/unit.h"
 
-#include <stdio.h>
-
 #include "tests/core/support/workload.h"
 
 #define STEPS 150

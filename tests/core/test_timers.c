@@ -2,7 +2,6 @@
 #include "tests/core/support/unit.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 /* Calls the store as a daemon would, each time that it asked to be. */
 static void pass(struct bench *bench, int64_t time)

@@ -1,7 +1,6 @@
 #include "tests/core/support/sim_remote.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "tests/core/support/chance.h"
 #include "tests/core/support/paths.h"
