@@ -1,5 +1,5 @@
 /* A store of format 1, as a release wrote it, must read the same in every later one. Never change
- * tests/core/golden/1: a new format gets a directory of its own, made with GOLDEN=DIRECTORY. */
+ * tests/core/golden/1: a new format gets a directory of its own, as in test_golden_2.c. */
 #include "tests/core/support/unit.h"
 
 #include <fnmatch.h>
@@ -8,33 +8,13 @@
 
 #include "core/live/state.h"
 #include "core/packs/pack_file.h"
+#include "tests/core/support/golden.h"
 #include "tests/core/support/inventory.h"
-#include "tests/core/support/sampler.h"
-
-#define GOLDEN_DIRECTORY "tests/core/golden/1"
-#define INVENTORY "inventory.txt"
-#define BULK 140
-
-struct copying {
-    struct disk *from;
-    struct sim_disk *to;
-};
-
-static int copy_file(void *context, const char *name)
-{
-    struct copying *copying = context;
-    AUTO_BYTES struct bytes contents = {0};
-    TRY(disk_read_file(copying->from, name, MIB, &contents));
-    sim_disk_put(copying->to, name, bytes_view(&contents));
-    return 0;
-}
 
 static void load_golden(struct bench *bench)
 {
-    struct copying copying = {.to = bench->disk = sim_disk_new()};
-    OK(disk_open_directory(GOLDEN_DIRECTORY, true, &copying.from, NULL));
-    OK(copying.from->list(copying.from, copy_file, &copying));
-    copying.from->destroy(copying.from);
+    bench->disk = sim_disk_new();
+    OK(golden_load(GOLDEN_STORE_1, bench->disk));
 }
 
 /* The one thing that reads otherwise than it did: a checkpoint's own directory now has the time
@@ -60,7 +40,7 @@ static void assert_reads_as_released(struct bench *bench)
     AUTO_BYTES struct bytes lines = {0};
     bench_open(bench);
     assert_int_equal(inventory_take(bench->store, SIZE_MAX, &lines), 0);
-    struct bytes *expected = sim_disk_file(bench->disk, INVENTORY);
+    struct bytes *expected = sim_disk_file(bench->disk, GOLDEN_INVENTORY);
     blank_checkpoint_mtimes(&lines);
     blank_checkpoint_mtimes(expected);
     assert_int_equal(lines.size, expected->size);
@@ -169,32 +149,8 @@ TEST(so_is_one_that_has_only_its_log)
     assert_int_equal(sim_disk_size(bench.disk), size);
 }
 
-static int write_golden(const char *directory)
-{
-    AUTO(bench_free) struct bench bench = {.disk = sim_disk_new()};
-    AUTO_BYTES struct bytes lines = {0};
-    struct disk *real;
-    TRY(sampler_make(bench.disk, NULL, BULK));
-    TRY(store_open_on(&bench.disk->disk, &(struct store_options){.read_only = true}, &bench.store,
-                      NULL));
-    TRY(inventory_take(bench.store, SIZE_MAX, &lines));
-    sim_disk_put(bench.disk, INVENTORY, bytes_view(&lines));
-    TRY(disk_open_directory(directory, false, &real, NULL));
-    int error = 0;
-    for (size_t i = 0; !error && i < sim_disk_count(bench.disk); i++) {
-        const char *name = sim_disk_name(bench.disk, i);
-        error = disk_replace_file(real, name, bytes_view(sim_disk_file(bench.disk, name)),
-                                  SYNC_CATALOG);
-    }
-    real->destroy(real);
-    return error;
-}
-
 int main(void)
 {
-    const char *directory = getenv("GOLDEN");
-    if (directory)
-        return write_golden(directory) != 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_golden_store_reads_whole_and_takes_changes),
         cmocka_unit_test(its_packs_alone_are_enough),

@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/catalog/settings.h"
+#include "core/live/live.h"
+
 struct inventory {
     struct store *store;
     size_t left;
@@ -109,4 +112,58 @@ int inventory_take(struct store *store, size_t most, struct bytes *lines)
         add(&inventory, "setting %d is %" PRIu64, setting, setting_get(store, NULL, setting));
     visit(&inventory, "");
     return inventory.unreadable;
+}
+
+static void add_checkpoint(struct inventory *inventory, const struct checkpoint *checkpoint)
+{
+    add(inventory,
+        "  checkpoint %s, tree %" PRIu32 ", kind %d, sequence %" PRId64 ", at %" PRId64
+        ", spared at %" PRId64 ", dropped at %" PRId64 ", root %016" PRIx64,
+        checkpoint->name, checkpoint->tree, checkpoint->kind, checkpoint->sequence,
+        checkpoint->time, checkpoint->spared_at, checkpoint->dropped_at,
+        checkpoint->root.content.ref.key);
+}
+
+/* A byte that is not printable, or is a backslash, is written as \xNN. */
+static void add_property(struct inventory *inventory, struct view key, struct view value)
+{
+    AUTO_BYTES struct bytes text = {0};
+    for (size_t i = 0; i < value.size; i++) {
+        uint8_t byte = value.data[i];
+        bool is_plain = byte >= ' ' && byte <= '~' && byte != '\\';
+        char spelled[8];
+        snprintf(spelled, sizeof spelled, is_plain ? "%c" : "\\x%02x", byte);
+        bytes_put(&text, spelled, strlen(spelled));
+    }
+    add(inventory, "  property %.*s = %.*s", (int)key.size, (const char *)key.data, (int)text.size,
+        (const char *)text.data);
+}
+
+static void add_save(struct inventory *inventory, const struct catalog *catalog,
+                     const struct save *save)
+{
+    add(inventory, "tree %" PRIu32 " '%s', at %" PRId64 ", removed %d, removing %d", save->tree,
+        save->name, save->time, save->removed, save->removing);
+    for (enum setting setting = 0; setting <= SETTING_PUSH_INTERVAL; setting++)
+        add(inventory, "  setting %d is %" PRIu64 ", set %d", setting,
+            catalog_setting(catalog, save, setting),
+            catalog_setting_is_set(catalog, save, setting));
+    struct reader properties = reader_of(bytes_view(&save->properties));
+    for (struct view key, value; properties_next(&properties, &key, &value);)
+        add_property(inventory, key, value);
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        add_checkpoint(inventory, checkpoint_of(save, i));
+    for (size_t i = 0; i < dropped_count(save); i++)
+        add_checkpoint(inventory, dropped_of(save, i));
+    add(inventory, "  last state %016" PRIx64 ", digest %" PRId64, save_last_state(save),
+        save->synced_digest);
+}
+
+void inventory_take_catalog(struct store *store, struct bytes *lines)
+{
+    struct inventory inventory = {.store = store, .lines = lines};
+    STORE_LOCKED(store);
+    const struct catalog *catalog = live_catalog(store);
+    for (size_t i = 0; i < catalog_save_count(catalog); i++)
+        add_save(&inventory, catalog, catalog_save(catalog, i));
 }

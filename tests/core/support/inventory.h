@@ -8,4 +8,8 @@
  * how many could not be read. */
 int inventory_take(struct store *store, size_t most, struct bytes *lines);
 
+/* What the catalog has beyond that: every setting and property, each save's last state, and all the
+ * times of its checkpoints, dropped ones too. */
+void inventory_take_catalog(struct store *store, struct bytes *lines);
+
 #endif
