@@ -88,8 +88,7 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     size_t limit = options->pack_limit ? options->pack_limit : choose_pack_limit(disk);
-    health_init(&store->health, pass_warning, store);
-    store->health.inform = pass_information;
+    health_init(&store->health, pass_warning, pass_information, store);
     reserve_init(&store->reserve, disk, limit + limit / 4);
     packs_init(&store->packs, disk, &store->health, &store->reserve, limit);
     store->journal.packs = &store->packs;

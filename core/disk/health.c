@@ -9,9 +9,10 @@
 #define FINDINGS_MAX 10000
 #define FINDINGS_PER_FILE 8
 
-void health_init(struct health *health, void (*warn)(void *, const char *), void *context)
+void health_init(struct health *health, health_listener *warn, health_listener *inform,
+                 void *context)
 {
-    *health = (struct health){.warn = warn, .context = context};
+    *health = (struct health){.warn = warn, .inform = inform, .context = context};
     pthread_mutex_init(&health->lock, NULL);
 }
 
@@ -50,25 +51,14 @@ bool health_is_stopped(struct health *health, struct fault *why)
     return true;
 }
 
-void health_warn(struct health *health, const char *format, ...)
+void health_tell(struct health *health, health_listener *listener, const char *format, ...)
 {
     struct fault message;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message.text, sizeof message.text, format, arguments);
     va_end(arguments);
-    health->warn(health->context, message.text);
-}
-
-void health_inform(struct health *health, const char *format, ...)
-{
-    struct fault message;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message.text, sizeof message.text, format, arguments);
-    va_end(arguments);
-    if (health->inform)
-        health->inform(health->context, message.text);
+    listener(health->context, message.text);
 }
 
 void health_note(struct health *health, const char *file, const char *format, ...)

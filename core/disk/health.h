@@ -11,9 +11,10 @@
 #include "core/base/bytes.h"
 #include "core/base/fault.h"
 
+typedef void health_listener(void *context, const char *message);
+
 struct health {
-    void (*warn)(void *context, const char *message);
-    void (*inform)(void *context, const char *message); /* may be NULL */
+    health_listener *warn, *inform;
     void *context;
     atomic_bool stopped;
     pthread_mutex_t lock;  /* innermost */
@@ -21,13 +22,14 @@ struct health {
     struct bytes findings; /* lock; struct finding */
 };
 
-/* Damage that opening the store came upon and worked around. */
+/* Damage that the store has come upon since it was opened. */
 struct finding {
     char file[24];
     char problem[160];
 };
 
-void health_init(struct health *health, void (*warn)(void *, const char *), void *context);
+void health_init(struct health *health, health_listener *warn, health_listener *inform,
+                 void *context);
 void health_destroy(struct health *health);
 
 void health_record_stop(struct health *health, const char *action, const char *file, int error);
@@ -42,12 +44,13 @@ static inline int health_stop(struct health *health, const char *action, const c
 /* Whether writing has stopped, and if so why. */
 bool health_is_stopped(struct health *health, struct fault *why);
 
-/* Tells whoever listens, and remembers nothing. */
-void health_warn(struct health *health, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-/* The same, of something that is no fault. */
-void health_inform(struct health *health, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void health_tell(struct health *health, health_listener *listener, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* These tell whoever listens, of a fault or of something that is none, and remember nothing. */
+#define health_warn(health, ...) health_tell(health, (health)->warn, __VA_ARGS__)
+#define health_inform(health, ...) health_tell(health, (health)->inform, __VA_ARGS__)
+
+/* Warns, and remembers a finding. */
 void health_note(struct health *health, const char *file, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Unless the file has a finding already. */
