@@ -64,8 +64,9 @@ void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *f
     LOCKED(&server->lock);
     size = least(size, answers->size);
     fuse_reply_buf(request, (const char *)answers->data, size);
+    answers->size -= size;
     if (size)
-        memmove(answers->data, answers->data + size, answers->size -= size);
+        memmove(answers->data, answers->data + size, answers->size);
 }
 
 static int run_line(fuse_req_t request, const char *path, const char *line,
@@ -100,12 +101,16 @@ void control_file_write(fuse_req_t request, struct node *node, struct view data,
     struct server *server = server_of(request);
     AUTO_FREE char *path = NULL;
     AUTO_FREE char *text = strndup((const char *)data.data, data.size);
-    int error = !loop_step_aside(server->loop) ? -ESHUTDOWN
-                : !text                        ? -ENOMEM
-                                               : node_path(server->store, node, &path);
-    for (char *rest = text, *line; !error && (line = strsep(&rest, "\r\n"));)
+    int error = text ? 0 : -ENOMEM;
+    if (!loop_step_aside(server->loop))
+        error = -ESHUTDOWN;
+    if (!error)
+        error = node_path(server->store, node, &path);
+    for (char *rest = text; rest && !error;) {
+        const char *line = strsep(&rest, "\r\n");
         if (line[strspn(line, " \t")])
             error = run_line(request, path, line, pointer_of(file->fh));
+    }
     if (error)
         reply_status(request, error);
     else

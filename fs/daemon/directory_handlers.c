@@ -79,8 +79,10 @@ static bool add_to_page(void *context, const struct listed *listed)
                                                  (off_t)listed->next)
                         : fuse_add_direntry(page->request, at, room, listed->name, &entry.attr,
                                             (off_t)listed->next);
-    page->used += needed <= room ? needed : 0;
-    return needed <= room;
+    if (needed > room)
+        return false;
+    page->used += needed;
+    return true;
 }
 
 static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,

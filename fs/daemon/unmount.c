@@ -17,13 +17,16 @@
 static int detach(const char *directory, bool lazily, struct fault *fault)
 {
     if (geteuid() == 0) {
-        int error =
-            umount2(directory, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) < 0 ? -errno : 0;
-        return error ? fail(fault, error, "cannot unmount %s: %s", directory, strerror(-error)) : 0;
+        if (umount2(directory, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0)
+            return 0;
+        int error = -errno;
+        return fail(fault, error, "cannot unmount %s: %s", directory, strerror(-error));
     }
     int status = process_run(
         (const char *[]){"fusermount3", lazily ? "-uz" : "-u", "--", directory, NULL}, fault);
-    return status <= 0 ? status : strstr(fault->text, strerror(EBUSY)) ? -EBUSY : -EPERM;
+    if (status <= 0)
+        return status;
+    return strstr(fault->text, strerror(EBUSY)) ? -EBUSY : -EPERM;
 }
 
 static int detach_when_idle(const char *directory, struct fault *fault)
