@@ -4,6 +4,8 @@
 /* At rest it holds this beyond the floor, so that a small save does not have to resize it. */
 #define READY_MAX (256 * KIB)
 
+static _Thread_local bool has_promise;
+
 /* The lock is held. */
 static int resize(struct reserve *reserve, uint64_t size)
 {
@@ -49,8 +51,24 @@ int reserve_cover(struct reserve *reserve, uint64_t unwritten)
     int error = resize(reserve, needed + ahead);
     if (error)
         error = resize(reserve, needed);
+    if (error == -ENOSPC && has_promise && reserve->held >= unwritten)
+        return 0;
     /* The commit that follows finds the same, and stops the store with the reason. */
     return error == -EREMOVED ? 0 : error;
+}
+
+void reserve_set_promise(bool promised)
+{
+    has_promise = promised;
+}
+
+bool reserve_is_tight(struct reserve *reserve, uint64_t size)
+{
+    struct statvfs space;
+    if (reserve->disk->space(reserve->disk, &space) < 0)
+        return true;
+    uint64_t drawn = reserve->floor - least(reserve->floor, reserve->held);
+    return (uint64_t)space.f_bavail * space.f_frsize < drawn + size;
 }
 
 bool reserve_draw(struct reserve *reserve, uint64_t size)

@@ -24,6 +24,12 @@ void reserve_destroy(struct reserve *reserve);
 
 /* -ENOSPC unless the reserve holds the floor and this many bytes. */
 int reserve_cover(struct reserve *reserve, uint64_t unwritten);
+/* A change looks for room first, where it can still wait for a reclaim, and is admitted later. In
+ * between, a sweep may borrow that room for its copies. So while the calling thread has a promise,
+ * the floor may stand in for it: reserve_cover then insists only on the unwritten bytes. */
+void reserve_set_promise(bool promised);
+/* Whether the disk lacks this much free space beside a whole floor. It resizes nothing. */
+bool reserve_is_tight(struct reserve *reserve, uint64_t size);
 /* Gives about this much back to the disk; false when there is nothing left to give. */
 bool reserve_draw(struct reserve *reserve, uint64_t size);
 /* Returns to just over the floor, from above or below. Where growing is costly it keeps more. */

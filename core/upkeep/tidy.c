@@ -110,7 +110,10 @@ enum pressure store_pressure(struct store *store, size_t size)
 {
     struct tidy_facts facts;
     struct tidy_notes notes;
-    switch (pressure_note_write(store, size, &facts, &notes)) {
+    reserve_set_promise(false);
+    enum room room = pressure_note_write(store, size, &facts, &notes);
+    reserve_set_promise(room != ROOM_LACKING);
+    switch (room) {
     case ROOM_LACKING:
         return tidy_may_find_room(&facts, &notes) ? PRESSURE_FULL : PRESSURE_NONE;
     case ROOM_WORTH_A_LOOK:
@@ -140,8 +143,10 @@ int store_make_room(struct store *store, size_t size, struct progress *progress,
                     store_disk(store)->path);
     /* The job that this waited for may have made the room, or found none. */
     int error = 0;
-    if (store_pressure(store, size) == PRESSURE_FULL)
+    if (store_pressure(store, size) == PRESSURE_FULL) {
         error = run(store, greatest(size, 1), progress, reclaimed, fault);
+        reserve_set_promise(pressure_has_room(store, size));
+    }
     pthread_mutex_unlock(store_job(store));
     return error;
 }

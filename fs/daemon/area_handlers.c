@@ -76,7 +76,7 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     struct making making = making_for(request, mode);
     struct found found;
     struct handle *handle;
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     int error = area_create(server->store, directory, name, &making, file->flags, &found, &handle);
     if (error) {
         reply_status(request, error);
@@ -130,7 +130,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         control_file_write(request, node_of(server, number), data, file);
         return;
     }
-    room_prepare(server, size);
+    PREPARE_ROOM(server, size);
     area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
     if (outcome < 0 && file->writepage)
@@ -167,7 +167,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
                          off_t length, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     reply_status(request,
                  is_control(server, number)
                      ? -EINVAL
@@ -192,7 +192,7 @@ static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset,
                     struct fuse_file_info *to_file, size_t length, int flags)
 {
     struct server *server = server_of(request);
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     ssize_t copied = flags || is_control(server, from) || is_control(server, to)
                          ? -EINVAL
                          : area_copy(server->store, pointer_of(from_file->fh), from_offset,

@@ -39,7 +39,8 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
     struct node *node = node_of(server, number);
     unsigned fields = 0;
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        fields |= which & meanings[i].flag ? meanings[i].field : 0;
+        if (which & meanings[i].flag)
+            fields |= meanings[i].field;
     if (node_kind(node) == NODE_CONTROL && fields & CHANGE_SIZE) {
         on_getattr(request, number, file);
         return;
@@ -49,7 +50,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
     if (which & FUSE_SET_ATTR_MTIME_NOW)
         wanted->st_mtim.tv_nsec = UTIME_NOW;
     struct stat status;
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     int error = node_change(server->store, node, fields, wanted, &status);
     if (fields & CHANGE_SIZE)
         order_after_prefetch(server, node);
@@ -80,8 +81,10 @@ static void on_statfs(fuse_req_t request, fuse_ino_t number)
 
 static void reply_value(fuse_req_t request, int error, const struct bytes *value, size_t room)
 {
-    if (error || (room && value->size > room))
-        reply_status(request, error ? error : -ERANGE);
+    if (error)
+        reply_status(request, error);
+    else if (room && value->size > room)
+        reply_status(request, -ERANGE);
     else if (!room)
         fuse_reply_xattr(request, value->size);
     else
@@ -101,10 +104,13 @@ static int get_own_xattr(struct server *server, struct node *node, const char *n
         return strchr(path, '/') ? -ENODATA : area_cache_player(&server->cache, path, value);
     struct interest interest = area_cache_interest(&server->cache, path, &(bool){false});
     const char *key = name + strlen(OWN_XATTR_PREFIX);
-    const double *figure = strcmp(key, "juice") == 0        ? &interest.juice
-                           : strcmp(key, "engagement") == 0 ? &interest.engagement
-                           : strcmp(key, "recency") == 0    ? &interest.recency
-                                                            : NULL;
+    const double *figure = NULL;
+    if (strcmp(key, "juice") == 0)
+        figure = &interest.juice;
+    else if (strcmp(key, "engagement") == 0)
+        figure = &interest.engagement;
+    else if (strcmp(key, "recency") == 0)
+        figure = &interest.recency;
     if (!figure || !S_ISREG(status.st_mode))
         return -ENODATA;
     char text[64];
@@ -118,10 +124,9 @@ static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name,
     struct node *node = node_of(server, number);
     AUTO_BYTES struct bytes value = {0};
     bool own = has_prefix(name, OWN_XATTR_PREFIX) && strcmp(name, VERSION_XATTR) != 0;
-    reply_value(request,
-                own ? get_own_xattr(server, node, name, &value)
-                    : node_get_xattr(server->store, node, name, &value),
-                &value, room);
+    int error = own ? get_own_xattr(server, node, name, &value)
+                    : node_get_xattr(server->store, node, name, &value);
+    reply_value(request, error, &value, room);
     if (own)
         task_wake(&server->prefetcher);
 }
@@ -141,7 +146,9 @@ static int name_player(struct server *server, struct node *node, const char *val
     TRY(node_path(server->store, node, &save));
     if (node_kind(node) != NODE_LIVE || strchr(save, '/'))
         return -EPERM;
-    AUTO_FREE char *within = strndup(size ? value : "", size - (size && value[size - 1] == '\n'));
+    if (size && value[size - 1] == '\n')
+        size--;
+    AUTO_FREE char *within = strndup(size ? value : "", size);
     char area[PATH_MAX] = "";
     TRY(within ? target_join(area, save, NULL) : -ENOMEM);
     if (target_join(area, within, NULL) < 0)
@@ -161,7 +168,7 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
         reply_status(request, error == -ENODATA ? 0 : error);
         return;
     }
-    room_prepare(server, size);
+    PREPARE_ROOM(server, size);
     reply_status(request, node_set_xattr(server->store, node, name,
                                          (struct view){(const uint8_t *)value, size}, flags));
 }

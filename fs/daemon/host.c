@@ -35,7 +35,7 @@ static void drain_mappings(struct operation_host *host, const char *save)
 {
     mappings_drain(SERVER_OF(host, host), save);
     /* A checkpoint may follow, and needs room too. */
-    room_prepare(SERVER_OF(host, host), 0);
+    PREPARE_ROOM(SERVER_OF(host, host), 0);
 }
 
 static bool await_releases(struct operation_host *host, unsigned attempt)

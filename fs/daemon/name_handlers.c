@@ -41,7 +41,7 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *name,
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     reply_found(request, directory, node_make(server->store, directory, name, making, &found),
                 &found);
 }
@@ -54,9 +54,9 @@ static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mo
     make(request, parent, name, &making);
 }
 
-/* The checkpoints's mode lets the kernel admit others than the owner, who alone may change history.
- */
-static bool may_change_shelf(fuse_req_t request, struct node *checkpoints)
+/* Only the owner may change history, though the directory's mode lets the kernel admit others.
+ * Answers the request if it is refused. */
+static bool may_change_history(fuse_req_t request, struct node *checkpoints)
 {
     struct operation_context context = context_for(request);
     struct stat status;
@@ -73,7 +73,7 @@ static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mo
     struct node *directory = node_of(server, parent);
     if (node_kind(directory) == NODE_CHECKPOINTS) {
         AUTO_FREE char *path = NULL;
-        if (!may_change_shelf(request, directory))
+        if (!may_change_history(request, directory))
             return;
         if (loop_step_aside(server->loop) && node_path(server->store, directory, &path) == 0)
             mappings_drain(server, strtok_r(path, "/", &(char *){NULL}));
@@ -94,7 +94,7 @@ static void on_link(fuse_req_t request, fuse_ino_t source, fuse_ino_t parent, co
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     reply_found(request, directory,
                 node_link(server->store, node_of(server, source), directory, name, &found), &found);
 }
@@ -111,7 +111,7 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     if (node_kind(directory) == NODE_CHECKPOINTS) {
-        if (!may_change_shelf(request, directory))
+        if (!may_change_history(request, directory))
             return;
         loop_step_aside(server->loop);
     }
@@ -122,7 +122,7 @@ static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fus
                       const char *new_name, unsigned flags)
 {
     struct server *server = server_of(request);
-    room_prepare(server, 0);
+    PREPARE_ROOM(server, 0);
     reply_status(request, node_rename(server->store, node_of(server, from), name,
                                       node_of(server, to), new_name, flags));
 }

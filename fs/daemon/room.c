@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/disk/reserve.h"
 #include "core/upkeep.h"
 
 /* A writer that outruns the tidy pauses for at most this long at a time. */
@@ -72,4 +73,10 @@ void room_prepare(struct server *server, size_t size)
         let_tidy_catch_up(server);
     if (pressure == PRESSURE_FULL && loop_step_aside(server->loop))
         make_room(server, size);
+}
+
+void room_end_promise(struct server **server)
+{
+    (void)server;
+    reserve_set_promise(false);
 }

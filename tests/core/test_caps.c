@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/live/parts.h"
+
 #define AREA_MAX (4 * MIB)
 
 static uint8_t area[AREA_MAX];
@@ -355,9 +357,34 @@ TEST(a_store_that_never_rests_and_has_no_cap_keeps_few_orphans)
     assert_in_range(never_rest(&bench, 40, 2 * MIB, false), 16 * MIB, 40 * MIB);
 }
 
+static int (*reserve_freely)(struct disk *, uint64_t);
+static uint64_t reserve_limit;
+
+static int reserve_within_limit(struct disk *disk, uint64_t size)
+{
+    return size > reserve_limit ? -ENOSPC : reserve_freely(disk, size);
+}
+
+TEST(a_write_that_has_found_room_is_not_refused_because_a_sweep_borrows_it)
+{
+    BENCH(0);
+    struct reserve *reserve = store_reserve(bench.store);
+    struct view data = {area, 8 * KIB};
+    assert_int_not_equal(store_pressure(bench.store, data.size), PRESSURE_FULL);
+    assert_true(reserve_draw(reserve, reserve->floor / 2));
+    reserve_freely = bench.disk->disk.reserve;
+    bench.disk->disk.reserve = reserve_within_limit;
+    reserve_limit = reserve->held;
+    OK(path_write(bench.store, "w/promised", data));
+
+    assert_int_equal(store_pressure(bench.store, data.size), PRESSURE_FULL);
+    FAILS(path_write(bench.store, "w/next", data), ENOSPC);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_write_that_has_found_room_is_not_refused_because_a_sweep_borrows_it),
         cmocka_unit_test(a_cap_a_tenth_under_a_compacted_store_takes_about_a_tenth),
         cmocka_unit_test(a_removed_save_goes_before_another_games_history),
         cmocka_unit_test(orphans_go_before_anything_that_could_be_wanted),
