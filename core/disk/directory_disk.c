@@ -67,8 +67,7 @@ static int open_file(struct disk *disk, const char *name, enum disk_mode mode)
                                 [DISK_UPDATE] = O_RDWR,
                                 [DISK_CREATE] = O_RDWR | O_CREAT | O_TRUNC};
     int file = directory_open_file(directory_disk_of(disk), name, flags[mode]);
-    /* Linux marks such pages clean. This drops them, and keeps those that are still to be written.
-     */
+    /* This drops the clean pages, and keeps those that are still to be written. */
     if (file >= 0 && mode == DISK_READ_AFRESH)
         posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
     return file;
@@ -80,29 +79,51 @@ static void close_file(struct disk *disk, int file)
     close(file);
 }
 
+static ssize_t read_fully(int file, void *buffer, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(file, (char *)buffer + done, size - done, (off_t)(offset + done)));
+        if (got < 0)
+            return errno == ENOMEM ? -ENOMEM : -EIO;
+        if (got == 0)
+            break;
+        done += got;
+    }
+    return (ssize_t)done;
+}
+
 static ssize_t read_file(struct disk *disk, int file, void *buffer, size_t size, uint64_t offset)
 {
     (void)disk;
-    size_t done = 0;
-    while (done < size) {
-        ssize_t got = pread(file, (char *)buffer + done, size - done, (off_t)(offset + done));
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return errno == ENOMEM ? -ENOMEM : -EIO;
-        done += got > 0 ? got : 0;
-    }
-    return (ssize_t)done;
+    ssize_t got = read_fully(file, buffer, size, offset);
+    if (got != -EIO)
+        return got;
+    /* The kernel reads ahead in units of many pages, and one bad sector fails its whole unit, which
+     * can be more than parity restores. From here on it reads this file a page at a time. */
+    posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM);
+    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    return read_fully(file, buffer, size, offset);
+}
+
+/* No write leaves a hole. If one would, an older copy of the file has been put in its place. */
+static int require_length(int file, uint64_t length)
+{
+    off_t end = lseek(file, 0, SEEK_END);
+    TRY(result_of_call(end));
+    return (uint64_t)end < length ? -EREMOVED : 0;
 }
 
 static int write_file(struct disk *disk, int file, struct view data, uint64_t offset)
 {
     (void)disk;
+    TRY(require_length(file, offset));
     for (size_t done = 0; done < data.size;) {
-        ssize_t put = pwrite(file, data.data + done, data.size - done, (off_t)(offset + done));
-        if (put < 0 && errno != EINTR)
-            return result_of_call(put);
-        done += put > 0 ? put : 0;
+        ssize_t put = TEMP_FAILURE_RETRY(
+            pwrite(file, data.data + done, data.size - done, (off_t)(offset + done)));
+        TRY(result_of_call(put));
+        done += put;
     }
     /* Only a hint, so that the sync that follows has less to wait for. */
     if (data.size >= EARLY_WRITEBACK)

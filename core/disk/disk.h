@@ -18,7 +18,7 @@
 
 enum disk_mode {
     DISK_READ,
-    DISK_READ_AFRESH, /* without what a failed sync left in the kernel's cache and nowhere else */
+    DISK_READ_AFRESH, /* from the device: the kernel's cache can hide rot, or a failed sync */
     DISK_UPDATE,
     DISK_CREATE /* makes the file, or empties it */
 };
@@ -52,7 +52,8 @@ struct disk {
     void (*close)(struct disk *disk, int file);
     /* Returns the bytes read, fewer only at the end of the file. */
     ssize_t (*read)(struct disk *disk, int file, void *buffer, size_t size, uint64_t offset);
-    /* Writes all of it; after a failure any part may have been written. */
+    /* Writes all of it, from no further than the file's end. After a failure any part may have been
+     * written. */
     int (*write)(struct disk *disk, int file, struct view data, uint64_t offset);
     int (*size)(struct disk *disk, int file, uint64_t *size);
     int (*truncate)(struct disk *disk, int file, uint64_t size);
@@ -79,6 +80,9 @@ int disk_claim(struct disk *disk, bool read_only, struct fault *fault);
 
 /* Appends the whole file to `contents`; -EFBIG if it is longer than `most`. */
 int disk_read_file(struct disk *disk, const char *name, size_t most, struct bytes *contents);
+
+/* So that the next read of the file is from the device. */
+int disk_evict_file(struct disk *disk, const char *name);
 
 /* 0 for a file that has gone or cannot be opened. */
 int disk_measure_file(struct disk *disk, const char *name, uint64_t *size);

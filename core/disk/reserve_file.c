@@ -2,10 +2,14 @@
  *
  * btrfs frees an extent only when no file and no snapshot refers to any part of it. So there the
  * reserve is made of small extents, and lies in a subvolume of its own, which snapshots leave out.
+ * It also has no checksums, since btrfs lets no ordinary file share such a one's extents, as `cp`
+ * would have a copy do.
+ *
  * ext3 and exFAT have no fallocate, so the blocks are written. ZFS's fallocate allocates nothing.
  */
 #include <fcntl.h>
 #include <linux/btrfs.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -72,6 +76,9 @@ void reserve_file_locate(struct directory_disk *disk, bool read_only)
 
 static int allocate(struct directory_disk *disk, int file, uint64_t from, uint64_t to)
 {
+    /* Only an empty file takes the flag. Without it the reserve holds until it is copied. */
+    if (disk->is_btrfs && from == 0)
+        ioctl(file, FS_IOC_SETFLAGS, &(int){FS_NOCOW_FL});
     uint64_t step = disk->is_btrfs ? BTRFS_EXTENT : to - from;
     for (uint64_t at = from; at < to; at += step) {
         if (fallocate(file, 0, (off_t)at, (off_t)least(step, to - at)) == 0)

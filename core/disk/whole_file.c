@@ -47,6 +47,14 @@ int disk_replace_file(struct disk *disk, const char *name, struct view contents,
     return error;
 }
 
+int disk_evict_file(struct disk *disk, const char *name)
+{
+    int file = disk->open(disk, name, DISK_READ_AFRESH);
+    TRY(file);
+    disk->close(disk, file);
+    return 0;
+}
+
 int disk_measure_file(struct disk *disk, const char *name, uint64_t *size)
 {
     *size = 0;

@@ -22,6 +22,8 @@ int pack_index_write(struct packs *packs, uint32_t id, uint32_t size, struct vie
 /* Reads and verifies the index into `contents`; `size` is the pack's when it was sealed. */
 int pack_index_read(struct packs *packs, uint32_t id, struct bytes *contents, struct view *items,
                     uint32_t *size);
+/* Reads it from the device. Returns 1 if so, and 0 if it is sound or there is none. */
+int pack_index_is_damaged(struct packs *packs, uint32_t id);
 
 enum index_item_kind {
     INDEX_BLOB,  /* described by the item itself */

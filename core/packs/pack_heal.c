@@ -131,6 +131,13 @@ int pack_heal(struct packs *packs, uint32_t id)
     return exam.pack->patches.size > 0;
 }
 
+static int note_covered(const struct examination *exam, uint32_t size)
+{
+    LOCKED(&exam->packs->lock);
+    exam->pack->covered = size;
+    return 0;
+}
+
 static int write_parity(const struct examination *exam, uint32_t size)
 {
     struct disk *disk = exam->packs->disk;
@@ -141,9 +148,7 @@ static int write_parity(const struct examination *exam, uint32_t size)
         return -EIO;
     if (view_compare(bytes_view(&parity), bytes_view(&exam->parity)) != 0)
         TRY(disk_replace_file(disk, name.text, bytes_view(&parity), SYNC_SPARE));
-    LOCKED(&exam->packs->lock);
-    exam->pack->covered = size;
-    return 0;
+    return note_covered(exam, size);
 }
 
 /* Damage that the parity could not undo may be gone at the next read, and then it still helps. */
@@ -151,9 +156,7 @@ static int renew_parity(const struct examination *exam, uint32_t size)
 {
     if (exam->covered < size || !damaged_bytes(exam, size))
         return write_parity(exam, size);
-    LOCKED(&exam->packs->lock);
-    exam->pack->covered = size;
-    return 0;
+    return note_covered(exam, size);
 }
 
 int packs_protect(struct packs *packs, uint32_t id)
@@ -162,11 +165,8 @@ int packs_protect(struct packs *packs, uint32_t id)
     AUTO_EXAMINATION struct examination exam = {0};
     TRY(begin(&exam, packs, id));
     uint32_t size = durable_size(&exam);
-    if (!size || (exam.covered == size && exam.parity.size == parity_size(size))) {
-        LOCKED(&packs->lock);
-        exam.pack->covered = size;
-        return 0;
-    }
+    if (!size || (exam.covered == size && exam.parity.size == parity_size(size)))
+        return note_covered(&exam, size);
     TRY(read_and_restore(&exam, size));
     return renew_parity(&exam, size);
 }
@@ -184,22 +184,13 @@ int packs_protect_new(struct packs *packs)
     return 0;
 }
 
-/* So that the next read of it is from the device. */
-static int evict(struct disk *disk, const char *name)
-{
-    int file = disk->open(disk, name, DISK_READ_AFRESH);
-    TRY(file);
-    disk->close(disk, file);
-    return 0;
-}
-
 int packs_verify(struct packs *packs, uint32_t id, bool renew, struct pack_verdict *verdict)
 {
     LOCKED(&packs->parity_lock);
     AUTO_EXAMINATION struct examination exam = {0};
-    *verdict = (struct pack_verdict){.missing = evict(packs->disk, pack_name(id).text) == -ENOENT};
-    evict(packs->disk, pack_index_name(id).text);
-    evict(packs->disk, pack_parity_name(id).text);
+    bool missing = disk_evict_file(packs->disk, pack_name(id).text) == -ENOENT;
+    *verdict = (struct pack_verdict){.missing = missing};
+    disk_evict_file(packs->disk, pack_parity_name(id).text);
     TRY(begin(&exam, packs, id));
     uint32_t size = durable_size(&exam);
     TRY(read_and_restore(&exam, size));

@@ -8,12 +8,17 @@
 #define MAGIC_SIZE 8
 #define HAS_BASES 0x80
 
+static enum index_item_kind kind_of(const struct record *record)
+{
+    if (record->type & RECORD_COMMIT)
+        return INDEX_COMMIT;
+    return record->member_count > 1 ? INDEX_GROUP : INDEX_BLOB;
+}
+
 void pack_index_add(struct bytes *items, uint32_t *end, uint32_t offset,
                     const struct record *record)
 {
-    enum index_item_kind kind = record->type & RECORD_COMMIT ? INDEX_COMMIT
-                                : record->member_count > 1   ? INDEX_GROUP
-                                                             : INDEX_BLOB;
+    enum index_item_kind kind = kind_of(record);
     bytes_put_varint(items, (uint64_t)(offset - *end) << 2 | kind);
     bytes_put_varint(items, record->length);
     if (kind == INDEX_BLOB) {
@@ -89,4 +94,16 @@ int pack_index_read(struct packs *packs, uint32_t id, struct bytes *contents, st
     while (pack_index_next(&walk, &item))
         reader_require(&walk, item.blob.place.offset + item.blob.length <= *size);
     return reader_finish(&walk);
+}
+
+int pack_index_is_damaged(struct packs *packs, uint32_t id)
+{
+    AUTO_BYTES struct bytes contents = {0};
+    struct view items;
+    uint32_t size;
+    disk_evict_file(packs->disk, pack_index_name(id).text);
+    int error = pack_index_read(packs, id, &contents, &items, &size);
+    if (is_damage(error))
+        return 1;
+    return error == -ENOENT ? 0 : error;
 }

@@ -3,15 +3,13 @@
 
 #include "core/packs/pack_file.h"
 
-#define SECTOR 512
-
 int pack_read_leniently(struct packs *packs, uint32_t id, uint8_t *contents, uint32_t size)
 {
     int error = packs_read(packs, (struct place){id, 0}, contents, size);
     if (!is_damage(error))
         return error;
-    for (uint32_t offset = 0; offset < size; offset += SECTOR) {
-        size_t length = least(SECTOR, size - offset);
+    for (uint32_t offset = 0; offset < size; offset += PARITY_SECTOR) {
+        size_t length = least(PARITY_SECTOR, size - offset);
         error = packs_read(packs, (struct place){id, offset}, contents + offset, length);
         if (is_damage(error))
             memset(contents + offset, 0, length);

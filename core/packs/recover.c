@@ -13,6 +13,7 @@ struct recovery {
     struct log_visitor *visitor;
     struct place durable;
     bool closed, read_only;
+    uint32_t last_parity;    /* the highest pack that has one */
     struct bytes ids;        /* uint32_t: of the packs */
     struct bytes companions; /* struct companion */
 };
@@ -68,6 +69,8 @@ static int sort_name(void *context, const char *name)
         return 0;
     if (strcmp(name, pack_name(id).text) == 0)
         bytes_put(&recovery->ids, &id, sizeof id);
+    if (strcmp(name, pack_parity_name(id).text) == 0)
+        recovery->last_parity = greatest(recovery->last_parity, id);
     note_if_companion(recovery, name, id, pack_index_name(id));
     note_if_companion(recovery, name, id, pack_parity_name(id));
     if (has_prefix(name, pack_name(id).text) || has_prefix(name, pack_index_name(id).text))
@@ -166,10 +169,12 @@ static int resume(struct recovery *recovery, struct pack *pack, struct scan *sca
         packs->open_files++;
     pack->file = file;
     bool torn = scan->end < pack->size;
-    if (torn) {
-        TRY(disk->truncate(disk, file, scan->end));
-        pack->size = scan->end;
-    }
+    pack->size = least(pack->size, scan->end);
+    uint64_t length;
+    TRY(disk->size(disk, file, &length));
+    /* The file is the shorter if it was cut, and parity has given its end back. */
+    if (torn || length < pack->size)
+        TRY(disk->truncate(disk, file, pack->size));
     /* A killed daemon's last writes are readable without being durable. */
     if (torn || !recovery->closed || recovery->durable.pack != pack->id ||
         recovery->durable.offset != scan->end)
@@ -264,11 +269,27 @@ static void remove_leftovers(const struct recovery *recovery)
     }
 }
 
+/* A writer that died left its last packs without their parity, which is now as urgent as if this
+ * one had written them. */
+static void inherit_growth(const struct recovery *recovery)
+{
+    struct packs *packs = recovery->packs;
+    LOCKED(&packs->lock);
+    for (size_t i = 0; i < BYTES_COUNT(&packs->all, struct pack *); i++) {
+        struct pack *pack = BYTES_ITEMS(&packs->all, struct pack *)[i];
+        pack->has_grown = pack->id >= recovery->last_parity;
+    }
+}
+
 int packs_recover(struct packs *packs, struct place durable, bool closed, bool read_only,
                   struct log_visitor *visitor)
 {
     AUTO(recovery_free)
-    struct recovery recovery = {packs, visitor, durable, closed, read_only, {0}, {0}};
+    struct recovery recovery = {.packs = packs,
+                                .visitor = visitor,
+                                .durable = durable,
+                                .closed = closed,
+                                .read_only = read_only};
     packs->last_id = durable.pack;
     TRY(packs->disk->list(packs->disk, sort_name, &recovery));
     bytes_sort(&recovery.ids, sizeof(uint32_t), order_ids);
@@ -283,6 +304,8 @@ int packs_recover(struct packs *packs, struct place durable, bool closed, bool r
     if (read_only)
         return 0;
     remove_leftovers(&recovery);
+    if (!closed || !packs_end_at(packs, durable))
+        inherit_growth(&recovery);
     bool grew = packs->last_id != durable.pack;
     return grew ? packs->disk->sync_names(packs->disk, SYNC_RECOVERY) : 0;
 }

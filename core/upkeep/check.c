@@ -8,12 +8,11 @@
 #include "core/saves/states.h"
 #include "core/upkeep.h"
 #include "core/upkeep/mend.h"
+#include "core/upkeep/scrub.h"
 #include "core/upkeep/sweep.h"
 #include "core/upkeep/verify.h"
 
 #define DAMAGED_SUFFIX ".damaged"
-/* Its blobs can be read only for as long as the store stays open. */
-#define FILE_HAS_GONE "its file has been deleted"
 
 struct check {
     struct verifier verifier;
@@ -61,15 +60,14 @@ static int check_roots(struct check *check)
     return 0;
 }
 
-static int inspect_index(struct store *store, uint32_t id)
+static int note_catalogs(struct store *store)
 {
-    AUTO_BYTES struct bytes contents = {0};
-    struct view items;
-    uint32_t size;
-    int error = pack_index_read(store_packs(store), id, &contents, &items, &size);
-    if (is_damage(error))
-        health_note_once(store_health(store), pack_index_name(id).text, "it is damaged");
-    return is_damage(error) || error == -ENOENT ? 0 : error;
+    const char *problems[MIRRORS];
+    TRY(scrub_inspect_catalogs(store, problems));
+    for (size_t i = 0; i < MIRRORS; i++)
+        if (problems[i])
+            health_note_once(store_health(store), mirror_names[i], problems[i]);
+    return 0;
 }
 
 static int report_healed(struct check *check, uint32_t id, unsigned sectors, bool repaired)
@@ -91,9 +89,12 @@ static int inspect_pack(struct check *check, uint32_t id, bool repair)
     struct pack_name name = pack_name(id);
     struct pack_verdict verdict;
     TRY(packs_verify(store_packs(store), id, repair, &verdict));
-    TRY(inspect_index(store, id));
+    int index_damaged = pack_index_is_damaged(store_packs(store), id);
+    TRY(index_damaged);
+    if (index_damaged)
+        health_note_once(health, pack_index_name(id).text, "it is damaged");
     if (verdict.missing)
-        health_note_once(health, name.text, FILE_HAS_GONE);
+        health_note_once(health, name.text, PACK_HAS_GONE);
     if (verdict.damaged && repair)
         health_note_once(health, name.text, "it has damaged records");
     bool damaged = health_has_finding(health, name.text);
@@ -109,6 +110,7 @@ static int inspect_pack(struct check *check, uint32_t id, bool repair)
 static int inspect_files(struct check *check, bool repair, struct progress *progress)
 {
     struct store *store = check->store;
+    TRY(note_catalogs(store));
     AUTO_BYTES struct bytes packs = {0};
     TRY(packs_list(store_packs(store), &packs));
     size_t count = BYTES_COUNT(&packs, struct pack_summary);
@@ -138,7 +140,7 @@ static int report_files(struct check *check, bool repaired)
     for (size_t i = 0; i < BYTES_COUNT(&findings, struct finding); i++) {
         const struct finding *finding = BYTES_ITEMS(&findings, struct finding) + i;
         bool harmless = saves_are_whole && strstr(finding->file, ".pack") &&
-                        strcmp(finding->problem, FILE_HAS_GONE) != 0;
+                        strcmp(finding->problem, PACK_HAS_GONE) != 0;
         check->result->damaged += !repaired && !harmless;
         TRY(check->visit(check->context, &(struct damage){.file = finding->file,
                                                           .problem = finding->problem,
@@ -168,6 +170,8 @@ static int run(struct check *check, bool repair, struct progress *progress)
     TRY(check_roots(check));
     check->result->blobs = check->verifier.blobs;
     check->result->bytes = check->verifier.bytes;
+    if (repair && !check->result->damaged)
+        TRY(scrub_note_repair(store));
     return report_files(check, repair);
 }
 

@@ -1,5 +1,6 @@
 #include "core/upkeep/scrub.h"
 
+#include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/packs/pack_file.h"
 #include "core/upkeep/sweep.h"
@@ -9,7 +10,6 @@
 #define SCRUB_INTERVAL (30 * DAY)
 /* The steady clock stands still while a machine sleeps, so the date is looked at this often. */
 #define LONGEST_WAIT DAY
-#define PACKS_BETWEEN_SAVES 32
 
 static void encode_report(struct bytes *bytes, const struct scrub_report *report)
 {
@@ -91,53 +91,115 @@ static int choose_pack(struct store *store, struct scrub *scrub, uint32_t *id)
     return 0;
 }
 
-/* An index is made anew with its pack. */
-static int inspect_index(struct store *store, uint32_t id, bool *repaired)
+/* Writes the pack and its index anew. Returns whether it did, which it cannot beside another job.
+ */
+static int try_replacing(struct store *store, uint32_t id)
 {
-    AUTO_BYTES struct bytes contents = {0};
-    struct view items;
-    uint32_t size;
-    int error = pack_index_read(store_packs(store), id, &contents, &items, &size);
-    if (!is_damage(error))
-        return error == -ENOENT ? 0 : error;
-    health_warn(store_health(store), "%s: it is damaged", pack_index_name(id).text);
-    /* If another job is running, the next open makes it again. */
     if (pthread_mutex_trylock(store_job(store)) != 0)
         return 0;
-    error = sweep_replace(store, id);
+    int error = sweep_replace(store, id);
     pthread_mutex_unlock(store_job(store));
-    *repaired |= !error;
-    return is_damage(error) ? 0 : error;
+    if (is_damage(error) || error == -ENOSPC)
+        return 0;
+    return error ? error : 1;
 }
 
 static int scrub_pack(struct store *store, uint32_t id, struct scrub_report *report)
 {
+    struct health *health = store_health(store);
     struct pack_verdict verdict;
     TRY(packs_verify(store_packs(store), id, true, &verdict));
-    bool repaired = verdict.restored > 0;
+    int index_damaged = pack_index_is_damaged(store_packs(store), id);
+    TRY(index_damaged);
+    if (index_damaged)
+        health_warn(health, "%s: it is damaged", pack_index_name(id).text);
+    if (verdict.missing)
+        health_warn(health, "%s: " PACK_HAS_GONE, pack_name(id).text);
+    int replaced = 0;
     if (verdict.damaged)
-        health_note_once(store_health(store), pack_name(id).text, "it has damaged records");
-    else if (!repaired)
-        TRY(inspect_index(store, id, &repaired));
+        health_note_once(health, pack_name(id).text, "it has damaged records");
+    else if (index_damaged || verdict.missing)
+        replaced = try_replacing(store, id);
+    TRY(replaced);
     report->packs++;
-    report->damaged += verdict.damaged;
-    report->repaired += repaired && !verdict.damaged;
+    /* The guard replaces a pack that parity has restored, and an open does without an index. */
+    if (verdict.damaged || (verdict.missing && !replaced))
+        report->damaged++;
+    else if (verdict.restored || replaced)
+        report->repaired++;
     return 0;
+}
+
+int scrub_inspect_catalogs(struct store *store, const char *problems[MIRRORS])
+{
+    for (size_t i = 0; i < MIRRORS; i++)
+        disk_evict_file(store_disk(store), mirror_names[i]);
+    return journal_inspect_mirrors(store_disk(store), store_is_read_only(store), problems);
+}
+
+static int scrub_catalogs(struct store *store, struct scrub_report *report)
+{
+    const char *problems[MIRRORS];
+    TRY(scrub_inspect_catalogs(store, problems));
+    unsigned damaged = 0;
+    for (size_t i = 0; i < MIRRORS; i++) {
+        if (!problems[i])
+            continue;
+        health_warn(store_health(store), "%s: %s", mirror_names[i], problems[i]);
+        damaged++;
+    }
+    if (damaged)
+        TRY(live_commit(store, COMMIT_SNAPSHOT));
+    report->repaired += damaged;
+    return 0;
+}
+
+static int end_round(struct store *store, struct scrub *scrub)
+{
+    struct scrub_report ended = scrub->running;
+    TRY(scrub_catalogs(store, &ended));
+    ended.time = (int64_t)greatest(store_wall_time(store), 1);
+    *scrub = (struct scrub){.last = ended};
+    return save(store, scrub);
+}
+
+/* A repair may have changed the file since this last wrote it. */
+static void take_in_repairs(struct store *store, struct scrub *scrub)
+{
+    struct scrub saved;
+    scrub_load(store, &saved);
+    if (saved.final == scrub->final && saved.reached == scrub->reached &&
+        saved.last.time == scrub->last.time)
+        *scrub = saved;
 }
 
 int scrub_next_pack(struct store *store, struct scrub *scrub)
 {
     uint32_t id;
+    take_in_repairs(store, scrub);
     TRY(choose_pack(store, scrub, &id));
-    if (!id) {
-        struct scrub_report ended = scrub->running;
-        ended.time = (int64_t)greatest(store_wall_time(store), 1);
-        *scrub = (struct scrub){.last = ended};
-        return save(store, scrub);
-    }
+    if (!id)
+        return end_round(store, scrub);
     int error = scrub_pack(store, id, &scrub->running);
     if (error != -ENOENT)
         TRY(error);
     scrub->reached = id;
-    return scrub->running.packs % PACKS_BETWEEN_SAVES == 0 ? save(store, scrub) : 0;
+    return save(store, scrub);
+}
+
+static void count_as_repaired(struct scrub_report *report)
+{
+    report->repaired += report->damaged;
+    report->damaged = 0;
+}
+
+int scrub_note_repair(struct store *store)
+{
+    struct scrub scrub;
+    scrub_load(store, &scrub);
+    if (!scrub.last.damaged && !scrub.running.damaged)
+        return 0;
+    count_as_repaired(&scrub.last);
+    count_as_repaired(&scrub.running);
+    return save(store, &scrub);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/catalog/journal.h"
 #include "core/packs/packs.h"
 #include "tests/core/support/inventory.h"
 #include "tests/core/support/sampler.h"
@@ -251,6 +252,42 @@ TEST(a_monthly_scrub_finds_rot_that_nobody_reads_and_outlasts_a_remount)
     assert_scrubbed(&bench, start + 60 * DAY, 0, 1);
 }
 
+TEST(what_a_scrub_found_stops_being_a_problem_once_a_repair_has_ended_it)
+{
+    BENCH(0);
+    struct view data = write_large_pack(&bench);
+    int64_t start = bench.clock.now;
+    zero(bench.disk, pack_name(1).text, MIB, 4 * RUN);
+    bench_open(&bench);
+    pass(&bench, &(struct guard){0}, DAY);
+    assert_true(count_damage(bench.store, true) > 0);
+    assert_scrubbed(&bench, start, 0, 1);
+    OK(path_write(bench.store, "w/copy", data));
+    assert_int_equal(count_damage(bench.store, true), 0);
+    assert_scrubbed(&bench, start, 1, 0);
+}
+
+TEST(a_scrub_makes_a_damaged_catalog_and_a_deleted_pack_again)
+{
+    BENCH(0);
+    struct view data = write_large_pack(&bench);
+    int64_t start = bench.clock.now;
+    bench_open(&bench);
+    assert_holds(bench.store, "w/a", data);
+    struct guard guard = {0};
+    OK(bench.disk->disk.unlink(&bench.disk->disk, pack_name(1).text));
+    pass(&bench, &guard, DAY);
+    assert_scrubbed(&bench, start, 1, 0);
+
+    zero(bench.disk, mirror_names[1], 0, SECTOR);
+    pass(&bench, &guard, 30 * DAY);
+    assert_scrubbed(&bench, start + 30 * DAY, 1, 0);
+    bench_close(&bench);
+    bench_open(&bench);
+    assert_holds(bench.store, "w/a", data);
+    assert_int_equal(count_damage(bench.store, false), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +300,8 @@ int main(void)
         cmocka_unit_test(the_open_pack_is_covered_within_a_minute_though_the_game_never_rests),
         cmocka_unit_test(a_pack_that_a_read_has_healed_is_repaired_at_once),
         cmocka_unit_test(a_store_with_no_parity_gains_it_when_idle),
-        cmocka_unit_test(a_monthly_scrub_finds_rot_that_nobody_reads_and_outlasts_a_remount)};
+        cmocka_unit_test(a_monthly_scrub_finds_rot_that_nobody_reads_and_outlasts_a_remount),
+        cmocka_unit_test(what_a_scrub_found_stops_being_a_problem_once_a_repair_has_ended_it),
+        cmocka_unit_test(a_scrub_makes_a_damaged_catalog_and_a_deleted_pack_again)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

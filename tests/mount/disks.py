@@ -38,6 +38,17 @@ class Disk:
     def attach(self):
         run("mount", "-o", "loop", self.image, self.path)
 
+    def spoil(self, offset, size):
+        """From now on the device cannot read these bytes."""
+        program, bad, view = (self.path.with_suffix(end) for end in (".program", ".bad", ".view"))
+        libfuse = run("pkg-config", "--cflags", "--libs", "fuse3").stdout.split()
+        run("cc", "-o", program, Path(__file__).with_name("bad_sectors.c"), *libfuse)
+        self.unmount()
+        bad.write_text(f"{offset} {size}")
+        view.touch()
+        run(program, self.image, bad, view)
+        run("mount", "-o", "loop", view, self.path)
+
     def is_mounted_at(self, directory):
         """Whether the directory is a mount point whose loop device is backed by this image."""
         kind, source, _ = mount_table().get(directory, (None, "", None))
@@ -70,11 +81,14 @@ class Disk:
             pytest.skip("this kernel cannot shut btrfs down")
         assert done.returncode == 0, done.stderr
 
-    def restore_power(self):
+    def unmount(self):
         run("umount", self.path)
         # Another test's mount namespace may hold the stopped filesystem, and mount would reuse it.
         wait_until(lambda: not run("losetup", "--associated", self.image).stdout,
                    "the loop device to be free")
+
+    def restore_power(self):
+        self.unmount()
         self.attach()
 
     def free(self):

@@ -159,11 +159,20 @@ def test_a_save_fails_once_after_mapped_pages_met_a_full_disk(disk, mount, save)
 only_btrfs = pytest.mark.parametrize("disk", ["btrfs"], indirect=True)
 
 
-@only_btrfs
-def test_a_snapshot_does_not_take_the_reserve_away(disk, mount, save):
+def take_snapshot(disk):
+    disk.snapshot("hourly")
+
+
+def copy_sharing_blocks(disk):
+    run("cp", "-a", "--reflink=auto", disk.path / "store", disk.path / "copy")
+
+
+@pytest.mark.parametrize("disk, share", [("btrfs", take_snapshot), ("btrfs", copy_sharing_blocks),
+                                         ("xfs", copy_sharing_blocks)], indirect=["disk"])
+def test_a_snapshot_or_a_copy_does_not_take_the_reserve_away(disk, mount, save, share):
     write_tree(mount, {"world/old": noise(MIB, 1), "doomed/area": noise(4 * MIB, 2)})
     tractfs("save", save)
-    disk.snapshot("hourly")
+    share(disk)
     disk.fill(leave=32 * MIB)
     with open(save / "area", "xb", 0) as file:
         accepted = noise(2 * MIB, 3)
@@ -207,6 +216,16 @@ def test_without_fallocate_a_small_save_writes_little(disk, mount, save):
         fsync(write_tree(save, {"area": noise(KIB, turn)}) / "area")
         mount.remount()
         assert disk.bytes_written() - before < 512 * KIB
+
+
+@pytest.mark.parametrize("disk", ["ext3"], indirect=True)
+def test_without_fallocate_the_reclaim_after_a_small_save_writes_little(disk, mount, save):
+    for turn in range(2):
+        tractfs("save", write_tree(save, {"area": noise(KIB, turn), "kept": noise(KIB, 9)}), turn)
+    tractfs("rm", save / ".checkpoints/0")
+    before = disk.bytes_written()
+    assert tractfs_json("reclaim", mount)["freed"] > 0
+    assert disk.bytes_written() - before < 512 * KIB
 
 
 @pytest.mark.parametrize("disk", ["ext4"], indirect=True)

@@ -79,6 +79,19 @@ def test_a_pack_that_is_replaced_under_the_daemon_stops_it(mount, store, save):
     mount.wait(None)
 
 
+def test_a_backup_that_is_copied_over_the_store_in_place_stops_it(mount, store, save, work):
+    tractfs("save", write_tree(save, {"area": "one"}))
+    shutil.copytree(store, work / "backup")
+    tractfs("save", write_tree(save, {"area": noise(5000)}))
+    shutil.copytree(work / "backup", store, dirs_exist_ok=True)
+    done = tractfs("save", write_tree(save, {"more": "three"}), status=1)
+    assert "removed or replaced" in done.stderr
+    assert (save / "more").read_text() == "three"
+    tractfs("unmount", mount, status=None)
+    mount.wait(None)
+    assert read_tree(mount.start() / "world") == {"area": b"one"}
+
+
 def test_check_does_not_call_a_removed_store_sound(mount, store, save):
     tractfs("save", write_tree(save, {"area": "one"}))
     shutil.rmtree(store)

@@ -1,12 +1,13 @@
 """Parity through a real mount: reads, check and extract heal, and the daemon repairs."""
 
 import gzip
+import mmap
 import os
 import shutil
 
 import pytest
 
-from disks import Disk
+from disks import COMMON_KINDS, Disk
 from support import KIB, MIB, Store, noise, run, tractfs, tractfs_json, wait_until
 from trees import read_tree, write_tree
 
@@ -86,6 +87,42 @@ def test_check_reads_the_device_and_not_the_kernels_cache(work, new_store, new_m
     run("sync", "-f", disk.path)
     zero(disk.image, disk.image.read_bytes().index(data[500_000:500_032]), 32)
     assert "world/area" in tractfs("check", mount, status=1).stdout
+
+
+@pytest.mark.parametrize("kind", COMMON_KINDS)
+def test_a_sector_that_the_device_cannot_read_takes_no_others_with_it(work, new_store, new_mount,
+                                                                      kind):
+    disk = Disk(work / "disk", 256 * MIB, kind)
+    mount = new_mount(new_store(disk.path / "store"))
+    files = {"area": noise(6 * MIB)}
+    tractfs("save", write_tree(mount / "world", files))
+    mount.stop()
+    run("sync", "-f", disk.path)
+    sector = largest_pack(mount.store).read_bytes()[5 * MIB:][:SECTOR]
+    with open(disk.image, "rb") as image, mmap.mmap(image.fileno(), 0, prot=mmap.PROT_READ) as raw:
+        offset = raw.find(sector)
+    disk.spoil(offset, SECTOR)
+    assert "1 sector is damaged; its parity restores" in tractfs("check", mount.store).stdout
+    assert read_tree(mount.start() / "world") == files
+
+
+@pytest.mark.parametrize("name", ["catalog.0", "catalog.1"])
+def test_check_reads_the_catalogs_of_a_mounted_store(mount, store, save, name):
+    tractfs("save", write_tree(save, {"area": "kept"}))
+    zero(store.path / name, 0, SECTOR)
+    assert name in tractfs("check", mount, status=1).stdout
+    tractfs("check", mount, "--repair")
+    assert "all is sound" in tractfs("check", mount).stdout
+
+
+def test_what_a_killed_daemon_left_uncovered_is_covered_at_the_next_unmount(mount, store, save):
+    files = {"area": noise(20 * MIB)}
+    tractfs("save", write_tree(save, files))
+    mount.kill()
+    mount.start().stop()
+    for pack in store.path.glob("*.pack"):
+        zero(pack, SECTOR, SECTOR)
+    assert read_tree(mount.start() / "world") == files
 
 
 def test_du_and_stats_tell_of_the_parity_and_the_scrub(mount, store, save):
