@@ -28,8 +28,7 @@ int live_admit(struct store *store, size_t size)
 
 bool live_is_full(struct store *store)
 {
-    STORE_LOCKED(store);
-    return live_admit(store, store->packs.limit / 4) < 0;
+    return reserve_is_tight(&store->reserve, store->packs.limit / 4);
 }
 
 void live_schedule(struct store *store, int64_t time)

@@ -209,7 +209,7 @@ bool closes_include_writer(const struct store *store, uint32_t *tree);
 int live_writable(struct store *store, struct fault *fault);
 /* -ENOSPC unless the disk has room for everything unwritten and this much more. */
 int live_admit(struct store *store, size_t size);
-/* Whether the disk has no room beyond the reserve. Takes the lock itself. */
+/* Whether the disk has no room beyond the reserve. Needs no lock. */
 bool live_is_full(struct store *store);
 /* Call after. Sets the ctime, and the mtime too if `modified`. */
 void live_changed(struct node *node, bool modified);

@@ -78,11 +78,6 @@ static int sort_name(void *context, const char *name)
     return bytes_status(&recovery->ids);
 }
 
-static int order_ids(const void *a, const void *b)
-{
-    return order_of(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static int replay_record(struct recovery *recovery, const struct index_item *item)
 {
     struct place place = item->blob.place, end = {place.pack, place.offset + item->blob.length};
@@ -262,8 +257,8 @@ static void remove_leftovers(const struct recovery *recovery)
     size_t packs = BYTES_COUNT(&recovery->ids, uint32_t);
     for (size_t i = 0; i < BYTES_COUNT(&recovery->companions, struct companion); i++) {
         const struct companion *file = BYTES_ITEMS(&recovery->companions, struct companion) + i;
-        bool lacks_pack =
-            packs && !bsearch(&file->pack, recovery->ids.data, packs, sizeof file->pack, order_ids);
+        bool lacks_pack = packs && !bsearch(&file->pack, recovery->ids.data, packs,
+                                            sizeof file->pack, order_uint32);
         if (!file->pack || lacks_pack)
             disk->unlink(disk, file->name.text);
     }
@@ -292,7 +287,7 @@ int packs_recover(struct packs *packs, struct place durable, bool closed, bool r
                                 .read_only = read_only};
     packs->last_id = durable.pack;
     TRY(packs->disk->list(packs->disk, sort_name, &recovery));
-    bytes_sort(&recovery.ids, sizeof(uint32_t), order_ids);
+    bytes_sort(&recovery.ids, sizeof(uint32_t), order_uint32);
     bool found_durable = !durable.pack;
     for (size_t i = 0; i < BYTES_COUNT(&recovery.ids, uint32_t); i++) {
         uint32_t id = BYTES_ITEMS(&recovery.ids, uint32_t)[i];

@@ -1,7 +1,5 @@
 #include "core/upkeep/sweep.h"
 
-#include <string.h>
-
 #include "core/blobs/relocate.h"
 #include "core/live/live.h"
 #include "core/live/parts.h"
