@@ -219,13 +219,13 @@ def test_without_fallocate_a_small_save_writes_little(disk, mount, save):
 
 
 @pytest.mark.parametrize("disk", ["ext3"], indirect=True)
-def test_without_fallocate_the_reclaim_after_a_small_save_writes_little(disk, mount, save):
+def test_without_fallocate_a_reclaim_does_not_grow_the_reserve(disk, mount, save):
     for turn in range(2):
         tractfs("save", write_tree(save, {"area": noise(KIB, turn), "kept": noise(KIB, 9)}), turn)
     tractfs("rm", save / ".checkpoints/0")
-    before = disk.bytes_written()
+    before = tractfs_json("stats", mount)["reserve"]
     assert tractfs_json("reclaim", mount)["freed"] > 0
-    assert disk.bytes_written() - before < 512 * KIB
+    assert tractfs_json("stats", mount)["reserve"] == before
 
 
 @pytest.mark.parametrize("disk", ["ext4"], indirect=True)
