@@ -59,7 +59,9 @@ static void add_base(struct blobs *blobs, uint64_t key, size_t later, struct bas
 {
     struct slot slot;
     uint32_t number = claim(blobs, key, &slot);
-    if (number && slot_is_loose_delta(&slot) && bases->cost + slot.cost + later >= COST_MAX)
+    bool restarts =
+        number && slot_is_loose_delta(&slot) && bases->cost + slot.cost + later >= COST_MAX;
+    if (restarts)
         number = claim_chain_start(blobs, &slot);
     if (!number)
         return;
@@ -78,6 +80,7 @@ static void add_base(struct blobs *blobs, uint64_t key, size_t later, struct bas
     bases->cost += cost;
     bases->last_place = slot.place;
     bases->has_delta |= slot_is_loose_delta(&slot);
+    bases->restarted |= restarts;
     bases->last_slot = number;
 }
 

@@ -16,6 +16,7 @@ struct bases {
     size_t count;
     unsigned cost; /* about how many records a read of them decodes */
     bool has_delta;
+    bool restarted; /* one is the start of a chain that was too long, and so an older version */
     uint32_t last_slot;
     struct place last_place;
 };

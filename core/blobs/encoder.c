@@ -104,7 +104,9 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
 static int try_alone(struct choice *choice)
 {
     struct encoder *encoder = choice->encoder;
-    size_t most = least(choice->size + choice->size / 4, choice->data.size - 1);
+    /* Each later restart of the chain would pay again for all that has changed since its start. */
+    size_t margin = choice->bases.restarted ? choice->size : choice->size / 4;
+    size_t most = least(choice->size + margin, choice->data.size - 1);
     int acceleration = 1;
     if (choice->hurried && encoder->last_alone == encoder->last_size)
         acceleration = INCOMPRESSIBLE_ACCELERATION;
@@ -115,6 +117,12 @@ static int try_alone(struct choice *choice)
     if (!choice->hint->node && !choice->bases.count) {
         encoder->last_size = choice->data.size;
         encoder->last_alone = outcome ? choice->data.size : encoder->trial.size;
+    }
+    if (outcome == -E2BIG && choice->bases.restarted &&
+        choice->data.size <= choice->size + margin) {
+        choice->codec = CODEC_RAW;
+        choice->bases = (struct bases){0};
+        choice->size = choice->data.size;
     }
     return accept(choice, outcome, &(struct bases){0});
 }
