@@ -21,6 +21,7 @@ void batch_free(struct batch *batch)
     bytes_free(&batch->spans);
     bytes_free(&batch->notes);
     bytes_free(&batch->filler);
+    blob_release(&batch->fetched);
     table_destroy(&batch->keys);
     sample_index_free(&batch->samples);
     novelty_free(&batch->novelty);
@@ -213,6 +214,12 @@ static int read_filler(struct batch *batch, const struct piece *piece, struct vi
 
 int batch_piece_bytes(struct batch *batch, const struct piece *piece, struct view *bytes)
 {
+    if (piece->is_stored) {
+        blob_release(&batch->fetched);
+        TRY(blobs_fetch(batch->blobs, piece->key, &batch->fetched));
+        *bytes = batch->fetched.data;
+        return 0;
+    }
     if (piece->runs.count)
         return read_filler(batch, piece, bytes);
     struct view plain;

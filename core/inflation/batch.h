@@ -63,6 +63,7 @@ struct piece {
     };
     uint32_t offset;         /* in that segment */
     struct index_range runs; /* of a filler: spans that say where its bytes are */
+    bool is_stored;          /* it is read from its blob, and so has no segment or runs */
     bool live;               /* it was found in a live area */
     bool used;               /* some record that is being made has it as a base */
     struct kin kin;
@@ -87,6 +88,7 @@ struct batch {
     struct cached_segment cache[SEGMENTS_CACHED];
     uint64_t cache_clock;
     struct bytes filler; /* the last that was read */
+    struct blob fetched; /* the last stored piece that was read */
     uint32_t programs;   /* how many have been begun */
 };
 

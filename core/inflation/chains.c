@@ -1,5 +1,6 @@
 #include "core/inflation/chains.h"
 
+#include "core/base/array.h"
 #include "core/blobs/relocate.h"
 #include "core/inflation/records.h"
 #include "core/live/parts.h"
@@ -26,11 +27,12 @@ struct link {
 };
 
 struct chained_group {
-    uint32_t work;
+    uint32_t work, size;                 /* with its dictionary, and without */
     uint32_t first_link, link_count;     /* its bases */
     uint32_t first_member, member_count; /* likewise among the links, and in no list */
     uint32_t measured_in, climbed_in;    /* the last visit of each kind that met it */
     uint32_t depth;                      /* as last measured */
+    bool in_run;
 };
 
 void chains_free(struct chains *chains)
@@ -90,10 +92,10 @@ static int add_link(struct chains *chains, uint64_t key, bool is_base)
     return 0;
 }
 
-static int add_group(struct chains *chains, size_t work, struct view bases)
+static int add_group(struct chains *chains, size_t work, size_t size, struct view bases)
 {
     uint32_t next_link = BYTES_COUNT(&chains->links, struct link) + 1;
-    struct chained_group group = {work, .first_link = next_link, .first_member = next_link};
+    struct chained_group group = {work, size, .first_link = next_link, .first_member = next_link};
     bytes_put(&chains->groups, &group, sizeof group);
     TRY(bytes_status(&chains->groups));
     for (struct reader keys = reader_of(bases); keys.rest.size;)
@@ -111,7 +113,7 @@ static int load_group(struct chains *chains, struct blobs *blobs, const struct s
     for (size_t i = 0; i < record.bases.size / 8; i++)
         if (blobs_find(blobs, record_base(record.bases, i), &other))
             work += other.size;
-    TRY(add_group(chains, work, record.bases));
+    TRY(add_group(chains, work, record.data_size, record.bases));
     for (struct reader members = reader_of(record.members); members.rest.size;) {
         uint64_t key = member_decode(&members, record.type).key;
         if (blob_lives_at(blobs, key, slot->place))
@@ -137,6 +139,7 @@ int chains_load(struct chains *chains, struct pace *pace)
         TRY(pace_report(pace, "inflating", 0, 0));
         TRY(load_group(chains, blobs, &slot));
     }
+    chains->stored_groups = newest_group(chains);
     return 0;
 }
 
@@ -207,7 +210,8 @@ static bool is_within(struct chains *chains, uint32_t number, const struct chain
 
 int chains_add(struct chains *chains, const struct group *group)
 {
-    TRY(add_group(chains, group->data.size + group->dictionary.size, bytes_view(&group->bases)));
+    TRY(add_group(chains, group->data.size + group->dictionary.size, group->data.size,
+                  bytes_view(&group->bases)));
     for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
         TRY(add_link(chains, BYTES_ITEMS(&group->members, struct member)[i].key, false));
     uint32_t number = newest_group(chains);
@@ -216,4 +220,112 @@ int chains_add(struct chains *chains, const struct group *group)
     group_at(chains, number)->link_count = 0;
     group_at(chains, number)->work = group->data.size;
     return is_within(chains, number, &safe_most) ? CHAIN_ALONE : -E2BIG;
+}
+
+/* A group with several versions of its places is larger than its dictionary, which has one. */
+static bool is_one_version(const struct chained_group *group)
+{
+    uint32_t dictionary = group->work - group->size;
+    return group->size <= dictionary + dictionary / 4;
+}
+
+struct group_list {
+    uint32_t *items;
+    size_t count;
+};
+
+static void group_list_free(struct group_list *list)
+{
+    free(list->items);
+}
+
+/* Adds the group to a run, if it may be in one and is in none yet. */
+static int join_run(struct chains *chains, uint32_t number, struct group_list *run)
+{
+    struct chained_group *group = group_at(chains, number);
+    if (group->in_run || !is_one_version(group))
+        return 0;
+    group->in_run = true;
+    return ARRAY_ADD(run, &number);
+}
+
+/* Adds the groups that this one stands on, and those that stand on it. */
+static int join_neighbours(struct chains *chains, uint32_t number, struct group_list *run)
+{
+    const struct chained_group *group = group_at(chains, number);
+    for (uint32_t i = 0; i < group->link_count; i++) {
+        uint32_t home = blob_at(chains, link_at(chains, group->first_link + i)->blob)->home;
+        if (home)
+            TRY(join_run(chains, home, run));
+    }
+    for (uint32_t i = 0; i < group->member_count; i++) {
+        const struct chained_blob *blob =
+            blob_at(chains, link_at(chains, group->first_member + i)->blob);
+        if (blob->home != number)
+            continue;
+        for (uint32_t link = blob->first_link; link; link = link_at(chains, link)->next)
+            TRY(join_run(chains, link_at(chains, link)->group, run));
+    }
+    return 0;
+}
+
+static int order_by_depth(const void *a, const void *b, void *context)
+{
+    uint32_t left = *(const uint32_t *)a;
+    uint32_t right = *(const uint32_t *)b;
+    int order = order_of(group_at(context, left)->depth, group_at(context, right)->depth);
+    return order ? order : order_of(left, right);
+}
+
+/* Adds the keys of the blobs in these links that have this home. */
+static int list_keys(const struct chains *chains, uint32_t first_link, uint32_t count,
+                     uint32_t home, struct key_list *keys)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t blob = link_at(chains, first_link + i)->blob;
+        if (blob_at(chains, blob)->home == home)
+            TRY(ARRAY_ADD(keys, &table_slot(&chains->keys, blob)->key));
+    }
+    return 0;
+}
+
+static int add_run(struct chains *chains, uint32_t first, uint32_t depth, struct chain_runs *runs)
+{
+    AUTO(group_list_free) struct group_list groups = {0};
+    TRY(join_run(chains, first, &groups));
+    for (size_t i = 0; i < groups.count; i++)
+        TRY(join_neighbours(chains, groups.items[i], &groups));
+    uint32_t deepest = 0;
+    chains->visits++;
+    for (size_t i = 0; i < groups.count; i++)
+        deepest = greatest(deepest, measure(chains, groups.items[i], 0, &(struct chain_cost){0}));
+    if (!deepest || deepest % depth)
+        return 0;
+
+    qsort_r(groups.items, groups.count, sizeof *groups.items, order_by_depth, chains);
+    TRY(ARRAY_ADD(runs, &(struct chain_run){0}));
+    struct chain_run *run = &runs->items[runs->count - 1];
+    for (size_t i = 0; i < groups.count; i++) {
+        const struct chained_group *group = group_at(chains, groups.items[i]);
+        TRY(list_keys(chains, group->first_link, group->link_count, 0, &run->live));
+        TRY(list_keys(chains, group->first_member, group->member_count, groups.items[i],
+                      &run->old));
+    }
+    return 0;
+}
+
+int chains_find_runs(struct chains *chains, uint32_t depth, struct chain_runs *runs)
+{
+    for (uint32_t number = chains->stored_groups + 1; number <= newest_group(chains); number++)
+        TRY(add_run(chains, number, depth, runs));
+    return 0;
+}
+
+void chain_runs_free(struct chain_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        free(runs->items[i].live.items);
+        free(runs->items[i].old.items);
+    }
+    free(runs->items);
 }

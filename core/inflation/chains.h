@@ -17,6 +17,7 @@ struct chains {
     struct blob_table keys;
     struct bytes blobs, groups, links;
     uint32_t visits;
+    uint32_t stored_groups; /* the first so many were in the store when it was loaded */
 };
 
 /* They can then be loaded again. */
@@ -36,5 +37,26 @@ enum chain_verdict {
 /* Adds a group as the new home of its members, and returns how it has to be written. -E2BIG if it
  * must not be written at all. */
 int chains_add(struct chains *chains, const struct group *group);
+
+struct key_list {
+    uint64_t *items;
+    size_t count;
+};
+
+/* Groups of one version each, that stand on one another and in the end on the live save. */
+struct chain_run {
+    struct key_list live; /* the bases that are inflated from the live save */
+    struct key_list old;  /* the groups' members, those nearest to the live save first */
+};
+
+struct chain_runs {
+    struct chain_run *items;
+    size_t count;
+};
+
+void chain_runs_free(struct chain_runs *runs);
+/* Finds the runs that a group added since the loading has made a multiple of `depth` deep. One that
+ * is left as it is therefore comes up again only after as many more saves. */
+int chains_find_runs(struct chains *chains, uint32_t depth, struct chain_runs *runs);
 
 #endif

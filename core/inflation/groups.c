@@ -6,7 +6,6 @@
 #include "core/inflation/records.h"
 
 #define CELL_SIZE (128 * KIB)
-#define EPOCH_VERSIONS 6
 #define VERSION_SIZE_MIN (32 * KIB)
 /* A group ends with a cell once it has this much of members, or of dictionary. Narrow groups
  * keep chains narrow, since each step down one may take in a neighbour on either side. */
@@ -42,7 +41,7 @@ static void grouping_free(struct grouping *grouping)
 }
 
 /* Returns whether the piece has to go into a group. An old one that is inflated from chunks does,
- * since those are no longer live. */
+ * since those are no longer live. So does an old one that was taken from its group. */
 static int needs_home(struct batch *batch, const struct piece *piece)
 {
     struct slot slot;
@@ -53,7 +52,7 @@ static int needs_home(struct batch *batch, const struct piece *piece)
     /* Its key names another blob. */
     if (!slot_is_plain(&slot))
         return -EEXIST;
-    return !piece->live && record_is_derived(slot.type);
+    return !piece->live && (piece->is_stored || record_is_derived(slot.type));
 }
 
 static int order_queued(const void *a, const void *b)

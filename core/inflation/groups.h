@@ -5,6 +5,8 @@
 #include "core/inflation/batch.h"
 #include "core/inflation/chains.h"
 
+#define EPOCH_VERSIONS 6
+
 /* Appends to `records` groups for the old pieces that are used and are in no group yet. Marks the
  * live pieces that those need as used. -E2BIG once the records pass `most` bytes, which it raises
  * for those that end chains. */

@@ -3,6 +3,7 @@
 #include "core/inflation/groups.h"
 #include "core/inflation/leftovers.h"
 #include "core/inflation/programs.h"
+#include "core/inflation/regroup.h"
 #include "core/inflation/scan.h"
 #include "core/live/parts.h"
 #include "core/saves.h"
@@ -59,12 +60,6 @@ static int make_records(struct inflation *inflation, struct batch_records *recor
     TRY(groups_for_old_pieces(batch, &inflation->chains, &most, &records->groups));
     TRY(programs_for_live_pieces(batch, &records->live));
     return records->groups.size + records->live.size <= most ? 0 : -E2BIG;
-}
-
-/* Whether a batch failed for a reason of its own, so that the pass can go on with the next. */
-static bool is_refusal(int error)
-{
-    return error == -E2BIG || error == -EFBIG || error == -EEXIST || error == -EBADMSG;
 }
 
 static int convert(struct inflation *inflation)
@@ -185,6 +180,7 @@ static int run(struct inflation *inflation, struct store *store)
     TRY(take_all_versions(inflation));
     int error = rehome_leftovers(&inflation->survey, &inflation->chains, &inflation->publisher);
     TRY(is_refusal(error) ? 0 : error);
+    TRY(regroup_chains(&inflation->chains, &inflation->publisher));
     if (done.size || !inflation->survey.met_first_format)
         return 0;
     return property_set(store, NULL, FIRST_FORMAT_KEY, view_of_string("1"), NULL);

@@ -17,6 +17,12 @@ struct publisher {
     uint64_t moved; /* blobs */
 };
 
+/* Whether a batch failed for a reason of its own, so that the pass can go on with the next. */
+static inline bool is_refusal(int error)
+{
+    return error == -E2BIG || error == -EFBIG || error == -EEXIST || error == -EBADMSG;
+}
+
 void publisher_free(struct publisher *publisher);
 
 /* Stores derived chunks as they are again. `chunks` are keys, as a record has them. */

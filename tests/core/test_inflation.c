@@ -97,6 +97,25 @@ TEST(shrunk_after_each_save_a_long_history_stays_small_and_readable)
     }
 }
 
+TEST(shrunk_after_each_save_a_history_deeper_than_a_chain_is_as_small_as_compacted_once)
+{
+    const struct packed_game game = {PACKED_BLOCKS, 96 * KIB};
+    const unsigned versions = 36;
+    uint64_t once;
+    {
+        BENCH(0);
+        OK(play_packed(bench.store, game, 0, versions));
+        once = reclaim(bench.store, true);
+    }
+    BENCH(0);
+    for (unsigned version = 0; version < versions; version++) {
+        OK(play_packed(bench.store, game, version, version + 1));
+        reclaim(bench.store, false);
+    }
+    assert_in_range(sim_disk_size(bench.disk), 1, once * 115 / 100);
+    assert_versions(&bench, game, 0, versions);
+}
+
 TEST(the_live_save_is_read_as_it_was_written)
 {
     BENCH(0);
@@ -287,6 +306,8 @@ int main(void)
         cmocka_unit_test(the_history_of_every_kind_of_container_takes_less_than_one_more_save),
         cmocka_unit_test(streams_of_several_segments_are_shared_even_inside_another),
         cmocka_unit_test(shrunk_after_each_save_a_long_history_stays_small_and_readable),
+        cmocka_unit_test(
+            shrunk_after_each_save_a_history_deeper_than_a_chain_is_as_small_as_compacted_once),
         cmocka_unit_test(the_live_save_is_read_as_it_was_written),
         cmocka_unit_test(a_loaded_save_is_made_fast_again_and_the_one_it_replaced_small),
         cmocka_unit_test(a_game_that_writes_an_old_save_again_gets_it_fast_at_once),
