@@ -109,11 +109,6 @@ static int take_unclosed(struct blobs *blobs, bool drop, struct bytes *numbers)
     return 0;
 }
 
-static int order_numbers(const void *a, const void *b)
-{
-    return order_of(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 int collector_finish(struct blobs *blobs, bool drop, uint64_t *orphans)
 {
     AUTO_BYTES struct bytes numbers = {0}, buffer = {0};
@@ -122,7 +117,7 @@ int collector_finish(struct blobs *blobs, bool drop, uint64_t *orphans)
     do {
         TRY(take_unclosed(blobs, drop, &numbers));
         /* This is about the order in which their records lie on the disk. */
-        bytes_sort(&numbers, sizeof(uint32_t), order_numbers);
+        bytes_sort(&numbers, sizeof(uint32_t), order_uint32);
         for (size_t i = 0; i < BYTES_COUNT(&numbers, uint32_t); i++) {
             struct place place;
             if (find_unclosed_record(blobs, BYTES_ITEMS(&numbers, uint32_t)[i], &place))

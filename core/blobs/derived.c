@@ -91,8 +91,7 @@ int blobs_detach(struct blobs *blobs, struct view chunks, struct compressor *com
     for (struct reader keys = reader_of(chunks); keys.rest.size;) {
         uint64_t key = reader_fixed(&keys, 8);
         struct slot slot;
-        if (!blobs_find(blobs, key, &slot) ||
-            (slot.flags & (SLOT_PENDING | SLOT_HAS_BASES)) != SLOT_HAS_BASES)
+        if (!blobs_find(blobs, key, &slot) || !slot_has_stored_bases(&slot))
             continue;
         AUTO_BLOB struct blob blob = {0};
         TRY(blobs_fetch(blobs, key, &blob));

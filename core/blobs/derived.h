@@ -1,7 +1,7 @@
 /* Inflated records: those that hold the plain bytes of deflate streams, or are rebuilt from them.
  *
- *     old chunks  --deflate--  plain blobs in groups  --zstd--  plain blobs  --inflate--  live
- * chunks (derived)                    (RECORD_PLAIN)          (derived, RECORD_PLAIN)
+ *     old chunks --deflate--> plain blobs --zstd--> plain blobs --inflate--> live chunks
+ *     (derived)               (in groups)           (derived)
  *
  * Each stands on what is to its right. A chunk keeps its key when it moves to a derived record, so
  * no tree changes, and every read is verified as before. The caller holds the store's job. */

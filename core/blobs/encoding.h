@@ -14,8 +14,7 @@
 
 static inline bool slot_is_loose_delta(const struct slot *slot)
 {
-    return !(slot->flags & SLOT_PENDING) && slot->flags & SLOT_HAS_BASES &&
-           !(slot->type & RECORD_COMPACT);
+    return slot_has_stored_bases(slot) && !(slot->type & RECORD_COMPACT);
 }
 
 struct pending {

@@ -20,9 +20,8 @@ static int put_once(struct blobs *blobs, struct view data, const struct hint *hi
     struct slot slot;
     if (!touch(blobs, key, &slot))
         return blobs_enqueue(blobs, data, hint, key, NULL);
-    bool stored = !(slot.flags & SLOT_PENDING);
     /* No tree may name what was inflated from a stream. */
-    if (slot.size != data.size || (stored && slot.type & RECORD_PLAIN))
+    if (slot.size != data.size || slot_is_plain(&slot))
         return -EEXIST;
     AUTO_BLOB struct blob copy = {0};
     int error = blobs_fetch(blobs, key, &copy);
@@ -32,7 +31,7 @@ static int put_once(struct blobs *blobs, struct view data, const struct hint *hi
     if (view_compare(copy.data, data) != 0)
         return -EEXIST;
     /* A derived chunk is too slow to read for a live save. */
-    if (stored && record_is_derived(slot.type))
+    if (slot_is_derived(&slot))
         return blobs_enqueue(blobs, data, hint, key, &slot);
     return 0;
 }

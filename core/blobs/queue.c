@@ -165,7 +165,7 @@ static uint32_t count_run(struct blobs *blobs, const struct pending *pending)
 
 static bool is_still_at(const struct slot *slot, const struct slot *before)
 {
-    return before && !(slot->flags & SLOT_PENDING) && place_equal(slot->place, before->place);
+    return before && slot_is_at(slot, before->place);
 }
 
 int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint, uint64_t key,
@@ -187,8 +187,9 @@ int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint
         number = table_add(&blobs->table, key);
     if (!number)
         return -ENOMEM;
-    *pending = (struct pending){
-        .slot = number, .key = key, .serial = ++blobs->serial, .bytes = TAKE(bytes)};
+    blobs->serial++;
+    *pending =
+        (struct pending){.slot = number, .key = key, .serial = blobs->serial, .bytes = TAKE(bytes)};
     if (hint)
         pending->hint = *hint;
     /* Other blobs may stand on the copy that this replaces, so it stands on none. */

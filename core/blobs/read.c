@@ -103,8 +103,9 @@ int reading_decode(struct reading *reading, const struct record *record, unsigne
         TRY(reading_load(reading, reader_fixed(&keys, 8), depth + 1, &base));
         if (!several)
             break;
-        TRY(joined.size + base.data.size > RECORD_DATA_MAX ? -ECORRUPT
-                                                           : spend(reading, base.data.size));
+        if (joined.size + base.data.size > RECORD_DATA_MAX)
+            return -ECORRUPT;
+        TRY(spend(reading, base.data.size));
         bytes_put(&joined, base.data.data, base.data.size);
     }
     TRY(bytes_status(&joined));
@@ -117,7 +118,8 @@ int reading_decode(struct reading *reading, const struct record *record, unsigne
 static int decode(struct reading *reading, const struct slot *slot, unsigned depth,
                   struct decoded **result)
 {
-    if (depth > CHAIN_MAX || ++reading->chain.records > RECORDS_MAX)
+    reading->chain.records++;
+    if (depth > CHAIN_MAX || reading->chain.records > RECORDS_MAX)
         return -ECORRUPT;
     AUTO_FREE uint8_t *stored = NULL;
     struct record record;
@@ -128,9 +130,10 @@ static int decode(struct reading *reading, const struct slot *slot, unsigned dep
     if (!depth && record.member_count == 1 && record.data_size == reading->out_size)
         return reading_decode(reading, &record, depth, reading->out);
 
-    struct decoded *decoded = *result = decoded_new(record.member_count, record.data_size);
+    struct decoded *decoded = decoded_new(record.member_count, record.data_size);
     if (!decoded)
         return -ENOMEM;
+    *result = decoded;
     decoded->place = slot->place;
     struct reader members = reader_of(record.members);
     for (uint32_t i = 0; i < record.member_count; i++)
@@ -162,8 +165,12 @@ static int load_once(struct reading *reading, uint64_t key, unsigned depth, stru
     if (record_is_derived(slot.type))
         return reading_rebuild(reading, &slot, blob);
     blob->owner = reading_recall(reading, slot.place);
-    if (!depth && !reading->fresh)
-        ++*(blob->owner ? &blobs->hits : &blobs->misses);
+    if (!depth && !reading->fresh) {
+        if (blob->owner)
+            blobs->hits++;
+        else
+            blobs->misses++;
+    }
     if (!blob->owner)
         TRY(decode(reading, &slot, depth, &blob->owner));
     if (!blob->owner) {

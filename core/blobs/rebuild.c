@@ -176,7 +176,9 @@ static int load_text(struct reading *reading, const struct slot *slot, struct bl
     struct record record;
     size_t size;
     TRY(reading_fetch_record(reading, slot, &stored, &record));
-    TRY(record_is_derived(record.type) ? program_text_size(record.payload, &size) : -ECORRUPT);
+    if (!record_is_derived(record.type))
+        return -ECORRUPT;
+    TRY(program_text_size(record.payload, &size));
     TRY(reading_spend(reading, slot->length + size));
     text->owner = decoded_new(2, record.bases.size + size);
     if (!text->owner)

@@ -65,9 +65,7 @@ struct slot *table_slot(const struct blob_table *table, uint32_t number)
 struct slot *table_find_at(const struct blob_table *table, uint64_t key, struct place place)
 {
     struct slot *slot = table_slot(table, table_find(table, key));
-    if (!slot || slot->flags & SLOT_PENDING || !place_equal(slot->place, place))
-        return NULL;
-    return slot;
+    return slot && slot_is_at(slot, place) ? slot : NULL;
 }
 
 static void link_slot(struct blob_table *table, uint32_t number)
@@ -99,9 +97,10 @@ static bool add_page(struct blob_table *table)
         return false;
     bytes_rewind(&table->pages, table->pages.size);
     struct slot **room = bytes_extend(&table->pages, sizeof(struct slot *));
-    if (room)
-        *room = TAKE(page);
-    return room;
+    if (!room)
+        return false;
+    *room = TAKE(page);
+    return true;
 }
 
 /* 0 if there is no memory. */

@@ -74,4 +74,27 @@ static inline bool slot_may_share_record(const struct slot *slot)
     return slot->type & RECORD_COMPACT;
 }
 
+/* A blob that is pending has no record yet, so each of these is false for it. */
+
+static inline bool slot_is_at(const struct slot *slot, struct place place)
+{
+    return !(slot->flags & SLOT_PENDING) && place_equal(slot->place, place);
+}
+
+static inline bool slot_has_stored_bases(const struct slot *slot)
+{
+    return !(slot->flags & SLOT_PENDING) && slot->flags & SLOT_HAS_BASES;
+}
+
+static inline bool slot_is_derived(const struct slot *slot)
+{
+    return !(slot->flags & SLOT_PENDING) && record_is_derived(slot->type);
+}
+
+/* Whether the blob is plain bytes of a deflate stream, and so no chunk. */
+static inline bool slot_is_plain(const struct slot *slot)
+{
+    return !(slot->flags & SLOT_PENDING) && slot->type & RECORD_PLAIN;
+}
+
 #endif

@@ -16,11 +16,17 @@ void builder_free(struct builder *builder)
 static bool ends_node(const struct builder *builder, unsigned level, const struct item *item)
 {
     unsigned count = builder->levels[level].count;
-    if (count < NODE_ITEMS_MIN || count == TREE_NODE_ITEMS)
-        return count == TREE_NODE_ITEMS;
-    uint64_t mark = builder->kind == TREE_NAMES ? hash_short(item->key, level)
-                    : level                     ? item->child.rest
-                                                : hash_short(item->value, item->span);
+    if (count == TREE_NODE_ITEMS)
+        return true;
+    if (count < NODE_ITEMS_MIN)
+        return false;
+    uint64_t mark;
+    if (builder->kind == TREE_NAMES)
+        mark = hash_short(item->key, level);
+    else if (level)
+        mark = item->child.rest;
+    else
+        mark = hash_short(item->value, item->span);
     return mark % NODE_ITEMS_MEAN == 0;
 }
 
@@ -37,8 +43,10 @@ static int store_node(struct builder *builder, unsigned level, struct item *item
         struct reader first = reader_of((struct view){open->items.data + 1, open->items.size - 1});
         item->key = reader_view(&first, NAME_MAX);
     }
-    open->items.size = open->count = 0;
-    open->span = open->filled = 0;
+    open->items.size = 0;
+    open->count = 0;
+    open->span = 0;
+    open->filled = 0;
     return 0;
 }
 
@@ -59,8 +67,9 @@ static int append(struct builder *builder, unsigned level, const struct item *it
         return -EFBIG;
     struct level *open = &builder->levels[level];
     builder->height = greatest(builder->height, level + 1);
-    if (!open->count++)
+    if (!open->count)
         bytes_put_fixed(&open->items, builder->kind * TREE_LEVELS + level, 1);
+    open->count++;
     tree_item_encode(&open->items, builder->kind, level, item);
     TRY(bytes_status(&open->items));
     open->span += item->span;
@@ -78,8 +87,8 @@ int builder_add(struct builder *builder, unsigned level, const struct item *item
 
 bool builder_is_aligned(const struct builder *builder, unsigned level)
 {
-    while (level)
-        if (builder->levels[--level].count)
+    for (unsigned below = 0; below < level; below++)
+        if (builder->levels[below].count)
             return false;
     return true;
 }

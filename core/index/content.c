@@ -138,12 +138,15 @@ static int compare(struct blobs *blobs, struct extents *a, struct extents *b)
         TRY(extents_find(b, at, &right));
         uint64_t size = least(left.offset + left.size, right.offset + right.size) - at;
         bool blank = left.shape != SHAPE_CHUNK && right.shape != SHAPE_CHUNK;
-        if (!blank && !(ref_equal(left.ref, right.ref) && left.shape == right.shape &&
-                        left.offset - left.skip == right.offset - right.skip)) {
+        bool shared = ref_equal(left.ref, right.ref) && left.shape == right.shape &&
+                      left.offset - left.skip == right.offset - right.skip;
+        if (!blank && !shared) {
             if (surely_differ(blobs, &left, &right))
                 return 0;
             size = least(size, COMPARE_STEP);
-            if (!buffer && !(buffer = malloc(2 * COMPARE_STEP)))
+            if (!buffer)
+                buffer = malloc(2 * COMPARE_STEP);
+            if (!buffer)
                 return -ENOMEM;
             TRY(extent_read(blobs, &left, at, buffer, size));
             TRY(extent_read(blobs, &right, at, buffer + COMPARE_STEP, size));
@@ -156,10 +159,12 @@ static int compare(struct blobs *blobs, struct extents *a, struct extents *b)
 
 int content_equal(struct blobs *blobs, const struct content *a, const struct content *b)
 {
-    if (a->size != b->size || content_identical(a, b))
-        return a->size == b->size;
+    if (a->size != b->size)
+        return 0;
+    if (content_identical(a, b))
+        return 1;
     EXTENTS(left, blobs, a);
     EXTENTS(right, blobs, b);
     int equal = compare(blobs, &left, &right);
-    return is_damage(equal) ? 0 : equal;
+    return unless_damage(equal);
 }

@@ -31,9 +31,13 @@ static struct timespec time_decode(struct reader *reader, int64_t origin)
 void entry_encode(struct bytes *bytes, const struct entry *entry)
 {
     const struct content *content = &entry->content;
-    unsigned flags = content->shape | (entry_has_xattrs(entry) ? ENTRY_XATTRS : 0) |
-                     (time_equal(entry->ctime, entry->mtime) ? 0 : ENTRY_CTIME) |
-                     (time_equal(entry->atime, entry->mtime) ? 0 : ENTRY_ATIME);
+    unsigned flags = content->shape;
+    if (entry_has_xattrs(entry))
+        flags |= ENTRY_XATTRS;
+    if (!time_equal(entry->ctime, entry->mtime))
+        flags |= ENTRY_CTIME;
+    if (!time_equal(entry->atime, entry->mtime))
+        flags |= ENTRY_ATIME;
     bytes_put_fixed(bytes, flags, 1);
     bytes_put_fixed(bytes, entry->mode, 2);
     bytes_put_varint(bytes, entry->uid);
@@ -135,8 +139,10 @@ bool entry_identical(const struct entry *a, const struct entry *b)
 
 bool name_is_legal(struct view name)
 {
-    if (!name.size || name.size > NAME_MAX ||
-        (name.size <= 2 && !memcmp(name.data, "..", name.size)))
+    if (!name.size || name.size > NAME_MAX)
+        return false;
+    /* It is "." or "..". */
+    if (name.size <= 2 && memcmp(name.data, "..", name.size) == 0)
         return false;
     return !memchr(name.data, '/', name.size) && !memchr(name.data, 0, name.size);
 }

@@ -78,12 +78,19 @@ static int fill_gap(struct overlay *overlay, size_t position, struct view data, 
 /* The runs that hold either end take their part in place, and one new run replaces all between. */
 int overlay_write(struct overlay *overlay, struct view data, uint64_t offset)
 {
-    uint64_t end = offset + data.size, start = offset, stop = end;
-    size_t count = overlay_run_count(overlay), head = first_after(overlay, offset), first = head;
     if (!data.size)
         return 0;
-    if (head < count && overlay_run(overlay, head)->offset <= offset)
-        start = least(end, run_end(overlay_run(overlay, first++)));
+    uint64_t end = offset + data.size;
+    /* The new run goes from `start` to `stop`, and replaces the runs from `first` up to `tail`. */
+    uint64_t start = offset;
+    uint64_t stop = end;
+    size_t count = overlay_run_count(overlay);
+    size_t head = first_after(overlay, offset);
+    size_t first = head;
+    if (head < count && overlay_run(overlay, head)->offset <= offset) {
+        start = least(end, run_end(overlay_run(overlay, head)));
+        first++;
+    }
     size_t tail = greatest(first, first_after(overlay, end));
     if (tail < count)
         stop = least(end, overlay_run(overlay, tail)->offset);

@@ -108,7 +108,7 @@ static int feed_stored(struct rechunk *rechunk, const struct extent *extent, uin
     uint8_t *room = bytes_room(&rechunk->window, end - at);
     int error = room ? extent_read(rechunk->blobs, extent, at, room, end - at) : -ENOMEM;
     if (error)
-        return is_damage(error) ? 0 : error;
+        return unless_damage(error);
     rechunk->window.size += end - at;
     TRY(chunk_window(rechunk));
     return 1;
@@ -153,7 +153,7 @@ static int chunk_stretch(struct rechunk *rechunk)
         struct extent extent;
         int error = extents_find(rechunk->stored, fed(rechunk), &extent);
         if (error)
-            return is_damage(error) ? 0 : error;
+            return unless_damage(error);
         if (extent.shape != SHAPE_CHUNK)
             return 0;
         if (extent.offset == fed(rechunk)) {

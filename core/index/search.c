@@ -29,17 +29,11 @@ struct rounds {
     struct probe *probes;
 };
 
-static int order_places(struct place a, struct place b)
-{
-    int order = order_of(a.pack, b.pack);
-    return order ? order : order_of(a.offset, b.offset);
-}
-
 static int order_steps(const void *first, const void *second)
 {
     const struct step *a = first, *b = second;
-    int order = order_places(a->earlier_place, b->earlier_place);
-    return order ? order : order_places(a->place, b->place);
+    int order = place_compare(a->earlier_place, b->earlier_place);
+    return order ? order : place_compare(a->place, b->place);
 }
 
 static struct place place_of(struct blobs *blobs, struct ref ref)
@@ -237,7 +231,7 @@ static int probe_nodes(struct blobs *blobs, struct step *step, struct probe *pro
 static int take_probe_step(struct rounds *rounds, struct step *step)
 {
     int result = probe_nodes(rounds->blobs, step, &rounds->probes[step->owner]);
-    return is_damage(result) ? 0 : result;
+    return unless_damage(result);
 }
 
 int directory_probe_many(struct blobs *blobs, struct probe *probes, size_t count,

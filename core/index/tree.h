@@ -88,8 +88,8 @@ struct builder {
         unsigned count;
         uint64_t span, filled;
         struct ref last_child;
-        uint64_t
-            replaced[2]; /* keys of the last old nodes passed; a new one may hold parts of both */
+        /* Keys of the last old nodes passed; a new one may hold parts of both. */
+        uint64_t replaced[2];
     } levels[TREE_LEVELS];
 };
 

@@ -212,3 +212,10 @@ int walk_entry(struct walker *walker, const struct entry *entry)
     }
     return walk.last_damage;
 }
+
+int walk_past_damage(struct walker *walker, bool directory)
+{
+    (void)walker;
+    (void)directory;
+    return 0;
+}

@@ -26,4 +26,7 @@ struct walker {
 /* A failure of any call ends the walk, but for damage where there is a `hurt`. */
 int walk_entry(struct walker *walker, const struct entry *entry);
 
+/* A `hurt` for a walk that only has to get past damage. */
+int walk_past_damage(struct walker *walker, bool directory);
+
 #endif

@@ -55,9 +55,12 @@ int xattrs_change(struct blobs *blobs, const struct entry *entry, struct view na
         int order = view_compare(other, name);
         if (order >= 0 && !placed)
             put_pair(&bytes, name, value);
-        put_pair(&bytes, other, order ? &other_value : NULL);
-        placed |= order >= 0;
-        existed |= !order;
+        if (order >= 0)
+            placed = true;
+        if (order == 0)
+            existed = true;
+        else
+            put_pair(&bytes, other, &other_value);
     }
     if (!placed)
         put_pair(&bytes, name, value);

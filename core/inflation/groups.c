@@ -3,8 +3,6 @@
  * place, because a read of one version decodes the others in its group. */
 #include "core/inflation/groups.h"
 
-#include "core/inflation/records.h"
-
 #define CELL_SIZE (128 * KIB)
 #define VERSION_SIZE_MIN (32 * KIB)
 /* A group ends with a cell once it has this much of members, or of dictionary. Narrow groups

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/inflation/records.h"
-
 /* Far beyond any chain that can be read. */
 #define DEPTH_MAX 256
 

@@ -1,7 +1,6 @@
 #include "core/inflation/receiving.h"
 
 #include "core/blobs/derived.h"
-#include "core/inflation/records.h"
 #include "core/live/parts.h"
 
 #define REGROUP_LEVEL 9

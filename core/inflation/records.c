@@ -6,9 +6,7 @@ static int order_records(const void *a, const void *b)
 {
     struct place left = ((const struct stored_record *)a)->place;
     struct place right = ((const struct stored_record *)b)->place;
-    if (left.pack != right.pack)
-        return order_of(left.pack, right.pack);
-    return order_of(left.offset, right.offset);
+    return place_compare(left, right);
 }
 
 void note_record(struct bytes *list, const struct slot *slot)

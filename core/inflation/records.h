@@ -9,29 +9,6 @@ struct stored_record {
     uint32_t length;
 };
 
-/* A blob that is pending has no record yet, so each of these is false for it. */
-
-static inline bool slot_is_at(const struct slot *slot, struct place place)
-{
-    return !(slot->flags & SLOT_PENDING) && place_equal(slot->place, place);
-}
-
-static inline bool slot_has_stored_bases(const struct slot *slot)
-{
-    return !(slot->flags & SLOT_PENDING) && slot->flags & SLOT_HAS_BASES;
-}
-
-static inline bool slot_is_derived(const struct slot *slot)
-{
-    return !(slot->flags & SLOT_PENDING) && record_is_derived(slot->type);
-}
-
-/* Whether the blob is plain bytes of a deflate stream, and so no chunk. */
-static inline bool slot_is_plain(const struct slot *slot)
-{
-    return !(slot->flags & SLOT_PENDING) && slot->type & RECORD_PLAIN;
-}
-
 /* Whether the blob is inflated from chunks. */
 static inline bool slot_is_inflating(const struct slot *slot)
 {

@@ -5,7 +5,6 @@
 
 #include "core/blobs/group.h"
 #include "core/index/walk.h"
-#include "core/inflation/records.h"
 #include "core/live/parts.h"
 #include "core/live/roots.h"
 
@@ -129,13 +128,6 @@ static int survey_node(struct walker *walker, struct ref ref)
     return !(before & MARK_WALKED);
 }
 
-static int pass_over_damage(struct walker *walker, bool directory)
-{
-    (void)walker;
-    (void)directory;
-    return 0;
-}
-
 static int walk_root(struct surveyor *surveyor, const struct root *root)
 {
     surveyor->root = root;
@@ -243,7 +235,7 @@ int survey_take(struct survey *survey, struct pace *pace, bool first_format)
     struct surveyor surveyor = {.walker = {.blobs = blobs,
                                            .enter = survey_node,
                                            .leaf = survey_leaf,
-                                           .hurt = pass_over_damage},
+                                           .hurt = walk_past_damage},
                                 .survey = survey,
                                 .pace = pace,
                                 .live = true,

@@ -20,7 +20,7 @@ static int checkpoint_first(struct store *store, struct save *save)
 {
     int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
     /* Removing the damaged part is the way out for a save that cannot be flushed. */
-    return is_damage(error) ? 0 : error;
+    return unless_damage(error);
 }
 
 int live_protect_last_version(struct node *node, bool deleting)

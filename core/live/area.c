@@ -15,12 +15,14 @@
 static struct content guess_replaced(const struct node *node)
 {
     char stem[NAME_SIZE];
-    snprintf(stem, sizeof stem, "%s", node->name + (node->name[0] == '.'));
+    snprintf(stem, sizeof stem, "%s", node->name[0] == '.' ? node->name + 1 : node->name);
     for (unsigned tries = 0; node->parent && tries < STEMS_TRIED; tries++) {
         size_t length = strlen(stem);
         while (length && !strchr(".~", stem[length - 1]))
             length--;
-        length -= length > 0;
+        /* The dot or the tilde goes too. */
+        if (length)
+            length--;
         stem[length] = '\0';
         AUTO_NODE struct node *other = NULL;
         if (!length)
@@ -78,7 +80,8 @@ int node_current(struct node *node, struct entry *entry)
         TRY(same);
     }
     *entry = node->entry;
-    entry->version += !same;
+    if (!same)
+        entry->version++;
     return 0;
 }
 
@@ -87,7 +90,8 @@ int area_settle(struct area *area)
     TRY(node_current(area->node, &area->node->entry));
     area->base = area->overlay.stored;
     area->has_base = true;
-    area->unsettled = area->anew = false;
+    area->unsettled = false;
+    area->anew = false;
     return 0;
 }
 
@@ -104,7 +108,8 @@ int area_truncate(struct area *area, uint64_t size)
     TRY(OUTSIDE_LOCK(store, overlay_truncate(&area->overlay, &store->blobs, size)));
     area->node->entry.content = area->overlay.stored;
     area->unsettled = true;
-    area->anew |= !size;
+    if (!size)
+        area->anew = true;
     area_recount(area);
     live_changed(area->node, true);
     return 0;
@@ -134,7 +139,8 @@ void area_end_rewrite(struct area *area)
 {
     if (!area->rewrite_ends)
         return;
-    area->rewrite_ends = area->rewriters = 0;
+    area->rewrite_ends = 0;
+    area->rewriters = 0;
     list_for_each (link, &area->handles)
         list_item(link, struct handle, link)->rewriter = false;
     area->spoiled = 0;
@@ -158,7 +164,8 @@ static void undo_rewrite(struct area *area)
     area->base = entry->content;
     overlay_reset(&area->overlay, entry->content);
     area->has_base = true;
-    area->unsettled = area->anew = false;
+    area->unsettled = false;
+    area->anew = false;
     live_tell_node(area->node);
 }
 
@@ -166,9 +173,11 @@ void area_add_handle(struct area *area, struct handle *handle, int access, pid_t
 {
     *handle = (struct handle){.area = area, .access = access, .pid = pid};
     list_append(&area->handles, &handle->link);
-    area->writers += access != O_RDONLY;
+    if (access != O_RDONLY)
+        area->writers++;
     handle->rewriter = access != O_RDONLY && area->rewrite_ends;
-    area->rewriters += handle->rewriter;
+    if (handle->rewriter)
+        area->rewriters++;
     area->node->references++;
 }
 
@@ -183,8 +192,10 @@ void area_close_handle(struct handle *handle)
 {
     struct area *area = handle->area;
     AUTO_NODE struct node *node = area->node;
-    area->writers -= handle->access != O_RDONLY;
-    area->rewriters -= handle->rewriter;
+    if (handle->access != O_RDONLY)
+        area->writers--;
+    if (handle->rewriter)
+        area->rewriters--;
     bool last_writer = handle->access != O_RDONLY && !area->writers;
     bool last_rewriter = handle->rewriter && !area->rewriters;
     list_remove(&handle->link);
@@ -200,8 +211,5 @@ void area_close_handle(struct handle *handle)
     /* What a flush has chunked already is cheap to settle, and no later flush would come for it. */
     if (last_writer && !node->dirty && overlay_is_chunked(&area->overlay) && area_settle(area) < 0)
         live_dirty(node);
-    if (node_save(node))
-        area_update(area);
-    else
-        area_abandon(area);
+    area_update_or_abandon(area);
 }

@@ -59,3 +59,11 @@ void area_abandon(struct area *area)
     area->unsettled = false;
     area_update(area);
 }
+
+void area_update_or_abandon(struct area *area)
+{
+    if (node_save(area->node))
+        area_update(area);
+    else
+        area_abandon(area);
+}

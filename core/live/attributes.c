@@ -21,10 +21,7 @@ static int resize(struct node *node, uint64_t size)
     int error = area_settle_if_closed(area);
     if (!error || !size)
         error = area_truncate(area, size);
-    if (node_save(node))
-        area_update(area);
-    else
-        area_abandon(area);
+    area_update_or_abandon(area);
     return error;
 }
 
@@ -60,7 +57,9 @@ int node_readlink(struct store *store, struct node *node, char **target)
     CLAIM(claim, store);
     claim_nodes(&claim, node, NULL);
     const struct content *content = &node->entry.content;
-    TRY(S_ISLNK(node->entry.mode) ? require_blobs(node) : -EINVAL);
+    if (!S_ISLNK(node->entry.mode))
+        return -EINVAL;
+    TRY(require_blobs(node));
     AUTO_FREE char *text = calloc(content->size + 1, 1);
     if (!text)
         return -ENOMEM;

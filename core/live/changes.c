@@ -19,6 +19,12 @@ int live_writable(struct store *store, struct fault *fault)
     return 0;
 }
 
+bool live_is_at_rest(const struct store *store)
+{
+    return store->changes == store->durable_changes && !store->dirty_written &&
+           list_is_empty(&store->claims) && list_is_empty(&store->changed);
+}
+
 int live_admit(struct store *store, size_t size)
 {
     uint64_t data = size + store->dirty_written + store->blobs.pending_bytes;

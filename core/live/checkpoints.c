@@ -42,8 +42,11 @@ static void make_up_name(const struct save *save, enum checkpoint_kind kind, int
     unsigned long highest = 0;
     for (size_t i = 0; i < checkpoint_count(save); i++) {
         const char *other = checkpoint_of(save, i)->name;
-        if (strncmp(other, name, length) == 0)
-            highest = greatest(highest, other[length] ? strtoul(other + length + 1, NULL, 10) : 1);
+        if (strncmp(other, name, length) != 0)
+            continue;
+        /* The first of a second has no number. */
+        unsigned long number = other[length] ? strtoul(other + length + 1, NULL, 10) : 1;
+        highest = greatest(highest, number);
     }
     if (highest)
         snprintf(name + length, NAME_SIZE - length, "-%lu", highest + 1);
@@ -169,7 +172,8 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
             TRY(catalog_set_prev(&store->catalog, save, holder->tree));
             TRY(catalog_end_removals(&store->catalog, save));
         }
-        TRY(kind == CHECKPOINT_AUTOMATIC ? settle_open_areas(store, save) : 0);
+        if (kind == CHECKPOINT_AUTOMATIC)
+            TRY(settle_open_areas(store, save));
     }
     /* An empty save gets no checkpoint, so none would show that its files were deleted. */
     if (!root.names && checkpoint_newest(save) && checkpoint_newest(save)->root.names)

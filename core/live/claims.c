@@ -129,7 +129,8 @@ void claims_begin_gathering(struct store *store)
     assert(!my_claim);
     while (store->gathering)
         pthread_cond_wait(&store->claims_changed, &store->lock);
-    store->gathering = gathering = true;
+    store->gathering = true;
+    gathering = true;
 }
 
 int claims_gather(struct store *store, uint32_t tree, int64_t wait_limit)
@@ -154,5 +155,6 @@ void claims_release_gathered(struct store *store)
 void claims_end_gathering(struct store *store)
 {
     claims_release_gathered(store);
-    store->gathering = gathering = false;
+    store->gathering = false;
+    gathering = false;
 }

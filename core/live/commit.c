@@ -65,8 +65,10 @@ int live_commit(struct store *store, enum commit_mode mode)
     if (store->options.read_only || store->journal.incomplete)
         return 0;
     STORE_LOCKED(store);
+    uint64_t wanted = store->changes;
     /* A close that is not finished yet is a change too. */
-    uint64_t wanted = store->changes + closes_include_writer(store, &(uint32_t){0});
+    if (closes_include_writer(store, &(uint32_t){0}))
+        wanted++;
     bool stuck = store->durable_changes == wanted && !list_is_empty(&store->changed);
     while (store->committing && (mode != COMMIT_LOG || stuck || store->durable_changes < wanted))
         pthread_cond_wait(&store->committed, &store->lock);

@@ -21,7 +21,7 @@ uint32_t name_path_hash(const struct node *directory, const char *name)
 struct view save_ignored_globs(const struct store *store, const struct save *save)
 {
     struct view own = save_property(save, IGNORE_PROPERTY);
-    return own.size ? own : save_property(catalog_save(&store->catalog, 0), IGNORE_PROPERTY);
+    return own.size ? own : save_property(catalog_top(&store->catalog), IGNORE_PROPERTY);
 }
 
 static bool is_ignored(const struct node *node, const struct save *save)

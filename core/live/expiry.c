@@ -19,7 +19,7 @@ static bool was_used_near(const struct catalog *catalog, int64_t now)
 
 static struct view stored_pause(const struct store *store)
 {
-    return save_property(catalog_save(&store->catalog, 0), PAUSE_PROPERTY);
+    return save_property(catalog_top(&store->catalog), PAUSE_PROPERTY);
 }
 
 void expiry_start(struct store *store)
@@ -72,7 +72,7 @@ void expiry_record(struct store *store, bool closing)
         bytes_put_varint(&value, (left + SECOND - 1) / SECOND);
     }
     if (!value.failed)
-        catalog_set_property(catalog, catalog_save(catalog, 0), PAUSE_PROPERTY, bytes_view(&value));
+        catalog_set_property(catalog, catalog_top(catalog), PAUSE_PROPERTY, bytes_view(&value));
 }
 
 bool expiry_time_is_wrong(int64_t went, int64_t made, int64_t now)

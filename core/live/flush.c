@@ -107,9 +107,8 @@ static int flush_root(struct store *store, struct node *root)
 int live_flush(struct store *store, struct save *save)
 {
     debug_assert(claims_are_mine(store, save->tree));
-    int error = live_save(save)->node && live_save(save)->node->dirty
-                    ? flush_root(store, live_save(save)->node)
-                    : 0;
+    struct node *root = live_save(save)->node;
+    int error = root && root->dirty ? flush_root(store, root) : 0;
     if (is_damage(error) && !live_save(save)->stuck && !store->health.stopped)
         health_warn(
             &store->health,

@@ -191,6 +191,7 @@ int listing_read(struct store *store, struct listing *listing, uint64_t offset, 
         listed.found.node = with_nodes ? node : NULL;
         if (!visit(context, &listed))
             return 0;
-        node->references += with_nodes;
+        if (with_nodes)
+            node->references++;
     }
 }

@@ -146,6 +146,8 @@ void area_update(struct area *area);
 void area_recount(struct area *area);
 /* Forgets what is unwritten, if no handle can read it. */
 void area_abandon(struct area *area);
+/* The second if its node is dead. */
+void area_update_or_abandon(struct area *area);
 
 /* pins.c: trees that are kept though no save holds them. */
 
@@ -207,6 +209,8 @@ bool closes_include_writer(const struct store *store, uint32_t *tree);
 
 /* -EROFS unless the store takes changes. */
 int live_writable(struct store *store, struct fault *fault);
+/* Whether all is durable, and no call is under way. */
+bool live_is_at_rest(const struct store *store);
 /* -ENOSPC unless the disk has room for everything unwritten and this much more. */
 int live_admit(struct store *store, size_t size);
 /* Whether the disk has no room beyond the reserve. Needs no lock. */

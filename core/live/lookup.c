@@ -109,7 +109,8 @@ static void describe_top(const struct store *store, struct stat *status)
 {
     const struct catalog *catalog = &store->catalog;
     for (size_t i = 1; i < catalog_save_count(catalog); i++)
-        status->st_nlink += !catalog_save(catalog, i)->removed;
+        if (!catalog_save(catalog, i)->removed)
+            status->st_nlink++;
     struct timespec changed = clock_timespec(catalog->names_changed), own = status->st_ctim;
     if (changed.tv_sec > own.tv_sec ||
         (changed.tv_sec == own.tv_sec && changed.tv_nsec > own.tv_nsec))
@@ -122,8 +123,13 @@ static void describe_fixture(const struct node *node, const struct save *save, s
     const struct entry *root = &live_save(save)->node->entry;
     const struct checkpoint *newest = checkpoint_newest(save);
     mode_t writers = root->mode & S_ISVTX ? S_IWUSR : root->mode & 0222;
-    status->st_mode |= node->kind == NODE_CHECKPOINTS ? root->mode & 07777 : writers | writers << 1;
-    status->st_nlink += node->kind == NODE_CHECKPOINTS ? checkpoint_count(save) : 0;
+    if (node->kind == NODE_CHECKPOINTS) {
+        status->st_mode |= root->mode & 07777;
+        status->st_nlink += checkpoint_count(save);
+    } else {
+        /* Whoever may write it may read it too, and each read bit is just above its write bit. */
+        status->st_mode |= writers | writers << 1;
+    }
     status->st_uid = root->uid;
     status->st_gid = root->gid;
     status->st_atim = status->st_mtim = status->st_ctim = clock_timespec(newest ? newest->time : 0);

@@ -204,7 +204,8 @@ static int replace(struct merge *merge, struct merge_frame *frame, struct entry 
     else if (!S_ISDIR(entry.mode))
         merge->changed++;
     pair->target = entry;
-    pair->decided = frame->names_changed = true;
+    pair->decided = true;
+    frame->names_changed = true;
     return add_effect(merge, frame->node, pair->name, NULL);
 }
 
@@ -321,8 +322,9 @@ static int find(struct merge *merge, const struct entry *directory, struct view 
 static bool holds_only(struct merge *merge, const struct entry *directory, const char *path)
 {
     struct entry end;
-    if (OUTSIDE_LOCK(merge->store, directory_resolve(&merge->store->blobs, directory, path, &end)) <
-        0)
+    int error =
+        OUTSIDE_LOCK(merge->store, directory_resolve(&merge->store->blobs, directory, path, &end));
+    if (error)
         return false;
     uint64_t names = end.descendants;
     for (struct view name; path_next(&path, &name);)

@@ -54,7 +54,7 @@ int moves_finish(struct node *node)
     struct node *copy = node->area ? node->area->copy : NULL;
     int is_move = copy ? is_exact_copy(node, copy) : 0;
     if (is_move <= 0)
-        return is_damage(is_move) ? 0 : is_move;
+        return unless_damage(is_move);
     char from[NAME_SIZE], to[NAME_SIZE];
     snprintf(from, sizeof from, "%s", node->name);
     snprintf(to, sizeof to, "%s", copy->name);

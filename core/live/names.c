@@ -2,7 +2,6 @@
 #include "core/live/names.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 static int require_free(struct node *directory, const char *name)
 {
@@ -46,7 +45,8 @@ static int begin_area(struct node *node, struct node *directory)
     TRY(has_past);
     TRY(area_of(node, &area));
     area->has_base = has_past;
-    area->unsettled = area->anew = true;
+    area->unsettled = true;
+    area->anew = true;
     if (has_past) {
         area->base = past.content;
         node->entry.version = past.version;
@@ -86,7 +86,9 @@ static int make(struct node *directory, const char *name, const struct making *m
         TRY(live_begin(directory, CHANGE_ADDS, 0));
         TRY(live_protect_name(directory, name));
         AUTO_FREE struct handle *opened = handle ? malloc(sizeof *opened) : NULL;
-        TRY(handle && !opened ? -ENOMEM : node_new(directory->store, name, &node));
+        if (handle && !opened)
+            return -ENOMEM;
+        TRY(node_new(directory->store, name, &node));
         TRY(describe_new(directory, making, &node->entry));
         if (S_ISREG(making->mode))
             TRY(begin_area(node, directory));
@@ -142,7 +144,9 @@ int node_link(struct store *store, struct node *source, struct node *directory, 
         moves_note_refused_link(source, directory, name);
         return -EPERM;
     }
-    TRY(node_save(source) ? require_free(directory, name) : -ENOENT);
+    if (!node_save(source))
+        return -ENOENT;
+    TRY(require_free(directory, name));
     TRY(live_begin(directory, CHANGE_ADDS, 0));
     AUTO_NODE struct node *node = NULL;
     TRY(node_new(store, name, &node));
@@ -150,12 +154,14 @@ int node_link(struct store *store, struct node *source, struct node *directory, 
     TRY(node_current(source, entry));
     TRY(live_new_id(store, &entry->id));
     if (S_ISREG(entry->mode)) {
-        int has_past = name_past(directory, name, &past), same = 1;
+        int has_past = name_past(directory, name, &past);
         TRY(has_past);
-        if (has_past)
-            same = live_same_bytes(store, past.content, entry->content);
-        TRY(same);
-        entry->version = has_past ? past.version + !same : 1;
+        entry->version = 1;
+        if (has_past) {
+            int same = live_same_bytes(store, past.content, entry->content);
+            TRY(same);
+            entry->version = same ? past.version : past.version + 1;
+        }
     }
     name_occupy(node, directory);
     live_note(node, FILE_CREATED);
@@ -188,8 +194,9 @@ static int remove_name(struct node *directory, const char *name, bool is_directo
         return top_remove(store, node->save, true);
     TRY(live_begin(directory, CHANGE_REMOVES, 0));
     int moved = moves_finish(node);
+    TRY(moved);
     if (moved)
-        return moved < 0 ? moved : 0;
+        return 0;
     TRY(live_protect_last_version(node, true));
     TRY(removals_note(node, pid));
     TRY(name_prepare_vacancy(node, &whiteout));

@@ -33,7 +33,8 @@ int name_prepare_vacancy(struct node *node, struct node **whiteout)
     if (!node->stored)
         return 0;
     TRY(node_new(node->store, node->name, whiteout));
-    (*whiteout)->whiteout = (*whiteout)->stored = true;
+    (*whiteout)->whiteout = true;
+    (*whiteout)->stored = true;
     return 0;
 }
 
@@ -60,7 +61,7 @@ void name_occupy(struct node *node, struct node *directory)
     directory->entry.subdirectories += S_ISDIR(node->entry.mode);
     live_changed(directory, true);
     struct node *whiteout = node_cached(directory, node->name);
-    node->stored = whiteout;
+    node->stored = whiteout != NULL;
     if (whiteout)
         node_kill(whiteout);
     node->tree = directory->tree;

@@ -52,7 +52,7 @@ int nodes_init(struct store *store)
 {
     TRY(node_new(store, "", &store->top));
     store->top->kind = NODE_TOP;
-    store->top->save = catalog_save(&store->catalog, 0);
+    store->top->save = catalog_top(&store->catalog);
     live_save(store->top->save)->node = store->top;
     store->top->entry = store->top->save->root;
     return 0;
@@ -151,7 +151,8 @@ void node_mark_dirty(struct node *node)
 
 void node_mark_clean(struct node *node)
 {
-    node->store->dirty_count -= node->dirty;
+    if (node->dirty)
+        node->store->dirty_count--;
     node->dirty = false;
     list_remove(&node->change);
 }

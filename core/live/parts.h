@@ -1,5 +1,5 @@
 /* What upkeep and transfer may use of a store: the layers under its live tree, each of which has
- * locks of its own. Nothing here needs the store's lock, and none of it may be called with it. */
+ * locks of its own. Nothing here needs the store's lock, and only store_last_change takes it. */
 #ifndef TRACTFS_PARTS_H
 #define TRACTFS_PARTS_H
 

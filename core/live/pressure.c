@@ -19,7 +19,7 @@ static void gather_quickly(struct store *store, struct tidy_facts *facts, struct
         .held_until = store->tidy_after,
         .changes = store->changes,
         .swept = catalog->swept,
-        .cap = catalog_setting(catalog, catalog_save(catalog, 0), SETTING_MAX_SIZE)};
+        .cap = catalog_setting(catalog, catalog_top(catalog), SETTING_MAX_SIZE)};
     uint64_t count;
     packs_total(&store->packs, &count, &facts->packs);
     if (facts->packs <= facts->cap)

@@ -32,7 +32,7 @@ int removals_note(struct node *node, pid_t pid)
         int error = live_flush(store, save);
         /* Removing the damaged part is the way out for a save that cannot be flushed. */
         if (error)
-            return is_damage(error) ? 0 : error;
+            return unless_damage(error);
         TRY(catalog_begin_removals(&store->catalog, save));
         removals->began = live_wall(store);
         /* A thread that removes the file it last made, such as a journal, may just be saving. */

@@ -69,7 +69,7 @@ static int choose_version(struct move *move, struct node *replaced)
     TRY(node_current(move->node, &current));
     int same = live_same_bytes(move->node->store, past.content, current.content);
     TRY(same);
-    move->version = past.version + !same;
+    move->version = same ? past.version : past.version + 1;
     return 0;
 }
 
@@ -81,7 +81,8 @@ static int prepare(struct move *move, struct node *node, struct node *to, const 
         return -ENOMEM;
     /* Its leaving would be committed, and its arrival never. */
     const struct save *save = node_save(to);
-    TRY(save && save != node_save(node) ? live_save(save)->stuck : 0);
+    if (save && save != node_save(node))
+        TRY(live_save(save)->stuck);
     if (S_ISREG(node->entry.mode))
         TRY(choose_version(move, replaced));
     /* A fork of the other save may have this id. */
@@ -109,7 +110,8 @@ static void arrive(struct move *move, bool replaces)
     area_end_rewrite(area);
     area->has_base = move->has_past || !area->unsettled;
     area->base = area->overlay.stored;
-    area->unsettled &= !move->has_past;
+    if (move->has_past)
+        area->unsettled = false;
     area->anew = false;
     area_update(area);
 }
@@ -172,9 +174,10 @@ int name_move(struct node *from, const char *name, struct node *to, const char *
 
     AUTO(move_free) struct move forth = {0}, back = {0};
     TRY(prepare(&forth, node, to, new_name, other));
-    if (other)
-        TRY(exchange ? prepare(&back, other, from, name, node)
-                     : name_prepare_vacancy(other, &vacancy));
+    if (exchange)
+        TRY(prepare(&back, other, from, name, node));
+    else if (other)
+        TRY(name_prepare_vacancy(other, &vacancy));
     live_note(node, FILE_REMOVED);
     name_vacate(node, forth.whiteout, false);
     if (other)

@@ -5,7 +5,6 @@
 void store_give_back_room(struct store *store)
 {
     STORE_LOCKED(store);
-    if (store->changes == store->durable_changes && !store->dirty_written &&
-        list_is_empty(&store->claims) && list_is_empty(&store->changed))
+    if (live_is_at_rest(store))
         reserve_rest(&store->reserve);
 }

@@ -101,11 +101,9 @@ static void commit_in_time(struct store *store)
 {
     store->commit_due = NEVER;
     int error = OUTSIDE_LOCK(store, live_commit(store, COMMIT_MIRROR));
-    bool is_at_rest = store->changes == store->durable_changes && !store->dirty_written &&
-                      list_is_empty(&store->claims);
     if (error || !list_is_empty(&store->changed))
         store->commit_due = (int64_t)least(store->commit_due, live_steady(store) + RETRY_DELAY);
-    else if (is_at_rest)
+    else if (live_is_at_rest(store))
         reserve_rest(&store->reserve);
 }
 

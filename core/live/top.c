@@ -196,6 +196,7 @@ static int take_over(struct store *store, struct save *save, struct save *tombst
 
 int top_rename(struct store *store, struct save *save, const char *name)
 {
+    /* What becomes the tombstone under the old name. */
     struct save *left = NULL;
     if (!save->removed) {
         TRY(shed_copies(store, save));
@@ -206,9 +207,13 @@ int top_rename(struct store *store, struct save *save, const char *name)
         error = take_over(store, save, catalog_find(&store->catalog, name, true));
     if (!error)
         error = set_name(store, save, name);
-    if (left && error)
+    if (!left)
+        return error;
+    if (error) {
         catalog_forget_save(&store->catalog, left);
-    return left && !error ? bury(store, left, live_wall(store)) : error;
+        return error;
+    }
+    return bury(store, left, live_wall(store));
 }
 
 /* Copies the checkpoints that the heir took from the tombstone: all up to the last from before the

@@ -54,6 +54,13 @@ struct place {
     uint32_t pack, offset;
 };
 
+/* In the order of the log. */
+static inline int place_compare(struct place a, struct place b)
+{
+    int order = order_of(a.pack, b.pack);
+    return order ? order : order_of(a.offset, b.offset);
+}
+
 static inline bool place_equal(struct place a, struct place b)
 {
     return a.pack == b.pack && a.offset == b.offset;

@@ -4,7 +4,6 @@
 #include "core/blobs/marks.h"
 #include "core/blobs/relocate.h"
 #include "core/index/walk.h"
-#include "core/inflation/records.h"
 #include "core/inflation/sending.h"
 #include "core/live/parts.h"
 

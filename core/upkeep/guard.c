@@ -1,7 +1,6 @@
 /* What a daemon does against rot, a pack at a time: covering packs with parity, copying out those
  * that parity has healed, and the monthly scrub. */
 #include "core/live/parts.h"
-#include "core/packs/pack_file.h"
 #include "core/upkeep.h"
 #include "core/upkeep/scrub.h"
 #include "core/upkeep/sweep.h"

@@ -183,8 +183,10 @@ struct reach layout_reach_of(struct layout *layout, struct home *home)
 static bool depends_on(struct layout *layout, struct home *home, const struct home *target,
                        unsigned depth)
 {
-    if (!home || home == target || depth >= WALK_DEPTH_MAX)
-        return home == target;
+    if (home == target)
+        return true;
+    if (!home || depth >= WALK_DEPTH_MAX)
+        return false;
     if (home->visited == layout->walks)
         return home->found;
     home->visited = layout->walks;
@@ -215,14 +217,17 @@ static int require_readable(struct layout *layout, const struct home *added)
     return 0;
 }
 
+/* Of one member, so that it can be taken back. */
+struct move {
+    uint32_t slot, from;
+};
+
 int layout_add(struct layout *layout, struct blobs *blobs, const struct group *group,
                bool with_bases)
 {
     const struct member *members = BYTES_ITEMS(&group->members, struct member);
     size_t count = BYTES_COUNT(&group->members, struct member);
-    AUTO_FREE struct move {
-        uint32_t slot, from;
-    } *moves = calloc(count, sizeof *moves);
+    AUTO_FREE struct move *moves = calloc(count, sizeof *moves);
     if (!moves)
         return -ENOMEM;
     /* The record is not compressed yet, and can be no longer than its members. */

@@ -18,12 +18,7 @@ int likeness_fetch(const struct likeness *likeness, uint32_t slot, struct blob *
     if (!blobs_slot(likeness->blobs, slot, &found))
         return 0;
     int error = blobs_fetch(likeness->blobs, found.key, blob);
-    return is_damage(error) ? 0 : error;
-}
-
-static int order_numbers(const void *a, const void *b)
-{
-    return order_of(*(const uint64_t *)a, *(const uint64_t *)b);
+    return unless_damage(error);
 }
 
 /* Group by group, so that each is decoded once however small the cache is. */
@@ -36,7 +31,7 @@ static int take_sketches(struct likeness *likeness, const struct layout *layout,
             bytes_put(&order, &home_and_slot, sizeof home_and_slot);
     }
     TRY(bytes_status(&order));
-    bytes_sort(&order, sizeof(uint64_t), order_numbers);
+    bytes_sort(&order, sizeof(uint64_t), order_uint64);
     size_t count = BYTES_COUNT(&order, uint64_t);
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = (uint32_t)BYTES_ITEMS(&order, uint64_t)[i];

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/blobs/relocate.h"
-#include "core/inflation/records.h"
 #include "core/upkeep/sweep.h"
 
 #define CHAIN_MAX 128
@@ -156,19 +155,14 @@ static int count_node(struct walker *walker, struct ref ref)
     return 1;
 }
 
-static int ignore_damage(struct walker *walker, bool directory)
-{
-    (void)walker;
-    (void)directory;
-    return 0;
-}
-
 int tally_init(struct tally *tally, struct blobs *blobs, struct progress *progress)
 {
-    *tally = (struct tally){
-        .walker = {.blobs = blobs, .enter = count_node, .leaf = count_leaf, .hurt = ignore_damage},
-        .progress = progress,
-        .slots = blobs_slot_end(blobs)};
+    *tally = (struct tally){.walker = {.blobs = blobs,
+                                       .enter = count_node,
+                                       .leaf = count_leaf,
+                                       .hurt = walk_past_damage},
+                            .progress = progress,
+                            .slots = blobs_slot_end(blobs)};
     tally->counts = calloc(tally->slots, sizeof *tally->counts);
     return tally->counts ? 0 : -ENOMEM;
 }
