@@ -7,6 +7,7 @@
 #define KIN_VOTES 2
 /* Blobs that are tried before an area counts as a copy of another. */
 #define COPY_SAMPLES 3
+#define NEIGHBOURS 3
 
 /* An area of fewer blobs than this shares a group with its other versions anyway. */
 #define LARGE_AREA 16
@@ -118,6 +119,18 @@ static size_t count_kin(const struct arrangement *arrangement, struct version ve
     return count;
 }
 
+/* What the blob compresses to in a group with those before it. One of them alone may be too short
+ * to have all of an area's templates. */
+static size_t size_in_own_area(struct arrangement *arrangement, struct view data,
+                               struct version version, size_t index)
+{
+    uint32_t slots[NEIGHBOURS] = {arrangement->last_placed};
+    size_t count = least(index, NEIGHBOURS);
+    for (size_t i = 0; i < count; i++)
+        slots[i] = version.items[index - count + i].slot;
+    return likeness_size_beside(arrangement->likeness, data, slots, greatest(count, 1));
+}
+
 /* Areas that are made from the same templates have kin everywhere, and are no copies. Stored as
  * copies they would only be slow to read. */
 static bool kin_beat_neighbours(struct arrangement *arrangement, struct version version)
@@ -128,14 +141,13 @@ static bool kin_beat_neighbours(struct arrangement *arrangement, struct version 
     size_t step = version.count / COPY_SAMPLES + 1;
     for (size_t i = step / 2; i < version.count;) {
         uint32_t kin = find_kin(arrangement, version.items + i);
-        uint32_t neighbour = i > 0 ? version.items[i - 1].slot : arrangement->last_placed;
         AUTO_BLOB struct blob blob = {0};
         if (!kin || likeness_fetch(likeness, version.items[i].slot, &blob) < 0 || !blob.data.size) {
             i++;
             continue;
         }
         beside_kin += likeness_size_beside(likeness, blob.data, &kin, 1);
-        beside_neighbour += likeness_size_beside(likeness, blob.data, &neighbour, 1);
+        beside_neighbour += size_in_own_area(arrangement, blob.data, version, i);
         i += step;
     }
     return beside_kin && is_clearly_smaller(beside_kin, beside_neighbour);
@@ -177,7 +189,7 @@ static size_t size_beside(struct arrangement *arrangement, struct view data, str
 
 /* A change to every record leaves no sketch alike. So try the recent areas of about this length:
  * in another version, the same place is a much better dictionary than any other place. */
-static void anchor_by_trial(struct arrangement *arrangement, struct version version)
+static void anchor_by_trial(struct arrangement *arrangement, struct version version, bool old)
 {
     const struct planned *middle = version.items + version.count / 2;
     uint32_t end = version.items[version.count - 1].position;
@@ -193,6 +205,11 @@ static void anchor_by_trial(struct arrangement *arrangement, struct version vers
         size_t here = size_beside(arrangement, sample.data, other, middle->position);
         size_t elsewhere = size_beside(arrangement, sample.data, other, middle->position / 2);
         if (!is_clearly_smaller(here, elsewhere))
+            continue;
+        /* A current area that is taken for a copy becomes slow to read, so it gets a second test.
+         */
+        if (!old && !is_clearly_smaller(here, size_in_own_area(arrangement, sample.data, version,
+                                                               version.count / 2)))
             continue;
         for (size_t i = 0, at = 0; i < version.count; i++) {
             at = item_at(other, at, version.items[i].position);
@@ -211,7 +228,7 @@ static void anchor_by_content(struct arrangement *arrangement, struct version ve
         return;
     }
     if (version.count >= LARGE_AREA && is_moving(arrangement, version.items + version.count / 2))
-        anchor_by_trial(arrangement, version);
+        anchor_by_trial(arrangement, version, old);
     if (version.items[0].anchor == NO_ANCHOR && old && kin)
         anchor_by_likeness(arrangement, version);
 }
