@@ -198,7 +198,8 @@ int readahead_start(struct readahead *readahead, struct blobs *blobs)
     *readahead = (struct readahead){.blobs = blobs,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .work = PTHREAD_COND_INITIALIZER,
-                                    .progress = PTHREAD_COND_INITIALIZER};
+                                    .progress = PTHREAD_COND_INITIALIZER,
+                                    .returned = PTHREAD_COND_INITIALIZER};
     readahead->buffers = malloc(READAHEAD_SLICES * READAHEAD_SLICE);
     if (!readahead->buffers)
         return -ENOMEM;
@@ -283,9 +284,14 @@ static bool claim(struct readahead *readahead, const struct content *content)
 
 bool readahead_claim(struct readahead *readahead, const struct content *content, size_t size)
 {
-    if (!readahead->buffers || size < READ_MIN || size > READ_MAX || content->size < AREA_MIN)
+    if (!readahead->buffers || size > READ_MAX || content->size < AREA_MIN)
         return false;
     LOCKED(&readahead->lock);
+    /* A small read starts no stream, but the last read of one is often small. */
+    bool goes_on =
+        steady_now() < readahead->claimed_until && content_identical(content, &readahead->claimant);
+    if (size < READ_MIN && !goes_on)
+        return false;
     return claim(readahead, content);
 }
 
@@ -299,17 +305,27 @@ void readahead_note_open(struct readahead *readahead, const struct content *cont
         want_slices(readahead, content, 0);
 }
 
+/* The lock is held. */
+static void end_use(struct readahead *readahead)
+{
+    readahead->in_use = false;
+    pthread_cond_signal(&readahead->returned);
+}
+
 bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
                     size_t size, struct loan *loan)
 {
     assert(size <= READ_MAX);
     LOCKED(&readahead->lock);
-    if (readahead->in_use || !size || offset + size > content->size)
+    if (!size || offset + size > content->size)
         return false;
+    /* The kernel sends a stream's requests side by side. */
+    while (readahead->in_use)
+        pthread_cond_wait(&readahead->returned, &readahead->lock);
     readahead->in_use = true;
     loan->count = 0;
     if (!lend_slices(readahead, content, offset, size, loan)) {
-        readahead->in_use = false;
+        end_use(readahead);
         return false;
     }
     readahead->lent_end = offset + size == content->size;
@@ -321,7 +337,7 @@ void readahead_take_back(struct readahead *readahead)
 {
     LOCKED(&readahead->lock);
     assert(readahead->in_use);
-    readahead->in_use = false;
+    end_use(readahead);
     if (readahead->lent_end) {
         readahead->finished_at = steady_now();
         readahead->claimed_until = 0;

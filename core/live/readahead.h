@@ -37,7 +37,7 @@ struct readahead {
     uint8_t *buffers; /* NULL until it is started */
 
     pthread_mutex_t lock; /* what follows; only the cache's lock is taken under it */
-    pthread_cond_t work, progress;
+    pthread_cond_t work, progress, returned;
     bool in_use;   /* by a reader, who alone may then reuse a slice */
     bool lent_end; /* that reader has the last bytes of its area */
     bool closing;
@@ -61,7 +61,7 @@ bool readahead_claim(struct readahead *readahead, const struct content *content,
 /* Starts on the area at once if another has only just been read to its end. */
 void readahead_note_open(struct readahead *readahead, const struct content *content);
 /* After a claim. False if it does not lend the range, for whatever reason: the caller then reads
- * it. Until the loan is returned, it lends nothing else. */
+ * it. Until the loan is returned, the next one waits. */
 bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
                     size_t size, struct loan *loan);
 void readahead_take_back(struct readahead *readahead);
