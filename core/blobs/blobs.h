@@ -38,6 +38,7 @@ struct blobs {
     struct presync presync;
     size_t pending_limit;
     _Atomic uint64_t pending_bytes, decoded_bytes, hits, misses;
+    _Atomic uint64_t new_bytes; /* that were ever put and not shared */
 
     pthread_mutex_t placing; /* held from appending a record until the table points at it */
 

@@ -131,6 +131,7 @@ static void *encode_in_background(void *context)
 
 int blobs_start_thread(struct blobs *blobs)
 {
+    similar_warm(&blobs->similar);
     TRY(presync_start(&blobs->presync, blobs->packs));
     TRY(-pthread_create(&blobs->thread, NULL, encode_in_background, blobs));
     blobs->threaded = true;
@@ -205,6 +206,7 @@ int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint
     slot->flags |= SLOT_PENDING;
     table_keep(&blobs->table, number);
     blobs->pending_bytes += data.size;
+    blobs->new_bytes += data.size;
     blobs->unclaimed += data.size;
     if (blobs->unclaimed >= BATCH_BYTES)
         pthread_cond_signal(&blobs->work);

@@ -84,6 +84,13 @@ int similar_init_copy(struct similar *similar, const struct similar *original)
     return 0;
 }
 
+void similar_warm(struct similar *similar)
+{
+    volatile uint32_t *cells = similar->cells;
+    for (size_t i = 0; i <= similar->mask; i += 4 * KIB / sizeof *cells)
+        cells[i] += 0;
+}
+
 void similar_destroy(struct similar *similar)
 {
     free(similar->cells);

@@ -26,6 +26,8 @@ int similar_init_for(struct similar *similar, size_t blobs);
 int similar_init_copy(struct similar *similar, const struct similar *original);
 /* Takes no more than a sixteenth of the memory. */
 int similar_init_within(struct similar *similar, size_t memory);
+/* Touches each of its pages now. Sketches fall all over it, and would each pay for new ones. */
+void similar_warm(struct similar *similar);
 void similar_destroy(struct similar *similar);
 void similar_add(struct similar *similar, const struct sketch *sketch, uint32_t slot);
 /* Returns how many it found; the best come first. */

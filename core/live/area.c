@@ -56,7 +56,13 @@ int area_chunk(struct area *area)
 
 int area_chunk_appended(struct area *area)
 {
-    return chunk(area, NULL, true);
+    /* Other writers count too, which only makes this one take smaller steps. */
+    const struct blobs *blobs = &area->node->store->blobs;
+    uint64_t before = blobs->new_bytes;
+    size_t appended = area->overlay.written;
+    TRY(chunk(area, NULL, true));
+    area->mostly_shared = blobs->new_bytes - before < appended / 4;
+    return 0;
 }
 
 int area_chunk_against(struct area *area, const struct content *past)

@@ -4,8 +4,10 @@
 
 #include "core/live/state.h"
 
-/* Appended bytes are chunked this soon, so that they are compressed while the writer goes on. */
-#define STREAM_STEP MIB
+/* Appended bytes are chunked this soon, so that they are compressed while the writer goes on. Each
+ * step leaves a few index nodes behind, which is too dear where most of the bytes are shared. */
+#define STREAM_STEP (256 * KIB)
+#define SHARING_STREAM_STEP (2 * MIB)
 #define HOLE_MIN (4 * KIB)
 
 int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle)
@@ -122,7 +124,8 @@ int area_write(struct store *store, struct handle *handle, struct view data, uin
     bool appends = offset == overlay->size;
     TRY(spoil_on(area, OUTSIDE_LOCK(store, write_without_gap(overlay, data, offset))));
     end_write(handle, appends ? &data : NULL);
-    if (offset + data.size == overlay->size && overlay->written >= STREAM_STEP)
+    size_t step = area->mostly_shared ? SHARING_STREAM_STEP : STREAM_STEP;
+    if (offset + data.size == overlay->size && overlay->written >= step)
         store->streaming = area;
     return areas_want_spill(store);
 }

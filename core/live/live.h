@@ -65,6 +65,8 @@ struct area {
     bool unsettled; /* it has been written since */
     bool anew;      /* from empty, so that the base is the best guide to deltas */
 
+    bool mostly_shared; /* the store had most of the last bytes that were appended */
+
     int64_t rewrite_ends;  /* steady; 0 unless it is in mid-rewrite */
     struct entry previous; /* what a crash brings back then */
     int spoiled;           /* why the rewrite lacks a write, or 0 */

@@ -1,6 +1,6 @@
 #include "core/packs/presync.h"
 
-#define PRESYNC_STEP MIB
+#define PRESYNC_STEP (256 * KIB)
 
 /* False once it is to stop. */
 static bool await_step(struct presync *presync)

@@ -1,7 +1,6 @@
 /* The life of a daemon: opening the store, mounting, serving, and leaving with nothing lost. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,10 +10,12 @@
 #include "core/saves/owners.h"
 #include "fs/control/store_access.h"
 #include "fs/daemon/host.h"
+#include "fs/daemon/memory.h"
 #include "fs/daemon/watchdog.h"
 #include "fs/tracking/watcher.h"
 
-#define LARGEST_WRITE MIB
+/* With larger requests, the disk has to wait longer for the first bytes of a save. */
+#define LARGEST_WRITE (256 * KIB)
 #define BACKGROUND_REQUESTS 64
 
 static void negotiate(void *context, struct fuse_conn_info *connection)
@@ -221,10 +222,7 @@ static int open_and_run(struct server *server, int signals, void (*ready)(void *
 int serve(const char *store, const char *directory, const struct mount_options *options,
           void (*ready)(void *context), void *context, struct fault *fault)
 {
-    /* Request buffers come and go all the time, and must not each cost a mapping and its faults. */
-    mallopt(M_MMAP_THRESHOLD, 2 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 16 * MIB);
-    mallopt(M_ARENA_MAX, 2);
+    memory_prepare();
     log_adopt_libfuse();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
