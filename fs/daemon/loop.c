@@ -241,6 +241,8 @@ static bool step_aside_below(struct loop *loop, unsigned most_aside)
     LOCKED(&loop->lock);
     if (loop->stopping || loop->aside >= most_aside || appoint_leader(loop) < 0)
         return false;
+    /* The program that asked now waits, so a leader that polled would only slow this thread. */
+    loop->busy = false;
     loop->aside++;
     leading = false;
     return true;
