@@ -84,6 +84,8 @@ struct handle {
     bool rewriter; /* it began the rewrite, or was opened for writing during it */
     pid_t pid;
     uint64_t read_to; /* where its last read ended */
+    bool jumped;      /* its last read did not go on from the one before */
+    unsigned jumps;   /* how many did not */
 };
 
 /* What the live tree knows of a save, and does not store. It lives in the save's `extra`. */

@@ -10,6 +10,8 @@
 #define CLAIM_TIME (10 * MILLISECOND)
 #define READ_MIN (READAHEAD_SLICE / 2)
 #define READ_MAX MIB
+/* An area is decoded whole for a reader that jumps if the cache could hold this many like it. */
+#define JUMPED_AREAS_CACHED 4
 #define AREA_MIN (2 * READAHEAD_SLICE)
 
 static_assert((READ_MAX / READAHEAD_SLICE + 1) * PIECES_MAX <= LOAN_VIEWS, "a read fits in a loan");
@@ -37,6 +39,12 @@ static bool is_cached(struct readahead *readahead, struct place group)
     struct decoded *cached = cache_find(&readahead->blobs->cache, group);
     decoded_release(cached);
     return cached;
+}
+
+static bool is_missing_current_group(struct readahead *readahead, const struct slot *slot)
+{
+    return is_in_group(slot) && !group_is_history(slot->type, slot->cost) &&
+           !is_cached(readahead, slot->place);
 }
 
 /* False if the other thread is decoding it. */
@@ -164,13 +172,52 @@ static void decode_group_after(struct readahead *readahead, uint64_t key)
         if (!blobs_slot(blobs, number, &next) || next.flags & SLOT_PENDING)
             return;
     } while (place_equal(next.place, last.place));
-    if (!is_in_group(&next) || group_is_history(next.type, next.cost) ||
-        is_cached(readahead, next.place) || !begin_group(readahead, OWN_THREAD, next.place))
+    if (!is_missing_current_group(readahead, &next) ||
+        !begin_group(readahead, OWN_THREAD, next.place))
         return;
     AUTO_BLOB struct blob blob = {0};
     blobs_fetch(blobs, next.key, &blob);
     end_group(readahead, OWN_THREAD);
     drop_behind(readahead, next.place);
+}
+
+/* Decodes the first current group from the offset on that is not in the cache. Gives the offset
+ * after it, or the area's size if there is none. */
+static uint64_t decode_missing_group(struct readahead *readahead, const struct content *content,
+                                     uint64_t offset)
+{
+    struct blobs *blobs = readahead->blobs;
+    EXTENTS(extents, blobs, content);
+    while (offset < content->size) {
+        struct extent extent;
+        struct slot slot;
+        if (extents_find(&extents, offset, &extent) < 0)
+            break;
+        offset = extent.offset + extent.size;
+        if (extent.shape != SHAPE_CHUNK || !blobs_find(blobs, extent.ref.key, &slot) ||
+            !is_missing_current_group(readahead, &slot))
+            continue;
+        AUTO_BLOB struct blob chunk = {0};
+        if (blobs_get(blobs, extent.ref, &chunk) == 0)
+            return offset;
+        break;
+    }
+    return content->size;
+}
+
+/* One step for a reader that jumps about. The lock is held, and is let go meanwhile. */
+static bool decode_for_jumps(struct readahead *readahead)
+{
+    struct content content = readahead->jumped_in;
+    uint64_t offset = readahead->jumped_done;
+    if (offset >= content.size)
+        return false;
+    pthread_mutex_unlock(&readahead->lock);
+    offset = decode_missing_group(readahead, &content, offset);
+    pthread_mutex_lock(&readahead->lock);
+    if (content_identical(&content, &readahead->jumped_in))
+        readahead->jumped_done = offset;
+    return true;
 }
 
 static void *decode_ahead(void *context)
@@ -186,7 +233,7 @@ static void *decode_ahead(void *context)
             pthread_mutex_unlock(&readahead->lock);
             decode_group_after(readahead, key);
             pthread_mutex_lock(&readahead->lock);
-        } else {
+        } else if (!decode_for_jumps(readahead)) {
             pthread_cond_wait(&readahead->work, &readahead->lock);
         }
     }
@@ -303,6 +350,17 @@ void readahead_note_open(struct readahead *readahead, const struct content *cont
     readahead->in_run = steady_now() - readahead->finished_at < RUN_GAP;
     if (readahead->in_run && !readahead->in_use && claim(readahead, content))
         want_slices(readahead, content, 0);
+}
+
+void readahead_note_jumps(struct readahead *readahead, const struct content *content)
+{
+    if (!readahead->buffers || content->size < AREA_MIN ||
+        content->size > readahead->blobs->cache.capacity / JUMPED_AREAS_CACHED)
+        return;
+    LOCKED(&readahead->lock);
+    readahead->jumped_in = *content;
+    readahead->jumped_done = 0;
+    pthread_cond_signal(&readahead->work);
 }
 
 /* The lock is held. */

@@ -49,6 +49,8 @@ struct readahead {
     size_t decoded_count;
     bool in_run;       /* the claimant was opened just after another area was read whole */
     uint64_t last_key; /* of the claimant's last chunk, if the group after it is wanted; or 0 */
+    struct content jumped_in; /* the last area in which a reader jumped about */
+    uint64_t jumped_done;     /* the offset up to which its groups were decoded */
 };
 
 int readahead_start(struct readahead *readahead, struct blobs *blobs);
@@ -60,6 +62,8 @@ void readahead_stop(struct readahead *readahead);
 bool readahead_claim(struct readahead *readahead, const struct content *content, size_t size);
 /* Starts on the area at once if another has only just been read to its end. */
 void readahead_note_open(struct readahead *readahead, const struct content *content);
+/* A reader jumps about in the area, and would wait for its groups one by one. */
+void readahead_note_jumps(struct readahead *readahead, const struct content *content);
 /* After a claim. False if it does not lend the range, for whatever reason: the caller then reads
  * it. Until the loan is returned, the next one waits. */
 bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,

@@ -3,10 +3,14 @@
 
 #include "core/live/state.h"
 
+/* A reader that has jumped this often will go on doing so. */
+#define JUMPS_OF_A_HABIT 4
+
+/* The kernel follows a jump with a read of what comes next, so one read in order is no stream. */
 static bool is_read_ahead(struct store *store, const struct handle *handle, size_t size,
                           uint64_t offset)
 {
-    return offset == handle->read_to &&
+    return offset == handle->read_to && !handle->jumped &&
            readahead_claim(&store->readahead, &handle->area->node->entry.content, size);
 }
 
@@ -54,7 +58,12 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
     }
     request.content = area->node->entry.content;
     request.onward = is_read_ahead(store, handle, size, offset);
+    handle->jumped = offset != handle->read_to;
     handle->read_to = offset + size;
+    if (handle->jumped)
+        handle->jumps++;
+    if (handle->jumped && handle->jumps == JUMPS_OF_A_HABIT)
+        readahead_note_jumps(&store->readahead, &request.content);
     return request;
 }
 

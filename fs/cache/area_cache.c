@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define PUSH_STEP (256 * KIB)
-/* A prefetch stands still for this long after each read that a program is waiting for, but not for
+/* A prefetch stands still for this long after each read or write of a program's, but not for
  * longer than the limit in all, or a long backup would stop it for good. */
 #define YIELD (2 * MILLISECOND)
 #define YIELD_LIMIT (50 * MILLISECOND)
@@ -40,12 +40,33 @@ int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node
     return sweeps_note_open(&cache->sweeps, thread, node, steady_now());
 }
 
-void area_cache_note_read(struct area_cache *cache, pid_t thread)
+static void note_demand(struct area_cache *cache, pid_t thread)
 {
     int64_t now = steady_now();
     cache->last_demand = now;
     LOCKED(&cache->sweeps_lock);
     sweeps_note_activity(&cache->sweeps, thread, now);
+}
+
+void area_cache_begin_demand(struct area_cache *cache, pid_t thread)
+{
+    cache->demands++;
+    note_demand(cache, thread);
+}
+
+void area_cache_end_demand(struct area_cache *cache, pid_t thread)
+{
+    note_demand(cache, thread);
+    cache->demands--;
+}
+
+static void yield_to_demand(struct area_cache *cache)
+{
+    for (int64_t waited = 0; waited < YIELD_LIMIT; waited += YIELD) {
+        if (!cache->demands && steady_now() - cache->last_demand >= YIELD)
+            return;
+        sleep_for(YIELD);
+    }
 }
 
 void area_cache_await_push(struct area_cache *cache)
@@ -159,9 +180,7 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
     int error = 0;
     bool known = true;
     for (uint64_t offset = 0; offset < size && !error; offset += PUSH_STEP) {
-        for (int64_t waited = 0; steady_now() - cache->last_demand < YIELD && waited < YIELD_LIMIT;
-             waited += YIELD)
-            sleep_for(YIELD);
+        yield_to_demand(cache);
         if (known) {
             error = push_piece(cache, node, handle, buffer, offset);
             known = error != -ENOENT;

@@ -33,6 +33,7 @@ struct area_cache {
     uint64_t capacity;
     bool prefetch;
     _Atomic int64_t last_demand;
+    atomic_uint demands;            /* that are under way */
     _Atomic(struct node *) pushing; /* set under push_lock */
     pthread_mutex_t push_lock;
 
@@ -50,7 +51,9 @@ void area_cache_destroy(struct area_cache *cache);
 
 /* Returns the steady time at which area_cache_work is wanted, or NEVER. */
 int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node *node);
-void area_cache_note_read(struct area_cache *cache, pid_t thread);
+/* Around a read or a write that a program waits for. Prefetching gives way to those. */
+void area_cache_begin_demand(struct area_cache *cache, pid_t thread);
+void area_cache_end_demand(struct area_cache *cache, pid_t thread);
 /* Does one step of what is due, which may wait for the kernel. Returns when to call it again. */
 int64_t area_cache_work(struct area_cache *cache);
 

@@ -108,13 +108,15 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
         return;
     }
     shrinking_note_read(server->shrinking);
-    area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
+    pid_t thread = fuse_req_ctx(request)->pid;
+    area_cache_begin_demand(&server->cache, thread);
     if (size >= SHARED_READ &&
         !area_is_decoded_ahead(server->store, pointer_of(file->fh), size, offset))
         loop_share_work(server->loop);
     loop_allow_relief(server->loop);
     AUTO(loan_return) struct loan loan = {0};
     ssize_t got = area_borrow(server->store, pointer_of(file->fh), size, offset, &loan);
+    area_cache_end_demand(&server->cache, thread);
     if (got < 0)
         reply_status(request, (int)got);
     else
@@ -131,8 +133,10 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         return;
     }
     PREPARE_ROOM(server, size);
-    area_cache_note_read(&server->cache, fuse_req_ctx(request)->pid);
+    pid_t thread = fuse_req_ctx(request)->pid;
+    area_cache_begin_demand(&server->cache, thread);
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
+    area_cache_end_demand(&server->cache, thread);
     if (outcome < 0 && file->writepage)
         area_note_lost_write(server->store, pointer_of(file->fh), outcome);
     if (outcome < 0)
