@@ -165,10 +165,15 @@ int64_t area_seek(struct store *store, struct handle *handle, uint64_t offset, i
 ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset, struct handle *to,
                   uint64_t to_offset, size_t length);
 
-/* Appends a `struct node *` for each area that is open for both reading and writing, and so may
+struct node_list {
+    struct node **items;
+    size_t count;
+};
+
+/* Appends each area that is open for both reading and writing, and so may
  * have dirty mapped pages: those in the named save, or all if it is NULL. They are not referenced.
  */
-int area_list_mappable(struct store *store, const char *save, struct bytes *nodes);
+int area_list_mappable(struct store *store, const char *save, struct node_list *nodes);
 
 struct listed {
     const char *name;

@@ -40,13 +40,23 @@ struct checkpoint_info {
     bool is_prev;
 };
 
-/* Appends a struct save_info for each save and tombstone, by name. */
-int saves_list(struct store *store, struct bytes *infos, struct fault *fault);
-/* Appends a struct checkpoint_info for each, oldest first. */
-int checkpoints_list(struct store *store, const char *save, struct bytes *infos,
+struct save_infos {
+    struct save_info *items;
+    size_t count;
+};
+
+struct checkpoint_infos {
+    struct checkpoint_info *items;
+    size_t count;
+};
+
+/* Appends each save and tombstone, by name. */
+int saves_list(struct store *store, struct save_infos *infos, struct fault *fault);
+/* Appends each checkpoint, oldest first. */
+int checkpoints_list(struct store *store, const char *save, struct checkpoint_infos *infos,
                      struct fault *fault);
 /* The same for those that were dropped and can be undeleted, in the order that they went. */
-int checkpoints_list_dropped(struct store *store, const char *save, struct bytes *infos,
+int checkpoints_list_dropped(struct store *store, const char *save, struct checkpoint_infos *infos,
                              struct fault *fault);
 /* The newest checkpoint taken at or before the time. */
 int checkpoint_at(struct store *store, const char *save, int64_t time, struct name *found,
@@ -150,10 +160,15 @@ struct history_item {
     bool damaged; /* the path could not be looked up here */
 };
 
-/* Appends a struct history_item for the state's path in each checkpoint of its save, oldest first,
+struct history_items {
+    struct history_item *items;
+    size_t count;
+};
+
+/* Appends an item for the state's path in each checkpoint of its save, oldest first,
  * and then in next. */
 int save_versions(struct store *store, const struct state *state, struct progress *progress,
-                  struct bytes *items, struct fault *fault);
+                  struct history_items *history, struct fault *fault);
 
 /* In all of these a NULL save is the store. */
 

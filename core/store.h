@@ -9,6 +9,7 @@
 
 #include <sys/statvfs.h>
 
+#include "core/base/array.h"
 #include "core/base/clock.h"
 #include "core/base/fault.h"
 #include "core/base/hash.h"

@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/cleanup.h"
+
+/* Frees a typed array whose first field is `items` at the end of the block. */
+#define AUTO_ARRAY AUTO_FREE
+
 /* The capacity is not stored: it doubles whenever the count reaches a power of two. */
 static inline int array_append(void *items, size_t *count, const void *item, size_t size)
 {

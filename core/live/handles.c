@@ -236,7 +236,7 @@ ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset
     return (ssize_t)length;
 }
 
-int area_list_mappable(struct store *store, const char *save, struct bytes *nodes)
+int area_list_mappable(struct store *store, const char *save, struct node_list *nodes)
 {
     STORE_LOCKED(store);
     list_for_each (link, &store->areas) {
@@ -248,7 +248,7 @@ int area_list_mappable(struct store *store, const char *save, struct bytes *node
         list_for_each (other, &area->handles)
             mappable |= list_item(other, struct handle, link)->access == O_RDWR;
         if (mappable)
-            bytes_put(nodes, &area->node, sizeof(struct node *));
+            TRY(ARRAY_ADD(nodes, &area->node));
     }
-    return bytes_status(nodes);
+    return 0;
 }

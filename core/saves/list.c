@@ -21,7 +21,7 @@ static uint64_t count_checkpoints(const struct save *save)
     return count;
 }
 
-int saves_list(struct store *store, struct bytes *infos, struct fault *fault)
+int saves_list(struct store *store, struct save_infos *infos, struct fault *fault)
 {
     STORE_LOCKED(store);
     /* A store that cannot flush still lists what it has. */
@@ -38,14 +38,15 @@ int saves_list(struct store *store, struct bytes *infos, struct fault *fault)
                                  .removed = save->removed};
         name_copy(&info.name, save->name);
         name_copy(&info.prev, prev ? prev->name : "");
-        bytes_put(infos, &info, sizeof info);
+        TRY(explain(store, ARRAY_ADD(infos, &info), "list", "the saves", fault));
     }
-    bytes_sort(infos, sizeof(struct save_info), order_saves);
-    return explain(store, bytes_status(infos), "list", "the saves", fault);
+    if (infos->count)
+        qsort(infos->items, infos->count, sizeof *infos->items, order_saves);
+    return 0;
 }
 
 static int list_checkpoints(struct store *store, const char *name, bool dropped,
-                            struct bytes *infos, struct fault *fault)
+                            struct checkpoint_infos *infos, struct fault *fault)
 {
     STORE_LOCKED(store);
     struct save *save;
@@ -54,18 +55,18 @@ static int list_checkpoints(struct store *store, const char *name, bool dropped,
     for (size_t i = 0; i < count; i++) {
         struct checkpoint_info info;
         describe_checkpoint(save, dropped ? dropped_of(save, i) : checkpoint_of(save, i), &info);
-        bytes_put(infos, &info, sizeof info);
+        TRY(explain(store, ARRAY_ADD(infos, &info), "list", name, fault));
     }
-    return explain(store, bytes_status(infos), "list", name, fault);
+    return 0;
 }
 
-int checkpoints_list(struct store *store, const char *save, struct bytes *infos,
+int checkpoints_list(struct store *store, const char *save, struct checkpoint_infos *infos,
                      struct fault *fault)
 {
     return list_checkpoints(store, save, false, infos, fault);
 }
 
-int checkpoints_list_dropped(struct store *store, const char *save, struct bytes *infos,
+int checkpoints_list_dropped(struct store *store, const char *save, struct checkpoint_infos *infos,
                              struct fault *fault)
 {
     return list_checkpoints(store, save, true, infos, fault);

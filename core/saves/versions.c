@@ -26,25 +26,24 @@ static void trace_free(struct trace *trace)
 }
 
 /* Next stands in the list as a checkpoint with no name. */
-static int list_states(struct store *store, const char *name, struct bytes *states,
+static int list_states(struct store *store, const char *name, struct checkpoint_infos *states,
                        struct fault *fault)
 {
     TRY(checkpoints_list(store, name, states, fault));
     STORE_LOCKED(store);
     struct save *save;
     TRY(find_save(store, name, &save, fault));
-    bytes_put(states, &(struct checkpoint_info){.time = save->time},
-              sizeof(struct checkpoint_info));
-    return explain(store, bytes_status(states), "trace", name, fault);
+    struct checkpoint_info next = {.time = save->time};
+    return explain(store, ARRAY_ADD(states, &next), "trace", name, fault);
 }
 
 /* Pins one state at a time, so that the lock is never held for long. */
 static int pin_states(struct trace *trace, const char *save, struct fault *fault)
 {
-    AUTO_BYTES struct bytes listed = {0};
+    AUTO_ARRAY struct checkpoint_infos listed = {0};
     TRY(list_states(trace->store, save, &listed, fault));
-    size_t count = BYTES_COUNT(&listed, struct checkpoint_info);
-    trace->states = TAKE(listed.data);
+    size_t count = listed.count;
+    trace->states = TAKE(listed.items);
     trace->pins = calloc(count, sizeof *trace->pins);
     trace->searches = calloc(count, sizeof *trace->searches);
     if (!trace->pins || !trace->searches)
@@ -105,7 +104,7 @@ static int is_unchanged(const struct trace *trace, const struct entry *last,
     return same_content(blobs, last, entry);
 }
 
-static int follow_path(struct trace *trace, const char *path, struct bytes *items)
+static int follow_path(struct trace *trace, const char *path, struct history_items *history)
 {
     TRY(directory_resolve_many(store_blobs(trace->store), path, trace->searches, trace->count,
                                trace->progress));
@@ -125,16 +124,16 @@ static int follow_path(struct trace *trace, const char *path, struct bytes *item
             item.changed = !unchanged;
             last = entry;
         }
-        bytes_put(items, &item, sizeof item);
+        TRY(ARRAY_ADD(history, &item));
     }
-    return bytes_status(items);
+    return 0;
 }
 
 int save_versions(struct store *store, const struct state *state, struct progress *progress,
-                  struct bytes *items, struct fault *fault)
+                  struct history_items *history, struct fault *fault)
 {
     AUTO(trace_free) struct trace trace = {.store = store, .progress = progress};
     TRY(pin_states(&trace, state->save, fault));
-    int error = follow_path(&trace, state_path(state), items);
+    int error = follow_path(&trace, state_path(state), history);
     return explain(store, error, "trace", state->path ? state->path : state->save, fault);
 }

@@ -49,10 +49,10 @@ static int find_changes(struct call *call, const struct state *before, const str
 
 static int find_info(struct call *call, const struct state *state, struct checkpoint_info *info)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     TRY(checkpoints_list(call->store, state->save, &infos, call->fault));
-    for (size_t i = BYTES_COUNT(&infos, struct checkpoint_info); i--;) {
-        *info = BYTES_ITEMS(&infos, struct checkpoint_info)[i];
+    for (size_t i = infos.count; i--;) {
+        *info = infos.items[i];
         if (strcmp(info->name.text, state->checkpoint) == 0)
             return 0;
     }

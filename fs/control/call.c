@@ -83,12 +83,12 @@ int call_append(struct call *call, json_t *array, json_t *item)
     return json_array_append_new(array, item) ? fail(call->fault, -ENOMEM, "out of memory") : 0;
 }
 
-static int no_such_save(struct call *call, const struct bytes *infos, const char *name,
+static int no_such_save(struct call *call, const struct save_infos *infos, const char *name,
                         bool removed)
 {
     struct suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < BYTES_COUNT(infos, struct save_info); i++) {
-        const struct save_info *info = &BYTES_ITEMS(infos, struct save_info)[i];
+    for (size_t i = 0; i < infos->count; i++) {
+        const struct save_info *info = &infos->items[i];
         if (!access_owns(call, info->uid))
             continue;
         if (strcmp(info->name.text, name) == 0 && info->removed)
@@ -110,10 +110,10 @@ static int no_such_save(struct call *call, const struct bytes *infos, const char
 
 int call_find_save(struct call *call, const char *name, bool removed, struct save_info *info)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct save_infos infos = {0};
     TRY(saves_list(call->store, &infos, call->fault));
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct save_info); i++) {
-        *info = BYTES_ITEMS(&infos, struct save_info)[i];
+    for (size_t i = 0; i < infos.count; i++) {
+        *info = infos.items[i];
         if (info->removed == removed && strcmp(info->name.text, name) == 0)
             return 0;
     }
@@ -122,10 +122,10 @@ int call_find_save(struct call *call, const char *name, bool removed, struct sav
 
 static bool was_dropped(struct call *call, const char *save, const char *name)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     checkpoints_list_dropped(call->store, save, &infos, NULL);
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++)
-        if (strcmp(BYTES_ITEMS(&infos, struct checkpoint_info)[i].name.text, name) == 0)
+    for (size_t i = 0; i < infos.count; i++)
+        if (strcmp(infos.items[i].name.text, name) == 0)
             return true;
     return false;
 }
@@ -134,7 +134,7 @@ int call_explain_missing(struct call *call, const struct target *target, int err
 {
     const char *save = target->save.text, *wanted = target->checkpoint.text;
     struct save_info info;
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     if (error != -ENOENT || !save[0] || call_find_save(call, save, false, &info) < 0)
         return error;
     if (!wanted[0] || !access_owns(call, info.uid) ||
@@ -148,8 +148,8 @@ int call_explain_missing(struct call *call, const struct target *target, int err
     if (was_dropped(call, save, wanted))
         return error;
     struct suggestion suggestion = {.typed = wanted};
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
-        const char *name = BYTES_ITEMS(&infos, struct checkpoint_info)[i].name.text;
+    for (size_t i = 0; i < infos.count; i++) {
+        const char *name = infos.items[i].name.text;
         if (strcmp(name, wanted) == 0)
             return error;
         suggestion_consider(&suggestion, name);

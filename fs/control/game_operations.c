@@ -9,10 +9,10 @@
 
 static int describe_checkpoints(struct call *call, const char *save, json_t *item)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     TRY(checkpoints_list(call->store, save, &infos, call->fault));
-    const struct checkpoint_info *checkpoints = BYTES_ITEMS(&infos, struct checkpoint_info);
-    size_t count = BYTES_COUNT(&infos, struct checkpoint_info);
+    const struct checkpoint_info *checkpoints = infos.items;
+    size_t count = infos.count;
     bool was_adopted = false;
     for (size_t i = 0; i < count; i++)
         if (strcmp(checkpoints[i].name.text, ADOPTION_CHECKPOINT) == 0)
@@ -45,10 +45,10 @@ static int describe_save(struct call *call, const struct save_info *info, json_t
     return info->removed ? 0 : describe_checkpoints(call, save, item);
 }
 
-static bool has_live_save(const struct bytes *infos, const char *name)
+static bool has_live_save(const struct save_infos *infos, const char *name)
 {
-    for (size_t i = 0; i < BYTES_COUNT(infos, struct save_info); i++) {
-        const struct save_info *info = &BYTES_ITEMS(infos, struct save_info)[i];
+    for (size_t i = 0; i < infos->count; i++) {
+        const struct save_info *info = &infos->items[i];
         if (!info->removed && strcmp(info->name.text, name) == 0)
             return true;
     }
@@ -58,11 +58,11 @@ static bool has_live_save(const struct bytes *infos, const char *name)
 /* Every save, and the removed ones too. */
 static int operation_games(struct call *call)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct save_infos infos = {0};
     AUTO_JSON json_t *games = json_array();
     TRY(saves_list(call->store, &infos, call->fault));
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct save_info); i++) {
-        const struct save_info *info = &BYTES_ITEMS(&infos, struct save_info)[i];
+    for (size_t i = 0; i < infos.count; i++) {
+        const struct save_info *info = &infos.items[i];
         bool is_replaced = info->removed && has_live_save(&infos, info->name.text);
         if (!is_replaced && !has_prefix(info->name.text, ADOPTION_DRAFT_PREFIX))
             TRY(describe_save(call, info, games));

@@ -24,12 +24,12 @@ static bool is_spent_draft(const struct save_info *info)
 
 static int list_saves(struct call *call)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct save_infos infos = {0};
     AUTO_JSON json_t *saves = json_array();
     TRY(access_require_top(call, R_OK | X_OK));
     TRY(saves_list(call->store, &infos, call->fault));
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct save_info); i++) {
-        const struct save_info *info = &BYTES_ITEMS(&infos, struct save_info)[i];
+    for (size_t i = 0; i < infos.count; i++) {
+        const struct save_info *info = &infos.items[i];
         if (info->removed != call_flag(call, "removed") || !access_owns(call, info->uid) ||
             is_spent_draft(info))
             continue;
@@ -45,15 +45,15 @@ static int list_saves(struct call *call)
 static int list_checkpoints(struct call *call)
 {
     const struct name *save = &call->target.save;
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     AUTO_JSON json_t *checkpoints = json_array();
     bool removed = call_flag(call, "removed");
     if (removed)
         TRY(checkpoints_list_dropped(call->store, save->text, &infos, call->fault));
     else
         TRY(checkpoints_list(call->store, save->text, &infos, call->fault));
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
-        const struct checkpoint_info *info = &BYTES_ITEMS(&infos, struct checkpoint_info)[i];
+    for (size_t i = 0; i < infos.count; i++) {
+        const struct checkpoint_info *info = &infos.items[i];
         json_t *item = with_totals(call, json_checkpoint(info), info->areas, info->size);
         TRY(call_append(call, checkpoints, item));
         if (removed &&
@@ -146,13 +146,12 @@ int operation_log(struct call *call)
                     next.save);
     TRY(access_require_read(call, &next));
 
-    AUTO_BYTES struct bytes items = {0};
+    AUTO_ARRAY struct history_items history = {0};
     AUTO_JSON json_t *versions = json_array();
     AUTO_JSON json_t *damaged = json_array();
     call_drain(call, next.save);
-    TRY(save_versions(call->store, &next, call->context->progress, &items, call->fault));
-    int found = send_versions(call, BYTES_ITEMS(&items, struct history_item),
-                              BYTES_COUNT(&items, struct history_item), versions, damaged);
+    TRY(save_versions(call->store, &next, call->context->progress, &history, call->fault));
+    int found = send_versions(call, history.items, history.count, versions, damaged);
     TRY(found);
     if (!found)
         return fail(call->fault, -ENOENT, "'%s' is in neither the save '%s' nor its checkpoints",

@@ -127,14 +127,14 @@ static int choose_version(struct call *call)
     if (!target->path[0] || target->checkpoint.text[0])
         return fail(call->fault, -EINVAL,
                     "--version takes the path of one area in the live save, and no checkpoint");
-    AUTO_BYTES struct bytes items = {0};
+    AUTO_ARRAY struct history_items history = {0};
     struct state next = target_state(target);
     TRY(access_require_read(call, &next));
-    TRY(save_versions(call->store, &next, NULL, &items, call->fault));
+    TRY(save_versions(call->store, &next, NULL, &history, call->fault));
     struct name found = {""};
     bool is_new_run = true;
-    for (size_t i = 0; i + 1 < BYTES_COUNT(&items, struct history_item); i++) {
-        const struct history_item *item = BYTES_ITEMS(&items, struct history_item) + i;
+    for (size_t i = 0; i + 1 < history.count; i++) {
+        const struct history_item *item = history.items + i;
         bool holds_it = S_ISREG(item->info.mode) && item->info.version == version;
         if (holds_it && found.text[0] && (is_new_run || item->changed))
             TRY(check_same_bytes(call, &found, &item->checkpoint.name, version));

@@ -11,12 +11,11 @@
 
 void mappings_drain(struct server *server, const char *save)
 {
-    AUTO_BYTES struct bytes nodes = {0};
+    AUTO_ARRAY struct node_list nodes = {0};
     area_list_mappable(server->store, save, &nodes);
-    for (size_t i = 0; i < BYTES_COUNT(&nodes, struct node *); i++)
-        fuse_lowlevel_notify_inval_inode(
-            server->session, number_of(server, BYTES_ITEMS(&nodes, struct node *)[i]), 0, 0);
-    if (nodes.size)
+    for (size_t i = 0; i < nodes.count; i++)
+        fuse_lowlevel_notify_inval_inode(server->session, number_of(server, nodes.items[i]), 0, 0);
+    if (nodes.count)
         loop_settle(server->loop);
 }
 
@@ -39,10 +38,10 @@ static bool is_reachable(const struct server *server)
 int64_t mappings_work(void *context)
 {
     struct server *server = context;
-    AUTO_BYTES struct bytes nodes = {0};
+    AUTO_ARRAY struct node_list nodes = {0};
     server->mapper_armed = false;
     area_list_mappable(server->store, NULL, &nodes);
-    if (!nodes.size)
+    if (!nodes.count)
         return NEVER;
     int64_t began = steady_now();
     server->mapper_armed = true;

@@ -16,22 +16,22 @@
 struct saves {
     struct store *store;
     struct tracker *tracker;
-    struct bytes infos;
+    struct save_infos infos;
 };
 
 static void saves_free(struct saves *saves)
 {
-    bytes_free(&saves->infos);
+    free(saves->infos.items);
 }
 
 static size_t saves_count(const struct saves *saves)
 {
-    return BYTES_COUNT(&saves->infos, struct save_info);
+    return saves->infos.count;
 }
 
 static const struct save_info *save_at(const struct saves *saves, size_t index)
 {
-    return &BYTES_ITEMS(&saves->infos, struct save_info)[index];
+    return &saves->infos.items[index];
 }
 
 /* Gives NULL if the save has no such property. */

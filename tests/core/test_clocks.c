@@ -45,9 +45,9 @@ static struct name play(struct bench *bench, const char *text)
 
 static size_t count_checkpoints(struct bench *bench)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     OK(checkpoints_list(bench->store, "w", &infos, NULL));
-    return BYTES_COUNT(&infos, struct checkpoint_info);
+    return infos.count;
 }
 
 static void keep_nothing(struct bench *bench)

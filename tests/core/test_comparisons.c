@@ -105,13 +105,13 @@ TEST(the_stack_does_not_grow_with_the_depth_of_a_tree)
 /* Checks each item against the plain way: one state after another. Returns how many changed. */
 static unsigned check_history(struct store *store, const char *path)
 {
-    AUTO_BYTES struct bytes items = {0};
+    AUTO_ARRAY struct history_items history = {0};
     struct blobs *blobs = store_blobs(store);
     struct entry last = {0};
     unsigned changes = 0;
-    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &items, NULL));
-    for (size_t i = 0; i < BYTES_COUNT(&items, struct history_item); i++) {
-        const struct history_item *item = &BYTES_ITEMS(&items, struct history_item)[i];
+    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &history, NULL));
+    for (size_t i = 0; i < history.count; i++) {
+        const struct history_item *item = &history.items[i];
         const char *name = item->checkpoint.name.text;
         AUTO_PINNED struct pinned pinned = {0};
         struct entry entry = {0};
@@ -195,19 +195,19 @@ static bool meddle(struct progress *progress, const char *phase, uint64_t done, 
 TEST(a_trace_can_be_cancelled_and_outlasts_the_removal_of_its_save)
 {
     BENCH(0);
-    AUTO_BYTES struct bytes items = {0};
+    AUTO_ARRAY struct history_items history = {0};
     struct state state = {"w", NULL, "a/b/11"};
     struct meddler meddler = {{meddle}, bench.store, .cancel_at = 5};
     play(&bench, 10);
-    FAILS(save_versions(bench.store, &state, &meddler.progress, &items, NULL), ECANCELED);
+    FAILS(save_versions(bench.store, &state, &meddler.progress, &history, NULL), ECANCELED);
     assert_int_equal(meddler.reports, 5);
 
     meddler.reports = meddler.cancel_at = 0;
-    OK(save_versions(bench.store, &state, &meddler.progress, &items, NULL));
-    assert_int_equal(BYTES_COUNT(&items, struct history_item), 11);
+    OK(save_versions(bench.store, &state, &meddler.progress, &history, NULL));
+    assert_int_equal(history.count, 11);
     for (size_t i = 0; i < 11; i++)
-        assert_true(S_ISREG(BYTES_ITEMS(&items, struct history_item)[i].info.mode));
-    FAILS(save_versions(bench.store, &state, NULL, &items, NULL), ENOENT);
+        assert_true(S_ISREG(history.items[i].info.mode));
+    FAILS(save_versions(bench.store, &state, NULL, &history, NULL), ENOENT);
 }
 
 int main(void)

@@ -148,12 +148,12 @@ TEST(a_diff_reads_in_proportion_to_the_difference)
 /* One letter for each checkpoint and then next: the path is absent (-), the same (=) or new (*). */
 static void assert_history(struct store *store, const char *path, const char *expected)
 {
-    AUTO_BYTES struct bytes items = {0};
-    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &items, NULL));
-    assert_int_equal(BYTES_COUNT(&items, struct history_item), strlen(expected));
+    AUTO_ARRAY struct history_items history = {0};
+    OK(save_versions(store, &(struct state){"w", NULL, path}, NULL, &history, NULL));
+    assert_int_equal(history.count, strlen(expected));
     bool was_there = false;
     for (size_t i = 0; expected[i]; i++) {
-        const struct history_item *item = BYTES_ITEMS(&items, struct history_item) + i;
+        const struct history_item *item = history.items + i;
         bool is_there = expected[i] != '-';
         assert_int_equal(item->info.mode != 0, is_there);
         assert_int_equal(item->changed, expected[i] == '*' || is_there != was_there);
@@ -182,8 +182,8 @@ TEST(a_history_says_when_a_path_came_changed_and_went)
     assert_history(bench.store, "maps", "-*=***");
     assert_history(bench.store, "elsewhere", "--*===");
     assert_history(bench.store, "never", "------");
-    AUTO_BYTES struct bytes items = {0};
-    FAILS(save_versions(bench.store, &(struct state){"nobody", NULL, "maps"}, NULL, &items, NULL),
+    AUTO_ARRAY struct history_items history = {0};
+    FAILS(save_versions(bench.store, &(struct state){"nobody", NULL, "maps"}, NULL, &history, NULL),
           ENOENT);
 }
 

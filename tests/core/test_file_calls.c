@@ -61,9 +61,9 @@ TEST(a_preloaded_area_reads_with_no_more_decoding)
 
 static size_t count_mappable(struct store *store, const char *save)
 {
-    AUTO_BYTES struct bytes nodes = {0};
+    AUTO_ARRAY struct node_list nodes = {0};
     OK(area_list_mappable(store, save, &nodes));
-    return BYTES_COUNT(&nodes, struct node *);
+    return nodes.count;
 }
 
 TEST(only_an_area_that_is_open_both_ways_may_have_dirty_pages)

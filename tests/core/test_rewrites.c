@@ -184,9 +184,9 @@ TEST(history_survives_rotation_through_a_thousand_different_names)
         OK(path_make(bench.store, "w", S_IFDIR | 0755, NULL));
         OK(path_remove(bench.store, name, true));
     }
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     OK(checkpoints_list(bench.store, "w", &infos, NULL));
-    assert_int_equal(BYTES_COUNT(&infos, struct checkpoint_info), 1000);
+    assert_int_equal(infos.count, 1000);
 }
 
 int main(void)

@@ -20,11 +20,11 @@ static void pass(struct bench *bench, int64_t time)
 
 static size_t count_checkpoints(struct bench *bench, int64_t older_than, int64_t newer_than)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     OK(checkpoints_list(bench->store, "w", &infos, NULL));
     size_t count = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&infos, struct checkpoint_info); i++) {
-        int64_t age = bench->clock.now - BYTES_ITEMS(&infos, struct checkpoint_info)[i].time;
+    for (size_t i = 0; i < infos.count; i++) {
+        int64_t age = bench->clock.now - infos.items[i].time;
         count += age >= older_than && age < newer_than;
     }
     return count;

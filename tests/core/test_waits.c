@@ -87,8 +87,8 @@ static int diff(struct store *store)
 
 static int trace(struct store *store)
 {
-    AUTO_BYTES struct bytes items = {0};
-    return save_versions(store, &(struct state){"w", NULL, "maps/big"}, NULL, &items, NULL);
+    AUTO_ARRAY struct history_items history = {0};
+    return save_versions(store, &(struct state){"w", NULL, "maps/big"}, NULL, &history, NULL);
 }
 
 static int list_and_read(struct store *store)

@@ -178,21 +178,21 @@ static void play_rogue(struct year *year)
     pass(year, 10 * SECOND);
 }
 
-static size_t list(struct year *year, const char *save, struct bytes *infos)
+static size_t list(struct year *year, const char *save, struct checkpoint_infos *infos)
 {
     OK(checkpoints_list(year->store, save, infos, NULL));
-    return BYTES_COUNT(infos, struct checkpoint_info);
+    return infos->count;
 }
 
-static const char *name_at(const struct bytes *infos, size_t position)
+static const char *name_at(const struct checkpoint_infos *infos, size_t position)
 {
-    return BYTES_ITEMS(infos, struct checkpoint_info)[position].name.text;
+    return infos->items[position].name.text;
 }
 
 /* Returns how many of the evening's saves are gone. Those are the oldest. */
 static size_t check_evening(struct year *year)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     size_t count = list(year, "evening", &infos);
     size_t wanted = year->save_count;
     for (size_t i = count; i--;) {
@@ -220,7 +220,7 @@ static void check_a_time_finds_its_save(struct year *year)
 
 static void check_deaths(struct year *year)
 {
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     size_t count = list(year, "rogue", &infos);
     for (size_t i = 0; i < year->death_count; i++) {
         const struct memory *death = &year->deaths[i];
@@ -286,7 +286,7 @@ static void play_year(uint64_t seed)
             play_day(year, &cap);
     }
     mount(year);
-    AUTO_BYTES struct bytes infos = {0};
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
     size_t gone = check_evening(year);
     struct store_stats stats;
     store_stats(year->store, &stats);

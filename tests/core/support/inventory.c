@@ -90,20 +90,18 @@ static void visit(struct inventory *inventory, const char *path)
 int inventory_take(struct store *store, size_t most, struct bytes *lines)
 {
     struct inventory inventory = {store, most, lines, 0};
-    AUTO_BYTES struct bytes saves = {0};
+    AUTO_ARRAY struct save_infos saves = {0};
     TRY(saves_list(store, &saves, NULL));
-    for (size_t i = 0; i < BYTES_COUNT(&saves, struct save_info) && i < most; i++) {
-        const struct save_info *save = BYTES_ITEMS(&saves, struct save_info) + i;
-        AUTO_BYTES struct bytes checkpoints = {0};
+    for (size_t i = 0; i < saves.count && i < most; i++) {
+        const struct save_info *save = saves.items + i;
+        AUTO_ARRAY struct checkpoint_infos checkpoints = {0};
         add(&inventory,
             "%s %s, prev '%s', %" PRIu64 " areas, %" PRIu64 " bytes, %" PRIu64 " checkpoints",
             save->removed ? "tombstone" : "save", save->name.text, save->prev.text, save->areas,
             save->size, save->checkpoints);
         TRY(save->removed ? 0 : checkpoints_list(store, save->name.text, &checkpoints, NULL));
-        for (size_t at = 0; at < BYTES_COUNT(&checkpoints, struct checkpoint_info) && at < most;
-             at++) {
-            const struct checkpoint_info *checkpoint =
-                BYTES_ITEMS(&checkpoints, struct checkpoint_info) + at;
+        for (size_t at = 0; at < checkpoints.count && at < most; at++) {
+            const struct checkpoint_info *checkpoint = checkpoints.items + at;
             add(&inventory, "checkpoint %s, kind %d, at %" PRId64, checkpoint->name.text,
                 checkpoint->kind, checkpoint->time);
         }
