@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support import MIB, checkpoints, noise, tractfs, tractfs_json, wait_until
-from trees import read_tree, states, write_tree
+from trees import read_tree, states, take_automatic, write_tree
 
 QUIET = 0.1
 eager = pytest.mark.options(f"auto={QUIET}")
@@ -16,10 +16,6 @@ patient = pytest.mark.options("auto=200")
 
 def await_state(save, files):
     wait_until(lambda: files in states(save), f"a checkpoint of {list(files)}", seconds=10)
-
-
-def take_automatic(save, content):
-    tractfs("run", write_tree(save, {"area": content}), "--", "true")
 
 
 def test_automatic_checkpoints_are_on_by_default(new_mount):

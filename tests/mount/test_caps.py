@@ -11,13 +11,9 @@ import pytest
 from disks import Disk
 from support import KIB, MIB, checkpoints, noise, tractfs, tractfs_json, wait_until
 from syscalls import fails_with
-from trees import read_tree, write_tree
+from trees import read_tree, take_automatic, write_tree
 
 only_by_command = pytest.mark.options("auto=200")
-
-
-def take_automatic(save, content):
-    tractfs("run", write_tree(save, {"area": content}), "--", "true")
 
 
 def size_now(store):

@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from support import checkpoints, noise
+from support import checkpoints, noise, tractfs
 
 
 def write_tree(root, files):
@@ -94,3 +94,7 @@ def write_varied_tree(root):
 def states(save):
     """What each of the save's checkpoints holds, in the order of their names."""
     return [read_tree(save / ".checkpoints" / name) for name in checkpoints(save)]
+
+
+def take_automatic(save, content):
+    tractfs("run", write_tree(save, {"area": content}), "--", "true")
