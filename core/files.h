@@ -136,10 +136,9 @@ ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size
 ssize_t area_borrow(struct store *store, struct handle *handle, size_t size, uint64_t offset,
                     struct loan *loan);
 void loan_return(struct loan *loan);
-/* Whether the store has a thread of its own at work for this read. Running the reader's next one
- * beside it would then decode the same bytes twice. */
-bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size,
-                           uint64_t offset);
+/* Asks the store to decode ahead of this read, and returns whether it will. Running the reader's
+ * next one beside it would then decode the same bytes twice. */
+bool area_join_stream(struct store *store, struct handle *handle, size_t size, uint64_t offset);
 /* Decodes the range into the store's cache. */
 int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size);
 /* Whether any handle of this one's area can write. */

@@ -7,7 +7,10 @@
 
 /* A program that opens an area this soon after it finished one is likely to read that whole too. */
 #define RUN_GAP (2 * MILLISECOND)
-#define CLAIM_TIME (10 * MILLISECOND)
+/* A stream is given up when it has not read for this long, and others have asked this often. Time
+ * alone would have readers on a busy machine take it from each other. */
+#define STREAM_TIME (10 * MILLISECOND)
+#define REFUSALS_MAX 4
 #define READ_MIN (READAHEAD_SLICE / 2)
 #define READ_MAX MIB
 /* An area is decoded whole for a reader that jumps if the cache could hold this many like it. */
@@ -122,12 +125,15 @@ static int fill_slice(struct readahead *readahead, enum thread thread, struct sl
 }
 
 /* The lock is held. */
-static struct slice *first_wanted(struct readahead *readahead, uint64_t end)
+static struct slice *first_wanted(struct readahead *readahead, enum thread thread, uint64_t end)
 {
     struct slice *first = NULL;
     for (size_t i = 0; i < READAHEAD_SLICES; i++) {
         struct slice *slice = &readahead->slices[i];
         if (slice->state != SLICE_WANTED || is_being_decoded(readahead, slice->awaited))
+            continue;
+        /* What another area left behind may be slow, and is not this reader's to wait for. */
+        if (thread == READER && !content_identical(&slice->content, &readahead->lent))
             continue;
         if (slice->index < (first ? first->index : end))
             first = slice;
@@ -139,7 +145,7 @@ static struct slice *first_wanted(struct readahead *readahead, uint64_t end)
  * meanwhile. */
 static bool decode_one(struct readahead *readahead, enum thread thread, uint64_t end)
 {
-    struct slice *slice = first_wanted(readahead, end);
+    struct slice *slice = first_wanted(readahead, thread, end);
     if (!slice)
         return false;
     slice->state = SLICE_BUSY;
@@ -318,28 +324,44 @@ static bool lend_slices(struct readahead *readahead, const struct content *conte
     return true;
 }
 
+/* Whether the read belongs to the stream that is being served. The lock is held. */
+static bool is_of_stream(const struct readahead *readahead, const struct content *content,
+                         uint64_t offset)
+{
+    uint64_t last = readahead->stream_offset;
+    return content_identical(content, &readahead->stream) &&
+           greatest(offset, last) - least(offset, last) <= READ_MAX;
+}
+
 /* With the lock held. */
-static bool claim(struct readahead *readahead, const struct content *content)
+static bool take_stream(struct readahead *readahead, const struct content *content, uint64_t offset)
 {
     int64_t now = steady_now();
-    if (now < readahead->claimed_until && !content_identical(content, &readahead->claimant))
+    bool has_ended = !readahead->stream_until;
+    bool is_given_up = now >= readahead->stream_until && readahead->refusals >= REFUSALS_MAX;
+    bool is_free = !readahead->in_use && (has_ended || is_given_up);
+    if (!is_free && !is_of_stream(readahead, content, offset)) {
+        readahead->refusals++;
         return false;
-    readahead->claimant = *content;
-    readahead->claimed_until = now + CLAIM_TIME;
+    }
+    readahead->refusals = 0;
+    readahead->stream = *content;
+    readahead->stream_offset = offset;
+    readahead->stream_until = now + STREAM_TIME;
     return true;
 }
 
-bool readahead_claim(struct readahead *readahead, const struct content *content, size_t size)
+bool readahead_join(struct readahead *readahead, const struct content *content, uint64_t offset,
+                    size_t size)
 {
     if (!readahead->buffers || size > READ_MAX || content->size < AREA_MIN)
         return false;
     LOCKED(&readahead->lock);
     /* A small read starts no stream, but the last read of one is often small. */
-    bool goes_on =
-        steady_now() < readahead->claimed_until && content_identical(content, &readahead->claimant);
+    bool goes_on = readahead->stream_until && is_of_stream(readahead, content, offset);
     if (size < READ_MIN && !goes_on)
         return false;
-    return claim(readahead, content);
+    return take_stream(readahead, content, offset);
 }
 
 void readahead_note_open(struct readahead *readahead, const struct content *content)
@@ -348,7 +370,7 @@ void readahead_note_open(struct readahead *readahead, const struct content *cont
         return;
     LOCKED(&readahead->lock);
     readahead->in_run = steady_now() - readahead->finished_at < RUN_GAP;
-    if (readahead->in_run && !readahead->in_use && claim(readahead, content))
+    if (readahead->in_run && !readahead->in_use && take_stream(readahead, content, 0))
         want_slices(readahead, content, 0);
 }
 
@@ -367,7 +389,7 @@ void readahead_note_jumps(struct readahead *readahead, const struct content *con
 static void end_use(struct readahead *readahead)
 {
     readahead->in_use = false;
-    pthread_cond_signal(&readahead->returned);
+    pthread_cond_broadcast(&readahead->returned);
 }
 
 bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
@@ -377,10 +399,13 @@ bool readahead_lend(struct readahead *readahead, const struct content *content, 
     LOCKED(&readahead->lock);
     if (!size || offset + size > content->size)
         return false;
-    /* The kernel sends a stream's requests side by side. */
-    while (readahead->in_use)
+    /* The kernel sends a stream's requests side by side. Another area's is never waited for. */
+    while (readahead->in_use && content_identical(content, &readahead->lent))
         pthread_cond_wait(&readahead->returned, &readahead->lock);
+    if (readahead->in_use)
+        return false;
     readahead->in_use = true;
+    readahead->lent = *content;
     loan->count = 0;
     if (!lend_slices(readahead, content, offset, size, loan)) {
         end_use(readahead);
@@ -391,6 +416,18 @@ bool readahead_lend(struct readahead *readahead, const struct content *content, 
     return true;
 }
 
+/* They may keep groups alive that the cache has let go. The lock is held. */
+static void empty_ready_slices(struct readahead *readahead)
+{
+    for (size_t i = 0; i < READAHEAD_SLICES; i++) {
+        struct slice *slice = &readahead->slices[i];
+        if (slice->state != SLICE_READY)
+            continue;
+        pieces_empty(&slice->decoded);
+        slice->state = SLICE_EMPTY;
+    }
+}
+
 void readahead_take_back(struct readahead *readahead)
 {
     LOCKED(&readahead->lock);
@@ -398,6 +435,7 @@ void readahead_take_back(struct readahead *readahead)
     end_use(readahead);
     if (readahead->lent_end) {
         readahead->finished_at = steady_now();
-        readahead->claimed_until = 0;
+        readahead->stream_until = 0;
+        empty_ready_slices(readahead);
     }
 }

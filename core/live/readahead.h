@@ -41,14 +41,18 @@ struct readahead {
     bool in_use;   /* by a reader, who alone may then reuse a slice */
     bool lent_end; /* that reader has the last bytes of its area */
     bool closing;
-    struct content claimant;
-    int64_t claimed_until, finished_at; /* steady; the second is when a read last ended an area */
+    struct content lent;    /* the area of the reader that has it in use */
+    struct content stream;  /* the area that it serves */
+    uint64_t stream_offset; /* of the stream's last read */
+    unsigned refusals;      /* of other readers, since that read */
+    int64_t stream_until;   /* steady; 0 once the stream has ended */
+    int64_t finished_at;    /* steady: when a read last ended an area */
     struct slice slices[READAHEAD_SLICES];
     struct place decoding[READAHEAD_THREADS]; /* by thread: a group, or zeros */
     struct place decoded[READAHEAD_GROUPS];
     size_t decoded_count;
-    bool in_run;       /* the claimant was opened just after another area was read whole */
-    uint64_t last_key; /* of the claimant's last chunk, if the group after it is wanted; or 0 */
+    bool in_run;       /* the stream was opened just after another area was read whole */
+    uint64_t last_key; /* of the stream's last chunk, if the group after it is wanted; or 0 */
     struct content jumped_in; /* the last area in which a reader jumped about */
     uint64_t jumped_done;     /* the offset up to which its groups were decoded */
 };
@@ -57,15 +61,16 @@ int readahead_start(struct readahead *readahead, struct blobs *blobs);
 /* Harmless if it is zeroed and was never started. */
 void readahead_stop(struct readahead *readahead);
 
-/* Whether it will serve this read, which goes on from the one before. It serves one area at a time,
- * or two readers would evict each other's slices. */
-bool readahead_claim(struct readahead *readahead, const struct content *content, size_t size);
+/* Asks it to serve this read, which goes on from the one before. False if it will not: it serves
+ * one stream at a time, or two readers would evict each other's slices. */
+bool readahead_join(struct readahead *readahead, const struct content *content, uint64_t offset,
+                    size_t size);
 /* Starts on the area at once if another has only just been read to its end. */
 void readahead_note_open(struct readahead *readahead, const struct content *content);
 /* A reader jumps about in the area, and would wait for its groups one by one. */
 void readahead_note_jumps(struct readahead *readahead, const struct content *content);
-/* After a claim. False if it does not lend the range, for whatever reason: the caller then reads
- * it. Until the loan is returned, the next one waits. */
+/* After joining. False if it does not lend the range, for whatever reason: the caller then reads
+ * it. Until the loan is returned, the next one of the same area waits. */
 bool readahead_lend(struct readahead *readahead, const struct content *content, uint64_t offset,
                     size_t size, struct loan *loan);
 void readahead_take_back(struct readahead *readahead);

@@ -7,17 +7,17 @@
 #define JUMPS_OF_A_HABIT 4
 
 /* The kernel follows a jump with a read of what comes next, so one read in order is no stream. */
-static bool is_read_ahead(struct store *store, const struct handle *handle, size_t size,
-                          uint64_t offset)
+static bool join_stream(struct store *store, const struct handle *handle, size_t size,
+                        uint64_t offset)
 {
     return offset == handle->read_to && !handle->jumped &&
-           readahead_claim(&store->readahead, &handle->area->node->entry.content, size);
+           readahead_join(&store->readahead, &handle->area->node->entry.content, offset, size);
 }
 
-bool area_is_decoded_ahead(struct store *store, struct handle *handle, size_t size, uint64_t offset)
+bool area_join_stream(struct store *store, struct handle *handle, size_t size, uint64_t offset)
 {
     STORE_LOCKED(store);
-    return is_read_ahead(store, handle, size, offset);
+    return join_stream(store, handle, size, offset);
 }
 
 /* Reads through the overlay, or what a write and a reclaim together took from under a plain read.
@@ -57,7 +57,7 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
         request.length = least(size, area->size - offset);
     }
     request.content = area->node->entry.content;
-    request.onward = is_read_ahead(store, handle, size, offset);
+    request.onward = join_stream(store, handle, size, offset);
     handle->jumped = offset != handle->read_to;
     handle->read_to = offset + size;
     if (handle->jumped)

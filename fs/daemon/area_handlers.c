@@ -110,8 +110,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
     shrinking_note_read(server->shrinking);
     pid_t thread = fuse_req_ctx(request)->pid;
     area_cache_begin_demand(&server->cache, thread);
-    if (size >= SHARED_READ &&
-        !area_is_decoded_ahead(server->store, pointer_of(file->fh), size, offset))
+    if (size >= SHARED_READ && !area_join_stream(server->store, pointer_of(file->fh), size, offset))
         loop_share_work(server->loop);
     loop_allow_relief(server->loop);
     AUTO(loan_return) struct loan loan = {0};

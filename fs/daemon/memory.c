@@ -34,3 +34,9 @@ void memory_prepare(void)
     mallopt(M_TOP_PAD, 4 * MIB);
     warm_heap();
 }
+
+void memory_give_back(void)
+{
+    malloc_trim(0);
+    warm_heap();
+}

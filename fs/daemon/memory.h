@@ -4,5 +4,8 @@
 
 /* Before any thread starts. */
 void memory_prepare(void);
+/* After work that took much: gives the system what is free, but for what a game's next save needs.
+ */
+void memory_give_back(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <linux/ioprio.h>
-#include <malloc.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -13,6 +12,7 @@
 #include "core/saves.h"
 #include "core/upkeep/shrink.h"
 #include "fs/daemon/log.h"
+#include "fs/daemon/memory.h"
 
 /* A pass starts after this long a rest, or this long after a change if there is no rest. */
 #define REST_BEFORE_PASS (4 * SECOND)
@@ -162,7 +162,7 @@ static void run_pass(struct shrinking *shrinking, struct schedule *schedule)
     int error =
         shrink_when_idle(shrinking->store, &shrinking->idler, &shrinking->progress, &shrunk);
     shrinking->pass_change = 0;
-    malloc_trim(0);
+    memory_give_back();
     int64_t pause_for = shrunk.blobs ? 0 : (cpu_time() - began) * LOOKING_SHARE;
     if (error)
         pause_for = error == -ECANCELED ? REST_BEFORE_PASS : RETRY_AFTER_FAILURE;

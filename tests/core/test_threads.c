@@ -1,6 +1,6 @@
 /* A store with threads of its own, on a real disk, used from many threads as a daemon uses it.
  * SANITIZE=thread finds races here. TURNS=N plays for longer. */
-#include "tests/core/support/unit.h"
+#include "tests/core/support/shorthand.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -280,12 +280,76 @@ TEST(what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_o
     OK(store_close(store, NULL));
 }
 
+#define STREAMED_SIZE (8 * MIB)
+
+/* Two areas of noise, "w/a" and "w/b", in a store that was just opened. */
+static struct store *open_with_two_areas(const struct name *scratch, uint8_t *a, uint8_t *b)
+{
+    fill_noise(a, STREAMED_SIZE, 1);
+    fill_noise(b, STREAMED_SIZE, 2);
+    OK(store_create(scratch->text, NULL));
+    struct store *store = open_threaded(scratch, 0);
+    OK(path_make(store, "w", S_IFDIR | 0755, NULL));
+    OK(path_write(store, "w/a", (struct view){a, STREAMED_SIZE}));
+    OK(path_write(store, "w/b", (struct view){b, STREAMED_SIZE}));
+    OK(store_close(store, NULL));
+    return open_threaded(scratch, 0);
+}
+
+TEST(a_reader_that_keeps_its_loan_holds_up_no_reader_of_another_area)
+{
+    AUTO_FREE uint8_t *a = malloc(STREAMED_SIZE);
+    AUTO_FREE uint8_t *b = malloc(STREAMED_SIZE);
+    SCRATCH(scratch);
+    struct store *store = open_with_two_areas(&scratch, a, b);
+    struct handle *slow, *other;
+    struct loan loan = {0};
+    OK(path_open(store, "w/a", O_RDONLY, &slow));
+    assert_int_equal(area_borrow(store, slow, PIECE, 0, &loan), PIECE);
+    assert_non_null(loan.lender);
+    /* Long enough that the stream counts as given up. */
+    sleep_for(50 * MILLISECOND);
+
+    alarm(60);
+    OK(path_open(store, "w/b", O_RDONLY, &other));
+    for (size_t offset = 0; offset < STREAMED_SIZE; offset += PIECE)
+        assert_piece(store, other, b, offset);
+    alarm(0);
+    assert_int_equal(loan.count, 1);
+    assert_memory_equal(loan.views[0].data, a, PIECE);
+    loan_return(&loan);
+    area_release(store, slow);
+    area_release(store, other);
+    OK(store_close(store, NULL));
+}
+
+TEST(two_readers_far_apart_in_one_area_do_not_undo_each_others_work)
+{
+    AUTO_FREE uint8_t *a = malloc(STREAMED_SIZE);
+    AUTO_FREE uint8_t *b = malloc(STREAMED_SIZE);
+    SCRATCH(scratch);
+    struct store *store = open_with_two_areas(&scratch, a, b);
+    struct handle *first, *second;
+    OK(path_open(store, "w/a", O_RDONLY, &first));
+    OK(path_open(store, "w/a", O_RDONLY, &second));
+    for (size_t offset = 0; offset < STREAMED_SIZE / 2; offset += PIECE) {
+        assert_piece(store, first, a, offset);
+        assert_piece(store, second, a, STREAMED_SIZE / 2 + offset);
+    }
+    assert_in_range(decoded_bytes(store), STREAMED_SIZE, 3 * STREAMED_SIZE);
+    area_release(store, first);
+    area_release(store, second);
+    OK(store_close(store, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writers_readers_checkpoints_loads_and_upkeep_run_together),
         cmocka_unit_test(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same),
         cmocka_unit_test(
-            what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of)};
+            what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of),
+        cmocka_unit_test(a_reader_that_keeps_its_loan_holds_up_no_reader_of_another_area),
+        cmocka_unit_test(two_readers_far_apart_in_one_area_do_not_undo_each_others_work)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
