@@ -228,8 +228,9 @@ int save_freeze(struct store *store, const char *name, uint64_t *token, struct n
                     name);
     TRY(check_save_name(store, view->text, fault));
     AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
-    int error = pin ? live_flush(store, save) : -ENOMEM;
-    TRY(explain(store, error, "freeze", name, fault));
+    if (!pin)
+        return explain(store, -ENOMEM, "freeze", name, fault);
+    TRY(explain(store, live_flush(store, save), "freeze", name, fault));
     pin->root = save->root;
     pin->frozen_save = save->tree;
     memcpy(pin->view, view->text, sizeof pin->view);
