@@ -51,7 +51,8 @@ static int count_difference(void *left, const struct difference *difference)
 
 void fuzz_exercise(struct store *store)
 {
-    AUTO_BYTES struct bytes lines = {0}, history = {0};
+    AUTO_BYTES struct bytes lines = {0};
+    AUTO_ARRAY struct history_items history = {0};
     struct state next = {"world", NULL, NULL}, old = {"world", "second", NULL};
     struct reclaimed reclaimed;
     struct handle *handle;

@@ -257,9 +257,20 @@ static int sim_space(struct disk *disk, struct statvfs *space)
 struct sim_disk *sim_disk_new(void)
 {
     struct bytes memory = {0};
-    struct sim_disk blank = {.disk = {"sim", sim_open, sim_close, sim_read, sim_write, sim_size,
-                                      sim_truncate, sim_sync, sim_sync_names, sim_rename,
-                                      sim_unlink, sim_list, sim_reserve, sim_space, NULL}};
+    struct sim_disk blank = {.disk = {.path = "sim",
+                                      .open = sim_open,
+                                      .close = sim_close,
+                                      .read = sim_read,
+                                      .write = sim_write,
+                                      .size = sim_size,
+                                      .truncate = sim_truncate,
+                                      .sync = sim_sync,
+                                      .sync_names = sim_sync_names,
+                                      .rename = sim_rename,
+                                      .unlink = sim_unlink,
+                                      .list = sim_list,
+                                      .reserve = sim_reserve,
+                                      .space = sim_space}};
     put(&memory, &blank, sizeof blank);
     return BYTES_ITEMS(&memory, struct sim_disk);
 }
