@@ -22,6 +22,7 @@ struct choice {
     const struct hint *hint;
     struct view data;
     bool hurried;
+    bool starts_chain; /* it is to be stored alone, rather than restart a chain */
     enum codec codec;
     struct bases bases;
     size_t size; /* of the payload and the bases' keys */
@@ -166,6 +167,9 @@ static int try_guesses(struct choice *choice, const struct sketch *sketch)
     size_t most = choice->hint->node ? choice->size * 3 / 4 : choice->size / 4;
     if (choice->bases.count)
         most = choice->size * 3 / 4;
+    /* Or a guess would take it back to the start of that chain. */
+    if (choice->starts_chain)
+        most = least(most, choice->size / 2);
     bool found = false;
     for (size_t i = guesses.alike.count; i > 0 && !is_tiny(choice); i--) {
         int outcome = try_delta(choice, guesses.alike.keys + i - 1, 1, most, true);
@@ -202,7 +206,9 @@ static int choose(struct choice *choice, struct sketch *sketch)
     /* A blob so like its base needs no sketch: whatever resembles it resembles the base. */
     if (is_tiny(choice) || (choice->hurried && choice->bases.count))
         return 0;
+    bool restarted = choice->bases.restarted;
     TRY(try_alone(choice));
+    choice->starts_chain = restarted && !choice->bases.count;
     if (deserves_sketch(choice))
         *sketch = sketch_of(choice->data);
     return choice->hint->alone ? 0 : try_guesses(choice, sketch);
