@@ -138,6 +138,13 @@ static void wait_for_the_end(struct server *server, int signals)
     }
 }
 
+/* Nobody may be listening. */
+static void report_exit(const struct server *server, const void *words, size_t size)
+{
+    if (write(server->exit_pipe, words, size) < 0 && errno != EPIPE)
+        log_message(LOG_WARNING, "cannot report the unmount: %s", strerror(errno));
+}
+
 static int run_mount(struct server *server, int signals, void (*ready)(void *), void *context,
                      struct fault *fault)
 {
@@ -161,6 +168,8 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
         ready(context);
         wait_for_the_end(server, signals);
     }
+    /* At once: `unmount` takes a long silence to mean that something else still has the mount. */
+    report_exit(server, "", 1);
     server->leaving = true;
     watcher_stop(watcher);
     host_stop(server);
@@ -174,13 +183,6 @@ static int run_mount(struct server *server, int signals, void (*ready)(void *), 
     area_cache_destroy(&server->cache);
     return error ? fail(fault, error, "cannot serve %s: %s", server->directory, strerror(-error))
                  : 0;
-}
-
-/* Nobody may be listening. */
-static void report_exit(const struct server *server, const void *words, size_t size)
-{
-    if (write(server->exit_pipe, words, size) < 0 && errno != EPIPE)
-        log_message(LOG_WARNING, "cannot report the unmount: %s", strerror(errno));
 }
 
 /* With allow_other, a save that has another uid may really be another user's. */
@@ -211,7 +213,6 @@ static int open_and_run(struct server *server, int signals, void (*ready)(void *
     else
         error = run_mount(server, signals, ready, context, fault);
     tracker_free(server->tracker);
-    report_exit(server, "", 1);
     struct fault closing = {""};
     struct daemon_outcome outcome = {store_close(server->store, &closing), ""};
     memcpy(outcome.message, closing.text, sizeof outcome.message);
