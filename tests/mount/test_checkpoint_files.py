@@ -139,10 +139,11 @@ def test_a_checkpoint_under_a_busy_writer_is_one_instant_across_files(save):
 def test_save_load_fork_and_rm_do_not_read_the_world(mount, save):
     # An idle daemon would read it, to shrink it.
     tractfs("config", mount, "shrink", "off")
-    write_tree(save, {f"maps/{number % 40}/{number}": noise(300, number) for number in range(4000)})
+    # Directory by directory, or on a slow machine each commit would lengthen every one's deltas.
+    write_tree(save, {f"maps/{area // 100}/{area}": noise(300, area) for area in range(4000)})
     tractfs("save", save, "first")
     mount.remount()
-    write_tree(save, {"maps/7/7": "changed"})
+    write_tree(save, {"maps/7/707": "changed"})
     tractfs("save", save, "second")
     tractfs("load", save, "first")
     tractfs("fork", save, mount / "fork")
