@@ -177,6 +177,15 @@ static uint32_t measure(struct chains *chains, uint32_t number, uint32_t above,
     return group->depth;
 }
 
+/* The first link of the groups that stand on this member. 0 if none does, or it has left the group.
+ */
+static uint32_t first_dependent(const struct chains *chains, uint32_t number, uint32_t member)
+{
+    const struct link *link = link_at(chains, group_at(chains, number)->first_member + member);
+    const struct chained_blob *blob = blob_at(chains, link->blob);
+    return blob->home == number ? blob->first_link : 0;
+}
+
 /* Whether the group, and every one that stands on it, is within the limits. */
 static bool climb(struct chains *chains, uint32_t number, uint32_t climb_id,
                   const struct chain_cost *most)
@@ -191,11 +200,8 @@ static bool climb(struct chains *chains, uint32_t number, uint32_t climb_id,
     if (cost.work > most->work || cost.groups > most->groups || cost.depth > most->depth)
         return false;
     for (uint32_t i = 0; i < group->member_count; i++) {
-        const struct chained_blob *blob =
-            blob_at(chains, link_at(chains, group->first_member + i)->blob);
-        if (blob->home != number)
-            continue;
-        for (uint32_t link = blob->first_link; link; link = link_at(chains, link)->next)
+        uint32_t first = first_dependent(chains, number, i);
+        for (uint32_t link = first; link; link = link_at(chains, link)->next)
             if (!climb(chains, link_at(chains, link)->group, climb_id, most))
                 return false;
     }
@@ -234,11 +240,6 @@ struct group_list {
     size_t count;
 };
 
-static void group_list_free(struct group_list *list)
-{
-    free(list->items);
-}
-
 /* Adds the group to a run, if it may be in one and is in none yet. */
 static int join_run(struct chains *chains, uint32_t number, struct group_list *run)
 {
@@ -259,11 +260,8 @@ static int join_neighbours(struct chains *chains, uint32_t number, struct group_
             TRY(join_run(chains, home, run));
     }
     for (uint32_t i = 0; i < group->member_count; i++) {
-        const struct chained_blob *blob =
-            blob_at(chains, link_at(chains, group->first_member + i)->blob);
-        if (blob->home != number)
-            continue;
-        for (uint32_t link = blob->first_link; link; link = link_at(chains, link)->next)
+        uint32_t first = first_dependent(chains, number, i);
+        for (uint32_t link = first; link; link = link_at(chains, link)->next)
             TRY(join_run(chains, link_at(chains, link)->group, run));
     }
     return 0;
@@ -291,7 +289,7 @@ static int list_keys(const struct chains *chains, uint32_t first_link, uint32_t 
 
 static int add_run(struct chains *chains, uint32_t first, uint32_t depth, struct chain_runs *runs)
 {
-    AUTO(group_list_free) struct group_list groups = {0};
+    AUTO_ARRAY struct group_list groups = {0};
     TRY(join_run(chains, first, &groups));
     for (size_t i = 0; i < groups.count; i++)
         TRY(join_neighbours(chains, groups.items[i], &groups));
