@@ -101,6 +101,7 @@ bool tracking_has_plain(const struct tracking *tracking, const char *path);
 /* After a scan, and before next changes at the path, or anywhere if that is "". The caller first
  * fills in what `unfinished` is to say about the change. */
 int tracking_begin_write(struct tracking *tracking, const char *path);
+int tracking_review_unfinished(struct tracking *tracking);
 /* Whether next has changed since then, perhaps in another process. */
 int tracking_has_changed(struct tracking *tracking);
 /* For when the change failed. */
