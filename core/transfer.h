@@ -70,11 +70,20 @@ enum motion {
     MOTION_DELETE
 };
 
-/* Stands around each step in which a pull replaces the files of a save. */
+struct entry;
+
+/* Stands around each step in which a pull replaces the files of a save. The calls come in this
+ * order, from one thread, and without the store's lock. */
 struct update_guard {
-    int (*begin)(struct update_guard *guard, const char *save, struct fault *fault);
-    /* Follows every `begin` that succeeded. */
-    int (*end)(struct update_guard *guard, const char *save, struct fault *fault);
+    /* Before the step is planned, so that the plan sees whatever this brings into the store. */
+    int (*prepare)(struct update_guard *guard, const char *save, struct fault *fault);
+    /* At most once, before the store changes, with the root that the save is about to take. All its
+     * blobs are in the store. It is left out if the plan no longer replaces the files. */
+    int (*begin)(struct update_guard *guard, const char *save, const struct entry *root,
+                 struct fault *fault);
+    /* Follows every `prepare` that succeeded. `committed` says that the save has taken that root
+     * durably. `fault` is NULL if the step has failed already. */
+    int (*end)(struct update_guard *guard, const char *save, bool committed, struct fault *fault);
 };
 
 /* What a round says. Zeroed is nothing. */

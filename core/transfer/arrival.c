@@ -294,6 +294,9 @@ int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct t
     if (is_for_copy(arrival))
         TRY(explain(store, describe_copy(arrival, &result->local, &copy_of), "pull", name, fault));
     update.copy_of = bytes_view(&copy_of);
+    struct update_guard *guard = arrival->pairing->transfer->guard;
+    if (guard && update.root)
+        TRY(guard->begin(guard, arrival->target->name.text, update.root, fault));
     int has_news = replica_update(store, arrival->target, &update, fault);
     TRY(has_news);
     result->outcome = has_news || update.root ? TRANSFER_UPDATED : TRANSFER_UNCHANGED;

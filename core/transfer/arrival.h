@@ -45,7 +45,8 @@ static inline bool arrival_takes_files(const struct arrival *arrival)
 struct transferred arrival_outcome(const struct arrival *arrival);
 
 /* Carries the plan out, with those fetched checkpoints whose roots' keys are among the whole.
- * -EAGAIN if the target has changed since. */
+ * -EAGAIN if the target has changed since. For ARRIVAL_FOLLOWS it calls the `begin` of the
+ * transfer's guard, which must have been prepared. */
 int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct transferred *result,
                    struct fault *fault);
 

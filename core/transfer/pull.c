@@ -153,27 +153,67 @@ static int require_whole_heads(struct pull *pull, struct fault *fault)
     return 0;
 }
 
-/* -EAGAIN if the plan has to be made again. */
-static int plan_and_settle(struct pull *pull, const struct head *head, struct name *guarded,
-                           struct transferred *result, struct fault *fault)
+static int plan(struct pull *pull, const struct head *head, struct arrival *arrival,
+                struct transferred *result, struct fault *fault)
+{
+    arrival_free(arrival);
+    TRY(explain(pull->pairing->store,
+                arrival_plan(arrival, pull->pairing, head->game, head->manifest), "pull",
+                head->manifest->save.text, fault));
+    *result = arrival_outcome(arrival);
+    return 0;
+}
+
+static int changed_meanwhile(const char *name, struct fault *fault)
+{
+    return fail(fault, -EAGAIN, "'%s' changed during the pull; pull again", name);
+}
+
+static int carry_out(struct pull *pull, struct arrival *arrival, struct transferred *result,
+                     struct fault *fault)
 {
     struct pairing *pairing = pull->pairing;
-    struct update_guard *guard = pairing->transfer->guard;
-    const char *name = head->manifest->save.text;
-    AUTO_ARRIVAL struct arrival arrival = {0};
-    TRY(explain(pairing->store, arrival_plan(&arrival, pairing, head->game, head->manifest), "pull",
-                name, fault));
-    *result = arrival_outcome(&arrival);
-    if (guard && arrival.kind == ARRIVAL_FOLLOWS && !guarded->text[0]) {
-        TRY(guard->begin(guard, arrival.target->name.text, fault));
-        *guarded = arrival.target->name;
-    }
+    const char *name = arrival->head->save.text;
     /* Whoever gave up on this pull may have started the game. */
     TRY(explain(pairing->store, progress_report(pairing->transfer->progress, "updating", 0, 0),
                 "pull", name, fault));
-    if (arrival_takes_files(&arrival) && !id_set_has(&pull->whole, root_key(&head->manifest->root)))
-        return fail(fault, -EAGAIN, "'%s' changed during the pull; pull again", name);
-    return arrival_settle(&arrival, &pull->whole, result, fault);
+    if (arrival_takes_files(arrival) && !id_set_has(&pull->whole, root_key(&arrival->head->root)))
+        return changed_meanwhile(name, fault);
+    return arrival_settle(arrival, &pull->whole, result, fault);
+}
+
+/* Preparing the guard may have brought news into the save, so this plans again. Returns whether
+ * the save took the head's files. */
+static int settle_prepared(struct pull *pull, const struct head *head, const char *save,
+                           struct transferred *result, struct fault *fault)
+{
+    struct store *store = pull->pairing->store;
+    AUTO_ARRIVAL struct arrival arrival = {0};
+    TRY(explain(store, pairing_refresh(pull->pairing), "list", "the saves", fault));
+    TRY(plan(pull, head, &arrival, result, fault));
+    bool follows = arrival.kind == ARRIVAL_FOLLOWS;
+    if (follows && strcmp(arrival.target->name.text, save) != 0)
+        return changed_meanwhile(save, fault);
+    TRY(carry_out(pull, &arrival, result, fault));
+    TRY(explain(store, replicas_commit(store), "pull", save, fault));
+    return follows;
+}
+
+/* -EAGAIN if the plan has to be made again. */
+static int plan_and_settle(struct pull *pull, const struct head *head, struct transferred *result,
+                           struct fault *fault)
+{
+    struct update_guard *guard = pull->pairing->transfer->guard;
+    AUTO_ARRIVAL struct arrival arrival = {0};
+    TRY(plan(pull, head, &arrival, result, fault));
+    if (!guard || arrival.kind != ARRIVAL_FOLLOWS)
+        return carry_out(pull, &arrival, result, fault);
+
+    struct name save = arrival.target->name;
+    TRY(guard->prepare(guard, save.text, fault));
+    int taken = settle_prepared(pull, head, save.text, result, fault);
+    int ended = guard->end(guard, save.text, taken > 0, taken < 0 ? NULL : fault);
+    return taken < 0 ? taken : ended;
 }
 
 static int note_seen(struct pairing *pairing, const struct head *head)
@@ -188,34 +228,23 @@ static int note_seen(struct pairing *pairing, const struct head *head)
     return 0;
 }
 
-static int settle_guarded(struct pull *pull, const struct head *head, struct transferred *result,
-                          struct fault *fault)
+static int settle_with_retries(struct pull *pull, const struct head *head,
+                               struct transferred *result, struct fault *fault)
 {
     struct pairing *pairing = pull->pairing;
-    struct update_guard *guard = pairing->transfer->guard;
-    struct name guarded = {""};
     int error = -EAGAIN;
     for (unsigned attempt = 0; error == -EAGAIN && attempt < SETTLING_ATTEMPTS; attempt++) {
-        error = plan_and_settle(pull, head, &guarded, result, fault);
-        int refreshed = pairing_refresh(pairing);
-        if (refreshed)
-            error = explain(pairing->store, refreshed, "list", "the saves", fault);
+        error = plan_and_settle(pull, head, result, fault);
+        TRY(explain(pairing->store, pairing_refresh(pairing), "list", "the saves", fault));
     }
-    if (!guarded.text[0])
-        return error;
-    /* The plain files must not be ahead of what the store would have after a crash. */
-    if (!error)
-        error =
-            explain(pairing->store, replicas_commit(pairing->store), "pull", guarded.text, fault);
-    int ended = guard->end(guard, guarded.text, error ? NULL : fault);
-    return error ? error : ended;
+    return error;
 }
 
 static int settle(struct pull *pull, const struct head *head, struct fault *fault)
 {
     struct pairing *pairing = pull->pairing;
     struct transferred result = {0};
-    int error = settle_guarded(pull, head, &result, fault);
+    int error = settle_with_retries(pull, head, &result, fault);
     if ((error == -EBUSY || error == -ENODEV) && pairing->transfer->is_sync) {
         result.outcome = TRANSFER_BUSY;
         error = 0;

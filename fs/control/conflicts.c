@@ -4,6 +4,7 @@
 
 #include "core/saves/copies.h"
 #include "fs/control/remotes.h"
+#include "fs/control/update_guard.h"
 
 #define FILES_SHOWN 20
 
@@ -99,10 +100,10 @@ static int resolve(struct call *call, const struct conflict *conflict, enum side
     struct name here = machine_name();
     struct name kept;
     if (side == SIDE_THERE)
-        TRY(guard->begin(guard, save, call->fault));
+        TRY(guard->prepare(guard, save, call->fault));
     int error = conflict_resolve(call->store, conflict, side, here.text, &kept, call->fault);
     if (side == SIDE_THERE)
-        TRY(guard->end(guard, save, error ? NULL : call->fault));
+        TRY(guard->end(guard, save, !error, error ? NULL : call->fault));
     TRY(error);
     return call_append(call, resolved,
                        json_pack("{so so so}", "copy", json_name(&conflict->copy), "machine",
