@@ -73,7 +73,7 @@ int save_checkpoint_over(struct store *store, const char *save, const char *name
                          struct fault *fault);
 
 /* Gives the save a named checkpoint that holds next of the save `from`. Next and prev stay as they
- * are. With a NULL name it makes one up. */
+ * are, and an undo loads it. With a NULL name it makes one up. */
 int save_checkpoint_from(struct store *store, const char *save, const char *from, const char *name,
                          struct name *taken, struct fault *fault);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/live/state.h"
+#include "core/saves/old_loads.h"
 #include "core/saves/states.h"
 #include "core/saves/true_times.h"
 
@@ -206,6 +207,9 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
     store->durable_features = store->journal.features;
     store->catalog.changed = live_catalog_changed;
     expiry_start(store);
+    error = old_loads_migrate(store);
+    if (error)
+        return explain_open(disk, error, format, fault);
     true_times_restore(store);
     *opened = TAKE(store);
     return 0;

@@ -1,9 +1,8 @@
 /* What each operation does. */
 #include <string.h>
 
+#include "core/base/id_set.h"
 #include "core/catalog/operation.h"
-
-#define LINEAGE_MAX 128
 
 static void remove_item(struct bytes *items, void *item, size_t size)
 {
@@ -85,7 +84,8 @@ static int add_checkpoint(struct catalog *catalog, struct save *save,
                                .kind = operation->kind,
                                .sequence = operation->sequence,
                                .time = operation->sequence,
-                               .root = operation->root};
+                               .root = operation->root,
+                               .parentage = {.parent = PARENT_UNKNOWN}};
     if (operation->type == OP_CHECKPOINT_ROOT)
         added.root = save->root;
     TRY(rename_to(&added.name, operation->name));
@@ -101,12 +101,53 @@ static void take_out(struct save *save, struct bytes *list, struct checkpoint *c
     remove_item(list, checkpoint, sizeof *checkpoint);
 }
 
-static void delete_checkpoint(struct catalog *catalog, struct save *save, struct bytes *list,
-                              struct checkpoint *checkpoint)
+static int bypass_in(struct bytes *list, const struct checkpoint *gone)
 {
+    struct checkpoint *items = BYTES_ITEMS(list, struct checkpoint);
+    for (size_t i = 0; i < BYTES_COUNT(list, struct checkpoint); i++)
+        if (items[i].sequence > gone->sequence)
+            TRY(parentage_bypass(&items[i].parentage, gone->sequence, &gone->parentage));
+    return 0;
+}
+
+static size_t count_with_sequence(const struct bytes *list, int64_t sequence)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < BYTES_COUNT(list, struct checkpoint); i++)
+        count += BYTES_ITEMS(list, struct checkpoint)[i].sequence == sequence;
+    return count;
+}
+
+/* Closes the gap that the checkpoint will leave in the tree. There is none if another has its
+ * sequence, as when one is stored anew with other owners. */
+static int bypass(struct save *save, const struct checkpoint *gone)
+{
+    size_t holders = count_with_sequence(&save->checkpoints, gone->sequence) +
+                     count_with_sequence(&save->dropped, gone->sequence);
+    if (holders > 1)
+        return 0;
+    TRY(bypass_in(&save->checkpoints, gone));
+    TRY(bypass_in(&save->dropped, gone));
+    return parentage_bypass(&save->parentage, gone->sequence, &gone->parentage);
+}
+
+static int delete_checkpoint(struct catalog *catalog, struct save *save, struct bytes *list,
+                             struct checkpoint *checkpoint)
+{
+    TRY(bypass(save, checkpoint));
     count_as_garbage(catalog, &checkpoint->root);
-    free(checkpoint->name);
+    checkpoint_free(checkpoint);
     take_out(save, list, checkpoint);
+    return 0;
+}
+
+static int add_undo(struct save *save, const struct operation *operation)
+{
+    struct undo undo = {.holder = operation->sequence};
+    TRY(make_room(&save->undos, sizeof undo));
+    TRY(rename_to(&undo.path, operation->value));
+    bytes_put(&save->undos, &undo, sizeof undo);
+    return 0;
 }
 
 static int apply_to_dropped(struct catalog *catalog, struct save *save,
@@ -120,8 +161,9 @@ static int apply_to_dropped(struct catalog *catalog, struct save *save,
         dropped->dropped_at = operation->time;
         return 0;
     case OP_DELETE:
-        delete_checkpoint(catalog, save, &save->dropped, dropped);
-        return 0;
+        return delete_checkpoint(catalog, save, &save->dropped, dropped);
+    case OP_PARENTAGE:
+        return parentage_copy(&dropped->parentage, &operation->parentage);
     case OP_UNDELETE:
         TRY(make_room(&save->checkpoints, sizeof *dropped));
         TRY(rename_to(&dropped->name, operation->name));
@@ -159,8 +201,9 @@ static int apply_to_checkpoint(struct catalog *catalog, struct save *save,
         take_out(save, &save->checkpoints, checkpoint);
         return 0;
     case OP_DELETE:
-        delete_checkpoint(catalog, save, &save->checkpoints, checkpoint);
-        return 0;
+        return delete_checkpoint(catalog, save, &save->checkpoints, checkpoint);
+    case OP_PARENTAGE:
+        return parentage_copy(&checkpoint->parentage, &operation->parentage);
     default:
         return -ECORRUPT;
     }
@@ -196,10 +239,9 @@ static int merge_checkpoints(struct save *save, const struct save *source, uint3
         if (from_source || same)
             taken++;
         TRY(make_room(&merged, sizeof next));
-        next.name = strdup(next.name);
-        if (!next.name)
-            return -ENOMEM;
-        bytes_put(&merged, &next, sizeof next);
+        struct checkpoint copy;
+        TRY(checkpoint_copy(&copy, &next));
+        bytes_put(&merged, &copy, sizeof copy);
     }
     checkpoints_free(&save->checkpoints);
     save->checkpoints = merged;
@@ -218,28 +260,25 @@ static int add_to_lineage(struct save *save, uint64_t state, int64_t digest)
     } else {
         bytes_free(lineage);
     }
-    if (lineage_count(save) > LINEAGE_MAX)
-        remove_item(lineage, lineage->data, sizeof state);
     save->synced_digest = digest;
     return 0;
-}
-
-static void remove_from_lineage(struct save *save, uint64_t state)
-{
-    uint64_t *states = BYTES_ITEMS(&save->lineage, uint64_t);
-    for (size_t i = lineage_count(save); i--;)
-        if (states[i] == state)
-            remove_item(&save->lineage, states + i, sizeof state);
 }
 
 /* The source's states become the save's latest. Without them a pull would only keep the save twice,
  * so a lack of memory is no failure. */
 static void pass_lineage_on(struct save *save, const struct save *source)
 {
-    for (size_t i = 0; i < lineage_count(source); i++) {
-        remove_from_lineage(save, lineage_state(source, i));
+    AUTO_IDS struct id_set passed = {0};
+    for (size_t i = 0; i < lineage_count(source); i++)
+        id_set_add(&passed, lineage_state(source, i));
+    uint64_t *states = BYTES_ITEMS(&save->lineage, uint64_t);
+    size_t kept = 0;
+    for (size_t i = 0; i < lineage_count(save); i++)
+        if (!id_set_has(&passed, states[i]))
+            states[kept++] = states[i];
+    bytes_rewind(&save->lineage, kept * sizeof *states);
+    for (size_t i = 0; i < lineage_count(source); i++)
         add_to_lineage(save, lineage_state(source, i), source->synced_digest);
-    }
 }
 
 static int share(struct catalog *catalog, struct save *save, const struct save *source,
@@ -262,6 +301,11 @@ static int inherit(struct save *save, struct save *source)
     bytes_free(&source->dropped);
     checkpoints_free(&source->checkpoints);
     source->prev = 0;
+    if (!undo_count(save)) {
+        bytes_free(&save->undos);
+        save->undos = source->undos;
+        source->undos = (struct bytes){0};
+    }
     bytes_free(&source->lineage);
     return 0;
 }
@@ -308,6 +352,15 @@ static int apply_to_named_save(struct catalog *catalog, struct save *save,
         return add_checkpoint(catalog, save, operation);
     case OP_SYNCED:
         return add_to_lineage(save, operation->state, operation->digest);
+    case OP_LOADED:
+        return add_undo(save, operation);
+    case OP_UNDONE:
+        undos_keep(save, undo_count(save) - least(operation->count, undo_count(save)));
+        return 0;
+    case OP_PARENTAGE:
+        if (!operation->checkpoint)
+            return parentage_copy(&save->parentage, &operation->parentage);
+        return apply_to_checkpoint(catalog, save, operation);
     case OP_INHERIT:
     case OP_SHARE:
         return apply_between_saves(catalog, save, operation);

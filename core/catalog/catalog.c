@@ -1,6 +1,7 @@
 /* Making a catalog, and finding things in it. */
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/catalog/operation.h"
 
 const uint64_t default_settings[SETTINGS] = {[SETTING_KEEP_ALL] = 3600,
@@ -87,9 +88,35 @@ struct checkpoint *checkpoint_with_sequence(const struct save *save, int64_t seq
                    sizeof(struct checkpoint), order_sequences);
 }
 
+struct checkpoint *dropped_with_sequence(const struct save *save, int64_t sequence)
+{
+    for (size_t i = dropped_count(save); i--;)
+        if (dropped_of(save, i)->sequence == sequence)
+            return dropped_of(save, i);
+    return NULL;
+}
+
 struct checkpoint *checkpoint_newest(const struct save *save)
 {
     return checkpoint_count(save) ? checkpoint_of(save, checkpoint_count(save) - 1) : NULL;
+}
+
+static int order_pointers(const void *a, const void *b)
+{
+    const struct checkpoint *left = *(const struct checkpoint *const *)a;
+    const struct checkpoint *right = *(const struct checkpoint *const *)b;
+    return order_of(left->sequence, right->sequence);
+}
+
+int checkpoints_with_dropped(const struct save *save, struct checkpoint_pointers *all)
+{
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        TRY(ARRAY_ADD(all, &(const struct checkpoint *){checkpoint_of(save, i)}));
+    for (size_t i = 0; i < dropped_count(save); i++)
+        TRY(ARRAY_ADD(all, &(const struct checkpoint *){dropped_of(save, i)}));
+    if (dropped_count(save))
+        qsort(all->items, all->count, sizeof(struct checkpoint *), order_pointers);
+    return 0;
 }
 
 size_t catalog_checkpoint_total(const struct catalog *catalog)
@@ -105,10 +132,36 @@ char *name_duplicate(struct view name)
     return strndup(name.size ? (const char *)name.data : "", name.size);
 }
 
+int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint)
+{
+    AUTO_FREE char *name = strdup(checkpoint->name);
+    struct parentage parentage = {0};
+    if (!name)
+        return -ENOMEM;
+    TRY(parentage_copy(&parentage, &checkpoint->parentage));
+    *copy = *checkpoint;
+    copy->name = TAKE(name);
+    copy->parentage = parentage;
+    return 0;
+}
+
+void checkpoint_free(struct checkpoint *checkpoint)
+{
+    free(checkpoint->name);
+    parentage_free(&checkpoint->parentage);
+}
+
+void undos_keep(struct save *save, size_t count)
+{
+    for (size_t i = count; i < undo_count(save); i++)
+        free(undo_of(save, i)->path);
+    bytes_rewind(&save->undos, least(count, undo_count(save)) * sizeof(struct undo));
+}
+
 void checkpoints_free(struct bytes *checkpoints)
 {
     for (size_t i = 0; i < BYTES_COUNT(checkpoints, struct checkpoint); i++)
-        free(BYTES_ITEMS(checkpoints, struct checkpoint)[i].name);
+        checkpoint_free(BYTES_ITEMS(checkpoints, struct checkpoint) + i);
     bytes_free(checkpoints);
 }
 
@@ -133,6 +186,9 @@ void save_free(struct save *save)
 {
     checkpoints_free(&save->checkpoints);
     checkpoints_free(&save->dropped);
+    parentage_free(&save->parentage);
+    undos_keep(save, 0);
+    bytes_free(&save->undos);
     bytes_free(&save->properties);
     bytes_free(&save->lineage);
     free(save->name);

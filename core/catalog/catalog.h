@@ -4,10 +4,13 @@
  * Invariants:
  *   1. The saves are in the order of their trees, and the top level is the first.
  *   2. A save's checkpoints are in the order of their sequences.
- *   3. Its prev is one of them, or 0. */
+ *   3. Its prev is one of them, or 0.
+ *   4. When a checkpoint is deleted, what came from it comes from its parentage instead. A dropped
+ *      one keeps its place in the tree. */
 #ifndef TRACTFS_CATALOG_H
 #define TRACTFS_CATALOG_H
 
+#include "core/catalog/parentage.h"
 #include "core/catalog/properties.h"
 #include "core/index/entry.h"
 
@@ -38,6 +41,17 @@ struct checkpoint {
     int64_t dropped_at; /* if it is among the dropped */
     struct entry root;
     char *name;
+    struct parentage parentage;
+};
+
+/* Gives the copy a name and a parentage of its own. After a failure it owns nothing. */
+int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint);
+void checkpoint_free(struct checkpoint *checkpoint);
+
+/* A load that has not been taken back. */
+struct undo {
+    int64_t holder; /* the sequence of the checkpoint that has what it replaced; 0 if none has */
+    char *path;     /* "" for the whole save */
 };
 
 /* The top level is the save with TOP_TREE and no name. Its root holds the loose files, and its
@@ -50,8 +64,10 @@ struct save {
     bool removed;  /* a tombstone */
     bool removing; /* nothing but removals has happened since the root was `before` */
     struct entry root, before;
-    struct bytes checkpoints; /* struct checkpoint, oldest first */
-    struct bytes dropped;     /* struct checkpoint: those that can be undeleted, as they went */
+    struct parentage parentage; /* of next */
+    struct bytes undos;         /* struct undo, oldest first */
+    struct bytes checkpoints;   /* struct checkpoint, oldest first */
+    struct bytes dropped;       /* struct checkpoint: those that can be undeleted, as they went */
     struct bytes properties;
     struct bytes lineage;  /* uint64_t: the states that it was pushed or pulled in, oldest first */
     int64_t synced_digest; /* of the root, at the last of those */
@@ -124,6 +140,16 @@ static inline struct checkpoint *dropped_of(const struct save *save, size_t posi
     return BYTES_ITEMS(&save->dropped, struct checkpoint) + position;
 }
 
+static inline size_t undo_count(const struct save *save)
+{
+    return BYTES_COUNT(&save->undos, struct undo);
+}
+
+static inline struct undo *undo_of(const struct save *save, size_t position)
+{
+    return BYTES_ITEMS(&save->undos, struct undo) + position;
+}
+
 static inline size_t lineage_count(const struct save *save)
 {
     return BYTES_COUNT(&save->lineage, uint64_t);
@@ -147,6 +173,15 @@ static inline struct view save_property(const struct save *save, const char *key
     return properties_find(&save->properties, view_of_string(key));
 }
 
+struct checkpoint_pointers {
+    const struct checkpoint **items;
+    size_t count;
+};
+
+/* Lists the save's checkpoints and its dropped ones together, by sequence. Free the items even
+ * after a failure. */
+int checkpoints_with_dropped(const struct save *save, struct checkpoint_pointers *all);
+
 size_t catalog_checkpoint_total(const struct catalog *catalog);
 
 /* These give NULL if there is none. */
@@ -159,5 +194,6 @@ struct checkpoint *checkpoint_newest(const struct save *save);
 /* Of several with one name, the last to go. */
 struct checkpoint *dropped_named(const struct save *save, const char *name);
 struct checkpoint *dropped_with_tree(const struct save *save, uint32_t tree);
+struct checkpoint *dropped_with_sequence(const struct save *save, int64_t sequence);
 
 #endif

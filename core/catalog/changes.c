@@ -132,6 +132,17 @@ int catalog_clear_lineage(struct catalog *catalog, struct save *save)
     return catalog_add_state(catalog, save, 0, 0);
 }
 
+int catalog_add_undo(struct catalog *catalog, struct save *save, int64_t holder, struct view path)
+{
+    return CHANGE(catalog, .type = OP_LOADED, .save = save->tree, .sequence = holder,
+                  .value = path);
+}
+
+int catalog_forget_undos(struct catalog *catalog, struct save *save, size_t count)
+{
+    return count ? CHANGE(catalog, .type = OP_UNDONE, .save = save->tree, .count = count) : 0;
+}
+
 int catalog_add_checkpoint(struct catalog *catalog, struct save *save,
                            const struct checkpoint *model)
 {
@@ -145,6 +156,8 @@ int catalog_add_checkpoint(struct catalog *catalog, struct save *save,
                .name = view_of_string(added.name), .root = added.root));
     if (added.time != added.sequence || added.spared_at)
         catalog_set_times(catalog, save, added.tree, added.time, added.spared_at);
+    if (added.parentage.parent != PARENT_UNKNOWN)
+        catalog_set_parentage(catalog, save, added.tree, &added.parentage);
     return 0;
 }
 
@@ -160,6 +173,15 @@ int catalog_set_times(struct catalog *catalog, struct save *save, uint32_t check
 {
     return CHANGE(catalog, .type = OP_CLOCK_TIMES, .save = save->tree, .checkpoint = checkpoint,
                   .time = storable(time), .spared_at = storable(spared_at));
+}
+
+int catalog_set_parentage(struct catalog *catalog, struct save *save, uint32_t checkpoint,
+                          const struct parentage *parentage)
+{
+    if (!checkpoint && parentage_equal(&save->parentage, parentage))
+        return 0;
+    return CHANGE(catalog, .type = OP_PARENTAGE, .save = save->tree, .checkpoint = checkpoint,
+                  .parentage = *parentage);
 }
 
 int catalog_set_prev(struct catalog *catalog, struct save *save, uint32_t checkpoint)

@@ -38,17 +38,23 @@ int catalog_share_history(struct catalog *catalog, struct save *save, struct sav
 /* Appends a pushed or pulled state to the lineage, with the digest of its root. */
 int catalog_add_state(struct catalog *catalog, struct save *save, uint64_t state, int64_t digest);
 int catalog_clear_lineage(struct catalog *catalog, struct save *save);
+/* Remembers a load for an undo to take back, and forgets the latest `count` of those. */
+int catalog_add_undo(struct catalog *catalog, struct save *save, int64_t holder, struct view path);
+int catalog_forget_undos(struct catalog *catalog, struct save *save, size_t count);
 
 /* Checkpoints, by their trees. */
 
 /* Adds one like the model, with the tree that was the catalog's `next_tree`. If memory runs out,
- * it may be added with its sequence as its time. */
+ * it may be added with its sequence as its time, or with its parentage unknown. */
 int catalog_add_checkpoint(struct catalog *catalog, struct save *save,
                            const struct checkpoint *model);
 int catalog_relabel(struct catalog *catalog, struct save *save, uint32_t checkpoint,
                     enum checkpoint_kind kind, const char *name);
 int catalog_set_times(struct catalog *catalog, struct save *save, uint32_t checkpoint, int64_t time,
                       int64_t spared_at);
+/* Of a checkpoint, dropped or not; or of next, if that is 0. */
+int catalog_set_parentage(struct catalog *catalog, struct save *save, uint32_t checkpoint,
+                          const struct parentage *parentage);
 int catalog_set_prev(struct catalog *catalog, struct save *save, uint32_t checkpoint);
 /* Moves it among the dropped. For one that is there already, sets when it went. */
 int catalog_drop_checkpoint(struct catalog *catalog, struct save *save, uint32_t checkpoint,

@@ -2,7 +2,8 @@
 
 #define KNOWN_FEATURES                                                                             \
     (FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_INFLATED) |                                \
-     FEATURE_BIT(FEATURE_PROPERTIES) | FEATURE_BIT(FEATURE_CLOCK_TIMES))
+     FEATURE_BIT(FEATURE_PROPERTIES) | FEATURE_BIT(FEATURE_CLOCK_TIMES) |                          \
+     FEATURE_BIT(FEATURE_PARENTS))
 
 void features_encode(struct bytes *bytes, uint64_t features, uint32_t newest)
 {

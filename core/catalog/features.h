@@ -18,8 +18,9 @@ enum feature {
     FEATURE_DROPPED = 0,  /* dropped checkpoints stay, to be undeleted */
     FEATURE_INFLATED = 1, /* records that are rebuilt from what a game deflated */
 
-    FEATURE_PROPERTIES = 32, /* named values of the store and of saves */
-    FEATURE_CLOCK_TIMES = 33 /* a checkpoint's time can differ from its sequence */
+    FEATURE_PROPERTIES = 32,  /* named values of the store and of saves */
+    FEATURE_CLOCK_TIMES = 33, /* a checkpoint's time can differ from its sequence */
+    FEATURE_PARENTS = 34      /* each state says which one it came from */
 };
 
 #define FEATURE_BIT(feature) (UINT64_C(1) << (feature))

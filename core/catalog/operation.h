@@ -33,6 +33,9 @@ enum operation_type {
     OP_FIRST_IGNORABLE = 0x80,
     OP_PROPERTY = OP_FIRST_IGNORABLE,
     OP_CLOCK_TIMES,
+    OP_PARENTAGE, /* of a checkpoint, or with tree 0 of next */
+    OP_LOADED,
+    OP_UNDONE,
     OP_TYPES
 };
 
@@ -45,10 +48,11 @@ struct operation {
     enum checkpoint_kind kind;
     enum setting setting;
     bool removing;
-    uint64_t setting_value, next_file_id, swept, state;
+    uint64_t setting_value, next_file_id, swept, state, count;
     int64_t time, sequence, spared_at, digest;
     struct view name, key, value;
     struct entry root;
+    struct parentage parentage; /* borrowed */
 };
 
 void operation_encode(struct bytes *bytes, const struct operation *operation);
@@ -62,6 +66,8 @@ int operation_apply(struct catalog *catalog, const struct operation *operation);
 int save_new(struct catalog *catalog, const struct operation *operation);
 void save_free(struct save *save);
 void checkpoints_free(struct bytes *checkpoints);
+/* Forgets all but the oldest `count`. */
+void undos_keep(struct save *save, size_t count);
 char *name_duplicate(struct view name);
 /* Forgets every named save, setting and property. */
 void catalog_reset(struct catalog *catalog);

@@ -16,6 +16,7 @@ enum field {
     NEXT_FILE_ID,
     SWEPT,
     STATE,
+    COUNT,
     TIME,
     SEQUENCE,
     SPARED_AT,
@@ -23,6 +24,7 @@ enum field {
     NAME,
     KEY,
     VALUE,
+    PARENTAGE,
     ROOT
 };
 
@@ -51,7 +53,10 @@ static const uint8_t layouts[OP_TYPES][FIELDS_MAX + 1] = {
     [OP_DROP] = {SAVE, CHECKPOINT, TIME},
     [OP_UNDELETE] = {SAVE, CHECKPOINT, NAME},
     [OP_PROPERTY] = {SAVE, KEY, VALUE},
-    [OP_CLOCK_TIMES] = {SAVE, CHECKPOINT, TIME, SPARED_AT}};
+    [OP_CLOCK_TIMES] = {SAVE, CHECKPOINT, TIME, SPARED_AT},
+    [OP_PARENTAGE] = {SAVE, CHECKPOINT, PARENTAGE},
+    [OP_LOADED] = {SAVE, SEQUENCE, VALUE},
+    [OP_UNDONE] = {SAVE, COUNT}};
 
 uint64_t operation_features(const struct operation *operation)
 {
@@ -63,6 +68,10 @@ uint64_t operation_features(const struct operation *operation)
         return FEATURE_BIT(FEATURE_PROPERTIES);
     case OP_CLOCK_TIMES:
         return FEATURE_BIT(FEATURE_CLOCK_TIMES);
+    case OP_PARENTAGE:
+    case OP_LOADED:
+    case OP_UNDONE:
+        return FEATURE_BIT(FEATURE_PARENTS);
     default:
         return 0;
     }
@@ -83,6 +92,7 @@ static void put_field(struct bytes *bytes, enum field field, const struct operat
     case NEXT_FILE_ID:  bytes_put_varint(bytes, operation->next_file_id); break;
     case SWEPT:         bytes_put_varint(bytes, operation->swept); break;
     case STATE:         bytes_put_varint(bytes, operation->state); break;
+    case COUNT:         bytes_put_varint(bytes, operation->count); break;
     case TIME:          bytes_put_fixed(bytes, operation->time, 8); break;
     case SEQUENCE:      bytes_put_fixed(bytes, operation->sequence, 8); break;
     case SPARED_AT:     bytes_put_fixed(bytes, operation->spared_at, 8); break;
@@ -90,6 +100,7 @@ static void put_field(struct bytes *bytes, enum field field, const struct operat
     case NAME:          bytes_put_view(bytes, operation->name); break;
     case KEY:           bytes_put_view(bytes, operation->key); break;
     case VALUE:         bytes_put_view(bytes, operation->value); break;
+    case PARENTAGE:        parentage_encode(bytes, &operation->parentage); break;
     case ROOT:          entry_encode(bytes, &operation->root); break;
     case END:           break;
     }
@@ -130,6 +141,7 @@ static void take_field(struct reader *reader, enum field field, struct operation
     case NEXT_FILE_ID:  operation->next_file_id = reader_varint(reader, UINT64_MAX); break;
     case SWEPT:         operation->swept = reader_varint(reader, UINT64_MAX); break;
     case STATE:         operation->state = reader_varint(reader, UINT64_MAX); break;
+    case COUNT:         operation->count = reader_varint(reader, UINT64_MAX); break;
     case TIME:          operation->time = take_time(reader); break;
     case SEQUENCE:      operation->sequence = take_time(reader); break;
     case SPARED_AT:     operation->spared_at = take_time(reader); break;
@@ -137,6 +149,7 @@ static void take_field(struct reader *reader, enum field field, struct operation
     case NAME:          operation->name = take_name(reader); break;
     case KEY:           operation->key = reader_view(reader, PROPERTY_KEY_MAX); break;
     case VALUE:         operation->value = reader_view(reader, PROPERTY_VALUE_MAX); break;
+    case PARENTAGE:        operation->parentage = parentage_decode(reader, CATALOG_TIME_MAX + 1); break;
     case ROOT:          root_decode(reader, &operation->root); break;
     case END:           break;
     }

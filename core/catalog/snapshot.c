@@ -12,6 +12,23 @@ static void put_checkpoint(struct bytes *bytes, const struct save *save,
     if (checkpoint->time != checkpoint->sequence || checkpoint->spared_at)
         PUT(bytes, .type = OP_CLOCK_TIMES, .save = save->tree, .checkpoint = checkpoint->tree,
             .time = checkpoint->time, .spared_at = checkpoint->spared_at);
+    if (checkpoint->parentage.parent != PARENT_UNKNOWN)
+        PUT(bytes, .type = OP_PARENTAGE, .save = save->tree, .checkpoint = checkpoint->tree,
+            .parentage = checkpoint->parentage);
+}
+
+/* No undo gets past a load whose holder is gone, so those before it are left out. */
+static void put_undos(struct bytes *bytes, const struct save *save)
+{
+    size_t first = undo_count(save);
+    while (first > 0) {
+        int64_t holder = undo_of(save, --first)->holder;
+        if (!checkpoint_with_sequence(save, holder) && !dropped_with_sequence(save, holder))
+            break;
+    }
+    for (size_t i = first; i < undo_count(save); i++)
+        PUT(bytes, .type = OP_LOADED, .save = save->tree, .sequence = undo_of(save, i)->holder,
+            .value = view_of_string(undo_of(save, i)->path));
 }
 
 /* A run of removals is stored as it came about: the root before it, its start, and the root now. */
@@ -42,6 +59,9 @@ static void put_save(struct bytes *bytes, const struct save *save)
     for (size_t i = 0; i < lineage_count(save); i++)
         PUT(bytes, .type = OP_SYNCED, .save = save->tree, .state = lineage_state(save, i),
             .digest = save->synced_digest);
+    if (save->parentage.parent || save->parentage.grafts.size)
+        PUT(bytes, .type = OP_PARENTAGE, .save = save->tree, .parentage = save->parentage);
+    put_undos(bytes, save);
     if (save->prev)
         PUT(bytes, .type = OP_PREV, .save = save->tree, .checkpoint = save->prev);
     struct reader properties = reader_of(bytes_view(&save->properties));

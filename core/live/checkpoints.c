@@ -16,16 +16,11 @@ bool checkpoint_name_is_legal(const char *name)
 int checkpoint_holding(struct store *store, const struct save *save, const struct entry *root,
                        struct checkpoint **holder)
 {
-    struct checkpoint *candidates[] = {checkpoint_with_tree(save, save->prev),
-                                       checkpoint_newest(save)};
-    *holder = NULL;
-    for (size_t i = 0; i < COUNT_OF(candidates) && !*holder; i++) {
-        if (!candidates[i])
-            continue;
-        int same = OUTSIDE_LOCK(store, entry_equivalent(&store->blobs, &candidates[i]->root, root));
-        TRY(same);
-        *holder = same ? candidates[i] : NULL;
-    }
+    struct checkpoint *parent = checkpoint_with_sequence(save, save->parentage.parent);
+    int same =
+        parent ? OUTSIDE_LOCK(store, entry_equivalent(&store->blobs, &parent->root, root)) : 0;
+    TRY(same);
+    *holder = same ? parent : NULL;
     return 0;
 }
 
@@ -96,12 +91,15 @@ static int keep_as_automatic(struct store *store, struct save *save, uint32_t tr
 }
 
 static int add(struct store *store, struct save *save, const char *name, enum checkpoint_kind kind,
-               const struct entry *root)
+               const struct entry *root, const struct parentage *parentage)
 {
     struct catalog *catalog = &store->catalog;
     char chosen[NAME_SIZE];
-    struct checkpoint model = {
-        .kind = kind, .time = live_wall(store), .root = *root, .name = chosen};
+    struct checkpoint model = {.kind = kind,
+                               .time = live_wall(store),
+                               .root = *root,
+                               .name = chosen,
+                               .parentage = *parentage};
     model.sequence = times_next_sequence(checkpoint_highest_sequence(save), model.time);
     if (times_agree(model.sequence, model.time))
         model.time = model.sequence;
@@ -166,8 +164,10 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
     if (kind == CHECKPOINT_AUTOMATIC)
         TRY(checkpoint_holding(store, save, &root, &holder));
     if (kind != CHECKPOINT_AUTOMATIC || (!holder && root.names)) {
-        TRY(add(store, save, name, kind, &root));
+        TRY(add(store, save, name, kind, &root, &save->parentage));
         holder = checkpoint_newest(save);
+        TRY(catalog_set_parentage(&store->catalog, save, 0,
+                                  &(struct parentage){.parent = holder->sequence}));
         if (kind == CHECKPOINT_NAMED) {
             TRY(catalog_set_prev(&store->catalog, save, holder->tree));
             TRY(catalog_end_removals(&store->catalog, save));
@@ -196,7 +196,7 @@ void checkpoint_hide(struct save *save, const char *name)
 int checkpoint_add_foreign(struct store *store, struct save *save, const char *name,
                            const struct entry *root)
 {
-    return add(store, save, name, CHECKPOINT_NAMED, root);
+    return add(store, save, name, CHECKPOINT_NAMED, root, &(struct parentage){0});
 }
 
 static int take_away(struct store *store, struct save *save, const struct checkpoint *checkpoint,
@@ -205,7 +205,7 @@ static int take_away(struct store *store, struct save *save, const struct checkp
     debug_assert(save->removed || claims_are_mine(store, save->tree));
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%s", checkpoint->name);
-    bool may_hold_next = checkpoint == checkpoint_newest(save) || checkpoint->tree == save->prev;
+    bool may_hold_next = checkpoint->sequence == save->parentage.parent;
     if (for_good)
         TRY(catalog_delete_checkpoint(&store->catalog, save, checkpoint->tree));
     else
@@ -218,6 +218,11 @@ static int take_away(struct store *store, struct save *save, const struct checkp
 
 int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint)
 {
+    /* What came from a quicksave comes from its automatic twin now; see keep_as_automatic. */
+    const struct checkpoint *twin = checkpoint_with_sequence(save, checkpoint->sequence - 1);
+    if (twin && twin->parentage.parent == checkpoint->parentage.parent)
+        TRY(catalog_set_parentage(&store->catalog, save, checkpoint->tree,
+                                  &(struct parentage){.parent = twin->sequence}));
     TRY(take_away(store, save, checkpoint, false));
     live_schedule_thinning(store, expiry_due(store, save, live_wall(store)));
     return 0;

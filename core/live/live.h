@@ -124,7 +124,6 @@ static inline bool save_is_read_only(const struct save *save)
 
 /* The properties of a save that the live tree keeps. */
 #define NOISE_PROPERTY "noise"
-#define LOADS_PROPERTY "loads"
 
 /* Keeps a tree from reclaim while it is read without the lock, or frozen. */
 struct pin {
@@ -339,7 +338,7 @@ int live_commit(struct store *store, enum commit_mode mode);
 /* 0 if there is none. A dropped checkpoint counts, since it may come back. */
 int64_t checkpoint_highest_sequence(const struct save *save);
 bool checkpoint_name_is_legal(const char *name);
-/* A checkpoint that holds this state, among prev and the newest; NULL if neither does. */
+/* The checkpoint that next came from, if that holds this state; else NULL. */
 int checkpoint_holding(struct store *store, const struct save *save, const struct entry *root,
                        struct checkpoint **holder);
 /* Makes up a name if it is NULL. A checkpoint that has the name is dropped in the same step.

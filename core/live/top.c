@@ -54,16 +54,48 @@ static bool has_history(const struct save *save)
            save->properties.size;
 }
 
-static int take_history(struct store *store, struct save *save, struct save *source,
-                        history_transfer *transfer)
+/* Whether one is a copy that a pull kept, so that neither's states follow the other's. */
+static bool are_rivals(const struct save *a, const struct save *b)
 {
-    if (!source || source == save || !may_inherit(save, source) || !has_history(source))
+    return save_property(a, COPY_PROPERTY).size || save_property(b, COPY_PROPERTY).size;
+}
+
+/* The save goes on from the state that its new name last had. An engine may have built it under
+ * another name, long enough for a checkpoint; then the first of those does. */
+static int follow_on(struct store *store, struct save *save, const struct parentage *last)
+{
+    if (!last->parent)
         return 0;
+    const struct checkpoint *first = NULL;
+    const struct checkpoint *own = checkpoint_with_sequence(save, save->parentage.parent);
+    while (own && own->sequence > last->parent && (!first || own->sequence < first->sequence)) {
+        first = own;
+        own = checkpoint_with_sequence(save, own->parentage.parent);
+    }
+    if (!first)
+        return catalog_set_parentage(&store->catalog, save, 0, last);
+    return catalog_set_parentage(&store->catalog, save, first->tree,
+                                 &(struct parentage){.parent = last->parent});
+}
+
+/* `last` is the parentage that the source had. */
+static int take_history_at(struct store *store, struct save *save, struct save *source,
+                           const struct parentage *last, history_transfer *transfer)
+{
+    if (source == save || !may_inherit(save, source) || !has_history(source))
+        return 0;
+    bool has_own_past = are_rivals(save, source) && save->parentage.parent;
     TRY(avoid_clashes(store, save, source));
     TRY(transfer(&store->catalog, save, source));
     live_save(save)->compared_to = 0;
     live_schedule_thinning(store, live_steady(store) + MINUTE);
-    return 0;
+    return has_own_past ? 0 : follow_on(store, save, last);
+}
+
+static int take_history(struct store *store, struct save *save, struct save *source,
+                        history_transfer *transfer)
+{
+    return source ? take_history_at(store, save, source, &source->parentage, transfer) : 0;
 }
 
 static int add_save(struct store *store, const char *name, const struct entry *root,
@@ -96,8 +128,13 @@ static int bury(struct store *store, struct save *save, int64_t now)
     *live = (struct live_save){0};
     if (store->options.threads)
         live->spared_until = live_steady(store) + RETAKING_TIME;
-    if (!older || !may_inherit(save, older) ||
-        take_history(store, save, older, catalog_inherit_history) < 0)
+    if (!older)
+        return 0;
+    /* The tombstone that stays is the newer, and keeps its own place in the tree. */
+    const struct parentage *last =
+        save->parentage.parent ? &(struct parentage){0} : &older->parentage;
+    if (!may_inherit(save, older) ||
+        take_history_at(store, save, older, last, catalog_inherit_history) < 0)
         return 0;
     if (save->root.names || catalog_set_root(catalog, save, &older->root, now) == 0)
         catalog_forget_save(catalog, older);
@@ -164,12 +201,6 @@ static int shed_copies(struct store *store, const struct save *save)
         }
     }
     return 0;
-}
-
-/* Whether one is a copy that a pull kept, so that neither's pushed states follow the other's. */
-static bool are_rivals(const struct save *a, const struct save *b)
-{
-    return save_property(a, COPY_PROPERTY).size || save_property(b, COPY_PROPERTY).size;
 }
 
 static bool lives_on_in_rival(const struct catalog *catalog, const struct save *save,
@@ -252,8 +283,10 @@ int top_exchange(struct store *store, struct save *a, struct save *b)
     char a_name[NAME_SIZE];
     snprintf(a_name, sizeof a_name, "%s", a->name);
     if (!are_rivals(a, b)) {
+        AUTO_PARENTAGE struct parentage last_of_a = {0};
+        TRY(parentage_copy(&last_of_a, &a->parentage));
         TRY(take_history(store, a, b, catalog_share_history));
-        TRY(take_history(store, b, a, catalog_share_history));
+        TRY(take_history_at(store, b, a, &last_of_a, catalog_share_history));
     }
     TRY(set_name(store, a, b->name));
     int error = set_name(store, b, a_name);

@@ -93,11 +93,12 @@ int copy_dismiss(struct store *store, const struct replica *copy, bool stays)
 
 /* Adds the loser's files to the save, as a checkpoint that is newer than any of either side. */
 static int keep_loser(struct store *store, struct save *save, const struct save *copy,
-                      const struct entry *root, const char *machine, struct name *kept)
+                      const struct save *loser, const char *machine, struct name *kept)
 {
     struct checkpoint model = {.kind = CHECKPOINT_NAMED,
                                .time = store_wall_time(store),
-                               .root = *root,
+                               .root = loser->root,
+                               .parentage = loser->parentage,
                                .name = kept->text};
     int64_t newest =
         (int64_t)greatest(checkpoint_highest_sequence(save), checkpoint_highest_sequence(copy));
@@ -122,11 +123,13 @@ static int merge_states(struct store *store, struct save *save, const struct sav
     return 0;
 }
 
-static int merge_copy(struct store *store, struct save *save, struct save *copy)
+static int merge_copy(struct store *store, struct save *save, struct save *copy, enum side side)
 {
     struct checkpoint_list theirs = {BYTES_ITEMS(&copy->checkpoints, struct checkpoint),
                                      checkpoint_count(copy)};
     TRY(checkpoints_merge(store, save, &theirs, NULL));
+    if (side == SIDE_THERE)
+        TRY(catalog_set_parentage(live_catalog(store), save, 0, &copy->parentage));
     TRY(checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL));
     TRY(merge_states(store, save, copy));
     return dismiss(store, copy, false);
@@ -159,16 +162,16 @@ static int resolve(struct store *store, const struct conflict *conflict, enum si
     TRY(explain(store, live_flush(store, save), "resolve", name, fault));
     TRY(explain(store, live_flush(store, copy), "resolve", name, fault));
 
-    struct entry loser = side == SIDE_HERE ? copy->root : save->root;
+    const struct save *loser = side == SIDE_HERE ? copy : save;
     const char *loser_machine = side == SIDE_HERE ? conflict->machine.text : machine;
-    TRY(explain(store, keep_loser(store, save, copy, &loser, loser_machine, kept), "resolve", name,
+    TRY(explain(store, keep_loser(store, save, copy, loser, loser_machine, kept), "resolve", name,
                 fault));
     int error = side == SIDE_THERE ? load_root(store, save, &copy->root, fault) : 0;
     if (error) {
         checkpoint_delete(store, save, checkpoint_named(save, kept->text));
         return error;
     }
-    return explain(store, merge_copy(store, save, copy), "resolve", name, fault);
+    return explain(store, merge_copy(store, save, copy, side), "resolve", name, fault);
 }
 
 int conflict_resolve(struct store *store, const struct conflict *conflict, enum side side,

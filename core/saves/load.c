@@ -3,12 +3,8 @@
 
 #include <stdio.h>
 
-#include "core/history/loads.h"
 #include "core/live/merge.h"
 #include "core/saves/states.h"
-
-/* Each load stores its save's whole log of them again. */
-#define LOADS_SIZE_MAX (2 * PATH_MAX)
 
 static int refuse_if_written(struct store *store, const struct save *save, const char *below,
                              struct fault *fault)
@@ -39,20 +35,18 @@ static int keep_undo(struct store *store, struct save *save, bool discard, struc
     return 0;
 }
 
-static int record_load(struct store *store, struct save *save, struct load_record record,
-                       bool undoes)
+/* `holder` is the sequence of the checkpoint that has what the load replaced, or 0. */
+static int record_load(struct store *store, struct save *save, int64_t target, const char *path,
+                       int64_t holder, unsigned flags)
 {
-    struct load_log log;
-    AUTO_BYTES struct bytes encoded = {0};
-    loads_decode(save_property(save, LOADS_PROPERTY), &log);
-    struct load_record *undone = undoes ? loads_last_undoable(&log) : NULL;
-    if (undone)
-        undone->undoable = false;
-    record.after = checkpoint_newest(save)->sequence;
-    loads_add(&log, record);
-    loads_encode(&log, LOADS_SIZE_MAX, &encoded);
-    TRY(bytes_status(&encoded));
-    return catalog_set_property(live_catalog(store), save, LOADS_PROPERTY, bytes_view(&encoded));
+    struct catalog *catalog = live_catalog(store);
+    AUTO_PARENTAGE struct parentage parentage = {0};
+    TRY(parentage_copy(&parentage, &save->parentage));
+    TRY(parentage_note_load(&parentage, view_of_string(path), target));
+    TRY(catalog_set_parentage(catalog, save, 0, &parentage));
+    if (flags & LOAD_UNDOES)
+        return catalog_forget_undos(catalog, save, 1);
+    return catalog_add_undo(catalog, save, holder, view_of_string(path));
 }
 
 /* A target with no tree is no checkpoint. */
@@ -70,12 +64,9 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     bool flushed = !error;
     TRY(merge_build(&merge, &target.root, path, flushed));
     bool differs = merge.replaces_all || !entry_identical(&merge.root, &save->root);
-    struct load_record record = {.target = target.sequence,
-                                 .undo = differs ? 0 : target.sequence,
-                                 .undoable = !(flags & LOAD_UNDOES),
-                                 .path = view_of_string(path)};
+    int64_t holder = differs ? 0 : target.sequence;
     if (differs && flushed)
-        TRY(keep_undo(store, save, discard, loaded, &record.undo));
+        TRY(keep_undo(store, save, discard, loaded, &holder));
     TRY(catalog_end_removals(live_catalog(store), save));
     TRY(live_record_root(store, save, &merge.root));
     merge_publish(&merge);
@@ -83,7 +74,7 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     loaded->changed = merge.changed;
     /* The load stands without its record, and can still be undone by name. */
     if (target.tree)
-        record_load(store, save, record, flags & LOAD_UNDOES);
+        record_load(store, save, target.sequence, path, holder, flags);
     live_save(save)->stuck = 0;
     live_save(save)->covered = whole;
     if (!whole) {
@@ -145,21 +136,20 @@ int save_checkpoint_from(struct store *store, const char *name, const char *from
     {
         CLAIM(claim, store);
         struct save *save;
-        struct checkpoint *present;
         TRY(live_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
         if (checkpoint &&
             (!checkpoint_name_is_legal(checkpoint) || checkpoint_named(save, checkpoint)))
             return fail(fault, -EEXIST, "'%s' cannot name a new checkpoint of '%s'", checkpoint,
                         name);
-        int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, &present);
-        TRY(explain(store, error, "checkpoint", name, fault));
-        struct load_record record = {.target = present ? present->sequence : 0};
-        error = checkpoint_add_foreign(store, save, checkpoint, &source.pin.root);
+        int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
+        if (!error)
+            error = checkpoint_add_foreign(store, save, checkpoint, &source.pin.root);
+        if (!error)
+            error = catalog_add_undo(live_catalog(store), save, checkpoint_newest(save)->sequence,
+                                     (struct view){0});
         TRY(explain(store, error, "checkpoint", name, fault));
         name_copy(taken, checkpoint_newest(save)->name);
-        /* Next did not come from it, so going back has to pass it by. */
-        record_load(store, save, record, false);
     }
     return commit_change(store, "checkpoint", name, fault);
 }
@@ -168,10 +158,8 @@ int save_checkpoint_from(struct store *store, const char *name, const char *from
 static const struct checkpoint *find_or_undelete(struct store *store, struct save *save,
                                                  int64_t sequence)
 {
-    for (size_t i = 0; i < dropped_count(save); i++) {
-        const struct checkpoint *dropped = dropped_of(save, i);
-        if (dropped->sequence != sequence || live_writable(store, NULL) < 0)
-            continue;
+    const struct checkpoint *dropped = dropped_with_sequence(save, sequence);
+    if (dropped && live_writable(store, NULL) == 0) {
         char name[NAME_SIZE];
         uint32_t tree = dropped->tree;
         checkpoint_free_name(save, NULL, "undo-removed", name);
@@ -186,27 +174,25 @@ int save_find_undo(struct store *store, const char *name, struct name *checkpoin
 {
     CLAIM(claim, store);
     struct save *save;
-    struct load_log log;
     TRY(claim_save(&claim, name, &save, fault));
-    loads_decode(save_property(save, LOADS_PROPERTY), &log);
-    const struct load_record *last = loads_last_undoable(&log);
-    if (!last)
+    if (!undo_count(save))
         return fail(fault, -ENOENT,
                     "the save '%s' has no back or load left to undo; 'tractfs back' goes to an "
                     "earlier state",
                     name);
-    if (!last->undo)
+    const struct undo *last = undo_of(save, undo_count(save) - 1);
+    if (!last->holder)
         return fail(fault, -ENOENT,
                     "the last load of '%s' cannot be undone: it was made with --discard, or into "
                     "an empty save; 'tractfs list' shows the checkpoints",
                     name);
-    const struct checkpoint *holder = find_or_undelete(store, save, last->undo);
+    const struct checkpoint *holder = find_or_undelete(store, save, last->holder);
     if (!holder)
         return fail(fault, -ENOENT,
                     "the last load of '%s' cannot be undone: the checkpoint from before it has "
                     "been removed; 'tractfs list' shows those that are left",
                     name);
     name_copy(checkpoint, holder->name);
-    snprintf(path, PATH_MAX, "%.*s", (int)last->path.size, (const char *)last->path.data);
+    snprintf(path, PATH_MAX, "%s", last->path);
     return 0;
 }

@@ -183,8 +183,7 @@ int save_forget_history(struct store *store, const char *name, uint64_t *count, 
         TRY(live_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
         *count = checkpoint_count(save);
-        int error =
-            catalog_set_property(live_catalog(store), save, LOADS_PROPERTY, (struct view){0});
+        int error = catalog_forget_undos(live_catalog(store), save, undo_count(save));
         while (!error && checkpoint_count(save))
             error = checkpoint_drop(store, save, checkpoint_newest(save));
         TRY(explain(store, error, "drop the checkpoints of", name, fault));

@@ -6,18 +6,18 @@
 
 int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint)
 {
-    struct checkpoint copy = *checkpoint;
-    copy.name = strdup(checkpoint->name);
-    int error = copy.name ? ARRAY_ADD(list, &copy) : -ENOMEM;
+    struct checkpoint copy;
+    TRY(checkpoint_copy(&copy, checkpoint));
+    int error = ARRAY_ADD(list, &copy);
     if (error)
-        free(copy.name);
+        checkpoint_free(&copy);
     return error;
 }
 
 void checkpoint_list_free(struct checkpoint_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->items[i].name);
+        checkpoint_free(list->items + i);
     free(list->items);
     *list = (struct checkpoint_list){0};
 }

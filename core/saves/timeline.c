@@ -2,18 +2,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/history/loads.h"
 #include "core/saves/states.h"
 
 /* A copy of what the search needs of the save, so that it runs without the lock. */
 struct timeline_search {
     struct store *store;
     const char *save, *path;
-    struct checkpoint_info *checkpoints;
-    int64_t *sequences;
-    size_t count;
-    struct bytes stored_loads, ignored;
-    struct load_log loads;
+    struct checkpoint_infos ancestors; /* newest first */
+    struct bytes ignored;
     struct noise_set noise;
     bool trusts_behaviour; /* else only names and the user's globs make noise */
     bool differs;
@@ -21,9 +17,7 @@ struct timeline_search {
 
 static void search_free(struct timeline_search *search)
 {
-    free(search->checkpoints);
-    free(search->sequences);
-    bytes_free(&search->stored_loads);
+    free(search->ancestors.items);
     bytes_free(&search->ignored);
 }
 
@@ -33,25 +27,34 @@ void timeline_free(struct timeline *timeline)
     *timeline = (struct timeline){0};
 }
 
+/* Follows the path's parents up the tree, through dropped checkpoints too. A parent that the save
+ * never got, as from a remote that lacked it, stands for the checkpoint just before it. */
+static int list_ancestors(struct timeline_search *search, const struct save *save)
+{
+    AUTO_ARRAY struct checkpoint_pointers tree = {0};
+    TRY(checkpoints_with_dropped(save, &tree));
+    int64_t wanted = parentage_of_path(&save->parentage, search->path);
+    for (size_t i = tree.count; i-- && wanted;) {
+        const struct checkpoint *checkpoint = tree.items[i];
+        if (checkpoint->sequence > wanted)
+            continue;
+        wanted = parentage_of_path(&checkpoint->parentage, search->path);
+        if (checkpoint != checkpoint_with_sequence(save, checkpoint->sequence))
+            continue;
+        struct checkpoint_info info;
+        describe_checkpoint(save, checkpoint, &info);
+        TRY(ARRAY_ADD(&search->ancestors, &info));
+    }
+    return 0;
+}
+
 static int copy_history(struct timeline_search *search, const struct save *save)
 {
-    search->count = checkpoint_count(save);
-    search->checkpoints = calloc(search->count + 1, sizeof *search->checkpoints);
-    search->sequences = calloc(search->count + 1, sizeof *search->sequences);
-    struct view loads = save_property(save, LOADS_PROPERTY);
     struct view ignored = save_ignored_globs(search->store, save);
-    bytes_put(&search->stored_loads, loads.data, loads.size);
     bytes_put(&search->ignored, ignored.data, ignored.size);
-    if (!search->checkpoints || !search->sequences || search->stored_loads.failed ||
-        search->ignored.failed)
-        return -ENOMEM;
-    for (size_t i = 0; i < search->count; i++) {
-        describe_checkpoint(save, checkpoint_of(save, i), &search->checkpoints[i]);
-        search->sequences[i] = checkpoint_of(save, i)->sequence;
-    }
-    loads_decode(bytes_view(&search->stored_loads), &search->loads);
+    TRY(bytes_status(&search->ignored));
     save_noise(save, &search->noise);
-    return 0;
+    return list_ancestors(search, save);
 }
 
 static int begin(struct timeline_search *search, struct fault *fault)
@@ -121,21 +124,17 @@ static int collect(struct timeline_search *search, size_t most, struct progress 
                    struct timeline *timeline)
 {
     const char *newer = NULL;
-    size_t position = search->count;
-    while (timeline->count < most) {
-        position = loads_step_back(&search->loads, search->path, search->sequences, search->count,
-                                   position);
-        if (position == search->count)
-            break;
-        TRY(progress_report(progress, "searching", search->count - position, search->count));
-        const char *name = search->checkpoints[position].name.text;
+    const struct checkpoint_infos *ancestors = &search->ancestors;
+    for (size_t i = 0; i < ancestors->count && timeline->count < most; i++) {
+        TRY(progress_report(progress, "searching", i + 1, ancestors->count));
+        const char *name = ancestors->items[i].name.text;
         int is_step = holds_path(search, name);
         if (is_step > 0)
             is_step = differ(search, name, newer);
         TRY(is_step);
         if (!is_step)
             continue;
-        timeline->states[timeline->count++] = search->checkpoints[position];
+        timeline->states[timeline->count++] = ancestors->items[i];
         newer = name;
     }
     return 0;
@@ -144,7 +143,7 @@ static int collect(struct timeline_search *search, size_t most, struct progress 
 static int search_all(struct timeline_search *search, size_t most, struct progress *progress,
                       struct timeline *timeline)
 {
-    timeline->states = calloc(least(most, search->count) + 1, sizeof *timeline->states);
+    timeline->states = calloc(least(most, search->ancestors.count) + 1, sizeof *timeline->states);
     if (!timeline->states)
         return -ENOMEM;
     search->trusts_behaviour = true;

@@ -25,18 +25,20 @@ static void play(struct bench *bench, const char *checkpoint)
 TEST(a_store_stays_format_1_until_it_uses_a_feature)
 {
     BENCH(0);
-    play(&bench, "one");
-    play(&bench, "two");
+    OK(path_write(bench.store, "w/a", view_of_string("none")));
     OK(setting_set(bench.store, NULL, SETTING_DAILY, 3, NULL));
     bench_close(&bench);
     assert_int_equal(format_of(bench.disk, "catalog.0"), 1);
     bench_open(&bench);
+    play(&bench, "one");
+    play(&bench, "two");
     OK(save_remove(bench.store, &(struct state){"w", "one", NULL}, NULL));
     bench_close(&bench);
     assert_int_equal(format_of(bench.disk, "catalog.0"), 2);
     assert_int_equal(format_of(bench.disk, "catalog.1"), 2);
     bench_open(&bench);
-    assert_int_equal(bench.store->catalog.features, FEATURE_BIT(FEATURE_DROPPED));
+    assert_int_equal(bench.store->catalog.features,
+                     FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_PARENTS));
     OK(checkpoint_undelete(bench.store, &(struct state){"w", "one", NULL}, NULL, NULL));
     assert_holds(bench.store, "w/.checkpoints/one/a", view_of_string("one"));
 }

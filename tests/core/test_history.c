@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/history/activity.h"
-#include "core/history/loads.h"
 #include "core/history/retention.h"
 #include "core/history/times.h"
 
@@ -323,36 +322,6 @@ TEST(with_no_schedule_set_only_those_over_the_limit_go)
     assert_int_equal(retention_excess(aged, COUNT_OF(aged), false), 6);
 }
 
-TEST(going_back_follows_the_states_that_the_present_came_from)
-{
-    static const int64_t sequences[] = {1, 2, 3, 4, 5, 7};
-    const struct view area = view_of_string("d/a");
-    const struct {
-        struct load_log log;
-        const char *path, *expected;
-    } cases[] = {{{.count = 0}, "", "754321"},
-                 {{{{.target = 2, .after = 3}}, 1}, "", "75421"},
-                 {{{{.target = 4, .after = 7}, {.target = 3, .after = 7}}, 2}, "", "321"},
-                 {{{{.target = 1, .after = 3}, {.target = 4, .after = 7}}, 2}, "x", "41"},
-                 {{{{.target = 2, .after = 5}, {.target = 5, .after = 5}}, 2}, "", "754321"},
-                 {{{{.target = 6, .after = 7}}, 1}, "", "54321"},
-                 {{{{.target = 2, .after = 7, .path = area}}, 1}, "d/a", "21"},
-                 {{{{.target = 2, .after = 7, .path = area}}, 1}, "d/ab", "754321"},
-                 {{{{.target = 2, .after = 7, .path = area}}, 1}, "d", "754321"}};
-    const size_t count = COUNT_OF(sequences);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO_BYTES struct bytes stored = {0};
-        struct load_log log;
-        loads_encode(&cases[i].log, KIB, &stored);
-        loads_decode(bytes_view(&stored), &log);
-        char visited[16] = "";
-        size_t at = loads_step_back(&log, cases[i].path, sequences, count, count);
-        for (; at < count; at = loads_step_back(&log, cases[i].path, sequences, count, at))
-            visited[strlen(visited)] = (char)('0' + sequences[at]);
-        assert_string_equal(visited, cases[i].expected);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -364,7 +333,6 @@ int main(void)
         cmocka_unit_test(a_sequence_always_rises_and_never_looks_like_format_1s),
         cmocka_unit_test(
             the_schedule_keeps_the_last_of_each_period_and_spares_what_a_player_may_want),
-        cmocka_unit_test(with_no_schedule_set_only_those_over_the_limit_go),
-        cmocka_unit_test(going_back_follows_the_states_that_the_present_came_from)};
+        cmocka_unit_test(with_no_schedule_set_only_those_over_the_limit_go)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,10 @@
 /* The earlier states that `back` steps through, and taking a step back again. */
 #include "tests/core/support/shorthand.h"
 
+#include <stdio.h>
+
+#include "core/live/state.h"
+
 static void checkpoint(struct bench *bench, const char *name)
 {
     bench->clock.now += MINUTE;
@@ -74,11 +78,176 @@ TEST(after_a_load_the_timeline_goes_further_back_until_the_load_is_undone)
     FAILS(save_find_undo(bench.store, "w", &undo, path, NULL), ENOENT);
 }
 
+static void load(struct bench *bench, const char *name, const char *path)
+{
+    OK(save_load(bench->store, &(struct state){"w", name, path}, 0, &(struct loaded){0}, NULL));
+}
+
+static void undo(struct bench *bench)
+{
+    struct name holder;
+    char path[PATH_MAX];
+    OK(save_find_undo(bench->store, "w", &holder, path, NULL));
+    struct state state = {"w", holder.text, path};
+    OK(save_load(bench->store, &state, LOAD_UNDOES, &(struct loaded){0}, NULL));
+}
+
+static void play_one(struct bench *bench, const char *path, const char *name)
+{
+    write_text(bench->store, path, name);
+    checkpoint(bench, name);
+}
+
+/* So that the catalog is read back from a snapshot, and not from the operations that made it. */
+static void reopen_from_snapshot(struct bench *bench)
+{
+    OK(live_commit(bench->store, COMMIT_SNAPSHOT));
+    bench_close(bench);
+    bench_open(bench);
+}
+
+static void delete_for_good(struct bench *bench, const char *name)
+{
+    CLAIM(claim, bench->store);
+    struct save *save = catalog_find(live_catalog(bench->store), "w", false);
+    claim_tree(&claim, save->tree);
+    OK(checkpoint_delete(bench->store, save, checkpoint_named(save, name)));
+}
+
+TEST(no_number_of_loads_makes_going_back_or_undoing_forget_one)
+{
+    enum {
+        RETRIES = 300
+    };
+    BENCH(0);
+    play_one(&bench, "w/player", "a");
+    play_one(&bench, "w/player", "ruined");
+    load(&bench, "a", NULL);
+    play_one(&bench, "w/player", "b");
+    char text[16];
+    for (int i = 0; i < RETRIES; i++) {
+        snprintf(text, sizeof text, "dead %d", i);
+        write_text(bench.store, "w/player", text);
+        load(&bench, "b", NULL);
+    }
+    reopen_from_snapshot(&bench);
+    assert_timeline(bench.store, NULL, 10, "a");
+    for (int i = RETRIES; i--;) {
+        undo(&bench);
+        snprintf(text, sizeof text, "dead %d", i);
+        assert_holds(bench.store, "w/player", view_of_string(text));
+    }
+    undo(&bench);
+    assert_holds(bench.store, "w/player", view_of_string("ruined"));
+}
+
+TEST(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned)
+{
+    BENCH(0);
+    play_one(&bench, "w/player", "a");
+    play_one(&bench, "w/player", "left");
+    load(&bench, "a", NULL);
+    play_one(&bench, "w/player", "b");
+    play_one(&bench, "w/player", "ruined");
+    load(&bench, "b", NULL);
+    play_one(&bench, "w/player", "c");
+    play_one(&bench, "w/player", "d");
+    assert_timeline(bench.store, NULL, 10, "cba");
+    OK(save_remove(bench.store, &(struct state){"w", "b", NULL}, NULL));
+    assert_timeline(bench.store, NULL, 10, "ca");
+    OK(checkpoint_undelete(bench.store, &(struct state){"w", "b", NULL}, NULL, NULL));
+    assert_timeline(bench.store, NULL, 10, "cba");
+    delete_for_good(&bench, "b");
+    assert_timeline(bench.store, NULL, 10, "ca");
+    reopen_from_snapshot(&bench);
+    assert_timeline(bench.store, NULL, 10, "ca");
+}
+
+TEST(a_path_that_was_loaded_alone_has_a_past_of_its_own)
+{
+    BENCH(0);
+    play_one(&bench, "w/player", "a");
+    play_one(&bench, "w/player", "b");
+    play_one(&bench, "w/player", "ruined");
+    load(&bench, "b", "player");
+    play_one(&bench, "w/map", "c");
+    play_one(&bench, "w/player", "d");
+    assert_timeline(bench.store, "player", 10, "ca");
+    assert_timeline(bench.store, NULL, 10, "crba");
+    delete_for_good(&bench, "c");
+    assert_timeline(bench.store, "player", 10, "ba");
+    delete_for_good(&bench, "b");
+    reopen_from_snapshot(&bench);
+    assert_timeline(bench.store, "player", 10, "a");
+    assert_timeline(bench.store, NULL, 10, "ra");
+}
+
+TEST(a_replaced_quicksave_is_still_a_step_back)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    play_one(&bench, "w/player", "first");
+    play_one(&bench, "w/player", "quick");
+    write_text(bench.store, "w/player", "later");
+    OK(save_checkpoint_over(bench.store, "w", "quick", NULL));
+    assert_timeline(bench.store, NULL, 10, "af");
+}
+
+/* As a release with no parents left it: a to e in a row, and a log of the loads between. */
+static void forget_parents(struct bench *bench, const char *loaded, const char *after,
+                           const char *path)
+{
+    STORE_LOCKED(bench->store);
+    struct catalog *catalog = live_catalog(bench->store);
+    struct save *save = catalog_find(catalog, "w", false);
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        checkpoint_of(save, i)->parentage.parent = PARENT_UNKNOWN;
+    save->parentage.parent = 0;
+    AUTO_BYTES struct bytes log = {0};
+    bytes_put_fixed(&log, checkpoint_named(save, loaded)->sequence, 8);
+    bytes_put_fixed(&log, checkpoint_named(save, after)->sequence, 8);
+    bytes_put_fixed(&log, checkpoint_named(save, after)->sequence, 8);
+    bytes_put_varint(&log, 1);
+    bytes_put_view(&log, view_of_string(path));
+    OK(catalog_set_property(catalog, save, "loads", bytes_view(&log)));
+}
+
+TEST(an_older_store_gets_its_parents_and_undos_from_its_log_of_loads)
+{
+    static const struct {
+        const char *loaded, *after, *path, *asked, *expected;
+    } cases[] = {{"b", "c", "", "", "dba"},
+                 {"c", "e", "", "", "cba"},
+                 {"a", "c", "d/player", "d/player", "da"},
+                 {"a", "c", "d/play", "d/player", "dcba"},
+                 {"a", "c", "d/player", "d", "dcba"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        BENCH(0);
+        OK(path_make(bench.store, "w/d", S_IFDIR | 0755, NULL));
+        for (char name[] = "a"; name[0] <= 'e'; name[0]++)
+            play_one(&bench, "w/d/player", name);
+        forget_parents(&bench, cases[i].loaded, cases[i].after, cases[i].path);
+        for (int opening = 0; opening < 2; opening++) {
+            reopen_from_snapshot(&bench);
+            assert_timeline(bench.store, cases[i].asked, 10, cases[i].expected);
+        }
+        struct name holder;
+        char path[PATH_MAX];
+        OK(save_find_undo(bench.store, "w", &holder, path, NULL));
+        assert_string_equal(holder.text, cases[i].after);
+        assert_string_equal(path, cases[i].path);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_timeline_skips_what_is_the_same_or_differs_only_in_a_log),
         cmocka_unit_test(a_deleted_area_goes_back_to_its_last_version),
-        cmocka_unit_test(after_a_load_the_timeline_goes_further_back_until_the_load_is_undone)};
+        cmocka_unit_test(after_a_load_the_timeline_goes_further_back_until_the_load_is_undone),
+        cmocka_unit_test(no_number_of_loads_makes_going_back_or_undoing_forget_one),
+        cmocka_unit_test(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned),
+        cmocka_unit_test(a_path_that_was_loaded_alone_has_a_past_of_its_own),
+        cmocka_unit_test(a_replaced_quicksave_is_still_a_step_back),
+        cmocka_unit_test(an_older_store_gets_its_parents_and_undos_from_its_log_of_loads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
