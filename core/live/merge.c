@@ -1,7 +1,9 @@
 #include "core/live/merge.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "core/history/companions.h"
 #include "core/live/state.h"
 
 /* What the load does to one name in a directory that is in memory. */
@@ -318,18 +320,54 @@ static int find(struct merge *merge, const struct entry *directory, struct view 
     return error == -ENOENT ? 0 : error;
 }
 
-/* Whether the directory holds the path, with all that is in that, and nothing else. */
+/* How many names the path accounts for in the directory: itself, what is in it, and the other files
+ * of its database. 0 if there are none. */
+static uint64_t count_at(struct merge *merge, const struct entry *directory, const char *path)
+{
+    struct blobs *blobs = &merge->store->blobs;
+    struct entry entry;
+    char companion[PATH_MAX];
+    uint64_t count = 0;
+    if (OUTSIDE_LOCK(merge->store, directory_resolve(blobs, directory, path, &entry)) == 0) {
+        if (S_ISDIR(entry.mode))
+            return 1 + entry.descendants;
+        count++;
+    }
+    for (size_t next = 0; path_next_companion(path, &next, companion);)
+        if (OUTSIDE_LOCK(merge->store, directory_resolve(blobs, directory, companion, &entry)) == 0)
+            count += !S_ISDIR(entry.mode);
+    return count;
+}
+
+/* Whether the directory holds the path, with all that goes with it, and nothing else. */
 static bool holds_only(struct merge *merge, const struct entry *directory, const char *path)
 {
-    struct entry end;
-    int error =
-        OUTSIDE_LOCK(merge->store, directory_resolve(&merge->store->blobs, directory, path, &end));
-    if (error)
-        return false;
-    uint64_t names = end.descendants;
+    uint64_t count = count_at(merge, directory, path);
+    uint64_t levels = 0;
     for (struct view name; path_next(&path, &name);)
-        names++;
-    return directory->descendants == names;
+        levels++;
+    return count && directory->descendants == count + levels - 1;
+}
+
+static int order_pairs(const void *a, const void *b)
+{
+    return strcmp(((const struct pair *)a)->name, ((const struct pair *)b)->name);
+}
+
+/* Adds a pair for each other file of the named file's database that either side has. */
+static int add_companions(struct merge *merge, struct merge_frame *frame, struct view name)
+{
+    char file[NAME_SIZE], companion[PATH_MAX];
+    snprintf(file, sizeof file, "%.*s", (int)name.size, (const char *)name.data);
+    for (size_t next = 0; path_next_companion(file, &next, companion);) {
+        struct entry live, target;
+        TRY(find(merge, &frame->live, view_of_string(companion), &live));
+        TRY(find(merge, &frame->target, view_of_string(companion), &target));
+        if ((live.mode || target.mode) && !S_ISDIR(live.mode) && !S_ISDIR(target.mode))
+            TRY(add_pair(frame, view_of_string(companion), &live, &target));
+    }
+    bytes_sort(&frame->pairs, sizeof(struct pair), order_pairs);
+    return 0;
 }
 
 /* Pushes the directory that the top frame's one pair names, making it if need be. */
@@ -353,8 +391,8 @@ static int enter_on_the_way(struct merge *merge, struct bytes *stack)
     return push(merge, stack, NULL, made, *target);
 }
 
-/* Stacks the directories down to the path, each with the one pair that leads on. Returns 0 if there
- * is nothing to do. */
+/* Stacks the directories down to the path, each with the one pair that leads on, and the last with
+ * those to load. Returns 0 if there is nothing to do. */
 static int go_down_path(struct merge *merge, struct bytes *stack, const char *path)
 {
     for (struct view name, further; path_next(&path, &name);) {
@@ -364,12 +402,13 @@ static int go_down_path(struct merge *merge, struct bytes *stack, const char *pa
         TRY(find(merge, &frame->target, name, &target));
         if (!target.mode && !merge->may_remove)
             return -ENOENT;
-        if (!target.mode && !live.mode)
-            return 0;
-        TRY(add_pair(frame, name, &live, &target));
+        if (target.mode || live.mode)
+            TRY(add_pair(frame, name, &live, &target));
         bool goes_on = path_next(&(const char *){path}, &further);
-        if (!goes_on || (!target.mode && holds_only(merge, &live, path)))
-            return 1;
+        if (!goes_on && !S_ISDIR(live.mode) && !S_ISDIR(target.mode))
+            TRY(add_companions(merge, frame, name));
+        if (!goes_on || !pair_count(frame) || (!target.mode && holds_only(merge, &live, path)))
+            return pair_count(frame) > 0;
         TRY(enter_on_the_way(merge, stack));
     }
     return -ENOENT;
@@ -379,11 +418,13 @@ static int go_down_path(struct merge *merge, struct bytes *stack, const char *pa
 static int finish_on_the_way(struct merge *merge, const struct merge_frame *frame,
                              struct entry *result)
 {
-    const struct pair *pair = pair_at(frame, 0);
     *result = frame->live;
     TRY(apply_pairs(merge, frame, result));
-    result->names += (pair->target.mode != 0) - (pair->live.mode != 0);
-    result->subdirectories += S_ISDIR(pair->target.mode) - S_ISDIR(pair->live.mode);
+    for (size_t i = 0; i < pair_count(frame); i++) {
+        const struct pair *pair = pair_at(frame, i);
+        result->names += (pair->target.mode != 0) - (pair->live.mode != 0);
+        result->subdirectories += S_ISDIR(pair->target.mode) - S_ISDIR(pair->live.mode);
+    }
     if (frame->names_changed)
         result->mtime = result->ctime = merge->now;
     return 0;

@@ -29,7 +29,7 @@ struct merge {
 void merge_free(struct merge *merge);
 
 /* The save is flushed, unless it is damaged so that it cannot be and the path is "". -ENOENT if the
- * target lacks the path. */
+ * target lacks the path. A file brings along the other files of its database, or their absence. */
 int merge_build(struct merge *merge, const struct entry *target, const char *path, bool flushed);
 /* Once the catalog has the root: gives it to the nodes, and tells the observer. */
 void merge_publish(struct merge *merge);
