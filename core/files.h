@@ -127,6 +127,11 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
 int area_create(struct store *store, struct node *directory, const char *name,
                 const struct making *making, int flags, struct found *found,
                 struct handle **handle);
+/* Call before an ftruncate to 0. If nothing has been written through the handle yet, this does what
+ * O_TRUNC would have done: .NET opens a file, locks it, and only then empties it. */
+int area_empty_unwritten(struct store *store, struct handle *handle);
+/* Says which thread is about to write through the handle. Takes no lock. */
+void area_note_thread(struct handle *handle, pid_t thread);
 void area_release(struct store *store, struct handle *handle);
 /* Decodes outside the store's lock, so reads run side by side. */
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,
@@ -153,7 +158,7 @@ void area_spill(struct store *store);
 void area_note_lost_write(struct store *store, struct handle *handle, int error);
 /* Commits, and fails if that left out the changes to the save that the node is in. Slow. */
 int node_sync(struct store *store, struct node *node);
-/* Ends a rewrite, settles the version and commits. Slow. */
+/* Ends a mid-write, settles the version and commits. Slow. */
 int area_sync(struct store *store, struct handle *handle);
 /* As fallocate: 0, KEEP_SIZE, PUNCH_HOLE and ZERO_RANGE. */
 int area_allocate(struct store *store, struct handle *handle, int mode, uint64_t offset,
@@ -163,6 +168,13 @@ int64_t area_seek(struct store *store, struct handle *handle, uint64_t offset, i
 /* As copy_file_range, by sharing. */
 ssize_t area_copy(struct store *store, struct handle *from, uint64_t from_offset, struct handle *to,
                   uint64_t to_offset, size_t length);
+
+/* Call before taking a state of the named save for `thread`, which may be 0. What that thread has
+ * in mid-write counts as finished, as after an fsync. It waits a moment for the other areas in
+ * mid-write, without holding up their writers. It gives the path of each that is still unfinished,
+ * with a NUL, and logs the first. It neither waits for noise nor lists it. Slow. */
+int areas_await_writes(struct store *store, const char *save, pid_t thread,
+                       struct bytes *unfinished);
 
 struct node_list {
     struct node **items;

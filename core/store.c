@@ -43,6 +43,7 @@ static void store_free(struct store *store)
     bytes_free(&store->gathered);
     pthread_cond_destroy(&store->claims_changed);
     pthread_cond_destroy(&store->committed);
+    pthread_cond_destroy(&store->write_finished);
     pthread_mutex_destroy(&store->lock);
     pthread_mutex_destroy(&store->job);
     if (store->owns_disk)
@@ -83,6 +84,7 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     pthread_mutex_init(&store->job, NULL);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->committed, NULL);
+    pthread_cond_init(&store->write_finished, NULL);
     pthread_cond_init(&store->claims_changed, NULL);
     struct list *lists[] = {&store->nodes, &store->changed, &store->areas, &store->unchunked,
                             &store->pins,  &store->claims,  &store->closed};

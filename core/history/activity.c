@@ -4,11 +4,10 @@
 #define RESTLESS_GAP_MAX (2 * SECOND)
 #define RESTLESS_SIZE_MAX (64 * KIB)
 #define RESTLESS_BEATS 3
-/* A few quick saves in a row look restless too, so it takes more to be remembered as noise. */
-#define REMEMBERED_BEATS 5
 #define LOG_BYTES_PER_BEAT (64 * KIB)
-/* Small appends may be a save that is being written, until they have lasted this many gaps. */
-#define SLOW_SAVE_GAPS 5
+/* Appends may be a slow save or a few quick turns of a game, until they have lasted this many gaps.
+ */
+#define LONG_STREAK_GAPS 5
 
 /* The longest pause within a streak. */
 static int64_t streak_gap(int64_t quiet)
@@ -39,16 +38,18 @@ static void add_to_burst(int64_t *began, int64_t *latest, int64_t from, int64_t 
 }
 
 /* What it would cost to stop watching the file. */
-static int worth(const struct watched_file *file)
+static int worth(const struct watched_file *file, int64_t now)
 {
-    if (file->emptied_at)
+    if (file->held_until > now)
         return 2;
     return is_noise(file) ? 1 : 0;
 }
 
-static bool is_easier_to_forget(const struct watched_file *a, const struct watched_file *b)
+static bool is_easier_to_forget(const struct watched_file *a, const struct watched_file *b,
+                                int64_t now)
 {
-    return worth(a) != worth(b) ? worth(a) < worth(b) : a->changed_at < b->changed_at;
+    int difference = worth(a, now) - worth(b, now);
+    return difference ? difference < 0 : a->changed_at < b->changed_at;
 }
 
 /* WATCHED_FILES if it is not watched. */
@@ -60,20 +61,28 @@ static size_t find(const struct activity *activity, uint32_t path)
     return i;
 }
 
-static struct watched_file *watch(struct activity *activity, uint32_t path)
+static struct watched_file *watch(struct activity *activity, uint32_t path, int64_t now)
 {
     size_t found = find(activity, path);
     if (found < WATCHED_FILES)
         return &activity->files[found];
     struct watched_file *slot = activity->files;
     for (size_t i = 1; i < WATCHED_FILES; i++)
-        if (is_easier_to_forget(&activity->files[i], slot))
+        if (is_easier_to_forget(&activity->files[i], slot, now))
             slot = &activity->files[i];
     if (is_in_burst(slot))
         add_to_burst(&activity->burst_began, &activity->burst_latest, slot->unsaved_since,
                      slot->changed_at);
     *slot = (struct watched_file){.path = path};
     return slot;
+}
+
+static void forget_appends(struct watched_file *file)
+{
+    file->appends = 0;
+    file->appended = 0;
+    file->is_log = false;
+    file->may_be_log = false;
 }
 
 /* Returns whether the event begins a beat. */
@@ -84,6 +93,8 @@ static bool extend_streak(struct watched_file *file, int64_t quiet, int64_t time
         file->streak_began = time;
         file->beats = 0;
         file->restless = false;
+        if (!(file->is_log && file->named_like_log))
+            forget_appends(file);
     }
     file->changed_at = time;
     if (file->beats && time - file->beat_began < streak_gap(quiet) / 8)
@@ -93,42 +104,32 @@ static bool extend_streak(struct watched_file *file, int64_t quiet, int64_t time
     return true;
 }
 
-static void forget_appends(struct watched_file *file)
+static bool streak_has_lasted(const struct watched_file *file, int64_t quiet)
 {
-    file->appends = 0;
-    file->appended = 0;
-    file->appended_binary = false;
-    file->is_log = false;
-    file->may_be_log = false;
+    return file->changed_at - file->streak_began >= streak_gap(quiet) * 3 / 4;
 }
 
 static void note_rewrite(struct watched_file *file, int64_t quiet, const struct file_event *event)
 {
     forget_appends(file);
-    bool has_lasted = event->time - file->streak_began >= streak_gap(quiet) * 3 / 4;
-    file->restless =
-        file->beats >= RESTLESS_BEATS && has_lasted && event->size <= RESTLESS_SIZE_MAX;
+    file->appended_binary = false;
+    file->restless = file->beats >= RESTLESS_BEATS && streak_has_lasted(file, quiet) &&
+                     event->size <= RESTLESS_SIZE_MAX;
 }
 
-/* A file that is not text may be a database's journal, so it is only restless, and is checkpointed
- * when it rests. */
-static void take_for_log(struct watched_file *file)
+/* Whether the burst is only waiting to see what the file turns out to be. */
+static bool holds_burst_open(const struct watched_file *file, int64_t now)
 {
-    file->may_be_log = false;
-    if (file->appended_binary)
-        file->restless = true;
-    else
-        file->is_log = true;
+    return is_in_burst(file) && (file->may_be_log || file->held_until > now);
 }
 
-/* Of the burst without the files that may be logs, and without `except`, which may be NULL. Returns
- * when it was last changed, or 0 if there is none. */
-static int64_t latest_of_certain(const struct activity *activity, const struct watched_file *except)
+/* When the burst last changed in a file that does not hold it open, or 0 if it never did. */
+static int64_t latest_of_finished(const struct activity *activity, int64_t now)
 {
     int64_t latest = activity->burst_latest;
     for (const struct watched_file *file = activity->files; file < activity->files + WATCHED_FILES;
          file++)
-        if (file != except && is_in_burst(file) && !file->may_be_log)
+        if (is_in_burst(file) && !holds_burst_open(file, now))
             latest = (int64_t)greatest(latest, file->changed_at);
     return latest;
 }
@@ -136,47 +137,46 @@ static int64_t latest_of_certain(const struct activity *activity, const struct w
 static void note_append(struct activity *activity, struct watched_file *file, int64_t quiet,
                         const struct file_event *event, bool begins_beat)
 {
+    if (!file->appends)
+        file->appends_began = event->time;
     if (begins_beat || !file->appends)
         file->appends++;
     file->appended += event->length;
     file->appended_binary |= !event->is_text;
     if (file->filling && event->size > RESTLESS_SIZE_MAX && file->appends == 1)
         file->restless = false;
-    if (file->appended_binary) {
-        file->is_log = false;
-    } else if (event->named_like_log ||
-               (file->appends > 1 && (!file->filling || event->opened_to_append))) {
-        take_for_log(file);
-        return;
+
+    bool is_long = event->time - file->appends_began >= LONG_STREAK_GAPS * streak_gap(quiet);
+    if (!file->restless && file->appends >= RESTLESS_BEATS && streak_has_lasted(file, quiet)) {
+        bool may_be_save = file->appended_binary || (file->filling && !event->stays_open);
+        bool is_slow = file->appended <= (uint64_t)file->appends * LOG_BYTES_PER_BEAT;
+        file->may_be_log |= may_be_save && is_slow;
+        bool is_alone = !latest_of_finished(activity, event->time);
+        file->restless = !may_be_save || (is_slow && (is_alone || is_long));
+        file->may_be_log &= !file->restless;
     }
-    /* Text that is being filled in may pause; anything else has to be one streak. */
-    uint32_t beats = file->appended_binary ? least(file->appends, file->beats) : file->appends;
-    bool is_slow = file->appended <= (uint64_t)file->appends * LOG_BYTES_PER_BEAT;
-    if (is_noise(file) || beats < RESTLESS_BEATS || !is_slow)
-        return;
-    file->may_be_log = true;
-    bool is_alone = !latest_of_certain(activity, file);
-    if (is_alone || event->time - file->unsaved_since >= SLOW_SAVE_GAPS * streak_gap(quiet))
-        take_for_log(file);
+    /* What is not text may be a database's journal, so it is never more than restless. */
+    bool chatters = file->restless && is_long && event->time >= file->held_until;
+    file->is_log = !file->appended_binary && (event->named_like_log || chatters);
 }
 
-/* A file that was filled and then closed was a save, unless both its name and its pace say not. */
-static void note_finish(struct watched_file *file, const struct file_event *event)
+/* A file that was filled and then closed was a save, unless it was a log over several beats. */
+static void note_finish(struct watched_file *file)
 {
     bool was_filled_slowly = file->appends >= RESTLESS_BEATS;
-    if (was_filled_slowly && !event->named_like_log)
-        file->restless = false;
-    if (!was_filled_slowly || !event->named_like_log)
+    if (!file->is_log || !was_filled_slowly) {
+        file->restless &= !was_filled_slowly;
         forget_appends(file);
+    }
     file->filling = false;
-    file->emptied_at = 0;
+    file->held_until = 0;
 }
 
 static void note_removal(struct watched_file *file)
 {
     forget_appends(file);
     file->filling = false;
-    file->emptied_at = 0;
+    file->held_until = 0;
     file->was_removed = true;
     /* It came and went, as a temporary file or a journal does. */
     if (file->is_new)
@@ -188,8 +188,17 @@ static void note_start(struct watched_file *file, int64_t quiet, const struct fi
     note_rewrite(file, quiet, event);
     file->filling = true;
     file->is_log = event->named_like_log;
-    if (event->kind == FILE_EMPTIED && !file->emptied_at)
-        file->emptied_at = event->time;
+}
+
+/* A file that is being filled holds the checkpoint back. A new one under a name that the save did
+ * not have does so only from its first write, since a lock file or a link never gets one. */
+static void note_hold(struct watched_file *file, const struct file_event *event)
+{
+    bool is_unwritten = event->kind == FILE_CREATED && !file->was_removed;
+    if (event->stays_open)
+        file->held_until = 0;
+    else if (file->filling && !file->held_until && !is_unwritten && event->kind != FILE_TOUCHED)
+        file->held_until = event->time + REWRITE_LIMIT;
 }
 
 void activity_note(struct activity *activity, int64_t quiet, const struct file_event *event)
@@ -203,7 +212,7 @@ void activity_note(struct activity *activity, int64_t quiet, const struct file_e
         activity->unsaved_since = event->time;
     if (event->ignored)
         return;
-    struct watched_file *file = watch(activity, event->path);
+    struct watched_file *file = watch(activity, event->path, event->time);
     if (!file->unsaved_since) {
         file->unsaved_since = event->time;
         file->is_new = event->kind == FILE_CREATED;
@@ -222,7 +231,7 @@ void activity_note(struct activity *activity, int64_t quiet, const struct file_e
         note_rewrite(file, quiet, event);
         break;
     case FILE_FINISHED:
-        note_finish(file, event);
+        note_finish(file);
         break;
     case FILE_REMOVED:
         note_removal(file);
@@ -233,6 +242,7 @@ void activity_note(struct activity *activity, int64_t quiet, const struct file_e
             note_rewrite(file, quiet, event);
         break;
     }
+    note_hold(file, event);
 }
 
 void activity_note_change(struct activity *activity, int64_t time)
@@ -247,10 +257,8 @@ void activity_note_checkpoint(struct activity *activity)
     activity->unsaved_since = activity->burst_began = activity->burst_latest = 0;
     for (struct watched_file *file = activity->files; file < activity->files + WATCHED_FILES;
          file++) {
-        if (file->may_be_log)
-            take_for_log(file);
-        if (is_in_burst(file) && file->saves < UINT8_MAX)
-            file->saves++;
+        file->restless |= file->may_be_log;
+        file->may_be_log = false;
         file->unsaved_since = 0;
         file->is_new = false;
         file->was_removed &= file->restless;
@@ -267,12 +275,11 @@ int64_t activity_due(const struct activity *activity, int64_t quiet)
     int64_t latest = activity->burst_latest;
     for (size_t i = 0; i < WATCHED_FILES; i++) {
         const struct watched_file *file = &activity->files[i];
+        int64_t last_change = (int64_t)greatest(file->changed_at, file->held_until);
         if (is_in_burst(file)) {
-            int64_t held_until = file->emptied_at ? file->emptied_at + REWRITE_LIMIT : 0;
-            add_to_burst(&began, &latest, file->unsaved_since,
-                         (int64_t)greatest(file->changed_at, held_until));
+            add_to_burst(&began, &latest, file->unsaved_since, last_change);
         } else if (file->unsaved_since && !file->is_log) {
-            int64_t rested = file->changed_at + (int64_t)greatest(rest_time(quiet), quiet);
+            int64_t rested = last_change + (int64_t)greatest(rest_time(quiet), quiet);
             noise_due = (int64_t)least(noise_due, rested);
         }
     }
@@ -303,8 +310,8 @@ bool activity_begins_next_save(const struct activity *activity, int64_t quiet, u
         return false;
     bool is_held_open = false;
     for (size_t i = 0; i < WATCHED_FILES; i++)
-        is_held_open |= activity->files[i].may_be_log;
-    int64_t latest = is_held_open ? latest_of_certain(activity, NULL) : 0;
+        is_held_open |= holds_burst_open(&activity->files[i], time);
+    int64_t latest = is_held_open ? latest_of_finished(activity, time) : 0;
     return latest && latest + quiet <= time;
 }
 
@@ -312,8 +319,8 @@ bool activity_emptying_loses(const struct activity *activity, uint32_t path)
 {
     /* Some games keep a record of moves, and only ever add to it. */
     const struct watched_file *file = watched(activity, path);
-    return file && file->unsaved_since && file->is_log && !file->named_like_log &&
-           !activity_has_burst(activity);
+    return file && file->unsaved_since && file->appends >= RESTLESS_BEATS &&
+           !file->named_like_log && !activity_has_burst(activity);
 }
 
 /* Whether the game went on to change a file that it had before. */
@@ -331,7 +338,8 @@ static bool is_followed(const struct activity *activity, const struct watched_fi
 bool activity_deleting_loses(const struct activity *activity, uint32_t path)
 {
     const struct watched_file *file = watched(activity, path);
-    /* One that is deleted each time that it is written is not dying. */
+    /* Some games save by deleting a file and making it again. That is no death, and loses nothing.
+     */
     if (!file || !file->unsaved_since || file->was_removed)
         return false;
     if (file->is_log)
@@ -346,11 +354,11 @@ void activity_update_noise(const struct activity *activity, struct noise_set *no
 {
     for (size_t i = 0; i < WATCHED_FILES; i++) {
         const struct watched_file *file = &activity->files[i];
-        /* A file that the game has saved to before is in trouble if it turns restless. */
-        bool only_restless = file->restless && file->beats >= REMEMBERED_BEATS && file->saves < 2;
-        if (file->is_log || only_restless)
+        /* A log that is starting up again is being filled, or is restless by appends. */
+        bool is_like_log = file->filling || (file->restless && file->appends);
+        if (file->is_log)
             noise_add(noise, file->path);
-        else if (is_in_burst(file))
+        else if (file->unsaved_since && !is_like_log)
             noise_remove(noise, file->path);
     }
 }

@@ -2,15 +2,19 @@
  *
  * A game's save is a burst of changes, and a checkpoint follows once the burst has been over for
  * the quiet time. Noise is no part of any burst. It is:
- *   - a log: a file that only grows, by a little text at a time;
- *   - a restless file: a small one that changes again and again with no quiet between;
+ *   - a restless file: one that changes again and again with no quiet between, and is small or is
+ *     only appended to;
+ *   - a log: a file that only grows, by text, and is named like a log or has been restless for
+ * long;
  *   - whatever the user has said to ignore.
  * Noise alone gets a checkpoint every five minutes, as does a burst that never ends. A restless
- * file that comes to rest gets one too, since it may be all the save that the game has.
+ * file that comes to rest gets one too, since it may be all the save that the game has. A file that
+ * grows with quiet between its lines is a save, unless it is named like a log.
  *
- * A file that is filled slowly may be a new log, or a slow save. If nothing else changed with it,
- * it makes no difference, and it counts as a log. Otherwise it holds the burst open until it is
- * finished, until the next save begins, or until it has gone on too long for a save.
+ * A file that is being filled holds the burst open until it is finished, until the next save
+ * begins, or for REWRITE_LIMIT. If it is filled in a steady trickle it may be a new log instead,
+ * and turns restless once that has gone on too long for a save, or at once if nothing else changed
+ * with it.
  *
  * Times are steady, and never 0. */
 #ifndef TRACTFS_ACTIVITY_H
@@ -21,7 +25,7 @@
 
 /* A save that is never quiet is checkpointed this often. */
 #define RESTLESS_INTERVAL (5 * MINUTE)
-/* How long an unfinished rewrite keeps its previous bytes, and holds a checkpoint back. */
+/* How long a file that was created or emptied, and is still open, counts as half written. */
 #define REWRITE_LIMIT (30 * SECOND)
 /* The files that are watched one by one. Any others count as part of a burst. */
 #define WATCHED_FILES 64
@@ -42,26 +46,26 @@ struct file_event {
     uint32_t path; /* as noise_path_hash gives it */
     uint64_t size; /* of the file, afterwards */
     bool ignored, named_like_log;
+    bool stays_open; /* its name or O_APPEND says that it is whole after each write */
     /* Of what was appended: */
     uint64_t length;
     bool is_text;
-    bool opened_to_append; /* with O_APPEND, if that is known */
 };
 
 struct watched_file {
     uint32_t path;
     int64_t changed_at;    /* 0 for a free slot */
     int64_t unsaved_since; /* 0 if the last checkpoint holds it as it is */
-    int64_t emptied_at;    /* while an existing file is being filled again; else 0 */
+    int64_t held_until;    /* while it is being filled, and no checkpoint should be taken; else 0 */
     bool filling, is_new, was_removed;
-    uint8_t saves; /* how often a checkpoint took it as part of a burst */
 
     /* A streak is changes with no quiet between. A beat is those that come all at once. */
     int64_t streak_began, beat_began;
     uint32_t beats;
     bool restless;
 
-    /* Since it was last changed in any other way: */
+    /* In this streak, since it was last changed in any other way: */
+    int64_t appends_began;
     uint32_t appends; /* beats */
     uint64_t appended;
     bool appended_binary, is_log, named_like_log;
@@ -85,14 +89,14 @@ void activity_note_checkpoint(struct activity *activity);
 int64_t activity_due(const struct activity *activity, int64_t quiet);
 bool activity_has_burst(const struct activity *activity);
 /* Whether a change to this file now begins the game's next save, though the burst before is still
- * held open by a file that may be a log. That burst is then owed its checkpoint first. */
+ * held open by a file that may never be closed. That burst is then owed its checkpoint first. */
 bool activity_begins_next_save(const struct activity *activity, int64_t quiet, uint32_t path,
                                int64_t time);
 /* Whether deleting the file now, or emptying it, would lose what no checkpoint holds and a player
  * could want. */
 bool activity_deleting_loses(const struct activity *activity, uint32_t path);
 bool activity_emptying_loses(const struct activity *activity, uint32_t path);
-/* Adds the files that have shown themselves to be noise, and removes those that have not been. */
+/* Adds the files that are known to be logs, and removes those that have changed as no log does. */
 void activity_update_noise(const struct activity *activity, struct noise_set *noise);
 
 #endif

@@ -24,6 +24,11 @@ bool path_goes_with(const char *path, const char *other)
     return length == database_length(other) && memcmp(path, other, length) == 0;
 }
 
+bool path_is_journal(const char *path)
+{
+    return path[database_length(path)] != '\0';
+}
+
 bool path_next_companion(const char *path, size_t *next, char companion[PATH_MAX])
 {
     size_t length = database_length(path);

@@ -12,6 +12,9 @@
  * itself. */
 bool path_goes_with(const char *path, const char *other);
 
+/* Whether it is named as one of those files, and not as the database itself. */
+bool path_is_journal(const char *path);
+
 /* Lists the other files of the path's database, whether or not they exist. Start with `*next` at 0.
  * False when there are no more. The path "" has none. */
 bool path_next_companion(const char *path, size_t *next, char companion[PATH_MAX]);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/history/companions.h"
 
 #define TEXT_SAMPLE 256
 
@@ -71,6 +72,14 @@ void noise_decode(struct view bytes, struct noise_set *noise)
         noise_add(noise, reader_fixed(&reader, 4));
 }
 
+static bool matches_any(const char *const *globs, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
 bool noise_is_named_like_log(const char *name)
 {
     static const char *const globs[] = {"*.log",   "*.log.[0-9]*",  "log",
@@ -81,10 +90,14 @@ bool noise_is_named_like_log(const char *name)
     /* LevelDB keeps a world's newest data in files such as 000012.log. */
     if (name[strspn(name, "0123456789")] == '.')
         return false;
-    for (size_t i = 0; i < COUNT_OF(globs); i++)
-        if (fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
+    return matches_any(globs, COUNT_OF(globs), name);
+}
+
+bool noise_name_stays_open(const char *name)
+{
+    static const char *const globs[] = {"*.log", "lock", "*.lock", "*.lck", "lockfile"};
+    return path_is_journal(name) || noise_is_named_like_log(name) ||
+           (strpbrk(name, "gGkK") && matches_any(globs, COUNT_OF(globs), name));
 }
 
 bool noise_is_text(struct view data)

@@ -121,10 +121,40 @@ int area_truncate(struct area *area, uint64_t size)
     return 0;
 }
 
-int area_begin_rewrite(struct area *area)
+static void begin_mid_write(struct area *area, bool is_new)
 {
     struct store *store = area->node->store;
-    if (!area->rewrite_ends) {
+    area->is_new = is_new;
+    area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
+    live_schedule(store, area->rewrite_ends);
+}
+
+static void end_mid_write(struct area *area)
+{
+    area->rewrite_ends = 0;
+    area->rewriters = 0;
+    list_for_each (link, &area->handles)
+        list_item(link, struct handle, link)->rewriter = false;
+    pthread_cond_broadcast(&area->node->store->write_finished);
+}
+
+bool area_keeps_previous(const struct area *area)
+{
+    return area->rewrite_ends && !area->is_new;
+}
+
+void area_begin_first_write(struct area *area, int flags)
+{
+    bool is_filled = (flags & O_ACCMODE) != O_RDONLY && !(flags & O_APPEND);
+    bool is_tracked_copy = live_save(node_save(area->node))->copier;
+    if (is_filled && !is_tracked_copy && !noise_name_stays_open(area->node->name))
+        begin_mid_write(area, true);
+}
+
+int area_begin_rewrite(struct area *area)
+{
+    bool begins = !area_keeps_previous(area);
+    if (begins) {
         int error = node_current(area->node, &area->previous);
         /* Bytes laid over a damaged index can never be stored, and are being thrown away. */
         if (is_damage(error))
@@ -134,24 +164,37 @@ int area_begin_rewrite(struct area *area)
     }
     TRY(area_truncate(area, 0));
     area->spoiled = 0;
-    if (!area->rewrite_ends)
-        area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
-    live_schedule(store, area->rewrite_ends);
+    if (begins) {
+        end_mid_write(area);
+        begin_mid_write(area, false);
+    }
     live_note(area->node, FILE_EMPTIED);
     return 0;
+}
+
+void area_join_rewrite(struct handle *handle)
+{
+    if (handle->rewriter || handle->access == O_RDONLY || !handle->area->rewrite_ends)
+        return;
+    handle->rewriter = true;
+    handle->area->rewriters++;
 }
 
 void area_end_rewrite(struct area *area)
 {
     if (!area->rewrite_ends)
         return;
-    area->rewrite_ends = 0;
-    area->rewriters = 0;
-    list_for_each (link, &area->handles)
-        list_item(link, struct handle, link)->rewriter = false;
+    if (!area->is_new)
+        live_dirty(area->node);
+    end_mid_write(area);
     area->spoiled = 0;
-    live_dirty(area->node);
     live_note(area->node, FILE_TOUCHED);
+}
+
+void area_finish_write(struct area *area)
+{
+    area_end_rewrite(area);
+    live_note(area->node, FILE_FINISHED);
 }
 
 struct entry area_before_rewrite(const struct area *area)
@@ -177,13 +220,11 @@ static void undo_rewrite(struct area *area)
 
 void area_add_handle(struct area *area, struct handle *handle, int access, pid_t pid)
 {
-    *handle = (struct handle){.area = area, .access = access, .pid = pid};
+    *handle = (struct handle){.area = area, .access = access, .pid = pid, .last_thread = pid};
     list_append(&area->handles, &handle->link);
     if (access != O_RDONLY)
         area->writers++;
-    handle->rewriter = access != O_RDONLY && area->rewrite_ends;
-    if (handle->rewriter)
-        area->rewriters++;
+    area_join_rewrite(handle);
     area->node->references++;
 }
 

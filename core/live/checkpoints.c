@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/history/companions.h"
 #include "core/history/retention.h"
 #include "core/history/times.h"
 #include "core/live/state.h"
@@ -132,7 +133,7 @@ int checkpoint_spare(struct store *store, struct save *save, const struct checkp
     return catalog_set_times(&store->catalog, save, checkpoint->tree, checkpoint->time, since);
 }
 
-/* A rewrite in progress is not in an automatic checkpoint, so its version stays open. */
+/* An area in mid-write is not in the checkpoint, so its version stays open. */
 static int settle_open_areas(struct store *store, const struct save *save)
 {
     for_each_area (link, store) {
@@ -155,15 +156,12 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
     }
     struct entry root;
     struct checkpoint *holder = NULL;
-    if (kind == CHECKPOINT_NAMED) {
-        TRY(live_reader_root(store, save, true, &root));
-    } else {
-        TRY(live_flush(store, save));
-        root = save->root;
-    }
+    TRY(live_whole_root(store, save, &root));
     if (kind == CHECKPOINT_AUTOMATIC)
         TRY(checkpoint_holding(store, save, &root, &holder));
     if (kind != CHECKPOINT_AUTOMATIC || (!holder && root.names)) {
+        if (kind != CHECKPOINT_UNDO)
+            TRY(settle_open_areas(store, save));
         TRY(add(store, save, name, kind, &root, &save->parentage));
         holder = checkpoint_newest(save);
         TRY(catalog_set_parentage(&store->catalog, save, 0,
@@ -172,8 +170,6 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
             TRY(catalog_set_prev(&store->catalog, save, holder->tree));
             TRY(catalog_end_removals(&store->catalog, save));
         }
-        if (kind == CHECKPOINT_AUTOMATIC)
-            TRY(settle_open_areas(store, save));
     }
     /* An empty save gets no checkpoint, so none would show that its files were deleted. */
     if (!root.names && checkpoint_newest(save) && checkpoint_newest(save)->root.names)
@@ -237,7 +233,7 @@ bool save_is_rewriting(const struct store *store, const struct save *save)
 {
     list_for_each (link, &store->areas) {
         const struct area *area = list_item(link, struct area, link);
-        if (area->rewrite_ends && node_save(area->node) == save)
+        if (area_keeps_previous(area) && node_save(area->node) == save)
             return true;
     }
     return false;
@@ -263,7 +259,8 @@ int save_find_writer(struct store *store, const struct save *save, const char *b
         bytes_rewind(path, 0);
         TRY(node_path_below(area->node, live_save(save)->node, path));
         const char *text = (const char *)path->data;
-        if (!length || (has_prefix(text, below) && (!text[length] || text[length] == '/'))) {
+        if (!length || path_goes_with(text, below) ||
+            (has_prefix(text, below) && text[length] == '/')) {
             *pid = last_writer_of(area);
             return 1;
         }

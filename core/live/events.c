@@ -53,6 +53,7 @@ static void note(struct node *node, struct file_event event)
     event.size = node->area ? node->area->size : node->entry.content.size;
     event.ignored = is_ignored(node, save);
     event.named_like_log = noise_is_named_like_log(node->name);
+    event.stays_open |= noise_name_stays_open(node->name);
     activity_note(&live_save(save)->activity, store->options.quiet, &event);
     live_schedule(store, checkpoint_due(store, save));
 }
@@ -67,7 +68,7 @@ void live_note_append(struct node *node, struct view data, bool opened_to_append
     note(node, (struct file_event){.kind = FILE_APPENDED,
                                    .length = data.size,
                                    .is_text = noise_is_text(data),
-                                   .opened_to_append = opened_to_append});
+                                   .stays_open = opened_to_append && !node->area->rewrite_ends});
 }
 
 void live_owe_checkpoint(struct store *store, struct save *save)
@@ -89,6 +90,14 @@ void save_noise(const struct save *save, struct noise_set *noise)
 {
     noise_decode(save_property(save, NOISE_PROPERTY), noise);
     activity_update_noise(&live_save(save)->activity, noise);
+}
+
+bool node_is_noise(const struct node *node)
+{
+    const struct save *save = node_save(node);
+    struct noise_set noise;
+    save_noise(save, &noise);
+    return noise_has(&noise, node_path_hash(node)) || is_ignored(node, save);
 }
 
 void live_note_checkpoint(struct store *store, struct save *save)

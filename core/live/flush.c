@@ -22,7 +22,7 @@ static int order_flushed(const void *a, const void *b)
 static int durable_entry(struct node *node, struct entry *entry)
 {
     struct area *area = node->area;
-    if (area && area->rewrite_ends) {
+    if (area && area_keeps_previous(area)) {
         *entry = area_before_rewrite(area);
         return 0;
     }
@@ -223,26 +223,4 @@ int live_flush_all(struct store *store)
     }
     claims_end_gathering(store);
     return error;
-}
-
-int live_reader_root(struct store *store, struct save *save, bool settle, struct entry *root)
-{
-    TRY(live_flush(store, save));
-    *root = save->root;
-    for_each_area (link, store) {
-        struct area *area = list_item(link, struct area, link);
-        if (!area->writers || node_save(area->node) != save)
-            continue;
-        if (settle)
-            TRY(area_settle(area));
-        if (!area->rewrite_ends)
-            continue;
-        AUTO_BYTES struct bytes path = {0};
-        struct entry entry;
-        TRY(node_current(area->node, &entry));
-        TRY(node_path_below(area->node, live_save(save)->node, &path));
-        TRY(OUTSIDE_LOCK(store,
-                         directory_replace(&store->blobs, root, (const char *)path.data, &entry)));
-    }
-    return 0;
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "core/history/companions.h"
 #include "core/live/state.h"
 
 /* Appended bytes are chunked this soon, so that they are compressed while the writer goes on. Each
@@ -9,6 +10,12 @@
 #define STREAM_STEP (256 * KIB)
 #define SHARING_STREAM_STEP (2 * MIB)
 #define HOLE_MIN (4 * KIB)
+
+static int admit_emptying(struct node *node)
+{
+    TRY(live_begin(node, CHANGE_EMPTIES, 0));
+    return live_protect_last_version(node, false);
+}
 
 int area_open(struct store *store, struct node *node, int flags, pid_t pid, struct handle **handle)
 {
@@ -25,10 +32,8 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
         if (save_is_read_only(node_save(node)))
             return -EROFS;
     }
-    if (flags & O_TRUNC) {
-        TRY(live_begin(node, CHANGE_EMPTIES, 0));
-        TRY(live_protect_last_version(node, false));
-    }
+    if (flags & O_TRUNC)
+        TRY(admit_emptying(node));
     AUTO_FREE struct handle *opened = malloc(sizeof *opened);
     struct area *area;
     TRY(opened ? area_of(node, &area) : -ENOMEM);
@@ -47,6 +52,27 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     return 0;
 }
 
+int area_empty_unwritten(struct store *store, struct handle *handle)
+{
+    CLAIM(claim, store);
+    struct area *area = handle->area;
+    claim_nodes(&claim, area->node, NULL);
+    /* SQLite empties a journal to say that a transaction is over, and a crash must not undo that.
+     */
+    if (handle->access == O_RDONLY || handle->has_written || area->rewrite_ends ||
+        path_is_journal(area->node->name))
+        return 0;
+    TRY(admit_emptying(area->node));
+    TRY(area_begin_rewrite(area));
+    area_join_rewrite(handle);
+    return 0;
+}
+
+void area_note_thread(struct handle *handle, pid_t thread)
+{
+    handle->last_thread = thread;
+}
+
 bool area_has_writers(struct store *store, struct handle *handle)
 {
     STORE_LOCKED(store);
@@ -56,7 +82,7 @@ bool area_has_writers(struct store *store, struct handle *handle)
 /* A game that ignores the error would otherwise finish a file with a piece missing. */
 static int spoil_on(struct area *area, int error)
 {
-    if (area->rewrite_ends)
+    if (area_keeps_previous(area))
         area->spoiled = error;
     return error;
 }
@@ -69,6 +95,7 @@ static int begin_write(struct handle *handle, uint64_t offset, uint64_t length, 
     if (offset > AREA_SIZE_MAX || length > AREA_SIZE_MAX - offset)
         return -EFBIG;
     TRY(area->spoiled);
+    handle->has_written = true;
     bool aside = removals_outlast_write(area->node, handle->pid);
     TRY(spoil_on(area, live_begin(area->node, aside ? CHANGE_LABELS : CHANGE_ADDS, room)));
     return spoil_on(area, areas_make_room(area->node));
@@ -148,8 +175,7 @@ int area_sync(struct store *store, struct handle *handle)
         CLAIM(claim, store);
         claim_nodes(&claim, handle->area->node, NULL);
         TRY(area->spoiled);
-        area_end_rewrite(area);
-        live_note(area->node, FILE_FINISHED);
+        area_finish_write(area);
         if (area->node->kind == NODE_LIVE)
             TRY(area_settle(area));
     }

@@ -67,8 +67,10 @@ struct area {
 
     bool mostly_shared; /* the store had most of the last bytes that were appended */
 
-    int64_t rewrite_ends;  /* steady; 0 unless it is in mid-rewrite */
-    struct entry previous; /* what a crash brings back then */
+    /* See mid_write.c. */
+    int64_t rewrite_ends;  /* steady; 0 unless it is in mid-write */
+    bool is_new;           /* that began with its creation, so it has no previous bytes */
+    struct entry previous; /* what a crash brings back otherwise */
     int spoiled;           /* why the rewrite lacks a write, or 0 */
     unsigned rewriters;    /* handles */
 
@@ -80,12 +82,14 @@ struct handle {
     struct list closed_link; /* in the store's `closed`, while its close waits for the save */
     struct area *area;
     int access;
-    bool appends;  /* it was opened with O_APPEND */
+    bool appends; /* it was opened with O_APPEND */
+    bool has_written;
     bool rewriter; /* it began the rewrite, or was opened for writing during it */
     pid_t pid;
-    uint64_t read_to; /* where its last read ended */
-    bool jumped;      /* its last read did not go on from the one before */
-    unsigned jumps;   /* how many did not */
+    _Atomic pid_t last_thread; /* that opened it or wrote through it */
+    uint64_t read_to;          /* where its last read ended */
+    bool jumped;               /* its last read did not go on from the one before */
+    unsigned jumps;            /* how many did not */
 };
 
 /* What the live tree knows of a save, and does not store. It lives in the save's `extra`. */
@@ -123,7 +127,7 @@ static inline bool save_is_read_only(const struct save *save)
 }
 
 /* The properties of a save that the live tree keeps. */
-#define NOISE_PROPERTY "noise"
+#define NOISE_PROPERTY "logs"
 
 /* Keeps a tree from reclaim while it is read without the lock, or frozen. */
 struct pin {
@@ -264,7 +268,9 @@ void live_owe_checkpoint(struct store *store, struct save *save);
 void live_note_checkpoint(struct store *store, struct save *save);
 /* The steady time at which the save is owed an automatic checkpoint, or NEVER. */
 int64_t checkpoint_due(const struct store *store, const struct save *save);
-/* The files of the save that have behaved as noise, and those that the user says are. */
+/* Whether the user ignores the node, or it is known to be a log. */
+bool node_is_noise(const struct node *node);
+/* The files of the save that are known to be logs, and those that the user says are noise. */
 void save_noise(const struct save *save, struct noise_set *noise);
 struct view save_ignored_globs(const struct store *store, const struct save *save);
 
@@ -287,8 +293,17 @@ int area_settle(struct area *area);
 /* A closed area's version settles before anything else changes it. */
 int area_settle_if_closed(struct area *area);
 int area_truncate(struct area *area, uint64_t size);
+/* Empties it. */
 int area_begin_rewrite(struct area *area);
+/* For an area that has just been created, before its handle is added. */
+void area_begin_first_write(struct area *area, int flags);
+/* Whether a crash would bring back other bytes than it has. */
+bool area_keeps_previous(const struct area *area);
+/* Makes the rewrite last until this handle is closed. */
+void area_join_rewrite(struct handle *handle);
 void area_end_rewrite(struct area *area);
+/* The same, for a writer that has said that the area is whole. */
+void area_finish_write(struct area *area);
 /* The node's entry with the bytes that the rewrite replaces. */
 struct entry area_before_rewrite(const struct area *area);
 /* The handle is the caller's allocation, and area_close_handle frees it. */
@@ -319,8 +334,13 @@ int live_flush(struct store *store, struct save *save);
 int live_flush_each(struct store *store);
 /* Likewise, and on return all are flushed at once, until the lock is next let go. */
 int live_flush_all(struct store *store);
-/* Flushes, and gives the root as a reader sees it, rewrites in progress included. */
-int live_reader_root(struct store *store, struct save *save, bool settle, struct entry *root);
+
+/* mid_write.c: the states of a save that has half-written areas. Each flushes it. */
+
+/* As a reader sees it, with all that has been written so far. */
+int live_reader_root(struct store *store, struct save *save, struct entry *root);
+/* With no half-written area: what a checkpoint, a fork, a freeze or a push takes. */
+int live_whole_root(struct store *store, struct save *save, struct entry *root);
 
 /* commit.c: making one instant of every save durable. */
 
@@ -361,7 +381,8 @@ void checkpoint_free_name(const struct save *save, const struct save *other, con
                           char free_name[NAME_SIZE]);
 /* Whether a schedule is set for it, or it has too many checkpoints. */
 bool save_may_be_thinned(const struct store *store, const struct save *save);
-/* Gives an area at or below the path that is open for writing, and by whom; else 0. */
+/* Gives an area that is open for writing, and by whom; else 0. It is at or below the path, or is
+ * of the same database. */
 int save_find_writer(struct store *store, const struct save *save, const char *below,
                      struct bytes *path, pid_t *pid);
 bool save_is_rewriting(const struct store *store, const struct save *save);

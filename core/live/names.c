@@ -98,6 +98,7 @@ static int make(struct node *directory, const char *name, const struct making *m
         node->entry.atime = node->entry.mtime = node->entry.ctime;
         if (handle) {
             *handle = TAKE(opened);
+            area_begin_first_write(node->area, flags);
             area_add_handle(node->area, *handle, flags & O_ACCMODE, making->caller.pid);
             (*handle)->appends = flags & O_APPEND;
             moves_note_creation(node);

@@ -60,7 +60,7 @@ static void add_area(struct roots *roots, const struct area *area)
     if (area->has_base && area->writers)
         add(roots, (struct root){0}, ROOT_OPEN, &entry);
     entry.content = area->previous.content;
-    if (area->rewrite_ends)
+    if (area_keeps_previous(area))
         add(roots, (struct root){0}, ROOT_OPEN, &entry);
 }
 

@@ -23,9 +23,10 @@ struct store {
     struct list claims;
     uint64_t claim_serial;
     pthread_cond_t claims_changed;
-    bool gathering;        /* a flush of every save is under way */
-    struct bytes gathered; /* uint32_t: the trees that it holds or waits for */
-    struct list closed;    /* handles; someone has or waits for the save of each */
+    bool gathering;                /* a flush of every save is under way */
+    struct bytes gathered;         /* uint32_t: the trees that it holds or waits for */
+    pthread_cond_t write_finished; /* an area is no longer in mid-write */
+    struct list closed;            /* handles; someone has or waits for the save of each */
     struct catalog catalog;
     uint64_t next_file_id, next_token;
     uint32_t epoch; /* from 1; moves on whenever an upkeep job gathers the roots */

@@ -92,7 +92,9 @@ int save_fork(struct store *store, const struct state *from, const char *name, s
         struct save *save;
         TRY(live_writable(store, fault));
         TRY(claim_save_and_top(&claim, from->save, &save, fault));
-        TRY(find_root(store, save, from->checkpoint, &root, fault));
+        TRY(from->checkpoint
+                ? find_root(store, save, from->checkpoint, &root, fault)
+                : explain(store, live_whole_root(store, save, &root), "read", from->save, fault));
         TRY(check_save_name(store, name, fault));
         TRY(explain(store, live_admit(store, 0), "make", name, fault));
         TRY(explain(store, top_add(store, name, &root, &save), "make", name, fault));
@@ -229,8 +231,7 @@ int save_freeze(struct store *store, const char *name, uint64_t *token, struct n
     AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
     if (!pin)
         return explain(store, -ENOMEM, "freeze", name, fault);
-    TRY(explain(store, live_flush(store, save), "freeze", name, fault));
-    pin->root = save->root;
+    TRY(explain(store, live_whole_root(store, save, &pin->root), "freeze", name, fault));
     pin->frozen_save = save->tree;
     memcpy(pin->view, view->text, sizeof pin->view);
     live_tell_name(node_top(store), pin->view);

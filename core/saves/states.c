@@ -106,8 +106,7 @@ int find_root(struct store *store, struct save *save, const char *name, struct e
 {
     struct checkpoint *checkpoint;
     if (!name)
-        return explain(store, live_reader_root(store, save, false, root), "read", save->name,
-                       fault);
+        return explain(store, live_reader_root(store, save, root), "read", save->name, fault);
     TRY(find_checkpoint(save, name, &checkpoint, fault));
     *root = checkpoint->root;
     return 0;

@@ -4,6 +4,7 @@
 
 #include "fs/control/access.h"
 #include "fs/control/tracked_calls.h"
+#include "fs/tracking/problems.h"
 #include "fs/tracking/tracker.h"
 
 static int answer_state(struct call *call, const struct name *save, const struct name *checkpoint)
@@ -19,22 +20,57 @@ static bool worth_retrying(struct call *call, int error, unsigned attempt)
     return error == -EBUSY && host && host->await_releases(host, attempt);
 }
 
+/* Lets the writes that are under way reach the store, before a state of the save is taken. Gives
+ * the paths of the areas that are still half written. */
+static int await_writes(struct call *call, struct bytes *unfinished)
+{
+    const char *save = call->target.save.text;
+    call_await_closes(call);
+    if (call->context->host)
+        TRY(areas_await_writes(call->store, save, call->context->caller.pid, unfinished));
+    call_drain(call, save);
+    return 0;
+}
+
+/* Adds those paths to the answer, and a warning if there are any. */
+static int answer_unfinished(struct call *call, const struct bytes *unfinished)
+{
+    const char *first = (const char *)unfinished->data;
+    json_t *paths = json_array();
+    TRY(json_object_set_new(call->result, "unfinished", paths) ? -ENOMEM : 0);
+    for (size_t at = 0; at < unfinished->size; at += strlen(first + at) + 1)
+        TRY(call_append(call, paths, json_text(first + at)));
+    if (!unfinished->size)
+        return 0;
+    char message[PATH_MAX];
+    snprintf(message, sizeof message,
+             json_array_size(paths) > 1
+                 ? "%s and other files are still being written, and were taken as they were before"
+                 : "%s is still being written, and was taken as it was before",
+             first);
+    json_t *warnings = json_pack("[{ss so ss}]", "kind", "changing", "message", json_text(message),
+                                 "remedy", problem_remedy(PROBLEM_CHANGING));
+    return json_object_set_new(call->result, "warnings", warnings) ? -ENOMEM : 0;
+}
+
 int operation_save(struct call *call)
 {
     const struct name *save = &call->target.save;
     struct name name, taken;
+    AUTO_BYTES struct bytes unfinished = {0};
+    bool replaces = call_flag(call, "replace");
     TRY(call_name(call, "name", &name));
-    call_drain(call, save->text);
-    if (call_flag(call, "replace")) {
-        if (!name.text[0])
-            return fail(call->fault, -EINVAL, "--replace needs the name of the checkpoint");
+    if (replaces && !name.text[0])
+        return fail(call->fault, -EINVAL, "--replace needs the name of the checkpoint");
+    TRY(await_writes(call, &unfinished));
+    if (replaces)
         TRY(save_checkpoint_over(call->store, save->text, name.text, call->fault));
-        return answer_state(call, save, &name);
-    }
-    TRY(save_checkpoint(call->store, save->text, name_or_null(&name),
-                        call_flag(call, "automatic") ? CHECKPOINT_AUTOMATIC : CHECKPOINT_NAMED,
-                        &taken, call->fault));
-    return answer_state(call, save, &taken);
+    else
+        TRY(save_checkpoint(call->store, save->text, name_or_null(&name),
+                            call_flag(call, "automatic") ? CHECKPOINT_AUTOMATIC : CHECKPOINT_NAMED,
+                            &taken, call->fault));
+    TRY(answer_state(call, save, replaces ? &name : &taken));
+    return answer_unfinished(call, &unfinished);
 }
 
 /* Lets the request's "name" choose the checkpoint, if its path and time have not. */
@@ -176,12 +212,14 @@ int operation_fork(struct call *call)
     struct state from = target_state(&call->target);
     TRY(access_require_top(call, W_OK | X_OK));
     TRY(access_require_read(call, &from));
+    AUTO_BYTES struct bytes unfinished = {0};
     if (!from.checkpoint)
-        call_drain(call, from.save);
+        TRY(await_writes(call, &unfinished));
     TRY(save_fork(call->store, &from, new.save.text, call->fault));
-    return call_answer(call, json_pack("{so so so}", "save", json_name(&new.save), "from",
-                                       json_text(from.save), "checkpoint",
-                                       json_name(&call->target.checkpoint)));
+    TRY(call_answer(call, json_pack("{so so so}", "save", json_name(&new.save), "from",
+                                    json_text(from.save), "checkpoint",
+                                    json_name(&call->target.checkpoint))));
+    return answer_unfinished(call, &unfinished);
 }
 
 int operation_remove(struct call *call)
@@ -283,14 +321,16 @@ int operation_freeze(struct call *call)
     if (call->context->frozen)
         return fail(call->fault, -EBUSY, "this caller has frozen a save already");
     struct name view;
-    call_await_closes(call);
+    AUTO_BYTES struct bytes unfinished = {0};
     int error = 0;
     unsigned attempt = 0;
     do {
-        call_drain(call, save);
+        TRY(await_writes(call, &unfinished));
         error = save_freeze(call->store, save, &call->context->frozen, &view, call->fault);
     } while (worth_retrying(call, error, attempt++));
-    return error ? error : call_answer(call, json_pack("{so}", "view", json_name(&view)));
+    TRY(error);
+    TRY(call_answer(call, json_pack("{so}", "view", json_name(&view))));
+    return answer_unfinished(call, &unfinished);
 }
 
 int operation_thaw(struct call *call)

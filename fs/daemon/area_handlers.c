@@ -133,6 +133,8 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
     }
     PREPARE_ROOM(server, size);
     pid_t thread = fuse_req_ctx(request)->pid;
+    if (!file->writepage)
+        area_note_thread(pointer_of(file->fh), thread);
     area_cache_begin_demand(&server->cache, thread);
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
     area_cache_end_demand(&server->cache, thread);

@@ -51,7 +51,10 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
         wanted->st_mtim.tv_nsec = UTIME_NOW;
     struct stat status;
     PREPARE_ROOM(server, 0);
-    int error = node_change(server->store, node, fields, wanted, &status);
+    bool empties = file && fields & CHANGE_SIZE && !wanted->st_size;
+    int error = empties ? area_empty_unwritten(server->store, pointer_of(file->fh)) : 0;
+    if (!error)
+        error = node_change(server->store, node, fields, wanted, &status);
     if (fields & CHANGE_SIZE)
         order_after_prefetch(server, node);
     reply_attributes(request, node, error, &status);

@@ -75,8 +75,12 @@ static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mo
         AUTO_FREE char *path = NULL;
         if (!may_change_history(request, directory))
             return;
-        if (loop_step_aside(server->loop) && node_path(server->store, directory, &path) == 0)
-            mappings_drain(server, strtok_r(path, "/", &(char *){NULL}));
+        if (loop_step_aside(server->loop) && node_path(server->store, directory, &path) == 0) {
+            const char *save = strtok_r(path, "/", &(char *){NULL});
+            AUTO_BYTES struct bytes unfinished = {0};
+            areas_await_writes(server->store, save, fuse_req_ctx(request)->pid, &unfinished);
+            mappings_drain(server, save);
+        }
     }
     struct making making = making_for(request, mode | S_IFDIR);
     make(request, parent, name, &making);

@@ -8,9 +8,6 @@
 #include "fs/tracking/stamps.h"
 
 #define SAMPLE 256
-/* A file that is closed between its writes is a log only if they come at least this often.
- * Otherwise it may be a save that is written anew each time, with more at its end. */
-#define LOG_GAP_MAX (2 * SECOND)
 
 static struct glimpse *find(struct glimpses *glimpses, const char *path)
 {
@@ -48,15 +45,11 @@ static uint64_t hash_end(int file, uint64_t size)
     return hash_short(read_before(file, size, SAMPLE, buffer), 0);
 }
 
-static bool was_appended(const struct glimpse *last, int64_t quiet, const char *path, int file)
+static bool was_appended(const struct glimpse *last, const char *path, int file)
 {
-    bool named_like_log = noise_is_named_like_log(basename(path));
     if (!last)
-        return named_like_log;
-    if (last->size && hash_end(file, last->size) != last->end_hash)
-        return false;
-    bool is_frequent = steady_now() - last->time < (int64_t)least(quiet, LOG_GAP_MAX);
-    return last->is_open || named_like_log || is_frequent;
+        return noise_is_named_like_log(basename(path));
+    return !last->size || hash_end(file, last->size) == last->end_hash;
 }
 
 bool glimpses_have_seen(struct glimpses *glimpses, const char *path, const struct stat *status)
@@ -80,10 +73,11 @@ bool glimpses_note_write(struct glimpses *glimpses, const char *path, const char
     /* The last look already saw the append that this event is of. */
     if (last && last->was_appended && glimpses_have_seen(glimpses, path, &status))
         return false;
-    *event = (struct file_event){.kind = FILE_REWRITTEN, .size = size};
+    *event = (struct file_event){
+        .kind = FILE_REWRITTEN, .size = size, .stays_open = noise_name_stays_open(basename(path))};
     if (size < old_size || !size) {
         event->kind = FILE_EMPTIED;
-    } else if (size > old_size && was_appended(last, glimpses->quiet, path, file)) {
+    } else if (size > old_size && was_appended(last, path, file)) {
         uint8_t buffer[SAMPLE];
         struct view end = read_before(file, size, size - old_size, buffer);
         event->kind = FILE_APPENDED;

@@ -31,6 +31,7 @@ static void note(struct activity *activity, const struct habit *habit, char lett
                                .size = habit->size,
                                .ignored = noise_is_ignored(view_of_string("cache"), habit->path),
                                .named_like_log = noise_is_named_like_log(habit->path),
+                               .stays_open = noise_name_stays_open(habit->path),
                                .length = habit->size,
                                .is_text = !is_binary};
     activity_note(activity, QUIET, &event);
@@ -90,7 +91,44 @@ TEST(checkpoints_follow_saves_and_not_noise)
         {"saves alone", {SAVES}, 30, "7 12 17 "},
         {"beside a log", {SAVES, {"Player.log", "AF", ALWAYS, 1000, 20}}, 30, "7 12 17 "},
         {"beside a log of any name", {SAVES, {"trace", "AF", ALWAYS, 1000, 20}}, 30, "7 12 17 "},
-        {"a slow log costs one checkpoint to learn", {{"trace", "AF", ALWAYS, 3000, 20}}, 30, "2 "},
+        {"a text save that grows by a line at a time",
+         {{"moves", "AF", 0, 35000, 5000, 20}},
+         60,
+         "2 7 12 17 22 27 32 37 "},
+        {"the same, kept open", {{"moves", "A", 0, 35000, 5000, 20}}, 60, "2 7 12 17 22 27 32 37 "},
+        {"the same, written whole",
+         {{"moves", "EAF", 0, 35000, 5000, 20}},
+         60,
+         "2 7 12 17 22 27 32 37 "},
+        {"the same, in a few quick turns", {{"moves", "AF", 0, 4000, 500, 20}}, 30, "8 "},
+        {"a log of any name that chatters", {{"trace", "AF", 0, 20000, 500, 20}}, 60, ""},
+        {"a slow log that is named as one", {{"Player.log", "AF", ALWAYS, 5000, 20}}, 60, ""},
+        {"a new file that stalls",
+         {{"b", "CB", 0, 0, 0, 9}, {"b", "BF", 9000, 0, 0, 9}},
+         30,
+         "11 "},
+        {"or that takes a slot's place, and stalls before its first write",
+         {{"slot", "DC", 0, 0, 0, 0}, {"slot", "BF", 9000, 0, 0, 9}},
+         30,
+         "11 "},
+        {"a text save that trickles out alone, and stalls",
+         {{"slot", "E", 0, 0, 0, 0},
+          {"slot", "A", 0, 12000, 500, 9},
+          {"slot", "F", 20000, 0, 0, 9}},
+         30,
+         "22 "},
+        {"beside an empty file that is held open",
+         {SAVES, {"busy", "C", 4000, 0, 0, 0}},
+         30,
+         "7 12 17 "},
+        {"beside a lock file that is held open",
+         {SAVES, {"session.lock", "CA", 4000, 0, 0, 9}},
+         30,
+         "7 12 17 "},
+        {"one of any other name holds a save only until the next",
+         {SAVES, {"busy", "CA", 4000, 0, 0, 9}},
+         30,
+         "10 12 17 "},
         {"beside a log that is emptied and held open",
          {SAVES, {"out", "E", 0, 0, 0, 0}, {"out", "A", ALWAYS, 1000, 20}},
          30,
@@ -178,9 +216,9 @@ TEST(checkpoints_follow_saves_and_not_noise)
          30,
          "2 "},
         {"a record of moves that is emptied",
-         {{"moves", "AF", 0, 15000, 5000, 9}, {"moves", "EAF", 20000, 0, 0, 9}},
+         {{"moves", "AF", 0, 15000, 1000, 9}, {"moves", "EAF", 20000, 0, 0, 9}},
          30,
-         "2 20 22 "},
+         "20 22 "},
         {"a file that comes and goes causes none", {{"journal", "CBFD", 0, 0, 0, 9}}, 30, ""}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char taken[256];
@@ -194,6 +232,7 @@ TEST(a_save_of_more_files_than_are_watched_is_one_burst_and_the_log_is_still_kno
 {
     struct activity activity = {0};
     const struct habit log = {.path = "trace", .size = 9};
+    note(&activity, &log, 'A', START - SECOND);
     note(&activity, &log, 'A', START);
     note(&activity, &log, 'A', START + SECOND);
     for (int i = 0; i < 10 * WATCHED_FILES; i++) {
@@ -203,6 +242,29 @@ TEST(a_save_of_more_files_than_are_watched_is_one_burst_and_the_log_is_still_kno
     }
     note(&activity, &log, 'A', START + 3 * SECOND);
     assert_int_equal(activity_due(&activity, QUIET), START + 4 * SECOND);
+}
+
+static bool is_remembered_after(struct habit habit, bool was_remembered)
+{
+    struct activity activity = {0};
+    struct noise_set noise = {0};
+    if (was_remembered)
+        noise_add(&noise, noise_path_hash(habit.path));
+    for (int64_t now = 0; now <= habit.last; now += habit.period)
+        for (const char *letter = habit.events; *letter; letter++)
+            note(&activity, &habit, *letter, START + now * MILLISECOND);
+    activity_update_noise(&activity, &noise);
+    return noise_has(&noise, noise_path_hash(habit.path));
+}
+
+TEST(only_a_file_that_is_known_to_be_a_log_is_remembered)
+{
+    assert_true(is_remembered_after((struct habit){"trace", "AF", 0, 12000, 500, 9}, false));
+    assert_true(is_remembered_after((struct habit){"trace", "AF", 0, 4000, 500, 9}, true));
+    assert_false(is_remembered_after((struct habit){"moves", "AF", 0, 4000, 500, 9}, false));
+    assert_false(is_remembered_after((struct habit){"moves", "AF", 0, 60000, 5000, 9}, true));
+    assert_false(is_remembered_after((struct habit){"hero", "EAF", 0, 60000, 500, 9}, true));
+    assert_false(is_remembered_after((struct habit){"journal", "B", 0, 60000, 500, 9}, false));
 }
 
 TEST(globs_match_names_at_any_depth_and_paths_from_the_root)
@@ -328,6 +390,7 @@ int main(void)
         cmocka_unit_test(checkpoints_follow_saves_and_not_noise),
         cmocka_unit_test(
             a_save_of_more_files_than_are_watched_is_one_burst_and_the_log_is_still_known),
+        cmocka_unit_test(only_a_file_that_is_known_to_be_a_log_is_remembered),
         cmocka_unit_test(globs_match_names_at_any_depth_and_paths_from_the_root),
         cmocka_unit_test(a_time_finds_the_right_checkpoint_whatever_the_clock_did),
         cmocka_unit_test(a_sequence_always_rises_and_never_looks_like_format_1s),

@@ -67,16 +67,17 @@ def test_nothing_in_a_checkpoint_can_be_changed(save):
 
 
 @each_way
-def test_a_checkpoint_holds_unsynced_writes_and_rewrites_in_progress(mount, save, take):
+def test_a_checkpoint_holds_unsynced_writes_but_no_rewrite_of_another_thread(mount, save, take):
     write_tree(save, {"patched": "old bytes", "rewritten": "old bytes"})
     mount.remount()
     with open(save / "patched", "r+b", 0) as patched, open(save / "rewritten", "wb", 0) as anew:
         patched.write(b"new")
         anew.write(b"half")
-        take(save, "midway")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(take, save, "midway").result()
         patched.write(b" later")
         anew.write(b" and the rest")
-    expected = {"patched": b"new bytes", "rewritten": b"half"}
+    expected = {"patched": b"new bytes", "rewritten": b"old bytes"}
     assert read_tree(save / ".checkpoints/midway") == expected
     mount.remount()
     assert read_tree(save / ".checkpoints/midway") == expected
@@ -107,7 +108,8 @@ def test_a_fork_holds_unsynced_writes_and_dirty_pages(mount, save):
 
 
 def test_a_checkpoint_under_a_busy_writer_is_one_instant_across_files(save):
-    files = [open(save / f"{number}.area", "wb", 0) for number in range(8)]
+    write_tree(save, {f"{number}.area": "" for number in range(8)})
+    files = [open(save / f"{number}.area", "r+b", 0) for number in range(8)]
     finished = threading.Event()
 
     def stamp_each_file_in_turn():

@@ -218,6 +218,21 @@ def test_a_crash_in_the_middle_of_a_rewrite_brings_back_the_previous_bytes(mount
     assert version(save / "area") == 1
 
 
+def test_an_ftruncate_just_after_the_open_keeps_the_previous_bytes_too(mount, save):
+    write_tree(save, {"area": "previous", "kept open": "previous", "map-wal": "previous"})
+    with left_open(save / "area", "r+b") as area, left_open(save / "kept open", "r+b") as kept, \
+            left_open(save / "map-wal", "r+b") as wal, left_open(save / "new", "wb") as new:
+        os.pwrite(kept.fileno(), b"written before", 0)
+        for file in (area, kept, wal, new):
+            file.truncate(0)
+            file.write(b"half")
+        commit_by_syncing_another_file(save)
+        mount.kill()
+    mount.start()
+    assert read_tree(save) == {"area": b"previous", "kept open": b"half", "map-wal": b"half",
+                               "new": b"half"}
+
+
 @pytest.mark.parametrize("ending", ["close", "fsync"])
 def test_a_rewrite_ends_at_its_last_release_or_a_sync(mount, save, ending):
     write_tree(save, {"area": "previous"})

@@ -88,8 +88,12 @@ void model_tree_copy(struct model_tree *to, const struct model_tree *from)
 {
     model_tree_clear(to);
     memcpy(to->directories, from->directories, sizeof to->directories);
-    for (size_t i = 0; i < MODEL_FILES; i++)
-        to->files[i] = from->files[i] ? model_file_new(bytes_view(&from->files[i]->data)) : NULL;
+    for (size_t i = 0; i < MODEL_FILES; i++) {
+        const struct model_file *file = from->files[i];
+        if (file)
+            to->files[i] =
+                model_file_new(bytes_view(file->rewriting ? &file->previous : &file->data));
+    }
 }
 
 void model_free(struct model *model)

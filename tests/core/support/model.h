@@ -42,6 +42,7 @@ void model_file_resize(struct model_file *file, size_t size);
 /* Zeros, if the data's pointer is NULL. */
 void model_file_write(struct model_file *file, struct view data, size_t offset);
 void model_tree_clear(struct model_tree *tree);
+/* As a checkpoint or a fork does: a file in mid-rewrite gives its previous bytes. */
 void model_tree_copy(struct model_tree *to, const struct model_tree *from);
 void model_free(struct model *model);
 

@@ -139,7 +139,9 @@ static int open_or_close(struct workload *workload)
     file->writers += handle->writes;
     handle->rewrite = handle->writes && file->rewriting ? file->rewrite : 0;
     file->rewriters += handle->rewrite != 0;
-    return path_open(workload->store, spot.path.text, flags | O_CREAT, &handle->handle);
+    /* With O_APPEND a new file is never in mid-write. What a checkpoint holds for one that is
+     * depends on the automatic checkpoints, which the model lacks; test_rewrites.c covers that. */
+    return path_open(workload->store, spot.path.text, flags | O_CREAT | O_APPEND, &handle->handle);
 }
 
 static int write_some(struct workload *workload)

@@ -1,0 +1,151 @@
+/* Keeping half-written areas out of the states that are taken of a save.
+ *
+ * An area is in mid-write from when it is created, or emptied at its open, until the last of its
+ * writers closes it, it is synced or renamed, or REWRITE_LIMIT has passed. Creating a file that
+ * games keep open, such as a log or a journal, begins none. A save then has three states:
+ *
+ *                       an emptied area has    a new area
+ *   a reader's          what is written        has what is written
+ *   the stored root     its previous bytes     has what is written, and so is durable in time
+ *   the whole root      its previous bytes     is absent
+ *
+ * A game may save by renaming its slot to a backup, or deleting it, and creating it again. So that
+ * the whole root still has a slot, a new area shows what its path has in the checkpoint that the
+ * save came from. */
+#include "core/live/state.h"
+
+/* A player who quicksaves waits this long for a write that has stalled. */
+#define WRITE_WAIT SECOND
+
+static bool is_in_mid_write(const struct area *area, const struct save *save)
+{
+    return area->rewrite_ends && node_save(area->node) == save;
+}
+
+/* Changes what the root has for the node. A NULL entry removes it. */
+static int put_in_root(const struct node *node, const struct entry *entry, struct entry *root)
+{
+    struct store *store = node->store;
+    AUTO_BYTES struct bytes above = {0};
+    struct entry directory;
+    TRY(node_path_below(node->parent, live_save(node_save(node))->node, &above));
+    const char *path = (const char *)above.data;
+    struct change change = {view_of_string(node->name), entry};
+    TRY(OUTSIDE_LOCK(store, directory_resolve(&store->blobs, root, path, &directory)));
+    TRY(OUTSIDE_LOCK(store, directory_apply(&store->blobs, &directory, &change, 1)));
+    directory.names -= !entry;
+    return OUTSIDE_LOCK(store, directory_replace(&store->blobs, root, path, &directory));
+}
+
+int live_reader_root(struct store *store, struct save *save, struct entry *root)
+{
+    TRY(live_flush(store, save));
+    *root = save->root;
+    for_each_area (link, store) {
+        struct area *area = list_item(link, struct area, link);
+        struct entry entry;
+        if (!is_in_mid_write(area, save) || area->is_new)
+            continue;
+        TRY(node_current(area->node, &entry));
+        TRY(put_in_root(area->node, &entry, root));
+    }
+    return 0;
+}
+
+static int leave_out_new_area(const struct node *node, struct entry *root)
+{
+    struct store *store = node->store;
+    const struct save *save = node_save(node);
+    AUTO_BYTES struct bytes names = {0};
+    TRY(node_path_below(node, live_save(save)->node, &names));
+    const char *path = (const char *)names.data;
+    const struct checkpoint *last =
+        checkpoint_with_sequence(save, parentage_of_path(&save->parentage, path));
+    struct entry past = {0};
+    int error =
+        last ? OUTSIDE_LOCK(store, directory_resolve(&store->blobs, &last->root, path, &past))
+             : -ENOENT;
+    if (error == -ENOMEM)
+        return error;
+    past.id = node->entry.id;
+    return put_in_root(node, !error && S_ISREG(past.mode) ? &past : NULL, root);
+}
+
+int live_whole_root(struct store *store, struct save *save, struct entry *root)
+{
+    TRY(live_flush(store, save));
+    *root = save->root;
+    for_each_area (link, store) {
+        const struct area *area = list_item(link, struct area, link);
+        if (is_in_mid_write(area, save) && area->is_new)
+            TRY(leave_out_new_area(area->node, root));
+    }
+    return 0;
+}
+
+/* One that lacks a write is not finished, whatever its writer believes. */
+static bool is_written_only_by(const struct area *area, pid_t thread)
+{
+    list_for_each (link, &area->handles) {
+        const struct handle *handle = list_item(link, struct handle, link);
+        if (handle->rewriter && handle->last_thread != thread)
+            return false;
+    }
+    return thread && !area->spoiled;
+}
+
+static void finish_writes_of(struct store *store, const struct save *save, pid_t thread)
+{
+    list_for_each (link, &store->areas) {
+        struct area *area = list_item(link, struct area, link);
+        if (is_in_mid_write(area, save) && is_written_only_by(area, thread))
+            area_finish_write(area);
+    }
+}
+
+/* Appends the paths of the tree's areas that have been in mid-write since `began`. */
+static int list_unfinished(struct store *store, uint32_t tree, int64_t began, struct bytes *paths)
+{
+    const struct save *save = catalog_find_tree(&store->catalog, tree);
+    list_for_each (link, &store->areas) {
+        const struct area *area = list_item(link, struct area, link);
+        if (save && is_in_mid_write(area, save) && area->rewrite_ends <= began + REWRITE_LIMIT &&
+            !node_is_noise(area->node) && !noise_name_stays_open(area->node->name))
+            TRY(node_path_below(area->node, live_save(save)->node, paths));
+    }
+    return 0;
+}
+
+/* Only writes that were under way at the call are waited for. A thread that streams areas out may
+ * never rest, and the previous bytes of what it begins later are right for the time of the call. */
+int areas_await_writes(struct store *store, const char *name, pid_t thread,
+                       struct bytes *unfinished)
+{
+    CLAIM(claim, store);
+    const struct save *save = catalog_find(&store->catalog, name, false);
+    if (!save)
+        return 0;
+    uint32_t tree = save->tree;
+    int64_t began = live_steady(store);
+    claim_tree(&claim, tree);
+    save = catalog_find_tree(&store->catalog, tree);
+    if (save)
+        finish_writes_of(store, save, thread);
+    claim_release(&claim);
+
+    struct timespec limit = clock_timespec(steady_now() + WRITE_WAIT);
+    for (int late = 0;;) {
+        bytes_rewind(unfinished, 0);
+        TRY(list_unfinished(store, tree, began, unfinished));
+        if (!unfinished->size)
+            return 0;
+        if (late)
+            break;
+        late =
+            pthread_cond_clockwait(&store->write_finished, &store->lock, CLOCK_MONOTONIC, &limit);
+    }
+    health_inform(&store->health,
+                  "%s/%s is still being written, so this state of the save has it as it was before",
+                  name, (const char *)unfinished->data);
+    return 0;
+}

@@ -1,0 +1,66 @@
+"""A text save that grows by a line at a time is no log, on the mount or tracked."""
+
+import contextlib
+import threading
+import time
+
+import pytest
+
+from support import checkpoints, tractfs, wait_until
+from tracked import daemon, saves  # noqa: F401
+from trees import states, write_tree
+
+QUIET = 0.4
+
+
+@pytest.fixture(params=["mounted", "tracked"])
+def game(request, daemon, saves):  # noqa: F811
+    """The directory that the game writes to, and its save on the mount."""
+    save = daemon(f"auto={QUIET}") / "game"
+    if request.param == "tracked":
+        tractfs("track", saves, "--as", "game")
+    directory = write_tree(saves if request.param == "tracked" else save,
+                           {"moves": "start\n", "trace": "start\n"})
+    wait_until(lambda: any("trace" in state for state in states(save)), "the first checkpoint")
+    return directory, save
+
+
+@contextlib.contextmanager
+def chattering(path):
+    stop = threading.Event()
+
+    def chatter():
+        with open(path, "ab", 0) as log:
+            while not stop.wait(QUIET / 8):
+                log.write(b"a frame\n")
+
+    thread = threading.Thread(target=chatter)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@pytest.mark.parametrize("way", ["appended", "kept open", "written whole"])
+def test_all_eight_saves_are_kept_beside_a_log_that_causes_none(game, way):
+    directory, save = game
+    text = b"start\n"
+    with chattering(directory / "trace"), open(directory / "moves", "r+b", 0) as kept:
+        before = checkpoints(save)
+        time.sleep(7 * QUIET)
+        assert checkpoints(save) == before
+        kept.seek(len(text))
+        for turn in range(8):
+            line = b"turn %d\n" % turn
+            text += line
+            if way == "kept open":
+                kept.write(line)
+            else:
+                with open(directory / "moves", "ab" if way == "appended" else "wb") as file:
+                    file.write(line if way == "appended" else text)
+            wait_until(lambda: states(save)[-1]["moves"] == text, f"turn {turn}", seconds=10)
+        assert len(checkpoints(save)) == len(before) + 8
+    tractfs("back", directory)
+    assert (directory / "moves").read_bytes() + line == text
