@@ -53,6 +53,8 @@ def test_a_real_game_is_ruined_taken_back_and_played_on(new_mount, game, program
         write_tree(save, dict.fromkeys(good, "garbage"))
         ruined = progress(save)
         wait_until(lambda: ruined in states(save), "a checkpoint of the ruin")
+    # Nothing but the user can say that a restless file is no save.
+    tractfs("config", save, "ignore", "heartbeat", "beat-*")
     tractfs("back", save)
     assert progress(save) == good
     with noisy(save):

@@ -78,6 +78,8 @@ def test_each_save_gets_a_checkpoint_whatever_the_noise(save, saves):
         kept = [{state.get(name) for name in names} for state in states(save)[before:]]
     assert all({b"turn %d" % turn} in kept for turn in range(turns))
     assert all(len(state) == 1 for state in kept) and len(kept) <= 2 * turns
+    # Nothing but the user can say that a restless file is no save.
+    tractfs("config", save, "ignore", "heartbeat")
     tractfs("back", saves)
     assert (saves / "a").read_text() == f"turn {turns - 2}"
 
