@@ -134,6 +134,24 @@ static int64_t latest_of_finished(const struct activity *activity, int64_t now)
     return latest;
 }
 
+/* Text that is added to a whole file again and again makes it restless. A file that is being filled
+ * from empty, or with other bytes than text, may instead be one long save. If that goes fast it is
+ * one. If it trickles it is given time, unless there is no other change to keep it together with.
+ */
+static void judge_steady_appends(const struct activity *activity, struct watched_file *file,
+                                 const struct file_event *event, bool is_long)
+{
+    bool may_be_save = file->appended_binary || (file->filling && !event->stays_open);
+    bool trickles = file->appended <= (uint64_t)file->appends * LOG_BYTES_PER_BEAT;
+    if (may_be_save && !trickles)
+        return;
+    file->may_be_log = true;
+    if (!may_be_save || is_long || !latest_of_finished(activity, event->time)) {
+        file->may_be_log = false;
+        file->restless = true;
+    }
+}
+
 static void note_append(struct activity *activity, struct watched_file *file, int64_t quiet,
                         const struct file_event *event, bool begins_beat)
 {
@@ -147,14 +165,8 @@ static void note_append(struct activity *activity, struct watched_file *file, in
         file->restless = false;
 
     bool is_long = event->time - file->appends_began >= LONG_STREAK_GAPS * streak_gap(quiet);
-    if (!file->restless && file->appends >= RESTLESS_BEATS && streak_has_lasted(file, quiet)) {
-        bool may_be_save = file->appended_binary || (file->filling && !event->stays_open);
-        bool is_slow = file->appended <= (uint64_t)file->appends * LOG_BYTES_PER_BEAT;
-        file->may_be_log |= may_be_save && is_slow;
-        bool is_alone = !latest_of_finished(activity, event->time);
-        file->restless = !may_be_save || (is_slow && (is_alone || is_long));
-        file->may_be_log &= !file->restless;
-    }
+    if (!file->restless && file->appends >= RESTLESS_BEATS && streak_has_lasted(file, quiet))
+        judge_steady_appends(activity, file, event, is_long);
     /* What is not text may be a database's journal, so it is never more than restless. */
     bool chatters = file->restless && is_long && event->time >= file->held_until;
     file->is_log = !file->appended_binary && (event->named_like_log || chatters);

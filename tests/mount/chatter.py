@@ -4,17 +4,28 @@ import contextlib
 import itertools
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 NOISE = {"Player.log", "frames", "heartbeat"}
 
 
 @contextlib.contextmanager
+def in_background(work):
+    """Runs `work(stop)` on a thread. The event `stop` is set when the block ends."""
+    stop = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        working = pool.submit(work, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+        working.result()
+
+
 def noisy(save, interval=1, renames=True):
     """Again and again: a line in a log that is held open, one in a log that is not, and a
     heartbeat, which is renamed into place or else rewritten."""
-    stop = threading.Event()
-
-    def make_noise():
+    def make_noise(stop):
         with open(save / "Player.log", "w", buffering=1) as held:
             for beat in itertools.count():
                 held.write(f"beat {beat}\n")
@@ -26,10 +37,4 @@ def noisy(save, interval=1, renames=True):
                 if stop.wait(interval):
                     return
 
-    thread = threading.Thread(target=make_noise)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background(make_noise)

@@ -1,11 +1,10 @@
 """A text save that grows by a line at a time is no log, on the mount or tracked."""
 
-import contextlib
-import threading
 import time
 
 import pytest
 
+from chatter import in_background
 from support import checkpoints, tractfs, wait_until
 from tracked import daemon, saves  # noqa: F401
 from trees import states, write_tree
@@ -25,22 +24,13 @@ def game(request, daemon, saves):  # noqa: F811
     return directory, save
 
 
-@contextlib.contextmanager
 def chattering(path):
-    stop = threading.Event()
-
-    def chatter():
+    def chatter(stop):
         with open(path, "ab", 0) as log:
             while not stop.wait(QUIET / 8):
                 log.write(b"a frame\n")
 
-    thread = threading.Thread(target=chatter)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return in_background(chatter)
 
 
 @pytest.mark.parametrize("way", ["appended", "kept open", "written whole"])

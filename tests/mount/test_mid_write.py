@@ -1,14 +1,13 @@
 """No state that is taken of a save on the mount holds a half-written file."""
 
-import contextlib
 import itertools
 import os
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from chatter import in_background
 from support import KIB, checkpoints, run, tractfs, tractfs_json, wait_until
 from trees import read_tree, states, write_tree
 
@@ -75,6 +74,21 @@ def test_save_fork_and_freeze_take_the_previous_bytes_and_say_so(mount, save, be
     run("rm", "-r", mount / "fork")
 
 
+@each_way_to_write
+def test_a_push_sends_the_previous_bytes(mount, save, remote, new_mount, begin):
+    tractfs("save", write_tree(save, {"slot": "whole"}))
+    with begin(save / "slot") as slot, open(save / "new", "wb", 0) as new:
+        slot.write(b"ha")
+        new.write(b"ha")
+        tractfs("push", mount, remote)
+        slot.write(b"lf")
+    tractfs("pull", other := new_mount(), remote)
+    assert (other / "world/slot").read_text() == "whole" and not (other / "world/new").exists()
+    tractfs("push", mount, remote)
+    tractfs("pull", other, remote)
+    assert read_tree(other / "world") == read_tree(save)
+
+
 @eager
 @each_way_to_write
 def test_a_write_that_stalls_holds_the_automatic_checkpoint_back(save, begin):
@@ -127,12 +141,9 @@ def test_a_save_waits_for_a_write_without_holding_it_up(save, take):
     assert read_tree(save / ".checkpoints/quick") == {"area": b"piece" * 10}
 
 
-@contextlib.contextmanager
 def streaming(save, names):
     """A thread that writes the areas out again and again, each in 8 pieces, in every way."""
-    stop = threading.Event()
-
-    def stream():
+    def stream(stop):
         ways = itertools.cycle([by_truncating, by_ftruncate, after_a_backup])
         for turn, name in enumerate(itertools.cycle(names)):
             with next(ways)(save / name) as area:
@@ -141,13 +152,7 @@ def streaming(save, names):
             if stop.is_set():
                 return
 
-    with ThreadPoolExecutor() as pool:
-        streamer = pool.submit(stream)
-        try:
-            yield
-        finally:
-            stop.set()
-        streamer.result()
+    return in_background(stream)
 
 
 def test_no_quicksave_beside_a_streaming_thread_holds_a_cut_area(save):
