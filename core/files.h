@@ -65,6 +65,9 @@ bool node_is_provisional(const struct node *node);
 int node_lookup(struct store *store, struct node *directory, const char *name, struct found *found);
 /* Looks up each name of a path such as "world/areas" from the top. Follows no symlink. */
 int node_resolve(struct store *store, const char *path, struct found *found);
+/* The same from a directory. */
+int node_resolve_from(struct store *store, struct node *directory, const char *path,
+                      struct found *found);
 void node_retain(struct store *store, struct node *node);
 void node_forget(struct store *store, struct node *node, uint64_t references);
 int node_stat(struct store *store, struct node *node, struct stat *status);

@@ -166,6 +166,14 @@ int tracked_keep_draft(struct store *store, const char *save, const char *draft,
     return save_checkpoint_from(store, save, draft, name->text, &taken, fault);
 }
 
+void tracked_mark_next_load(struct store *store, const char *name, const char *mark)
+{
+    STORE_LOCKED(store);
+    struct save *save;
+    if (find_save(store, name, &save, NULL) == 0)
+        live_save(save)->load_mark = mark;
+}
+
 int tracked_discard(struct store *store, const char *name)
 {
     CLAIM(claim, store);

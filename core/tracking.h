@@ -42,6 +42,12 @@ int tracked_keep(struct store *store, const char *save, struct name *holder, str
  * name gets a suffix if it is taken. */
 int tracked_keep_draft(struct store *store, const char *save, const char *draft, struct name *name,
                        struct fault *fault);
+/* The mark of the last write-out that took effect. Of this machine, and never pushed. */
+#define WRITTEN_PROPERTY "written"
+
+/* Until this is called with NULL, a load or a pull that replaces next sets that property to the
+ * mark in the same commit. The text stays the caller's. */
+void tracked_mark_next_load(struct store *store, const char *save, const char *mark);
 /* Removes a save, if it exists, and leaves no tombstone. */
 int tracked_discard(struct store *store, const char *save);
 /* Next no longer follows on from what was pushed or pulled. */

@@ -111,8 +111,9 @@ struct live_save {
     bool covered;   /* a checkpoint is known to hold it, but for what `activity` has seen since */
     int64_t compared_to; /* the sequence up to which thinning has looked for deleted files */
     struct activity activity;
-    bool tracked; /* see core/tracking.h */
-    pid_t copier; /* the one thread that may change it then, or 0 */
+    bool tracked;          /* see core/tracking.h */
+    const char *load_mark; /* see tracked_mark_next_load */
+    pid_t copier;          /* the one thread that may change it then, or 0 */
 };
 
 static inline struct live_save *live_save(const struct save *save)

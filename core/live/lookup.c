@@ -186,8 +186,14 @@ int node_lookup(struct store *store, struct node *directory, const char *name, s
 
 int node_resolve(struct store *store, const char *path, struct found *found)
 {
+    return node_resolve_from(store, store->top, path, found);
+}
+
+int node_resolve_from(struct store *store, struct node *directory, const char *path,
+                      struct found *found)
+{
     CLAIM(claim, store);
-    AUTO_NODE struct node *node = store->top;
+    AUTO_NODE struct node *node = directory;
     node->references++;
     for (struct view part; path_next(&path, &part);) {
         if (part.size > NAME_MAX)

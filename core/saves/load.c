@@ -5,6 +5,7 @@
 
 #include "core/live/merge.h"
 #include "core/saves/states.h"
+#include "core/tracking.h"
 
 static int refuse_if_written(struct store *store, const struct save *save, const char *below,
                              struct fault *fault)
@@ -68,6 +69,9 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     if (differs && flushed)
         TRY(keep_undo(store, save, discard, loaded, &holder));
     TRY(catalog_end_removals(live_catalog(store), save));
+    if (live_save(save)->load_mark)
+        TRY(catalog_set_property(live_catalog(store), save, WRITTEN_PROPERTY,
+                                 view_of_string(live_save(save)->load_mark)));
     TRY(live_record_root(store, save, &merge.root));
     merge_publish(&merge);
 

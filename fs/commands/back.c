@@ -148,8 +148,10 @@ int command_back(struct invocation *invocation)
                       "'%s' is not a number of states to go back, from 1; to go to a checkpoint or "
                       "a time, use 'tractfs load'",
                       invocation->operands[1]);
-    AUTO_JSON json_t *request = json_pack("{ss sI}", "op", "back", "steps", (json_int_t)steps);
+    AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
+    TRY(request_new(invocation, "back", &request));
+    TRY(json_put(request, "steps", json_integer((json_int_t)steps)));
     if (invocation->flags[FLAG_PICK]) {
         if (check_picking(invocation))
             return EXIT_USAGE;

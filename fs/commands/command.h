@@ -18,6 +18,7 @@ enum flag {
     FLAG_COMPACT,
     FLAG_DISCARD,
     FLAG_DRY_RUN,
+    FLAG_FORCE,
     FLAG_FOREGROUND,
     FLAG_FROM,
     FLAG_OPTIONS,

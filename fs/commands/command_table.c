@@ -12,6 +12,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_COMPACT] = {"compact", 0, NULL, "also encode what stays again, with zstd"},
     [FLAG_DISCARD] = {"discard", 0, NULL, "keep no undo checkpoint of unsaved changes"},
     [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be done, and change nothing"},
+    [FLAG_FORCE] = {"force", 0, NULL, "replace the files though their game is running under 'tractfs run'"},
     [FLAG_FOREGROUND] = {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
     [FLAG_FROM] = {"from", 0, "REMOTE", "with --repair, fetch damaged blobs from this remote"},
     [FLAG_OPTIONS] = {"options", 'o', "OPT,...", "mount options"},

@@ -4,6 +4,8 @@
 
 #include "fs/commands/meter.h"
 #include "fs/commands/terminal.h"
+#include "fs/system/paths.h"
+#include "fs/system/play_locks.h"
 #include "fs/text/moment.h"
 
 static int add_time(struct invocation *invocation, json_t *request, const char *key,
@@ -25,6 +27,12 @@ int request_new(struct invocation *invocation, const char *operation, json_t **r
                          "dry_run", !!flags[FLAG_DRY_RUN], "partial", !!flags[FLAG_PARTIAL],
                          "removed", !!flags[FLAG_REMOVED], "repair", !!flags[FLAG_REPAIR]);
     request_set(*request, "as", flags[FLAG_AS]);
+    char playing[PATH_MAX];
+    if (takes_flag(invocation->command, FLAG_FORCE) &&
+        cache_path(PLAYING_NAME, playing, NULL) == 0) {
+        request_set(*request, "playing", playing);
+        TRY(json_put(*request, "force", json_boolean(flags[FLAG_FORCE])));
+    }
     int status = add_time(invocation, *request, "at", flags[FLAG_AT]);
     return status ? status : add_time(invocation, *request, "other_at", invocation->second_time);
 }

@@ -218,10 +218,11 @@ static int find_save_site(struct site *site, const char *given, struct fault *fa
 }
 
 /* It fetches the other side only if there is none here: the user chooses between what they saw. */
-static int resolve(struct exchange *exchange, const char *remote, bool there, json_t **result,
-                   struct fault *fault)
+static int resolve(struct exchange *exchange, const char *remote, bool there, bool force,
+                   json_t **result, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "resolve", "there", there);
+    AUTO_JSON json_t *request =
+        json_pack("{ss sb sb}", "op", "resolve", "there", there, "force", force);
     AUTO_JSON json_t *pulled = NULL;
     int error = exchange_ask(exchange, request, result, fault);
     if (error != -ENODATA || !remote)
@@ -246,7 +247,8 @@ int command_resolve(struct invocation *invocation)
     TRY(find_save_site(&site, invocation->operands[0], fault));
     TRY(site_open(&site, SITE_WRITES, fault));
     TRY(find_remembered(&exchange, &remote, fault));
-    TRY(resolve(&exchange, remote, strcasecmp(side, "there") == 0, &result, fault));
+    TRY(resolve(&exchange, remote, strcasecmp(side, "there") == 0, invocation->flags[FLAG_FORCE],
+                &result, fault));
 
     /* The path may have been that of the copy, which has gone. */
     SITE(whole);

@@ -8,7 +8,7 @@ const struct command backup_commands[] = {
      "Pulls and then pushes the default store, or WHERE, and remembers REMOTE. From then\n"
      "on 'run' syncs its game before and after it, and the daemon pushes after play.",
      "tractfs sync cloud:saves"},
-    {"resolve", command_resolve, "SAVE", 1, 1, WITH(JSON) | WITH(KEEP), false,
+    {"resolve", command_resolve, "SAVE", 1, 1, WITH(JSON) | WITH(KEEP) | WITH(FORCE), false,
      "settle a save that has moved on in two places",
      "The other side stays as a checkpoint. Every machine follows once this is pushed,\n"
      "which is done at once if 'sync' remembers a remote.",

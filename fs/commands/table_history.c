@@ -3,13 +3,13 @@
 
 /* clang-format off */
 const struct command history_commands[] = {
-    {"back", command_back, "PATH [N]", 1, 2, WITH(JSON) | WITH(PICK), false,
+    {"back", command_back, "PATH [N]", 1, 2, WITH(JSON) | WITH(PICK) | WITH(FORCE), false,
      "go back to the state before this one",
      "PATH is a save, a directory in one, or a file, even a deleted one. It passes over\n"
      "checkpoints in which that is the same, or differs only in logs and the like. Again\n"
      "goes further back, as does N. It refuses while a file is open for writing.",
      "tractfs back ~/.local/share/cataclysm-dda/save --pick"},
-    {"undo", command_undo, "SAVE", 1, 1, WITH(JSON), false,
+    {"undo", command_undo, "SAVE", 1, 1, WITH(JSON) | WITH(FORCE), false,
      "take back the last back or load",
      "Again takes back the one before that. What was played since stays in a checkpoint.",
      "tractfs undo ~/.local/share/cataclysm-dda/save"},
@@ -38,7 +38,7 @@ const struct command history_commands[] = {
      "Makes the save as it is now a durable checkpoint, which becomes prev, and prints\n"
      "its name. The game may go on writing.",
      "tractfs save ~/saves/world before-boss"},
-    {"load", command_load, "SAVE|AREA [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD), false,
+    {"load", command_load, "SAVE|AREA [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE), false,
      "go back to a checkpoint",
      "Makes the save exactly that checkpoint, by default prev. Given an area or a\n"
      "directory, it rolls back that alone. Unsaved changes first become an undo\n"

@@ -8,6 +8,7 @@
 #include "fs/commands/site.h"
 #include "fs/commands/terminal.h"
 #include "fs/commands/tree_copy.h"
+#include "fs/system/holes.h"
 #include "fs/system/tree_walk.h"
 
 #define BLOCK (128 * KIB)
@@ -18,18 +19,27 @@ static bool same_bytes(const char *original, const char *copy)
     AUTO_CLOSE int a = open(original, O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int b = open(copy, O_RDONLY | O_CLOEXEC);
     AUTO_FREE char *buffer = malloc(2 * BLOCK);
-    if (a < 0 || b < 0 || !buffer)
+    struct stat status_a, status_b;
+    if (a < 0 || b < 0 || !buffer || fstat(a, &status_a) < 0 || fstat(b, &status_b) < 0 ||
+        status_a.st_size != status_b.st_size)
         return false;
     /* What is in the page cache was never near the disk. */
     posix_fadvise(b, 0, 0, POSIX_FADV_DONTNEED);
-    for (;;) {
-        ssize_t got = read(a, buffer, BLOCK);
-        if (got < 0 || read(b, buffer + BLOCK, BLOCK) != got ||
-            memcmp(buffer, buffer + BLOCK, got) != 0)
+    struct data_run run_a = {0}, run_b = {0};
+    uint64_t size = status_a.st_size;
+    for (uint64_t at = 0; at < size;) {
+        data_run_follow(&run_a, a, at, size);
+        data_run_follow(&run_b, b, at, size);
+        ssize_t length = (ssize_t)data_runs_next(&run_a, &run_b, &at, BLOCK);
+        if (progress_report(progress_begin(), "verifying", at, size) < 0 ||
+            pread(a, buffer, length, (off_t)at) != length ||
+            pread(b, buffer + BLOCK, length, (off_t)at) != length ||
+            memcmp(buffer, buffer + BLOCK, length) != 0)
             return false;
-        if (!got)
-            return true;
+        at += length;
     }
+    /* A game that is still running may have added to it. */
+    return pread(a, buffer, 1, (off_t)size) == 0;
 }
 
 static bool same_entry(const FTSENT *original, const FTSENT *copy)
@@ -55,11 +65,12 @@ static int compare(const char *from, const char *to, struct fault *fault)
         const FTSENT *original = fts_read(originals), *copy = fts_read(copies);
         if (!original && !copy)
             return 0;
-        if (!original || !copy || !same_entry(original, copy))
-            return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
-                        original ? original->fts_path : from);
+        bool is_same = original && copy && same_entry(original, copy);
         if (progress_report(progress_begin(), "verifying", 0, 0) < 0)
             return fail(fault, -ECANCELED, "interrupted");
+        if (!is_same)
+            return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
+                        original ? original->fts_path : from);
     }
 }
 

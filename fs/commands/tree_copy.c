@@ -9,6 +9,7 @@
 #include "fs/commands/meter.h"
 #include "fs/commands/site.h"
 #include "fs/system/file_writes.h"
+#include "fs/system/holes.h"
 #include "fs/system/tree_walk.h"
 
 #define BLOCK MIB
@@ -16,21 +17,33 @@
 
 /* The functions that copy one thing leave the cause of a failure in errno. */
 
-/* A block of zeros becomes a hole. */
+/* Holes are not read, and a block of zeros becomes one. */
 static bool copy_bytes(int original, int copy)
 {
     AUTO_FREE uint8_t *block = malloc(BLOCK);
-    off_t offset = 0;
-    ssize_t got = block ? read(original, block, BLOCK) : -1;
-    bool ends_in_hole = false;
-    while (got > 0) {
-        ends_in_hole = view_is_zeros((struct view){block, got});
-        if (!ends_in_hole && file_write_all(copy, (struct view){block, got}, offset) < 0)
+    struct stat status;
+    struct data_run run = {0};
+    if (!block || fstat(original, &status) < 0)
+        return false;
+    uint64_t size = status.st_size;
+    uint64_t written_to = 0;
+    for (uint64_t at = 0; at < size;) {
+        data_run_follow(&run, original, at, size);
+        at = greatest(at, run.start);
+        ssize_t got = pread(original, block, least(BLOCK, run.end - at), (off_t)at);
+        if (got < 0 || progress_report(progress_begin(), "copying", at, size) < 0)
             return false;
-        offset += got;
-        got = read(original, block, BLOCK);
+        if (!got)
+            break;
+        struct view data = {block, got};
+        if (!view_is_zeros(data)) {
+            if (file_write_all(copy, data, at) < 0)
+                return false;
+            written_to = at + got;
+        }
+        at += got;
     }
-    return got == 0 && (!ends_in_hole || ftruncate(copy, offset) == 0);
+    return written_to == size || ftruncate(copy, (off_t)size) == 0;
 }
 
 static bool copy_file(const char *from, const char *to)
@@ -123,10 +136,12 @@ static int copy_all(const char *from, const char *to, struct fault *fault)
     for (const FTSENT *item = fts_read(walk); item; item = fts_read(walk)) {
         char copy[2 * PATH_MAX];
         snprintf(copy, sizeof copy, "%s%s", to, item->fts_path + strlen(from));
-        if (!copy_item(item, copy))
-            return fail(fault, -EIO, "cannot copy %s: %s", item->fts_path, strerror(errno));
+        bool is_copied = copy_item(item, copy);
+        int cause = errno;
         if (progress_report(progress_begin(), "copying", 0, 0) < 0)
             return fail(fault, -ECANCELED, "interrupted");
+        if (!is_copied)
+            return fail(fault, -EIO, "cannot copy %s: %s", item->fts_path, strerror(cause));
     }
     return 0;
 }

@@ -124,14 +124,28 @@ static int find_timeline(struct call *call, size_t most, struct timeline *timeli
     return timeline->count ? 0 : no_state_that_early(call, 0, 1);
 }
 
+/* A state that differs only in files that were not tracked then is no step. */
+static int go_to_first_that_differs(struct call *call)
+{
+    struct state state = target_state(&call->target);
+    int error = -EALREADY;
+    call->needs_difference = true;
+    for (size_t steps = 1; error == -EALREADY; steps++) {
+        AUTO(timeline_free) struct timeline timeline = {0};
+        TRY(find_timeline(call, steps, &timeline));
+        if (timeline.count < steps)
+            return no_state_that_early(call, 0, 1);
+        state.checkpoint = timeline.states[steps - 1].name.text;
+        error = go_to(call, &state, 0);
+    }
+    return error;
+}
+
 /* "steps" says how far; or "name" gives a checkpoint that was picked from the timeline. */
 int operation_back(struct call *call)
 {
     struct state state = target_state(&call->target);
     struct name checkpoint;
-    struct state replaced;
-    if (tracked_call_resumes(call, &state, &replaced))
-        return go_from(call, &replaced, &state, 0);
     size_t steps = greatest(1, json_integer_value(json_object_get(call->request, "steps")));
     TRY(call_name(call, "name", &checkpoint));
     if (checkpoint.text[0]) {
@@ -145,6 +159,8 @@ int operation_back(struct call *call)
         state.checkpoint = NULL;
         steps -= has_vanished;
     }
+    if (steps == 1)
+        return go_to_first_that_differs(call);
     if (steps) {
         AUTO(timeline_free) struct timeline timeline = {0};
         TRY(find_timeline(call, steps, &timeline));
@@ -153,13 +169,6 @@ int operation_back(struct call *call)
         checkpoint = timeline.states[steps - 1].name;
     }
     state.checkpoint = checkpoint.text;
-    TRY(go_to(call, &state, 0));
-    if (steps != 1 || !call->tracking || call->tracking->written)
-        return 0;
-    /* That state differed only in files that were not tracked then, so it was no step. */
-    AUTO(timeline_free) struct timeline earlier = {0};
-    TRY(find_timeline(call, 1, &earlier));
-    state.checkpoint = earlier.states[0].name.text;
     return go_to(call, &state, 0);
 }
 
@@ -190,10 +199,6 @@ int operation_undo(struct call *call)
     struct name checkpoint;
     char path[PATH_MAX];
     const char *save = call->target.save.text;
-    struct state resumed;
-    struct state replaced;
-    if (tracked_call_resumes(call, &resumed, &replaced))
-        return go_from(call, &replaced, &resumed, LOAD_UNDOES);
     TRY(save_find_undo(call->store, save, &checkpoint, path, call->fault));
     call_drain(call, save);
     return go_to(call, &(struct state){save, checkpoint.text, path[0] ? path : NULL}, LOAD_UNDOES);

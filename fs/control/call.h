@@ -17,6 +17,7 @@ struct call {
     struct target target;
     json_t *result;
     struct tracking *tracking; /* while it saves or loads a tracked save; else NULL */
+    bool needs_difference;     /* then a load that would change no plain file gives -EALREADY */
     struct fault *fault;
 };
 
@@ -38,7 +39,8 @@ enum audience {
 
 enum length {
     BRIEF,
-    LONG /* it reports progress, and can be cancelled */
+    LONG_IF_TRACKED, /* it copies plain files, if the request came by a tracked path */
+    LONG             /* it reports progress, and can be cancelled */
 };
 
 struct operation {

@@ -101,7 +101,9 @@ static int resolve(struct call *call, const struct conflict *conflict, enum side
     struct name kept;
     if (side == SIDE_THERE)
         TRY(guard->prepare(guard, save, call->fault));
-    int error = conflict_resolve(call->store, conflict, side, here.text, &kept, call->fault);
+    int error = tracking_guard_begin_from(&tracking, conflict->copy.text, call->fault);
+    if (!error)
+        error = conflict_resolve(call->store, conflict, side, here.text, &kept, call->fault);
     if (side == SIDE_THERE)
         TRY(guard->end(guard, save, !error, error ? NULL : call->fault));
     TRY(error);

@@ -19,11 +19,11 @@ static int operation_locate(struct call *call)
 
 static const struct operation operations[] = {
     {"locate", operation_locate, TARGET_ANY, ANYONE, BRIEF},
-    {"save", operation_save, TARGET_SAVE, SAVE_OWNER, BRIEF},
-    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
-    {"back", operation_back, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
+    {"save", operation_save, TARGET_SAVE, SAVE_OWNER, LONG_IF_TRACKED},
+    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
+    {"back", operation_back, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
     {"timeline", operation_timeline, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
-    {"undo", operation_undo, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, BRIEF},
+    {"undo", operation_undo, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
     {"forget", operation_forget, TARGET_SAVE, SAVE_OWNER, BRIEF},
     {"fork", operation_fork, TARGET_STATE, SAVE_OWNER, BRIEF},
     {"rm", operation_remove, TARGET_STATE, SAVE_OWNER, BRIEF},
@@ -62,6 +62,8 @@ static const struct operation *find(json_t *request)
 bool operation_is_long(json_t *request)
 {
     const struct operation *operation = find(request);
+    if (operation && operation->length == LONG_IF_TRACKED)
+        return json_is_true(json_object_get(request, "tracked"));
     return operation && operation->length == LONG;
 }
 

@@ -1,9 +1,9 @@
 #include "fs/control/tracked_calls.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "fs/tracking/tracking.h"
+#include "fs/control/update_guard.h"
+#include "fs/tracking/restore.h"
 
 /* What an operation needs of the plain files. */
 enum need {
@@ -37,7 +37,7 @@ static int catch_up_if_possible(struct tracking *tracking)
     int error = tracking_catch_up(tracking);
     if (error == -ECANCELED)
         return error;
-    if (error)
+    if (error && !problems_find(tracking->problems, PROBLEM_UNFINISHED))
         problems_add(tracking->problems, PROBLEM_FAILED, "%s", tracking->fault->text);
     tracking->fault->text[0] = '\0';
     return 0;
@@ -54,7 +54,6 @@ static int refuse_for(struct tracking *tracking, enum problem kind)
 /* A named checkpoint is the files as they are, or it is not taken. */
 static int require_true_copy(struct tracking *tracking)
 {
-    TRY(refuse_for(tracking, PROBLEM_UNFINISHED));
     TRY(refuse_for(tracking, PROBLEM_CHANGING));
     /* While some of its files are there, the rest get only a warning. */
     if (!tracking->found_none)
@@ -68,6 +67,8 @@ static int prepare(struct call *call, struct tracking *tracking, enum need need)
 {
     if (need == NEEDS_NEWS)
         return catch_up_if_possible(tracking);
+    if (need == NEEDS_LOADING)
+        TRY(refuse_while_played(call->request, tracking->save.text, call->fault));
     if (need == NEEDS_SAVING && !call_flag(call, "automatic"))
         tracking->occasion = OCCASION_SAVE;
     else if (call_flag(call, "played"))
@@ -118,32 +119,6 @@ int tracked_call_run(struct call *call, const struct operation *operation)
     return error;
 }
 
-static void describe_command(const struct call *call, char command[COMMAND_SIZE])
-{
-    uint64_t hash = hash_short(view_of_string(call->target.path), 0);
-    const char *name = json_string_value(json_object_get(call->request, "name"));
-    snprintf(command, COMMAND_SIZE, "%.8s %lld %llx",
-             json_string_value(json_object_get(call->request, "op")),
-             json_integer_value(json_object_get(call->request, "steps")),
-             (unsigned long long)hash_short(view_of_string(name ? name : ""), hash));
-}
-
-bool tracked_call_resumes(struct call *call, struct state *state, struct state *replaced)
-{
-    char command[COMMAND_SIZE];
-    if (!call->tracking)
-        return false;
-    const struct unfinished *unfinished = &call->tracking->unfinished;
-    describe_command(call, command);
-    if (!unfinished->exists || strcmp(unfinished->command, command) != 0 ||
-        tracking_has_changed(call->tracking) <= 0)
-        return false;
-    const char *path = unfinished->path[0] ? unfinished->path : NULL;
-    *state = (struct state){call->target.save.text, unfinished->checkpoint.text, path};
-    *replaced = (struct state){state->save, name_or_null(&unfinished->before), path};
-    return true;
-}
-
 int tracked_call_find_vanished(struct call *call, struct name *checkpoint)
 {
     struct tracking *tracking = call->tracking;
@@ -153,39 +128,40 @@ int tracked_call_find_vanished(struct call *call, struct name *checkpoint)
     return checkpoint->text[0] != '\0';
 }
 
-/* Whether next is already what the load would make it, and only the files are behind. */
-static bool is_loaded(struct call *call, const struct state *state)
+/* A load would refuse too, but only once the files had been replaced. */
+static int require_path(struct call *call, const struct tree_view *view, const struct state *state)
 {
-    struct state loading;
-    struct state replaced;
-    return tracked_call_resumes(call, &loading, &replaced) &&
-           strcmp(loading.checkpoint, state->checkpoint) == 0;
+    struct found found;
+    int error = tree_view_find(view, state->path, &found);
+    if (!error)
+        node_forget(call->store, found.node, 1);
+    if (error != -ENOENT && error != -ENOTDIR)
+        return 0;
+    return fail(call->fault, -ENOENT, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
+                state->checkpoint, state->path);
 }
 
 int tracked_call_load(struct call *call, const struct state *given, unsigned flags,
                       struct loaded *loaded)
 {
-    struct tracking *tracking = call->tracking;
-    struct unfinished *unfinished = &tracking->unfinished;
     struct save_info info;
     TRY(call_find_save(call, given->save, false, &info));
     struct state state = *given;
+    if (!state.checkpoint && !info.prev.text[0])
+        return save_load(call->store, given, flags, loaded, call->fault);
     if (!state.checkpoint)
         state.checkpoint = info.prev.text;
-    if (is_loaded(call, &state)) {
-        *loaded = (struct loaded){.checkpoint = unfinished->checkpoint, .undo = unfinished->before};
-        return tracking_write_out(tracking, &loaded->changed);
-    }
-    describe_command(call, unfinished->command);
-    snprintf(unfinished->checkpoint.text, sizeof(struct name), "%s", state.checkpoint);
-    snprintf(unfinished->path, sizeof unfinished->path, "%s", state.path ? state.path : "");
-    TRY(tracking_begin_write(tracking, unfinished->path));
-    int error = save_load(call->store, given, flags, loaded, call->fault);
-    if (error) {
-        tracking->fault = NULL;
-        tracking_abandon_write(tracking);
-        return error;
-    }
-    loaded->changed = 0;
-    return tracking_write_out(tracking, &loaded->changed);
+    AUTO_TREE_VIEW struct tree_view *wanted = NULL;
+    AUTO_RESTORE struct restore restore = {.tracking = call->tracking,
+                                           .scope = state.path && state.path[0] ? state.path : NULL,
+                                           .needs_difference = call->needs_difference};
+    TRY(tree_view_open(call->store, &state, &wanted, call->fault));
+    if (restore.scope && !(flags & LOAD_UNDOES))
+        TRY(require_path(call, wanted, &state));
+    TRY(restore_prepare(&restore));
+    TRY(restore_begin(&restore, wanted));
+    TRY(save_load(call->store, &state, flags, loaded, call->fault));
+    restore_end(&restore);
+    loaded->changed = restore.plan.differences;
+    return 0;
 }

@@ -13,8 +13,6 @@ int tracked_call_run(struct call *call, const struct operation *operation);
 /* In place of save_load while the call has a tracking. */
 int tracked_call_load(struct call *call, const struct state *state, unsigned flags,
                       struct loaded *loaded);
-/* Whether this same command was cut short. If so, gives what it was loading, and over what. */
-bool tracked_call_resumes(struct call *call, struct state *state, struct state *replaced);
 /* If a tracked directory is gone, the state before that is next. Returns whether that is so, and
  * gives a checkpoint that holds it. */
 int tracked_call_find_vanished(struct call *call, struct name *checkpoint);

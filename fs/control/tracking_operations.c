@@ -137,25 +137,22 @@ static int operation_tracked(struct call *call)
     return call_answer(call, json_pack("{sO}", "saves", items));
 }
 
-/* Before a game: finishes a write-out that was cut short, and puts back what an accident took. */
+/* Before a game: settles a write-out that was cut short, and puts back what an accident took. */
 static int operation_write_out(struct call *call)
 {
     const char *save = call->target.save.text;
-    uint64_t written = 0;
     uint64_t restored = 0;
     AUTO_TRACKING struct tracking tracking = {0};
     if (tracker_has(call->context->tracker, save))
         TRY(tracking_open(&tracking, call->context->tracker, save, call->fault));
-    bool was_unfinished = tracking.unfinished.exists;
     if (tracking.is_connected) {
         TRY(tracking_catch_up(&tracking));
-        TRY(tracking_write_out(&tracking, &written));
         TRY(connect_before_play(&tracking, &restored));
     }
     /* The checkpoint that follows tells of whatever is still wrong. */
-    json_t *warnings = was_unfinished ? tracking.problems : NULL;
-    return call_answer(call, json_pack("{sI sI sO*}", "written", (json_int_t)written, "restored",
-                                       (json_int_t)restored, "warnings", warnings));
+    problems_keep_news(tracking.problems);
+    return call_answer(call, json_pack("{sI sO*}", "restored", (json_int_t)restored, "warnings",
+                                       tracking.problems));
 }
 
 const struct operation tracking_operations[] = {

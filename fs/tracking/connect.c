@@ -7,9 +7,9 @@
 
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/restore.h"
 #include "fs/tracking/roots.h"
-#include "fs/tracking/write_out.h"
-#include "fs/tracking/writers.h"
+#include "fs/tracking/unfinished.h"
 
 #define KEPT_NAME "found-here"
 
@@ -58,6 +58,7 @@ struct connecting {
     const char *save;
     struct connected *connected;
     bool is_new_save;
+    bool has_draft; /* DRAFT_NAME holds the files that were found */
     size_t old_roots;
     uint64_t restored_roots; /* a bit for each that is to get its files from the store */
 };
@@ -133,46 +134,65 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
     scan.walk.follows_new_links = true;
     scan.walk.problems = NULL;
     TRY(save_set_tracked(connecting->store, save, true));
-    return scan_run(&scan);
+    TRY(scan_run(&scan));
+    if (scan.is_unsettled)
+        return fail(scan.walk.fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
+                    connecting->save);
+    return 0;
 }
 
-/* They go by way of a fork, so that next stays exactly what was pulled. */
-static int keep_found_files(struct connecting *connecting)
+/* The files that are there go into a fork, so that next stays exactly what was pulled. */
+static int scan_into_draft(struct connecting *connecting)
 {
     struct tracking *tracking = connecting->tracking;
-    struct store *store = connecting->store;
-    struct name *kept = &connecting->connected->kept;
-    snprintf(kept->text, sizeof kept->text, KEPT_NAME);
-    TRY(tracked_discard(store, DRAFT_NAME));
-    TRY(save_fork(store, &(struct state){.save = connecting->save}, DRAFT_NAME, tracking->fault));
-    int error = scan_roots(connecting, DRAFT_NAME, 0);
-    if (!error)
-        error = tracked_keep_draft(store, connecting->save, DRAFT_NAME, kept, tracking->fault);
-    tracked_discard(store, DRAFT_NAME);
-    TRY(error);
-    return texts_include(&tracking->unfinished.holders, kept->text);
+    TRY(tracked_discard(connecting->store, DRAFT_NAME));
+    TRY(save_fork(connecting->store, &(struct state){.save = connecting->save}, DRAFT_NAME,
+                  tracking->fault));
+    connecting->has_draft = true;
+    return scan_roots(connecting, DRAFT_NAME, 0);
 }
 
-/* Records that the roots are owed their files, having kept those that they have now. */
-static int prepare_restoring(struct connecting *connecting)
+static bool replaces_files(const struct steps *steps)
+{
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct step *step = &steps->items[i];
+        if (step->kind == STEP_SWAP && step->old.st_mode && !S_ISDIR(step->old.st_mode))
+            return true;
+    }
+    return false;
+}
+
+/* Gives the restored roots the store's files, and keeps those that they have now. */
+static int restore_roots(struct connecting *connecting)
 {
     struct tracking *tracking = connecting->tracking;
-    struct unfinished *unfinished = &tracking->unfinished;
-    struct walk walk = tracking_walk(tracking);
-    walk.follows_new_links = true;
-    walk.problems = NULL;
-    TRY(writers_refuse(&walk));
-    TRY(tracked_keep(connecting->store, connecting->save, &unfinished->before, tracking->fault));
-    if (!unfinished->exists)
-        TRY(scan_roots(connecting, connecting->save, connecting->restored_roots));
-    struct survey survey;
-    TRY(write_out_survey(&walk, &unfinished->holders, &survey));
-    if (survey.has_unheld)
-        TRY(keep_found_files(connecting));
-    unfinished->is_first = false;
-    unfinished->is_pulled |= !tracking->is_connected;
-    unfinished->scope[0] = '\0';
-    return unfinished_write(connecting->store, connecting->save, unfinished, tracking->fault);
+    struct connected *connected = connecting->connected;
+    AUTO_TREE_VIEW struct tree_view *next = NULL;
+    AUTO_RESTORE struct restore restore = {.tracking = tracking};
+    TRY(restore_prepare(&restore));
+    TRY(scan_roots(connecting, connecting->save, connecting->restored_roots));
+    TRY(texts_add(&restore.keepers, connecting->has_draft ? DRAFT_NAME : connecting->save));
+    TRY(tree_view_open(connecting->store, &(struct state){.save = connecting->save}, &next,
+                       tracking->fault));
+    TRY(restore_begin(&restore, next));
+    if (connecting->has_draft && replaces_files(&restore.plan.steps)) {
+        snprintf(connected->kept.text, sizeof connected->kept.text, KEPT_NAME);
+        TRY(tracked_keep_draft(connecting->store, connecting->save, DRAFT_NAME, &connected->kept,
+                               tracking->fault));
+    }
+    TRY(restore_commit(&restore));
+    restore_end(&restore);
+    connected->written = tracking->written;
+    return 0;
+}
+
+static bool finds_files(const struct connecting *connecting)
+{
+    const struct connection *connection = &connecting->tracking->connection;
+    for (size_t i = connecting->old_roots; i < connection->root_count; i++)
+        if (connecting->restored_roots & root_bit(i) && root_has_files(&connection->roots[i]))
+            return true;
+    return false;
 }
 
 static int name_connection(struct tracking *tracking)
@@ -194,15 +214,14 @@ static int begin(struct connecting *connecting)
         connecting->old_roots = tracking->connection.root_count;
         return 0;
     }
+    TRY(restore_recover(tracking));
     struct found found;
     connecting->is_new_save = node_resolve(connecting->store, connecting->save, &found) < 0;
     if (connecting->is_new_save)
         return name_connection(tracking);
     node_forget(connecting->store, found.node, 1);
     /* A record that came with the store is about some other files. */
-    TRY(unfinished_read(connecting->store, connecting->save, &tracking->unfinished));
-    TRY(unfinished_clear(connecting->store, connecting->save, &tracking->unfinished,
-                         tracking->fault));
+    TRY(unfinished_forget(tracking));
     TRY(save_set_tracked(connecting->store, connecting->save, true));
     return name_connection(tracking);
 }
@@ -229,12 +248,13 @@ static int connect_all(struct connecting *connecting, const struct texts *paths)
     if (connecting->is_new_save)
         TRY(make_save(connecting));
     TRY(save_set_tracked(connecting->store, connecting->save, true));
+    if (finds_files(connecting))
+        TRY(scan_into_draft(connecting));
     if (connecting->restored_roots)
-        TRY(prepare_restoring(connecting));
+        TRY(restore_roots(connecting));
     if (connection->changed)
         TRY(tracking_connect(tracking));
-    TRY(tracking_write_out(tracking, &connecting->connected->written));
-    json_array_clear(tracking->problems);
+    problems_keep_news(tracking->problems);
     tracking->reports_links = true;
     TRY(tracking_scan(tracking));
     return tracking_checkpoint(tracking);
@@ -248,6 +268,8 @@ int connect_paths(struct tracking *tracking, const struct texts *paths, struct c
                                     .connected = connected};
     *connected = (struct connected){0};
     int error = connect_all(&connecting, paths);
+    if (connecting.has_draft)
+        tracked_discard(connecting.store, DRAFT_NAME);
     if (!error)
         return 0;
     tracking->fault = NULL;
@@ -271,6 +293,7 @@ int connect_before_play(struct tracking *tracking, uint64_t *written)
                                     .save = tracking->save.text,
                                     .connected = &(struct connected){0},
                                     .restored_roots = tracking->emptied_roots};
-    TRY(prepare_restoring(&connecting));
-    return tracking_write_out(tracking, written);
+    TRY(restore_roots(&connecting));
+    *written += connecting.connected->written;
+    return 0;
 }

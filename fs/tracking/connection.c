@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/system/file_writes.h"
 #include "fs/system/paths.h"
 
 #define CONNECTION_FILE "connection"
+#define DRAFT_FILE "new"
 
 void connection_free(struct connection *connection)
 {
@@ -166,37 +168,86 @@ static json_t *encode(const struct connection *connection)
                      "drives", texts_to_json(&connection->drives));
 }
 
-static int write_in(const char *directory, const json_t *object)
+static int sync_directory_at(int directory, const char *name)
+{
+    AUTO_CLOSE int opened = openat(directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return opened < 0 || fsync(opened) < 0 ? -errno : 0;
+}
+
+static int write_in(const char *directory, const char *name, struct view contents)
 {
     AUTO_CLOSE int parent = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (parent < 0)
         return -errno;
-    const char *draft = CONNECTION_FILE ".new";
-    AUTO_CLOSE int file = openat(parent, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    AUTO_FREE char *text = json_dumps(object, JSON_INDENT(2));
-    if (file < 0 || !text || dprintf(file, "%s\n", text) < 0 || fsync(file) < 0 ||
-        renameat(parent, draft, parent, CONNECTION_FILE) < 0)
-        return -errno;
-    /* The two directories above may be new as well. */
-    static const char *const holders[] = {".", "..", "../.."};
-    for (size_t i = 0; i < COUNT_OF(holders); i++) {
-        AUTO_CLOSE int holder = openat(parent, holders[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (holder < 0 || fsync(holder) < 0)
-            return -errno;
+    AUTO_CLOSE int file =
+        openat(parent, DRAFT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int error = file < 0 ? -errno : file_write_all(file, contents, 0);
+    if (!error && (fsync(file) < 0 || renameat(parent, DRAFT_FILE, parent, name) < 0))
+        error = -errno;
+    if (error) {
+        unlinkat(parent, DRAFT_FILE, 0);
+        return error;
     }
+    TRY(sync_directory_at(parent, "."));
+    /* Until there is a connection, the two directories above may be new as well. */
+    if (strcmp(name, CONNECTION_FILE) != 0 && faccessat(parent, CONNECTION_FILE, F_OK, 0) == 0)
+        return 0;
+    TRY(sync_directory_at(parent, ".."));
+    return sync_directory_at(parent, "../..");
+}
+
+int connection_file_write(const char *save, const char *name, struct view contents,
+                          struct fault *fault)
+{
+    char directory[PATH_MAX];
+    TRY(connection_file_path(save, "", directory));
+    TRY(make_directories(directory, fault));
+    int error = write_in(directory, name, contents);
+    if (error)
+        return fail(fault, error, "cannot write %s/%s: %s", directory, name, strerror(-error));
+    return 0;
+}
+
+int connection_file_read(const char *save, const char *name, struct bytes *contents)
+{
+    char path[PATH_MAX];
+    TRY(connection_file_path(save, name, path));
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return -errno;
+    for (;;) {
+        uint8_t *room = bytes_room(contents, 64 * KIB);
+        if (!room)
+            return -ENOMEM;
+        ssize_t length = read(file, room, 64 * KIB);
+        if (length <= 0)
+            return length ? -errno : 0;
+        contents->size += length;
+    }
+}
+
+int connection_file_remove(const char *save, const char *name, struct fault *fault)
+{
+    char path[PATH_MAX];
+    TRY(connection_file_path(save, name, path));
+    if (access(path, F_OK) < 0)
+        return 0;
+    int error = unlink(path) < 0 ? -errno : 0;
+    path_ascend(path);
+    if (!error)
+        error = sync_directory_at(AT_FDCWD, path);
+    if (error)
+        return fail(fault, error, "cannot remove %s/%s: %s", path, name, strerror(-error));
     return 0;
 }
 
 int connection_write(struct connection *connection, struct fault *fault)
 {
-    char directory[PATH_MAX];
     AUTO_JSON json_t *object = encode(connection);
-    TRY(connection_file_path(connection->save.text, "", directory));
-    TRY(make_directories(directory, fault));
-    int error = object ? write_in(directory, object) : -ENOMEM;
-    if (error)
-        return fail(fault, error, "cannot record what is tracked in %s: %s", directory,
-                    strerror(-error));
+    AUTO_FREE char *text = json_dumps(object, JSON_INDENT(2));
+    if (!text)
+        return -ENOMEM;
+    TRY(connection_file_write(connection->save.text, CONNECTION_FILE, view_of_string(text), fault));
     connection->changed = false;
     return 0;
 }

@@ -64,6 +64,12 @@ int connection_write(struct connection *connection, struct fault *fault);
 void connection_remove(const char *save);
 /* Of another file that is kept for the connection, and is removed with it. */
 int connection_file_path(const char *save, const char *name, char path[PATH_MAX]);
+/* These two are atomic and durable. It is no failure to remove a file that is not there. */
+int connection_file_write(const char *save, const char *name, struct view contents,
+                          struct fault *fault);
+int connection_file_remove(const char *save, const char *name, struct fault *fault);
+/* Appends. */
+int connection_file_read(const char *save, const char *name, struct bytes *contents);
 
 /* What a plain path stands for. */
 struct tracked_place {

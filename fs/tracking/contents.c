@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fs/system/file_writes.h"
+#include "fs/system/holes.h"
 
 #define BLOCK MIB
 
@@ -16,15 +17,23 @@ int contents_open(int directory, const char *name)
     return file < 0 ? -errno : file;
 }
 
-bool contents_are_readable(int directory, const char *name)
+int contents_are_readable(int directory, const char *name, struct progress *progress)
 {
     AUTO_CLOSE int file = contents_open(directory, name);
+    struct stat status;
     if (file < 0)
         return file != -EACCES && file != -EPERM && file != -EIO;
+    if (fstat(file, &status) < 0)
+        return 0;
     uint8_t buffer[16 * KIB];
+    struct data_run run = {0};
     ssize_t length = 1;
-    while (length > 0)
-        length = read(file, buffer, sizeof buffer);
+    for (uint64_t at = 0; length > 0; at += length) {
+        TRY(progress_report(progress, "reading", at, status.st_size));
+        data_run_follow(&run, file, at, status.st_size);
+        at = greatest(at, run.start);
+        length = pread(file, buffer, least(sizeof buffer, run.end - at), (off_t)at);
+    }
     return length == 0;
 }
 
@@ -39,7 +48,25 @@ static void reading_close(struct reading *reading)
         area_release(reading->store, reading->handle);
 }
 
-int contents_equal(struct store *store, struct node *node, int file, uint64_t size)
+/* As data_run_follow, for an area. */
+static int follow_stored(const struct reading *reading, struct data_run *run, uint64_t at,
+                         uint64_t size)
+{
+    if (at < run->end)
+        return 0;
+    *run = (struct data_run){size, size};
+    int64_t data = area_seek(reading->store, reading->handle, at, SEEK_DATA);
+    if (data == -ENXIO)
+        return 0;
+    int64_t hole = data < 0 ? data : area_seek(reading->store, reading->handle, data, SEEK_HOLE);
+    if (hole < 0)
+        return (int)hole;
+    *run = (struct data_run){data, hole};
+    return 0;
+}
+
+int contents_equal(struct store *store, struct node *node, int file, uint64_t size,
+                   struct progress *progress)
 {
     AUTO(reading_close) struct reading reading = {.store = store};
     size_t block = least(size, BLOCK);
@@ -48,9 +75,18 @@ int contents_equal(struct store *store, struct node *node, int file, uint64_t si
         return -ENOMEM;
     uint8_t *stored = plain + block;
     TRY(area_open(store, node, O_RDONLY, 0, &reading.handle));
+    struct data_run plain_run = {0};
+    struct data_run stored_run = {0};
     for (uint64_t at = 0; at < size;) {
-        ssize_t length = pread(file, plain, least(block, size - at), (off_t)at);
+        TRY(progress_report(progress, "comparing", at, size));
+        data_run_follow(&plain_run, file, at, size);
         /* What cannot be read is not known to be equal. */
+        if (follow_stored(&reading, &stored_run, at, size) < 0)
+            return 0;
+        size_t wanted = data_runs_next(&plain_run, &stored_run, &at, block);
+        if (!wanted)
+            break;
+        ssize_t length = pread(file, plain, wanted, (off_t)at);
         if (length <= 0 || area_read(store, reading.handle, stored, length, at) != length ||
             memcmp(plain, stored, length) != 0)
             return 0;
@@ -59,36 +95,20 @@ int contents_equal(struct store *store, struct node *node, int file, uint64_t si
     return 1;
 }
 
-/* Narrows the range to its first run of data. It is left empty if there is none. */
-static void find_plain_data(int file, uint64_t *from, uint64_t *to)
-{
-    off_t data = lseek(file, (off_t)*from, SEEK_DATA);
-    if (data < 0 && errno == ENXIO)
-        *from = *to;
-    if (data < 0)
-        return;
-    off_t hole = lseek(file, data, SEEK_HOLE);
-    *from = least(data, *to);
-    if (hole > data)
-        *to = least(hole, *to);
-}
-
 int contents_copy_in(struct store *store, struct handle *handle, int file, uint64_t size,
                      struct progress *progress, bool *unreadable)
 {
     AUTO_FREE uint8_t *buffer = malloc(least(size, BLOCK) + 1);
     if (!buffer)
         return -ENOMEM;
-    uint64_t at = 0;
-    uint64_t data_end = 0;
-    while (at < size) {
-        if (at == data_end) {
-            data_end = size;
-            find_plain_data(file, &at, &data_end);
-            continue;
-        }
+    struct data_run run = {0};
+    for (uint64_t at = 0; at < size;) {
+        data_run_follow(&run, file, at, size);
+        at = greatest(at, run.start);
+        if (at == size)
+            break;
         TRY(progress_report(progress, "reading", at, size));
-        ssize_t length = pread(file, buffer, least(BLOCK, data_end - at), (off_t)at);
+        ssize_t length = pread(file, buffer, least(BLOCK, run.end - at), (off_t)at);
         *unreadable = length < 0;
         if (length <= 0)
             return length ? -errno : -EAGAIN;
@@ -101,27 +121,26 @@ int contents_copy_in(struct store *store, struct handle *handle, int file, uint6
     return 0;
 }
 
-int contents_copy_out(struct store *store, struct node *node, int file, uint64_t size)
+int contents_copy_out(struct store *store, struct node *node, int file, uint64_t size,
+                      struct progress *progress)
 {
     AUTO(reading_close) struct reading reading = {.store = store};
     AUTO_FREE uint8_t *buffer = malloc(least(size, BLOCK) + 1);
     if (!buffer)
         return -ENOMEM;
     TRY(area_open(store, node, O_RDONLY, 0, &reading.handle));
+    struct data_run run = {0};
     for (uint64_t at = 0; at < size;) {
-        int64_t data = area_seek(store, reading.handle, at, SEEK_DATA);
-        if (data == -ENXIO)
+        TRY(follow_stored(&reading, &run, at, size));
+        at = greatest(at, run.start);
+        if (at == size)
             return ftruncate(file, (off_t)size) < 0 ? -errno : 0;
-        int64_t hole = data < 0 ? data : area_seek(store, reading.handle, data, SEEK_HOLE);
-        if (hole < 0)
-            return (int)hole;
-        for (at = data; at < (uint64_t)hole;) {
-            ssize_t length = area_read(store, reading.handle, buffer, least(BLOCK, hole - at), at);
-            if (length <= 0)
-                return length ? (int)length : -ECORRUPT;
-            TRY(file_write_all(file, (struct view){buffer, length}, at));
-            at += length;
-        }
+        TRY(progress_report(progress, "writing", at, size));
+        ssize_t length = area_read(store, reading.handle, buffer, least(BLOCK, run.end - at), at);
+        if (length <= 0)
+            return length ? (int)length : -ECORRUPT;
+        TRY(file_write_all(file, (struct view){buffer, length}, at));
+        at += length;
     }
     return 0;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_mount_point(const char *path)
+bool is_mount_point(const char *path)
 {
     struct statx status;
     return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&

@@ -5,6 +5,7 @@
 
 #include "fs/text/texts.h"
 
+bool is_mount_point(const char *path);
 /* Adds the drive that holds the path now. Returns whether it was new. */
 int drives_remember(struct texts *drives, const char *path);
 /* One of the drives that should hold the path and is not there, or NULL. */

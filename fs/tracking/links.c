@@ -49,7 +49,7 @@ int links_decide(struct walk *walk, const struct spot *spot, const struct follow
     int parent = spot->parent->directory;
     char text[PATH_MAX] = "";
     *link = NULL;
-    if (readlinkat(parent, spot->name, text, sizeof text - 1) < 0)
+    if (readlinkat(parent, spot->plain_name, text, sizeof text - 1) < 0)
         return 0;
     for (size_t i = 0; i < connection->link_count; i++) {
         const struct followed_link *known = &connection->links[i];
@@ -60,7 +60,8 @@ int links_decide(struct walk *walk, const struct spot *spot, const struct follow
     }
     /* A link that the save has as a link may have been written out from a stranger's save. To
      * follow it would be to read, and later write, where the user never said. */
-    if (!walk->follows_new_links || link_equals_node(parent, spot->name, walk->store, spot->node))
+    if (!walk->follows_new_links ||
+        link_equals_node(parent, spot->plain_name, walk->store, spot->node))
         return 0;
     char target[PATH_MAX];
     struct stat status;

@@ -18,9 +18,9 @@ static const struct {
     [PROBLEM_UNREADABLE] = {"unreadable", "that is not protected until this is mended"},
     [PROBLEM_LINK] = {"link", "to protect that too, track it with --as and this save's name"},
     [PROBLEM_CHANGING] = {"changing", "try again when the game has finished saving"},
-    [PROBLEM_UNFINISHED] = {"unfinished", "run the same command again, or 'tractfs track' with "
-                                          "the save's path"},
-    [PROBLEM_OVERTAKEN] = {"overtaken", "'tractfs load' with that checkpoint puts it in place"},
+    [PROBLEM_UNFINISHED] = {"unfinished", "mend that, and the next command clears it up"},
+    [PROBLEM_OVERTAKEN] =
+        {"overtaken", "'tractfs list' shows the checkpoints, and 'tractfs load' puts one in place"},
     [PROBLEM_POLLED] = {"polled", "raise fs.inotify.max_user_watches or max_user_instances with "
                                   "sysctl"},
     [PROBLEM_FAILED] = {"failed", "new saves are not protected until this is mended"}};
@@ -58,6 +58,13 @@ void problems_drop(json_t *problems, enum problem kind)
     for (size_t i = json_array_size(problems); i--;)
         if (is_of_kind(json_array_get(problems, i), kind))
             json_array_remove(problems, i);
+}
+
+void problems_keep_news(json_t *problems)
+{
+    for (size_t other = 0; other < COUNT_OF(descriptions); other++)
+        if (other != PROBLEM_SET_ASIDE && other != PROBLEM_OVERTAKEN)
+            problems_drop(problems, (enum problem)other);
 }
 
 const char *problems_find(const json_t *problems, enum problem kind)

@@ -11,11 +11,11 @@ enum problem {
     PROBLEM_UNPLUGGED,  /* nor is its drive */
     PROBLEM_EMPTIED,    /* it is there, and none of its files are */
     PROBLEM_UNREADABLE, /* a file or directory is left out */
-    PROBLEM_SET_ASIDE,  /* such a file was renamed, to make way for the store's */
+    PROBLEM_SET_ASIDE,  /* a file that the store lacks was renamed, to make way */
     PROBLEM_LINK,       /* what a link leads to is left out */
     PROBLEM_CHANGING,   /* a file changed each time that it was read */
-    PROBLEM_UNFINISHED, /* the files are still owed a write-out */
-    PROBLEM_OVERTAKEN,  /* and changed before they got it */
+    PROBLEM_UNFINISHED, /* a write-out that was cut short cannot be settled yet */
+    PROBLEM_OVERTAKEN,  /* the game played on before it was, so its files stay */
     PROBLEM_POLLED,     /* there are no watches left for it */
     PROBLEM_FAILED      /* the store did not take the files */
 };
@@ -24,6 +24,8 @@ enum problem {
 void problems_add(json_t *problems, enum problem kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void problems_drop(json_t *problems, enum problem kind);
+/* Drops those that the next scan would find again. */
+void problems_keep_news(json_t *problems);
 const char *problem_remedy(enum problem kind);
 /* The message of the first of that kind, or NULL. */
 const char *problems_find(const json_t *problems, enum problem kind);

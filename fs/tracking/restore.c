@@ -1,140 +1,341 @@
-/* Writing a tracked save's files back. */
+#include "fs/tracking/restore.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/live/parts.h"
+#include "fs/tracking/drives.h"
 #include "fs/tracking/emptied.h"
-#include "fs/tracking/tracking.h"
-#include "fs/tracking/write_out.h"
+#include "fs/tracking/staged.h"
+#include "fs/tracking/step_journal.h"
 #include "fs/tracking/writers.h"
+
+/* FAT rounds a time down by less than this. */
+#define ROUNDING_SECONDS 2
 
 static struct store *store_of(const struct tracking *tracking)
 {
     return tracking->tracker->store;
 }
 
-static int stop_at_difference(void *context, const struct difference *difference)
+static struct walk walk_of(const struct restore *restore)
 {
-    (void)difference;
-    *(bool *)context = true;
-    return -ECANCELED;
+    struct walk walk = tracking_walk(restore->tracking);
+    walk.only = restore->scope;
+    walk.with_companions = true;
+    return walk;
 }
 
-static int differs_from(struct tracking *tracking, const char *checkpoint)
+int restore_prepare(struct restore *restore)
 {
+    struct tracking *tracking = restore->tracking;
+    struct walk walk = walk_of(restore);
+    TRY(writers_refuse(&walk));
+    if (tracking->is_unsettled && !restore->scope)
+        return fail(tracking->fault, -EBUSY, "%s; quit the game first",
+                    problems_find(tracking->problems, PROBLEM_CHANGING));
+    return tracked_keep(store_of(tracking), tracking->save.text, &(struct name){0},
+                        tracking->fault);
+}
+
+static void forget_nodes(struct restore *restore)
+{
+    struct steps *steps = &restore->plan.steps;
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].node)
+            node_forget(store_of(restore->tracking), TAKE(steps->items[i].node), 1);
+}
+
+static bool has_difference(const struct write_plan *plan)
+{
+    for (size_t i = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i].kind == STEP_SWAP || plan->steps.items[i].kind == STEP_RESPELL)
+            return true;
+    return plan->differences;
+}
+
+static int plan(struct restore *restore, const struct tree_view *wanted)
+{
+    struct walk walk = walk_of(restore);
+    walk.top = tree_view_top(wanted);
+    steps_free(&restore->plan.steps);
+    restore->plan = (struct write_plan){0};
+    if (!restore->keepers.count)
+        TRY(texts_add(&restore->keepers, walk.save));
+    TRY(write_out_plan(&walk, &restore->keepers, &restore->plan));
+    return restore->needs_difference && !has_difference(&restore->plan) ? -EALREADY : 0;
+}
+
+int restore_plan(struct restore *restore, const struct tree_view *wanted)
+{
+    int error = plan(restore, wanted);
+    forget_nodes(restore);
+    return error;
+}
+
+static bool has_work(const struct steps *steps)
+{
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].kind != STEP_NONE)
+            return true;
+    return false;
+}
+
+static int stage_and_swap(struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    struct steps *steps = &restore->plan.steps;
+    const struct texts *drives = &tracking->connection.drives;
     const char *save = tracking->save.text;
-    struct state before = {save, checkpoint, NULL};
-    struct state next = {save, NULL, NULL};
-    bool differs = false;
-    int error = save_diff(store_of(tracking), checkpoint[0] ? &before : NULL, &next,
-                          stop_at_difference, &differs, NULL);
-    if (error == -ENOMEM)
-        return error;
-    /* What cannot be compared is not known to be the same. */
-    return differs || error;
-}
-
-int tracking_has_changed(struct tracking *tracking)
-{
-    return differs_from(tracking, tracking->unfinished.before.text);
-}
-
-/* Whether the record is all that there is: it was made, and then next stayed as it was. */
-static int is_idle_record(struct tracking *tracking)
-{
-    if (!tracking->unfinished.is_first)
+    if (!has_work(steps))
         return 0;
-    int changed = tracking_has_changed(tracking);
-    return changed < 0 ? changed : !changed;
+    /* The checkpoint of the files must outlast them. */
+    TRY(store_commit(store_of(tracking), tracking->fault));
+    TRY(step_journal_write(save, JOURNAL_STAGING, steps, drives, tracking->fault));
+    TRY(staged_make(steps, store_of(tracking), tracking->progress, tracking->fault));
+    TRY(step_journal_write(save, JOURNAL_SWAPPING, steps, drives, tracking->fault));
+    /* Staging can take long, and a game may have started meanwhile. */
+    struct walk walk = walk_of(restore);
+    walk.hidden = steps->prefix;
+    TRY(writers_refuse(&walk));
+    return steps_swap(steps, tracking->progress, tracking->fault);
 }
 
-static int clear_record(struct tracking *tracking)
+int restore_begin(struct restore *restore, const struct tree_view *wanted)
 {
-    return unfinished_clear(store_of(tracking), tracking->save.text, &tracking->unfinished,
-                            tracking->fault);
+    struct tracking *tracking = restore->tracking;
+    struct steps *steps = &restore->plan.steps;
+    int error = plan(restore, wanted);
+    if (!error) {
+        snprintf(steps->prefix, sizeof steps->prefix, "%.40s%" PRIu64 "-",
+                 tracking->tracker->staged_prefix, ++tracking->tracker->write_outs);
+        restore->has_begun = true;
+        error = stage_and_swap(restore);
+    }
+    forget_nodes(restore);
+    if (error)
+        restore_abandon(restore);
+    else
+        tracked_mark_next_load(store_of(tracking), tracking->save.text, steps->prefix);
+    return error;
 }
 
-static int give_way_to_files(struct tracking *tracking)
+int restore_commit(struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    return property_set(store_of(tracking), tracking->save.text, WRITTEN_PROPERTY,
+                        view_of_string(restore->plan.steps.prefix), tracking->fault);
+}
+
+/* Returns whether the store has the mark of these steps. */
+static int is_marked(const struct tracking *tracking, const struct steps *steps)
+{
+    AUTO_BYTES struct bytes mark = {0};
+    int error = property_get(store_of(tracking), tracking->save.text, WRITTEN_PROPERTY, &mark);
+    if (error)
+        return error == -ENOENT ? 0 : error;
+    return view_compare(bytes_view(&mark), view_of_string(steps->prefix)) == 0;
+}
+
+/* Leaves no hidden file, and of the journal only its first part. */
+static int settle_files(struct tracking *tracking, const struct steps *steps, bool committed,
+                        struct fault *fault)
 {
     const char *save = tracking->save.text;
-    struct name kept;
-    TRY(tracked_keep(store_of(tracking), save, &kept, tracking->fault));
-    /* The game went on from its old files, so the next sync must see two sides. */
-    if (tracking->unfinished.is_pulled)
-        TRY(tracked_break_lineage(store_of(tracking), save));
-    problems_add(tracking->problems, PROBLEM_OVERTAKEN,
-                 "the files of '%s' changed before the checkpoint %s was all written to them, and "
-                 "stay as they are",
-                 save, kept.text);
-    return clear_record(tracking);
+    if (step_journal_has(save, JOURNAL_SWAPPING)) {
+        TRY(committed ? steps_drop_old(steps, tracking->problems, fault)
+                      : steps_roll_back(steps, tracking->problems, fault));
+        TRY(step_journal_remove(save, JOURNAL_SWAPPING, fault));
+    }
+    return staged_clear(steps, committed, fault);
 }
 
-/* Leaves the record in place if the files are still owed their write-out. */
-int tracking_review_unfinished(struct tracking *tracking)
+static int settle(struct tracking *tracking, const struct steps *steps, bool committed,
+                  struct fault *fault)
 {
-    int is_idle = is_idle_record(tracking);
-    TRY(is_idle);
-    if (is_idle)
-        return clear_record(tracking);
-    struct walk walk = tracking_walk(tracking);
-    walk.clears_staged = true;
-    struct survey survey;
-    TRY(write_out_survey(&walk, &tracking->unfinished.holders, &survey));
-    if (survey.has_unheld)
-        return give_way_to_files(tracking);
+    const char *save = tracking->save.text;
+    if (!step_journal_has(save, JOURNAL_STAGING))
+        return 0;
+    TRY(settle_files(tracking, steps, committed, fault));
+    int marked = is_marked(tracking, steps);
+    TRY(marked);
+    /* The store took a state that the files did not. The next scan brings them back into it, and no
+     * other machine must take that for progress. */
+    if (marked && !committed) {
+        TRY(store_require_writable(store_of(tracking), fault));
+        TRY(tracked_break_lineage(store_of(tracking), save));
+        TRY(store_commit(store_of(tracking), fault));
+    }
+    TRY(step_journal_remove(save, JOURNAL_STAGING, fault));
+    return step_journal_remove(save, JOURNAL_REFUSED, fault);
+}
+
+/* Whether the plain file, which is now so, is still the one that the step left there. */
+static bool is_as_left(const struct step *step, bool committed, const struct stat *now)
+{
+    if (!committed)
+        return step->was_stamped && status_is_like(now, &step->old);
+    if (step->kind == STEP_SWAP || S_ISDIR(step->new.st_mode))
+        return status_is_like(now, &step->new);
+    /* Of a label, the filesystem may have rounded the time down. A write would have raised it. */
+    struct timespec time = now->st_mtim;
+    struct timespec wanted = step->new.st_mtim;
+    return step->new.st_mode &&
+           now->st_size == step->new.st_size &&time.tv_sec + ROUNDING_SECONDS >= wanted.tv_sec &&
+           (time.tv_sec < wanted.tv_sec ||
+            (time.tv_sec == wanted.tv_sec && time.tv_nsec <= wanted.tv_nsec));
+}
+
+/* A rename or a load changes a ctime on one side. New stamps spare the next scan from reading those
+ * files, and from taking a mode or time that the filesystem could not keep for a change. */
+static void stamp_files(const struct restore *restore, bool committed)
+{
+    const struct tracking *tracking = restore->tracking;
+    const struct steps *steps = &restore->plan.steps;
+    struct stamps stamps = {0};
+    stamps_read(&stamps, tracking->save.text);
+    for (const struct step *step = steps->items; step < steps->items + steps->count; step++) {
+        char path[PATH_MAX];
+        struct found found;
+        struct stat now = step->old;
+        int flags = S_ISDIR(step->new.st_mode) ? 0 : AT_SYMLINK_NOFOLLOW;
+        bool is_known = step->kind == STEP_NONE
+                            ? committed
+                            : fstatat(AT_FDCWD, step->plain_path, &now, flags) == 0 &&
+                                  is_as_left(step, committed, &now);
+        if (!is_known || !step->path || path_join(path, tracking->save.text, step->path) < 0 ||
+            node_resolve(store_of(tracking), path, &found) < 0)
+            continue;
+        node_forget(store_of(tracking), found.node, 1);
+        uint64_t stamp = stamp_of(step->path, &now, &found.status);
+        if (!stamps_confirm(&stamps, stamp))
+            stamps_add(&stamps, stamp);
+    }
+    stamps_write(&stamps, tracking->save.text, false);
+    stamps_free(&stamps);
+}
+
+static void report_unsettled(struct tracking *tracking, const struct fault *cause)
+{
+    tracking->is_mid_write = true;
     problems_add(tracking->problems, PROBLEM_UNFINISHED,
-                 "writing the files of '%s' was cut short, so some may be from an older state",
-                 tracking->save.text);
+                 "writing the files of '%s' is not cleared up yet: %s", tracking->save.text,
+                 cause->text);
+}
+
+static void finish(struct restore *restore, bool committed)
+{
+    struct tracking *tracking = restore->tracking;
+    const struct steps *steps = &restore->plan.steps;
+    struct fault cause = {""};
+    restore->has_begun = false;
+    tracked_mark_next_load(store_of(tracking), tracking->save.text, NULL);
+    bool is_refused = !committed && is_marked(tracking, steps) && has_work(steps);
+    if (is_refused)
+        step_journal_write(tracking->save.text, JOURNAL_REFUSED, steps, NULL, NULL);
+    if (settle(tracking, steps, committed, &cause) < 0)
+        report_unsettled(tracking, &cause);
+    else if (!is_refused)
+        stamp_files(restore, committed);
+}
+
+static void restore_free(struct restore *restore)
+{
+    steps_free(&restore->plan.steps);
+    texts_free(&restore->keepers);
+}
+
+void restore_end(struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    finish(restore, true);
+    restore_free(restore);
+    tracking->written += restore->plan.differences;
+    problems_drop(tracking->problems, PROBLEM_MISSING);
+    problems_drop(tracking->problems, PROBLEM_EMPTIED);
+    struct fault *fault = TAKE(tracking->fault);
+    if (!restore->scope)
+        emptied_forget(tracking);
+    /* The load of one path has left next with both spellings. */
+    if (restore->scope && restore->plan.has_respelled)
+        tracking_scan(tracking);
+    /* The next scan may replace this state. */
+    tracking_checkpoint(tracking);
+    tracking->fault = fault;
+}
+
+void restore_abandon(struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    if (restore->has_begun) {
+        finish(restore, false);
+        /* A failure's answer has no warnings, so its message tells of them. */
+        const char *more = problems_find(tracking->problems, PROBLEM_SET_ASIDE);
+        if (step_journal_has(tracking->save.text, JOURNAL_SWAPPING))
+            more = problems_find(tracking->problems, PROBLEM_UNFINISHED);
+        if (more && tracking->fault) {
+            struct fault cause = *tracking->fault;
+            fault_describe(tracking->fault, "%s; %s", cause.text, more);
+        }
+    }
+    restore_free(restore);
+}
+
+int restore_next(struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    AUTO_TREE_VIEW struct tree_view *next = NULL;
+    TRY(tree_view_open(store_of(tracking), &(struct state){.save = tracking->save.text}, &next,
+                       tracking->fault));
+    TRY(restore_begin(restore, next));
+    TRY(restore_commit(restore));
+    restore_end(restore);
     return 0;
 }
 
-int tracking_begin_write(struct tracking *tracking, const char *path)
+static int recover(struct tracking *tracking, struct fault *fault)
 {
-    struct unfinished *unfinished = &tracking->unfinished;
     const char *save = tracking->save.text;
-    bool widens = unfinished->exists && strcmp(unfinished->scope, path) != 0;
-    snprintf(unfinished->scope, sizeof unfinished->scope, "%s", widens ? "" : path);
-    struct walk walk = tracking_walk(tracking);
-    walk.only = unfinished->scope;
-    TRY(writers_refuse(&walk));
-    if (tracking->is_unsettled && !unfinished->scope[0])
-        return fail(tracking->fault, -EBUSY, "%s; quit the game first",
-                    problems_find(tracking->problems, PROBLEM_CHANGING));
-    unfinished->is_first = !unfinished->exists;
-    TRY(tracked_keep(store_of(tracking), save, &unfinished->before, tracking->fault));
-    if (unfinished->before.text[0])
-        TRY(texts_include(&unfinished->holders, unfinished->before.text));
-    return unfinished_write(store_of(tracking), save, unfinished, tracking->fault);
-}
-
-int tracking_write_out(struct tracking *tracking, uint64_t *changed)
-{
-    if (!tracking->unfinished.exists)
-        return 0;
-    /* The files must never be ahead of what a crash leaves of the store. */
-    TRY(store_commit(store_of(tracking), tracking->fault));
-    struct walk walk = tracking_walk(tracking);
-    walk.only = tracking->unfinished.scope;
-    walk.problems = NULL;
-    int error = write_out_run(&walk, &tracking->unfinished.holders, changed, tracking->problems);
-    if (error && tracking->fault) {
-        struct fault cause = *tracking->fault;
-        return fail(tracking->fault, error,
-                    "%.800s; no file is half written, and running this again finishes", cause.text);
+    AUTO(steps_free) struct steps steps = {0};
+    AUTO_TEXTS struct texts drives = {0};
+    TRY(store_require_writable(store_of(tracking), fault));
+    TRY(step_journal_read(save, &steps, &drives, fault));
+    for (size_t i = 0; i < steps.count; i++) {
+        const struct step *step = &steps.items[i];
+        const char *absent =
+            step->kind == STEP_LABEL ? drives_find_absent(&drives, step->plain_path) : NULL;
+        if (absent)
+            return fail(fault, -ENODEV, "the drive at %s is not there", absent);
     }
-    TRY(error);
-    tracking->written += *changed;
-    problems_drop(tracking->problems, PROBLEM_UNFINISHED);
-    problems_drop(tracking->problems, PROBLEM_MISSING);
-    problems_drop(tracking->problems, PROBLEM_EMPTIED);
-    if (!tracking->unfinished.scope[0])
-        TRY(emptied_forget(tracking));
-    /* The next scan may replace this state. Its files are in place even if this fails. */
-    tracking_checkpoint(tracking);
-    return clear_record(tracking);
+    int marked = is_marked(tracking, &steps);
+    TRY(marked);
+    bool stays = marked && !step_journal_has(save, JOURNAL_REFUSED);
+    /* The game has loaded the new state and saved over it. Rolling back the other files would leave
+     * it half of each. */
+    if (!stays && step_journal_has(save, JOURNAL_SWAPPING) && steps_were_played_on(&steps)) {
+        stays = true;
+        problems_add(tracking->problems, PROBLEM_OVERTAKEN,
+                     "writing the files of '%s' was cut short once all were in place; the game has "
+                     "played on from them, so they stay as they are",
+                     save);
+    }
+    return settle(tracking, &steps, stays, fault);
 }
 
-int tracking_abandon_write(struct tracking *tracking)
+int restore_recover(struct tracking *tracking)
 {
-    int is_idle = is_idle_record(tracking);
-    return is_idle > 0 ? clear_record(tracking) : is_idle;
+    const char *save = tracking->save.text;
+    struct fault cause = {""};
+    problems_drop(tracking->problems, PROBLEM_UNFINISHED);
+    tracking->is_mid_write = false;
+    if (!step_journal_has(save, JOURNAL_STAGING))
+        return step_journal_remove(save, JOURNAL_REFUSED, tracking->fault);
+    int error = recover(tracking, &cause);
+    if (!error)
+        return 0;
+    report_unsettled(tracking, &cause);
+    return fail(tracking->fault, error, "%s",
+                problems_find(tracking->problems, PROBLEM_UNFINISHED));
 }

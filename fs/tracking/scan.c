@@ -204,7 +204,8 @@ static int copy_file(struct scan *scan, struct spot *spot, int file, bool *unrea
     /* Most likely only its stamp is lost, and then the store must not change at all. */
     if (!is_new && plain->st_size == stored->st_size &&
         same_time(plain->st_mtim, stored->st_mtim)) {
-        int equal = contents_equal(scan->walk.store, spot->node, file, plain->st_size);
+        int equal =
+            contents_equal(scan->walk.store, spot->node, file, plain->st_size, scan->walk.progress);
         TRY(equal);
         TRY(require_unchanged(spot, file));
         if (equal)

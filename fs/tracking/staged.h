@@ -1,11 +1,14 @@
-/* The hidden plain files that a write-out makes before it renames them into place. */
+/* The first and the last that a write-out does on the disk: making its new files under hidden
+ * names, and clearing up. */
 #ifndef TRACTFS_STAGED_H
 #define TRACTFS_STAGED_H
 
-/* Starts the name of each. No such name is ever tracked. */
-#define STAGED_PREFIX ".tractfs-staged-"
+#include "fs/tracking/steps.h"
 
-/* Removes a staged file, or a staged directory with all that is in it. */
-void staged_remove(int directory, const char *name);
+/* Unlocks the directories, then writes and syncs what each swap puts in place. */
+int staged_make(struct steps *steps, struct store *store, struct progress *progress,
+                struct fault *fault);
+/* Removes what is still staged, and gives each label its new attributes, or its old ones. */
+int staged_clear(const struct steps *steps, bool committed, struct fault *fault);
 
 #endif

@@ -1,11 +1,16 @@
 /* Which saves are tracked, and whose turn it is to work on each. */
 #include <assert.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/random.h>
 
 #include "fs/system/paths.h"
 #include "fs/tracking/emptied.h"
+#include "fs/tracking/restore.h"
+#include "fs/tracking/step_journal.h"
+#include "fs/tracking/unfinished.h"
 
 static bool is_connected(struct store *store, const char *save)
 {
@@ -16,6 +21,24 @@ static bool is_connected(struct store *store, const char *save)
            view_compare(bytes_view(&id), view_of_string(connection.id)) == 0;
 }
 
+/* A `track` may have been cut short before it connected, and nothing else would open that save. */
+static void recover_unconnected(struct tracker *tracker, const char *save)
+{
+    AUTO_TRACKING struct tracking tracking = {0};
+    if (step_journal_has(save, JOURNAL_STAGING))
+        tracking_open(&tracking, tracker, save, NULL);
+}
+
+static int choose_staged_prefix(struct tracker *tracker)
+{
+    uint64_t token;
+    if (getrandom(&token, sizeof token, 0) < 0)
+        return -errno;
+    snprintf(tracker->staged_prefix, sizeof tracker->staged_prefix, STAGED_PREFIX "%016" PRIx64 "-",
+             token);
+    return 0;
+}
+
 static int find_tracked(struct tracker *tracker)
 {
     AUTO_TEXTS struct texts names = {0};
@@ -23,8 +46,10 @@ static int find_tracked(struct tracker *tracker)
     tracked_discard(tracker->store, DRAFT_NAME);
     TRY(connections_list(&names));
     for (size_t i = 0; i < names.count; i++) {
-        if (!is_connected(tracker->store, names.items[i]))
+        if (!is_connected(tracker->store, names.items[i])) {
+            recover_unconnected(tracker, names.items[i]);
             continue;
+        }
         TRY(texts_add(&tracker->saves, names.items[i]));
         TRY(save_set_tracked(tracker->store, names.items[i], true));
     }
@@ -47,7 +72,9 @@ int tracker_new(struct store *store, const char *store_path, struct tracker **re
                                 .closed = PTHREAD_COND_INITIALIZER,
                                 .heard = PTHREAD_COND_INITIALIZER};
     list_init(&tracker->open);
-    int error = tracker->wake < 0 ? -errno : find_tracked(tracker);
+    int error = tracker->wake < 0 ? -errno : choose_staged_prefix(tracker);
+    if (!error)
+        error = find_tracked(tracker);
     if (error)
         tracker_free(tracker);
     else
@@ -138,6 +165,10 @@ int tracking_open(struct tracking *tracking, struct tracker *tracker, const char
     }
     if (!tracking->problems)
         return -ENOMEM;
+    /* A failure is among its problems. History can be read all the same. */
+    tracking->fault = NULL;
+    restore_recover(tracking);
+    tracking->fault = fault;
     if (!tracking->is_connected)
         return 0;
     int error = connection_read(save, &tracking->connection);
@@ -146,7 +177,8 @@ int tracking_open(struct tracking *tracking, struct tracker *tracker, const char
                     "cannot read which files '%s' stands for: %s; run 'tractfs untrack', and track "
                     "them again",
                     save, strerror(-error));
-    return unfinished_read(tracker->store, save, &tracking->unfinished);
+    tracking->is_mid_write |= unfinished_exists(tracker->store, save);
+    return 0;
 }
 
 void tracking_close(struct tracking *tracking)
@@ -155,7 +187,6 @@ void tracking_close(struct tracking *tracking)
     if (!tracker)
         return;
     connection_free(&tracking->connection);
-    unfinished_free(&tracking->unfinished);
     json_decref(TAKE(tracking->problems));
     LOCKED(&tracker->lock);
     list_remove(&tracking->link);
@@ -192,7 +223,7 @@ int tracking_disconnect(struct tracking *tracking)
     tracker_tell_watcher(tracker, save);
     TRY(save_set_tracked(tracker->store, save, false));
     TRY(emptied_forget(tracking));
-    return unfinished_clear(tracker->store, save, &tracking->unfinished, tracking->fault);
+    return unfinished_forget(tracking);
 }
 
 int tracker_catch_up(struct tracker *tracker, const char *save, struct fault *fault)
@@ -202,53 +233,4 @@ int tracker_catch_up(struct tracker *tracker, const char *save, struct fault *fa
     AUTO_TRACKING struct tracking tracking = {0};
     TRY(tracking_open(&tracking, tracker, save, fault));
     return tracking.is_connected ? tracking_catch_up(&tracking) : 0;
-}
-
-static int begin_update(struct tracking *tracking)
-{
-    TRY(tracking_catch_up(tracking));
-    tracking->unfinished.is_pulled = true;
-    tracking->unfinished.command[0] = '\0';
-    tracking->unfinished.checkpoint.text[0] = '\0';
-    return tracking_begin_write(tracking, "");
-}
-
-int tracker_begin_update(struct tracker *tracker, const char *save, struct fault *fault)
-{
-    if (!tracker_has(tracker, save))
-        return 0;
-    struct tracking *tracking = malloc(sizeof *tracking);
-    if (!tracking)
-        return -ENOMEM;
-    int error = tracking_open(tracking, tracker, save, fault);
-    if (!error && tracking->is_connected)
-        error = begin_update(tracking);
-    if (error || !tracking->is_connected) {
-        tracking_close(tracking);
-        free(tracking);
-        return error;
-    }
-    LOCKED(&tracker->lock);
-    tracking->updater = gettid();
-    return 0;
-}
-
-static struct tracking *find_update(struct tracker *tracker, const char *save)
-{
-    LOCKED(&tracker->lock);
-    struct tracking *tracking = find_open(tracker, save);
-    return tracking && tracking->updater == gettid() ? tracking : NULL;
-}
-
-int tracker_end_update(struct tracker *tracker, const char *save, struct fault *fault)
-{
-    AUTO_FREE struct tracking *tracking = tracker ? find_update(tracker, save) : NULL;
-    if (!tracking)
-        return 0;
-    tracking->fault = fault;
-    int error = tracking_abandon_write(tracking);
-    if (!error)
-        error = tracking_write_out(tracking, &(uint64_t){0});
-    tracking_close(tracking);
-    return error;
 }

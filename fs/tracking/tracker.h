@@ -17,14 +17,7 @@ void tracker_free(struct tracker *tracker);
 bool tracker_has(struct tracker *tracker, const char *save);
 int tracker_list(struct tracker *tracker, struct texts *saves);
 
-/* Brings next up to date from the plain files. While a write-out is unfinished, next stays. */
+/* Brings next up to date from the plain files. */
 int tracker_catch_up(struct tracker *tracker, const char *save, struct fault *fault);
-
-/* These go around a pull, or anything else that changes next. The first catches up, keeps the files
- * in a checkpoint, records that they are owed a write-out, and keeps every scan out. It gives
- * -EBUSY if one is open for writing and -ENODEV if its drive is absent. If it succeeds the second
- * must follow, even when the change failed: that writes the files from next. */
-int tracker_begin_update(struct tracker *tracker, const char *save, struct fault *fault);
-int tracker_end_update(struct tracker *tracker, const char *save, struct fault *fault);
 
 #endif

@@ -3,6 +3,8 @@
 #include "core/live/parts.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/restore.h"
+#include "fs/tracking/unfinished.h"
 
 static struct store *store_of(const struct tracking *tracking)
 {
@@ -33,16 +35,14 @@ int tracking_checkpoint(struct tracking *tracking)
 
 int tracking_scan(struct tracking *tracking)
 {
-    bool was_unfinished = tracking->unfinished.exists;
     TRY(store_require_writable(store_of(tracking), tracking->fault));
-    if (was_unfinished)
-        TRY(tracking_review_unfinished(tracking));
-    if (tracking->unfinished.exists)
-        return 0;
+    if (tracking->is_mid_write) {
+        TRY(restore_recover(tracking));
+        TRY(unfinished_settle(tracking));
+    }
     struct scan scan = {.walk = tracking_walk(tracking), .reports_links = tracking->reports_links};
-    /* A link may be one that the write-out made. */
-    scan.walk.follows_new_links = !was_unfinished;
-    scan.walk.clears_staged = true;
+    /* A link may be one that the write-out made, and that next lacks. */
+    scan.walk.follows_new_links = !problems_find(tracking->problems, PROBLEM_OVERTAKEN);
     TRY(emptied_find_accepted(tracking, &scan.accepted_roots));
     int error = scan_run(&scan);
     tracking->changes = scan.changes;

@@ -1,17 +1,16 @@
-/* Working on one tracked save: scanning its files, and writing them out.
+/* Working on one tracked save: taking turns, and scanning its files.
  *
  * Invariants:
  *   1. One thread at a time has a save's tracking open.
- *   2. Next is what the plain files were at the last scan, unless a write-out is unfinished.
- *   3. If the game writes while one is unfinished, its files win. What they were owed stays as a
- *      checkpoint. */
+ *   2. Next is what the plain files were at the last scan, or what a write-out made them since.
+ *   3. No scan sees the files in the middle of a write-out; see restore.h. */
 #ifndef TRACTFS_TRACKING_TRACKING_H
 #define TRACTFS_TRACKING_TRACKING_H
 
 #include "core/base/list.h"
 #include "fs/tracking/scan.h"
+#include "fs/tracking/steps.h"
 #include "fs/tracking/tracker.h"
-#include "fs/tracking/unfinished.h"
 
 /* Holds the connection's id. Of this machine, and never pushed. */
 #define TRACKED_PROPERTY "tracked"
@@ -29,6 +28,8 @@ struct tracker {
     enum tracker_mode mode;     /* set before any operation runs */
     int wake;                   /* an eventfd that a watcher polls for `news` */
     pthread_mutex_t connecting; /* held through a `track`, and taken before any tracking opens */
+    char staged_prefix[STAGED_PREFIX_SIZE]; /* of the hidden names of all its write-outs */
+    _Atomic uint64_t write_outs;
 
     pthread_mutex_t lock; /* a leaf, for what follows */
     pthread_cond_t closed, heard;
@@ -51,10 +52,9 @@ struct tracking {
     struct tracker *tracker;
     struct list link;
     struct name save;
-    pid_t updater; /* the thread that tracker_begin_update left it open for; under the lock */
     bool is_connected;
     struct connection connection;
-    struct unfinished unfinished;
+    bool is_mid_write; /* a write-out was cut short, and is not settled yet */
     json_t *problems;
     struct progress *progress; /* the caller may set it */
     struct fault *fault;
@@ -84,7 +84,7 @@ void tracker_await_watcher(struct tracker *tracker);
 
 /* A walk of all the files, for the caller to narrow. */
 struct walk tracking_walk(struct tracking *tracking);
-/* Takes no checkpoint, but of a state that is overtaken. */
+/* First settles a write-out that was cut short. Takes no checkpoint of what it finds. */
 int tracking_scan(struct tracking *tracking);
 /* Sees to it that what the scan found gets its automatic checkpoint. */
 int tracking_protect(struct tracking *tracking);
@@ -97,16 +97,5 @@ bool tracking_lacks_root(const struct tracking *tracking, const char *path);
 
 /* Whether a path in the save has a plain file now. */
 bool tracking_has_plain(const struct tracking *tracking, const char *path);
-
-/* After a scan, and before next changes at the path, or anywhere if that is "". The caller first
- * fills in what `unfinished` is to say about the change. */
-int tracking_begin_write(struct tracking *tracking, const char *path);
-int tracking_review_unfinished(struct tracking *tracking);
-/* Whether next has changed since then, perhaps in another process. */
-int tracking_has_changed(struct tracking *tracking);
-/* For when the change failed. */
-int tracking_abandon_write(struct tracking *tracking);
-/* Does what is unfinished, if anything is. Adds the files that it changed to `changed`. */
-int tracking_write_out(struct tracking *tracking, uint64_t *changed);
 
 #endif

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "core/history/companions.h"
 #include "fs/system/paths.h"
 #include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/spellings.h"
 
 /* Each level holds a descriptor. */
 #define WALK_DEPTH_MAX 100
@@ -26,13 +28,16 @@ int walk_fail(struct walk *walk, int error, const char *action)
 {
     if (error >= 0 || !walk->fault || walk->fault->text[0])
         return error;
+    if (error == -ECANCELED)
+        return fail(walk->fault, error, "interrupted");
     const char *reason = error == -ECORRUPT ? fault_reason(error) : strerror(-error);
     return fail(walk->fault, error, "cannot %s %s: %s", action, walk->plain_path, reason);
 }
 
 bool walk_is_in_scope(const struct walk *walk)
 {
-    return !walk->only || path_below(walk->path, walk->only);
+    return !walk->only || path_below(walk->path, walk->only) ||
+           (walk->with_companions && path_goes_with(walk->only, walk->path));
 }
 
 /* The functions that look at a spot return whether it is to be visited. */
@@ -94,7 +99,7 @@ static int look_through_link(struct walk *walk, struct spot *spot)
     if (is_unplugged(walk, link->target))
         return 0;
     spot->is_followed = true;
-    int is_open = open_directory(walk, spot, spot->parent->directory, spot->name);
+    int is_open = open_directory(walk, spot, spot->parent->directory, spot->plain_name);
     if (is_open <= 0)
         return is_open;
     if (!spot->plain.st_mode) {
@@ -109,14 +114,14 @@ static int look_through_link(struct walk *walk, struct spot *spot)
 static int look_at_plain(struct walk *walk, struct spot *spot)
 {
     const struct spot *parent = spot->parent;
-    if (parent->directory < 0)
+    if (parent->directory < 0 || !spot->plain_name)
         return 1;
     if (texts_have(&walk->connection->drives, walk->plain_path) &&
         is_unplugged(walk, walk->plain_path))
         return 0;
     if (strcmp(walk->plain_path, walk->own_directory) == 0)
         return 0;
-    if (fstatat(parent->directory, spot->name, &spot->plain, AT_SYMLINK_NOFOLLOW) < 0) {
+    if (fstatat(parent->directory, spot->plain_name, &spot->plain, AT_SYMLINK_NOFOLLOW) < 0) {
         spot->plain.st_mode = 0;
         return errno == ENOENT ? 1 : leave_out(walk, -errno);
     }
@@ -129,7 +134,7 @@ static int look_at_plain(struct walk *walk, struct spot *spot)
             return 0;
         TRY(remember_drive(walk, walk->plain_path));
     }
-    return open_directory(walk, spot, parent->directory, spot->name);
+    return open_directory(walk, spot, parent->directory, spot->plain_name);
 }
 
 static int look_at_stored(struct walk *walk, struct spot *spot, struct node *directory,
@@ -157,6 +162,11 @@ static bool is_reserved(struct walk *walk, const struct spot *spot)
     return S_ISDIR(spot->stored.st_mode) && node_is_place(walk->store, spot->node);
 }
 
+static int pass_over(struct walk *walk, struct spot *spot, int is_tracked)
+{
+    return !is_tracked && walk->pass_over ? walk->pass_over(walk, spot) : is_tracked;
+}
+
 static int look_at(struct walk *walk, struct spot *spot)
 {
     spot->reach = spot->parent->reach;
@@ -172,7 +182,9 @@ static int look_at(struct walk *walk, struct spot *spot)
                          "%s has a name that tractfs needs for itself", walk->plain_path);
         return 0;
     }
-    int is_tracked = look_at_plain(walk, spot);
+    int is_tracked = pass_over(walk, spot, look_at_plain(walk, spot));
+    if (!spot->plain_name)
+        spot->plain_name = spot->name;
     if (is_tracked <= 0)
         return is_tracked;
     mode_t plain = spot->plain.st_mode;
@@ -196,14 +208,16 @@ static bool append_name(char path[PATH_MAX], size_t used, const char *name)
     return snprintf(path + used, PATH_MAX - used, "%s%s", slash, name) < (int)(PATH_MAX - used);
 }
 
-static int visit_name(struct walk *walk, struct spot *parent, const char *name)
+/* `plain_name` is NULL if the disk is to count as lacking the name. */
+static int visit_name(struct walk *walk, struct spot *parent, const char *name,
+                      const char *plain_name)
 {
     TRY(progress_report(walk->progress, "scanning", ++walk->visited, 0));
     size_t plain_length = strlen(walk->plain_path);
     size_t length = strlen(walk->path);
-    struct spot spot = {.parent = parent, .name = name, .directory = -1};
-    bool fits =
-        append_name(walk->plain_path, plain_length, name) && append_name(walk->path, length, name);
+    struct spot spot = {.parent = parent, .name = name, .plain_name = plain_name, .directory = -1};
+    bool fits = append_name(walk->plain_path, plain_length, plain_name ? plain_name : name) &&
+                append_name(walk->path, length, name);
     walk->depth++;
     int is_tracked = fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG);
     int error = visit_and_close(walk, &spot, is_tracked);
@@ -228,11 +242,9 @@ static int list_plain(struct walk *walk, int directory, struct texts *names)
         const char *name = item->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
-        bool is_staged = has_prefix(name, STAGED_PREFIX);
-        if (is_staged && walk->clears_staged)
-            staged_remove(directory, name);
+        bool is_hidden = walk->hidden && has_prefix(name, walk->hidden);
         /* A walk with no store wants only directories. */
-        if (!is_staged && (walk->store || item->d_type != DT_REG))
+        if (!is_hidden && (walk->store || item->d_type != DT_REG))
             error = texts_add(names, name);
     }
     if (listing)
@@ -242,61 +254,192 @@ static int list_plain(struct walk *walk, int directory, struct texts *names)
     return error;
 }
 
-int walk_below(struct walk *walk, struct spot *spot)
+/* The names in one directory. Each list is in order. */
+struct names {
+    struct texts plain, stored;
+    const char **spellings; /* for each stored name: its other spelling among the plain, or NULL */
+    bool *is_paired;        /* for each plain name: it is visited with such a stored one */
+};
+
+static void names_free(struct names *names)
 {
-    if (!walk_is_in_scope(walk)) {
-        const char *rest = path_below(walk->only, walk->path);
-        AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
-        return name ? visit_name(walk, spot, name) : -ENOMEM;
-    }
-    AUTO_TEXTS struct texts names = {0};
-    int error = spot->directory < 0 ? 0 : list_plain(walk, spot->directory, &names);
-    /* A directory that has just been deleted is empty. */
-    if (error && error != -ENOENT)
-        return leave_out(walk, error);
-    if (S_ISDIR(spot->stored.st_mode))
-        TRY(walk_fail(walk, node_list_names(walk->store, spot->node, &names),
-                      "list the stored copy of"));
-    texts_sort(&names);
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        bool is_repeat = i && strcmp(name, names.items[i - 1]) == 0;
-        if (!is_repeat && !has_prefix(name, STAGED_PREFIX))
-            TRY(visit_name(walk, spot, name));
+    texts_free(&names->plain);
+    texts_free(&names->stored);
+    free(names->spellings);
+    free(names->is_paired);
+}
+
+static size_t position_of(const struct texts *names, const char *name)
+{
+    return array_lower_bound(&name, names->items, names->count, sizeof name, order_strings);
+}
+
+static bool has_name(const struct texts *names, const char *name)
+{
+    size_t at = position_of(names, name);
+    return at < names->count && strcmp(names->items[at], name) == 0;
+}
+
+static bool is_in_reach(const struct walk *walk, const struct spot *parent, const char *name)
+{
+    char path[PATH_MAX];
+    return parent->reach == REACH_INSIDE ||
+           (path_join(path, path_below(walk->path, walk->root->place), name) == 0 &&
+            globs_reach(&walk->root->globs, path) != REACH_NONE);
+}
+
+static int refuse_spellings(struct walk *walk, const char *name, const char *other)
+{
+    char path[PATH_MAX];
+    TRY(path_join(path, walk->plain_path, name));
+    return spellings_refuse(path, other, walk->fault);
+}
+
+/* A file that the globs choose only by its stored spelling stays tracked under that. */
+static int find_spellings(struct walk *walk, const struct spot *spot, struct names *names)
+{
+    names->spellings = calloc(names->stored.count + 1, sizeof *names->spellings);
+    names->is_paired = calloc(names->plain.count + 1, sizeof *names->is_paired);
+    if (!names->spellings || !names->is_paired)
+        return -ENOMEM;
+    for (size_t i = 0; i < names->stored.count; i++) {
+        const char *name = names->stored.items[i];
+        const char *listed = spellings_find_listed(spot->directory, name, &names->plain);
+        if (!listed || !is_in_reach(walk, spot, name))
+            continue;
+        bool *is_paired = &names->is_paired[position_of(&names->plain, listed)];
+        if (walk->pairs_spellings && (*is_paired || has_name(&names->stored, listed)))
+            return refuse_spellings(walk, name, listed);
+        names->spellings[i] = listed;
+        *is_paired = walk->pairs_spellings || !is_in_reach(walk, spot, listed);
     }
     return 0;
 }
 
-static int look_at_root(struct walk *walk, struct spot *spot)
+static int visit_stored(struct walk *walk, struct spot *spot, const struct names *names,
+                        size_t index)
+{
+    const char *name = names->stored.items[index];
+    const char *listed = names->spellings[index];
+    if (!listed)
+        return visit_name(walk, spot, name, name);
+    if (walk->pairs_spellings)
+        return visit_name(walk, spot, name, listed);
+    return visit_name(walk, spot, name, is_in_reach(walk, spot, listed) ? NULL : name);
+}
+
+static int visit_all(struct walk *walk, struct spot *spot, const struct names *names)
+{
+    size_t plain = 0;
+    size_t stored = 0;
+    while (plain < names->plain.count || stored < names->stored.count) {
+        int order = plain == names->plain.count ? 1 : -1;
+        if (plain < names->plain.count && stored < names->stored.count)
+            order = strcmp(names->plain.items[plain], names->stored.items[stored]);
+        if (order >= 0)
+            TRY(visit_stored(walk, spot, names, stored));
+        else if (!names->is_paired[plain])
+            TRY(visit_name(walk, spot, names->plain.items[plain], names->plain.items[plain]));
+        plain += order <= 0;
+        stored += order >= 0;
+    }
+    return 0;
+}
+
+static bool is_directory(const struct walk *walk, const struct spot *parent, const char *name)
+{
+    struct found found;
+    if (fstatat(parent->directory, name, &found.status, 0) == 0 && S_ISDIR(found.status.st_mode))
+        return true;
+    if (!parent->node || node_lookup(walk->store, parent->node, name, &found) < 0)
+        return false;
+    node_forget(walk->store, found.node, 1);
+    return S_ISDIR(found.status.st_mode);
+}
+
+/* The next name on the way to `only`. At the end of the way, a file has its companions too. */
+static int list_way(const struct walk *walk, const struct spot *spot, struct texts *names)
+{
+    const char *rest = path_below(walk->only, walk->path);
+    AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
+    TRY(name ? texts_add(names, name) : -ENOMEM);
+    char companion[PATH_MAX];
+    if (!walk->with_companions || strchr(rest, '/') || is_directory(walk, spot, name))
+        return 0;
+    for (size_t next = 0; path_next_companion(name, &next, companion);)
+        if (!is_directory(walk, spot, companion))
+            TRY(texts_add(names, companion));
+    return 0;
+}
+
+int walk_below(struct walk *walk, struct spot *spot)
+{
+    AUTO(names_free) struct names names = {0};
+    bool is_on_the_way = !walk_is_in_scope(walk);
+    if (spot->directory >= 0 && (!is_on_the_way || walk->pairs_spellings)) {
+        int error = list_plain(walk, spot->directory, &names.plain);
+        /* A directory that has just been deleted is empty. */
+        if (error && error != -ENOENT)
+            return pass_over(walk, spot, leave_out(walk, error));
+    }
+    if (is_on_the_way)
+        TRY(list_way(walk, spot, &names.stored));
+    else if (S_ISDIR(spot->stored.st_mode))
+        TRY(walk_fail(walk, node_list_names(walk->store, spot->node, &names.stored),
+                      "list the stored copy of"));
+    texts_sort(&names.plain);
+    texts_sort(&names.stored);
+    TRY(find_spellings(walk, spot, &names));
+    if (!is_on_the_way)
+        return visit_all(walk, spot, &names);
+    for (size_t i = 0; i < names.stored.count; i++)
+        TRY(visit_stored(walk, spot, &names, i));
+    return 0;
+}
+
+static int look_at_plain_root(struct walk *walk, struct spot *spot)
 {
     const struct root *root = walk->root;
     if (is_unplugged(walk, root->base))
         return 0;
     int is_open = open_directory(walk, spot, AT_FDCWD, root->base);
-    if (is_open <= 0)
+    if (is_open <= 0 || !spot->plain.st_mode)
         return is_open;
-    if (spot->plain.st_mode && is_in_tractfs(root->base)) {
+    if (is_in_tractfs(root->base)) {
         problems_add(walk->problems, PROBLEM_UNREADABLE, "%s now leads into a tractfs mount",
                      root->base);
         return 0;
     }
-    if (spot->plain.st_mode)
-        TRY(remember_drive(walk, root->base));
-    if (!walk->store)
-        return 1;
-    TRY(look_at_stored(walk, spot, node_top(walk->store), walk->save));
-    if (!spot->node)
-        return fail(walk->fault, -ENOENT, "there is no save '%s'", walk->save);
-    if (!root->place[0])
-        return 1;
-    struct node *top = TAKE(spot->node);
-    spot->stored.st_mode = 0;
-    int error = look_at_stored(walk, spot, top, root->place);
-    node_forget(walk->store, top, 1);
-    TRY(error);
-    if (spot->node && !S_ISDIR(spot->stored.st_mode))
-        return leave_out(walk, -ENOTDIR);
+    TRY(remember_drive(walk, root->base));
     return 1;
+}
+
+static int look_at_stored_root(struct walk *walk, struct spot *spot)
+{
+    struct found top = {.node = walk->top};
+    int error = top.node ? node_resolve_from(walk->store, top.node, "", &top)
+                         : node_lookup(walk->store, node_top(walk->store), walk->save, &top);
+    if (error == -ENOENT)
+        return fail(walk->fault, -ENOENT, "there is no save '%s'", walk->save);
+    TRY(walk_fail(walk, error, "find the stored copy of"));
+    if (!walk->root->place[0]) {
+        spot->node = top.node;
+        spot->stored = top.status;
+        return 0;
+    }
+    error = look_at_stored(walk, spot, top.node, walk->root->place);
+    node_forget(walk->store, top.node, 1);
+    return error;
+}
+
+static int look_at_root(struct walk *walk, struct spot *spot)
+{
+    if (walk->store)
+        TRY(look_at_stored_root(walk, spot));
+    int is_tracked = pass_over(walk, spot, look_at_plain_root(walk, spot));
+    if (is_tracked > 0 && spot->node && !S_ISDIR(spot->stored.st_mode))
+        return leave_out(walk, -ENOTDIR);
+    return is_tracked;
 }
 
 int walk_roots(struct walk *walk)
@@ -309,8 +452,10 @@ int walk_roots(struct walk *walk)
         walk->root = root;
         TRY(path_join(walk->plain_path, "", root->base));
         TRY(path_join(walk->path, "", root->place));
-        struct spot spot = {
-            .name = root->place, .reach = globs_reach(&root->globs, ""), .directory = -1};
+        struct spot spot = {.name = root->place,
+                            .plain_name = root->place,
+                            .reach = globs_reach(&root->globs, ""),
+                            .directory = -1};
         TRY(visit_and_close(walk, &spot, look_at_root(walk, &spot)));
     }
     return 0;

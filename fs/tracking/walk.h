@@ -7,12 +7,12 @@
 #include "core/tracking.h"
 #include "fs/tracking/connection.h"
 #include "fs/tracking/problems.h"
-#include "fs/tracking/staged.h"
 
 /* One path, on both sides. A mode of 0 means that the side lacks it. */
 struct spot {
     struct spot *parent; /* NULL for a root */
     const char *name;
+    const char *plain_name; /* the same, unless the walk pairs spellings */
     enum reach reach;
     struct stat plain; /* of the directory, for a link that is followed */
     bool is_followed;
@@ -24,12 +24,19 @@ struct spot {
 struct walk {
     struct store *store; /* NULL to see only the plain directories */
     const char *save;
+    struct node *top; /* a state to walk in place of next; or NULL */
     struct connection *connection;
     const char *only;       /* a path in the save, to see only that and the way to it; or NULL */
+    bool with_companions;   /* and the other files of its database */
+    const char *hidden;     /* starts the names of a write-out that is under way; or NULL */
     uint64_t skipped_roots; /* a bit for each */
     bool follows_new_links; /* and learns drives; else the connection stays as it is */
-    bool clears_staged;     /* removes what an interrupted write-out left */
+    /* Where case is folded, a stored name and its other spelling on the disk are one spot. Without
+     * this they are two, and the stored name is one that the disk lacks. */
+    bool pairs_spellings;
     int (*visit)(struct walk *walk, struct spot *spot);
+    /* Hears of each plain file that is in reach and is left out. May be NULL. */
+    int (*pass_over)(struct walk *walk, struct spot *spot);
     struct progress *progress;
     json_t *problems;
     struct fault *fault;

@@ -195,7 +195,9 @@ static void hear_of_name(struct watched *watched, struct watch watch,
                          const struct inotify_event *event)
 {
     struct subject subject = {.watched = watched};
-    if (has_prefix(event->name, STAGED_PREFIX)) {
+    uint32_t arrived = watched->staged_arrival;
+    watched->staged_arrival = 0;
+    if (has_prefix(event->name, watched->tracker->staged_prefix)) {
         if (event->mask & IN_MOVED_FROM)
             watched->staged_cookie = event->cookie;
         return;
@@ -208,7 +210,12 @@ static void hear_of_name(struct watched *watched, struct watch watch,
         return;
     if (event->mask & (IN_DELETE | IN_MOVED_FROM) && (event->mask & IN_ISDIR || watch.is_anchor))
         watched->has_old_watches = true;
-    if (event->mask & IN_ISDIR)
+    if (event->mask & IN_MOVED_TO && event->cookie == watched->staged_cookie)
+        watched->staged_arrival = noise_path_hash(subject.path);
+    /* An exchange is heard as the new file coming, and then the old one going. */
+    if (event->mask & IN_MOVED_FROM && arrived == noise_path_hash(subject.path))
+        watched_note_change(watched);
+    else if (event->mask & IN_ISDIR)
         hear_of_directory(&subject, event);
     else if (reach == REACH_INSIDE)
         hear_of_file(&subject, event);

@@ -16,7 +16,8 @@ struct watched {
     struct connection connection; /* a copy; the watches point into it */
     struct watches watches;
     struct glimpses glimpses;
-    uint32_t staged_cookie; /* of the last rename of a staged file */
+    uint32_t staged_cookie;  /* of the last rename of a staged file */
+    uint32_t staged_arrival; /* the hash of its path, if that was the last event; or 0 */
     /* Files that the game has just finished. They are copied ahead of their checkpoint, since it
      * may delete them first. */
     struct texts finished;

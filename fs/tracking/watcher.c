@@ -251,7 +251,7 @@ static void copy_finished(struct watcher *watcher, struct watched *watched)
     AUTO_TRACKING struct tracking tracking = {0};
     watched->finished = (struct texts){0};
     if (tracking_open(&tracking, watcher->tracker, watched->connection.save.text, NULL) < 0 ||
-        !tracking.is_connected || tracking.unfinished.exists)
+        !tracking.is_connected || tracking.is_mid_write)
         return;
     for (size_t i = 0; i < finished.count; i++) {
         struct scan scan = {.walk = tracking_walk(&tracking), .is_early = true};

@@ -1,340 +1,402 @@
 #include "fs/tracking/write_out.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/list.h"
-#include "fs/system/paths.h"
+#include "core/history/companions.h"
+#include "core/views.h"
 #include "fs/tracking/contents.h"
+#include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
+#include "fs/tracking/obstacles.h"
 #include "fs/tracking/places.h"
-#include "fs/tracking/steps.h"
-#include "fs/tracking/writers.h"
+#include "fs/tracking/stamps.h"
 
-struct write_out {
-    struct walk walk;
-    const struct texts *holders;
-    bool only_looks;
-    struct survey survey;
-    struct steps steps;
-    struct stamps stamps;
-    struct texts covered; /* the globs that chose what next has of this root */
-    uint64_t names_staged;
-    /* While the walk is in a staged directory: its path, and the length of the one it is for. */
-    const char *staged_directory;
-    size_t staged_for;
+/* The plain directory that the walk is in. */
+struct level {
+    size_t holder_length; /* for its steps: itself, or the nearest above that is sure to stay */
+    bool has_changed;     /* a name comes or goes in it, or a hidden one */
+    size_t removed;       /* of its names */
+    struct level *holder;
 };
+
+struct planner {
+    struct walk walk;
+    const struct texts *keepers;
+    struct write_plan *plan;
+    struct stamps stamps;
+    struct texts covered; /* the globs that chose what the wanted tree has of this root */
+    struct level *level;
+};
+
+static struct planner *planner_of(struct walk *walk)
+{
+    return list_item(walk, struct planner, walk);
+}
+
+static int add_step(struct planner *planner, struct step step)
+{
+    if (!step.plain_path) {
+        step.plain_path = planner->walk.plain_path;
+        step.path = planner->walk.path;
+    }
+    if (step.kind == STEP_SWAP || step.kind == STEP_RESPELL) {
+        struct level *level = planner->level;
+        step.holder_length = level->holder_length;
+        level->has_changed = level->holder->has_changed = true;
+    }
+    struct steps *steps = &planner->plan->steps;
+    size_t count = steps->count;
+    int error = steps_add(steps, &step);
+    if (step.node && steps->count > count)
+        node_retain(planner->walk.store, step.node);
+    return error;
+}
+
+/* What a keeper has at the spot. Zeroed is nothing. */
+struct kept {
+    struct store *store;
+    struct found found;
+};
+
+static void kept_forget(struct kept *kept)
+{
+    if (kept->found.node)
+        node_forget(kept->store, kept->found.node, 1);
+}
+
+/* A scan stores the spelling that the disk has, if the globs allow it. */
+static struct kept find_kept(const struct walk *walk, const char *keeper)
+{
+    struct kept kept = {.store = walk->store};
+    char path[3 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s/%s", keeper, walk->root->place,
+             path_below(walk->plain_path, walk->root->base));
+    if (node_resolve(walk->store, path, &kept.found) == 0)
+        return kept;
+    snprintf(path, sizeof path, "%s/%s", keeper, walk->path);
+    if (node_resolve(walk->store, path, &kept.found) < 0)
+        kept.found = (struct found){0};
+    return kept;
+}
 
 static int equals_node(struct walk *walk, const struct spot *spot, struct node *node,
                        const struct stat *stored)
 {
-    if ((spot->plain.st_mode & S_IFMT) != (stored->st_mode & S_IFMT))
+    if (!node || (spot->plain.st_mode & S_IFMT) != (stored->st_mode & S_IFMT))
         return 0;
     if (S_ISLNK(stored->st_mode))
-        return link_equals_node(spot->parent->directory, spot->name, walk->store, node);
+        return link_equals_node(spot->parent->directory, spot->plain_name, walk->store, node);
     if (spot->plain.st_size != stored->st_size)
         return 0;
-    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->name);
-    return file < 0 ? 0 : contents_equal(walk->store, node, file, stored->st_size);
+    /* After this, a write is sure to move the file's time, which is how a swap sees it. */
+    sleep_for(status_doubt(&spot->plain));
+    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->plain_name);
+    return file < 0 ? 0 : contents_equal(walk->store, node, file, stored->st_size, walk->progress);
 }
 
-/* Returns whether a holder has the plain file's bytes. */
-static int is_held(struct write_out *out, const struct spot *spot)
+/* Reads both sides, since a stamp does not say that the stored bytes can still be read. */
+static int is_kept(struct planner *planner, const struct spot *spot)
 {
-    struct walk *walk = &out->walk;
-    for (size_t i = out->holders->count; i--;) {
-        char path[PATH_MAX + 3 * NAME_MAX];
-        struct found found;
-        snprintf(path, sizeof path, "%s/" CHECKPOINTS_NAME "/%s/%s", walk->save,
-                 out->holders->items[i], walk->path);
-        if (node_resolve(walk->store, path, &found) < 0)
-            continue;
-        int equal = equals_node(walk, spot, found.node, &found.status);
-        node_forget(walk->store, found.node, 1);
+    for (size_t i = 0; i < planner->keepers->count; i++) {
+        AUTO(kept_forget) struct kept kept = find_kept(&planner->walk, planner->keepers->items[i]);
+        int equal = equals_node(&planner->walk, spot, kept.found.node, &kept.found.status);
         if (equal)
             return equal;
     }
     return 0;
 }
 
-static int add_step(struct write_out *out, const struct spot *spot, enum step_kind kind,
-                    char *staged_path)
+/* Returns whether the plain file has the wanted bytes. `step` is its swap otherwise. */
+static int keep_if_equal(struct planner *planner, const struct spot *spot, struct step *step)
 {
-    if (out->only_looks)
-        return 0;
-    return steps_add(&out->steps, &(struct step){kind, out->walk.plain_path, out->walk.path,
-                                                 staged_path, spot->plain, spot->stored});
-}
-
-/* Its own step gives the directory its mode again. */
-static void unlock_directory(const struct write_out *out, const struct spot *spot)
-{
-    if (!out->only_looks && spot->reach == REACH_INSIDE && !(spot->plain.st_mode & S_IWUSR))
-        fchmod(spot->directory, (spot->plain.st_mode & ALLPERMS) | S_IWUSR);
-}
-
-/* Chooses where the spot is staged, and adds the step that puts it in place. */
-static int begin_staging(struct write_out *out, const struct spot *spot, char staged[PATH_MAX])
-{
-    const char *plain = out->walk.plain_path;
-    if (out->staged_directory) {
-        TRY(path_join(staged, out->staged_directory, plain + out->staged_for + 1));
-        return add_step(out, spot, STEP_ARRIVE, staged);
-    }
-    int directory_length = (int)(strlen(plain) - strlen(spot->name));
-    if (snprintf(staged, PATH_MAX, "%.*s" STAGED_PREFIX "%" PRIu64, directory_length, plain,
-                 ++out->names_staged) >= PATH_MAX)
-        return -ENAMETOOLONG;
-    unlock_directory(out, spot->parent);
-    staged_remove(AT_FDCWD, staged);
-    return add_step(out, spot, STEP_RENAME, staged);
-}
-
-/* What root writes into a player's directory must be the player's. */
-static void give_to_owner(int file, const struct spot *parent)
-{
-    struct stat directory;
-    if (geteuid() == 0 && fstat(parent->directory, &directory) == 0 &&
-        fchown(file, directory.st_uid, directory.st_gid) < 0)
-        return;
-}
-
-static int stage_file(struct write_out *out, const struct spot *spot)
-{
-    struct store *store = out->walk.store;
-    char staged[PATH_MAX];
-    out->survey.differences++;
-    if (out->only_looks)
-        return 0;
-    TRY(begin_staging(out, spot, staged));
-    if (S_ISLNK(spot->stored.st_mode)) {
-        AUTO_FREE char *text = NULL;
-        TRY(node_readlink(store, spot->node, &text));
-        return symlink(text, staged) < 0 ? -errno : 0;
-    }
-    int file = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0)
-        return -errno;
-    give_to_owner(file, spot->parent);
-    int error = contents_copy_out(store, spot->node, file, spot->stored.st_size);
-    /* The disk can work on it while the next one is written. */
-    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (close(file) < 0 && !error)
-        error = -errno;
-    return error;
-}
-
-static int write_directory(struct write_out *out, struct spot *spot)
-{
-    struct walk *walk = &out->walk;
-    size_t before = out->steps.count;
-    TRY(walk_below(walk, spot));
-    bool has_changed = out->steps.count != before;
-    if (spot->reach != REACH_INSIDE)
-        return has_changed ? add_step(out, spot, STEP_SYNC, NULL) : 0;
-    bool mode_differs =
-        spot->plain.st_mode != spot->stored.st_mode && walk_is_in_scope(walk) &&
-        !stamps_confirm(&out->stamps, stamp_of(walk->path, &spot->plain, &spot->stored));
-    return has_changed || mode_differs ? add_step(out, spot, STEP_DIRECTORY, NULL) : 0;
-}
-
-/* The walk goes on in the new directory, and finds it empty. */
-static int enter_new_directory(struct write_out *out, struct spot *spot, const char *path)
-{
-    spot->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (spot->directory < 0)
-        return -errno;
-    if (spot->parent)
-        give_to_owner(spot->directory, spot->parent);
-    spot->plain.st_mode = S_IFDIR | S_IRWXU;
-    TRY(walk_below(&out->walk, spot));
-    return add_step(out, spot, STEP_DIRECTORY, NULL);
-}
-
-static int stage_directory(struct write_out *out, struct spot *spot)
-{
-    char staged[PATH_MAX];
-    if (out->only_looks)
-        return walk_below(&out->walk, spot);
-    TRY(begin_staging(out, spot, staged));
-    if (mkdir(staged, S_IRWXU) < 0)
-        return -errno;
-    if (out->staged_directory)
-        return enter_new_directory(out, spot, staged);
-    out->staged_directory = staged;
-    out->staged_for = strlen(out->walk.plain_path);
-    int error = enter_new_directory(out, spot, staged);
-    out->staged_directory = NULL;
-    return error;
-}
-
-/* Of a link that is followed only the link goes, so what lies behind it is merely looked at. */
-static int remove_directory(struct write_out *out, struct spot *spot)
-{
-    size_t before = out->steps.count;
-    bool only_looked = out->only_looks;
-    bool takes_link =
-        spot->is_followed && spot->reach == REACH_INSIDE && walk_is_in_scope(&out->walk);
-    out->only_looks |= takes_link;
-    int error = walk_below(&out->walk, spot);
-    out->only_looks = only_looked;
-    TRY(error);
-    if (spot->reach != REACH_INSIDE || (spot->is_followed && !takes_link))
-        return out->steps.count != before ? add_step(out, spot, STEP_SYNC, NULL) : 0;
-    unlock_directory(out, spot->parent);
-    return add_step(out, spot, STEP_REMOVE, NULL);
-}
-
-/* Returns whether the plain file stays. */
-static int keep_if_equal(struct write_out *out, const struct spot *spot)
-{
-    const struct stat *plain = &spot->plain;
-    const struct stat *stored = &spot->stored;
-    uint64_t stamp = stamp_of(out->walk.path, plain, stored);
-    if (stamps_confirm(&out->stamps, stamp))
-        return 1;
-    int equal = equals_node(&out->walk, spot, spot->node, stored);
-    if (equal <= 0)
-        return equal;
-    out->survey.differences += plain->st_mode != stored->st_mode;
-    if (plain->st_mode != stored->st_mode || !same_time(plain->st_mtim, stored->st_mtim))
-        TRY(add_step(out, spot, STEP_LABEL, NULL));
-    else if (!status_doubt(plain))
-        stamps_add(&out->stamps, stamp);
-    return 1;
-}
-
-/* For a plain file whose bytes are in no checkpoint. Returns as clear_file does. */
-static int clear_unheld(struct write_out *out, const struct spot *spot)
-{
-    if (!S_ISREG(spot->plain.st_mode) ||
-        contents_are_readable(spot->parent->directory, spot->name)) {
-        out->survey.has_unheld = true;
-        return fail(out->walk.fault, -EBUSY,
-                    "%s has just changed, so it is not replaced; quit the game first",
-                    out->walk.plain_path);
-    }
-    /* What cannot be read is never removed, and is moved only if it is in the way. */
+    struct walk *walk = &planner->walk;
+    const struct stat *wanted = &spot->stored;
+    AUTO(kept_forget) struct kept kept = find_kept(walk, planner->keepers->items[0]);
+    step->was_stamped =
+        kept.found.node &&
+        stamps_confirm(&planner->stamps, stamp_of(walk->path, &spot->plain, &kept.found.status));
     if (!spot->node)
         return 0;
-    TRY(add_step(out, spot, STEP_SET_ASIDE, NULL));
+    int equal = step->was_stamped ? nodes_are_equal(walk->store, kept.found.node, spot->node)
+                                  : equals_node(walk, spot, spot->node, wanted);
+    if (equal <= 0)
+        return equal;
+    /* The stamp makes up for a filesystem that could not take the mode or the exact time. */
+    const struct stat *present = step->was_stamped ? &kept.found.status : &spot->plain;
+    bool is_right =
+        present->st_mode == wanted->st_mode && same_time(present->st_mtim, wanted->st_mtim);
+    planner->plan->differences += present->st_mode != wanted->st_mode;
+    TRY(add_step(planner, (struct step){.kind = is_right ? STEP_NONE : STEP_LABEL,
+                                        .old = spot->plain,
+                                        .new = *wanted}));
     return 1;
 }
 
-/* Returns whether the way is clear for what the store has. */
-static int clear_file(struct write_out *out, const struct spot *spot)
+/* Beside another version of its database, a journal that no glob chooses would corrupt it. */
+static int move_untracked_companions(struct planner *planner)
 {
-    int stays = keep_if_equal(out, spot);
-    TRY(stays);
+    struct walk *walk = &planner->walk;
+    char path[PATH_MAX];
+    for (size_t next = 0; path_next_companion(walk->plain_path, &next, path);) {
+        struct step step = {.kind = STEP_SWAP, .fate = FATE_UNTRACKED, .plain_path = path};
+        const char *below = path_below(path, walk->root->base);
+        bool is_tracked = globs_reach(&walk->root->globs, below) == REACH_INSIDE &&
+                          globs_reach(&planner->covered, below) == REACH_INSIDE;
+        if (!is_tracked && path_is_journal(path) && lstat(path, &step.old) == 0 &&
+            S_ISREG(step.old.st_mode) && step.old.st_size)
+            TRY(add_step(planner, step));
+    }
+    return 0;
+}
+
+/* Returns whether the plain file makes way, as the old side of the step. */
+static int clear_file(struct planner *planner, const struct spot *spot, struct step *step)
+{
+    struct walk *walk = &planner->walk;
+    int stays = keep_if_equal(planner, spot, step);
     if (stays)
-        return 0;
-    int held = is_held(out, spot);
-    TRY(held);
-    if (!held)
-        return clear_unheld(out, spot);
-    if (spot->node && !S_ISDIR(spot->stored.st_mode))
+        return stays < 0 ? stays : 0;
+    int kept = is_kept(planner, spot);
+    TRY(kept);
+    if (kept) {
+        TRY(move_untracked_companions(planner));
         return 1;
-    out->survey.differences++;
-    unlock_directory(out, spot->parent);
-    TRY(add_step(out, spot, STEP_REMOVE, NULL));
-    return 1;
+    }
+    int is_readable =
+        S_ISREG(spot->plain.st_mode)
+            ? contents_are_readable(spot->parent->directory, spot->plain_name, walk->progress)
+            : 1;
+    TRY(is_readable);
+    if (is_readable)
+        return fail(walk->fault, -EBUSY,
+                    "%s has just changed, so nothing was replaced; quit the game first",
+                    walk->plain_path);
+    /* What cannot be read is never removed, and is moved only if it is in the way. */
+    step->fate = FATE_UNREADABLE;
+    return spot->node != NULL;
 }
 
-static int write_root(struct write_out *out, struct spot *spot)
+/* Plans what is in the directory. Hidden names go into it if it `is_holder`. */
+static int plan_below(struct planner *planner, struct spot *spot, bool is_holder,
+                      struct level *level)
 {
-    struct walk *walk = &out->walk;
+    struct level *above = planner->level;
+    *level = (struct level){.holder_length = strlen(planner->walk.plain_path), .holder = level};
+    if (!is_holder)
+        *level = (struct level){.holder_length = above->holder_length, .holder = above->holder};
+    planner->level = level;
+    int error = walk_below(&planner->walk, spot);
+    planner->level = above;
+    return error;
+}
+
+/* For a plain directory that has to be written, or moved. */
+static int add_label(struct planner *planner, const struct spot *spot, struct step label)
+{
+    label.unlocks = spot->reach == REACH_INSIDE && directory_is_locked(&spot->plain);
+    if (!label.unlocks)
+        TRY(obstacles_refuse_unwritable(planner->walk.plain_path, planner->walk.fault));
+    return add_step(planner, label);
+}
+
+static int update_directory(struct planner *planner, struct spot *spot)
+{
+    struct walk *walk = &planner->walk;
+    struct level level;
+    struct step label = {.kind = STEP_LABEL, .old = spot->plain};
+    TRY(plan_below(planner, spot, true, &level));
+    if (spot->reach == REACH_INSIDE && walk_is_in_scope(walk))
+        label.new = spot->stored;
+    if (level.has_changed)
+        return add_label(planner, spot, label);
+    if (!label.new.st_mode || label.new.st_mode == label.old.st_mode ||
+        stamps_confirm(&planner->stamps, stamp_of(walk->path, &spot->plain, &spot->stored)))
+        return 0;
+    return add_step(planner, label);
+}
+
+/* Returns whether the directory is left empty and makes way, as the old side of a swap. */
+static int clear_directory(struct planner *planner, struct spot *spot)
+{
+    struct walk *walk = &planner->walk;
+    struct level level;
+    bool is_mounted =
+        spot->plain.st_dev != spot->parent->plain.st_dev || is_mount_point(walk->plain_path);
+    if (is_mounted && spot->node)
+        return obstacles_refuse(walk->plain_path, "a mount point", walk->fault);
+    /* The wanted tree has nothing below here, whatever it has at this name. */
+    struct spot emptied = *spot;
+    emptied.stored.st_mode = 0;
+    TRY(plan_below(planner, &emptied, is_mounted, &level));
+    AUTO_TEXTS struct texts names = {0};
+    TRY(texts_add_names(&names, walk->plain_path));
+    bool goes = !is_mounted && spot->reach == REACH_INSIDE && names.count == level.removed;
+    if (!goes && spot->node)
+        return obstacles_refuse(walk->plain_path, "a directory that holds what is not tracked",
+                                walk->fault);
+    if (goes || level.has_changed)
+        TRY(add_label(planner, spot,
+                      (struct step){.kind = STEP_LABEL, .old = spot->plain, .is_removed = goes}));
+    return goes;
+}
+
+static int fill_new_directory(struct planner *planner, const struct spot *spot)
+{
+    struct spot empty = *spot;
+    empty.directory = -1;
+    empty.plain = (struct stat){0};
+    TRY(plan_below(planner, &empty, false, &(struct level){0}));
+    return add_step(planner, (struct step){.kind = STEP_LABEL, .new = spot->stored});
+}
+
+/* Makes each directory that is missing, down to the root itself. */
+static int make_root(struct planner *planner, const struct spot *spot)
+{
+    const char *base = planner->walk.plain_path;
+    char path[PATH_MAX];
+    struct step label = {.kind = STEP_LABEL, .plain_path = path};
+    snprintf(path, sizeof path, "%s", base);
+    while (stat(path, &label.old) < 0 && path_ascend(path))
+        continue;
+    TRY(obstacles_refuse_unwritable(path, planner->walk.fault));
+    TRY(add_step(planner, label));
+    struct level level = {.holder_length = strlen(path), .holder = &level};
+    planner->level = &level;
+    int error = 0;
+    for (size_t length = level.holder_length + 1; length <= strlen(base) && !error; length++) {
+        if (base[length] && base[length] != '/')
+            continue;
+        snprintf(path, sizeof path, "%.*s", (int)length, base);
+        struct step step = {.kind = STEP_SWAP, .plain_path = path, .new.st_mode = S_IFDIR};
+        error = add_step(planner, step);
+        step = (struct step){.kind = STEP_LABEL, .plain_path = path};
+        step.new = (struct stat){.st_mode = S_IFDIR | S_IRWXU, .st_mtim.tv_nsec = UTIME_OMIT};
+        if (!error && base[length])
+            error = add_step(planner, step);
+    }
+    if (!error)
+        error = fill_new_directory(planner, spot);
+    planner->level = NULL;
+    return error;
+}
+
+static int plan_root(struct planner *planner, struct spot *spot)
+{
     /* This state is from before the root was tracked, and says nothing about it. */
     if (!spot->node)
         return 0;
-    texts_free(&out->covered);
-    TRY(place_read_globs(walk->store, spot->node, &out->covered));
-    if (spot->plain.st_mode)
-        return write_directory(out, spot);
-    if (out->only_looks)
-        return walk_below(walk, spot);
-    TRY(make_directories(walk->plain_path, walk->fault));
-    return enter_new_directory(out, spot, walk->plain_path);
+    texts_free(&planner->covered);
+    TRY(place_read_globs(planner->walk.store, spot->node, &planner->covered));
+    return spot->plain.st_mode ? update_directory(planner, spot) : make_root(planner, spot);
 }
 
-static int write_spot(struct write_out *out, struct spot *spot)
+/* For a name whose two sides are not both directories. */
+static int plan_swap(struct planner *planner, struct spot *spot)
 {
-    struct walk *walk = &out->walk;
-    if (!spot->parent)
-        return write_root(out, spot);
+    struct walk *walk = &planner->walk;
+    struct step step = {.kind = STEP_SWAP, .old = spot->plain};
+    mode_t plain = spot->plain.st_mode;
+    mode_t stored = spot->stored.st_mode;
+    if (S_ISREG(stored) || S_ISLNK(stored) || S_ISDIR(stored)) {
+        step.new = spot->stored;
+        step.node = spot->node;
+    }
+    if (plain) {
+        int goes =
+            S_ISDIR(plain) ? clear_directory(planner, spot) : clear_file(planner, spot, &step);
+        if (goes <= 0)
+            return goes;
+        TRY(obstacles_refuse_fixed(walk->plain_path, &spot->plain, &spot->parent->plain,
+                                   walk->fault));
+        planner->level->removed++;
+    }
+    if (!plain && !step.node)
+        return 0;
+    planner->plan->differences += (plain && !S_ISDIR(plain)) || (step.node && !S_ISDIR(stored));
+    TRY(add_step(planner, step));
+    return S_ISDIR(stored) ? fill_new_directory(planner, spot) : 0;
+}
+
+/* The user made it, and it leads outside. So it stays, and so does what lies behind it in a state
+ * from before it was there. */
+static int spare_followed_link(struct walk *walk, const struct spot *spot)
+{
+    if (!spot->node ||
+        link_equals_node(spot->parent->directory, spot->plain_name, walk->store, spot->node))
+        return 0;
+    return obstacles_refuse(walk->plain_path, "a link to a directory", walk->fault);
+}
+
+static int plan_name(struct planner *planner, struct spot *spot)
+{
+    struct walk *walk = &planner->walk;
     mode_t plain = spot->plain.st_mode;
     mode_t stored = spot->stored.st_mode;
     /* A file that was not tracked when this state was kept is no leftover. */
     if (!stored) {
-        enum reach then = globs_reach(&out->covered, path_below(walk->path, walk->root->place));
+        enum reach then = globs_reach(&planner->covered, path_below(walk->path, walk->root->place));
         if (then == REACH_NONE || (then == REACH_ON_THE_WAY && !S_ISDIR(plain)))
             return 0;
         if (then == REACH_ON_THE_WAY)
             spot->reach = then;
     }
     if (S_ISDIR(plain) && S_ISDIR(stored))
-        return write_directory(out, spot);
-    if (spot->is_followed && S_ISLNK(stored) &&
-        link_equals_node(spot->parent->directory, spot->name, walk->store, spot->node))
-        return 0;
+        return update_directory(planner, spot);
     if (!walk_is_in_scope(walk) && ((plain && !S_ISDIR(plain)) || (stored && !S_ISDIR(stored))))
         return 0;
-    if (S_ISDIR(plain)) {
-        TRY(remove_directory(out, spot));
-    } else if (plain) {
-        int is_clear = clear_file(out, spot);
-        if (is_clear <= 0)
-            return is_clear;
-    }
-    if (S_ISDIR(stored))
-        return stage_directory(out, spot);
-    return S_ISREG(stored) || S_ISLNK(stored) ? stage_file(out, spot) : 0;
+    /* Undoing the load of one path behind such a link removes that path. */
+    if (spot->is_followed && !walk_is_in_scope(walk))
+        return update_directory(planner, spot);
+    return spot->is_followed ? spare_followed_link(walk, spot) : plan_swap(planner, spot);
+}
+
+static int plan_spot(struct planner *planner, struct spot *spot)
+{
+    if (!spot->parent)
+        return plan_root(planner, spot);
+    TRY(plan_name(planner, spot));
+    if (!spot->node || strcmp(spot->name, spot->plain_name) == 0)
+        return 0;
+    planner->plan->has_respelled = true;
+    if (spot->is_followed || !walk_is_in_scope(&planner->walk))
+        return 0;
+    return add_step(planner, (struct step){.kind = STEP_RESPELL, .new_name = (char *)spot->name});
 }
 
 static int visit(struct walk *walk, struct spot *spot)
 {
-    return walk_fail(walk, write_spot(list_item(walk, struct write_out, walk), spot), "write");
+    return walk_fail(walk, plan_spot(planner_of(walk), spot), "write");
 }
 
-static void write_out_init(struct write_out *out, const struct walk *model,
-                           const struct texts *holders)
+/* What is not tracked is never replaced. A directory that cannot be read is in the way only if the
+ * wanted tree has something else there than the last scan left. */
+static int pass_over(struct walk *walk, struct spot *spot)
 {
-    *out = (struct write_out){.walk = *model, .holders = holders};
-    out->walk.visit = visit;
-    stamps_read(&out->stamps, model->save);
+    if (!spot->node)
+        return 0;
+    const char *special = obstacles_describe_special(spot->plain.st_mode);
+    if (special)
+        return obstacles_refuse(walk->plain_path, special, walk->fault);
+    AUTO(kept_forget) struct kept kept = find_kept(walk, planner_of(walk)->keepers->items[0]);
+    int equal = kept.found.node ? nodes_are_equal(walk->store, kept.found.node, spot->node) : 0;
+    if (equal)
+        return equal < 0 ? equal : 0;
+    return obstacles_refuse(walk->plain_path, "a directory that tractfs cannot read", walk->fault);
 }
 
-static void write_out_free(struct write_out *out)
+int write_out_plan(const struct walk *model, const struct texts *keepers, struct write_plan *plan)
 {
-    steps_free(&out->steps);
-    texts_free(&out->covered);
-    stamps_write(&out->stamps, out->walk.save, false);
-    stamps_free(&out->stamps);
-}
-
-int write_out_survey(const struct walk *model, const struct texts *holders, struct survey *survey)
-{
-    struct fault fault = {""};
-    AUTO(write_out_free) struct write_out out;
-    write_out_init(&out, model, holders);
-    out.walk.fault = &fault;
-    out.only_looks = true;
-    int error = walk_roots(&out.walk);
-    *survey = out.survey;
-    return error && !survey->has_unheld ? fail(model->fault, error, "%s", fault.text) : 0;
-}
-
-int write_out_run(const struct walk *model, const struct texts *holders, uint64_t *changed,
-                  json_t *problems)
-{
-    AUTO(write_out_free) struct write_out out;
-    write_out_init(&out, model, holders);
-    out.walk.clears_staged = true;
-    TRY(walk_roots(&out.walk));
-    TRY(steps_prepare(&out.steps, model->fault));
-    TRY(writers_refuse(model));
-    TRY(steps_carry_out(&out.steps, &out.stamps, problems, model->fault));
-    *changed += out.survey.differences;
-    return 0;
+    struct planner planner = {.walk = *model, .keepers = keepers, .plan = plan};
+    planner.walk.visit = visit;
+    planner.walk.pass_over = pass_over;
+    planner.walk.pairs_spellings = true;
+    planner.walk.problems = NULL;
+    stamps_read(&planner.stamps, model->save);
+    int error = walk_roots(&planner.walk);
+    stamps_free(&planner.stamps);
+    texts_free(&planner.covered);
+    return error;
 }

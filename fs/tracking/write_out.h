@@ -1,27 +1,26 @@
-/* Making the plain files equal a save's next.
+/* Planning a write-out: the steps that make the plain files equal a stored tree. It changes
+ * nothing.
  *
  * Invariants:
- *   1. No plain file is replaced or removed unless one of the holders has its bytes. One that
- *      cannot be read is renamed out of the way.
- *   2. Every new file is written and synced under a hidden name before any plain file changes. So a
- *      full disk changes nothing, and an interruption leaves each file old or new.
- *   3. It can be run again from any point. */
+ *   1. No plain file is to be replaced or removed unless a keeper has its bytes. One that cannot be
+ *      read is renamed out of the way.
+ *   2. What can be seen not to finish is refused here, by name. */
 #ifndef TRACTFS_WRITE_OUT_H
 #define TRACTFS_WRITE_OUT_H
 
+#include "fs/tracking/steps.h"
 #include "fs/tracking/walk.h"
 
-struct survey {
-    uint64_t differences;
-    bool has_unheld; /* a plain file is neither next's nor a holder's; the count stops there */
+/* Zeroed is empty. */
+struct write_plan {
+    struct steps steps;
+    uint64_t differences; /* files that are written, removed or get another mode */
+    bool has_respelled;
 };
 
-/* In both, `model` says what to walk, and `holders` are checkpoints of its save. */
-
-/* Changes nothing. */
-int write_out_survey(const struct walk *model, const struct texts *holders, struct survey *survey);
-/* -EBUSY if the game is at work. Adds the number of files that it wrote or removed to `changed`. */
-int write_out_run(const struct walk *model, const struct texts *holders, uint64_t *changed,
-                  json_t *problems);
+/* `model` says what to walk, and has the wanted tree as its `top`. `keepers` are paths from the top
+ * of the store, each of a state that holds the plain files; the first is the one that was scanned
+ * last. -EBUSY if a file is in none of them. The caller forgets the steps' nodes. */
+int write_out_plan(const struct walk *model, const struct texts *keepers, struct write_plan *plan);
 
 #endif

@@ -22,7 +22,7 @@ struct writer {
 
 struct search {
     struct walk walk;
-    struct bytes writers; /* in order */
+    struct writers writers;
 };
 
 static int order_writers(const void *left, const void *right)
@@ -53,11 +53,12 @@ static void add_descriptors(struct bytes *writers, long pid)
     closedir(listing);
 }
 
-static void add_processes(struct bytes *writers)
+int writers_find(struct writers *found)
 {
+    struct bytes *writers = &found->items;
     DIR *listing = opendir("/proc");
     if (!listing)
-        return;
+        return 0;
     for (const struct dirent *item; (item = readdir(listing));) {
         long pid = strtol(item->d_name, NULL, 10);
         if (pid > 0 && pid != getpid())
@@ -65,6 +66,12 @@ static void add_processes(struct bytes *writers)
     }
     closedir(listing);
     bytes_sort(writers, sizeof(struct writer), order_writers);
+    return bytes_status(writers);
+}
+
+void writers_free(struct writers *writers)
+{
+    bytes_free(&writers->items);
 }
 
 /* A network filesystem refuses leases for reasons of its own. */
@@ -84,34 +91,40 @@ static bool has_true_leases(int file)
 
 /* /proc does not show a set-gid game's descriptors, nor a mapping whose descriptor was closed. But
  * the kernel grants no read lease on a file that anyone can write. Closing it ends the lease. */
-static bool has_hidden_writer(const struct spot *spot)
+bool file_has_writer(int directory, const char *name)
 {
-    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->name);
+    AUTO_CLOSE int file = contents_open(directory, name);
     /* The usual signal for a broken lease would end this process, and this one is ignored. */
     if (file < 0 || fcntl(file, F_SETSIG, SIGURG) < 0)
         return false;
     return fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN && has_true_leases(file);
 }
 
+int writers_refuse_file(const struct writers *writers, int directory, const char *name,
+                        const struct stat *status, const char *shown, struct fault *fault)
+{
+    struct writer wanted = {status->st_dev, status->st_ino, 0};
+    size_t count = BYTES_COUNT(&writers->items, struct writer);
+    const struct writer *writer =
+        count ? bsearch(&wanted, writers->items.data, count, sizeof wanted, order_writers) : NULL;
+    if (writer)
+        return fail(fault, -EBUSY,
+                    "%s is open for writing by process %ld (%s); quit the game first", shown,
+                    writer->pid, process_name(writer->pid).text);
+    if (file_has_writer(directory, name))
+        return fail(fault, -EBUSY, "%s is open for writing; quit the game first", shown);
+    return 0;
+}
+
 static int visit(struct walk *walk, struct spot *spot)
 {
-    const struct bytes *writers = &list_item(walk, struct search, walk)->writers;
     if (S_ISDIR(spot->plain.st_mode))
         return walk_below(walk, spot);
     if (!S_ISREG(spot->plain.st_mode))
         return 0;
-    struct writer wanted = {spot->plain.st_dev, spot->plain.st_ino, 0};
-    size_t count = BYTES_COUNT(writers, struct writer);
-    const struct writer *writer =
-        count ? bsearch(&wanted, writers->data, count, sizeof wanted, order_writers) : NULL;
-    if (writer)
-        return fail(walk->fault, -EBUSY,
-                    "%s is open for writing by process %ld (%s); quit the game first",
-                    walk->plain_path, writer->pid, process_name(writer->pid).text);
-    if (has_hidden_writer(spot))
-        return fail(walk->fault, -EBUSY, "%s is open for writing; quit the game first",
-                    walk->plain_path);
-    return 0;
+    return writers_refuse_file(&list_item(walk, struct search, walk)->writers,
+                               spot->parent->directory, spot->plain_name, &spot->plain,
+                               walk->plain_path, walk->fault);
 }
 
 int writers_refuse(const struct walk *model)
@@ -120,12 +133,10 @@ int writers_refuse(const struct walk *model)
     struct search search = {.walk = *model};
     search.walk.visit = visit;
     search.walk.problems = problems;
-    search.walk.clears_staged = false;
-    add_processes(&search.writers);
-    int error = problems ? bytes_status(&search.writers) : -ENOMEM;
+    int error = problems ? writers_find(&search.writers) : -ENOMEM;
     if (!error)
         error = walk_roots(&search.walk);
-    bytes_free(&search.writers);
+    writers_free(&search.writers);
     const char *absent = problems_find(problems, PROBLEM_UNPLUGGED);
     if (!error && absent)
         return fail(model->fault, -ENODEV, "%s; plug it in first", absent);

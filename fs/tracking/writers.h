@@ -8,4 +8,17 @@
  * if one is open for writing, and -ENODEV if a drive is absent. */
 int writers_refuse(const struct walk *model);
 
+/* The files that programs had open for writing at one time. Zeroed is empty. */
+struct writers {
+    struct bytes items;
+};
+
+int writers_find(struct writers *writers);
+void writers_free(struct writers *writers);
+/* The same refusal for one regular file, which has this status. The message calls it `shown`. */
+int writers_refuse_file(const struct writers *writers, int directory, const char *name,
+                        const struct stat *status, const char *shown, struct fault *fault);
+/* Asks only the kernel, which tells the file's owner, on a local filesystem. */
+bool file_has_writer(int directory, const char *name);
+
 #endif

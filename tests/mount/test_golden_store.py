@@ -12,7 +12,7 @@ import pytest
 
 from support import tractfs, tractfs_json
 from test_golden_remote import GOLDEN, inventory
-from tracked import daemon, data_directory, default_store  # noqa: F401
+from tracked import STAGED, daemon, data_directory, default_store  # noqa: F401
 from trees import read_tree, write_tree
 
 GOLDEN_STORE = Path(__file__).parents[1] / "core/golden/2"
@@ -61,8 +61,17 @@ def test_the_golden_store_knows_its_games_remotes_and_conflict(store):
             for each in sync["conflicts"]] == [("duel", "duel.from-laptop", "laptop")]
 
 
-def test_a_released_connection_finishes_the_golden_stores_load(store, work):
-    data = write_tree(work / "data", {"slot": "in the keep\n"})
+@pytest.mark.parametrize("slot, has_log, settled, problems", [
+    pytest.param("in the keep\n", True, "in the keep\n", ["overtaken"], id="untouched"),
+    pytest.param("in the keep\n", False, "at the gate\n", [], id="half written"),
+    pytest.param("played on\n", True, "played on\n", ["overtaken"], id="played on")])
+def test_a_load_that_the_golden_store_left_unfinished_is_settled_once(store, work, slot, has_log,
+                                                                      settled, problems):
+    data = write_tree(work / "data", {"slot": slot, STAGED + "1": "at the", STAGED + "2/file": ""})
+    tractfs("extract", store, "quest", work / "stored")
+    log = (work / "stored/xdgdata-quest/game.log").read_bytes()
+    if has_log:
+        (data / "game.log").write_bytes(log)
     config = write_tree(work / "config", {"keys.ini": "jump=space\n", "other": "not tracked"})
     connection = {"id": "0123456789abcdef0123456789abcdef", "links": [], "drives": [], "roots": [
         {"base": str(config), "place": "xdgconfig-quest", "globs": ["keys.ini"]},
@@ -70,7 +79,9 @@ def test_a_released_connection_finishes_the_golden_stores_load(store, work):
     write_tree(data_directory(), {"tracking/quest/connection": json.dumps(connection)})
     quest = by_save(tractfs_json("status")["games"])["quest"]
     assert quest["kind"] == "tracked"
-    assert "unfinished" in [problem["kind"] for problem in quest["problems"]]
+    assert [problem["kind"] for problem in quest["problems"]] == problems
+    assert read_tree(data) == {"slot": settled.encode(), "game.log": log}
+    assert by_save(tractfs_json("status")["games"])["quest"]["problems"] == []
 
     tractfs("load", store / "quest", "gate")
     assert (data / "slot").read_text() == "at the gate\n"

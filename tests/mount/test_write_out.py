@@ -4,17 +4,20 @@ import itertools
 import mmap
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from disks import Disk
 from machines import Machine
-from support import MIB, mount_table, noise, run, tractfs, tractfs_json
-from tracked import (STAGED, checkpoint_names, daemon, default_store, exact,  # noqa: F401
-                     run_with_fault, saves, track)
-from trees import read_tree, write_tree
+from support import MIB, PROGRAM, mount_table, noise, run, tractfs, tractfs_json
+from tracked import (STAGED, checkpoint_names, daemon, data_directory,  # noqa: F401
+                     default_store, exact, hidden_names, run_with_fault, saves, traced, track)
+from trees import read_tree, snapshot, write_tree
 
 # flake8: noqa: F811
 
@@ -51,45 +54,184 @@ def assert_no_file_is_torn(root):
         assert STAGED in name or data in (OLD.get(name), NEW.get(name)), name
 
 
-@pytest.mark.parametrize("call", ["rename", pytest.param("fdatasync", marks=pytest.mark.long),
-                                  pytest.param("fsync", marks=pytest.mark.long),
-                                  pytest.param("pwrite64", marks=pytest.mark.long)])
-def test_a_back_that_is_killed_anywhere_is_finished_by_running_it_again(ruined, work, call):
-    shutil.copytree(work / "home", work / "start")
+def restart(work):
+    """Each call puts the home back as it was at the first."""
+    if not (work / "start").exists():
+        shutil.copytree(work / "home", work / "start")
+    shutil.rmtree(work / "home")
+    shutil.copytree(work / "start", work / "home")
+
+
+def assert_back_never_ran(root):
+    assert read_tree(root) == NEW
+    assert "no back or load left to undo" in tractfs("undo", root, status=1).stderr
+    tractfs("back", root)
+    assert read_tree(root) == OLD
+
+
+def calls(*quick, long=()):
+    return pytest.mark.parametrize(
+        "call", [*quick, *(pytest.param(call, marks=pytest.mark.long) for call in long)])
+
+
+@calls("renameat2", "unlink", long=("fdatasync", "fsync", "pwrite64"))
+def test_a_back_that_is_killed_anywhere_takes_effect_whole_or_not_at_all(ruined, work, call):
     for when in itertools.count(1):
-        shutil.rmtree(work / "home")
-        shutil.copytree(work / "start", work / "home")
+        restart(work)
         if run_with_fault(call, "signal=KILL", when, "back", ruined).returncode == 0:
             break
         assert_no_file_is_torn(ruined)
-        # Only its last commit is left when the record of it has gone.
-        if "cut short" in tractfs("list", ruined).stderr or read_tree(ruined) != OLD:
-            tractfs("back", ruined)
-        assert read_tree(ruined) == OLD, when
+        assert tractfs("list", ruined).stderr == "", when
+        assert not hidden_names(ruined)
+        if read_tree(ruined) != OLD:
+            assert_back_never_ran(ruined)
         tractfs("undo", ruined)
         assert read_tree(ruined) == NEW, when
     assert when > 2
 
 
-def test_a_back_that_was_cut_short_can_be_undone_instead(ruined):
-    run_with_fault("rename", "error=EIO", 2, "back", ruined)
-    assert read_tree(ruined) not in (OLD, NEW)
-    assert "cut short" in tractfs("save", ruined, status=1).stderr
-    tractfs("undo", ruined)
-    assert read_tree(ruined) == NEW
+@calls("renameat2", long=("fsync",))
+def test_a_back_that_fails_anywhere_has_no_effect(ruined, work, call):
+    failures = 0
+    for when in range(1, 25):
+        restart(work)
+        before = snapshot(ruined)
+        if run_with_fault(call, "error=EIO", when, "back", ruined).returncode == 0:
+            tractfs("list", ruined)
+            assert read_tree(ruined) == OLD, when
+            continue
+        failures += 1
+        assert snapshot(ruined) == before, when
+        assert_back_never_ran(ruined)
+    assert failures > 4
 
 
-def test_a_game_that_plays_on_from_a_back_that_was_cut_short_keeps_its_files(ruined):
-    run_with_fault("rename", "signal=KILL", 2, "back", ruined)
+def test_a_back_whose_commit_fails_leaves_the_files_as_they_were(ruined, work):
+    for when in range(1, 12):
+        restart(work)
+        failed = run_with_fault("fdatasync", "error=EIO", when, "back", ruined).stderr
+        wanted = NEW if "cannot load" in failed else read_tree(ruined)
+        assert read_tree(ruined) == wanted and wanted in (OLD, NEW), when
+        tractfs("list", ruined)
+        assert read_tree(ruined) == wanted, when
+
+
+def test_a_rollback_that_is_killed_is_run_again(ruined, work):
+    for when in itertools.count(1):
+        restart(work)
+        run_with_fault("renameat2", "signal=KILL", 6, "back", ruined)
+        if run_with_fault("renameat2", "signal=KILL", when, "list", ruined).returncode == 0:
+            break
+        tractfs("list", ruined)
+        assert_back_never_ran(ruined)
+    assert when > 2
+
+
+def test_a_filesystem_that_cannot_exchange_names_gets_two_renames(ruined):
+    assert run_with_fault("renameat2", "error=EINVAL", "1+", "back", ruined).returncode == 0
+    assert read_tree(ruined) == OLD
+
+
+@pytest.mark.parametrize("when", [1, 3, 5])
+def test_ctrl_c_rolls_back_at_once(ruined, when):
+    before = snapshot(ruined)
+    assert "interrupted" in run_with_fault("renameat2", "signal=INT", when, "back", ruined).stderr
+    assert snapshot(ruined) == before
+    assert_back_never_ran(ruined)
+
+
+def test_what_a_game_saves_after_a_back_was_cut_short_outlasts_the_rollback(ruined):
+    run_with_fault("renameat2", "signal=KILL", 6, "back", ruined)
+    assert (ruined / "maps/0.map").read_bytes() == OLD["maps/0.map"]
+    played = {"maps/0.map": b"over a new file", "slot": b"over an old one", "gone/more": b"added"}
+    write_tree(ruined, played)
+    tractfs("list", ruined)
+    assert read_tree(ruined) == {**NEW, **played}
+
+
+def test_a_game_that_plays_on_from_all_the_files_of_a_killed_back_keeps_them(ruined, work):
+    for when in itertools.count(1):
+        restart(work)
+        assert run_with_fault("fsync", "signal=KILL", when, "back", ruined).returncode
+        if (ruined / "slot").read_bytes() == OLD["slot"]:
+            break
     (ruined / "slot").write_text("played on")
     assert "stay as they are" in tractfs("list", ruined).stderr
     assert tractfs("list", ruined).stderr == ""
-    assert (ruined / "slot").read_text() == "played on"
-    assert not any(STAGED in name for name in read_tree(ruined))
-    tractfs("back", ruined)
-    assert read_tree(ruined) == OLD
-    tractfs("undo", ruined)
-    assert (ruined / "slot").read_text() == "played on"
+    assert read_tree(ruined) == {**OLD, "slot": b"played on"}
+
+
+@contextmanager
+def paused(root, when, *words):
+    """Runs the program up to the end of its nth rename, and gives a function that lets it end."""
+    trace = ["-e", "trace=renameat2", "-e", f"inject=renameat2:signal=STOP:when={when}"]
+    with subprocess.Popen(traced(trace, *words, root), stderr=subprocess.PIPE, text=True,
+                          start_new_session=True) as command:
+        def resume():
+            os.killpg(command.pid, signal.SIGCONT)
+            return command.stderr.read(), command.wait()
+        assert any("stopped by SIGSTOP" in line for line in command.stderr)
+        try:
+            yield resume
+        finally:
+            if command.poll() is None:
+                resume()
+
+
+@pytest.mark.parametrize("name", ["slot", "leftover", "gone/deep/file"])
+def test_a_write_just_before_its_swap_rolls_a_back_back(ruined, name):
+    with paused(ruined, 2, "back") as resume:
+        write_tree(ruined, {name: "precious"})
+        said, status = resume()
+    assert status == 1 and f"{ruined / name} has just changed" in said
+    assert read_tree(ruined) == {**NEW, name: b"precious"}
+
+
+@pytest.mark.parametrize("stays_open", [False, True])
+def test_so_does_a_write_to_a_file_that_has_been_moved_aside(ruined, stays_open):
+    with open(ruined / "maps/0.map", "rb") as old, paused(ruined, 6, "back") as resume:
+        with open(f"/proc/self/fd/{old.fileno()}", "ab", buffering=0) as game:
+            if not stays_open:
+                game.write(b" and more")
+                game.close()
+            said, status = resume()
+            if stays_open:
+                game.write(b" and more")
+    assert status == 1 and str(ruined / "maps/0.map") in said
+    assert read_tree(ruined) == {**NEW, "maps/0.map": b"hills and more"}
+
+
+def test_writes_to_both_the_old_file_and_the_new_are_both_kept(ruined):
+    with open(ruined / "maps/0.map", "rb") as old, paused(ruined, 6, "back") as resume:
+        Path(f"/proc/self/fd/{old.fileno()}").write_text("into the old")
+        (ruined / "maps/0.map").write_text("into the new")
+        said, status = resume()
+    assert status == 1 and "is kept as 0.map.kept-1" in said
+    assert read_tree(ruined) == {**NEW, "maps/0.map": b"into the new",
+                                 "maps/0.map.kept-1": b"into the old"}
+
+
+def test_a_users_file_is_never_taken_for_a_staged_one(saves):
+    own = {STAGED + "1": b"mine", STAGED + "0123456789abcdef-1-0-new/file": b"mine too"}
+    write_tree(saves, own)
+    before = read_tree(saves)
+    assert track(saves)["files"] == 4
+    replace_files(saves, NEW)
+    tractfs("back", saves)
+    tractfs("list", saves)
+    assert read_tree(saves) == before
+
+
+def test_back_refuses_while_the_game_runs_unless_it_is_forced(ruined, work):
+    tractfs("save", ruined, "new")
+    for words in (["back", ruined], ["undo", ruined], ["load", ruined, "new"]):
+        before = read_tree(ruined)
+        said = tractfs("run", ruined, "--", PROGRAM, *words, status=1).stderr
+        assert "while its game runs" in said and "--force" in said
+        assert read_tree(ruined) == before
+        tractfs("run", ruined, "--", PROGRAM, *words, "--force")
+        assert read_tree(ruined) == (OLD if words[0] == "back" else NEW)
+    tractfs("unmount", data_directory() / "mnt")
 
 
 def test_a_full_disk_changes_no_file(drive):

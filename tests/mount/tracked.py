@@ -41,6 +41,10 @@ def exact(root):
     return facts
 
 
+def hidden_names(root):
+    return list(root.rglob(STAGED + "*"))
+
+
 def traced(trace, *words):
     """The words that run the program under strace. LeakSanitizer cannot work under it."""
     require("strace")

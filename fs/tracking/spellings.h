@@ -1,0 +1,17 @@
+/* Names in a directory that folds letter case, where "Slots" and "slots" are one file. */
+#ifndef TRACTFS_SPELLINGS_H
+#define TRACTFS_SPELLINGS_H
+
+#include "core/base/fault.h"
+#include "fs/text/texts.h"
+
+/* Whether the two differ at most in letter case. They are taken as UTF-8. */
+bool spellings_fold_together(const char *a, const char *b);
+
+/* If the directory does not list the name, and still finds a file by it: the listed name of that
+ * file. Else NULL. `listed` is in order. */
+const char *spellings_find_listed(int directory, const char *name, const struct texts *listed);
+/* Says that a stored tree has the path, and beside it another name that is the same file here. */
+int spellings_refuse(const char *path, const char *other_name, struct fault *fault);
+
+#endif
