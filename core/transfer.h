@@ -31,11 +31,13 @@ enum transfer_outcome {
     TRANSFER_UNCHANGED,
     TRANSFER_CREATED,
     TRANSFER_UPDATED,
-    TRANSFER_BEHIND,   /* push: the remote has a later state, and this one is unchanged */
-    TRANSFER_DIVERGED, /* it moved on in both places, and both states are kept */
-    TRANSFER_REMOVED,  /* here; so a sync leaves it out, and a prune drops it */
-    TRANSFER_BUSY,     /* sync: a game is writing it, or its drive is away */
-    TRANSFER_DAMAGED,  /* check: the remote lacks part of it */
+    TRANSFER_BEHIND,     /* push: the remote has a later state, and this one is unchanged */
+    TRANSFER_DIVERGED,   /* it moved on in both places, and both states are kept */
+    TRANSFER_REMOVED,    /* here; so a sync leaves it out, and a prune drops it */
+    TRANSFER_BUSY,       /* sync: a game is writing it, or its drive is away */
+    TRANSFER_DAMAGED,    /* check: the remote lacks part of it */
+    TRANSFER_SPARED,     /* prune: it was removed here, but could still be undeleted */
+    TRANSFER_INCOMPLETE, /* pull: the remote lacks part of its files, perhaps only for now */
     TRANSFER_OUTCOMES
 };
 
@@ -47,7 +49,9 @@ struct transferred {
     int64_t time;         /* and when */
     bool takes_files;     /* a pull brings those, and not only checkpoints */
     uint64_t files_lost;  /* by that, if it is half of them or more */
-    uint64_t checkpoints; /* that a prune drops, or that a check finds damaged */
+    uint64_t checkpoints; /* that a prune drops, or that a check or a pull finds only part of */
+    uint64_t spared;      /* checkpoints that a prune keeps because they could be undeleted */
+    unsigned settings;    /* that a pull changed, as core/saves/shared_settings.h numbers them */
     uint64_t fingerprint; /* of the local save, if the remote now has all of it; or 0 */
 };
 
@@ -91,10 +95,12 @@ struct round {
     bool done; /* once the objects have moved */
     enum motion motion;
     struct name_list objects;
+    struct name_list replacements; /* to read back whole before those are deleted */
     struct transferred_list outcomes;
     struct name_list ignored;  /* objects that are not whole */
     uint64_t lost_checkpoints; /* that a pull left out, because the remote lacks part of them */
     uint64_t pending_bytes;    /* that a dry run would fetch, or that a prune has to leave yet */
+    int64_t pending_until;     /* from when a prune may delete all of those */
 };
 
 void round_free(struct round *round);
@@ -110,7 +116,7 @@ struct transfer {
     bool is_sync;        /* a pull that leaves out what was removed here, and may find nothing */
     uid_t uid;           /* a pull gives all files to this user, unless that is root, */
     gid_t gid;           /* with this group */
-    int64_t grace;       /* a prune waits this long for a push that has not finished */
+    int64_t grace;       /* a prune deletes only what has been retired for this long */
     struct progress *progress;
     struct update_guard *guard; /* may be NULL */
 

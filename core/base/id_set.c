@@ -2,40 +2,71 @@
 
 #include "core/base/array.h"
 
+#define FIRST_SLOT_COUNT 16
+
 void id_set_free(struct id_set *set)
 {
     free(set->items);
+    free(set->slots);
     *set = (struct id_set){0};
 }
 
-/* Where the id is, or would go. */
-static size_t position_of(const struct id_set *set, uint64_t id)
+/* The slot that has the id, or the empty one where it would go. */
+static uint32_t *slot_of(const struct id_set *set, uint64_t id)
 {
-    return array_lower_bound(&id, set->items, set->count, sizeof id, order_uint64);
+    size_t mask = set->slot_count - 1;
+    /* Ids can be times in whole seconds, so their bits have to be mixed. */
+    size_t at = (size_t)((id ^ id >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
+    while (set->slots[at] && set->items[set->slots[at] - 1] != id)
+        at = (at + 1) & mask;
+    return set->slots + at;
 }
 
 bool id_set_has(const struct id_set *set, uint64_t id)
 {
-    size_t position = position_of(set, id);
-    return position < set->count && set->items[position] == id;
+    return set->count && *slot_of(set, id);
+}
+
+static int grow(struct id_set *set)
+{
+    size_t slot_count = set->slot_count ? 2 * set->slot_count : FIRST_SLOT_COUNT;
+    uint32_t *slots = calloc(slot_count, sizeof *slots);
+    if (!slots)
+        return -ENOMEM;
+    free(set->slots);
+    set->slots = slots;
+    set->slot_count = slot_count;
+    for (size_t i = 0; i < set->count; i++)
+        *slot_of(set, set->items[i]) = i + 1;
+    return 0;
 }
 
 int id_set_add(struct id_set *set, uint64_t id)
 {
-    size_t position = position_of(set, id);
-    if (position < set->count && set->items[position] == id)
+    if (id_set_has(set, id))
         return 0;
+    if (2 * set->count >= set->slot_count)
+        TRY(grow(set));
     TRY(ARRAY_ADD(set, &id));
-    uint64_t *place = set->items + position;
-    memmove(place + 1, place, (set->count - 1 - position) * sizeof id);
-    *place = id;
+    *slot_of(set, id) = set->count;
     return 1;
 }
 
-void id_set_encode(const struct id_set *set, size_t most, struct bytes *bytes)
+int id_set_add_all(struct id_set *set, const struct id_set *more)
 {
-    for (size_t i = set->count - least(set->count, most); i < set->count; i++)
-        bytes_put_fixed(bytes, set->items[i], 8);
+    for (size_t i = 0; i < more->count; i++)
+        TRY(id_set_add(set, more->items[i]));
+    return 0;
+}
+
+void id_set_encode(const struct id_set *set, struct bytes *bytes)
+{
+    AUTO_BYTES struct bytes sorted = {0};
+    bytes_put(&sorted, set->items, set->count * sizeof *set->items);
+    bytes_sort(&sorted, sizeof *set->items, order_uint64);
+    bytes->failed |= sorted.failed;
+    for (size_t i = 0; i < BYTES_COUNT(&sorted, uint64_t); i++)
+        bytes_put_fixed(bytes, BYTES_ITEMS(&sorted, uint64_t)[i], 8);
 }
 
 int id_set_decode(struct id_set *set, struct view bytes)

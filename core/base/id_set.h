@@ -1,12 +1,14 @@
-/* A set of 64-bit ids, kept in order. Zeroed is empty. */
+/* A set of 64-bit ids, which finds and adds one in constant time. Zeroed is empty. */
 #ifndef TRACTFS_ID_SET_H
 #define TRACTFS_ID_SET_H
 
 #include "core/base/bytes.h"
 
 struct id_set {
-    uint64_t *items;
+    uint64_t *items; /* in the order in which they were added */
     size_t count;
+    uint32_t *slots; /* a hash table of positions in `items`, counted from 1 */
+    size_t slot_count;
 };
 
 #define AUTO_IDS AUTO(id_set_free)
@@ -16,9 +18,10 @@ void id_set_free(struct id_set *set);
 bool id_set_has(const struct id_set *set, uint64_t id);
 /* Returns 1 if it was new. */
 int id_set_add(struct id_set *set, uint64_t id);
+int id_set_add_all(struct id_set *set, const struct id_set *more);
 
-/* Eight bytes for each, and only the `most` highest. */
-void id_set_encode(const struct id_set *set, size_t most, struct bytes *bytes);
+/* Eight bytes for each, in rising order. */
+void id_set_encode(const struct id_set *set, struct bytes *bytes);
 /* Adds those in the bytes. */
 int id_set_decode(struct id_set *set, struct view bytes);
 

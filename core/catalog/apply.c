@@ -317,6 +317,7 @@ static int apply_between_saves(struct catalog *catalog, struct save *save,
     if (!source || source == save)
         return -ECORRUPT;
     TRY(properties_fill_from(&save->properties, &source->properties));
+    TRY(id_set_add_all(&save->deleted, &source->deleted));
     pass_lineage_on(save, source);
     if (operation->type == OP_SHARE)
         return share(catalog, save, source, operation->next_tree);
@@ -352,6 +353,8 @@ static int apply_to_named_save(struct catalog *catalog, struct save *save,
         return add_checkpoint(catalog, save, operation);
     case OP_SYNCED:
         return add_to_lineage(save, operation->state, operation->digest);
+    case OP_DELETED:
+        return id_set_decode(&save->deleted, operation->value);
     case OP_LOADED:
         return add_undo(save, operation);
     case OP_UNDONE:

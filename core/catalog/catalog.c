@@ -191,6 +191,7 @@ void save_free(struct save *save)
     bytes_free(&save->undos);
     bytes_free(&save->properties);
     bytes_free(&save->lineage);
+    id_set_free(&save->deleted);
     free(save->name);
     free(save);
 }

@@ -10,6 +10,7 @@
 #ifndef TRACTFS_CATALOG_H
 #define TRACTFS_CATALOG_H
 
+#include "core/base/id_set.h"
 #include "core/catalog/parentage.h"
 #include "core/catalog/properties.h"
 #include "core/index/entry.h"
@@ -71,7 +72,10 @@ struct save {
     struct bytes properties;
     struct bytes lineage;  /* uint64_t: the states that it was pushed or pulled in, oldest first */
     int64_t synced_digest; /* of the root, at the last of those */
-    max_align_t extra[];   /* `extra_size` bytes for the catalog's user; they start as zeros */
+    /* The sequences of the checkpoints that were deleted since it was first pushed or pulled. Only
+     * these may a pull leave out, and a prune drop. */
+    struct id_set deleted;
+    max_align_t extra[]; /* `extra_size` bytes for the catalog's user; they start as zeros */
 };
 
 struct catalog {

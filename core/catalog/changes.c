@@ -205,5 +205,15 @@ int catalog_undelete_checkpoint(struct catalog *catalog, struct save *save, uint
 
 int catalog_delete_checkpoint(struct catalog *catalog, struct save *save, uint32_t checkpoint)
 {
-    return CHANGE(catalog, .type = OP_DELETE, .save = save->tree, .checkpoint = checkpoint);
+    const struct checkpoint *doomed = checkpoint_with_tree(save, checkpoint);
+    if (!doomed)
+        doomed = dropped_with_tree(save, checkpoint);
+    AUTO_BYTES struct bytes sequence = {0};
+    if (doomed && (lineage_count(save) || save->deleted.count))
+        bytes_put_fixed(&sequence, doomed->sequence, 8);
+    TRY(CHANGE(catalog, .type = OP_DELETE, .save = save->tree, .checkpoint = checkpoint));
+    /* If this fails, the worst is that a pull brings the checkpoint back. */
+    if (sequence.size)
+        CHANGE(catalog, .type = OP_DELETED, .save = save->tree, .value = bytes_view(&sequence));
+    return 0;
 }

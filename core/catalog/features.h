@@ -20,7 +20,9 @@ enum feature {
 
     FEATURE_PROPERTIES = 32,  /* named values of the store and of saves */
     FEATURE_CLOCK_TIMES = 33, /* a checkpoint's time can differ from its sequence */
-    FEATURE_PARENTS = 34      /* each state says which one it came from */
+    FEATURE_PARENTS = 34,     /* each state says which one it came from */
+    FEATURE_LONG_MEMORY = 35, /* sync's lists of states and deleted checkpoints have no limit */
+    FEATURE_GRACE = 36 /* a prune's notice says when it was written, and what replaces its roots */
 };
 
 #define FEATURE_BIT(feature) (UINT64_C(1) << (feature))

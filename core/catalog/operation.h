@@ -36,6 +36,7 @@ enum operation_type {
     OP_PARENTAGE, /* of a checkpoint, or with tree 0 of next */
     OP_LOADED,
     OP_UNDONE,
+    OP_DELETED, /* the value has sequences for the save's `deleted` */
     OP_TYPES
 };
 

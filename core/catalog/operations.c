@@ -56,7 +56,8 @@ static const uint8_t layouts[OP_TYPES][FIELDS_MAX + 1] = {
     [OP_CLOCK_TIMES] = {SAVE, CHECKPOINT, TIME, SPARED_AT},
     [OP_PARENTAGE] = {SAVE, CHECKPOINT, PARENTAGE},
     [OP_LOADED] = {SAVE, SEQUENCE, VALUE},
-    [OP_UNDONE] = {SAVE, COUNT}};
+    [OP_UNDONE] = {SAVE, COUNT},
+    [OP_DELETED] = {SAVE, VALUE}};
 
 uint64_t operation_features(const struct operation *operation)
 {
@@ -72,6 +73,8 @@ uint64_t operation_features(const struct operation *operation)
     case OP_LOADED:
     case OP_UNDONE:
         return FEATURE_BIT(FEATURE_PARENTS);
+    case OP_DELETED:
+        return FEATURE_BIT(FEATURE_LONG_MEMORY);
     default:
         return 0;
     }

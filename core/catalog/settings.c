@@ -10,6 +10,11 @@ static const char *const keys[SETTINGS] = {
     [SETTING_MAX_SIZE] = "max-size", [SETTING_UNDELETE_DAYS] = "undelete-days",
     [SETTING_SHRINK] = "shrink",     [SETTING_PUSH_INTERVAL] = "push-interval"};
 
+const char *catalog_setting_key(enum setting setting)
+{
+    return keys[setting];
+}
+
 uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
                          enum setting setting)
 {

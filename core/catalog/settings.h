@@ -5,6 +5,8 @@
 
 #include "core/catalog/catalog.h"
 
+/* Its name, which is also the key of its property. */
+const char *catalog_setting_key(enum setting setting);
 uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
                          enum setting setting);
 /* Whether a user set it for this very save; for the top level, for the store. */

@@ -31,6 +31,16 @@ static void put_undos(struct bytes *bytes, const struct save *save)
             .value = view_of_string(undo_of(save, i)->path));
 }
 
+static void put_deleted(struct bytes *bytes, const struct save *save)
+{
+    AUTO_BYTES struct bytes sequences = {0};
+    id_set_encode(&save->deleted, &sequences);
+    bytes->failed |= sequences.failed;
+    for (struct reader rest = reader_of(bytes_view(&sequences)); rest.rest.size;)
+        PUT(bytes, .type = OP_DELETED, .save = save->tree,
+            .value = reader_take(&rest, least(rest.rest.size, PROPERTY_VALUE_MAX)));
+}
+
 /* A run of removals is stored as it came about: the root before it, its start, and the root now. */
 static void put_roots(struct bytes *bytes, const struct save *save)
 {
@@ -62,6 +72,7 @@ static void put_save(struct bytes *bytes, const struct save *save)
     if (save->parentage.parent || save->parentage.grafts.size)
         PUT(bytes, .type = OP_PARENTAGE, .save = save->tree, .parentage = save->parentage);
     put_undos(bytes, save);
+    put_deleted(bytes, save);
     if (save->prev)
         PUT(bytes, .type = OP_PREV, .save = save->tree, .checkpoint = save->prev);
     struct reader properties = reader_of(bytes_view(&save->properties));

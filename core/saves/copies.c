@@ -7,15 +7,14 @@
 #include "core/saves/load.h"
 #include "core/saves/replica_steps.h"
 
-/* Of a copy's states, so many join the save's. The remote knows what came before them. */
-#define MERGED_STATES_MAX 32
-
 void copy_record_encode(struct bytes *bytes, const struct copy_record *record)
 {
     bytes_put_view(bytes, view_of_string(record->original.text));
     bytes_put_view(bytes, view_of_string(record->given.text));
     bytes_put_view(bytes, view_of_string(record->machine.text));
     bytes_put_varint(bytes, record->time);
+    if (record->state)
+        bytes_put_fixed(bytes, record->state, 8);
 }
 
 static void take_text(struct reader *reader, struct name *name)
@@ -33,6 +32,8 @@ bool copy_record_decode(struct view value, const char *save, struct copy_record 
     take_text(&reader, &record->given);
     take_text(&reader, &record->machine);
     record->time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
+    if (reader.rest.size)
+        record->state = reader_fixed(&reader, 8);
     return !reader.failed && strcmp(record->original.text, save) != 0;
 }
 
@@ -109,17 +110,20 @@ static int keep_loser(struct store *store, struct save *save, const struct save 
     struct name name;
     localtime_r(&(time_t){model.time / SECOND}, &local);
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
-    snprintf(name.text, sizeof name.text, "from-%.64s-%s", machine, stamp);
+    snprintf(name.text, sizeof name.text, LOSER_PREFIX "%.64s-%s", machine, stamp);
     checkpoint_free_name(save, copy, name.text, kept->text);
     return catalog_add_checkpoint(live_catalog(store), save, &model);
 }
 
+/* The copy's last state is always added, which makes the save count as changed. */
 static int merge_states(struct store *store, struct save *save, const struct save *copy)
 {
-    size_t count = lineage_count(copy);
-    for (size_t i = count - least(count, MERGED_STATES_MAX); i < count; i++)
-        TRY(catalog_add_state(live_catalog(store), save, lineage_state(copy, i),
-                              DIGEST_OF_NOTHING));
+    AUTO_IDS struct id_set own = {0};
+    for (size_t i = 0; i < lineage_count(save); i++)
+        TRY(id_set_add(&own, lineage_state(save, i)));
+    for (size_t i = 0; i < lineage_count(copy); i++)
+        if (!id_set_has(&own, lineage_state(copy, i)) || i + 1 == lineage_count(copy))
+            TRY(save_add_state(store, save, lineage_state(copy, i), DIGEST_OF_NOTHING));
     return 0;
 }
 

@@ -11,7 +11,8 @@ struct copy_record {
     struct name original; /* the save here that it conflicts with */
     struct name given;    /* the name that the pull gave the copy; a user may change that */
     struct name machine;
-    int64_t time; /* at which that machine pushed it */
+    int64_t time;   /* at which that machine pushed it */
+    uint64_t state; /* that a pull last gave it; 0 from older releases */
 };
 
 void copy_record_encode(struct bytes *bytes, const struct copy_record *record);
@@ -31,6 +32,10 @@ struct conflicts {
 
 /* Free the items even after a failure. */
 int conflicts_list(struct store *store, struct conflicts *conflicts);
+
+/* The checkpoint that a resolve makes of the losing side is named this, the machine and the time.
+ */
+#define LOSER_PREFIX "from-"
 
 enum side {
     SIDE_HERE,

@@ -12,6 +12,9 @@
 /* Changes when the root does. */
 int root_digest(const struct entry *root, int64_t *digest);
 
+/* In place of catalog_add_state, since it keeps UNRECORDED_KEY too. Needs the store's lock. */
+int save_add_state(struct store *store, struct save *save, uint64_t state, int64_t digest);
+
 /* These need the store's lock, and give -EAGAIN if the save is gone. */
 int replica_find_save(struct store *store, const struct replica *replica, struct save **save);
 /* Also if it has been removed, or no longer has the replica's root; `save` is set all the same.

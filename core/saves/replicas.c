@@ -3,6 +3,7 @@
 
 #include "core/base/array.h"
 #include "core/saves/replica_steps.h"
+#include "core/saves/shared_settings.h"
 
 int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint)
 {
@@ -20,6 +21,31 @@ void checkpoint_list_free(struct checkpoint_list *list)
         checkpoint_free(list->items + i);
     free(list->items);
     *list = (struct checkpoint_list){0};
+}
+
+static int order_sequences(const void *a, const void *b)
+{
+    const struct checkpoint *left = a, *right = b;
+    return order_of(left->sequence, right->sequence);
+}
+
+void checkpoint_list_sort(struct checkpoint_list *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, order_sequences);
+}
+
+size_t checkpoint_list_position(const struct checkpoint_list *list, int64_t sequence)
+{
+    struct checkpoint wanted = {.sequence = sequence};
+    return array_lower_bound(&wanted, list->items, list->count, sizeof wanted, order_sequences);
+}
+
+const struct checkpoint *checkpoint_list_find(const struct checkpoint_list *list, int64_t sequence)
+{
+    size_t position = checkpoint_list_position(list, sequence);
+    bool is_there = position < list->count && list->items[position].sequence == sequence;
+    return is_there ? list->items + position : NULL;
 }
 
 int root_digest(const struct entry *root, int64_t *digest)
@@ -60,7 +86,11 @@ static int describe(struct store *store, struct save *save, struct replica *repl
     replica->state = save_last_state(save);
     replica->changed = !replica->state || digest != save->synced_digest;
     replica->has_merged = replica->state && save->synced_digest == DIGEST_OF_NOTHING;
+    TRY(shared_settings_list(store, save, &replica->settings));
+    TRY(parentage_copy(&replica->parentage, &save->parentage));
     replica->fingerprint = fingerprint_of(save, digest);
+    if (replica->settings.size)
+        replica->fingerprint = hash_short(bytes_view(&replica->settings), replica->fingerprint);
     for (size_t i = 0; i < lineage_count(save); i++)
         TRY(ARRAY_ADD(&replica->lineage, &(uint64_t){lineage_state(save, i)}));
     bytes_put(&replica->properties, save->properties.data, save->properties.size);
@@ -95,14 +125,22 @@ int replicas_take(struct store *store, struct replicas *replicas)
     return 0;
 }
 
+static void forget_history(struct replica *replica)
+{
+    checkpoint_list_free(&replica->checkpoints);
+    checkpoint_list_free(&replica->dropped);
+    id_set_free(&replica->deleted);
+}
+
 void replicas_free(struct replicas *replicas)
 {
     for (size_t i = 0; i < replicas->count; i++) {
         struct replica *replica = replicas->items + i;
         free(replica->lineage.items);
         bytes_free(&replica->properties);
-        checkpoint_list_free(&replica->checkpoints);
-        id_set_free(&replica->dropped);
+        bytes_free(&replica->settings);
+        parentage_free(&replica->parentage);
+        forget_history(replica);
     }
     free(replicas->items);
     *replicas = (struct replicas){0};
@@ -116,16 +154,16 @@ int replica_find_save(struct store *store, const struct replica *replica, struct
 
 int replica_take_history(struct store *store, struct replica *replica)
 {
-    checkpoint_list_free(&replica->checkpoints);
-    id_set_free(&replica->dropped);
+    forget_history(replica);
     STORE_LOCKED(store);
     struct save *save;
     TRY(replica_find_save(store, replica, &save));
     for (size_t i = 0; i < checkpoint_count(save); i++)
         TRY(checkpoint_list_add(&replica->checkpoints, checkpoint_of(save, i)));
     for (size_t i = 0; i < dropped_count(save); i++)
-        TRY(id_set_add(&replica->dropped, dropped_of(save, i)->sequence));
-    return 0;
+        TRY(checkpoint_list_add(&replica->dropped, dropped_of(save, i)));
+    checkpoint_list_sort(&replica->dropped);
+    return id_set_add_all(&replica->deleted, &save->deleted);
 }
 
 struct replica *replica_named(const struct replicas *replicas, const char *name, bool removed)
@@ -138,19 +176,9 @@ struct replica *replica_named(const struct replicas *replicas, const char *name,
     return NULL;
 }
 
-static int order_sequences(const void *a, const void *b)
-{
-    const struct checkpoint *left = a, *right = b;
-    return order_of(left->sequence, right->sequence);
-}
-
 const struct checkpoint *replica_checkpoint(const struct replica *replica, int64_t sequence)
 {
-    const struct checkpoint_list *list = &replica->checkpoints;
-    struct checkpoint wanted = {.sequence = sequence};
-    if (!list->count)
-        return NULL;
-    return bsearch(&wanted, list->items, list->count, sizeof wanted, order_sequences);
+    return checkpoint_list_find(&replica->checkpoints, sequence);
 }
 
 bool replica_went_through(const struct replica *replica, uint64_t state)
@@ -164,6 +192,24 @@ bool replica_went_through(const struct replica *replica, uint64_t state)
 struct view replica_property(const struct replica *replica, const char *key)
 {
     return properties_find(&replica->properties, view_of_string(key));
+}
+
+uint64_t replica_last_unrecorded_state(const struct replica *replica)
+{
+    struct reader stored = reader_of(replica_property(replica, UNRECORDED_KEY));
+    return stored.rest.size ? reader_fixed(&stored, 8) : replica->state;
+}
+
+int save_add_state(struct store *store, struct save *save, uint64_t state, int64_t digest)
+{
+    struct catalog *catalog = live_catalog(store);
+    if (!save_property(save, UNRECORDED_KEY).size) {
+        AUTO_BYTES struct bytes last = {0};
+        bytes_put_fixed(&last, save_last_state(save), 8);
+        TRY(bytes_status(&last));
+        TRY(catalog_set_property(catalog, save, UNRECORDED_KEY, bytes_view(&last)));
+    }
+    return catalog_add_state(catalog, save, state, digest);
 }
 
 int replica_portable_properties(const struct replica *replica, struct bytes *properties)
@@ -192,7 +238,7 @@ int replica_record_state(struct store *store, const struct replica *replica, uin
     STORE_LOCKED(store);
     struct save *save;
     TRY(replica_find_save(store, replica, &save));
-    return catalog_add_state(live_catalog(store), save, state, digest);
+    return save_add_state(store, save, state, digest);
 }
 
 int replica_set_property(struct store *store, struct replica *replica, const char *key,

@@ -11,6 +11,8 @@
 /* The properties that say which game a save is. */
 #define IDENTITY_KEY "identity"
 #define ORIGIN_KEY "origin"
+/* The last state that the save had before it recorded which checkpoints it deletes; 8 bytes. */
+#define UNRECORDED_KEY "unrecorded-until"
 
 /* It owns the names. */
 struct checkpoint_list {
@@ -20,6 +22,11 @@ struct checkpoint_list {
 
 int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint);
 void checkpoint_list_free(struct checkpoint_list *list);
+void checkpoint_list_sort(struct checkpoint_list *list);
+/* In a list that is by sequence: where the first is that has that one or a higher, and the one that
+ * has it, or NULL. */
+size_t checkpoint_list_position(const struct checkpoint_list *list, int64_t sequence);
+const struct checkpoint *checkpoint_list_find(const struct checkpoint_list *list, int64_t sequence);
 
 struct replica {
     uint32_t tree;
@@ -37,10 +44,13 @@ struct replica {
         size_t count;
     } lineage;
     struct bytes properties;
+    struct bytes settings;      /* a list, as shared_settings.h has it */
+    struct parentage parentage; /* of its root */
 
     /* Empty until replica_take_history: */
     struct checkpoint_list checkpoints; /* by sequence */
-    struct id_set dropped;              /* sequences */
+    struct checkpoint_list dropped;     /* likewise; these can be undeleted */
+    struct id_set deleted;              /* as struct save has them */
 };
 
 struct replicas {
@@ -62,6 +72,8 @@ struct replica *replica_named(const struct replicas *replicas, const char *name,
 const struct checkpoint *replica_checkpoint(const struct replica *replica, int64_t sequence);
 bool replica_went_through(const struct replica *replica, uint64_t state);
 struct view replica_property(const struct replica *replica, const char *key);
+/* As UNRECORDED_KEY says, or 0 if the save has always recorded them. */
+uint64_t replica_last_unrecorded_state(const struct replica *replica);
 /* Appends the properties that mean the same on every machine, but for the identity. */
 int replica_portable_properties(const struct replica *replica, struct bytes *properties);
 
@@ -77,17 +89,25 @@ int replicas_commit(struct store *store);
 
 /* What a pull brings to one save. */
 struct update {
-    const struct entry *root; /* NULL to leave the files alone */
-    uint64_t state;           /* that the save is in afterwards; 0 to leave it */
-    bool moves_on;            /* the save keeps changes that come after that state */
+    const struct entry *root;       /* NULL to leave the files alone */
+    uint64_t state;                 /* that the save is in afterwards; 0 to leave it */
+    const struct id_set *ancestors; /* more states that it has behind it then, newest first */
+    bool moves_on;                  /* the save keeps changes that come after that state */
     const char *prev;
     uint64_t next_file_id;
     struct checkpoint_list checkpoints;
-    const struct id_set *replaced; /* sequences that give their names up to those checkpoints */
-    const struct bytes *properties;
-    struct view identity; /* for a save that has none */
-    struct view copy_of;  /* for a copy */
+    const struct id_set *replaced;     /* sequences that give their names up to those checkpoints */
+    const struct bytes *properties;    /* NULL if it brings only checkpoints */
+    const struct bytes *settings;      /* the remote's list, along with the properties */
+    unsigned *changed_settings;        /* gets what shared_settings_take returns */
+    const struct parentage *parentage; /* for the save's root; NULL to leave it */
+    struct checkpoint_list relinked;   /* that the save has, each with a better parentage */
+    struct view identity;              /* for a save that has none */
+    struct view copy_of;               /* for a copy */
 };
+
+/* Frees its lists of checkpoints. The rest is borrowed. */
+void update_free(struct update *update);
 
 /* Returns whether any checkpoint was new. -EAGAIN, with nothing done, if the update depends on a
  * root that the save has left since the replica was taken. */

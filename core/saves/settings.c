@@ -1,5 +1,5 @@
 /* Settings and properties, of the store or of one save. */
-#include "core/saves/states.h"
+#include "core/saves/shared_settings.h"
 
 /* The top level stands for the store. The lock is held. */
 static int find_owner(struct store *store, const char *name, struct save **save,
@@ -37,6 +37,8 @@ static int change_setting(struct store *store, const char *save, enum setting se
         TRY(live_writable(store, fault));
         TRY(find_owner(store, save, &owner, fault));
         int error = catalog_set_setting(live_catalog(store), owner, setting, value);
+        if (!error)
+            error = shared_settings_note_change(store, owner, catalog_setting_key(setting));
         TRY(explain(store, error, "change", "the setting", fault));
         live_settings_changed(store);
     }
@@ -73,6 +75,8 @@ int property_set(struct store *store, const char *save, const char *key, struct 
         TRY(live_writable(store, fault));
         TRY(find_owner(store, save, &owner, fault));
         int error = catalog_set_property(live_catalog(store), owner, key, value);
+        if (!error)
+            error = shared_settings_note_change(store, owner, key);
         TRY(explain(store, error, "record", key, fault));
     }
     return commit_change(store, "record", key, fault);

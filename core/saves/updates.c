@@ -4,6 +4,13 @@
 
 #include "core/saves/load.h"
 #include "core/saves/replica_steps.h"
+#include "core/saves/shared_settings.h"
+
+void update_free(struct update *update)
+{
+    checkpoint_list_free(&update->checkpoints);
+    checkpoint_list_free(&update->relinked);
+}
 
 int replica_find_unchanged(struct store *store, const struct replica *replica, struct save **save)
 {
@@ -12,14 +19,6 @@ int replica_find_unchanged(struct store *store, const struct replica *replica, s
         return -EAGAIN;
     TRY(live_flush(store, *save));
     return entry_identical(&(*save)->root, &replica->root) ? 0 : -EAGAIN;
-}
-
-static bool was_dropped(const struct save *save, int64_t sequence)
-{
-    for (size_t i = 0; i < dropped_count(save); i++)
-        if (dropped_of(save, i)->sequence == sequence)
-            return true;
-    return false;
 }
 
 static int pin_like(struct store *store, struct save *save, const struct checkpoint *own,
@@ -41,7 +40,7 @@ static int merge_one(struct store *store, struct save *save, const struct checkp
     const struct checkpoint *own = checkpoint_with_sequence(save, theirs->sequence);
     if (own && (own->kind == CHECKPOINT_NAMED || theirs->kind != CHECKPOINT_NAMED))
         return 0;
-    if (!own && was_dropped(save, theirs->sequence))
+    if (!own && dropped_with_sequence(save, theirs->sequence))
         return 0;
     const struct checkpoint *namesake = checkpoint_named(save, theirs->name);
     if (namesake && namesake != own && replaced && id_set_has(replaced, namesake->sequence)) {
@@ -88,6 +87,9 @@ static int take_properties(struct store *store, struct save *save, const struct 
 {
     struct view noise = properties_find(update->properties, view_of_string(NOISE_PROPERTY));
     struct view origin = properties_find(update->properties, view_of_string(ORIGIN_KEY));
+    int changed = shared_settings_take(store, save, update->settings);
+    TRY(changed);
+    *update->changed_settings = changed;
     if (update->root && noise.size)
         TRY(catalog_set_property(live_catalog(store), save, NOISE_PROPERTY, noise));
     if (update->copy_of.size && update->state)
@@ -107,7 +109,21 @@ static int take_state(struct store *store, struct save *save, const struct updat
             TRY(catalog_set_prev(live_catalog(store), save, prev->tree));
         TRY(root_digest(&save->root, &digest));
     }
-    return catalog_add_state(live_catalog(store), save, update->state, digest);
+    for (size_t i = update->ancestors ? update->ancestors->count : 0; i--;)
+        TRY(save_add_state(store, save, update->ancestors->items[i], DIGEST_OF_NOTHING));
+    return save_add_state(store, save, update->state, digest);
+}
+
+static int take_parentages(struct store *store, struct save *save, const struct update *update)
+{
+    struct catalog *catalog = live_catalog(store);
+    for (size_t i = 0; i < update->relinked.count; i++) {
+        const struct checkpoint *model = update->relinked.items + i;
+        const struct checkpoint *own = checkpoint_with_sequence(save, model->sequence);
+        if (own)
+            TRY(catalog_set_parentage(catalog, save, own->tree, &model->parentage));
+    }
+    return update->parentage ? catalog_set_parentage(catalog, save, 0, update->parentage) : 0;
 }
 
 /* All but the files. Returns whether any checkpoint was new. */
@@ -115,7 +131,9 @@ static int take_the_rest(struct store *store, struct save *save, const struct up
 {
     int any = checkpoints_merge(store, save, &update->checkpoints, update->replaced);
     TRY(any);
-    TRY(take_properties(store, save, update));
+    TRY(take_parentages(store, save, update));
+    if (update->properties)
+        TRY(take_properties(store, save, update));
     if (update->state)
         TRY(take_state(store, save, update));
     return any;
@@ -128,7 +146,7 @@ int replica_update(struct store *store, const struct replica *replica, const str
     CLAIM(claim, store);
     struct save *save;
     claim_tree(&claim, replica->tree);
-    bool needs_same_root = update->state && !update->moves_on;
+    bool needs_same_root = (update->state && !update->moves_on) || update->parentage;
     int error = needs_same_root ? replica_find_unchanged(store, replica, &save)
                                 : replica_find_save(store, replica, &save);
     TRY(explain(store, error, "pull", name, fault));

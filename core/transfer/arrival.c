@@ -6,6 +6,7 @@
 #include "core/index/compare.h"
 #include "core/index/reown.h"
 #include "core/saves/diff.h"
+#include "core/transfer/family.h"
 
 /* How much of a save's name stands before what is added to make it free. */
 #define NAME_STEM_MAX 160
@@ -109,41 +110,51 @@ static int choose_target(struct arrival *arrival)
 }
 
 /* A plain pull brings back a named checkpoint that is gone for good, as it does a removed save. */
-static bool stays_away(const struct arrival *arrival, const struct experience *experience,
-                       const struct offer *offer)
+static bool stays_away(const struct arrival *arrival, const struct replica *replica,
+                       const struct checkpoint *checkpoint)
 {
-    if (!experience_let_go(experience, arrival->pairing, offer))
-        return false;
-    return offer->checkpoint->kind != CHECKPOINT_NAMED || arrival->pairing->transfer->is_sync ||
-           id_set_has(&experience->replica->dropped, offer->checkpoint->sequence);
+    enum fate fate = fate_in(replica, checkpoint->sequence);
+    if (fate == FATE_DELETED)
+        return checkpoint->kind != CHECKPOINT_NAMED || arrival->pairing->transfer->is_sync;
+    return fate == FATE_DROPPED;
 }
 
-static const struct checkpoint *counterpart(const struct replica *replica,
-                                            const struct checkpoint *checkpoint)
+static const struct checkpoint *counterpart(const struct replica *replica, int64_t sequence)
 {
-    return replica ? replica_checkpoint(replica, checkpoint->sequence) : NULL;
+    return replica ? replica_checkpoint(replica, sequence) : NULL;
+}
+
+/* In the original or in any copy. */
+static const struct checkpoint *find_here(const struct arrival *arrival, int64_t sequence)
+{
+    const struct pairing *pairing = arrival->pairing;
+    const struct checkpoint *found = NULL;
+    for (size_t i = 0; i < pairing->replicas.count && !found; i++)
+        if (pairing->roles[i].game == arrival->game)
+            found = replica_checkpoint(pairing->replicas.items + i, sequence);
+    return found;
 }
 
 static int choose_checkpoints(struct arrival *arrival)
 {
+    struct pairing *pairing = arrival->pairing;
     AUTO(offers_free) struct offers offers = {0};
-    AUTO_EXPERIENCE struct experience of_target = {0};
-    AUTO_EXPERIENCE struct experience of_original = {0};
     TRY(game_offers(arrival->game, arrival->head->state, &offers));
-    TRY(experience_take(&of_target, arrival->pairing, arrival->game, arrival->target));
-    if (arrival->original != arrival->target)
-        TRY(experience_take(&of_original, arrival->pairing, arrival->game, arrival->original));
+    for (size_t i = 0; i < pairing->replicas.count; i++)
+        if (pairing->roles[i].game == arrival->game)
+            TRY(removals_take(pairing, arrival->game, pairing->replicas.items + i));
     for (size_t i = 0; i < offers.count; i++) {
         const struct offer *offer = offers.items + i;
         struct checkpoint wanted = *offer->checkpoint;
-        const struct checkpoint *own = counterpart(arrival->target, &wanted);
+        const struct checkpoint *own = counterpart(arrival->target, wanted.sequence);
         /* One that has been pinned elsewhere does not count until it is pinned here. */
         if (own && (own->kind == CHECKPOINT_NAMED || wanted.kind != CHECKPOINT_NAMED))
             continue;
-        if (stays_away(arrival, &of_target, offer) || stays_away(arrival, &of_original, offer))
+        if (stays_away(arrival, arrival->target, &wanted) ||
+            stays_away(arrival, arrival->original, &wanted))
             continue;
         if (!own)
-            own = counterpart(arrival->original, &wanted);
+            own = find_here(arrival, wanted.sequence);
         if (own)
             wanted.root = own->root;
         TRY(checkpoint_list_add(own ? &arrival->local : &arrival->fetched, &wanted));
@@ -222,6 +233,7 @@ static int take_ownership(const struct arrival *arrival, const struct id_set *wh
             TRY(reown_tree(&reowner, &checkpoint.root, &checkpoint.root));
         TRY(checkpoint_list_add(checkpoints, &checkpoint));
     }
+    checkpoint_list_sort(checkpoints);
     *root = arrival->head->root;
     if (transfer->uid && arrival_takes_files(arrival))
         return reown_tree(&reowner, root, root);
@@ -238,6 +250,7 @@ static int describe_copy(const struct arrival *arrival, const struct name *name,
         record = (struct copy_record){.original = arrival->original->name, .given = *name};
     record.machine = arrival->head->machine;
     record.time = arrival->head->time;
+    record.state = arrival->head->state;
     copy_record_encode(value, &record);
     return bytes_status(value);
 }
@@ -261,9 +274,73 @@ static int create_save(const struct arrival *arrival, struct update update, stru
     }
 }
 
-static void update_free(struct update *update)
+/* The states that the target skips on its way to the head. It has to remember them, or another
+ * remote that stopped at one of them would seem to have diverged. */
+static int list_skipped_states(const struct arrival *arrival, struct id_set *skipped)
 {
-    checkpoint_list_free(&update->checkpoints);
+    /* A save that began as a copy would pass for one again, by its name and the states it shares.
+     */
+    if (strstr(arrival->head->save.text, COPY_MARK))
+        return 0;
+    AUTO_IDS struct id_set ancestry = {0}, known = {0};
+    TRY(game_ancestry(arrival->game, arrival->head->state, &ancestry));
+    TRY(id_set_add(&known, arrival->head->state));
+    for (size_t i = 0; arrival->target && i < arrival->target->lineage.count; i++)
+        TRY(id_set_add(&known, arrival->target->lineage.items[i]));
+    for (size_t i = 0; i < ancestry.count; i++)
+        if (!id_set_has(&known, ancestry.items[i]))
+            TRY(id_set_add(skipped, ancestry.items[i]));
+    return 0;
+}
+
+static int add_sequences(struct id_set *sequences, const struct checkpoint_list *checkpoints)
+{
+    for (size_t i = 0; i < checkpoints->count; i++)
+        TRY(id_set_add(sequences, checkpoints->items[i].sequence));
+    return 0;
+}
+
+/* Whether the parent is a checkpoint that arrives only now, as when its data came late. */
+static bool finds_parent(const struct arrival *arrival, const struct update *update,
+                         const struct parentage *parentage)
+{
+    return parentage && !counterpart(arrival->target, parentage->parent) &&
+           checkpoint_list_find(&update->checkpoints, parentage->parent);
+}
+
+static bool takes_parentage(const struct arrival *arrival, const struct update *update,
+                            const struct parentage *of_head)
+{
+    const struct replica *target = arrival->target;
+    if (arrival->kind == ARRIVAL_KNOWN)
+        return !target->changed && target->state == arrival->head->state &&
+               finds_parent(arrival, update, of_head);
+    /* If the head has no past, what the save had before it is the best that is known. */
+    return arrival->kind != ARRIVAL_OVERTAKEN && (of_head->parent || of_head->grafts.size);
+}
+
+/* Fits the update's checkpoints, and the head, into the target's tree. The update borrows from the
+ * family. */
+static int add_parentages(const struct arrival *arrival, struct family *family,
+                          struct update *update)
+{
+    static const struct replica no_target;
+    const struct replica *target = arrival->target ? arrival->target : &no_target;
+    AUTO_IDS struct id_set staying = {0};
+    TRY(add_sequences(&staying, &update->checkpoints));
+    TRY(add_sequences(&staying, &target->checkpoints));
+    TRY(add_sequences(&staying, &target->dropped));
+    TRY(family_of_game(family, arrival->game, arrival->head));
+    TRY(family_close_gaps(family, &staying));
+    for (size_t i = 0; i < target->checkpoints.count; i++) {
+        const struct checkpoint *own = target->checkpoints.items + i;
+        if (finds_parent(arrival, update, family_parentage(family, own->sequence)))
+            TRY(checkpoint_list_add(&update->relinked, own));
+    }
+    if (takes_parentage(arrival, update, &family->next))
+        update->parentage = &family->next;
+    TRY(family_link(family, &update->relinked));
+    return family_link(family, &update->checkpoints);
 }
 
 int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct transferred *result,
@@ -273,15 +350,24 @@ int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct t
     const struct manifest *head = arrival->head;
     const char *name = head->save.text;
     struct entry root;
+    AUTO_IDS struct id_set skipped = {0};
+    if (arrival->kind != ARRIVAL_KNOWN)
+        TRY(explain(store, list_skipped_states(arrival, &skipped), "pull", name, fault));
     AUTO(update_free)
     struct update update = {.state = arrival->kind == ARRIVAL_KNOWN ? 0 : head->state,
+                            .ancestors = &skipped,
                             .moves_on = arrival->kind == ARRIVAL_OVERTAKEN,
                             .prev = head->prev.text,
                             .next_file_id = head->next_file_id,
                             .replaced = &arrival->game->dropped,
-                            .properties = &head->properties};
+                            .properties = &head->properties,
+                            .settings = &arrival->game->settings,
+                            .changed_settings =
+                                is_for_copy(arrival) ? &(unsigned){0} : &result->settings};
     TRY(explain(store, take_ownership(arrival, whole, &update.checkpoints, &root), "pull", name,
                 fault));
+    AUTO_FAMILY struct family family = {0};
+    TRY(explain(store, add_parentages(arrival, &family, &update), "pull", name, fault));
     if (arrival_takes_files(arrival))
         update.root = &root;
     if (arrival->game->has_identity)

@@ -1,5 +1,7 @@
-/* Which saves and checkpoints a prune keeps: all but those that this store had and has let go. */
+/* Which saves and checkpoints a prune keeps: all but those that this store had and has deleted for
+ * good. What could still be undeleted here stays on the remote too. */
 #include "core/base/array.h"
+#include "core/transfer/family.h"
 #include "core/transfer/prune.h"
 
 /* One game, and what the store has had of it. */
@@ -8,19 +10,17 @@ struct review {
     const struct remote_game *game;
     struct consolidation *consolidation;
     struct {
-        struct experience *items; /* of its original and its copies */
+        struct replica **items; /* its original and its copies, with their history */
         size_t count;
     } saves;
-    struct id_set dropped; /* the sequences that go, and that went before */
-    uint64_t dropping;     /* how many checkpoints go now */
+    struct id_set going, spared; /* the sequences that go now, and those that could be undeleted */
 };
 
 static void review_free(struct review *review)
 {
-    for (size_t i = 0; i < review->saves.count; i++)
-        experience_free(review->saves.items + i);
     free(review->saves.items);
-    id_set_free(&review->dropped);
+    id_set_free(&review->going);
+    id_set_free(&review->spared);
 }
 
 void consolidation_free(struct consolidation *consolidation)
@@ -53,65 +53,66 @@ static bool is_removed(const struct pairing *pairing, const struct remote_game *
     return !game_is_here(pairing, game);
 }
 
+static bool can_be_undeleted(const struct pairing *pairing, const struct remote_game *game)
+{
+    for (size_t i = 0; i < pairing->replicas.count; i++) {
+        const struct replica *replica = pairing->replicas.items + i;
+        if (replica->removed &&
+            (last_state_in_game(replica, game) || game_has_name(game, replica->name.text)))
+            return true;
+    }
+    return false;
+}
+
 static int gather_saves(struct review *review)
 {
     struct pairing *pairing = review->pairing;
     for (size_t i = 0; i < pairing->replicas.count; i++) {
+        struct replica *replica = pairing->replicas.items + i;
         if (pairing->roles[i].game != review->game)
             continue;
-        TRY(ARRAY_ADD(&review->saves, &(struct experience){0}));
-        TRY(experience_take(review->saves.items + review->saves.count - 1, pairing, review->game,
-                            pairing->replicas.items + i));
+        TRY(ARRAY_ADD(&review->saves, &replica));
+        TRY(removals_take(pairing, review->game, replica));
     }
     return 0;
 }
 
-static bool is_dropped(const struct review *review, const struct offer *offer)
-{
-    bool was_let_go = false;
-    for (size_t i = 0; i < review->saves.count; i++) {
-        const struct experience *save = review->saves.items + i;
-        if (replica_checkpoint(save->replica, offer->checkpoint->sequence))
-            return false;
-        was_let_go = was_let_go || experience_let_go(save, review->pairing, offer);
-    }
-    return was_let_go;
-}
-
-static bool is_covered(const struct review *review, const struct manifest *manifest)
+static bool has_fate(const struct review *review, int64_t sequence, enum fate fate)
 {
     for (size_t i = 0; i < review->saves.count; i++)
-        if (experience_covers(review->saves.items + i, review->pairing, manifest))
+        if (fate_in(review->saves.items[i], sequence) == fate)
             return true;
     return false;
 }
 
-/* Finds what goes. Returns whether the game's manifests hold anything that need not stay. */
-static int find_dropped(struct review *review)
+static int judge_checkpoints(struct review *review, const struct manifest *head)
 {
-    const struct remote_game *game = review->game;
-    bool has_waste = false;
-    for (size_t i = 0; i < game->dropped.count; i++)
-        TRY(id_set_add(&review->dropped, game->dropped.items[i]));
-    for (size_t i = 0; i < game->manifests.count; i++) {
-        const struct manifest *manifest = game->manifests.items[i];
-        if (!manifest->is_head) {
-            /* A prune's further manifests of a head hold only parents. */
-            bool is_further = manifest_property(manifest, PRUNED_KEY).size &&
-                              game_manifest_of(game, manifest->state)->is_head;
-            has_waste = has_waste || !is_further;
+    AUTO(offers_free) struct offers offers = {0};
+    TRY(game_offers(review->game, head->state, &offers));
+    for (size_t i = 0; i < offers.count; i++) {
+        int64_t sequence = offers.items[i].checkpoint->sequence;
+        if (has_fate(review, sequence, FATE_KEPT))
             continue;
-        }
-        AUTO(offers_free) struct offers offers = {0};
-        TRY(game_offers(game, manifest->state, &offers));
-        for (size_t at = 0; at < offers.count; at++) {
-            if (!is_dropped(review, offers.items + at))
-                continue;
-            TRY(id_set_add(&review->dropped, offers.items[at].checkpoint->sequence));
-            review->dropping++;
-        }
+        if (has_fate(review, sequence, FATE_DROPPED))
+            TRY(id_set_add(&review->spared, sequence));
+        else if (has_fate(review, sequence, FATE_DELETED))
+            TRY(id_set_add(&review->going, sequence));
     }
-    return has_waste || review->dropping;
+    return 0;
+}
+
+/* Finds what goes. Returns whether the game's manifests hold anything that need not stay. */
+static int find_waste(struct review *review)
+{
+    const struct manifest_list *manifests = &review->game->manifests;
+    bool has_superseded = false;
+    for (size_t i = 0; i < manifests->count; i++) {
+        if (manifests->items[i]->is_head)
+            TRY(judge_checkpoints(review, manifests->items[i]));
+        else
+            has_superseded = true;
+    }
+    return has_superseded || review->going.count;
 }
 
 /* No two plans that replace different manifests may write the same one, or each of two prunes
@@ -144,76 +145,68 @@ static int add_manifest(struct review *review, const struct manifest *head,
     *manifest = list->items[list->count - 1];
     struct bytes *properties = &(*manifest)->properties;
     TRY(properties_fill_from(properties, &head->properties));
-    TRY(properties_set(properties, view_of_string(DROPPED_KEY), (struct view){0}));
+    TRY(id_set_add_all(&(*manifest)->dropped, &game->dropped));
+    TRY(id_set_add_all(&(*manifest)->dropped, &review->going));
+    TRY(properties_set(properties, view_of_string(SETTINGS_KEY), bytes_view(&game->settings)));
     if (game->has_identity)
         TRY(properties_set(properties, view_of_string(IDENTITY_KEY), bytes_view(&game->identity)));
     return add_mark(game, *manifest);
 }
 
 /* Every earlier state stays as a parent, so that a machine which is far behind sees no conflict. */
-static int add_parents(struct review *review, const struct manifest *head,
-                       const struct id_set *ancestry, struct manifest *manifest)
+static int add_parents(const struct remote_game *game, struct manifest *manifest)
 {
-    for (size_t i = 0; i < ancestry->count; i++) {
-        if (ancestry->items[i] == head->state)
-            continue;
-        if (BYTES_COUNT(&manifest->parents, uint64_t) == PARENTS_MAX)
-            TRY(add_manifest(review, head, &manifest));
-        bytes_put(&manifest->parents, ancestry->items + i, sizeof(uint64_t));
-        TRY(bytes_status(&manifest->parents));
-    }
+    AUTO_IDS struct id_set ancestry = {0};
+    TRY(game_ancestry(game, manifest->state, &ancestry));
+    for (size_t i = 0; i < ancestry.count; i++)
+        if (ancestry.items[i] != manifest->state)
+            TRY(id_set_add(&manifest->parents, ancestry.items[i]));
     return 0;
 }
 
-/* The store has seen the new manifests if it has seen all that they replace. */
-static int pass_ledger_on(struct review *review, const struct manifest *head,
-                          const struct id_set *ancestry, size_t first)
+static int add_parentages(const struct remote_game *game, const struct manifest *head,
+                          struct manifest *manifest)
 {
-    struct ledger *ledger = &review->pairing->ledger;
-    const struct manifest_list *written = &review->consolidation->manifests;
-    bool is_seen = true;
-    for (size_t i = 0; i < review->game->manifests.count; i++) {
-        const struct manifest *manifest = review->game->manifests.items[i];
-        if (id_set_has(ancestry, manifest->state) && !is_covered(review, manifest))
-            is_seen = false;
-    }
-    if (!review->saves.count)
-        is_seen = id_set_has(&ledger->seen, head->name.key);
-    for (size_t i = first; i < written->count; i++) {
-        AUTO_BYTES struct bytes contents = {0};
-        manifest_encode(&contents, written->items[i]);
-        TRY(bytes_status(&contents));
-        uint64_t id = hash_blob(bytes_view(&contents), 0).key;
-        if (is_seen)
-            TRY(id_set_add(&ledger->seen, id));
-        if (id_set_has(&ledger->own, head->name.key))
-            TRY(id_set_add(&ledger->own, id));
-    }
+    AUTO_FAMILY struct family family = {0};
+    AUTO_IDS struct id_set staying = {0};
+    TRY(family_of_game(&family, game, head));
+    return family_link_manifest(&family, &staying, manifest);
+}
+
+/* What the store remembers of the head holds for the manifest that replaces it. */
+static int pass_ledger_on(struct ledger *ledger, const struct manifest *head,
+                          const struct manifest *replacement)
+{
+    AUTO_BYTES struct bytes contents = {0};
+    manifest_encode(&contents, replacement);
+    TRY(bytes_status(&contents));
+    uint64_t id = hash_blob(bytes_view(&contents), 0).key;
+    if (id_set_has(&ledger->seen, head->name.key))
+        TRY(id_set_add(&ledger->seen, id));
+    if (id_set_has(&ledger->own, head->name.key))
+        TRY(id_set_add(&ledger->own, id));
     return 0;
 }
 
 static int rewrite_head(struct review *review, const struct manifest *head)
 {
     struct bytes *entries = &review->consolidation->entries;
-    size_t first = review->consolidation->manifests.count;
     AUTO(offers_free) struct offers offers = {0};
-    AUTO_IDS struct id_set ancestry = {0};
     struct manifest *manifest;
     TRY(game_offers(review->game, head->state, &offers));
-    TRY(game_ancestry(review->game, head->state, &ancestry));
     TRY(add_manifest(review, head, &manifest));
-    TRY(manifest_set_ids(manifest, DROPPED_KEY, &review->dropped));
     for (size_t i = 0; i < offers.count; i++) {
         const struct checkpoint *checkpoint = offers.items[i].checkpoint;
-        if (is_dropped(review, offers.items + i))
+        if (id_set_has(&review->going, checkpoint->sequence))
             continue;
         TRY(checkpoint_list_add(&manifest->checkpoints, checkpoint));
         bytes_put(entries, &checkpoint->root, sizeof checkpoint->root);
     }
     bytes_put(entries, &head->root, sizeof head->root);
     TRY(bytes_status(entries));
-    TRY(add_parents(review, head, &ancestry, manifest));
-    return pass_ledger_on(review, head, &ancestry, first);
+    TRY(add_parents(review->game, manifest));
+    TRY(add_parentages(review->game, head, manifest));
+    return pass_ledger_on(&review->pairing->ledger, head, manifest);
 }
 
 static int retire_manifests(const struct remote_game *game, struct consolidation *consolidation)
@@ -227,7 +220,7 @@ static int keep_game(struct review *review)
 {
     const struct remote_game *game = review->game;
     TRY(gather_saves(review));
-    int has_waste = find_dropped(review);
+    int has_waste = find_waste(review);
     TRY(has_waste);
     if (!has_waste)
         return game_list_roots(game, &review->consolidation->entries);
@@ -245,13 +238,18 @@ int consolidate(struct pairing *pairing, const struct remote_game *game,
     const struct replica *original = original_of(pairing, game);
     struct transferred result = {.save = game_newest_head(game)->save};
     result.local = original ? original->name : result.save;
-    if (is_removed(pairing, game)) {
+    bool was_removed = is_removed(pairing, game);
+    if (was_removed && !can_be_undeleted(pairing, game)) {
         result.outcome = TRANSFER_REMOVED;
         TRY(retire_manifests(game, consolidation));
     } else {
         TRY(keep_game(&review));
-        result.checkpoints = review.dropping;
-        result.outcome = review.dropping ? TRANSFER_UPDATED : TRANSFER_UNCHANGED;
+        result.checkpoints = review.going.count;
+        result.spared = review.spared.count;
+        if (was_removed)
+            result.outcome = TRANSFER_SPARED;
+        else if (review.going.count)
+            result.outcome = TRANSFER_UPDATED;
     }
     return ARRAY_ADD(&pairing->transfer->round.outcomes, &result);
 }

@@ -14,6 +14,7 @@ void remote_game_free(struct remote_game *game)
     free(game->by_state.items);
     id_set_free(&game->states);
     id_set_free(&game->dropped);
+    bytes_free(&game->settings);
 }
 
 void identity_of_name(struct bytes *identity, const char *name)
@@ -54,9 +55,9 @@ static int join(struct remote_game *game, struct manifest *manifest)
     TRY(ARRAY_ADD(&game->manifests, &manifest));
     TRY(ARRAY_ADD(&game->by_state, &manifest));
     TRY(id_set_add(&game->states, manifest->state));
-    for (size_t i = 0; i < BYTES_COUNT(&manifest->parents, uint64_t); i++)
-        TRY(id_set_add(&game->states, BYTES_ITEMS(&manifest->parents, uint64_t)[i]));
-    return id_set_decode(&game->dropped, manifest_property(manifest, DROPPED_KEY));
+    TRY(id_set_add_all(&game->states, &manifest->parents));
+    TRY(shared_settings_merge(&game->settings, manifest_property(manifest, SETTINGS_KEY)));
+    return id_set_add_all(&game->dropped, &manifest->dropped);
 }
 
 static bool goes_by_name(const struct manifest *manifest, const char *name)
@@ -144,6 +145,17 @@ const struct manifest *game_manifest_of(const struct remote_game *game, uint64_t
     return end > first ? game->by_state.items[end - 1] : NULL;
 }
 
+const struct manifest *game_manifest_before(const struct remote_game *game,
+                                            const struct manifest *manifest)
+{
+    const struct manifest_list *list = &game->by_state;
+    size_t position = array_lower_bound(&manifest, list->items, list->count,
+                                        sizeof(struct manifest *), order_by_state);
+    if (!position || list->items[position - 1]->state != manifest->state)
+        return NULL;
+    return list->items[position - 1];
+}
+
 const struct manifest *game_newest_head(const struct remote_game *game)
 {
     for (size_t i = game->manifests.count; i--;)
@@ -164,8 +176,9 @@ int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set 
         size_t first;
         size_t end = find_state(game, state, &first);
         for (size_t i = first; is_new && i < end; i++) {
-            const struct bytes *parents = &game->by_state.items[i]->parents;
-            bytes_put(&waiting, parents->data, parents->size);
+            const struct id_set *parents = &game->by_state.items[i]->parents;
+            for (size_t at = parents->count; at--;)
+                bytes_put(&waiting, parents->items + at, sizeof state);
         }
     }
     return bytes_status(&waiting);

@@ -1,5 +1,6 @@
-/* What a store remembers of each remote, as sets of ids in its properties. Losing any of it is
- * harmless: a pull then fetches more, and a prune drops less. */
+/* What a store remembers of each remote, in its properties. They grow with the
+ * number of saves, and not with their history. Losing any of it is harmless: a pull then fetches
+ * more, and a prune drops less or waits longer. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -20,17 +21,65 @@ static int load_ids(struct store *store, struct name key, struct id_set *ids)
     return id_set_decode(ids, bytes_view(&value));
 }
 
+static int store_value(struct store *store, struct name key, const struct bytes *value)
+{
+    TRY(bytes_status(value));
+    struct view fitting = {value->data, least(value->size, PROPERTY_VALUE_MAX)};
+    return replica_set_property(store, NULL, key.text, fitting);
+}
+
 static int store_ids(struct store *store, struct name key, const struct id_set *ids)
 {
     AUTO_BYTES struct bytes value = {0};
-    id_set_encode(ids, PROPERTY_VALUE_MAX / 8, &value);
-    TRY(bytes_status(&value));
-    return replica_set_property(store, NULL, key.text, bytes_view(&value));
+    id_set_encode(ids, &value);
+    return store_value(store, key, &value);
+}
+
+/* A notice that is spent counts as a new one, since it has to outlast what it retired. */
+static uint64_t sighting_id(const struct notice *notice)
+{
+    return notice->is_spent ? ~notice->id : notice->id;
+}
+
+/* A sighting in the future, or from before the notice was written, was by a wrong clock. */
+static int64_t time_of_sighting(struct view sightings, const struct notice *notice, int64_t now)
+{
+    for (struct reader reader = reader_of(sightings); reader.rest.size;) {
+        uint64_t id = reader_fixed(&reader, 8);
+        int64_t time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
+        if (id == sighting_id(notice) && !reader.failed)
+            return time > now || (time < notice->time && notice->time <= now) ? now : time;
+    }
+    return now;
+}
+
+static int load_sightings(struct pairing *pairing)
+{
+    AUTO_BYTES struct bytes sightings = {0};
+    struct name key = key_for("notices", pairing->transfer->remote);
+    TRY(property_get(pairing->store, NULL, key.text, &sightings));
+    for (size_t i = 0; i < pairing->remote.notices.count; i++) {
+        struct notice *notice = pairing->remote.notices.items + i;
+        notice->seen_at =
+            time_of_sighting(bytes_view(&sightings), notice, store_wall_time(pairing->store));
+    }
+    return 0;
+}
+
+static int store_sightings(struct pairing *pairing)
+{
+    AUTO_BYTES struct bytes sightings = {0};
+    for (size_t i = 0; i < pairing->remote.notices.count; i++) {
+        bytes_put_fixed(&sightings, sighting_id(pairing->remote.notices.items + i), 8);
+        bytes_put_varint(&sightings, pairing->remote.notices.items[i].seen_at);
+    }
+    return store_value(pairing->store, key_for("notices", pairing->transfer->remote), &sightings);
 }
 
 int ledger_load(struct pairing *pairing)
 {
     const char *remote = pairing->transfer->remote;
+    TRY(load_sightings(pairing));
     TRY(load_ids(pairing->store, key_for("seen", remote), &pairing->ledger.seen));
     return load_ids(pairing->store, key_for("own", remote), &pairing->ledger.own);
 }
@@ -38,7 +87,7 @@ int ledger_load(struct pairing *pairing)
 static int carry_over(const struct ledger *from, struct ledger *to, const struct manifest *manifest)
 {
     uint64_t id = manifest->name.key;
-    if (id_set_has(&from->seen, id) && (manifest->is_head || !manifest->is_plain))
+    if (id_set_has(&from->seen, id) && manifest->is_head)
         TRY(id_set_add(&to->seen, id));
     if (id_set_has(&from->own, id) && manifest->is_head)
         TRY(id_set_add(&to->own, id));
@@ -62,6 +111,7 @@ int ledger_store(struct pairing *pairing, const struct manifest_list *written)
         written->items[i]->is_head = true;
         TRY(carry_over(&pairing->ledger, &kept, written->items[i]));
     }
+    TRY(store_sightings(pairing));
     TRY(store_ids(pairing->store, key_for("seen", address), &kept.seen));
     return store_ids(pairing->store, key_for("own", address), &kept.own);
 }

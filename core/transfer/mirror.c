@@ -195,6 +195,31 @@ int mirror_note_fetched(struct courier *courier, const char *exchange, const str
     return explain_in(exchange, note_fetched(courier, disk, objects, count, damaged), fault);
 }
 
+int mirror_read_back(struct courier *courier, const char *exchange, const struct name *objects,
+                     size_t count, struct fault *fault)
+{
+    AUTO_EXCHANGE struct disk *disk = NULL;
+    TRY(disk_open_directory(exchange, false, &disk, fault));
+    for (size_t i = 0; i < count; i++) {
+        int error = disk->unlink(disk, objects[i].text);
+        TRY(explain_in(exchange, error == -ENOENT ? 0 : error, fault));
+    }
+    TRY(courier->move(courier, MOTION_DOWNLOAD, objects, count, fault));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = objects[i].text;
+        int found = discard_if_damaged(disk, name);
+        if (found > 0 || found == -ENOENT)
+            return fail(fault, found > 0 ? -ECORRUPT : found,
+                        "nothing was deleted, because the remote's object %s cannot be read back "
+                        "whole; delete it there, and prune again",
+                        name);
+        TRY(explain_in(exchange, found, fault));
+        if (name_has_suffix(name, DATA_SUFFIX))
+            TRY(explain_in(exchange, disk->unlink(disk, name), fault));
+    }
+    return 0;
+}
+
 int mirror_room_for(const struct courier *courier, const char *exchange,
                     const struct name_list *objects, struct fault *fault)
 {

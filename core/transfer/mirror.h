@@ -22,6 +22,10 @@ int mirror_note_sent(struct courier *courier, const char *exchange, const struct
  * moves those that fail their hash from the listing to there. */
 int mirror_note_fetched(struct courier *courier, const char *exchange, const struct name *objects,
                         size_t count, struct name_list *damaged, struct fault *fault);
+/* Fetches the objects anew and verifies them. -ENOENT if one did not come, and -ECORRUPT if one is
+ * damaged. */
+int mirror_read_back(struct courier *courier, const char *exchange, const struct name *objects,
+                     size_t count, struct fault *fault);
 /* How many of the objects, from the first on, the exchange has room for. */
 int mirror_room_for(const struct courier *courier, const char *exchange,
                     const struct name_list *objects, struct fault *fault);

@@ -12,6 +12,11 @@
 #define NOTICE_MAGIC "tractpru"
 #define MAGIC_SIZE 8
 
+/* A root has room for so many parents, and in a property for so many dropped checkpoints. The rest
+ * of each go into a section, which older releases pass over. */
+#define FIRST_PARENTS 1024
+#define DROPPED_KEY "dropped"
+
 struct name object_name(struct ref hash, const char *suffix)
 {
     struct name name;
@@ -130,15 +135,56 @@ int keys_decode(struct view contents, struct bundle *bundle, struct view *keys)
     return bytes_status(&bundle->bases);
 }
 
-/* Each section is the number of its ignorable feature, and a string. */
-static uint64_t put_sections(struct bytes *sections, const struct manifest *manifest)
+/* A root's sections, while they are put together. */
+struct sections {
+    struct bytes bytes;
+    uint64_t features;
+};
+
+static void sections_free(struct sections *sections)
 {
-    uint64_t features = 0;
-    if (manifest->properties.size) {
-        features |= FEATURE_BIT(FEATURE_PROPERTIES);
-        bytes_put_varint(sections, FEATURE_PROPERTIES);
-        bytes_put_view(sections, bytes_view(&manifest->properties));
+    bytes_free(&sections->bytes);
+}
+
+/* Each is the number of its ignorable feature, and a string. An empty one is left out. */
+static void put_section(struct sections *sections, enum feature feature, const struct bytes *body)
+{
+    sections->bytes.failed |= body->failed;
+    if (!body->size)
+        return;
+    sections->features |= FEATURE_BIT(feature);
+    bytes_put_varint(&sections->bytes, feature);
+    bytes_put_view(&sections->bytes, bytes_view(body));
+}
+
+static void put_ids(struct bytes *bytes, const struct id_set *ids, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        bytes_put_fixed(bytes, ids->items[i], 8);
+}
+
+/* The properties, and what overflows them and the list of parents. */
+static void put_properties(struct sections *sections, const struct manifest *manifest)
+{
+    AUTO_BYTES struct bytes properties = {0}, dropped = {0}, overflow = {0};
+    id_set_encode(&manifest->dropped, &dropped);
+    struct reader newer = reader_of(bytes_view(&dropped));
+    struct view older = reader_take(&newer, dropped.size - least(dropped.size, PROPERTY_VALUE_MAX));
+    bytes_put(&properties, manifest->properties.data, manifest->properties.size);
+    if (dropped.failed || properties.failed ||
+        properties_set(&properties, view_of_string(DROPPED_KEY), newer.rest) < 0)
+        properties.failed = true;
+    put_section(sections, FEATURE_PROPERTIES, &properties);
+
+    if (older.size || manifest->parents.count > FIRST_PARENTS) {
+        bytes_put_view(&overflow, older);
+        put_ids(&overflow, &manifest->parents, FIRST_PARENTS, manifest->parents.count);
     }
+    put_section(sections, FEATURE_LONG_MEMORY, &overflow);
+}
+
+static void put_times(struct sections *sections, const struct manifest *manifest)
+{
     AUTO_BYTES struct bytes times = {0};
     for (size_t i = 0; i < manifest->checkpoints.count; i++) {
         const struct checkpoint *checkpoint = manifest->checkpoints.items + i;
@@ -147,23 +193,29 @@ static uint64_t put_sections(struct bytes *sections, const struct manifest *mani
         bytes_put_varint(&times, i);
         bytes_put_varint(&times, checkpoint->time);
     }
-    if (times.size) {
-        features |= FEATURE_BIT(FEATURE_CLOCK_TIMES);
-        bytes_put_varint(sections, FEATURE_CLOCK_TIMES);
-        bytes_put_view(sections, bytes_view(&times));
-    }
-    sections->failed |= times.failed;
-    return features;
+    put_section(sections, FEATURE_CLOCK_TIMES, &times);
+}
+
+static void put_parentages(struct sections *sections, const struct manifest *manifest)
+{
+    AUTO_BYTES struct bytes parentages = {0};
+    parentage_encode(&parentages, &manifest->parentage);
+    for (size_t i = 0; i < manifest->checkpoints.count; i++)
+        parentage_encode(&parentages, &manifest->checkpoints.items[i].parentage);
+    put_section(sections, FEATURE_PARENTS, &parentages);
 }
 
 void manifest_encode(struct bytes *bytes, const struct manifest *manifest)
 {
-    AUTO_BYTES struct bytes sections = {0};
-    uint64_t features = put_sections(&sections, manifest);
-    bytes->failed |= sections.failed;
-    put_header(bytes, ROOT_MAGIC, features);
-    if (features)
-        bytes_put_view(bytes, bytes_view(&sections));
+    AUTO(sections_free) struct sections sections = {0};
+    put_properties(&sections, manifest);
+    put_times(&sections, manifest);
+    if (manifest->has_parentage)
+        put_parentages(&sections, manifest);
+    bytes->failed |= sections.bytes.failed;
+    put_header(bytes, ROOT_MAGIC, sections.features);
+    if (sections.features)
+        bytes_put_view(bytes, bytes_view(&sections.bytes));
     bytes_put_view(bytes, view_of_string(manifest->save.text));
     bytes_put_view(bytes, view_of_string(manifest->machine.text));
     bytes_put_view(bytes, view_of_string(manifest->prev.text));
@@ -171,9 +223,9 @@ void manifest_encode(struct bytes *bytes, const struct manifest *manifest)
     bytes_put_varint(bytes, manifest->time);
     bytes_put_varint(bytes, manifest->next_file_id);
     entry_encode(bytes, &manifest->root);
-    bytes_put_varint(bytes, BYTES_COUNT(&manifest->parents, uint64_t));
-    for (size_t i = 0; i < BYTES_COUNT(&manifest->parents, uint64_t); i++)
-        bytes_put_fixed(bytes, BYTES_ITEMS(&manifest->parents, uint64_t)[i], 8);
+    size_t parent_count = least(manifest->parents.count, FIRST_PARENTS);
+    bytes_put_varint(bytes, parent_count);
+    put_ids(bytes, &manifest->parents, 0, parent_count);
     for (size_t i = 0; i < manifest->checkpoints.count; i++) {
         const struct checkpoint *checkpoint = manifest->checkpoints.items + i;
         bytes_put_view(bytes, view_of_string(checkpoint->name));
@@ -212,7 +264,37 @@ static int take_properties(struct reader reader, struct manifest *manifest)
     for (struct view key, value; properties_next(&reader, &key, &value);)
         continue;
     TRY(reader_finish(&reader));
-    return bytes_status(&manifest->properties);
+    TRY(bytes_status(&manifest->properties));
+    return id_set_decode(&manifest->dropped, manifest_property(manifest, DROPPED_KEY));
+}
+
+static int take_overflow(struct reader reader, struct manifest *manifest)
+{
+    struct view dropped = reader_view(&reader, OBJECT_SIZE_MAX);
+    if (!reader_require(&reader, dropped.size % 8 == 0 && reader.rest.size % 8 == 0))
+        return -ECORRUPT;
+    TRY(id_set_decode(&manifest->dropped, dropped));
+    return id_set_decode(&manifest->parents, reader.rest);
+}
+
+/* One that names a checkpoint at or above the limit could close a cycle, and counts as none. */
+static int take_parentage(struct reader *reader, int64_t limit, struct parentage *parentage)
+{
+    struct reader strict = *reader;
+    parentage_decode(reader, CATALOG_TIME_MAX + 1);
+    struct parentage borrowed = parentage_decode(&strict, limit);
+    return parentage_copy(parentage, &borrowed);
+}
+
+static int take_parentages(struct reader reader, struct manifest *manifest)
+{
+    manifest->has_parentage = true;
+    TRY(take_parentage(&reader, CATALOG_TIME_MAX + 1, &manifest->parentage));
+    for (size_t i = 0; i < manifest->checkpoints.count; i++) {
+        struct checkpoint *checkpoint = manifest->checkpoints.items + i;
+        TRY(take_parentage(&reader, checkpoint->sequence, &checkpoint->parentage));
+    }
+    return reader_finish(&reader);
 }
 
 static int take_sections(struct reader reader, struct manifest *manifest)
@@ -224,6 +306,10 @@ static int take_sections(struct reader reader, struct manifest *manifest)
             TRY(take_properties(section, manifest));
         if (feature == FEATURE_CLOCK_TIMES)
             TRY(take_times(section, manifest));
+        if (feature == FEATURE_PARENTS)
+            TRY(take_parentages(section, manifest));
+        if (feature == FEATURE_LONG_MEMORY)
+            TRY(take_overflow(section, manifest));
     }
     return reader_finish(&reader);
 }
@@ -245,8 +331,8 @@ int manifest_decode(struct view contents, struct manifest *manifest)
     manifest->time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
     manifest->next_file_id = reader_varint(&reader, UINT64_C(1) << (FILE_ID_BITS - 1));
     root_decode(&reader, &manifest->root);
-    for (uint64_t left = reader_varint(&reader, PARENTS_MAX); left; left--)
-        bytes_put(&manifest->parents, &(uint64_t){reader_fixed(&reader, 8)}, sizeof(uint64_t));
+    uint64_t parent_count = reader_varint(&reader, FIRST_PARENTS);
+    TRY(id_set_decode(&manifest->parents, reader_take(&reader, 8 * parent_count)));
     while (reader.rest.size) {
         struct name name;
         struct checkpoint checkpoint = {0};
@@ -259,7 +345,6 @@ int manifest_decode(struct view contents, struct manifest *manifest)
         checkpoint.name = name.text;
         TRY(checkpoint_list_add(&manifest->checkpoints, &checkpoint));
     }
-    TRY(bytes_status(&manifest->parents));
     TRY(reader_finish(&reader));
     return take_sections(reader_of(sections), manifest);
 }
@@ -267,7 +352,9 @@ int manifest_decode(struct view contents, struct manifest *manifest)
 void manifest_free(struct manifest *manifest)
 {
     checkpoint_list_free(&manifest->checkpoints);
-    bytes_free(&manifest->parents);
+    parentage_free(&manifest->parentage);
+    id_set_free(&manifest->parents);
+    id_set_free(&manifest->dropped);
     bytes_free(&manifest->properties);
 }
 
@@ -293,27 +380,37 @@ int manifest_list_take(struct manifest_list *list, struct manifest *manifest)
     return 0;
 }
 
-int manifest_set_ids(struct manifest *manifest, const char *key, const struct id_set *ids)
+/* Older releases take every number in a notice for a retired object. So the replacements are stored
+ * with their bits inverted, which like the time and the count are the ids of nothing. */
+void notice_encode(struct bytes *bytes, const struct notice *notice)
 {
-    AUTO_BYTES struct bytes value = {0};
-    id_set_encode(ids, DROPPED_MAX, &value);
-    TRY(bytes_status(&value));
-    return properties_set(&manifest->properties, view_of_string(key), bytes_view(&value));
+    put_header(bytes, NOTICE_MAGIC, FEATURE_BIT(FEATURE_GRACE));
+    bytes_put_fixed(bytes, notice->time, 8);
+    bytes_put_fixed(bytes, notice->replacements.count, 8);
+    for (size_t i = 0; i < notice->replacements.count; i++)
+        bytes_put_fixed(bytes, ~notice->replacements.items[i], 8);
+    id_set_encode(&notice->retired, bytes);
 }
 
-void notice_encode(struct bytes *bytes, const struct id_set *retired)
-{
-    put_header(bytes, NOTICE_MAGIC, 0);
-    id_set_encode(retired, SIZE_MAX, bytes);
-}
-
-int notice_decode(struct view contents, struct id_set *retired)
+int notice_decode(struct view contents, struct notice *notice)
 {
     struct reader reader = reader_of(contents);
+    *notice = (struct notice){0};
     uint32_t format;
     uint64_t features;
     TRY(take_header(&reader, NOTICE_MAGIC, &format, &features));
-    if (reader.rest.size % 8)
+    if (features & FEATURE_BIT(FEATURE_GRACE)) {
+        notice->time = (int64_t)least(reader_fixed(&reader, 8), CATALOG_TIME_MAX);
+        for (uint64_t left = reader_fixed(&reader, 8); left && !reader.failed; left--)
+            TRY(id_set_add(&notice->replacements, ~reader_fixed(&reader, 8)));
+    }
+    if (reader.failed || reader.rest.size % 8)
         return -ECORRUPT;
-    return id_set_decode(retired, reader.rest);
+    return id_set_decode(&notice->retired, reader.rest);
+}
+
+void notice_free(struct notice *notice)
+{
+    id_set_free(&notice->retired);
+    id_set_free(&notice->replacements);
 }

@@ -29,12 +29,23 @@ bool is_untouched_name(const struct replica *copy)
     return read_copy_record(copy, &record) && strcmp(record.given.text, copy->name.text) == 0;
 }
 
+uint64_t arrived_state(const struct replica *copy, const struct remote_game *game)
+{
+    struct copy_record record;
+    read_copy_record(copy, &record);
+    return record.state || !game ? record.state : last_state_in_game(copy, game);
+}
+
 /* The latest manifest of the earliest of the save's states that the remote has under another name.
- */
+ * Those from before a copy arrived do not count, since other saves may share them. */
 static const struct manifest *source_of(const struct remote *remote, const struct replica *replica,
                                         struct remote_game **game)
 {
-    for (size_t at = 0; at < replica->lineage.count; at++) {
+    uint64_t arrived = arrived_state(replica, NULL);
+    size_t first = 0;
+    while (arrived && first < replica->lineage.count && replica->lineage.items[first] != arrived)
+        first++;
+    for (size_t at = first; at < replica->lineage.count; at++) {
         for (size_t i = 0; i < remote->games.count; i++) {
             const struct manifest *manifest =
                 game_manifest_of(remote->games.items + i, replica->lineage.items[at]);
@@ -86,9 +97,8 @@ uint64_t last_state_in_game(const struct replica *replica, const struct remote_g
     return 0;
 }
 
-/* Adds the save's own states, and all that the game knows to have come before them. */
-static int add_past_states(const struct replica *replica, const struct remote_game *game,
-                           struct id_set *states)
+int add_past_states(const struct replica *replica, const struct remote_game *game,
+                    struct id_set *states)
 {
     for (size_t i = 0; i < replica->lineage.count; i++)
         TRY(game_ancestry(game, replica->lineage.items[i], states));
@@ -130,7 +140,10 @@ static int upgrade_copy(struct pairing *pairing, struct replica *replica)
     if (settled)
         return 0;
 
-    struct copy_record record = {source->save, replica->name, source->machine, source->time};
+    struct copy_record record = {.original = source->save,
+                                 .given = replica->name,
+                                 .machine = source->machine,
+                                 .time = source->time};
     return write_copy_record(pairing, replica, &record);
 }
 
@@ -262,39 +275,4 @@ void pairing_close(struct pairing *pairing)
     replicas_free(&pairing->replicas);
     free(pairing->roles);
     ledger_free(&pairing->ledger);
-}
-
-int experience_take(struct experience *experience, struct pairing *pairing,
-                    const struct remote_game *game, struct replica *replica)
-{
-    *experience = (struct experience){.replica = replica};
-    if (!replica)
-        return 0;
-    TRY(replica_take_history(pairing->store, replica));
-    return add_past_states(replica, game, &experience->states);
-}
-
-void experience_free(struct experience *experience)
-{
-    id_set_free(&experience->states);
-}
-
-/* Checkpoints can be added to a state after a machine has pulled it, so having been through the
- * state is enough only for a plain manifest. */
-bool experience_covers(const struct experience *experience, const struct pairing *pairing,
-                       const struct manifest *manifest)
-{
-    if (!id_set_has(&experience->states, manifest->state))
-        return false;
-    return manifest->is_plain || id_set_has(&pairing->ledger.seen, manifest->name.key);
-}
-
-bool experience_let_go(const struct experience *experience, const struct pairing *pairing,
-                       const struct offer *offer)
-{
-    const struct replica *replica = experience->replica;
-    if (!replica || replica_checkpoint(replica, offer->checkpoint->sequence))
-        return false;
-    return id_set_has(&replica->dropped, offer->checkpoint->sequence) ||
-           experience_covers(experience, pairing, offer->manifest);
 }

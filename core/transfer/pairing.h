@@ -16,7 +16,7 @@ struct role {
 
 /* The manifests that the store remembers for one remote, by the low halves of their hashes. */
 struct ledger {
-    struct id_set seen; /* heads, and any that is not plain, once their checkpoints are here */
+    struct id_set seen; /* heads that this store pushed or pulled */
     struct id_set own;  /* heads that this store pushed */
 };
 
@@ -51,27 +51,35 @@ struct replica *original_of(const struct pairing *pairing, const struct remote_g
 bool game_is_here(const struct pairing *pairing, const struct remote_game *game);
 /* Whether it is a copy that still has the name that a pull gave it. */
 bool is_untouched_name(const struct replica *copy);
-/* The latest of the save's states that the game has, or 0. Of a copy, the one that it arrived in.
- */
+/* The state that a pull last gave the copy, or 0 if that is not known. The game may be NULL. */
+uint64_t arrived_state(const struct replica *copy, const struct remote_game *game);
+/* The latest of the save's states that the game has, or 0. */
 uint64_t last_state_in_game(const struct replica *replica, const struct remote_game *game);
 
-/* What one save has had from the remote. */
-struct experience {
-    struct replica *replica; /* with its history; NULL stands for a save that has had nothing */
-    struct id_set states;    /* its own, and all that came before them */
+/* Adds the save's own states, and all that the game knows to have come before them. */
+int add_past_states(const struct replica *replica, const struct remote_game *game,
+                    struct id_set *states);
+
+/* removals.c */
+
+/* What has become of a checkpoint in one save. */
+enum fate {
+    FATE_UNKNOWN, /* the save has never had it */
+    FATE_KEPT,
+    FATE_DROPPED, /* it was removed, and can be undeleted */
+    FATE_DELETED  /* it was thinned, or removed for good */
 };
 
-#define AUTO_EXPERIENCE AUTO(experience_free)
+/* Takes the save's history, for the next call. */
+int removals_take(struct pairing *pairing, const struct remote_game *game, struct replica *replica);
+/* NULL stands for a save that has had nothing. */
+enum fate fate_in(const struct replica *replica, int64_t sequence);
 
-int experience_take(struct experience *experience, struct pairing *pairing,
-                    const struct remote_game *game, struct replica *replica);
-void experience_free(struct experience *experience);
-/* Whether the save has had every checkpoint that the manifest lists. */
-bool experience_covers(const struct experience *experience, const struct pairing *pairing,
-                       const struct manifest *manifest);
-/* Whether the save once had the checkpoint, and has it no longer. */
-bool experience_let_go(const struct experience *experience, const struct pairing *pairing,
-                       const struct offer *offer);
+static inline bool was_removed_from(const struct replica *replica, int64_t sequence)
+{
+    enum fate fate = fate_in(replica, sequence);
+    return fate == FATE_DROPPED || fate == FATE_DELETED;
+}
 
 /* ledger.c */
 

@@ -101,7 +101,7 @@ static int find_unneeded(const struct demand *demand, struct inventory *unneeded
         const struct remote_object *object = remote->listing.items + i;
         uint64_t id = object_id(object->name);
         if (name_has_suffix(object->name, DATA_SUFFIX) && !id_set_has(&needed, id) &&
-            !id_set_has(&remote->retired, id))
+            !id_set_has(&remote->retired_in_force, id))
             TRY(inventory_add(unneeded, object->name, object->size, object->time));
     }
     return 0;
@@ -135,11 +135,11 @@ static bool is_worth_keeping(const struct bundle *bundle, const struct share *sh
            share->unneeded * BLOB_MAX <= bundle->size / GARBAGE_DIVISOR;
 }
 
+/* One that a notice names is retired again if that notice's replacements never arrived. */
 static int retire(struct remote *remote, struct id_set *retired, uint64_t id)
 {
-    int is_new = id_set_add(&remote->retired, id);
-    TRY(is_new);
-    if (is_new)
+    TRY(id_set_add(&remote->retired, id));
+    if (!id_set_has(&remote->retired_in_force, id))
         TRY(id_set_add(retired, id));
     return 0;
 }
@@ -160,32 +160,73 @@ static int retire_bundles(const struct demand *demand, struct id_set *retired)
         if (bundle_at(remote, i)->health == BUNDLE_LOST)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     /* With nothing to drop, the rest are as the last prune or the only push left them. */
-    bool drops_any = remote->retired.count || retired->count;
+    bool drops_any = retired->count > 0;
     for (size_t i = 0; drops_any && i < bundle_count(remote); i++) {
         const struct bundle *bundle = bundle_at(remote, i);
         if (demand->shares[i].needed && !is_worth_keeping(bundle, demand->shares + i))
             TRY(retire(remote, retired, bundle->name.key));
     }
     /* And so must any go that leans on one of those. */
-    TRY(remote_find_lasting(remote));
+    TRY(remote_find_lasting(remote, &remote->retired));
     for (size_t i = 0; i < bundle_count(remote); i++)
         if (demand->shares[i].needed && !bundle_at(remote, i)->lasts)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     return 0;
 }
 
+static bool lacks_needed_blob(const struct demand *demand)
+{
+    const struct remote *remote = &demand->pairing->remote;
+    for (size_t i = 0; i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
+        uint64_t key = BYTES_ITEMS(&remote->blobs, struct remote_blob)[i].key;
+        if (marks_get(&demand->marks, key) & NEEDED && !remote_holds(remote, key))
+            return true;
+    }
+    return false;
+}
+
+/* Starts the grace again if a head needs what would be deleted now, as one does that was pushed
+ * before the notice had reached its machine. */
+static int postpone_if_needed(const struct demand *demand)
+{
+    struct pairing *pairing = demand->pairing;
+    struct remote *remote = &pairing->remote;
+    AUTO_IDS struct id_set due = {0};
+    TRY(deletion_list_due(pairing, &due));
+    if (!due.count)
+        return 0;
+    TRY(remote_find_lasting(remote, &due));
+    bool is_needed = lacks_needed_blob(demand);
+    for (size_t i = 0; is_needed && i < remote->notices.count; i++)
+        remote->notices.items[i].seen_at = store_wall_time(pairing->store);
+    return remote_find_lasting(remote, &remote->retired);
+}
+
+/* Its time is no earlier than any push, which shows up a clock that has been set back. */
+static int write_notice(struct pairing *pairing, const struct consolidation *plan)
+{
+    const struct remote *remote = &pairing->remote;
+    AUTO(notice_free) struct notice notice = {.time = store_wall_time(pairing->store)};
+    for (size_t i = 0; i < remote->manifests.count; i++)
+        notice.time = (int64_t)greatest(notice.time, remote->manifests.items[i].time);
+    TRY(id_set_add_all(&notice.retired, &plan->retired));
+    for (size_t i = 0; i < plan->manifests.count; i++)
+        TRY(id_set_add(&notice.replacements, plan->manifests.items[i]->name.key));
+    AUTO_BYTES struct bytes contents = {0};
+    notice_encode(&contents, &notice);
+    return object_write(remote, pairing->transfer, &contents, NOTICE_SUFFIX);
+}
+
 static int write_plan(struct pairing *pairing, struct consolidation *plan)
 {
     AUTO(demand_free) struct demand demand = {0};
     TRY(demand_measure(&demand, pairing, &plan->entries));
+    TRY(postpone_if_needed(&demand));
     TRY(retire_bundles(&demand, &plan->retired));
     for (size_t i = 0; i < plan->manifests.count; i++)
         TRY(manifest_write(&pairing->remote, pairing->transfer, plan->manifests.items[i]));
-    if (plan->retired.count) {
-        AUTO_BYTES struct bytes notice = {0};
-        notice_encode(&notice, &plan->retired);
-        TRY(object_write(&pairing->remote, pairing->transfer, &notice, NOTICE_SUFFIX));
-    }
+    if (plan->retired.count)
+        TRY(write_notice(pairing, plan));
     pairing->transfer->round.motion = MOTION_UPLOAD;
     TRY(ledger_store(pairing, &plan->manifests));
     return replicas_commit(pairing->store);
@@ -220,54 +261,11 @@ static int plan_step(struct pairing *pairing, struct fault *fault)
     return explain(store, write_plan(pairing, &plan), "prune", "the remote", fault);
 }
 
-/* The retired objects, each before those that it needs, and the notices last. */
-static int list_retired(const struct remote *remote, struct inventory *doomed)
-{
-    static const char *const order[] = {ROOT_SUFFIX, KEYS_SUFFIX, DATA_SUFFIX, NOTICE_SUFFIX};
-    AUTO_IDS struct id_set keys = {0};
-    for (size_t i = 0; i < bundle_count(remote); i++)
-        if (id_set_has(&remote->retired, bundle_at(remote, i)->name.key))
-            TRY(id_set_add(&keys, bundle_at(remote, i)->keys_name.key));
-    for (size_t kind = 0; kind < COUNT_OF(order); kind++) {
-        for (size_t i = 0; i < remote->listing.count; i++) {
-            const struct remote_object *object = remote->listing.items + i;
-            uint64_t id = object_id(object->name);
-            bool goes = id_set_has(&remote->retired, id) || id_set_has(&keys, id) ||
-                        name_has_suffix(object->name, NOTICE_SUFFIX);
-            if (goes && name_has_suffix(object->name, order[kind]))
-                TRY(inventory_add(doomed, object->name, object->size, object->time));
-        }
-    }
-    return 0;
-}
-
-/* Young data that no manifest needs is of a push that has yet to write its own, and that may have
- * begun before the notice. So the retired objects stay for a later prune. */
-static int delete_step(struct pairing *pairing, const struct bytes *entries)
-{
-    struct round *round = &pairing->transfer->round;
-    AUTO(demand_free) struct demand demand = {0};
-    AUTO(inventory_free) struct inventory unneeded = {0};
-    AUTO(inventory_free) struct inventory doomed = {0};
-    TRY(demand_measure(&demand, pairing, entries));
-    TRY(find_unneeded(&demand, &unneeded));
-    TRY(list_retired(&pairing->remote, &doomed));
-    bool must_wait = false;
-    for (size_t i = 0; i < unneeded.count; i++)
-        must_wait = must_wait || is_young(pairing, unneeded.items + i);
-    for (size_t i = 0; i < doomed.count && !must_wait; i++)
-        TRY(name_list_add(&round->objects, doomed.items[i].name));
-    round->pending_bytes = must_wait ? inventory_size(&doomed) : 0;
-    round->motion = MOTION_DELETE;
-    round->done = true;
-    return 0;
-}
-
 /* Any damage that this meets is a blob that has yet to be fetched. */
 static int copy_or_delete(struct pairing *pairing, const struct bytes *entries)
 {
     TRY(export_blobs(pairing->store, &pairing->remote, pairing->transfer, entries, 1));
-    return pairing->transfer->round.objects.count ? 0 : delete_step(pairing, entries);
+    return pairing->transfer->round.objects.count ? 0 : deletion_order(pairing);
 }
 
 static int copy_step(struct pairing *pairing, struct fault *fault)

@@ -1,5 +1,6 @@
 /* Bringing a remote's saves into the store. See push.c for states, and arrival.h for what becomes
- * of each. Nothing changes until every blob has been fetched and read back. */
+ * of each. Nothing changes until every blob that the remote has for them has been fetched and read
+ * back. A save that it has only part of is left as it is, and holds up no other. */
 #include "core/base/array.h"
 #include "core/index/reown.h"
 #include "core/saves/true_times.h"
@@ -14,6 +15,8 @@
 struct head {
     const struct remote_game *game;
     const struct manifest *manifest;
+    bool needs_root;
+    size_t first_checkpoint, checkpoint_count; /* among the pull's entries */
 };
 
 struct pull {
@@ -90,7 +93,7 @@ static int add_heads(struct pull *pull, const struct remote_game *game)
         return ARRAY_ADD(&transfer->round.outcomes, &result);
     }
     for (size_t i = game->manifests.count; i--;) {
-        struct head head = {game, game->manifests.items[i]};
+        struct head head = {.game = game, .manifest = game->manifests.items[i]};
         if (head.manifest->is_head)
             TRY(ARRAY_ADD(&pull->heads, &head));
     }
@@ -118,14 +121,17 @@ static int recall_foreign_form(const struct arrival *arrival)
     return unless_damage(error);
 }
 
-static int list_entries(struct pull *pull, const struct head *head)
+static int list_entries(struct pull *pull, struct head *head)
 {
     struct transfer *transfer = pull->pairing->transfer;
     AUTO_ARRIVAL struct arrival arrival = {0};
     TRY(arrival_plan(&arrival, pull->pairing, head->game, head->manifest));
     size_t size_before = pull->entries.size;
-    if (arrival.kind != ARRIVAL_KNOWN)
+    head->needs_root = arrival.kind != ARRIVAL_KNOWN;
+    if (head->needs_root)
         bytes_put(&pull->entries, &head->manifest->root, sizeof(struct entry));
+    head->first_checkpoint = BYTES_COUNT(&pull->entries, struct entry);
+    head->checkpoint_count = arrival.fetched.count;
     for (size_t i = 0; i < arrival.fetched.count; i++)
         bytes_put(&pull->entries, &arrival.fetched.items[i].root, sizeof(struct entry));
     TRY(bytes_status(&pull->entries));
@@ -136,21 +142,30 @@ static int list_entries(struct pull *pull, const struct head *head)
     return pull->entries.size > size_before ? recall_foreign_form(&arrival) : 0;
 }
 
-static int require_whole_heads(struct pull *pull, struct fault *fault)
+static bool is_whole(const struct pull *pull, const struct entry *root)
 {
-    for (size_t i = 0; i < pull->heads.count; i++) {
-        const struct manifest *head = pull->heads.items[i].manifest;
-        bool is_needed = false;
-        for (size_t at = 0; at < BYTES_COUNT(&pull->entries, struct entry) && !is_needed; at++)
-            is_needed =
-                entry_identical(BYTES_ITEMS(&pull->entries, struct entry) + at, &head->root);
-        if (is_needed && !id_set_has(&pull->whole, root_key(&head->root)))
-            return fail(fault, -ECORRUPT,
-                        "the remote lacks part of '%s', so nothing was pulled; push it again, or "
-                        "name the other saves",
-                        head->save.text);
-    }
-    return 0;
+    return id_set_has(&pull->whole, root_key(root));
+}
+
+static uint64_t count_lost_checkpoints(const struct pull *pull, const struct head *head)
+{
+    const struct entry *entries = BYTES_ITEMS(&pull->entries, struct entry);
+    uint64_t lost = 0;
+    for (size_t i = 0; i < head->checkpoint_count; i++)
+        lost += !is_whole(pull, entries + head->first_checkpoint + i);
+    return lost;
+}
+
+static int report_incomplete(struct pairing *pairing, const struct head *head)
+{
+    const struct manifest *manifest = head->manifest;
+    const struct replica *original = original_of(pairing, head->game);
+    struct transferred result = {.save = manifest->save,
+                                 .local = original ? original->name : manifest->save,
+                                 .outcome = TRANSFER_INCOMPLETE,
+                                 .machine = manifest->machine,
+                                 .time = manifest->time};
+    return ARRAY_ADD(&pairing->transfer->round.outcomes, &result);
 }
 
 static int plan(struct pull *pull, const struct head *head, struct arrival *arrival,
@@ -177,7 +192,7 @@ static int carry_out(struct pull *pull, struct arrival *arrival, struct transfer
     /* Whoever gave up on this pull may have started the game. */
     TRY(explain(pairing->store, progress_report(pairing->transfer->progress, "updating", 0, 0),
                 "pull", name, fault));
-    if (arrival_takes_files(arrival) && !id_set_has(&pull->whole, root_key(&arrival->head->root)))
+    if (arrival_takes_files(arrival) && !is_whole(pull, &arrival->head->root))
         return changed_meanwhile(name, fault);
     return arrival_settle(arrival, &pull->whole, result, fault);
 }
@@ -216,18 +231,6 @@ static int plan_and_settle(struct pull *pull, const struct head *head, struct tr
     return taken < 0 ? taken : ended;
 }
 
-static int note_seen(struct pairing *pairing, const struct head *head)
-{
-    AUTO_IDS struct id_set ancestry = {0};
-    TRY(game_ancestry(head->game, head->manifest->state, &ancestry));
-    for (size_t i = 0; i < head->game->manifests.count; i++) {
-        const struct manifest *manifest = head->game->manifests.items[i];
-        if (id_set_has(&ancestry, manifest->state) && (manifest->is_head || !manifest->is_plain))
-            TRY(id_set_add(&pairing->ledger.seen, manifest->name.key));
-    }
-    return 0;
-}
-
 static int settle_with_retries(struct pull *pull, const struct head *head,
                                struct transferred *result, struct fault *fault)
 {
@@ -240,36 +243,70 @@ static int settle_with_retries(struct pull *pull, const struct head *head,
     return error;
 }
 
+static bool is_as_pushed(const struct replica *save, const struct head *head)
+{
+    return !save->changed && save->state == head->manifest->state &&
+           shared_settings_have_news(&head->game->settings, bytes_view(&save->settings)) == 0;
+}
+
 static int settle(struct pull *pull, const struct head *head, struct fault *fault)
 {
     struct pairing *pairing = pull->pairing;
+    if (head->needs_root && !is_whole(pull, &head->manifest->root))
+        return explain(pairing->store, report_incomplete(pairing, head), "pull", "the saves",
+                       fault);
     struct transferred result = {0};
     int error = settle_with_retries(pull, head, &result, fault);
     if ((error == -EBUSY || error == -ENODEV) && pairing->transfer->is_sync) {
         result.outcome = TRANSFER_BUSY;
         error = 0;
     } else if (!error) {
-        error = explain(pairing->store, note_seen(pairing, head), "pull", "the saves", fault);
+        error = explain(pairing->store, id_set_add(&pairing->ledger.seen, head->manifest->name.key),
+                        "pull", "the saves", fault);
     }
     TRY(error);
+    result.checkpoints = count_lost_checkpoints(pull, head);
+    pairing->transfer->round.lost_checkpoints += result.checkpoints;
     const struct replica *save = replica_named(&pairing->replicas, result.local.text, false);
-    if (save && result.outcome != TRANSFER_UNCHANGED && result.outcome != TRANSFER_BUSY &&
-        !save->changed && save->state == head->manifest->state)
+    bool has_changed = result.outcome != TRANSFER_UNCHANGED || result.settings;
+    if (save && has_changed && result.outcome != TRANSFER_BUSY && is_as_pushed(save, head))
         result.fingerprint = save->fingerprint;
     return explain(pairing->store, ARRAY_ADD(&pairing->transfer->round.outcomes, &result), "pull",
                    "the saves", fault);
 }
 
+/* The copy may have checkpoints that were never pushed. */
+static int hand_checkpoints_over(struct pairing *pairing, const struct remote_game *game,
+                                 struct replica *copy, struct replica *original)
+{
+    AUTO(update_free) struct update update = {.replaced = &game->dropped};
+    TRY(removals_take(pairing, game, original));
+    TRY(replica_take_history(pairing->store, copy));
+    for (size_t i = 0; i < copy->checkpoints.count; i++) {
+        const struct checkpoint *checkpoint = copy->checkpoints.items + i;
+        if (!was_removed_from(original, checkpoint->sequence) &&
+            !id_set_has(&game->dropped, checkpoint->sequence))
+            TRY(checkpoint_list_add(&update.checkpoints, checkpoint));
+    }
+    TRY(replica_update(pairing->store, original, &update, NULL));
+    return 0;
+}
+
 /* A conflict is over once the original has followed on from the state that its copy arrived in. */
-static int dismiss_if_settled(struct pairing *pairing, const struct replica *copy)
+static int dismiss_if_settled(struct pairing *pairing, struct replica *copy)
 {
     const struct remote_game *game = role_of(pairing, copy)->game;
-    AUTO_EXPERIENCE struct experience experience = {0};
-    TRY(experience_take(&experience, pairing, game, original_of(pairing, game)));
-    uint64_t state = last_state_in_game(copy, game);
-    if (!state || !id_set_has(&experience.states, state))
+    struct replica *original = original_of(pairing, game);
+    AUTO_IDS struct id_set past = {0};
+    if (original)
+        TRY(add_past_states(original, game, &past));
+    uint64_t state = arrived_state(copy, game);
+    if (!original || !state || !id_set_has(&past, state))
         return 0;
-    return copy_dismiss(pairing->store, copy, copy->changed || state != copy->state);
+    bool stays = copy->changed || state != copy->state || !is_untouched_name(copy);
+    if (!stays)
+        TRY(hand_checkpoints_over(pairing, game, copy, original));
+    return copy_dismiss(pairing->store, copy, stays);
 }
 
 static int finish(struct pairing *pairing)
@@ -306,7 +343,7 @@ int pull_round(struct pairing *pairing, struct fault *fault)
     TRY(waiting);
     if (waiting)
         return 0;
-    TRY(require_whole_heads(&pull, fault));
+    transfer->round.lost_checkpoints = 0;
     for (size_t i = 0; i < pull.heads.count; i++)
         TRY(settle(&pull, pull.heads.items + i, fault));
     return explain(store, finish(pairing), "pull", "the saves", fault);

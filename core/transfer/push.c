@@ -5,6 +5,7 @@
  * push from one state leave two heads, and a pull keeps both. */
 #include "core/base/array.h"
 #include "core/transfer/export.h"
+#include "core/transfer/family.h"
 #include "core/transfer/pairing.h"
 
 struct push {
@@ -20,6 +21,7 @@ struct departure {
     const struct remote_game *game; /* an empty one if the remote lacks the save */
     bool as_copy;  /* it stands for another machine's state, and is not the game's own */
     bool is_known; /* the remote has been in this state */
+    bool has_new_settings;
     struct manifest manifest;
     struct id_set ancestry;
     struct offers offers; /* the checkpoints that the remote has for it */
@@ -59,14 +61,23 @@ static void choose_game(const struct pairing *pairing, struct departure *departu
     const struct role *role = role_of(pairing, replica);
     const struct remote_game *game = role->game;
     departure->manifest.save = replica->name;
-    departure->as_copy = role->is_copy && game && is_untouched_name(replica) &&
-                         id_set_has(&game->states, departure->manifest.state);
-    if (departure->as_copy)
+    departure->as_copy = role->is_copy && is_untouched_name(replica) &&
+                         arrived_state(replica, game) == departure->manifest.state;
+    if (departure->as_copy && game)
         departure->manifest.save = game_newest_head(game)->save;
-    else if (role->is_copy)
+    else if (role->is_copy && !departure->as_copy)
         game = game_by_name(pairing, replica->name.text);
     departure->game = game ? game : &no_game;
     departure->is_known = id_set_has(&departure->game->states, departure->manifest.state);
+}
+
+/* A remote that lacks the other machine's state is told whose it is. */
+static void credit_other_machine(struct departure *departure)
+{
+    const struct replica *copy = departure->replica;
+    struct copy_record record;
+    if (copy_record_decode(replica_property(copy, COPY_PROPERTY), copy->name.text, &record))
+        departure->manifest.machine = record.machine;
 }
 
 static int add_identity(const struct pairing *pairing, struct departure *departure)
@@ -87,6 +98,20 @@ static int add_identity(const struct pairing *pairing, struct departure *departu
     return properties_set(&departure->manifest.properties, view_of_string(IDENTITY_KEY), identity);
 }
 
+/* With the remote's own, since an older release's prune keeps only those of the heads. */
+static int add_settings(struct departure *departure)
+{
+    AUTO_BYTES struct bytes settings = {0};
+    TRY(properties_fill_from(&settings, &departure->game->settings));
+    if (!departure->as_copy) {
+        int has_news = shared_settings_merge(&settings, bytes_view(&departure->replica->settings));
+        TRY(has_news);
+        departure->has_new_settings = has_news;
+    }
+    return properties_set(&departure->manifest.properties, view_of_string(SETTINGS_KEY),
+                          bytes_view(&settings));
+}
+
 static int add_parents(struct departure *departure)
 {
     const struct replica *replica = departure->replica;
@@ -98,10 +123,10 @@ static int add_parents(struct departure *departure)
         uint64_t parent = replica->lineage.items[i];
         if (id_set_has(&departure->ancestry, parent))
             continue;
-        bytes_put(&departure->manifest.parents, &parent, sizeof parent);
+        TRY(id_set_add(&departure->manifest.parents, parent));
         TRY(game_ancestry(departure->game, parent, &departure->ancestry));
     }
-    return bytes_status(&departure->manifest.parents);
+    return 0;
 }
 
 static int order_by_sequence(const void *a, const void *b)
@@ -176,20 +201,27 @@ static bool lists_name(const struct manifest *manifest, const char *name)
 }
 
 /* Says which checkpoints of the remote's have given their names up to those that are being sent. */
-static int add_replaced(struct pairing *pairing, struct departure *departure)
+static int add_replaced(struct departure *departure)
 {
-    AUTO_EXPERIENCE struct experience experience = {0};
-    AUTO_IDS struct id_set replaced = {0};
-    TRY(experience_take(&experience, pairing, departure->game, departure->replica));
     for (size_t i = 0; i < departure->offers.count; i++) {
-        const struct offer *offer = departure->offers.items + i;
-        if (offer->checkpoint->kind == CHECKPOINT_NAMED &&
-            !id_set_has(&departure->game->dropped, offer->checkpoint->sequence) &&
-            experience_let_go(&experience, pairing, offer) &&
-            lists_name(&departure->manifest, offer->checkpoint->name))
-            TRY(id_set_add(&replaced, offer->checkpoint->sequence));
+        const struct checkpoint *theirs = departure->offers.items[i].checkpoint;
+        if (theirs->kind == CHECKPOINT_NAMED &&
+            !id_set_has(&departure->game->dropped, theirs->sequence) &&
+            was_removed_from(departure->replica, theirs->sequence) &&
+            lists_name(&departure->manifest, theirs->name))
+            TRY(id_set_add(&departure->manifest.dropped, theirs->sequence));
     }
-    return manifest_set_ids(&departure->manifest, DROPPED_KEY, &replaced);
+    return 0;
+}
+
+static int add_parentages(struct departure *departure)
+{
+    AUTO_FAMILY struct family family = {0};
+    AUTO_IDS struct id_set on_remote = {0};
+    for (size_t i = 0; i < departure->offers.count; i++)
+        TRY(id_set_add(&on_remote, departure->offers.items[i].checkpoint->sequence));
+    TRY(family_of_replica(&family, departure->replica));
+    return family_link_manifest(&family, &on_remote, &departure->manifest);
 }
 
 static bool says_something_new(const struct departure *departure)
@@ -197,8 +229,8 @@ static bool says_something_new(const struct departure *departure)
     const struct manifest *manifest = &departure->manifest;
     bool gains_identity =
         manifest_property(manifest, IDENTITY_KEY).size && !departure->game->has_identity;
-    return !departure->is_known || manifest->checkpoints.count || manifest->parents.size ||
-           gains_identity;
+    return !departure->is_known || manifest->checkpoints.count || manifest->parents.count ||
+           gains_identity || departure->has_new_settings;
 }
 
 static struct transferred judge(const struct departure *departure)
@@ -210,7 +242,8 @@ static struct transferred judge(const struct departure *departure)
                                  .fingerprint = departure->replica->fingerprint};
     if (!game->manifests.count)
         result.outcome = TRANSFER_CREATED;
-    else if (departure->is_known && !departure->manifest.checkpoints.count)
+    else if (departure->is_known && !departure->manifest.checkpoints.count &&
+             !departure->has_new_settings)
         result.outcome = TRANSFER_UNCHANGED;
     for (size_t i = 0; i < game->manifests.count && !departure->as_copy; i++) {
         const struct manifest *other = game->manifests.items[i];
@@ -242,6 +275,7 @@ static int add_to_push(struct push *push, struct departure *departure)
     departure->roots = (struct bytes){0};
     if (!says_something_new(departure))
         return 0;
+    TRY(add_parentages(departure));
     return manifest_list_take(&push->manifests, &departure->manifest);
 }
 
@@ -260,16 +294,22 @@ static int describe(struct push *push, struct replica *replica)
     TRY(replica_present_state(replica, &manifest->state));
     if (replica->changed && !pairing->replicas.read_only && !transfer->dry_run)
         TRY(replica_record_state(pairing->store, replica, manifest->state));
-    TRY(replica_take_history(pairing->store, replica));
 
     choose_game(pairing, &departure);
+    /* It can join its original only once the remote has that, so it waits for the next push. */
+    if (departure.as_copy && !departure.game->manifests.count)
+        return 0;
+    if (departure.as_copy && !departure.is_known)
+        credit_other_machine(&departure);
+    TRY(removals_take(pairing, departure.game, replica));
     TRY(replica_portable_properties(replica, &manifest->properties));
     TRY(add_identity(pairing, &departure));
+    TRY(add_settings(&departure));
     TRY(add_parents(&departure));
     TRY(list_offers(&departure));
     TRY(add_checkpoints(push, &departure));
     if (manifest->checkpoints.count)
-        TRY(add_replaced(pairing, &departure));
+        TRY(add_replaced(&departure));
     TRY(add_root(push, &departure));
     struct transferred result = judge(&departure);
     TRY(ARRAY_ADD(&transfer->round.outcomes, &result));

@@ -30,17 +30,23 @@ static int add_manifest(struct remote *remote, struct view contents)
     struct manifest manifest;
     int error = manifest_decode(contents, &manifest);
     manifest.name = hash_blob(contents, 0);
-    bool is_retired = id_set_has(&remote->retired, manifest.name.key);
-    if (!error && !is_retired)
+    if (!error)
         error = ARRAY_ADD(&remote->manifests, &manifest);
-    if (error || is_retired)
+    if (error)
         manifest_free(&manifest);
     return error;
 }
 
 static int add_notice(struct remote *remote, struct view contents)
 {
-    return notice_decode(contents, &remote->retired);
+    struct notice notice;
+    int error = notice_decode(contents, &notice);
+    notice.id = hash_blob(contents, 0).key;
+    if (!error)
+        error = ARRAY_ADD(&remote->notices, &notice);
+    if (error)
+        notice_free(&notice);
+    return error;
 }
 
 typedef int index_reader(struct remote *remote, struct view contents);
@@ -135,9 +141,10 @@ bool remote_holds(const struct remote *remote, uint64_t key)
     return remote_lasting_holder(remote, key) != NULL;
 }
 
-static void judge_bundle(const struct remote *remote, struct bundle *bundle)
+static void judge_bundle(const struct remote *remote, const struct id_set *going,
+                         struct bundle *bundle)
 {
-    bool lasts = !id_set_has(&remote->retired, bundle->name.key);
+    bool lasts = !id_set_has(going, bundle->name.key);
     struct reader bases = reader_of(bytes_view(&bundle->bases));
     while (bases.rest.size && bundle->health == BUNDLE_SOUND) {
         uint64_t key = reader_fixed(&bases, 8);
@@ -151,7 +158,7 @@ static void judge_bundle(const struct remote *remote, struct bundle *bundle)
 }
 
 /* In order of rank, so that a bundle is judged after all that it may lean on. */
-int remote_find_lasting(struct remote *remote)
+int remote_find_lasting(struct remote *remote, const struct id_set *going)
 {
     AUTO_BYTES struct bytes order = {0};
     for (size_t i = 0; i < bundle_count(remote); i++)
@@ -159,7 +166,69 @@ int remote_find_lasting(struct remote *remote)
     TRY(bytes_status(&order));
     bytes_sort(&order, sizeof(struct bundle *), order_bundles);
     for (size_t i = 0; i < BYTES_COUNT(&order, struct bundle *); i++)
-        judge_bundle(remote, BYTES_ITEMS(&order, struct bundle *)[i]);
+        judge_bundle(remote, going, BYTES_ITEMS(&order, struct bundle *)[i]);
+    return 0;
+}
+
+static size_t count_among(const struct id_set *ids, const struct id_set *among)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < ids->count; i++)
+        count += id_set_has(among, ids->items[i]);
+    return count;
+}
+
+/* A replacement has arrived if it is there, or has been replaced in its turn. */
+static int find_notices_in_force(struct remote *remote)
+{
+    AUTO_IDS struct id_set arrived = {0};
+    for (size_t i = 0; i < remote->manifests.count; i++)
+        TRY(id_set_add(&arrived, remote->manifests.items[i].name.key));
+    for (bool found_more = true; found_more;) {
+        found_more = false;
+        for (size_t i = 0; i < remote->notices.count; i++) {
+            struct notice *notice = remote->notices.items + i;
+            if (notice->is_in_force ||
+                count_among(&notice->replacements, &arrived) < notice->replacements.count)
+                continue;
+            notice->is_in_force = found_more = true;
+            TRY(id_set_add_all(&arrived, &notice->retired));
+            TRY(id_set_add_all(&remote->retired_in_force, &notice->retired));
+        }
+    }
+    return 0;
+}
+
+static int find_spent_notices(struct remote *remote)
+{
+    AUTO_IDS struct id_set listed = {0};
+    for (size_t i = 0; i < remote->listing.count; i++)
+        TRY(id_set_add(&listed, object_id(remote->listing.items[i].name)));
+    for (size_t i = 0; i < bundle_count(remote); i++)
+        TRY(id_set_add(&listed, bundle_at(remote, i)->name.key));
+    for (size_t i = 0; i < remote->notices.count; i++)
+        remote->notices.items[i].is_spent =
+            !count_among(&remote->notices.items[i].retired, &listed);
+    return 0;
+}
+
+static int heed_notices(struct remote *remote)
+{
+    if (!remote->notices.count)
+        return 0;
+    for (size_t i = 0; i < remote->notices.count; i++)
+        TRY(id_set_add_all(&remote->retired, &remote->notices.items[i].retired));
+    TRY(find_notices_in_force(remote));
+    TRY(find_spent_notices(remote));
+    size_t kept = 0;
+    for (size_t i = 0; i < remote->manifests.count; i++) {
+        struct manifest *manifest = remote->manifests.items + i;
+        if (id_set_has(&remote->retired_in_force, manifest->name.key))
+            manifest_free(manifest);
+        else
+            remote->manifests.items[kept++] = *manifest;
+    }
+    remote->manifests.count = kept;
     return 0;
 }
 
@@ -169,11 +238,12 @@ static int load(struct remote *remote, struct transfer *transfer)
     TRY(load_indexes(remote, transfer, NOTICE_SUFFIX, add_notice));
     TRY(load_indexes(remote, transfer, KEYS_SUFFIX, add_bundle));
     TRY(load_indexes(remote, transfer, ROOT_SUFFIX, add_manifest));
+    TRY(heed_notices(remote));
     bytes_sort(&remote->blobs, sizeof(struct remote_blob), order_blobs);
     if (remote->manifests.count)
         qsort(remote->manifests.items, remote->manifests.count, sizeof(struct manifest),
               order_manifests);
-    TRY(remote_find_lasting(remote));
+    TRY(remote_find_lasting(remote, &remote->retired));
     return games_gather(remote);
 }
 
@@ -202,7 +272,11 @@ void remote_close(struct remote *remote)
     free(remote->manifests.items);
     free(remote->games.items);
     inventory_free(&remote->listing);
+    for (size_t i = 0; i < remote->notices.count; i++)
+        notice_free(remote->notices.items + i);
+    free(remote->notices.items);
     id_set_free(&remote->retired);
+    id_set_free(&remote->retired_in_force);
     if (remote->exchange)
         remote->exchange->destroy(remote->exchange);
 }

@@ -3,21 +3,24 @@
  * Invariants of a remote:
  *   1. An object is written after all that it needs, and deleted before any of that.
  *   2. An object that a notice names is retired for good. Nothing new may need it.
- *   3. A retired object is deleted only when every other manifest can do without it. */
+ *   3. A retired object is deleted only when every other manifest can do without it.
+ *
+ * A folder that another program carries between machines keeps none of these orders for a while.
+ * So a reader expects any object to be late, and prune.h says how a prune waits. */
 #ifndef TRACTFS_REMOTE_H
 #define TRACTFS_REMOTE_H
 
 #include "core/saves/replicas.h"
-#include "core/saves/states.h"
+#include "core/saves/shared_settings.h"
 #include "core/transfer.h"
 
 #define OBJECT_SIZE_MAX (64 * MIB)
-#define PARENTS_MAX 1024
 
-/* Beside the save's own properties, a manifest may have these: */
-#define DROPPED_KEY "dropped" /* the sequences of checkpoints that were replaced or pruned */
-#define PRUNED_KEY "pruned"   /* a prune wrote it; the value makes it unlike any other */
-#define DROPPED_MAX (PROPERTY_VALUE_MAX / 8)
+/* Beside the save's own properties, a manifest has this if a prune wrote it. The value makes it
+ * unlike any other. */
+#define PRUNED_KEY "pruned"
+/* And this is a list of the save's settings; see core/saves/shared_settings.h. */
+#define SETTINGS_KEY "settings"
 
 enum bundle_health {
     BUNDLE_SOUND,
@@ -50,8 +53,11 @@ struct manifest {
     int64_t time;
     uint64_t next_file_id;
     struct entry root;
-    struct bytes parents; /* uint64_t: states that came before */
+    struct id_set parents; /* states that came before, the nearest first */
+    struct id_set dropped; /* the sequences of checkpoints that were replaced or pruned */
     struct checkpoint_list checkpoints;
+    bool has_parentage; /* for its root and its checkpoints; older releases wrote none */
+    struct parentage parentage;
     struct bytes properties; /* those of the save that mean the same on every machine */
 
     /* Not stored: */
@@ -72,13 +78,32 @@ struct remote_game {
     struct manifest_list manifests; /* oldest first */
     struct manifest_list by_state;
     struct id_set states;  /* of the manifests, and their parents */
-    struct id_set dropped; /* all that any manifest has under DROPPED_KEY */
+    struct id_set dropped; /* by any of the manifests */
+    struct bytes settings; /* the latest of each, from all the manifests */
+};
+
+/* What one prune retired. Objects go by the low halves of their hashes. */
+struct notice {
+    int64_t time;               /* at which it was written; 0 from older releases */
+    struct id_set retired;      /* manifests and data objects */
+    struct id_set replacements; /* the manifests that were written for the retired ones */
+
+    /* Not stored: */
+    uint64_t id;
+    bool is_in_force; /* the replacements have arrived; until then its manifests still count */
+    bool is_spent;    /* all that it retired has been deleted */
+    int64_t seen_at;  /* since when the store has known it so; set by ledger_load */
 };
 
 struct remote {
     struct disk *exchange;
     struct inventory listing;
-    struct id_set retired; /* the low halves of objects' hashes */
+    struct {
+        struct notice *items;
+        size_t count;
+    } notices;
+    struct id_set retired;          /* by any notice */
+    struct id_set retired_in_force; /* by one that is in force */
     struct bytes bundles;
     struct bytes blobs; /* struct remote_blob, by key and then by rank */
     uint64_t next_rank;
@@ -114,8 +139,8 @@ const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t ke
 const struct bundle *remote_lasting_holder(const struct remote *remote, uint64_t key);
 /* Whether a machine that has nothing could get the blob, now and after any prune in progress. */
 bool remote_holds(const struct remote *remote, uint64_t key);
-/* Sets each bundle's `lasts` anew, from its health and the retired objects. */
-int remote_find_lasting(struct remote *remote);
+/* Sets each bundle's `lasts` anew, from its health and the objects that are to go. */
+int remote_find_lasting(struct remote *remote, const struct id_set *going);
 
 /* Compares pointers to bundles by rank. */
 int order_bundles(const void *a, const void *b);
@@ -131,10 +156,14 @@ void identity_of_name(struct bytes *identity, const char *name);
 struct remote_game *game_with_identity(const struct remote *remote, struct view identity);
 /* The latest manifest of the state. */
 const struct manifest *game_manifest_of(const struct remote_game *game, uint64_t state);
+/* The one of the same state that was written before this. */
+const struct manifest *game_manifest_before(const struct remote_game *game,
+                                            const struct manifest *manifest);
 const struct manifest *game_newest_head(const struct remote_game *game);
 bool game_has_name(const struct remote_game *game, const char *name);
-/* Adds the state, and every state that the game knows to have come before. It goes no further back
- * from a state that the set has already, so only this call may add to the set. */
+/* Adds the state, and then every state that the game knows to have come before, the nearer ones
+ * first. It goes no further back from a state that the set has already, so only this call may add
+ * to the set. */
 int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set *states);
 
 struct offer {
@@ -197,11 +226,10 @@ void manifest_free(struct manifest *manifest);
 void manifest_list_free(struct manifest_list *list);
 /* Moves the manifest into such a list, and leaves it zeroed. After a failure it is as it was. */
 int manifest_list_take(struct manifest_list *list, struct manifest *manifest);
-void notice_encode(struct bytes *bytes, const struct id_set *retired);
-/* Adds to the set. */
-int notice_decode(struct view contents, struct id_set *retired);
-
-int manifest_set_ids(struct manifest *manifest, const char *key, const struct id_set *ids);
+void notice_encode(struct bytes *bytes, const struct notice *notice);
+/* Call notice_free even after a failure. */
+int notice_decode(struct view contents, struct notice *notice);
+void notice_free(struct notice *notice);
 
 static inline struct view manifest_property(const struct manifest *manifest, const char *key)
 {

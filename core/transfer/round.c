@@ -5,6 +5,7 @@
 void round_free(struct round *round)
 {
     free(round->objects.items);
+    free(round->replacements.items);
     free(round->outcomes.items);
     free(round->ignored.items);
     *round = (struct round){0};

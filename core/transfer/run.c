@@ -6,6 +6,8 @@
 
 /* How often a transfer starts a step again because the remote changed under it. */
 #define RESTARTS_MAX 20
+/* So many objects are read back at a time. */
+#define READ_BACK_MAX 32
 
 /* What a step returns, if no error: */
 enum {
@@ -20,7 +22,9 @@ struct course {
     struct fault *fault;
     unsigned restarts;
     bool has_fetched;
+    bool has_found_damage; /* and has taken those objects out of its listing */
     bool has_outcomes;
+    struct id_set read_back;
     struct round result; /* outcomes and ignored objects, of all the rounds */
 };
 
@@ -45,13 +49,19 @@ static int again_if(struct course *run, int flags)
     return found & flags ? again(run) : STEP_TAKEN;
 }
 
+static int report(struct course *run, const char *phase, size_t done, size_t total)
+{
+    if (progress_report(run->transfer->progress, phase, done, total) < 0)
+        return fail(run->fault, -ECANCELED, "interrupted; the next run goes on from here");
+    return 0;
+}
+
 static int move(struct course *run, enum motion motion, size_t first, size_t count)
 {
     static const char *const phases[] = {
         [MOTION_UPLOAD] = "sending", [MOTION_DOWNLOAD] = "fetching", [MOTION_DELETE] = "deleting"};
     const struct name_list *objects = &run->transfer->round.objects;
-    if (progress_report(run->transfer->progress, phases[motion], first, objects->count) < 0)
-        return fail(run->fault, -ECANCELED, "interrupted; the next run goes on from here");
+    TRY(report(run, phases[motion], first, objects->count));
     if (run->transfer->dry_run)
         return 0;
     return run->courier->move(run->courier, motion, objects->items + first, count, run->fault);
@@ -122,9 +132,12 @@ static int download(struct course *run)
         return -ENOSPC;
     run->has_fetched = true;
     TRY(move(run, MOTION_DOWNLOAD, 0, count));
-    struct name_list *damaged = transfer->kind == TRANSFER_CHECK ? &run->result.ignored : NULL;
+    bool goes_on_without = transfer->kind == TRANSFER_CHECK || transfer->kind == TRANSFER_PULL;
+    struct name_list *damaged = goes_on_without ? &run->result.ignored : NULL;
+    size_t ignored_before = run->result.ignored.count;
     int missing = mirror_note_fetched(run->courier, transfer->exchange, objects->items, count,
                                       damaged, run->fault);
+    run->has_found_damage |= run->result.ignored.count > ignored_before;
     if (missing <= 0)
         return missing;
     int step = again_if(run, REMOTE_CHANGED);
@@ -133,14 +146,53 @@ static int download(struct course *run)
     return fail(run->fault, -EIO, "the remote lists an object that cannot be fetched from it");
 }
 
+/* Reads back as many of the objects as there is room for, from the first on. */
+static int read_back_some(struct course *run, struct name_list objects)
+{
+    const char *exchange = run->transfer->exchange;
+    objects.count = least(objects.count, READ_BACK_MAX);
+    int count = mirror_room_for(run->courier, exchange, &objects, run->fault);
+    TRY(count);
+    if (!count)
+        return fail(run->fault, -ENOSPC,
+                    "nothing was deleted, because there is no room under %s to verify what stays",
+                    exchange);
+    TRY(mirror_read_back(run->courier, exchange, objects.items, count, run->fault));
+    for (int i = 0; i < count; i++)
+        if (id_set_add(&run->read_back, object_id(objects.items[i].text)) < 0)
+            return fail(run->fault, -ENOMEM, "out of memory");
+    return count;
+}
+
+static int read_back_replacements(struct course *run)
+{
+    struct name_list *unread = &run->transfer->round.replacements;
+    size_t kept = 0;
+    for (size_t i = 0; i < unread->count; i++)
+        if (!id_set_has(&run->read_back, object_id(unread->items[i].text)))
+            unread->items[kept++] = unread->items[i];
+    for (size_t done = 0; done < kept;) {
+        TRY(report(run, "verifying", done, kept));
+        int count = read_back_some(run, (struct name_list){unread->items + done, kept - done});
+        TRY(count);
+        done += count;
+    }
+    return 0;
+}
+
 static int delete_retired(struct course *run)
 {
     const struct name_list *objects = &run->transfer->round.objects;
     if (!objects->count)
         return STEP_TAKEN;
+    /* Another prune may have replaced one that is missing, and the next listing shows that. */
+    int error = read_back_replacements(run);
+    if (error && error != -ENOENT)
+        return error;
     int step = again_if(run, REMOTE_CHANGED);
     if (step != STEP_TAKEN)
         return step;
+    TRY(error);
     for (size_t done = 0, count; done < objects->count; done += count) {
         count = count_alike(objects, done);
         TRY(move(run, MOTION_DELETE, done, count));
@@ -170,7 +222,7 @@ static int doubt(struct course *run, int error)
     if (error != -ESTALE && error != -ECORRUPT)
         return error;
     struct fault cause = *run->fault;
-    int changed = mirror_peek(run->courier, run->fault);
+    int changed = run->has_found_damage ? 0 : mirror_peek(run->courier, run->fault);
     TRY(changed);
     if (changed && run->transfer->kind != TRANSFER_CHECK) {
         TRY(refresh(run));
@@ -213,6 +265,7 @@ static int take_steps(struct course *run)
     run->result.done = true;
     run->result.lost_checkpoints = round->lost_checkpoints;
     run->result.pending_bytes = round->pending_bytes;
+    run->result.pending_until = round->pending_until;
     return 0;
 }
 
@@ -234,6 +287,7 @@ int transfer_run(struct courier *courier, struct transfer *transfer, struct faul
     transfer->doubts_listing = true;
     transfer->has_planned = false;
     int error = take_steps(&run);
+    id_set_free(&run.read_back);
     round_free(&transfer->round);
     transfer->round = run.result;
 

@@ -187,41 +187,50 @@ int exchange_open(struct exchange *exchange, const char *remote, struct fault *f
     return error;
 }
 
-static int record(struct exchange *exchange, const char *event, const char *key, json_t *value,
+/* Takes the details, which are further fields of the request. */
+static int record(struct exchange *exchange, const char *event, json_t *details,
                   struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss so ss so}", "op", "remote", "remote",
-                                          json_text(exchange->remote), "event", event, key, value);
+    AUTO_JSON json_t *request = json_pack("{ss so ss}", "op", "remote", "remote",
+                                          json_text(exchange->remote), "event", event);
     AUTO_JSON json_t *result = NULL;
+    if (json_object_update_new(request, details) < 0)
+        return fail(fault, -ENOMEM, "out of memory");
     return exchange_ask(exchange, request, &result, fault);
 }
 
 int exchange_record(struct exchange *exchange, const char *event, struct fault *fault)
 {
-    return record(exchange, event, "fingerprints", json_array(), fault);
+    return record(exchange, event, json_object(), fault);
 }
 
 void exchange_record_failure(struct exchange *exchange, const struct fault *fault)
 {
-    record(exchange, "failure", "message", json_text(fault->text), &(struct fault){""});
+    record(exchange, "failure", json_pack("{so}", "message", json_text(fault->text)),
+           &(struct fault){""});
+}
+
+static json_t *describe_success(const struct transfer *transfer)
+{
+    const struct transferred_list *outcomes = &transfer->round.outcomes;
+    json_t *fingerprints = json_array();
+    for (size_t i = 0; i < outcomes->count; i++)
+        json_array_append_new(fingerprints,
+                              json_integer((json_int_t)outcomes->items[i].fingerprint));
+    return json_pack("{so so sb}", "fingerprints", fingerprints, "outcomes",
+                     outcomes_to_json(outcomes), "all", !transfer->save_count);
 }
 
 static void record_success(struct exchange *exchange, const struct transfer *transfer)
 {
-    const struct transferred_list *outcomes = &transfer->round.outcomes;
     struct fault fault = {""};
     int error = 0;
     if (transfer->kind == TRANSFER_PRUNE && !exchange->courier.listing.count)
         error = exchange_record(exchange, "emptied", &fault);
     bool is_push_or_pull = transfer->kind == TRANSFER_PUSH || transfer->kind == TRANSFER_PULL;
-    if (is_push_or_pull && exchange->courier.listing.count) {
-        json_t *fingerprints = json_array();
-        for (size_t i = 0; i < outcomes->count; i++)
-            json_array_append_new(fingerprints,
-                                  json_integer((json_int_t)outcomes->items[i].fingerprint));
-        error = record(exchange, round_operations[transfer->kind], "fingerprints", fingerprints,
-                       &fault);
-    }
+    if (is_push_or_pull && exchange->courier.listing.count)
+        error =
+            record(exchange, round_operations[transfer->kind], describe_success(transfer), &fault);
     /* A store that is read-only can still be pushed. */
     if (error && error != -EROFS)
         complain("%s", fault.text);
@@ -246,10 +255,12 @@ int exchange_transfer(struct exchange *exchange, struct transfer *transfer, json
         record_success(exchange, transfer);
     if (!error)
         *result = json_pack(
-            "{so so sI sI sI sI}", "saves", outcomes_to_json(&round->outcomes), "ignored",
+            "{so so sI sI sI sI so}", "saves", outcomes_to_json(&round->outcomes), "ignored",
             names_to_json(&round->ignored), "lost_checkpoints", (json_int_t)round->lost_checkpoints,
             "objects", (json_int_t)exchange->courier.objects, "bytes",
-            (json_int_t)exchange->courier.bytes, "pending_bytes", (json_int_t)round->pending_bytes);
+            (json_int_t)exchange->courier.bytes, "pending_bytes", (json_int_t)round->pending_bytes,
+            "pending_until",
+            round->pending_until ? json_time(clock_timespec(round->pending_until)) : json_null());
     round_free(&transfer->round);
     transfer->machine = NULL;
     if (!error && !*result)

@@ -7,7 +7,8 @@
 #include "fs/commands/terminal.h"
 #include "fs/text/duration.h"
 
-#define DEFAULT_GRACE HOUR
+/* Just under a week, so that a weekly prune deletes what the one before it retired. */
+#define DEFAULT_GRACE (6 * DAY)
 
 /* A save's path stands for its name. */
 static void take_saves(struct invocation *invocation, struct transfer *transfer)
@@ -103,18 +104,28 @@ static void print_pruned(const json_t *result)
         uint64_t checkpoints = number_of(save, "checkpoints");
         if (strcmp(text_of(save, "outcome"), "removed") == 0)
             say("%s: %s it, since it was removed here", text_of(save, "local"), verb);
+        else if (strcmp(text_of(save, "outcome"), "spared") == 0)
+            say("%s: removed here, but kept for as long as it can be undeleted; 'tractfs reclaim' "
+                "ends that",
+                text_of(save, "local"));
         else if (checkpoints)
             say("%s: %s %s", text_of(save, "local"), verb, counted(checkpoints, "checkpoint").text);
         else
             say("%s: kept whole", text_of(save, "local"));
+        if (number_of(save, "spared"))
+            say("%s: kept %s that can still be undeleted; 'tractfs reclaim' ends that",
+                text_of(save, "local"),
+                counted(number_of(save, "spared"), "removed checkpoint").text);
     }
     if (dry_run)
         return;
     say("The remote took %s, and now takes %s", human_size(number_of(result, "before")).text,
         human_size(number_of(result, "after")).text);
     if (number_of(result, "pending_bytes"))
-        say("A push seems to be under way, so %s wait for a later prune; if none is, use --grace 0",
-            human_size(number_of(result, "pending_bytes")).text);
+        say("%s of that is retired, and waits for machines that get the remote late; a prune after "
+            "%s deletes it, and one with --grace 0 at once",
+            human_size(number_of(result, "pending_bytes")).text,
+            human_time(text_of(result, "pending_until")).text);
 }
 
 int command_prune(struct invocation *invocation)

@@ -7,6 +7,7 @@
 #include "fs/commands/terminal.h"
 
 #define NAMES_SHOWN 8
+#define LIST_SIZE ((size_t)NAMES_SHOWN * (NAME_MAX + 3))
 
 /* As remotes_status gives it; NULL in place of null, and after a failure. */
 static json_t *sync_status(struct site *site)
@@ -75,16 +76,40 @@ void outcome_print(const json_t *save, bool pushed, line_printer *print)
         print("%s: not updated from %s, because its game is running or its drive is away; sync "
               "again later",
               text_of(save, "local"), text_of(save, "machine"));
+    else if (strcmp(outcome, "incomplete") == 0)
+        print("%s: not pulled", text_of(save, "local"));
     else
         print("%s: %s", text_of(save, "local"),
               strcmp(outcome, "unchanged") == 0 ? "up to date" : outcome);
 }
 
+/* The first few, with commas between them. */
+static void join_names(const json_t *names, char list[LIST_SIZE])
+{
+    list[0] = '\0';
+    for (size_t i = 0; i < least(json_array_size(names), NAMES_SHOWN); i++) {
+        AUTO_FREE char *name = json_text_bytes(json_array_get(names, i));
+        size_t used = strlen(list);
+        snprintf(list + used, LIST_SIZE - used, "%s%s", i ? ", " : "", name ? name : "");
+    }
+}
+
+void pulled_settings_print(const json_t *save, line_printer *print)
+{
+    char list[LIST_SIZE];
+    join_names(json_object_get(save, "settings"), list);
+    if (list[0])
+        print("%s: took settings from the remote: %s; 'tractfs config' shows them",
+              text_of(save, "local"), list);
+}
+
 void outcomes_print(const json_t *result, bool pushed)
 {
     const json_t *saves = json_object_get(result, "saves");
-    for (size_t i = 0; i < json_array_size(saves); i++)
+    for (size_t i = 0; i < json_array_size(saves); i++) {
         outcome_print(json_array_get(saves, i), pushed, say);
+        pulled_settings_print(json_array_get(saves, i), say);
+    }
 }
 
 /* Then the remote may have a later state than the one that a pull has brought. */
@@ -110,15 +135,32 @@ static void warn_of_lost_files(const json_t *saves)
     }
 }
 
+/* Returns whether there are any. */
+static bool warn_of_incomplete(const json_t *saves)
+{
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(saves); i++) {
+        const json_t *save = json_array_get(saves, i);
+        if (strcmp(text_of(save, "outcome"), "incomplete") != 0)
+            continue;
+        complain("the remote has only part of '%s' as %s pushed it, so that was not pulled; try "
+                 "again once the rest has arrived, or push it again from there",
+                 text_of(save, "local"), text_of(save, "machine"));
+        any = true;
+    }
+    return any;
+}
+
 int pull_status(const json_t *result)
 {
+    bool is_incomplete = warn_of_incomplete(json_object_get(result, "saves"));
     warn_of_lost_files(json_object_get(result, "saves"));
     uint64_t lost = number_of(result, "lost_checkpoints");
     if (lost)
         complain("left out %s that the remote has only part of; a push from a store that has all "
                  "of it mends that",
                  counted(lost, "checkpoint").text);
-    return lost || ignored_a_root(result) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return is_incomplete || lost || ignored_a_root(result) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static struct words age_or_never(const json_t *remote, const char *key)
@@ -129,19 +171,29 @@ static struct words age_or_never(const json_t *remote, const char *key)
 
 static void print_unpushed(const json_t *names)
 {
-    char list[NAMES_SHOWN * (NAME_MAX + 3)] = "";
+    char list[LIST_SIZE];
     size_t count = json_array_size(names);
-    for (size_t i = 0; i < least(count, NAMES_SHOWN); i++) {
-        AUTO_FREE char *name = json_text_bytes(json_array_get(names, i));
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", name ? name : "");
-    }
+    join_names(names, list);
     if (count > NAMES_SHOWN)
         say("  Not pushed yet: %s and %zu more", list, count - NAMES_SHOWN);
     else if (count)
         say("  Not pushed yet: %s", list);
     else
         say("  Everything is pushed");
+}
+
+static void print_incomplete(const json_t *saves)
+{
+    for (size_t i = 0; i < json_array_size(saves); i++) {
+        const json_t *save = json_array_get(saves, i);
+        uint64_t checkpoints = number_of(save, "checkpoints");
+        if (checkpoints)
+            say("  Only partly arrived: %s of %s", counted(checkpoints, "checkpoint").text,
+                text_of(save, "local"));
+        else
+            say("  Only partly arrived: %s, which %s pushed %s", text_of(save, "local"),
+                text_of(save, "machine"), human_age(text_of(save, "time")).text);
+    }
 }
 
 static void print_remote(const json_t *remote)
@@ -152,6 +204,7 @@ static void print_remote(const json_t *remote)
         text_of(remote, "remote"), age_or_never(remote, "last_push").text,
         age_or_never(remote, "last_pull").text);
     print_unpushed(json_object_get(remote, "unpushed"));
+    print_incomplete(json_object_get(remote, "incomplete"));
     if (!json_is_object(failure))
         return;
     say("  A push failed %s: %s", human_age(text_of(failure, "time")).text,

@@ -84,6 +84,7 @@ void sync_print_moved(const json_t *result, bool is_push, line_printer *print)
                   text_of(save, "machine"), human_age(text_of(save, "time")).text);
         else if (strcmp(outcome, "busy") == 0 || strcmp(outcome, "removed") == 0)
             outcome_print(save, false, print);
+        pulled_settings_print(save, print);
     }
 }
 

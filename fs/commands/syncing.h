@@ -36,6 +36,8 @@ void conflicts_print(const json_t *conflicts, line_printer *print);
 /* A line for one save of a push's or a pull's result, and for each. */
 void outcome_print(const json_t *save, bool pushed, line_printer *print);
 void outcomes_print(const json_t *result, bool pushed);
+/* A line if the pull changed any settings of that save. */
+void pulled_settings_print(const json_t *save, line_printer *print);
 /* Complains of what a pull had to leave out, and returns the exit status. */
 int pull_status(const json_t *result);
 

@@ -26,7 +26,8 @@ const struct command backup_commands[] = {
     {"prune", command_prune, "WHERE REMOTE", 2, 2, WITH(JSON) | WITH(DRY_RUN) | WITH(GRACE), false,
      "drop from a remote what this store has dropped",
      "That is thinned and removed checkpoints, and removed saves that were last pushed\n"
-     "from here. Other machines may push and pull meanwhile.",
+     "from here, once they cannot be undeleted. It retires them, and a prune that comes\n"
+     "after the grace deletes them. Other machines may push and pull meanwhile.",
      "tractfs prune ~/saves backup:saves"},
     {"freeze", command_freeze, "SAVE -- COMMAND...", 1, 1, 0, true,
      "run a backup against one instant of a save",

@@ -1,5 +1,6 @@
 /* A property of the store holds a JSON array, with the remote that was used last at its end:
- *     {"address", "default", "push", "pull", "failure": {"time", "message"}}
+ *     {"address", "default", "push", "pull", "failure": {"time", "message"},
+ *      "incomplete": [{"name", "local", "machine", "time", "checkpoints"}]}
  * All but the first may be absent. */
 #include "fs/control/remotes.h"
 
@@ -60,11 +61,13 @@ static json_t *describe_remote(struct store *store, json_t *record)
     AUTO(name_list_free) struct name_list unsent = {0};
     if (!address || transfer_unsent(store, address, &unsent) < 0)
         return NULL;
-    return json_pack("{so sb sO? sO? sO? so}", "remote", json_text(address_shown(address).text),
+    json_t *incomplete = json_object_get(record, "incomplete");
+    return json_pack("{so sb sO? sO? sO? so so}", "remote", json_text(address_shown(address).text),
                      "automatic", json_is_true(json_object_get(record, "default")), "last_push",
                      json_object_get(record, "push"), "last_pull", json_object_get(record, "pull"),
                      "failure", json_object_get(record, "failure"), "unpushed",
-                     names_to_json(&unsent));
+                     names_to_json(&unsent), "incomplete",
+                     incomplete ? json_incref(incomplete) : json_array());
 }
 
 json_t *remotes_status(struct store *store)
@@ -109,6 +112,38 @@ static int note_sent(struct call *call, const json_t *address)
     return transfer_note_sent(call->store, remote, fingerprints, count);
 }
 
+/* Remembers the saves that a pull found only part of, until one finds the rest. */
+static int note_incomplete(struct call *call, json_t *record)
+{
+    const json_t *outcomes = json_object_get(call->request, "outcomes");
+    const json_t *before = json_object_get(record, "incomplete");
+    AUTO_JSON json_t *incomplete = json_array();
+    bool pulled_all = call_flag(call, "all") && !call->target.save.text[0];
+    for (size_t i = 0; i < json_array_size(before) && !pulled_all; i++) {
+        json_t *save = json_array_get(before, i);
+        if (position_of(outcomes, "name", json_object_get(save, "name")) ==
+            json_array_size(outcomes))
+            TRY(call_append(call, incomplete, json_incref(save)));
+    }
+    for (size_t i = 0; i < json_array_size(outcomes); i++) {
+        json_t *name, *local, *machine, *time;
+        json_int_t checkpoints;
+        const char *outcome;
+        if (json_unpack(json_array_get(outcomes, i), "{so so so so sI ss}", "name", &name, "local",
+                        &local, "machine", &machine, "time", &time, "checkpoints", &checkpoints,
+                        "outcome", &outcome) < 0 ||
+            (!checkpoints && strcmp(outcome, "incomplete") != 0))
+            continue;
+        TRY(call_append(call, incomplete,
+                        json_pack("{sO sO sO sO sI}", "name", name, "local", local, "machine",
+                                  machine, "time", time, "checkpoints", checkpoints)));
+    }
+    json_object_del(record, "incomplete");
+    if (!json_array_size(incomplete))
+        return 0;
+    return json_put(record, "incomplete", json_incref(incomplete));
+}
+
 /* Moves the remote's record to the end, making it if need be. */
 static json_t *use_record(json_t *records, json_t *address)
 {
@@ -149,6 +184,8 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
         record = use_record(records, address);
         if (strcmp(event, "push") == 0 || !json_object_get(record, "push"))
             json_object_del(record, "failure");
+        if (strcmp(event, "pull") == 0)
+            TRY(note_incomplete(call, record));
         error = json_object_set(record, event, now);
     }
     return error ? -ENOMEM : store_records(call, records);

@@ -11,6 +11,7 @@ char *remotes_default(struct store *store);
 /* Null if the store has used no remote and has no conflict. Otherwise, for the remote that `sync`
  * remembers or else the latest:
  *     {"remote", "automatic", "last_push", "last_pull", "failure", "unpushed": [NAME...],
+ *      "incomplete": [the saves that the last pull of each found only part of],
  *      "others": [the same for each other remote], "conflicts": [as conflicts_to_json]}
  * NULL if there is no memory. */
 json_t *remotes_status(struct store *store);

@@ -164,7 +164,8 @@ TEST(a_pull_changes_nothing_while_an_object_is_damaged_and_a_push_replaces_a_los
         uint64_t empty = digest_of(other.store);
         OK(sim_push(bench.store, remote, "here"));
         flip_middle(remote, suffixes[i]);
-        assert_true(sim_pull(other.store, remote) < 0);
+        assert_int_equal(sim_pull(other.store, remote),
+                         strcmp(suffixes[i], ROOT_SUFFIX) == 0 ? -ENOENT : TRANSFER_INCOMPLETE);
         assert_int_equal(digest_of(other.store), empty);
 
         OK(remote->disk.unlink(&remote->disk, largest(remote, suffixes[i]).text));

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "core/live/parts.h"
+#include "core/transfer/remote.h"
 #include "tests/core/support/failing_memory.h"
 #include "tests/core/support/sim_remote.h"
 
@@ -61,6 +62,7 @@ static void scene_begin(struct scene *scene)
     OK(save_remove(store, &(struct state){.save = "gone"}, NULL));
     OK(save_remove(store, &(struct state){"w", "c0", NULL}, NULL));
     OK(save_remove(store, &(struct state){"w", "c1", NULL}, NULL));
+    end_undeleting(store);
 }
 
 static void bench_copy(struct bench *copy, const struct bench *bench)
@@ -137,6 +139,7 @@ TEST(a_prune_keeps_a_removed_save_that_another_machine_pushed_and_a_checkpoint_n
     scene.pruner.clock.now += HOUR;
     push_one(&scene.pruner, scene.remote, "own");
     OK(save_remove(scene.pruner.store, &(struct state){.save = "own"}, NULL));
+    end_undeleting(scene.pruner.store);
     OK(save_checkpoint_over(scene.other.store, "w", "late", NULL));
     push_one(&scene.other, scene.remote, "w");
     for (unsigned round = 0; round < 2; round++)
@@ -274,13 +277,170 @@ TEST(nothing_is_deleted_within_the_grace_of_an_unfinished_push)
              .before_step = stop_after_data);
     FAILS(sim_transfer_run(&push, scene.other.store, TRANSFER_PUSH), ECOMM);
     fresh_time = store_wall_time(scene.pruner.store);
-    for (unsigned hours = 0; hours < 2; hours++) {
+    /* Its data is retired after one grace, and deleted after another. */
+    for (unsigned hours = 0; hours < 3; hours++) {
         TRANSFER(prune, .remote = scene.remote, .grace = HOUR, .time_of = time_of);
         OK(sim_transfer_run(&prune, scene.pruner.store, TRANSFER_PRUNE));
-        assert_int_equal(prune.last.pending_bytes > 0, hours == 0);
-        assert_int_equal(sim_disk_size(scene.remote) < 63 * KIB, hours == 1);
+        assert_int_equal(prune.last.pending_bytes > 0, hours < 2);
+        assert_int_equal(sim_disk_file(scene.remote, fresh_object.text) != NULL, hours < 2);
+        assert_int_equal(sim_disk_size(scene.remote) < 63 * KIB, hours == 2);
         assert_whole(scene.remote, 20);
         scene.pruner.clock.now += HOUR;
+    }
+}
+
+TEST(a_prune_spares_what_could_still_be_undeleted)
+{
+    SCENE(scene);
+    struct store *store = scene.pruner.store;
+    OK(save_remove(store, &(struct state){"w", "c2", NULL}, NULL));
+    TRANSFER(prune, .remote = scene.remote);
+    OK(sim_transfer_run(&prune, store, TRANSFER_PRUNE));
+    assert_int_equal(prune.last.outcomes.items[1].spared, 1);
+    OK(save_remove(store, &(struct state){.save = "w"}, NULL));
+    OK(sim_prune(store, scene.remote));
+    assert_whole(scene.remote, 20);
+    end_undeleting(store);
+    OK(sim_prune(store, scene.remote));
+    assert_true(sim_disk_size(scene.remote) < 32 * KIB);
+}
+
+#define GRACE (6 * DAY)
+
+/* Moves the machine's clock first. Returns how many bytes have to wait. */
+static uint64_t prune_after(struct bench *bench, struct sim_disk *remote, int64_t time)
+{
+    TRANSFER(prune, .remote = remote, .grace = GRACE);
+    bench->clock.now += time;
+    OK(sim_transfer_run(&prune, bench->store, TRANSFER_PRUNE));
+    return prune.last.pending_bytes;
+}
+
+static size_t count_missing(struct sim_disk *remote, struct sim_disk *before)
+{
+    size_t missing = 0;
+    for (size_t i = 0; i < sim_disk_count(before); i++)
+        missing += !sim_disk_file(remote, sim_disk_name(before, i));
+    return missing;
+}
+
+static size_t count_notices(struct sim_disk *remote)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sim_disk_count(remote); i++)
+        count += name_has_suffix(sim_disk_name(remote, i), NOTICE_SUFFIX);
+    return count;
+}
+
+TEST(a_prune_retires_and_one_after_the_grace_deletes_and_the_notice_goes_last)
+{
+    SCENE(scene);
+    AUTO_DISK struct sim_disk *before = sim_disk_copy(scene.remote);
+    TRANSFER(first, .remote = scene.remote, .grace = GRACE);
+    OK(sim_transfer_run(&first, scene.pruner.store, TRANSFER_PRUNE));
+    assert_int_equal(first.last.pending_until, store_wall_time(scene.pruner.store) + GRACE);
+    uint64_t size = sim_disk_size(scene.remote);
+    assert_int_equal(prune_after(&scene.pruner, scene.remote, GRACE - MINUTE),
+                     first.last.pending_bytes);
+    assert_int_equal(sim_disk_size(scene.remote), size);
+    assert_int_equal(count_missing(scene.remote, before), 0);
+
+    assert_int_equal(prune_after(&scene.pruner, scene.remote, MINUTE), 0);
+    assert_int_equal(sim_disk_size(scene.remote), size - first.last.pending_bytes);
+    assert_true(sim_disk_size(scene.remote) < 63 * KIB);
+    assert_whole(scene.remote, 20);
+    prune_after(&scene.pruner, scene.remote, MINUTE);
+    assert_int_equal(count_notices(scene.remote), 1);
+    prune_after(&scene.pruner, scene.remote, GRACE);
+    assert_int_equal(count_notices(scene.remote), 0);
+}
+
+TEST(a_wrong_clock_does_not_shorten_the_grace)
+{
+    SCENE(scene);
+    AUTO_DISK struct sim_disk *before = sim_disk_copy(scene.remote);
+    prune_after(&scene.pruner, scene.remote, -1000 * DAY);
+    prune_after(&scene.other, scene.remote, 1000 * DAY);
+    prune_after(&scene.pruner, scene.remote, 1000 * DAY + HOUR);
+    assert_int_equal(count_missing(scene.remote, before), 0);
+    prune_after(&scene.pruner, scene.remote, GRACE);
+    assert_true(count_missing(scene.remote, before) > 0);
+}
+
+/* Makes one copy of a folder like the other, one object at a time, and checks it after each. */
+static void carry_in_any_order(struct sim_disk *from, struct sim_disk *to, uint64_t seed,
+                               uint64_t own_seed)
+{
+    while (count_missing(from, to) || count_missing(to, from)) {
+        struct sim_disk *side = chance_below(&seed, 2) ? from : to;
+        struct name name;
+        name_copy(&name, sim_disk_name(side, chance_below(&seed, sim_disk_count(side))));
+        if (sim_disk_file(from, name.text) && sim_disk_file(to, name.text))
+            continue;
+        if (side == from)
+            sim_disk_put(to, name.text, bytes_view(sim_disk_file(from, name.text)));
+        else
+            OK(to->disk.unlink(&to->disk, name.text));
+        assert_whole(to, own_seed);
+    }
+}
+
+TEST(a_folder_that_is_carried_late_is_whole_in_any_order_of_arrival)
+{
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        SCENE(scene);
+        AUTO_DISK struct sim_disk *lagging = sim_disk_copy(scene.remote);
+        for (unsigned round = 0; round < 4; round++) {
+            prune_after(&scene.pruner, scene.remote, GRACE);
+            carry_in_any_order(scene.remote, lagging, seed, 20);
+        }
+        assert_true(sim_disk_size(lagging) < 63 * KIB);
+    }
+}
+
+TEST(what_a_late_push_counts_on_is_copied_a_grace_before_it_is_deleted)
+{
+    SCENE(scene);
+    AUTO_DISK struct sim_disk *lagging = sim_disk_copy(scene.remote);
+    prune_after(&scene.pruner, scene.remote, 0);
+    /* These are the bytes of "gone". */
+    add_noise(&scene.other, "own", 10);
+    push_one(&scene.other, lagging, "own");
+    for (size_t i = 0; i < sim_disk_count(lagging); i++) {
+        const char *name = sim_disk_name(lagging, i);
+        sim_disk_put(scene.remote, name, bytes_view(sim_disk_file(lagging, name)));
+    }
+    assert_true(prune_after(&scene.pruner, scene.remote, GRACE) > 0);
+    assert_int_equal(count_missing(scene.remote, lagging), 0);
+    assert_int_equal(prune_after(&scene.pruner, scene.remote, GRACE), 0);
+    assert_whole(scene.remote, 10);
+    assert_true(sim_disk_size(scene.remote) < 64 * KIB);
+}
+
+TEST(nothing_is_deleted_while_a_replacement_is_damaged)
+{
+    SCENE(scene);
+    AUTO_DISK struct sim_disk *before = sim_disk_copy(scene.remote);
+    TRANSFER(first, .remote = scene.remote, .grace = GRACE);
+    OK(sim_transfer_run(&first, scene.pruner.store, TRANSFER_PRUNE));
+    scene.pruner.clock.now += GRACE;
+    OK(store_commit(scene.pruner.store, NULL));
+    for (size_t i = 0; i < sim_disk_count(scene.remote); i++) {
+        const char *name = sim_disk_name(scene.remote, i);
+        if (sim_disk_file(before, name) || name_has_suffix(name, NOTICE_SUFFIX))
+            continue;
+        AUTO(scene_free) struct scene copy;
+        scene_copy(&copy, &scene);
+        sim_disk_file(copy.remote, name)->data[20] ^= 1;
+        /* The exchange directory still has the indexes as they were sent. */
+        TRANSFER(second, .remote = copy.remote, .grace = GRACE,
+                 .exchange = sim_disk_copy(first.exchange));
+        FAILS(sim_transfer_run(&second, copy.pruner.store, TRANSFER_PRUNE), ECORRUPT);
+        assert_non_null(strstr(second.fault.text, name));
+        assert_int_equal(count_missing(copy.remote, before), 0);
+
+        OK(copy.remote->disk.unlink(&copy.remote->disk, name));
+        assert_finishes(copy.pruner.store, copy.remote, 20);
     }
 }
 
@@ -352,6 +512,12 @@ int main(void)
         cmocka_unit_test(a_push_a_pull_or_another_prune_may_come_at_any_step_of_a_prune),
         cmocka_unit_test(a_prune_may_come_at_any_step_of_a_push_or_a_pull),
         cmocka_unit_test(nothing_is_deleted_within_the_grace_of_an_unfinished_push),
+        cmocka_unit_test(a_prune_spares_what_could_still_be_undeleted),
+        cmocka_unit_test(a_prune_retires_and_one_after_the_grace_deletes_and_the_notice_goes_last),
+        cmocka_unit_test(a_wrong_clock_does_not_shorten_the_grace),
+        cmocka_unit_test(a_folder_that_is_carried_late_is_whole_in_any_order_of_arrival),
+        cmocka_unit_test(what_a_late_push_counts_on_is_copied_a_grace_before_it_is_deleted),
+        cmocka_unit_test(nothing_is_deleted_while_a_replacement_is_damaged),
         cmocka_unit_test(the_power_may_fail_anywhere_in_a_prune),
         cmocka_unit_test(any_call_of_a_prune_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);

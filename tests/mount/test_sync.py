@@ -273,12 +273,13 @@ def fill_and_thin(mount, save, address):
             tractfs("push", mount, address)
     for step in range(1, 5):
         tractfs("rm", save / f".checkpoints/step{step}")
+    tractfs("reclaim", mount)
 
 
 @pytest.mark.long
 def test_a_prune_comes_close_to_the_compacted_size(mount, save, new_mount, remote):
     fill_and_thin(mount, save, remote)
-    pruned = tractfs_json("prune", mount, remote)
+    pruned = tractfs_json("prune", mount, remote, "--grace", "0")
     mount.stop()
     tractfs("reclaim", mount.store, "--compact")
     print("pruned", pruned["before"], pruned["after"], "compacted", mount.store.size())
@@ -297,6 +298,7 @@ def test_a_prune_on_s3_beside_a_push_and_a_pull(mount, save, new_mount, s3):  # 
     tractfs("push", mount, address)
     for step in range(2):
         tractfs("rm", save / f".checkpoints/step{step}")
+    tractfs("reclaim", mount)
     write_tree(pusher / "other", {"area": noise(MIB, 0)})
     commands = [("prune", mount, address, "--grace", "0"), ("push", pusher, address),
                 ("pull", puller, address)]

@@ -1,7 +1,9 @@
 #include "tests/core/support/sim_remote.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "core/upkeep.h"
 #include "tests/core/support/chance.h"
 #include "tests/core/support/paths.h"
 
@@ -90,7 +92,7 @@ int sim_transfer_run(struct sim_transfer *run, struct store *store, enum transfe
     run->courier.round = run_round;
     struct transfer transfer = {.kind = kind,
                                 .exchange = "the exchange",
-                                .remote = "the remote",
+                                .remote = run->address ? run->address : "the remote",
                                 .saves = &run->save,
                                 .save_count = run->save ? 1 : 0,
                                 .machine = run->machine ? run->machine : "here",
@@ -138,6 +140,12 @@ int sim_pull(struct store *store, struct sim_disk *remote)
 {
     AUTO(sim_transfer_free) struct sim_transfer run = {.remote = remote};
     return first_outcome(&run, store, TRANSFER_PULL);
+}
+
+void end_undeleting(struct store *store)
+{
+    if (store_reclaim(store, &(struct reclaim_options){0}, NULL, &(struct reclaimed){0}, NULL) < 0)
+        abort();
 }
 
 int play_turn(struct store *store, const char *save, unsigned turn, unsigned player)

@@ -12,6 +12,7 @@
 struct sim_transfer {
     struct courier courier;
     struct sim_disk *remote;
+    const char *address; /* by which the store tells it from another remote */
     const char *machine;
     const char *save; /* NULL for all */
     bool is_sync, dry_run;
@@ -45,6 +46,9 @@ void sim_transfer_free(struct sim_transfer *run);
 int sim_push(struct store *store, struct sim_disk *remote, const char *machine);
 int sim_pull(struct store *store, struct sim_disk *remote);
 int sim_prune(struct store *store, struct sim_disk *remote);
+
+/* Reclaims, so that what was removed can no longer be undeleted. */
+void end_undeleting(struct store *store);
 
 /* One turn of a game in the save: areas that change a little, a new one, and the checkpoint
  * "cTURN". Two players who take the same turn end with different bytes. */

@@ -1,0 +1,202 @@
+#include "core/saves/shared_settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define STORE_PREFIX "store/"
+/* The property with this prefix has a setting's time as a varint, and a byte more if the save's
+ * value is borrowed. */
+#define STAMP_PREFIX "changed/"
+/* The time of a value that was set before times were recorded. */
+#define LONG_AGO 1
+
+/* `ignore` has the number after these. */
+static const enum setting numeric[SHARED_SETTINGS - 1] = {
+    SETTING_KEEP_ALL, SETTING_HOURLY, SETTING_DAILY, SETTING_WEEKLY, SETTING_UNDELETE_DAYS};
+
+static bool is_numeric(unsigned number)
+{
+    return number < COUNT_OF(numeric);
+}
+
+const char *shared_setting_name(unsigned number)
+{
+    return is_numeric(number) ? catalog_setting_key(numeric[number]) : IGNORE_PROPERTY;
+}
+
+static struct name key_of(const char *prefix, unsigned number)
+{
+    struct name key;
+    snprintf(key.text, sizeof key.text, "%s%s", prefix, shared_setting_name(number));
+    return key;
+}
+
+/* An entry of a list, or a stamp. Zeroed has never been set. */
+struct timed {
+    uint64_t time;
+    struct view value;
+};
+
+static struct timed timed_decode(struct view encoded)
+{
+    struct reader reader = reader_of(encoded);
+    uint64_t time = reader_varint(&reader, CATALOG_TIME_MAX);
+    return (struct timed){time, reader.rest};
+}
+
+static int timed_encode(struct bytes *bytes, struct timed timed)
+{
+    bytes_put_varint(bytes, least(timed.time, CATALOG_TIME_MAX));
+    bytes_put(bytes, timed.value.data, timed.value.size);
+    return bytes_status(bytes);
+}
+
+static struct timed find(const struct bytes *properties, const char *prefix, unsigned number)
+{
+    struct name key = key_of(prefix, number);
+    return timed_decode(properties_find(properties, view_of_string(key.text)));
+}
+
+static int add(struct bytes *list, const char *prefix, unsigned number, struct timed entry)
+{
+    AUTO_BYTES struct bytes encoded = {0};
+    struct name key = key_of(prefix, number);
+    if (!entry.time)
+        return 0;
+    TRY(timed_encode(&encoded, entry));
+    return properties_set(list, view_of_string(key.text), bytes_view(&encoded));
+}
+
+int shared_settings_merge(struct bytes *list, struct view other)
+{
+    bool has_news = false;
+    struct reader entries = reader_of(other);
+    for (struct view key, entry; properties_next(&entries, &key, &entry);) {
+        if (timed_decode(entry).time <= timed_decode(properties_find(list, key)).time)
+            continue;
+        TRY(properties_set(list, key, entry));
+        has_news = true;
+    }
+    return has_news;
+}
+
+int shared_settings_have_news(const struct bytes *list, struct view other)
+{
+    AUTO_BYTES struct bytes merged = {0};
+    TRY(properties_fill_from(&merged, list));
+    return shared_settings_merge(&merged, other);
+}
+
+static bool is_borrowed(const struct save *save, unsigned number)
+{
+    return find(&save->properties, STAMP_PREFIX, number).value.size > 0;
+}
+
+static int set_stamp(struct catalog *catalog, struct save *owner, unsigned number, uint64_t time,
+                     bool borrows)
+{
+    AUTO_BYTES struct bytes stamp = {0};
+    TRY(timed_encode(&stamp, (struct timed){time, view_of_string(borrows ? "\1" : "")}));
+    return catalog_set_property(catalog, owner, key_of(STAMP_PREFIX, number).text,
+                                bytes_view(&stamp));
+}
+
+/* What a user set for this very save. */
+static struct timed own_entry(const struct save *save, unsigned number)
+{
+    struct timed entry = {.time = find(&save->properties, STAMP_PREFIX, number).time};
+    if (!is_borrowed(save, number))
+        entry.value = save_property(save, shared_setting_name(number));
+    if (entry.value.size)
+        entry.time = greatest(entry.time, LONG_AGO);
+    return entry;
+}
+
+int shared_settings_note_change(struct store *store, struct save *owner, const char *key)
+{
+    struct catalog *catalog = live_catalog(store);
+    /* Such a store has never had a remote, and its settings alone must not need a feature. */
+    if (!(catalog->features & FEATURE_BIT(FEATURE_PROPERTIES)))
+        return 0;
+    for (unsigned number = 0; number < SHARED_SETTINGS; number++) {
+        if (strcmp(shared_setting_name(number), key) != 0)
+            continue;
+        int64_t now = store_wall_time(store);
+        int64_t next = (int64_t)greatest(own_entry(owner, number).time, LONG_AGO) + 1;
+        TRY(set_stamp(catalog, owner, number, now > next ? now : next, false));
+    }
+    return 0;
+}
+
+/* A borrowed value stands in for the store's, so that it goes on to a third machine. */
+static int add_store_entry(const struct catalog *catalog, const struct save *save, unsigned number,
+                           struct bytes *list)
+{
+    const struct save *top = catalog_top(catalog);
+    AUTO_BYTES struct bytes value = {0};
+    struct timed entry = own_entry(top, number);
+    if (is_borrowed(save, number)) {
+        entry = (struct timed){LONG_AGO, save_property(save, shared_setting_name(number))};
+    } else if (is_numeric(number) && catalog_setting_is_set(catalog, top, numeric[number])) {
+        bytes_put_varint(&value, catalog_setting(catalog, top, numeric[number]));
+        entry = (struct timed){greatest(entry.time, LONG_AGO), bytes_view(&value)};
+    }
+    TRY(bytes_status(&value));
+    return add(list, STORE_PREFIX, number, entry);
+}
+
+int shared_settings_list(struct store *store, const struct save *save, struct bytes *list)
+{
+    for (unsigned number = 0; number < SHARED_SETTINGS; number++) {
+        TRY(add(list, "", number, own_entry(save, number)));
+        TRY(add_store_entry(live_catalog(store), save, number, list));
+    }
+    return 0;
+}
+
+/* Whether the value keeps more than this store's does; for `ignore`, whether the store has none. */
+static bool is_worth_borrowing(const struct catalog *catalog, unsigned number, struct view value)
+{
+    const struct save *top = catalog_top(catalog);
+    if (!is_numeric(number))
+        return value.size && !save_property(top, IGNORE_PROPERTY).size;
+    struct reader reader = reader_of(value);
+    return reader_varint(&reader, UINT64_MAX) > catalog_setting(catalog, top, numeric[number]);
+}
+
+/* Returns whether the save's value changed. */
+static int take_one(struct catalog *catalog, struct save *save, unsigned number,
+                    const struct bytes *list)
+{
+    const char *name = shared_setting_name(number);
+    struct timed own = own_entry(save, number);
+    struct timed theirs = find(list, "", number);
+    struct timed of_store = find(list, STORE_PREFIX, number);
+    bool is_later = theirs.time > own.time;
+    struct timed taken = is_later ? theirs : own;
+    bool may_borrow = is_borrowed(save, number) || !lineage_count(save);
+    bool borrows =
+        may_borrow && !taken.value.size && is_worth_borrowing(catalog, number, of_store.value);
+    if (borrows)
+        taken.value = of_store.value;
+    /* A remote that has never heard of the store's value does not take a borrowed one away. */
+    else if (!is_later && !(is_borrowed(save, number) && of_store.time))
+        return 0;
+    bool changes = view_compare(save_property(save, name), taken.value) != 0;
+    TRY(catalog_set_property(catalog, save, name, taken.value));
+    TRY(set_stamp(catalog, save, number, taken.time, borrows));
+    return changes;
+}
+
+int shared_settings_take(struct store *store, struct save *save, const struct bytes *list)
+{
+    int changed = 0;
+    for (unsigned number = 0; number < SHARED_SETTINGS; number++) {
+        int changes = take_one(live_catalog(store), save, number, list);
+        TRY(changes);
+        changed |= changes << number;
+    }
+    if (changed)
+        live_settings_changed(store);
+    return changed;
+}
