@@ -18,23 +18,27 @@ int save_set_tracked(struct store *store, const char *name, bool tracked)
     return 0;
 }
 
-int tracked_begin_copy(struct store *store, const char *name)
+int tracked_begin_copy(struct store *store, const char *name, struct node **draft)
 {
-    STORE_LOCKED(store);
+    CLAIM(claim, store);
     struct save *save;
     TRY(live_writable(store, NULL));
-    TRY(find_save(store, name, &save, NULL));
-    assert(!live_save(save)->copier);
-    live_save(save)->copier = gettid();
+    TRY(claim_save(&claim, name, &save, NULL));
+    assert(!live_save(save)->draft);
+    TRY(draft_begin(store, save));
+    *draft = live_save(save)->draft;
     return 0;
 }
 
-void tracked_end_copy(struct store *store, const char *name)
+int tracked_end_copy(struct store *store, const char *name, bool keep)
 {
-    STORE_LOCKED(store);
+    CLAIM(claim, store);
     struct save *save;
-    if (find_save(store, name, &save, NULL) == 0)
-        live_save(save)->copier = 0;
+    TRY(claim_save(&claim, name, &save, NULL));
+    if (keep)
+        return draft_publish(store, save);
+    draft_discard(save);
+    return 0;
 }
 
 int area_begin_copy(struct store *store, struct handle *handle)
@@ -64,12 +68,6 @@ void tracked_tell_name(struct store *store, struct node *directory, const char *
     STORE_LOCKED(store);
     live_tell_name(directory, name);
     live_tell_node(directory);
-}
-
-void tracked_tell_node(struct store *store, struct node *node)
-{
-    STORE_LOCKED(store);
-    live_tell_node(node);
 }
 
 void tracked_note(struct store *store, const char *name, const char *path, struct file_event *event)

@@ -12,18 +12,20 @@
 #include "core/saves.h"
 
 int save_set_tracked(struct store *store, const char *save, bool tracked);
-/* Between these, the calling thread may change the save. */
-int tracked_begin_copy(struct store *store, const char *save);
-void tracked_end_copy(struct store *store, const char *save);
+/* Between these, the calling thread may change the nodes below `draft`, which starts as next and
+ * needs no reference. Nothing else sees them until the end, and not then unless they are kept.
+ * Forget every node that was found in it first. */
+int tracked_begin_copy(struct store *store, const char *save, struct node **draft);
+int tracked_end_copy(struct store *store, const char *save, bool keep);
 
 /* Empties an area that is open for writing. Commits and pushes have the old bytes until the handle
  * closes, however long that takes. After a cancel, closing it brings them back. */
 int area_begin_copy(struct store *store, struct handle *handle);
 void area_cancel_copy(struct store *store, struct handle *handle);
 
-/* A kernel knows nothing of the copier's changes, so these tell the store's observer. */
+/* A kernel knows nothing of a save that was made by node_make, so this tells the store's observer.
+ */
 void tracked_tell_name(struct store *store, struct node *directory, const char *name);
-void tracked_tell_node(struct store *store, struct node *node);
 
 /* Fills in the event's time and what follows from its path. A NULL event is a change that is no one
  * file's. */

@@ -146,7 +146,7 @@ bool area_keeps_previous(const struct area *area)
 void area_begin_first_write(struct area *area, int flags)
 {
     bool is_filled = (flags & O_ACCMODE) != O_RDONLY && !(flags & O_APPEND);
-    bool is_tracked_copy = live_save(node_save(area->node))->copier;
+    bool is_tracked_copy = live_save(node_save(area->node))->drafter;
     if (is_filled && !is_tracked_copy && !noise_name_stays_open(area->node->name))
         begin_mid_write(area, true);
 }

@@ -98,7 +98,8 @@ static int flush_tree(struct node *root)
 static int flush_root(struct store *store, struct node *root)
 {
     TRY(flush_tree(root));
-    TRY(live_record_root(store, root->save, &root->entry));
+    if (root != live_save(root->save)->draft)
+        TRY(live_record_root(store, root->save, &root->entry));
     node_mark_clean(root);
     node_collect(root);
     return 0;
@@ -107,7 +108,7 @@ static int flush_root(struct store *store, struct node *root)
 int live_flush(struct store *store, struct save *save)
 {
     debug_assert(claims_are_mine(store, save->tree));
-    struct node *root = live_save(save)->node;
+    struct node *root = live_save(save)->draft ? live_save(save)->draft : live_save(save)->node;
     int error = root && root->dirty ? flush_root(store, root) : 0;
     if (is_damage(error) && !live_save(save)->stuck && !store->health.stopped)
         health_warn(

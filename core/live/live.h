@@ -113,7 +113,8 @@ struct live_save {
     struct activity activity;
     bool tracked;          /* see core/tracking.h */
     const char *load_mark; /* see tracked_mark_next_load */
-    pid_t copier;          /* the one thread that may change it then, or 0 */
+    struct node *draft;    /* the root of that, referenced, or NULL; see draft.c */
+    pid_t drafter;         /* the thread that makes that, and so may change a tracked save; or 0 */
 };
 
 static inline struct live_save *live_save(const struct save *save)
@@ -124,7 +125,7 @@ static inline struct live_save *live_save(const struct save *save)
 /* Whether the save is tracked, and so read-only to the calling thread. It may be NULL. */
 static inline bool save_is_read_only(const struct save *save)
 {
-    return save && live_save(save)->tracked && live_save(save)->copier != gettid();
+    return save && live_save(save)->tracked && live_save(save)->drafter != gettid();
 }
 
 /* The properties of a save that the live tree keeps. */
@@ -190,6 +191,8 @@ void node_mark_dirty(struct node *node);
 void node_mark_clean(struct node *node);
 /* The save that it is in, or under the checkpoints of; NULL if it is dead. */
 struct save *node_save(const struct node *node);
+/* The root of that save, or of its draft. */
+const struct node *node_save_root(const struct node *node);
 /* A dead node's blobs last while it is open, and otherwise until a reclaim may have begun. */
 bool node_has_blobs(const struct node *node);
 /* -ESTALE if a load killed the node or a directory above it. The kernel may still know it by its
@@ -342,6 +345,12 @@ int live_flush_all(struct store *store);
 int live_reader_root(struct store *store, struct save *save, struct entry *root);
 /* With no half-written area: what a checkpoint, a fork, a freeze or a push takes. */
 int live_whole_root(struct store *store, struct save *save, struct entry *root);
+
+/* draft.c: changes to a save that take effect together. After a failure there is no draft. */
+
+int draft_begin(struct store *store, struct save *save);
+int draft_publish(struct store *store, struct save *save);
+void draft_discard(struct save *save);
 
 /* commit.c: making one instant of every save durable. */
 

@@ -120,7 +120,7 @@ static void describe_top(const struct store *store, struct stat *status)
 /* .checkpoints and the control file belong to whoever owns the save. */
 static void describe_fixture(const struct node *node, const struct save *save, struct stat *status)
 {
-    const struct entry *root = &live_save(save)->node->entry;
+    const struct entry *root = &node_save_root(node)->entry;
     const struct checkpoint *newest = checkpoint_newest(save);
     mode_t writers = root->mode & S_ISVTX ? S_IWUSR : root->mode & 0222;
     if (node->kind == NODE_CHECKPOINTS) {

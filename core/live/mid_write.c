@@ -17,9 +17,10 @@
 /* A player who quicksaves waits this long for a write that has stalled. */
 #define WRITE_WAIT SECOND
 
+/* What is being copied into a draft is no part of the save yet. */
 static bool is_in_mid_write(const struct area *area, const struct save *save)
 {
-    return area->rewrite_ends && node_save(area->node) == save;
+    return area->rewrite_ends && node_save(area->node) == save && !live_save(save)->draft;
 }
 
 /* Changes what the root has for the node. A NULL entry removes it. */

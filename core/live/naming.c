@@ -16,7 +16,7 @@ int name_past(struct node *directory, const char *name, struct entry *past)
         return 0;
     struct store *store = directory->store;
     AUTO_BYTES struct bytes path = {0};
-    TRY(node_path_below(directory, live_save(save)->node, &path));
+    TRY(node_path_below(directory, node_save_root(directory), &path));
     struct entry parent;
     int error = OUTSIDE_LOCK(
         store, directory_resolve(&store->blobs, &newest->root, (const char *)path.data, &parent));

@@ -114,7 +114,7 @@ static struct node *leave_parent(struct node *node)
 
 static void leave_save(struct node *node)
 {
-    if (node->save)
+    if (node->save && live_save(node->save)->node == node)
         live_save(node->save)->node = NULL;
     node->save = NULL;
 }
@@ -191,11 +191,17 @@ void node_kill(struct node *node)
     node_put(&node);
 }
 
-struct save *node_save(const struct node *node)
+const struct node *node_save_root(const struct node *node)
 {
     while (node && !node->save)
         node = node->parent;
-    return node ? node->save : NULL;
+    return node;
+}
+
+struct save *node_save(const struct node *node)
+{
+    const struct node *root = node_save_root(node);
+    return root ? root->save : NULL;
 }
 
 bool node_has_blobs(const struct node *node)

@@ -50,6 +50,8 @@ static void add_save(struct roots *roots, const struct save *save)
     for (size_t i = 0; i < checkpoint_count(save); i++)
         add_checkpoint(roots, root, ROOT_CHECKPOINT, checkpoint_of(save, i));
     add(roots, root, ROOT_NEXT, &save->root);
+    if (live_save(save)->draft)
+        add(roots, (struct root){0}, ROOT_OPEN, &live_save(save)->draft->entry);
 }
 
 static void add_area(struct roots *roots, const struct area *area)

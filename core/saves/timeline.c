@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/history/companions.h"
 #include "core/saves/states.h"
 
 /* A copy of what the search needs of the save, so that it runs without the lock. */
@@ -93,17 +94,28 @@ static int stop_at_progress(void *context, const struct difference *difference)
     return -ECANCELED;
 }
 
-/* Whether they differ in more than noise. A NULL `newer` is next.
- * What cannot be read differs, so that going back gets past it. */
-static int differ(struct timeline_search *search, const char *older, const char *newer)
+/* What cannot be read differs, so that going back gets past it. */
+static int differ_at(struct timeline_search *search, const char *path, const char *older,
+                     const char *newer)
 {
-    struct state before = {search->save, older, search->path};
-    struct state after = {search->save, newer, search->path};
+    struct state before = {search->save, older, path};
+    struct state after = {search->save, newer, path};
     search->differs = false;
     int error = save_diff(search->store, &before, &after, stop_at_progress, search, NULL);
     if (search->differs || is_damage(error))
         return 1;
     return error == -ENOENT ? 0 : error;
+}
+
+/* Whether they differ in more than noise. A NULL `newer` is next. A database may have changed only
+ * in its WAL. */
+static int differ(struct timeline_search *search, const char *older, const char *newer)
+{
+    char companion[PATH_MAX];
+    int differs = differ_at(search, search->path, older, newer);
+    for (size_t next = 0; !differs && path_next_companion(search->path, &next, companion);)
+        differs = differ_at(search, companion, older, newer);
+    return differs;
 }
 
 static int holds_path(const struct timeline_search *search, const char *checkpoint)

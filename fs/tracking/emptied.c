@@ -5,6 +5,7 @@
 
 #include "fs/system/paths.h"
 #include "fs/system/play_locks.h"
+#include "fs/tracking/reinstall.h"
 
 /* The roots that are in doubt. Of this machine, and never pushed. */
 #define EMPTIED_PROPERTY "emptied"
@@ -40,10 +41,11 @@ int emptied_doubt(struct tracking *tracking, uint64_t roots)
 
 int emptied_forget(struct tracking *tracking)
 {
+    reinstall_note_seen(&tracking->connection, UINT64_MAX);
     return change_doubted(tracking, 0, UINT64_MAX);
 }
 
-int emptied_find_accepted(struct tracking *tracking, uint64_t *roots)
+static int find_accepted(struct tracking *tracking, uint64_t *roots)
 {
     const struct connection *connection = &tracking->connection;
     *roots = 0;
@@ -59,6 +61,24 @@ int emptied_find_accepted(struct tracking *tracking, uint64_t *roots)
     return 0;
 }
 
+/* Whether a watcher has heard all that happened since the last scan. */
+static bool was_followed(const struct tracking *tracking)
+{
+    LOCKED(&tracking->tracker->lock);
+    return texts_have(&tracking->tracker->followed, tracking->save.text);
+}
+
+int emptied_prepare(struct tracking *tracking, uint64_t *accepted)
+{
+    if (!was_followed(tracking) && tracking->occasion != OCCASION_AFTER_PLAY) {
+        struct walk walk = tracking_walk(tracking);
+        uint64_t reinstalled;
+        TRY(reinstall_find_roots(&walk, &reinstalled));
+        TRY(emptied_doubt(tracking, reinstalled));
+    }
+    return find_accepted(tracking, accepted);
+}
+
 static bool is_being_played(const struct tracking *tracking)
 {
     char locks[PATH_MAX];
@@ -67,7 +87,7 @@ static bool is_being_played(const struct tracking *tracking)
            playing_is_marked(locks, store, tracking->save.text);
 }
 
-int emptied_review(struct tracking *tracking, const struct scan *scan)
+int emptied_review(struct tracking *tracking, const struct scan_result *scan)
 {
     uint64_t doubted;
     TRY(read_doubted(tracking, &doubted));
@@ -75,6 +95,15 @@ int emptied_review(struct tracking *tracking, const struct scan *scan)
         (doubted & scan->copied_roots & ~scan->emptied_roots) && scan->changes;
     if (has_started_afresh)
         TRY(tracked_break_lineage(tracking->tracker->store, tracking->save.text));
-    bool is_accident = scan->wiped_roots && !is_being_played(tracking);
-    return change_doubted(tracking, is_accident ? scan->wiped_roots : 0, scan->copied_roots);
+    bool is_followed = was_followed(tracking);
+    if (scan->changes || !is_followed)
+        reinstall_note_seen(&tracking->connection, scan->copied_roots);
+    /* A watched game that has one file may just be deleting it as it loads it. */
+    uint64_t lost = is_followed ? scan->wiped_roots : scan->emptied_roots & scan->missing_roots;
+    bool is_accident = lost && tracking->occasion != OCCASION_EARLY && !is_being_played(tracking);
+    TRY(change_doubted(tracking, is_accident ? lost : 0, scan->copied_roots));
+    LOCKED(&tracking->tracker->lock);
+    if (tracking->tracker->mode == TRACKER_WATCHED)
+        TRY(texts_include(&tracking->tracker->followed, tracking->save.text));
+    return 0;
 }

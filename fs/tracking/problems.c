@@ -17,7 +17,11 @@ static const struct {
     [PROBLEM_SET_ASIDE] = {"set-aside", "delete that when you no longer want it"},
     [PROBLEM_UNREADABLE] = {"unreadable", "that is not protected until this is mended"},
     [PROBLEM_LINK] = {"link", "to protect that too, track it with --as and this save's name"},
-    [PROBLEM_CHANGING] = {"changing", "try again when the game has finished saving"},
+    [PROBLEM_CHANGING] =
+        {"changing",
+         "pause or quit the game; or if it never rests, 'tractfs adopt' its "
+         "directory, or name that file in the setting 'ignore' if it is no part of the save"},
+    [PROBLEM_HALF_WRITTEN] = {"half-written", "it is kept once the game has closed it"},
     [PROBLEM_UNFINISHED] = {"unfinished", "mend that, and the next command clears it up"},
     [PROBLEM_OVERTAKEN] =
         {"overtaken", "'tractfs list' shows the checkpoints, and 'tractfs load' puts one in place"},

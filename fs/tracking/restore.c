@@ -9,6 +9,7 @@
 #include "fs/tracking/drives.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/staged.h"
+#include "fs/tracking/stamps.h"
 #include "fs/tracking/step_journal.h"
 #include "fs/tracking/writers.h"
 
@@ -34,8 +35,8 @@ int restore_prepare(struct restore *restore)
     struct walk walk = walk_of(restore);
     TRY(writers_refuse(&walk));
     if (tracking->is_unsettled && !restore->scope)
-        return fail(tracking->fault, -EBUSY, "%s; quit the game first",
-                    problems_find(tracking->problems, PROBLEM_CHANGING));
+        return fail(tracking->fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
+                    tracking->save.text);
     return tracked_keep(store_of(tracking), tracking->save.text, &(struct name){0},
                         tracking->fault);
 }

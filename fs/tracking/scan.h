@@ -1,18 +1,16 @@
-/* Making a save's next equal its plain files. Only files without a stamp are read, and a file that
- * changes while it is read keeps the bytes that the store had. So does a root that is not
- * there at all, or has lost every file; see emptied.h. */
+/* Making a save's next equal its plain files, as they were at one instant.
+ *
+ * A scan is a transaction. It copies into a draft, confirms that nothing but noise moved meanwhile,
+ * and goes round again for what did. Only then does the draft become next. If the files never hold
+ * still, or one stays half written, or anything fails, next stays as it was. */
 #ifndef TRACTFS_TRACKING_SCAN_H
 #define TRACTFS_TRACKING_SCAN_H
 
-#include "fs/tracking/stamps.h"
+#include "fs/tracking/open_writes.h"
 #include "fs/tracking/walk.h"
 
-struct scan {
-    struct walk walk;   /* the caller fills in all but `visit` */
-    bool reports_links; /* that lead outside and are not followed */
-    bool is_early; /* copies only the one file at `walk.only`, and only if that is still a file */
-    uint64_t accepted_roots; /* that may be left with no files */
-
+/* A set of roots has a bit for each. */
+struct scan_result {
     uint64_t changes;
     uint64_t files, bytes; /* that are tracked */
     size_t roots_found;
@@ -20,12 +18,23 @@ struct scan {
     uint64_t missing_roots; /* that only the store has */
     uint64_t emptied_roots; /* whose files only the store had */
     uint64_t wiped_roots;   /* those of them that it keeps several files of */
-    bool has_progress;      /* a file that is no noise has changed */
-    bool is_unsettled;      /* a file that is no noise would not keep still */
-    struct stamps stamps;
 };
 
-/* The save must be tracked. After a failure next holds some of the changes. */
+struct scan {
+    struct walk walk;          /* the caller fills in all but `visit` and `only` */
+    bool reports_links;        /* that lead outside and are not followed */
+    uint64_t accepted_roots;   /* that may be left with no files */
+    int64_t patience;          /* how long to go on trying, beyond a few rounds */
+    struct open_writes *heard; /* NULL if nothing watches */
+
+    struct scan_result found;
+    struct texts *changed;  /* if set, gets the first paths that changed and are no noise */
+    bool is_unsettled;      /* the files had no such instant, so next is as it was */
+    bool only_half_written; /* because of half-written files, and all the rest is as in next */
+    struct fault why;
+};
+
+/* The save must be tracked. */
 int scan_run(struct scan *scan);
 
 #endif

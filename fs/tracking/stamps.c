@@ -1,9 +1,12 @@
 #include "fs/tracking/stamps.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/vfs.h>
 
+#include "core/base/array.h"
 #include "fs/tracking/connection.h"
 
 /* Twice the longest tick of the kernel, and a little more than FAT's step. */
@@ -46,29 +49,53 @@ bool stamps_confirm(struct stamps *stamps, uint64_t stamp)
     size_t count = BYTES_COUNT(&stamps->old, uint64_t);
     if (!count || !bsearch(&stamp, stamps->old.data, count, sizeof stamp, order_uint64))
         return false;
-    bytes_put(&stamps->current, &stamp, sizeof stamp);
+    if (!stamps->is_gathered)
+        bytes_put(&stamps->current, &stamp, sizeof stamp);
     return true;
 }
 
 void stamps_add(struct stamps *stamps, uint64_t stamp)
 {
-    bytes_put(&stamps->current, &stamp, sizeof stamp);
     stamps->any_new = true;
+    if (!stamps->is_gathered) {
+        bytes_put(&stamps->current, &stamp, sizeof stamp);
+        return;
+    }
+    size_t count = BYTES_COUNT(&stamps->old, uint64_t);
+    size_t at = array_lower_bound(&stamp, stamps->old.data, count, sizeof stamp, order_uint64);
+    if (!bytes_extend(&stamps->old, sizeof stamp))
+        return;
+    uint64_t *slot = BYTES_ITEMS(&stamps->old, uint64_t) + at;
+    memmove(slot + 1, slot, (count - at) * sizeof stamp);
+    *slot = stamp;
+}
+
+void stamps_gather(struct stamps *stamps, bool whole)
+{
+    if (stamps->is_gathered)
+        return;
+    stamps->is_gathered = true;
+    if (!stamps->any_new)
+        return;
+    if (!whole)
+        bytes_put(&stamps->current, stamps->old.data, stamps->old.size);
+    bytes_sort(&stamps->current, sizeof(uint64_t), order_uint64);
+    bytes_free(&stamps->old);
+    stamps->old = stamps->current;
+    stamps->current = (struct bytes){0};
 }
 
 void stamps_write(struct stamps *stamps, const char *save, bool whole)
 {
     char path[PATH_MAX];
-    struct bytes *current = &stamps->current;
     if (!stamps->any_new || connection_file_path(save, "stamps", path) < 0)
         return;
-    if (!whole)
-        bytes_put(current, stamps->old.data, stamps->old.size);
-    bytes_sort(current, sizeof(uint64_t), order_uint64);
+    stamps_gather(stamps, whole);
+    const struct bytes *all = &stamps->old;
     /* A torn file only lacks some stamps, so it is written in place. */
     AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (file >= 0 && (write(file, current->data, current->size) < 0 ||
-                      ftruncate(file, (off_t)current->size) < 0))
+    if (file >= 0 &&
+        (write(file, all->data, all->size) < 0 || ftruncate(file, (off_t)all->size) < 0))
         unlink(path);
 }
 
@@ -78,9 +105,46 @@ void stamps_free(struct stamps *stamps)
     bytes_free(&stamps->current);
 }
 
+static bool is_on(int file, unsigned long type)
+{
+    struct statfs system;
+    return fstatfs(file, &system) == 0 && (unsigned long)system.f_type == type;
+}
+
+/* A write through a mapping moves no time while its page is dirty, so the pages are cleaned. On
+ * overlayfs they belong to the file underneath, which only a real sync reaches. */
+int status_take(int file, struct stat *status)
+{
+    if (is_on(file, OVERLAYFS_SUPER_MAGIC))
+        fdatasync(file);
+    else
+        sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    return fstat(file, status) < 0 ? -errno : 0;
+}
+
+/* Pages that have no disk behind them are never clean. */
+bool status_misses_mapped_writes(int file)
+{
+    return is_on(file, TMPFS_MAGIC) || is_on(file, RAMFS_MAGIC);
+}
+
+struct timespec status_birth(int directory, const char *name)
+{
+    struct statx status;
+    if (statx(directory, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) < 0 ||
+        !(status.stx_mask & STATX_BTIME))
+        return (struct timespec){0};
+    return (struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+}
+
 bool same_time(struct timespec a, struct timespec b)
 {
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool time_is_after(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
 bool status_is_unchanged(const struct stat *a, const struct stat *b)

@@ -15,6 +15,7 @@ struct stamps {
     struct bytes old; /* in order */
     struct bytes current;
     bool any_new;
+    bool is_gathered; /* from then on `old` has them all */
 };
 
 uint64_t stamp_of(const char *path, const struct stat *plain, const struct stat *stored);
@@ -23,11 +24,22 @@ void stamps_read(struct stamps *stamps, const char *save);
 /* If it is there, it is current too. */
 bool stamps_confirm(struct stamps *stamps, uint64_t stamp);
 void stamps_add(struct stamps *stamps, uint64_t stamp);
-/* With `whole`, every path has been looked at, so the stamps that are not current are dropped. */
+/* Lets those that were added be confirmed too. With `whole`, every path has been looked at, so the
+ * stamps that are not current are dropped. */
+void stamps_gather(struct stamps *stamps, bool whole);
+/* Gathers them, if that has not been done. */
 void stamps_write(struct stamps *stamps, const char *save, bool whole);
 void stamps_free(struct stamps *stamps);
 
+/* As fstat, and sees to it that the next write through a mapping moves the file's times. */
+int status_take(int file, struct stat *status);
+/* Whether that cannot be done on this one's filesystem, whose files then get no stamps. */
+bool status_misses_mapped_writes(int file);
+/* When the file was created, or zero if its filesystem does not say. The name may be "". */
+struct timespec status_birth(int directory, const char *name);
+
 bool same_time(struct timespec a, struct timespec b);
+bool time_is_after(struct timespec a, struct timespec b);
 /* Whether two statuses are of one plain file, with no change between. */
 bool status_is_unchanged(const struct stat *a, const struct stat *b);
 /* How long from now a change to the file could still leave its times as they are, since a

@@ -147,7 +147,8 @@ static const char *find_old(const struct names *names)
     return was_exchanged ? names->staged : NULL;
 }
 
-static int check_old(const struct names *names, const struct writers *writers, struct fault *fault)
+static int check_old(const struct names *names, const struct open_files *writers,
+                     struct fault *fault)
 {
     const struct step *step = names->step;
     const char *old = exists(names->aside) ? names->aside : names->staged;
@@ -176,8 +177,8 @@ int steps_swap(const struct steps *steps, struct progress *progress, struct faul
         TRY(step_explain(step, error, fault));
     }
     TRY(steps_sync(steps, fault));
-    AUTO(writers_free) struct writers writers = {0};
-    TRY(writers_find(&writers));
+    AUTO_ARRAY struct open_files writers = {0};
+    TRY(open_files_list(&writers));
     for (size_t i = 0; i < steps->count; i++) {
         if (steps->items[i].kind != STEP_SWAP)
             continue;

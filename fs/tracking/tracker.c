@@ -70,7 +70,8 @@ int tracker_new(struct store *store, const char *store_path, struct tracker **re
                                 .connecting = PTHREAD_MUTEX_INITIALIZER,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .closed = PTHREAD_COND_INITIALIZER,
-                                .heard = PTHREAD_COND_INITIALIZER};
+                                .heard = PTHREAD_COND_INITIALIZER,
+                                .writes = {.lock = PTHREAD_MUTEX_INITIALIZER}};
     list_init(&tracker->open);
     int error = tracker->wake < 0 ? -errno : choose_staged_prefix(tracker);
     if (!error)
@@ -91,6 +92,7 @@ void tracker_free(struct tracker *tracker)
     texts_free(&tracker->saves);
     texts_free(&tracker->news);
     texts_free(&tracker->polled);
+    texts_free(&tracker->followed);
     free(tracker);
 }
 

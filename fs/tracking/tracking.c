@@ -5,6 +5,11 @@
 #include "fs/tracking/places.h"
 #include "fs/tracking/restore.h"
 #include "fs/tracking/unfinished.h"
+#include "fs/tracking/unprotected.h"
+
+/* How long a scan goes on trying: for a checkpoint that was asked for, and otherwise. */
+#define PATIENCE_ASKED (3 * SECOND)
+#define PATIENCE_USUAL (250 * MILLISECOND)
 
 static struct store *store_of(const struct tracking *tracking)
 {
@@ -33,6 +38,13 @@ int tracking_checkpoint(struct tracking *tracking)
                            &taken, tracking->fault);
 }
 
+static int64_t patience_for(enum occasion occasion)
+{
+    if (occasion == OCCASION_EARLY)
+        return 0;
+    return occasion == OCCASION_ANY ? PATIENCE_USUAL : PATIENCE_ASKED;
+}
+
 int tracking_scan(struct tracking *tracking)
 {
     TRY(store_require_writable(store_of(tracking), tracking->fault));
@@ -40,22 +52,31 @@ int tracking_scan(struct tracking *tracking)
         TRY(restore_recover(tracking));
         TRY(unfinished_settle(tracking));
     }
-    struct scan scan = {.walk = tracking_walk(tracking), .reports_links = tracking->reports_links};
+    struct tracker *tracker = tracking->tracker;
+    struct scan scan = {.walk = tracking_walk(tracking),
+                        .reports_links = tracking->reports_links,
+                        .patience = patience_for(tracking->occasion),
+                        .heard = tracker->mode == TRACKER_WATCHED ? &tracker->writes : NULL,
+                        .changed = tracking->changed};
     /* A link may be one that the write-out made, and that next lacks. */
     scan.walk.follows_new_links = !problems_find(tracking->problems, PROBLEM_OVERTAKEN);
-    TRY(emptied_find_accepted(tracking, &scan.accepted_roots));
+    TRY(emptied_prepare(tracking, &scan.accepted_roots));
     int error = scan_run(&scan);
-    tracking->changes = scan.changes;
-    tracking->files = scan.files;
-    tracking->bytes = scan.bytes;
-    tracking->missing_roots = scan.missing_roots;
-    tracking->emptied_roots = scan.emptied_roots;
-    tracking->wiped_roots = scan.wiped_roots;
-    tracking->found_none = !scan.roots_found;
-    tracking->has_progress = scan.has_progress;
+    tracking->changes = scan.found.changes;
+    tracking->files = scan.found.files;
+    tracking->bytes = scan.found.bytes;
+    tracking->missing_roots = scan.found.missing_roots;
+    tracking->emptied_roots = scan.found.emptied_roots;
+    tracking->wiped_roots = scan.found.wiped_roots;
+    tracking->found_none = !scan.found.roots_found;
     tracking->is_unsettled = scan.is_unsettled;
     TRY(error);
-    TRY(emptied_review(tracking, &scan));
+    if (!scan.is_unsettled) {
+        unprotected_end(tracking->save.text);
+        TRY(emptied_review(tracking, &scan.found));
+    } else if (tracking->occasion != OCCASION_EARLY) {
+        unprotected_report(&scan, tracking->problems);
+    }
     return tracking->connection.changed ? tracking_connect(tracking) : 0;
 }
 

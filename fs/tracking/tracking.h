@@ -33,16 +33,20 @@ struct tracker {
 
     pthread_mutex_t lock; /* a leaf, for what follows */
     pthread_cond_t closed, heard;
-    struct list open;    /* of struct tracking */
-    struct texts saves;  /* that are tracked */
-    struct texts news;   /* saves whose connection or files changed without the watcher */
-    struct texts polled; /* saves that it could not watch */
-    bool is_hearing;     /* it has taken news, and is making their watches */
+    struct list open;      /* of struct tracking */
+    struct texts saves;    /* that are tracked */
+    struct texts news;     /* saves whose connection or files changed without the watcher */
+    struct texts polled;   /* saves that it could not watch */
+    struct texts followed; /* saves that it has watched ever since a scan */
+    bool is_hearing;       /* it has taken news, and is making their watches */
+
+    struct open_writes writes;
 };
 
 /* Why a save is scanned, which says what to make of a root that has lost its files. */
 enum occasion {
     OCCASION_ANY,
+    OCCASION_EARLY,      /* ahead of a checkpoint, so the game may well be in mid-save */
     OCCASION_AFTER_PLAY, /* under `run` */
     OCCASION_SAVE        /* the user asks for a checkpoint */
 };
@@ -60,11 +64,12 @@ struct tracking {
     struct fault *fault;
     bool reports_links;     /* likewise; see struct scan */
     enum occasion occasion; /* likewise */
+    struct texts *changed;  /* likewise; see struct scan */
     uint64_t written;       /* files, by its write-outs */
 
     /* Of the last scan: */
     uint64_t changes, files, bytes, missing_roots, emptied_roots, wiped_roots;
-    bool found_none, has_progress, is_unsettled;
+    bool found_none, is_unsettled;
 };
 
 #define AUTO_TRACKING AUTO(tracking_close)

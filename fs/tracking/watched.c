@@ -1,7 +1,10 @@
 #include "fs/tracking/watched.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "fs/tracking/stamps.h"
 
 /* A larger file, such as a database, costs too much to read each time that it is closed. */
 #define FINISHED_SIZE_MAX (16 * MIB)
@@ -72,7 +75,7 @@ static bool would_lose(const struct subject *subject, enum file_event_kind kind)
     return tracked_would_lose(store_of(watched), name_of(watched), subject->path, kind);
 }
 
-/* The file's bytes are gone, but next still has the copy that was made when it was finished. A
+/* The file's bytes are gone, but next still is the instant that was copied when it was finished. A
  * command is waited for: until the event is noted, its scan knows to keep that copy too. */
 static void keep_last_version(const struct subject *subject, enum file_event_kind kind)
 {
@@ -86,6 +89,14 @@ static void keep_last_version(const struct subject *subject, enum file_event_kin
     if (would_lose(subject, kind))
         save_checkpoint(store_of(watched), name_of(watched), NULL, CHECKPOINT_AUTOMATIC, &taken,
                         NULL);
+}
+
+void watched_note_rewrite(struct watched *watched, const char *path)
+{
+    struct subject subject = {.watched = watched};
+    snprintf(subject.path, sizeof subject.path, "%s", path);
+    note(&subject,
+         (struct file_event){.kind = FILE_REWRITTEN, .size = stored_status(&subject).st_size});
 }
 
 void watched_note_again(struct watched *watched)
@@ -108,6 +119,7 @@ static void hear_write(const struct subject *subject)
     if (!glimpses_note_write(&watched->glimpses, subject->path, subject->plain_path,
                              stored_status(subject).st_size, &event))
         return;
+    open_writes_note(&watched->tracker->writes, subject->plain_path, event.kind == FILE_EMPTIED);
     keep_last_version(subject, event.kind);
     note(subject, event);
 }
@@ -124,14 +136,21 @@ static void finish(const struct subject *subject, const struct stat *plain)
         texts_include(&watched->finished, subject->path);
 }
 
+static bool times_miss_writes(const struct subject *subject)
+{
+    AUTO_CLOSE int file = open(subject->plain_path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return status_misses_mapped_writes(file);
+}
+
 static void hear_close(const struct subject *subject)
 {
     struct stat plain = plain_status(subject);
     struct glimpses *glimpses = &subject->watched->glimpses;
     /* Writes through a mapping raise no event of their own. */
     if (!glimpses_note_close(glimpses, subject->path)) {
-        if (!plain.st_mode || glimpses_have_seen(glimpses, subject->path, &plain) ||
-            same_time(plain.st_mtim, stored_status(subject).st_mtim))
+        bool is_known = glimpses_have_seen(glimpses, subject->path, &plain) ||
+                        same_time(plain.st_mtim, stored_status(subject).st_mtim);
+        if (!plain.st_mode || (is_known && !times_miss_writes(subject)))
             return;
         note(subject, (struct file_event){.kind = FILE_REWRITTEN, .size = plain.st_size});
     }
@@ -151,12 +170,15 @@ static void hear_of_file(const struct subject *subject, const struct inotify_eve
     struct watched *watched = subject->watched;
     if (event->mask & (IN_CREATE | IN_DELETE | IN_MOVE))
         glimpses_forget(&watched->glimpses, subject->path);
+    if (event->mask & (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE))
+        open_writes_forget(&watched->tracker->writes, subject->plain_path);
     if (event->mask & IN_MODIFY) {
         hear_write(subject);
     } else if (event->mask & IN_CLOSE_WRITE) {
         hear_close(subject);
     } else if (event->mask & IN_CREATE) {
         glimpses_note_creation(&watched->glimpses, subject->path);
+        open_writes_note(&watched->tracker->writes, subject->plain_path, true);
         note(subject, (struct file_event){.kind = FILE_CREATED});
     } else if (event->mask & IN_MOVED_TO) {
         /* Several loads in a row must not make a file look restless. */

@@ -18,9 +18,12 @@ struct watched {
     struct glimpses glimpses;
     uint32_t staged_cookie;  /* of the last rename of a staged file */
     uint32_t staged_arrival; /* the hash of its path, if that was the last event; or 0 */
-    /* Files that the game has just finished. They are copied ahead of their checkpoint, since it
+    /* Files that the game has just finished. The save is copied ahead of their checkpoint, since it
      * may delete them first. */
     struct texts finished;
+    struct texts mapped;            /* see mapped.h */
+    size_t was_mapped;              /* how many, at the look before */
+    int64_t early_due, early_delay; /* steady: no copy ahead comes sooner */
 
     bool is_new;          /* it has not been scanned since the daemon began */
     bool is_dirty;        /* something has happened since the last checkpoint */
@@ -37,6 +40,8 @@ struct watched {
 void watched_hear(struct watched *watched, const struct inotify_event *event);
 /* Something may have changed, and there is no telling what. */
 void watched_note_change(struct watched *watched);
+/* For a mapped file that a scan has found changed. */
+void watched_note_rewrite(struct watched *watched, const char *path);
 /* Tells the activity once more that a checkpoint is owed, since a command may have reset it. */
 void watched_note_again(struct watched *watched);
 

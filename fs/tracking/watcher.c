@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <syslog.h>
 
-#include "fs/tracking/watched.h"
+#include "fs/tracking/mapped.h"
 
 /* The events of this long are read together, which merges those of a busy writer. */
 #define BATCH_TIME (10 * MILLISECOND)
@@ -18,6 +18,9 @@
 #define POLL_INTERVAL_MIN SECOND
 /* A save that is polled may take one part in this many of the thread's time. */
 #define POLL_SHARE 50
+/* Likewise one that is copied ahead of its checkpoint, and one that would not hold still. */
+#define EARLY_SHARE 20
+#define UNSETTLED_SHARE 10
 
 struct watcher {
     struct progress progress;
@@ -26,8 +29,10 @@ struct watcher {
     int64_t quiet;
     pthread_t thread;
     atomic_bool stopping;
-    int inotify; /* negative if the kernel would give none */
-    int mounts;  /* wakes when anything is mounted or unmounted */
+    int inotify;                          /* negative if the kernel would give none */
+    int opens;                            /* a second one; see mapped.h */
+    int64_t mappings_due, mappings_delay; /* NEVER until something is opened */
+    int mounts;                           /* wakes when anything is mounted or unmounted */
     struct list saves;
 };
 
@@ -44,8 +49,24 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
     return !list_item(progress, struct watcher, progress)->stopping;
 }
 
+/* The processor time that this thread has used. */
+static int64_t thread_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* How often what raises no event is looked at, if that costs little. */
+static int64_t glance_interval(const struct watcher *watcher)
+{
+    return (int64_t)least(watcher->quiet / 2, POLL_INTERVAL_MIN);
+}
+
 static void hear(struct watcher *watcher, const struct inotify_event *event)
 {
+    if (event->mask & IN_Q_OVERFLOW)
+        open_writes_forget(&watcher->tracker->writes, NULL);
     list_for_each (link, &watcher->saves) {
         struct watched *watched = watched_of(link);
         if (event->mask & IN_Q_OVERFLOW) {
@@ -107,6 +128,7 @@ static bool renew_watches(struct watcher *watcher, struct watched *watched)
         watched->watches.is_incomplete = true;
     bool differ = !watches_equal(&old, &watched->watches);
     release_watches(watcher, &old);
+    mapped_watch_opens(watcher->opens, watched);
     set_polled(watcher, watched->connection.save.text, watched->watches.is_incomplete);
     return differ;
 }
@@ -118,6 +140,7 @@ static void drop_save(struct watcher *watcher, struct watched *watched)
     set_polled(watcher, watched->connection.save.text, false);
     connection_free(&watched->connection);
     texts_free(&watched->finished);
+    texts_free(&watched->mapped);
     free(watched);
 }
 
@@ -194,15 +217,36 @@ static int64_t checkpoint_due(const struct watched *watched)
     return tracked_due(watched->tracker->store, watched->connection.save.text);
 }
 
-/* A checkpoint must not mix two of the game's saves. One that begins during the scan delays it. */
+/* Scans, and tells the activity of the changes that raise no events. */
+static int scan_and_note(struct watched *watched, struct tracking *tracking)
+{
+    AUTO_TEXTS struct texts changed = {0};
+    tracking->changed = &changed;
+    int error = tracking_scan(tracking);
+    tracking->changed = NULL;
+    TRY(error);
+    if (watched->is_new)
+        return 0;
+    if (watched->watches.is_incomplete && changed.count)
+        watched_note_change(watched);
+    for (size_t i = 0; i < watched->mapped.count; i++)
+        if (texts_have(&changed, watched->mapped.items[i]))
+            watched_note_rewrite(watched, watched->mapped.items[i]);
+    return 0;
+}
+
+/* A save that the game begins during the scan delays the checkpoint, which is for the end of one.
+ */
 static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
                                struct tracking *tracking)
 {
-    bool is_polled = watched->watches.is_incomplete;
-    TRY(tracking_scan(tracking));
-    if (tracking->is_unsettled || (is_polled && tracking->has_progress && !watched->is_new))
-        watched_note_change(watched);
+    TRY(scan_and_note(watched, tracking));
     read_events(watcher);
+    if (tracking->is_unsettled && tracking->progress) {
+        watched->is_new = false;
+        watched->is_dirty = true;
+        return 0;
+    }
     /* What changed while no daemon ran is kept at once, since the game may be about to save. */
     bool is_owed = watched->is_new || checkpoint_due(watched) <= steady_now();
     /* That checkpoint resets the activity, and lacks what was heard just now. */
@@ -211,7 +255,7 @@ static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
     if (!is_owed && tracking->progress)
         return 0;
     TRY(tracking_checkpoint(tracking));
-    watched->is_dirty = tracking->is_unsettled || watched->saw_too_early;
+    watched->is_dirty = watched->saw_too_early;
     return 0;
 }
 
@@ -221,6 +265,7 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
     struct fault fault = {""};
     AUTO_TRACKING struct tracking tracking = {0};
     int64_t began = steady_now();
+    int64_t used = thread_time();
     if (watched->has_old_watches || watched->watches.is_incomplete)
         renew_watches(watcher, watched);
     texts_free(&watched->finished);
@@ -243,22 +288,41 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
     int64_t longer = (int64_t)least(2 * watched->retry_delay, RESTLESS_INTERVAL);
     watched->retry_delay = error ? (int64_t)greatest(RETRY_FIRST, longer) : 0;
     watched->retry_due = now + watched->retry_delay;
+    if (!error && tracking.is_unsettled)
+        watched->retry_due = now + (int64_t)greatest(glance_interval(watcher),
+                                                     UNSETTLED_SHARE * (thread_time() - used));
+    /* A new directory has no watch for opens yet. */
+    mapped_watch_opens(watcher->opens, watched);
 }
 
-static void copy_finished(struct watcher *watcher, struct watched *watched)
+static bool wants_early_copy(const struct watched *watched)
 {
-    AUTO_TEXTS struct texts finished = watched->finished;
+    return (watched->finished.count || watched->mapped.count) && !watched->retry_delay;
+}
+
+/* Brings next up to date, and takes no checkpoint. If this fails, so will the scan that is due, and
+ * that says why. */
+static void copy_early(struct watcher *watcher, struct watched *watched)
+{
     AUTO_TRACKING struct tracking tracking = {0};
-    watched->finished = (struct texts){0};
-    if (tracking_open(&tracking, watcher->tracker, watched->connection.save.text, NULL) < 0 ||
-        !tracking.is_connected || tracking.is_mid_write)
-        return;
-    for (size_t i = 0; i < finished.count; i++) {
-        struct scan scan = {.walk = tracking_walk(&tracking), .is_early = true};
-        scan.walk.only = finished.items[i];
-        /* If this fails, so will the scan that is due, and that says why. */
-        scan_run(&scan);
-    }
+    int64_t used = thread_time();
+    int error = tracking_open(&tracking, watcher->tracker, watched->connection.save.text, NULL);
+    tracking.occasion = OCCASION_EARLY;
+    tracking.progress = &watcher->progress;
+    watched->is_scanning = true;
+    if (!error && tracking.is_connected)
+        error = scan_and_note(watched, &tracking);
+    watched->is_scanning = false;
+
+    int64_t delay = EARLY_SHARE * (thread_time() - used);
+    if (error || tracking.is_unsettled)
+        delay = (int64_t)greatest(delay, least(2 * watched->early_delay, RETRY_FIRST));
+    else
+        texts_free(&watched->finished);
+    if (watched->mapped.count)
+        delay = (int64_t)greatest(delay, glance_interval(watcher));
+    watched->early_delay = delay;
+    watched->early_due = steady_now() + delay;
 }
 
 static int64_t update_due(struct watched *watched)
@@ -279,7 +343,7 @@ static int64_t attend(struct watcher *watcher, struct watched *watched)
 {
     if (watched->needs_watches && renew_watches(watcher, watched))
         watched_note_change(watched);
-    if (!watched->is_dirty && !watched->watches.is_incomplete)
+    if (!watched->is_dirty && !watched->watches.is_incomplete && !watched->mapped.count)
         return NEVER;
     if (tracking_is_open(watcher->tracker, watched->connection.save.text))
         return steady_now() + COMMAND_WAIT;
@@ -289,20 +353,53 @@ static int64_t attend(struct watcher *watcher, struct watched *watched)
         /* It has read events, which may be of any save. */
         return 0;
     }
-    if (watched->finished.count && !watched->retry_delay)
-        copy_finished(watcher, watched);
-    return due;
+    if (!wants_early_copy(watched))
+        return due;
+    if (watched->early_due > steady_now())
+        return (int64_t)least(due, watched->early_due);
+    copy_early(watcher, watched);
+    return 0;
+}
+
+/* Returns when to call again. */
+static int64_t attend_to_mappings(struct watcher *watcher)
+{
+    if (watcher->mappings_due > steady_now())
+        return watcher->mappings_due;
+    int64_t used = thread_time();
+    int error = mapped_find(&watcher->saves);
+    if (error)
+        watcher->log(LOG_ERR, "cannot look for mapped saves: %s", strerror(-error));
+    watcher->mappings_delay = POLL_SHARE * (thread_time() - used);
+    watcher->mappings_due = NEVER;
+    return NEVER;
+}
+
+/* Which files were opened does not matter. A mapping follows its open, so the look comes later. */
+static void hear_opens(struct watcher *watcher)
+{
+    _Alignas(struct inotify_event) char buffer[16 * KIB];
+    for (int reads = 0; reads < READS_AT_ONCE; reads++)
+        if (read(watcher->opens, buffer, sizeof buffer) <= 0)
+            break;
+    watcher->mappings_due =
+        steady_now() + (int64_t)greatest(glance_interval(watcher), watcher->mappings_delay);
 }
 
 static void wait_until(struct watcher *watcher, int64_t time)
 {
+    int opens = watcher->mappings_due == NEVER ? watcher->opens : -1;
     struct pollfd sources[] = {{.fd = watcher->mounts, .events = POLLPRI},
+                               {.fd = opens, .events = POLLIN},
                                {.fd = watcher->inotify, .events = POLLIN},
                                {.fd = watcher->tracker->wake, .events = POLLIN}};
     int64_t now = steady_now();
     struct timespec limit = clock_timespec(time > now ? time - now : 0);
-    if (ppoll(sources, COUNT_OF(sources), time == NEVER ? NULL : &limit, NULL) <= 0 ||
-        !sources[0].revents)
+    if (ppoll(sources, COUNT_OF(sources), time == NEVER ? NULL : &limit, NULL) <= 0)
+        return;
+    if (sources[1].revents)
+        hear_opens(watcher);
+    if (!sources[0].revents)
         return;
     list_for_each (link, &watcher->saves) {
         struct watched *watched = watched_of(link);
@@ -319,7 +416,7 @@ static void *run(void *context)
         bool heard = read_events(watcher);
         if (watcher->stopping)
             break;
-        int64_t next = NEVER;
+        int64_t next = attend_to_mappings(watcher);
         list_for_each (link, &watcher->saves)
             next = (int64_t)least(next, attend(watcher, watched_of(link)));
         if (heard)
@@ -328,8 +425,8 @@ static void *run(void *context)
     }
     list_for_each (link, &watcher->saves) {
         struct watched *watched = watched_of(link);
-        bool may_have_changed =
-            watched->is_dirty || watched->needs_watches || watched->watches.is_incomplete;
+        bool may_have_changed = watched->is_dirty || watched->needs_watches ||
+                                watched->watches.is_incomplete || watched->mapped.count;
         if (may_have_changed)
             update(watcher, watched, true);
     }
@@ -342,6 +439,7 @@ static void watcher_free(struct watcher *watcher)
     watcher->inotify = -1;
     list_for_each (link, &watcher->saves)
         drop_save(watcher, watched_of(link));
+    cleanup_close(&watcher->opens);
     cleanup_close(&watcher->mounts);
     free(watcher);
 }
@@ -363,6 +461,8 @@ int watcher_start(struct tracker *tracker, int64_t quiet, watcher_log *log, stru
                                 .log = log,
                                 .quiet = quiet,
                                 .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+                                .opens = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+                                .mappings_due = NEVER,
                                 .mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)};
     list_init(&watcher->saves);
     int error = -pthread_create(&watcher->thread, NULL, run, watcher);

@@ -103,3 +103,57 @@ def test_save_accepts_an_empty_directory(work, remote):
     desktop.play("fresh")
     assert "two places" not in sync(deck)
     assert files(deck) == {"slot": b"fresh\n"}
+
+
+SLOTS = {"slot": b"start\n", "slot2": b"start\n"}
+
+
+def stop_daemon(machine):
+    machine.tractfs("unmount", machine.store.with_name("mnt"))
+
+
+def delete_files(directory):
+    for file in directory.iterdir():
+        file.unlink()
+
+
+@pytest.mark.parametrize("saved, reinstall, is_seen_empty", [
+    (SLOTS, remove, False), (HERO, remove, False), (SLOTS, delete_files, False),
+    (HERO, delete_files, True), (HERO, remove, True)])
+def test_a_reinstall_that_nothing_watched_is_a_conflict(work, remote, saved, reinstall,
+                                                        is_seen_empty):
+    desktop, deck = synced_pair(work, remote, saved)
+    stop_daemon(deck)
+    reinstall(deck.saves)
+    if is_seen_empty:
+        deck.tractfs("list", deck.saves)
+    deck.write("fresh")
+    assert "two places" in sync(deck, desktop)
+    assert files(desktop) == saved and deck.slot() == ["fresh"]
+
+
+def replace_each_file(directory):
+    for name in SLOTS:
+        (directory / "new").write_text("further")
+        (directory / "new").rename(directory / name)
+
+
+def play_on_and_delete_a_slot(directory):
+    (directory / "slot").write_text("further")
+    (directory / "slot2").unlink()
+
+
+def copy_the_directory_and_play_on(directory):
+    old = directory.rename(directory.with_name("old"))
+    shutil.copytree(old, directory)
+    (directory / "slot").write_text("further")
+
+
+@pytest.mark.parametrize("play", [replace_each_file, play_on_and_delete_a_slot,
+                                  copy_the_directory_and_play_on])
+def test_play_that_nothing_watched_is_progress(work, remote, play):
+    desktop, deck = synced_pair(work, remote, SLOTS)
+    stop_daemon(deck)
+    play(deck.saves)
+    assert "two places" not in sync(deck, desktop)
+    assert files(desktop) == files(deck) and desktop.slot() == ["further"]

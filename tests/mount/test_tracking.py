@@ -207,7 +207,7 @@ def test_a_file_that_changes_while_it_is_read_is_never_kept(saves, work):  # noq
             wait_until(lambda: (saves / "world.db").read_bytes()[:5] == b"00000", "the writer")
             (saves / "slot").write_text("second")
             assert "world.db changed each time" in tractfs("save", saves, "torn", status=1).stderr
-            assert stored(work) == {"world.db": calm, "slot": b"second", "maps/0.map": b"plains"}
+            assert stored(work) == {"world.db": calm, "slot": b"first", "maps/0.map": b"plains"}
         finally:
             writer.send_signal(signal.SIGKILL)
     tractfs("save", saves, "calm")

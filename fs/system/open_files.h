@@ -1,0 +1,36 @@
+/* What other processes have open for writing, or mapped so, as /proc shows it. It shows nothing of
+ * another user's processes, nor of a set-gid game. */
+#ifndef TRACTFS_OPEN_FILES_H
+#define TRACTFS_OPEN_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* A file is known by its device and inode, since a game in a container has other paths for it. */
+struct open_file {
+    dev_t device;
+    ino_t inode;
+    long pid;
+    int descriptor;
+};
+
+/* Zeroed is empty, and free(items) ends it. */
+struct open_files {
+    struct open_file *items;
+    size_t count;
+};
+
+int open_files_list(struct open_files *files);
+/* One of the file's writers, or NULL. */
+const struct open_file *open_files_find(const struct open_files *files, const struct stat *file);
+/* Where its next write goes, and whether it has O_APPEND. False if it has been closed since. */
+bool open_file_position(const struct open_file *file, uint64_t *position, bool *appends);
+
+/* The path is the one that the process sees. A result other than 0 ends the visit, and is its. */
+typedef int mapping_visitor(void *context, ino_t inode, const char *path);
+/* Visits the shared, writable mappings of files: of one process, or with 0 of all the others. */
+int mappings_visit(long pid, mapping_visitor *visit, void *context);
+
+#endif

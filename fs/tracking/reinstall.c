@@ -1,0 +1,113 @@
+#include "fs/tracking/reinstall.h"
+
+#include <fcntl.h>
+
+#include "core/base/list.h"
+#include "fs/tracking/stamps.h"
+
+/* A u64 for each root's directory, or 0. The file's own time is when they were last seen. */
+#define SEEN_FILE "seen"
+
+struct seen {
+    uint64_t directories[ROOTS_MAX];
+    struct timespec time;
+};
+
+static struct seen read_seen(const struct connection *connection)
+{
+    char path[PATH_MAX];
+    struct seen seen = {0};
+    struct stat status;
+    if (connection_file_path(connection->save.text, SEEN_FILE, path) < 0)
+        return seen;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0 || fstat(file, &status) < 0 ||
+        read(file, seen.directories, sizeof seen.directories) < 0)
+        return (struct seen){0};
+    seen.time = status.st_mtim;
+    return seen;
+}
+
+/* A new directory often gets the inode number of the one that was just deleted, and on FAT the
+ * numbers change with each mount. So that is used only where there is no time of birth. */
+static uint64_t identify(const char *directory)
+{
+    struct stat status;
+    AUTO_CLOSE int file = open(directory, O_PATH | O_CLOEXEC);
+    if (file < 0 || fstat(file, &status) < 0)
+        return 0;
+    struct timespec birth = status_birth(file, "");
+    return birth.tv_sec ? (uint64_t)birth.tv_sec * SECOND + birth.tv_nsec : status.st_ino;
+}
+
+void reinstall_note_seen(const struct connection *connection, uint64_t roots)
+{
+    char path[PATH_MAX];
+    struct seen seen = read_seen(connection);
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (roots & root_bit(i))
+            seen.directories[i] = identify(connection->roots[i].base);
+    if (connection_file_path(connection->save.text, SEEN_FILE, path) < 0)
+        return;
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file >= 0 && write(file, seen.directories, connection->root_count * sizeof(uint64_t)) < 0)
+        unlink(path);
+}
+
+struct search {
+    struct walk walk;
+    struct timespec seen;
+    bool is_made_anew;
+    bool had_files, has_files, lacks_old_name;
+};
+
+/* Whether it is the file that the store has, or a true copy of it, or that file written over. */
+static bool has_survived(const struct search *search, const struct spot *spot)
+{
+    /* FAT keeps only every other second of a time. */
+    if (spot->plain.st_size == spot->stored.st_size &&
+        (same_time(spot->plain.st_mtim, spot->stored.st_mtim) ||
+         (!spot->plain.st_mtim.tv_nsec && labs(spot->plain.st_mtime - spot->stored.st_mtime) < 2)))
+        return true;
+    struct timespec birth = status_birth(spot->parent->directory, spot->name);
+    if (!birth.tv_sec)
+        return !search->is_made_anew;
+    return time_is_after(search->seen, birth) || time_is_after(spot->stored.st_ctim, birth);
+}
+
+static int stop_at_survivor(struct walk *walk, struct spot *spot)
+{
+    struct search *search = list_item(walk, struct search, walk);
+    bool is_here = S_ISREG(spot->plain.st_mode);
+    bool was_here = S_ISREG(spot->stored.st_mode);
+    if (!is_here && !was_here)
+        return walk_below(walk, spot);
+    if (tracked_is_noise(walk->store, walk->save, walk->path))
+        return 0;
+    search->has_files |= is_here;
+    search->had_files |= was_here;
+    search->lacks_old_name |= !is_here;
+    return is_here && was_here && has_survived(search, spot) ? -EEXIST : 0;
+}
+
+int reinstall_find_roots(const struct walk *model, uint64_t *roots)
+{
+    const struct connection *connection = model->connection;
+    struct seen seen = read_seen(connection);
+    *roots = 0;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        struct search search = {.walk = *model, .seen = seen.time};
+        search.walk.visit = stop_at_survivor;
+        search.walk.skipped_roots = ~root_bit(i);
+        search.walk.problems = NULL;
+        search.is_made_anew =
+            seen.directories[i] && seen.directories[i] != identify(connection->roots[i].base);
+        int error = walk_roots(&search.walk);
+        if (error == -EEXIST)
+            continue;
+        TRY(error);
+        if (search.had_files && search.has_files && (search.is_made_anew || search.lacks_old_name))
+            *roots |= root_bit(i);
+    }
+    return 0;
+}

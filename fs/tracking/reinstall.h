@@ -1,0 +1,17 @@
+/* Recognising, afterwards, a root that was emptied or made anew while nothing watched.
+ *
+ * None of its files is then one that the last scan saw. That is also true of a game that replaces
+ * each of its files, so there must be more: either the directory itself is another, or one of the
+ * old names is gone. What the last scan saw of the directories is kept beside the connection. */
+#ifndef TRACTFS_TRACKING_REINSTALL_H
+#define TRACTFS_TRACKING_REINSTALL_H
+
+#include "fs/tracking/walk.h"
+
+/* Before a scan: gives a bit for each such root. `model` says what to walk. */
+int reinstall_find_roots(const struct walk *model, uint64_t *roots);
+
+/* For when next equals the files of those roots. Losing this record only hides a reinstall. */
+void reinstall_note_seen(const struct connection *connection, uint64_t roots);
+
+#endif
