@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "core/saves/load.h"
 #include "core/saves/states.h"
 
 int save_set_tracked(struct store *store, const char *name, bool tracked)
@@ -164,6 +165,21 @@ int tracked_keep_draft(struct store *store, const char *save, const char *draft,
     return save_checkpoint_from(store, save, draft, name->text, &taken, fault);
 }
 
+int tracked_take_draft(struct store *store, const char *name, const char *draft,
+                       struct fault *fault)
+{
+    AUTO_PINNED struct pinned source = {0};
+    TRY(pinned_take(&source, store, &(struct state){.save = draft}, fault));
+    {
+        CLAIM(claim, store);
+        struct save *save;
+        TRY(live_writable(store, fault));
+        TRY(claim_save(&claim, name, &save, fault));
+        TRY(load_root(store, save, &source.pin.root, fault));
+    }
+    return save_checkpoint(store, name, NULL, CHECKPOINT_AUTOMATIC, &(struct name){0}, fault);
+}
+
 void tracked_mark_next_load(struct store *store, const char *name, const char *mark)
 {
     STORE_LOCKED(store);
@@ -182,6 +198,13 @@ int tracked_discard(struct store *store, const char *name)
     TRY(top_remove(store, save, false));
     tell_top(store, name);
     return catalog_forget_save(live_catalog(store), save);
+}
+
+bool tracked_has_lineage(struct store *store, const char *name)
+{
+    STORE_LOCKED(store);
+    struct save *save;
+    return find_save(store, name, &save, NULL) == 0 && save_last_state(save);
 }
 
 int tracked_break_lineage(struct store *store, const char *name)

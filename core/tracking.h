@@ -50,8 +50,13 @@ int tracked_keep_draft(struct store *store, const char *save, const char *draft,
 /* Until this is called with NULL, a load or a pull that replaces next sets that property to the
  * mark in the same commit. The text stays the caller's. */
 void tracked_mark_next_load(struct store *store, const char *save, const char *mark);
+/* Makes next what the draft holds, and checkpoints it as the child of what next was. */
+int tracked_take_draft(struct store *store, const char *save, const char *draft,
+                       struct fault *fault);
 /* Removes a save, if it exists, and leaves no tombstone. */
 int tracked_discard(struct store *store, const char *save);
+/* Whether next follows on from a state that was pushed or pulled. */
+bool tracked_has_lineage(struct store *store, const char *save);
 /* Next no longer follows on from what was pushed or pulled. */
 int tracked_break_lineage(struct store *store, const char *save);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fs/commands/autostart.h"
+#include "fs/commands/choice.h"
 #include "fs/commands/game_list.h"
 #include "fs/commands/links.h"
 #include "fs/commands/terminal.h"
@@ -19,7 +20,9 @@ struct adoption {
     bool exists, has_files;   /* of that directory, as it was */
     json_t *game;
     char mount[PATH_MAX], save[LONG_PATH];
+    struct choice choice;
     bool reconnects;
+    bool files_won;           /* over the save that it reconnects to */
     struct name kept;         /* the checkpoint of files that differ from the save's */
     char original[LONG_PATH]; /* where the directory went */
 };
@@ -162,12 +165,19 @@ static int choose_save(struct adoption *adoption, struct fault *fault)
     return adoption->exists || adoption->reconnects ? 0 : refuse_missing(adoption, fault);
 }
 
-static int keep_as_checkpoint(struct adoption *adoption, const char *draft, struct fault *fault)
+static int call_save(const void *save, json_t *request, json_t **result, struct fault *fault)
+{
+    return site_call_at(save, request, result, fault);
+}
+
+static int join_draft(struct adoption *adoption, const char *draft, struct fault *fault)
 {
     AUTO_JSON json_t *request =
-        json_pack("{ss so}", "op", "keep-draft", "from", json_text(basename(draft)));
+        json_pack("{ss so so}", "op", "keep-draft", "from", json_text(basename(draft)), "directory",
+                  json_text(adoption->directory));
     AUTO_JSON json_t *result = NULL;
-    TRY(site_call_at(adoption->save, request, &result, fault));
+    TRY(choice_run(&adoption->choice, call_save, adoption->save, request, &result, fault));
+    adoption->files_won = truth_of(result, "files_won");
     snprintf(adoption->kept.text, sizeof adoption->kept.text, "%s", text_of(result, "checkpoint"));
     return 0;
 }
@@ -184,7 +194,7 @@ static int copy_in(struct adoption *adoption, struct fault *fault)
                     ? fail(fault, -EIO, "cannot make %s: %s", draft, strerror(errno))
                     : tree_copy(adoption->directory, draft, fault);
     if (!error && adoption->reconnects)
-        error = keep_as_checkpoint(adoption, draft, fault);
+        error = join_draft(adoption, draft, fault);
     else if (!error && renameat2(AT_FDCWD, draft, AT_FDCWD, adoption->save, RENAME_NOREPLACE) < 0)
         error = fail(fault, -EIO, "cannot make %s: %s", adoption->save, strerror(errno));
     if (error) {
@@ -236,11 +246,12 @@ static int link_in_place_of_directory(struct adoption *adoption, struct fault *f
 
 static void print_as_json(const struct adoption *adoption)
 {
-    AUTO_JSON json_t *result = json_pack(
-        "{so so so so sO sb so}", "directory", json_text(adoption->directory), "save",
-        json_text(basename(adoption->save)), "path", json_text(adoption->save), "original",
-        json_text_or_null(adoption->original), "title", json_object_get(adoption->game, "title"),
-        "reconnected", adoption->reconnects, "kept", json_text_or_null(adoption->kept.text));
+    AUTO_JSON json_t *result =
+        json_pack("{so so so so sO sb so sb}", "directory", json_text(adoption->directory), "save",
+                  json_text(basename(adoption->save)), "path", json_text(adoption->save),
+                  "original", json_text_or_null(adoption->original), "title",
+                  json_object_get(adoption->game, "title"), "reconnected", adoption->reconnects,
+                  "kept", json_text_or_null(adoption->kept.text), "files_won", adoption->files_won);
     print_json(result);
 }
 
@@ -249,9 +260,12 @@ static void print_for_people(const struct adoption *adoption, bool is_original_i
     AUTO_FREE char *word = quoted_for_shell(adoption->directory);
     say("%s now leads to the save %s%s", adoption->directory, adoption->save,
         adoption->reconnects ? ", which the store had of this game" : "");
+    if (adoption->files_won)
+        say("It holds the files that were there. What the store had is the checkpoint before "
+            "them.");
     if (adoption->kept.text[0]) {
         say("The files that were there differ, and are now a checkpoint. To play on from them, "
-            "run:");
+            "run 'tractfs undo' now, or at any time:");
         say("  tractfs load %s %s", word, adoption->kept.text);
     }
     if (adoption->original[0])
@@ -272,6 +286,8 @@ int command_adopt(struct invocation *invocation)
     AUTO(adoption_free)
     struct adoption adoption = {.given = invocation->operands[0],
                                 .chosen_name = invocation->flags[FLAG_AS]};
+    if (choice_from(invocation, &adoption.choice))
+        return EXIT_USAGE;
     TRY(default_store_mount_for(adoption.given, fault));
     TRY(find_directory(&adoption, fault));
     TRY(check_adoptable(&adoption, fault));

@@ -219,13 +219,15 @@ static bool is_confirmed(size_t count)
     return fgets(answer, sizeof answer, stdin) && strchr("yY", answer[strspn(answer, " ")]);
 }
 
-static int track_game(const json_t *found, json_t **result, struct fault *fault)
+static int track_game(const json_t *found, bool may_ask, json_t **result, struct fault *fault)
 {
     AUTO_TEXTS struct texts paths = {0};
     AUTO_JSON json_t *game = NULL;
     TRY(identify(found, &paths, &game, fault));
-    struct track_order order = {
-        .paths = (const char *const *)paths.items, .count = paths.count, .game = game};
+    struct track_order order = {.paths = (const char *const *)paths.items,
+                                .count = paths.count,
+                                .game = game,
+                                .choice.may_ask = may_ask};
     return track_paths(&order, result, fault);
 }
 
@@ -240,7 +242,8 @@ static size_t track_all(json_t *result, bool is_quiet)
         struct fault fault = {""};
         if (!json_array_size(json_object_get(game, "unprotected")))
             continue;
-        int error = track_game(game, &tracked, &fault);
+        int error = track_game(game, !is_quiet && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
+                               &tracked, &fault);
         if (error) {
             complain("cannot track %s: %s", text_of(game, "title"),
                      fault.text[0] ? fault.text : fault_reason(error));

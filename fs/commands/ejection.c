@@ -12,10 +12,10 @@
 #include "fs/system/tree_walk.h"
 
 /* If this fails, `status` takes the link for one that was replaced, and no more comes of it. */
-static void forget_link(const char *save)
+static void forget_link(const char *save, const char *link)
 {
     SITE(site);
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "link");
+    AUTO_JSON json_t *request = json_pack("{ss so}", "op", "link", "left", json_text(link));
     AUTO_JSON json_t *result = NULL;
     if (site_find(&site, save, NULL) == 0)
         site_call(&site, request, &result, NULL);
@@ -55,7 +55,7 @@ static int eject(const char *given, json_t **result, struct fault *fault)
     unlink(draft);
     warn_of_stragglers(save, link);
     played_path_remember(link);
-    forget_link(save);
+    forget_link(save, link);
     *result = json_pack("{so so}", "directory", json_text(link), "path", json_text(save));
     return 0;
 }

@@ -10,12 +10,13 @@ const struct command player_commands[] = {
      "in Ludusavi's manifest: Ludusavi's own copy, unless --manifest gives one. On a\n"
      "terminal, --track asks first. It leaves out a path too wide to be one game's saves.",
      "tractfs scan --track"},
-    {"track", command_track, "PATH...", 1, MANY, WITH(JSON) | WITH(AS), false,
+    {"track", command_track, "PATH...", 1, MANY, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
      "keep the history of a game's files, and leave them where they are",
      "A PATH is a directory, a file or a quoted glob, and all of them make one save in the\n"
      "default store. Other commands then take any of those paths. If the store has this\n"
-     "game's save already, its files are put in place, and those that were there become a\n"
-     "checkpoint. With --as and a tracked save's name, the paths are added to that save.",
+     "game's save already, the side that has moved on wins, and the other is a checkpoint.\n"
+     "In doubt it asks, or takes the store's; --keep here chooses the files. With --as and a\n"
+     "tracked save's name, the paths are added to that save.",
      "tractfs track ~/.local/share/cataclysm-dda/save"},
     {"untrack", command_untrack, "PATH", 1, 1, WITH(JSON), false,
      "stop tracking a game",
@@ -33,11 +34,11 @@ const struct command player_commands[] = {
      "Writes and enables a systemd user unit for this program, wherever it lives. Run it\n"
      "again if you move the program. 'off' leaves a daemon that is running alone.",
      "tractfs autostart on"},
-    {"adopt", command_adopt, "DIR", 1, 1, WITH(JSON) | WITH(AS), false,
+    {"adopt", command_adopt, "DIR", 1, 1, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
      "move a game's save directory into the default store",
      "Copies DIR, verifies the copy, keeps the original as DIR.before-tractfs, and makes\n"
      "DIR a link to the save. If the store has that game's save already, it links DIR to\n"
-     "that, and files that differ become a checkpoint. Most games are better off tracked.",
+     "that, and chooses a side as track does. Most games are better off tracked.",
      "tractfs adopt ~/.minetest/worlds/home"},
     {"eject", command_eject, "[DIR]", 0, 1, WITH(JSON) | WITH(ALL), false,
      "make an adopted directory plain files again",

@@ -53,6 +53,13 @@ static int check_paths(const struct texts *paths, bool has_store, struct fault *
     return 0;
 }
 
+static int call_default_store(const void *unused, json_t *request, json_t **result,
+                              struct fault *fault)
+{
+    (void)unused;
+    return default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, result, fault);
+}
+
 int track_paths(const struct track_order *order, json_t **result, struct fault *fault)
 {
     char store[PATH_MAX];
@@ -74,7 +81,7 @@ int track_paths(const struct track_order *order, json_t **result, struct fault *
         error = default_store_mount(true, directory, &unmounted);
     if (error && !store_exists(store))
         return fail(fault, error, "%s", unmounted.text);
-    TRY(default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, result, fault));
+    TRY(choice_run(&order->choice, call_default_store, NULL, request, result, fault));
     if (error)
         request_set(*result, "not_watched_because", unmounted.text);
     return 0;
@@ -96,7 +103,8 @@ static void print_kept(const json_t *result)
         out_of_memory();
     AUTO_FREE char *word = quoted_for_shell(path);
     AUTO_FREE char *kept = quoted_for_shell(text_of(result, "kept"));
-    say("The files that were there differed, and are kept as the checkpoint %s. To choose them:",
+    say("The files that were there differed, and are kept as the checkpoint %s. To choose them, "
+        "run 'tractfs undo' now, or at any time:",
         text_of(result, "kept"));
     say("  tractfs load %s %s", word, kept);
 }
@@ -122,6 +130,8 @@ void track_print(const json_t *result)
             counted(number_of(result, "written"), "file").text);
     if (strcmp(outcome, "unchanged") == 0 && !number_of(result, "files"))
         say("If there should be files, 'tractfs back' with that path brings the last ones back.");
+    if (truth_of(result, "files_won"))
+        say("The files stay as they are. What the store had is the checkpoint before them.");
     if (text_of(result, "kept")[0])
         print_kept(result);
     print_problems(json_object_get(result, "problems"));
@@ -145,6 +155,8 @@ int command_track(struct invocation *invocation)
                                 .count = invocation->count,
                                 .name = invocation->flags[FLAG_AS]};
     AUTO_JSON json_t *result = NULL;
+    if (choice_from(invocation, &order.choice))
+        return EXIT_USAGE;
     TRY(track_paths(&order, &result, &invocation->fault));
     if (invocation->flags[FLAG_JSON])
         print_json(result);

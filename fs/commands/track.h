@@ -2,13 +2,14 @@
 #ifndef TRACTFS_TRACK_H
 #define TRACTFS_TRACK_H
 
-#include "fs/commands/command.h"
+#include "fs/commands/choice.h"
 
 struct track_order {
     const char *const *paths; /* directories, files or globs; a backslash quotes in a glob */
     size_t count;
     const char *name; /* of the save, which is reconnected if it exists; or NULL */
     json_t *game;     /* which game it is, if the caller knows; or NULL */
+    struct choice choice;
 };
 
 /* Makes the default store if need be, and mounts it if it can. Call it before starting any thread.

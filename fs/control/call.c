@@ -181,15 +181,6 @@ json_t *json_name(const struct name *name)
     return json_text_or_null(name->text);
 }
 
-json_t *json_time(struct timespec time)
-{
-    struct tm parts;
-    char text[64];
-    if (!gmtime_r(&time.tv_sec, &parts) || !strftime(text, sizeof text, "%FT%T", &parts))
-        return json_null();
-    return json_sprintf("%s.%09ldZ", text, time.tv_nsec);
-}
-
 json_t *json_checkpoint(const struct checkpoint_info *checkpoint)
 {
     static const char *const kinds[] = {[CHECKPOINT_NAMED] = "named",

@@ -84,9 +84,8 @@ int call_load(struct call *call, const struct state *state, unsigned flags);
 /* Stops tracking the target's save, which is tracked, and answers as `untrack` does. */
 int call_untrack(struct call *call);
 
-/* These give NULL if there is no memory. An empty name is null; a time is RFC 3339, in UTC. */
+/* These give NULL if there is no memory. An empty name is null. */
 json_t *json_name(const struct name *name);
-json_t *json_time(struct timespec time);
 json_t *json_checkpoint(const struct checkpoint_info *checkpoint);
 /* Null for a path that does not exist. */
 json_t *json_path_info(const struct path_info *info);

@@ -5,6 +5,7 @@
 
 #include "core/tracking.h"
 #include "fs/games/registry.h"
+#include "fs/tracking/descent.h"
 #include "fs/tracking/tracker.h"
 
 static int describe_checkpoints(struct call *call, const char *save, json_t *item)
@@ -82,7 +83,8 @@ static int operation_choose_save(struct call *call)
                                        choice.reconnects));
 }
 
-/* Records the request's "game", if it has one, and its "link"; with none, the save has no link. */
+/* Records the request's "game", if it has one, and its "link"; with none, the save has no link.
+ * "left" is where a copy of its files has just taken the place of one. */
 static int operation_link(struct call *call)
 {
     const char *save = call->target.save.text;
@@ -90,18 +92,40 @@ static int operation_link(struct call *call)
     AUTO_FREE char *link = json_text_bytes(json_object_get(call->request, "link"));
     TRY(game_from_json(json_object_get(call->request, "game"), &game));
     TRY(registry_record(call->store, save, &game, call->fault));
+    AUTO_FREE char *left = json_text_bytes(json_object_get(call->request, "left"));
+    TRY(descent_record(call->store, save, &(struct root){.base = left, .place = ""}, left != NULL,
+                       call->fault));
     return registry_record_link(call->store, save, link ? link : "", call->fault);
 }
 
-/* Keeps what the save "from" holds as a checkpoint of this one, and removes "from". */
+/* The save "from" holds the files that were found at "directory". They go on as this save, or are
+ * kept as a checkpoint of it, and "from" is removed; unless the answer is a question. */
 static int operation_keep_draft(struct call *call)
 {
+    const char *save = call->target.save.text;
     struct name draft;
-    struct name taken = {"found-here"};
+    struct name kept = {""};
+    char directory[PATH_MAX];
     TRY(call_name(call, "from", &draft));
-    TRY(tracked_keep_draft(call->store, call->target.save.text, draft.text, &taken, call->fault));
+    json_text_copy(json_object_get(call->request, "directory"), directory, sizeof directory);
+    struct descent descent = {.store = call->store,
+                              .save = save,
+                              .draft = draft.text,
+                              .roots = &(struct root){.base = directory, .place = ""},
+                              .compared = root_bit(0)};
+    descent_read_request(&descent, call->request);
+    TRY(descent_decide(&descent, call->fault));
+    if (descent.question)
+        return call_answer(call, json_pack("{so}", "question", descent.question));
+    if (descent.winner == WINNER_FILES) {
+        TRY(tracked_take_draft(call->store, save, draft.text, call->fault));
+    } else {
+        kept = (struct name){FOUND_NAME};
+        TRY(tracked_keep_draft(call->store, save, draft.text, &kept, call->fault));
+    }
     TRY(save_remove(call->store, &(struct state){.save = draft.text}, call->fault));
-    return call_answer(call, json_pack("{so}", "checkpoint", json_name(&taken)));
+    return call_answer(call, json_pack("{so sb}", "checkpoint", json_name(&kept), "files_won",
+                                       descent.winner == WINNER_FILES));
 }
 
 const struct operation game_operations[] = {

@@ -49,7 +49,8 @@ static int choose_save(struct call *call, const struct texts *paths, const struc
     return 0;
 }
 
-/* "paths" are absolute; "game" says which game they are of, and "as" may name the save. */
+/* "paths" are absolute; "game" says which game they are of, and "as" may name the save. For
+ * "keep" and "ask", see descent.h. */
 static int operation_track(struct call *call)
 {
     static const char *const outcomes[] = {[CONNECT_CREATED] = "created",
@@ -70,19 +71,23 @@ static int operation_track(struct call *call)
 
     LOCKED(&tracker->connecting);
     struct name save;
-    struct connected connected;
+    struct connected connected = {0};
     AUTO_TRACKING struct tracking tracking = {0};
     TRY(choose_save(call, &paths, &game, &save));
     TRY(tracking_open(&tracking, tracker, save.text, call->fault));
     tracking.progress = call->context->progress;
+    descent_read_request(&connected.descent, call->request);
     TRY(connect_paths(&tracking, &paths, &connected));
+    if (connected.descent.question)
+        return call_answer(call, json_pack("{so}", "question", connected.descent.question));
     TRY(registry_record(call->store, save.text, &game, call->fault));
     tracker_await_watcher(tracker);
     TRY(call_answer(call, describe(&tracking)));
     json_t *more =
-        json_pack("{ss sI sI sI so}", "outcome", outcomes[connected.outcome], "files",
+        json_pack("{ss sI sI sI so sb}", "outcome", outcomes[connected.outcome], "files",
                   (json_int_t)tracking.files, "size", (json_int_t)tracking.bytes, "written",
-                  (json_int_t)connected.written, "kept", json_name(&connected.kept));
+                  (json_int_t)connected.written, "kept", json_name(&connected.kept), "files_won",
+                  connected.descent.winner == WINNER_FILES);
     return json_object_update_new(call->result, more) ? -ENOMEM : 0;
 }
 
@@ -94,6 +99,9 @@ int call_untrack(struct call *call)
     if (tracking_open(&tracking, tracker, call->target.save.text, NULL) == 0 &&
         tracking.is_connected && tracking_scan(&tracking) == 0)
         tracking_checkpoint(&tracking);
+    /* Without the record, `track` judges by the files alone. */
+    descent_record(call->store, tracking.save.text, tracking.connection.roots,
+                   tracking.is_mid_write ? 0 : tracking.connection.root_count, NULL);
     tracking.fault = call->fault;
     TRY(call_answer(call, describe(&tracking)));
     return tracking_disconnect(&tracking);

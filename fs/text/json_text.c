@@ -95,3 +95,12 @@ int json_put(json_t *object, const char *key, json_t *value)
 {
     return json_object_set_new(object, key, value) ? -ENOMEM : 0;
 }
+
+json_t *json_time(struct timespec time)
+{
+    struct tm parts;
+    char text[64];
+    if (!gmtime_r(&time.tv_sec, &parts) || !strftime(text, sizeof text, "%FT%T", &parts))
+        return json_null();
+    return json_sprintf("%s.%09ldZ", text, time.tv_nsec);
+}

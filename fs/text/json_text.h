@@ -5,6 +5,7 @@
 #define TRACTFS_JSON_TEXT_H
 
 #include <jansson.h>
+#include <time.h>
 
 #include "core/base/cleanup.h"
 
@@ -21,6 +22,8 @@ void json_text_copy(const json_t *string, char *text, size_t size);
 
 /* As json_text, but null for NULL and for "". */
 json_t *json_text_or_null(const char *bytes);
+/* RFC 3339, in UTC. */
+json_t *json_time(struct timespec time);
 /* Takes the value, which is NULL if building it ran out of memory. Gives 0 or -ENOMEM. */
 int json_put(json_t *object, const char *key, json_t *value);
 

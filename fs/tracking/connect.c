@@ -11,8 +11,6 @@
 #include "fs/tracking/roots.h"
 #include "fs/tracking/unfinished.h"
 
-#define KEPT_NAME "found-here"
-
 static const struct root *find_overlap(const struct connection *a, const struct connection *b)
 {
     for (size_t i = 0; i < a->root_count; i++)
@@ -126,7 +124,8 @@ static int make_save(struct connecting *connecting)
     return error;
 }
 
-static int scan_roots(struct connecting *connecting, const char *save, uint64_t skipped)
+static int scan_roots(struct connecting *connecting, const char *save, uint64_t skipped,
+                      uint64_t *missing)
 {
     struct scan scan = {.walk = tracking_walk(connecting->tracking)};
     scan.walk.save = save;
@@ -135,6 +134,7 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
     scan.walk.problems = NULL;
     TRY(save_set_tracked(connecting->store, save, true));
     TRY(scan_run(&scan));
+    *missing = scan.missing_roots;
     if (scan.is_unsettled)
         return fail(scan.walk.fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
                     connecting->save);
@@ -142,14 +142,14 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
 }
 
 /* The files that are there go into a fork, so that next stays exactly what was pulled. */
-static int scan_into_draft(struct connecting *connecting)
+static int scan_into_draft(struct connecting *connecting, uint64_t *missing)
 {
     struct tracking *tracking = connecting->tracking;
     TRY(tracked_discard(connecting->store, DRAFT_NAME));
     TRY(save_fork(connecting->store, &(struct state){.save = connecting->save}, DRAFT_NAME,
                   tracking->fault));
     connecting->has_draft = true;
-    return scan_roots(connecting, DRAFT_NAME, 0);
+    return scan_roots(connecting, DRAFT_NAME, 0, missing);
 }
 
 static bool replaces_files(const struct steps *steps)
@@ -170,13 +170,13 @@ static int restore_roots(struct connecting *connecting)
     AUTO_TREE_VIEW struct tree_view *next = NULL;
     AUTO_RESTORE struct restore restore = {.tracking = tracking};
     TRY(restore_prepare(&restore));
-    TRY(scan_roots(connecting, connecting->save, connecting->restored_roots));
+    TRY(scan_roots(connecting, connecting->save, connecting->restored_roots, &(uint64_t){0}));
     TRY(texts_add(&restore.keepers, connecting->has_draft ? DRAFT_NAME : connecting->save));
     TRY(tree_view_open(connecting->store, &(struct state){.save = connecting->save}, &next,
                        tracking->fault));
     TRY(restore_begin(&restore, next));
     if (connecting->has_draft && replaces_files(&restore.plan.steps)) {
-        snprintf(connected->kept.text, sizeof connected->kept.text, KEPT_NAME);
+        snprintf(connected->kept.text, sizeof connected->kept.text, FOUND_NAME);
         TRY(tracked_keep_draft(connecting->store, connecting->save, DRAFT_NAME, &connected->kept,
                                tracking->fault));
     }
@@ -186,13 +186,27 @@ static int restore_roots(struct connecting *connecting)
     return 0;
 }
 
-static bool finds_files(const struct connecting *connecting)
+/* Where new roots hold files and the store has some too, one side has to give way. */
+static int weigh_found_files(struct connecting *connecting)
 {
     const struct connection *connection = &connecting->tracking->connection;
+    struct descent *descent = &connecting->connected->descent;
     for (size_t i = connecting->old_roots; i < connection->root_count; i++)
         if (connecting->restored_roots & root_bit(i) && root_has_files(&connection->roots[i]))
-            return true;
-    return false;
+            descent->compared |= root_bit(i);
+    if (!descent->compared)
+        return 0;
+    uint64_t missing;
+    TRY(scan_into_draft(connecting, &missing));
+    descent->compared &= ~missing;
+    descent->store = connecting->store;
+    descent->save = connecting->save;
+    descent->draft = DRAFT_NAME;
+    descent->roots = connection->roots;
+    TRY(descent_decide(descent, connecting->tracking->fault));
+    if (descent->winner == WINNER_FILES)
+        connecting->restored_roots &= ~descent->compared;
+    return 0;
 }
 
 static int name_connection(struct tracking *tracking)
@@ -248,8 +262,9 @@ static int connect_all(struct connecting *connecting, const struct texts *paths)
     if (connecting->is_new_save)
         TRY(make_save(connecting));
     TRY(save_set_tracked(connecting->store, connecting->save, true));
-    if (finds_files(connecting))
-        TRY(scan_into_draft(connecting));
+    TRY(weigh_found_files(connecting));
+    if (connecting->connected->descent.question)
+        return -EAGAIN;
     if (connecting->restored_roots)
         TRY(restore_roots(connecting));
     if (connection->changed)
@@ -266,7 +281,6 @@ int connect_paths(struct tracking *tracking, const struct texts *paths, struct c
                                     .store = tracking->tracker->store,
                                     .save = tracking->save.text,
                                     .connected = connected};
-    *connected = (struct connected){0};
     int error = connect_all(&connecting, paths);
     if (connecting.has_draft)
         tracked_discard(connecting.store, DRAFT_NAME);
@@ -279,7 +293,7 @@ int connect_paths(struct tracking *tracking, const struct texts *paths, struct c
         tracked_discard(connecting.store, connecting.save);
     else if (!tracking->is_connected)
         save_set_tracked(connecting.store, connecting.save, false);
-    return error;
+    return connected->descent.question ? 0 : error;
 }
 
 int connect_before_play(struct tracking *tracking, uint64_t *written)
@@ -288,12 +302,13 @@ int connect_before_play(struct tracking *tracking, uint64_t *written)
     /* A lone file may be a character that died while the game ran without tractfs. */
     if (!tracking->wiped_roots)
         return 0;
+    struct connected connected = {0};
     struct connecting connecting = {.tracking = tracking,
                                     .store = tracking->tracker->store,
                                     .save = tracking->save.text,
-                                    .connected = &(struct connected){0},
+                                    .connected = &connected,
                                     .restored_roots = tracking->emptied_roots};
     TRY(restore_roots(&connecting));
-    *written += connecting.connected->written;
+    *written += connected.written;
     return 0;
 }

@@ -2,16 +2,20 @@
 #ifndef TRACTFS_CONNECT_H
 #define TRACTFS_CONNECT_H
 
+#include "fs/tracking/descent.h"
 #include "fs/tracking/tracking.h"
 
 enum connect_outcome {
     CONNECT_CREATED,    /* a new save */
     CONNECT_UNCHANGED,  /* the paths were tracked already */
     CONNECT_EXTENDED,   /* a tracked save has more of them now */
-    CONNECT_RECONNECTED /* the save's files were put in place */
+    CONNECT_RECONNECTED /* to a save that the store had */
 };
 
 struct connected {
+    /* The caller fills in `choice` and `may_ask`. If it comes back with a question, nothing was
+     * connected. */
+    struct descent descent;
     enum connect_outcome outcome;
     uint64_t written; /* plain files that were written or removed */
     struct name kept; /* the checkpoint of the files that were there, if they differed; or empty */

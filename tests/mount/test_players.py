@@ -95,7 +95,8 @@ def test_files_that_differ_at_a_reconnect_become_a_checkpoint_and_the_advice_wor
     assert tractfs_json("adopt", game)["kept"] is None
     tractfs("eject", game)
     write_tree(game, {"hero": "played on", "more": "1"})
-    [advice] = re.findall(r"^  (tractfs load .*)", tractfs("adopt", game).stdout, re.M)
+    said = tractfs("adopt", game, "--keep", "there").stdout
+    [advice] = re.findall(r"^  (tractfs load .*)", said, re.M)
     assert read_tree(game) == {"hero": b"alive"}
     run("sh", "-c", advice)
     assert read_tree(game) == {"hero": b"played on", "more": b"1"}

@@ -358,7 +358,7 @@ def test_a_reconnect_puts_the_files_in_a_directory_that_does_not_exist(saves):
     assert len(tractfs_json("list", default_store())["saves"]) == 1
 
 
-def test_a_reconnect_keeps_the_files_that_were_there(saves):
+def test_a_reconnect_that_takes_the_stores_side_keeps_the_files_that_were_there(saves):
     name = track(saves, name=None)["save"]
     stored = read_tree(saves)
     tractfs("untrack", saves)
@@ -367,7 +367,7 @@ def test_a_reconnect_keeps_the_files_that_were_there(saves):
     replace_files(saves, NEW)
     with open(saves / "slot", "ab"):
         assert "quit the game" in track_failure(saves)
-    said = tractfs("track", saves).stdout
+    said = tractfs("track", saves, "--keep", "there").stdout
     assert read_tree(saves) == stored and f"tractfs load {saves} found-here" in said
     tractfs("load", saves, "found-here")
     assert read_tree(saves) == NEW
@@ -377,7 +377,7 @@ def test_a_reconnect_keeps_the_files_that_were_there(saves):
 
 
 def track_failure(path):
-    return tractfs("track", path, status=1).stderr
+    return tractfs("track", path, "--keep", "there", status=1).stderr
 
 
 def test_each_path_of_a_game_reconnects_to_its_own_files(work):

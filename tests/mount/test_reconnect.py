@@ -1,0 +1,142 @@
+"""Which side goes on when `track` or `adopt` finds files, and the store has the game already."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+
+from machines import Machine, synced_pair
+from trees import read_tree, write_tree
+
+CONNECT = pytest.mark.parametrize("connect", ["track", "adopt"])
+
+
+@pytest.fixture
+def pair(work):
+    return synced_pair(work, work / "remote", {"slot": "1\n", "map": "plains"})
+
+
+def conflicts(machine):
+    return json.loads(machine.tractfs("status", "--json"))["sync"]["conflicts"]
+
+
+def forget_record(machine):
+    """The record is by path, so there is none for a home that has moved."""
+    home = machine.home.with_name("moved")
+    machine.tractfs("unmount", machine.store.with_name("mnt"))
+    machine.home.rename(home)
+    machine.saves = home / machine.saves.relative_to(machine.home)
+    machine.environment["HOME"] = str(home)
+    machine.home = home
+
+
+@CONNECT
+@pytest.mark.parametrize("leave", ["untrack", "eject"])
+def test_files_that_were_played_on_stay_and_are_progress(pair, leave, connect):
+    desktop, deck = pair
+    desktop.tractfs("untrack", desktop.saves)
+    if leave == "eject":
+        desktop.tractfs("adopt", desktop.saves)
+        desktop.tractfs("eject", desktop.saves)
+    desktop.write("50")
+    result = json.loads(desktop.tractfs(connect, desktop.saves, "--json"))
+    assert (result["files_won"], result["kept"], desktop.slot()) == (True, None, ["50"])
+    for machine in pair:
+        machine.tractfs("sync")
+    assert deck.slot() == ["50"] and not conflicts(deck)
+    desktop.tractfs("back", desktop.saves)
+    assert desktop.slot() == ["1"]
+
+
+@CONNECT
+def test_a_store_that_alone_has_moved_on_wins(pair, connect):
+    desktop, deck = pair
+    desktop.tractfs("untrack", desktop.saves)
+    deck.play("2")
+    desktop.tractfs("sync")
+    shown, status = on_terminal(desktop, b"here\n", connect)
+    assert status == 0 and "which?" not in shown and desktop.slot() == ["1", "2"]
+
+
+@CONNECT
+def test_a_directory_made_anew_stays_and_rolls_no_other_machine_back(pair, connect):
+    desktop, deck = pair
+    desktop.tractfs("untrack", desktop.saves)
+    shutil.rmtree(desktop.saves)
+    desktop.write("afresh")
+    desktop.tractfs(connect, desktop.saves)
+    assert read_tree(desktop.saves) == {"slot": b"afresh\n"}
+    for machine in pair:
+        subprocess.run([machine.program, "sync"], env=machine.environment, capture_output=True)
+    assert deck.slot() == ["1"] and conflicts(deck)
+
+
+@CONNECT
+def test_a_directory_that_a_game_put_in_place_of_its_link_stays(work, connect):
+    player = Machine(work, "player")
+    player.write("1")
+    player.tractfs("adopt", player.saves)
+    player.play("2")
+    player.tractfs("sync", work / "remote")
+    player.saves.unlink()
+    player.write("50")
+    player.tractfs(connect, player.saves)
+    assert player.slot() == ["50"]
+    player.tractfs("back", player.saves)
+    assert player.slot() == ["1", "2"]
+
+
+@CONNECT
+def test_files_that_plainly_came_from_the_store_stay_with_no_record(pair, connect):
+    desktop, _ = pair
+    desktop.tractfs("untrack", desktop.saves)
+    forget_record(desktop)
+    desktop.write("50")
+    desktop.tractfs(connect, desktop.saves)
+    assert desktop.slot() == ["50"]
+
+
+@CONNECT
+def test_another_machines_own_later_files_give_way_until_undo(pair, work, connect):
+    laptop = Machine(work, "laptop")
+    write_tree(laptop.saves, {"slot": "own\n", "map": "plains"})
+    laptop.tractfs("sync", work / "remote")
+    assert "found-here" in laptop.tractfs(connect, laptop.saves)
+    assert laptop.slot() == ["1"]
+    laptop.tractfs("undo", laptop.saves)
+    assert laptop.slot() == ["own"]
+
+
+def on_terminal(machine, typed, command):
+    ours, theirs = pty.openpty()
+    try:
+        os.write(ours, typed)
+        status = subprocess.run([machine.program, command, machine.saves], stdin=theirs,
+                                stdout=theirs, env=machine.environment).returncode
+        return os.read(ours, 1 << 16).decode(), status
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+@CONNECT
+@pytest.mark.parametrize("typed, slot", [(b"what?\nhere\n", ["50"]), (b"store\n", ["1", "2"])])
+def test_a_terminal_is_asked_when_both_have_moved_on(pair, connect, typed, slot):
+    desktop, deck = pair
+    desktop.tractfs("untrack", desktop.saves)
+    deck.play("2")
+    desktop.tractfs("sync")
+    desktop.write("50")
+    history = ("list", desktop.store / "quest", "--json")
+    before = desktop.tractfs(*history)
+    shown, status = on_terminal(desktop, b"\n", connect)
+    assert "2 files, 9 B" in shown and "2 files, 10 B" in shown and "slot: differs" in shown
+    assert (status, desktop.slot(), desktop.saves.is_symlink()) == (1, ["50"], False)
+    assert desktop.tractfs(*history) == before
+    assert on_terminal(desktop, typed, connect)[1] == 0
+    assert desktop.slot() == slot
+    desktop.tractfs("back" if slot == ["50"] else "undo", desktop.saves)
+    assert desktop.slot() == (["1", "2"] if slot == ["50"] else ["50"])
