@@ -61,18 +61,21 @@ struct search {
     bool had_files, has_files, lacks_old_name;
 };
 
-/* Whether it is the file that the store has, or a true copy of it, or that file written over. */
+/* Whether the plain file is one that the last scan saw, written over or renamed as may be, or is a
+ * true copy of one. */
 static bool has_survived(const struct search *search, const struct spot *spot)
 {
+    struct timespec birth = status_birth(spot->parent->directory, spot->name);
+    if (birth.tv_sec && time_is_after(search->seen, birth))
+        return true;
+    if (!S_ISREG(spot->stored.st_mode))
+        return false;
     /* FAT keeps only every other second of a time. */
     if (spot->plain.st_size == spot->stored.st_size &&
         (same_time(spot->plain.st_mtim, spot->stored.st_mtim) ||
          (!spot->plain.st_mtim.tv_nsec && labs(spot->plain.st_mtime - spot->stored.st_mtime) < 2)))
         return true;
-    struct timespec birth = status_birth(spot->parent->directory, spot->name);
-    if (!birth.tv_sec)
-        return !search->is_made_anew;
-    return time_is_after(search->seen, birth) || time_is_after(spot->stored.st_ctim, birth);
+    return birth.tv_sec ? time_is_after(spot->stored.st_ctim, birth) : !search->is_made_anew;
 }
 
 static int stop_at_survivor(struct walk *walk, struct spot *spot)
@@ -87,7 +90,7 @@ static int stop_at_survivor(struct walk *walk, struct spot *spot)
     search->has_files |= is_here;
     search->had_files |= was_here;
     search->lacks_old_name |= !is_here;
-    return is_here && was_here && has_survived(search, spot) ? -EEXIST : 0;
+    return is_here && has_survived(search, spot) ? -EEXIST : 0;
 }
 
 int reinstall_find_roots(const struct walk *model, uint64_t *roots)

@@ -152,9 +152,7 @@ static struct watched *find_or_add_save(struct watcher *watcher, const char *sav
     struct watched *watched = malloc(sizeof *watched);
     if (!watched)
         return NULL;
-    *watched = (struct watched){.tracker = watcher->tracker,
-                                .inotify = watcher->inotify,
-                                .glimpses = {.quiet = watcher->quiet}};
+    *watched = (struct watched){.tracker = watcher->tracker, .inotify = watcher->inotify};
     list_append(&watcher->saves, &watched->link);
     return watched;
 }

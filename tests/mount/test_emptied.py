@@ -149,7 +149,13 @@ def copy_the_directory_and_play_on(directory):
     (directory / "slot").write_text("further")
 
 
-@pytest.mark.parametrize("play", [replace_each_file, play_on_and_delete_a_slot,
+def rename_each_file(directory):
+    (directory / "slot2").rename(directory / "slot3")
+    (directory / "new").write_text("further")
+    (directory / "new").rename(directory / "slot")
+
+
+@pytest.mark.parametrize("play", [replace_each_file, rename_each_file, play_on_and_delete_a_slot,
                                   copy_the_directory_and_play_on])
 def test_play_that_nothing_watched_is_progress(work, remote, play):
     desktop, deck = synced_pair(work, remote, SLOTS)
