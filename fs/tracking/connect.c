@@ -134,7 +134,7 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
     scan.walk.problems = NULL;
     TRY(save_set_tracked(connecting->store, save, true));
     TRY(scan_run(&scan));
-    *missing = scan.missing_roots;
+    *missing = scan.found.missing_roots;
     if (scan.is_unsettled)
         return fail(scan.walk.fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
                     connecting->save);
