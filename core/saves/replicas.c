@@ -75,14 +75,15 @@ static int describe(struct store *store, struct save *save, struct replica *repl
 {
     replica->tree = save->tree;
     replica->removed = save->removed;
-    replica->stuck = save->removed ? 0 : live_flush(store, save);
-    replica->root = save->root;
+    replica->stuck = save->removed ? 0 : live_whole_root(store, save, &replica->root);
+    if (save->removed || replica->stuck)
+        replica->root = save->root;
     name_copy(&replica->name, save->name);
     const struct checkpoint *prev = checkpoint_with_tree(save, save->prev);
     name_copy(&replica->prev, prev ? prev->name : "");
 
     int64_t digest;
-    TRY(root_digest(&save->root, &digest));
+    TRY(root_digest(&replica->root, &digest));
     replica->state = save_last_state(save);
     replica->changed = !replica->state || digest != save->synced_digest;
     replica->has_merged = replica->state && save->synced_digest == DIGEST_OF_NOTHING;

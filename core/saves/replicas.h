@@ -33,8 +33,8 @@ struct replica {
     struct name name;
     struct name prev; /* may be empty */
     bool removed;
-    int stuck; /* why its changes could not be stored, or 0 */
-    struct entry root;
+    int stuck;            /* why its changes could not be stored, or 0 */
+    struct entry root;    /* with no half-written file */
     uint64_t state;       /* that it was last pushed or pulled in, or 0 */
     bool changed;         /* since then; true if it has no state */
     bool has_merged;      /* its files do not come from that state alone, as after a resolve */

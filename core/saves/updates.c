@@ -139,6 +139,14 @@ static int take_the_rest(struct store *store, struct save *save, const struct up
     return any;
 }
 
+/* Whether the save differs from the replica only by a new file that is not finished. */
+static bool is_creating_file(struct store *store, const struct replica *replica, struct save *save)
+{
+    struct entry whole;
+    return save && !save->removed && live_whole_root(store, save, &whole) == 0 &&
+           entry_identical(&whole, &replica->root);
+}
+
 int replica_update(struct store *store, const struct replica *replica, const struct update *update,
                    struct fault *fault)
 {
@@ -149,6 +157,9 @@ int replica_update(struct store *store, const struct replica *replica, const str
     bool needs_same_root = (update->state && !update->moves_on) || update->parentage;
     int error = needs_same_root ? replica_find_unchanged(store, replica, &save)
                                 : replica_find_save(store, replica, &save);
+    if (error == -EAGAIN && is_creating_file(store, replica, save))
+        return fail(fault, -EBUSY,
+                    "cannot pull %s: a file in it is open for writing; quit the game first", name);
     TRY(explain(store, error, "pull", name, fault));
     TRY(explain(store, live_raise_ids(store, update->next_file_id), "pull", name, fault));
     if (update->root)

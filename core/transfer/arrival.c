@@ -309,14 +309,14 @@ static bool finds_parent(const struct arrival *arrival, const struct update *upd
 }
 
 static bool takes_parentage(const struct arrival *arrival, const struct update *update,
-                            const struct parentage *of_head)
+                            const struct family *family)
 {
     const struct replica *target = arrival->target;
     if (arrival->kind == ARRIVAL_KNOWN)
         return !target->changed && target->state == arrival->head->state &&
-               finds_parent(arrival, update, of_head);
-    /* If the head has no past, what the save had before it is the best that is known. */
-    return arrival->kind != ARRIVAL_OVERTAKEN && (of_head->parent || of_head->grafts.size);
+               finds_parent(arrival, update, &family->next);
+    /* If the remote has no checkpoints at all, the save's own are the best past that is known. */
+    return arrival->kind != ARRIVAL_OVERTAKEN && family->count;
 }
 
 /* Fits the update's checkpoints, and the head, into the target's tree. The update borrows from the
@@ -337,7 +337,7 @@ static int add_parentages(const struct arrival *arrival, struct family *family,
         if (finds_parent(arrival, update, family_parentage(family, own->sequence)))
             TRY(checkpoint_list_add(&update->relinked, own));
     }
-    if (takes_parentage(arrival, update, &family->next))
+    if (takes_parentage(arrival, update, family))
         update->parentage = &family->next;
     TRY(family_link(family, &update->relinked));
     return family_link(family, &update->checkpoints);

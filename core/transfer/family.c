@@ -79,15 +79,24 @@ static bool holds_losing_side(const struct checkpoint *checkpoint, const struct 
     return checkpoint->kind == CHECKPOINT_NAMED && has_prefix(checkpoint->name, prefix);
 }
 
-static bool has_lost(const struct manifest *side, const struct manifest *resolved)
+/* How sure it is that the side lost, from 0 to 2. Two machines can have one name, and only the side
+ * that resolved has its root in that checkpoint just as it was pushed. */
+static int signs_of_loss(const struct manifest *side, const struct manifest *resolved)
 {
-    for (size_t i = 0; i < resolved->checkpoints.count; i++)
-        if (holds_losing_side(resolved->checkpoints.items + i, &side->machine))
-            return true;
-    return false;
+    int signs = 0;
+    for (size_t i = 0; i < resolved->checkpoints.count; i++) {
+        const struct checkpoint *checkpoint = resolved->checkpoints.items + i;
+        if (!holds_losing_side(checkpoint, &side->machine))
+            continue;
+        if (entry_identical(&checkpoint->root, &side->root))
+            return 2;
+        signs = 1;
+    }
+    return signs;
 }
 
-/* The push that this one went on from, or NULL. After a resolve there are two. */
+/* The push that this one went on from, or NULL. After a resolve there are two, and the side that
+ * resolved is listed last. In doubt that is the winner. */
 static const struct manifest *push_before(const struct remote_game *game,
                                           const struct manifest *manifest, bool wants_loser)
 {
@@ -96,7 +105,10 @@ static const struct manifest *push_before(const struct remote_game *game,
         return before;
     for (size_t i = 0; i < manifest->parents.count; i++) {
         const struct manifest *parent = game_manifest_of(game, manifest->parents.items[i]);
-        if (parent && (!before || has_lost(parent, manifest) == wants_loser))
+        if (!parent)
+            continue;
+        if (!before ||
+            (signs_of_loss(parent, manifest) > signs_of_loss(before, manifest)) == wants_loser)
             before = parent;
     }
     return before;
@@ -120,15 +132,17 @@ static int64_t last_added(const struct family *family, const struct manifest *ma
 static int64_t last_in_line(const struct family *family, const struct remote_game *game,
                             const struct manifest *manifest, int64_t limit)
 {
+    int64_t last = 0;
     for (size_t steps = 0; manifest && steps < game->manifests.count; steps++) {
         if (manifest->has_parentage && manifest->parentage.parent < limit)
-            return manifest->parentage.parent;
-        int64_t last = last_added(family, manifest, limit);
-        if (last)
-            return last;
+            return (int64_t)greatest(last, manifest->parentage.parent);
+        last = (int64_t)greatest(last, last_added(family, manifest, limit));
+        /* A further push of one state may only have sent an old checkpoint again. */
+        if (last && !game_manifest_before(game, manifest))
+            break;
         manifest = push_before(game, manifest, false);
     }
-    return 0;
+    return last;
 }
 
 static void derive_parents(struct family *family, const struct remote_game *game,

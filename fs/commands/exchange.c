@@ -248,8 +248,8 @@ int exchange_transfer(struct exchange *exchange, struct transfer *transfer, json
     int error = transfer_run(&exchange->courier, transfer, fault);
     progress_end();
     for (size_t i = 0; i < round->ignored.count && transfer->kind != TRANSFER_CHECK; i++)
-        complain("ignored the remote's object %s, which is damaged or unfinished; delete it there, "
-                 "and push again",
+        complain("ignored the remote's object %s, which is damaged or unfinished; if it stays so, "
+                 "delete it there and push again",
                  round->ignored.items[i].text);
     if (!error && !transfer->dry_run)
         record_success(exchange, transfer);

@@ -167,11 +167,10 @@ TEST(the_store_has_nothing_to_pull_from_its_remote_and_can_finish_the_prune)
     uint64_t size = sim_disk_size(remote);
     bench_open(&bench);
     TRANSFER(push, .remote = remote, .machine = "desktop", .save = "quest");
-    /* Settings did not travel then, so there is one root to send. */
-    size_t objects = sim_disk_count(remote);
-    for (unsigned round = 0; round < 2; round++)
-        OK(sim_transfer_run(&push, bench.store, TRANSFER_PUSH));
-    assert_int_equal(sim_disk_count(remote), objects + 1);
+    /* Settings did not travel then, so the first push sends those. */
+    OK(sim_transfer_run(&push, bench.store, TRANSFER_PUSH));
+    assert_int_equal(push.last.outcomes.items[0].outcome, TRANSFER_UPDATED);
+    OK(sim_transfer_run(&push, bench.store, TRANSFER_PUSH));
     assert_int_equal(push.last.outcomes.items[0].outcome, TRANSFER_UNCHANGED);
     TRANSFER(pull, .remote = remote, .machine = "desktop");
     OK(sim_transfer_run(&pull, bench.store, TRANSFER_PULL));

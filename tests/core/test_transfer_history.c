@@ -411,8 +411,10 @@ static void strip_parentage(struct sim_disk *remote)
 
 TEST(the_sides_of_a_resolved_conflict_stay_apart_also_in_older_roots_and_after_a_prune)
 {
-    for (unsigned variant = 0; variant < 8; variant++) {
+    for (unsigned variant = 0; variant < 16; variant++) {
         WORLD();
+        if (variant & 8)
+            deck->name = desktop->name;
         enum side side = variant & 1 ? SIDE_THERE : SIDE_HERE;
         diverge();
         resolve_first(desktop, side);

@@ -324,3 +324,96 @@ def test_the_servers_guide_brings_one_region_of_a_map_back(work):
     for x, y, z in places:
         is_inside = -10 <= x <= 9 and 20 <= z <= 29
         assert found[z * 16777216 + y * 4096 + x] == ("old" if is_inside else "new")
+
+
+def hold_back(objects, work):
+    """Takes objects out of a remote, and returns a function that lets them arrive."""
+    moves = [(path, work / path.name) for path in objects]
+    for path, away in moves:
+        path.rename(away)
+    return lambda: [away.rename(path) for path, away in moves]
+
+
+@pytest.mark.parametrize("how", ["missing", "cut short", "allocated but not written"])
+def test_a_save_that_has_half_arrived_holds_up_no_other_and_status_shows_it(work, remote, how):
+    desktop, deck = synced_pair(work, remote, {"slot": "start\n"})
+    mount = desktop.store.with_name("mnt")
+    earlier = set(remote.glob("*.data"))
+    write_tree(mount / "another", {"area": noise(MIB)})
+    desktop.tractfs("sync")
+    late = {path: path.stat().st_size for path in set(remote.glob("*.data")) - earlier}
+    desktop.play("desktop")
+    arrive = hold_back(late, work)
+    for path, size in late.items() if how != "missing" else []:
+        path.write_bytes(bytes(size // 2 if how == "cut short" else size))
+
+    assert "only part of 'another'" in deck.tractfs("sync", status=1)
+    assert deck.slot() == ["start", "desktop"]
+    assert "only part" not in deck.play("deck")
+    assert "Only partly arrived: another" in deck.tractfs("status")
+    arrive()
+    deck.tractfs("sync")
+    assert "partly" not in deck.tractfs("status")
+    assert read_tree(deck.store.with_name("mnt") / "another") == {"area": noise(MIB)}
+    desktop.tractfs("sync")
+    assert desktop.slot() == ["start", "desktop", "deck"]
+
+
+def test_a_pulled_state_that_had_no_checkpoint_is_a_step_back_after_play(work, remote):
+    desktop, deck = synced_pair(work, remote, {"slot": "start\n"})
+    desktop.write("pushed at once")
+    desktop.tractfs("sync")
+    deck.tractfs("sync")
+    deck.write("ruined")
+    deck.tractfs("back", deck.saves)
+    assert deck.slot() == ["pushed", "at", "once"]
+    deck.tractfs("back", deck.saves)
+    assert deck.slot() == ["start"]
+
+
+def test_a_state_pulled_into_a_mount_is_a_step_back_after_play(mount, save, new_mount, remote):
+    there = new_mount(auto=True)
+    for text in ("first", "second"):
+        tractfs("push", write_tree(save, {"player": text}).parent, remote)
+        tractfs("pull", there, remote)
+    write_tree(there / "world", {"player": "ruined"})
+    for text in ("second", "first"):
+        tractfs("back", there / "world")
+        assert (there / "world/player").read_text() == text
+
+
+def test_a_setting_alone_is_pushed_and_the_pull_says_that_it_came(mount, save, new_mount, remote):
+    there = new_mount()
+    tractfs("sync", mount, remote)
+    tractfs("sync", there, remote)
+    tractfs("config", save, "keep-daily", "365", "ignore", "dynmap")
+    assert tractfs_json("stats", mount)["sync"]["unpushed"] == ["world"]
+    tractfs("push", mount, remote)
+    said = tractfs("sync", there, remote).stdout
+    assert "took settings from the remote: keep-daily, ignore" in said
+    settings = tractfs_json("config", there / "world")
+    assert (settings["keep-daily"], settings["ignore"]) == (365, ["dynmap"])
+
+
+def test_a_prune_after_forget_and_rm_spares_both_and_then_says_what_waits(work, remote):
+    desktop, _ = synced_pair(work, remote, {"slot": "start\n"})
+    desktop.play("desktop")
+    desktop.tractfs("forget", desktop.saves)
+    desktop.tractfs("push", desktop.store, remote)
+    said = desktop.tractfs("prune", desktop.store, remote, "--grace", "0")
+    assert "kept 2 removed checkpoints that can still be undeleted" in said
+    assert [save["checkpoints"] for save in tractfs_json("list", remote)["saves"]] == [2]
+
+    desktop.tractfs("untrack", desktop.saves)
+    desktop.tractfs("rm", desktop.store.with_name("mnt") / "quest")
+    said = desktop.tractfs("prune", desktop.store, remote, "--grace", "0")
+    assert "kept for as long as it can be undeleted" in said
+    assert [save["name"] for save in tractfs_json("list", remote)["saves"]] == ["quest"]
+
+    desktop.tractfs("reclaim", desktop.store)
+    before = set(remote.iterdir())
+    said = desktop.tractfs("prune", desktop.store, remote)
+    assert "dropped it" in said and "a prune after 20" in said
+    assert before < set(remote.iterdir())
+    desktop.tractfs("prune", desktop.store, remote, "--grace", "0")
+    assert list(remote.iterdir()) == []
