@@ -136,9 +136,12 @@ static int64_t last_in_line(const struct family *family, const struct remote_gam
     for (size_t steps = 0; manifest && steps < game->manifests.count; steps++) {
         if (manifest->has_parentage && manifest->parentage.parent < limit)
             return (int64_t)greatest(last, manifest->parentage.parent);
-        last = (int64_t)greatest(last, last_added(family, manifest, limit));
-        /* A further push of one state may only have sent an old checkpoint again. */
-        if (last && !game_manifest_before(game, manifest))
+        int64_t added = last_added(family, manifest, limit);
+        /* A further push of one state may only have sent an old or a pruned checkpoint again. */
+        bool is_further = game_manifest_before(game, manifest) != NULL;
+        if (!is_further || !id_set_has(&game->dropped, added))
+            last = (int64_t)greatest(last, added);
+        if (last && !is_further)
             break;
         manifest = push_before(game, manifest, false);
     }
