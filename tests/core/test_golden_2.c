@@ -28,12 +28,22 @@ static size_t line_length(const struct bytes *lines, size_t start)
     return end ? (size_t)(end - lines->data) - start : 0;
 }
 
+/* Opening turns that log into parents and undos, which have a test of their own. */
+static void copy_without_loads(const struct bytes *lines, struct bytes *kept)
+{
+    for (size_t at = 0; at < lines->size; at += line_length(lines, at) + 1)
+        if (!has_prefix((const char *)lines->data + at, "  property loads = "))
+            bytes_put(kept, lines->data + at, line_length(lines, at) + 1);
+}
+
 static void assert_reads_as_released(struct bench *bench)
 {
     AUTO_BYTES struct bytes lines = {0};
     bench_open(bench);
     OK(take_inventory(bench->store, &lines));
-    const struct bytes *expected = sim_disk_file(bench->disk, GOLDEN_INVENTORY);
+    AUTO_BYTES struct bytes released = {0};
+    copy_without_loads(sim_disk_file(bench->disk, GOLDEN_INVENTORY), &released);
+    const struct bytes *expected = &released;
     for (size_t at = 0; at < least(lines.size, expected->size); at += line_length(&lines, at) + 1) {
         struct view found = {lines.data + at, line_length(&lines, at)};
         struct view wanted = {expected->data + at, line_length(expected, at)};
@@ -66,6 +76,23 @@ TEST(the_second_golden_store_reads_whole_and_takes_changes)
     assert_holds(bench.store, "world/.checkpoints/doomed/notes", view_of_string("doomed\n"));
     assert_holds(bench.store, "gone/slot", view_of_string("given up\n"));
     assert_int_equal(count_damage(bench.store, false), 0);
+}
+
+TEST(the_second_golden_stores_load_of_one_area_is_in_its_tree_and_can_be_undone)
+{
+    GOLDEN_BENCH(0);
+    bench_open(&bench);
+    struct name holder;
+    char path[PATH_MAX];
+    OK(save_find_undo(bench.store, "world", &holder, path, NULL));
+    assert_string_equal(path, "player");
+    AUTO(timeline_free) struct timeline timeline = {0};
+    OK(save_timeline(bench.store, &(struct state){"world", NULL, "player"}, 9, NULL, &timeline,
+                     NULL));
+    /* It was loaded from the first checkpoint, so none of the three later versions came before it.
+     */
+    assert_int_equal(timeline.count, 0);
+    assert_string_equal(holder.text, "auto-20241007-054108");
 }
 
 TEST(the_second_golden_stores_packs_alone_are_enough)
@@ -208,6 +235,8 @@ int main(int count, char **arguments)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_second_golden_store_reads_whole_and_takes_changes),
+        cmocka_unit_test(
+            the_second_golden_stores_load_of_one_area_is_in_its_tree_and_can_be_undone),
         cmocka_unit_test(the_second_golden_stores_packs_alone_are_enough),
         cmocka_unit_test(its_binary_properties_and_its_scrub_mean_what_they_did),
         cmocka_unit_test(its_parity_heals_a_sector_of_every_pack),
