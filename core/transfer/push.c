@@ -8,6 +8,10 @@
 #include "core/transfer/family.h"
 #include "core/transfer/pairing.h"
 
+/* A new state names so many of the latest before it even if the remote knows their order. A folder
+ * may carry its root faster than theirs, and the gap would look like a conflict. */
+#define RECENT_PARENTS 16
+
 struct push {
     struct pairing *pairing;
     struct manifest_list manifests; /* to send */
@@ -121,7 +125,9 @@ static int add_parents(struct departure *departure)
         return 0;
     for (size_t i = replica->lineage.count; i--;) {
         uint64_t parent = replica->lineage.items[i];
-        if (id_set_has(&departure->ancestry, parent))
+        bool is_recent = !departure->is_known && parent != departure->manifest.state &&
+                         departure->manifest.parents.count < RECENT_PARENTS;
+        if (!is_recent && id_set_has(&departure->ancestry, parent))
             continue;
         TRY(id_set_add(&departure->manifest.parents, parent));
         TRY(game_ancestry(departure->game, parent, &departure->ancestry));

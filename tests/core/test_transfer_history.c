@@ -387,6 +387,22 @@ TEST(a_replaced_quicksave_is_a_step_back_on_a_new_machine)
         assert_past(players[i], "3 2 1");
 }
 
+/* Such a release named no state that the remote knew to come before another that it named. */
+static void keep_nearest_parents(struct sim_disk *remote, struct manifest *manifest)
+{
+    AUTO_IDS struct id_set further = {0}, given = manifest->parents;
+    for (size_t i = 0; i < sim_disk_count(remote); i++) {
+        AUTO(manifest_free) struct manifest other = {0};
+        struct view contents = bytes_view(sim_disk_file(remote, sim_disk_name(remote, i)));
+        if (manifest_decode(contents, &other) == 0 && id_set_has(&given, other.state))
+            OK(id_set_add_all(&further, &other.parents));
+    }
+    manifest->parents = (struct id_set){0};
+    for (size_t i = 0; i < given.count; i++)
+        if (!id_set_has(&further, given.items[i]))
+            assert_int_equal(id_set_add(&manifest->parents, given.items[i]), 1);
+}
+
 /* Rewrites the remote's roots as a release wrote them that knew no tree. */
 static void strip_parentage(struct sim_disk *remote)
 {
@@ -401,6 +417,7 @@ static void strip_parentage(struct sim_disk *remote)
         if (!manifest.has_parentage)
             continue;
         manifest.has_parentage = false;
+        keep_nearest_parents(remote, &manifest);
         manifest_encode(&contents, &manifest);
         OK(remote->disk.unlink(&remote->disk, name.text));
         sim_disk_put(remote, object_name(hash_blob(bytes_view(&contents), 0), ROOT_SUFFIX).text,
@@ -460,6 +477,30 @@ TEST(a_checkpoint_whose_data_comes_late_is_not_dropped_and_takes_its_place_in_th
     assert_int_equal(prune(deck), 0);
     sync_up(deck);
     assert_past(deck, "2 1");
+}
+
+TEST(a_root_that_overtakes_the_one_before_it_is_no_conflict)
+{
+    WORLD();
+    play(desktop, "1");
+    sync_up(desktop);
+    sync_up(deck);
+    AUTO_DISK struct sim_disk *first = sim_disk_copy(world.cloud);
+    play(desktop, "2");
+    sync_up(desktop);
+    AUTO_DISK struct sim_disk *second = sim_disk_copy(world.cloud);
+    play(desktop, "3");
+    sync_up(desktop);
+    AUTO_DISK struct sim_disk *lagging = sim_disk_copy(world.cloud);
+    for (size_t i = 0; i < sim_disk_count(second); i++) {
+        const char *name = sim_disk_name(second, i);
+        if (name_has_suffix(name, ROOT_SUFFIX) && !sim_disk_file(first, name))
+            OK(lagging->disk.unlink(&lagging->disk, name));
+    }
+    assert_int_equal(transfer(deck, TRANSFER_PULL, lagging).outcome, TRANSFER_UPDATED);
+    assert_past(deck, "3 1");
+    sync_up(deck);
+    assert_past(deck, "3 2 1");
 }
 
 static uint64_t daily(struct player *player)
@@ -665,6 +706,7 @@ int main(void)
             the_sides_of_a_resolved_conflict_stay_apart_also_in_older_roots_and_after_a_prune),
         cmocka_unit_test(
             a_checkpoint_whose_data_comes_late_is_not_dropped_and_takes_its_place_in_the_tree),
+        cmocka_unit_test(a_root_that_overtakes_the_one_before_it_is_no_conflict),
         cmocka_unit_test(a_setting_travels_alone_and_so_does_unsetting_it_but_not_a_cap),
         cmocka_unit_test(the_later_change_of_a_setting_wins_whichever_is_pushed_first),
         cmocka_unit_test(a_new_machine_borrows_the_stores_setting_if_it_would_keep_less),
