@@ -113,7 +113,7 @@ static int identify(const json_t *found, struct texts *paths, json_t **identifie
     return *identified ? 0 : -ENOMEM;
 }
 
-/* Tracking puts the files of that save in place, so the preview must say if there is one. */
+/* Tracking may put the files of that save in place, so the preview must say if there is one. */
 static void add_stored_save(json_t *found)
 {
     AUTO_TEXTS struct texts paths = {0};
@@ -193,8 +193,8 @@ static void print_game(const json_t *game)
         say("  %s", path);
     }
     if (text_of(game, "reconnects")[0])
-        say("  tracking replaces these files with the store's save '%s'; if they differ, they are "
-            "kept as a checkpoint",
+        say("  tracking replaces these files with the store's save '%s', unless they go on from "
+            "it; the other side is kept as a checkpoint",
             text_of(game, "reconnects"));
     if (text_of(game, "shared_with")[0])
         say("  shares files with %s, and they are kept in its save", text_of(game, "shared_with"));

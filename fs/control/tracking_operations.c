@@ -96,8 +96,13 @@ int call_untrack(struct call *call)
     struct tracker *tracker = call->context->tracker;
     AUTO_TRACKING struct tracking tracking = {0};
     /* Whatever is wrong with the files or their record, it must be possible to stop. */
-    if (tracking_open(&tracking, tracker, call->target.save.text, NULL) == 0 &&
-        tracking.is_connected && tracking_scan(&tracking) == 0)
+    int error = tracking_open(&tracking, tracker, call->target.save.text, NULL);
+    tracking.progress = call->context->progress;
+    if (!error && tracking.is_connected)
+        error = tracking_scan(&tracking);
+    if (error == -ECANCELED)
+        return fail(call->fault, error, "interrupted");
+    if (!error && tracking.is_connected)
         tracking_checkpoint(&tracking);
     /* Without the record, `track` judges by the files alone. */
     descent_record(call->store, tracking.save.text, tracking.connection.roots,
@@ -165,7 +170,7 @@ static int operation_write_out(struct call *call)
 
 const struct operation tracking_operations[] = {
     {"track", operation_track, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
-    {"untrack", operation_untrack, TARGET_SAVE, PRIVILEGED, BRIEF},
+    {"untrack", operation_untrack, TARGET_SAVE, PRIVILEGED, LONG_IF_TRACKED},
     {"tracked", operation_tracked, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
     {"write-out", operation_write_out, TARGET_SAVE, PRIVILEGED, BRIEF},
     {0}};

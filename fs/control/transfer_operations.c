@@ -103,5 +103,5 @@ const struct operation transfer_operations[] = {
     {"release", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
     {"remote", operation_remote, STORE_OR_SAVE, PRIVILEGED, BRIEF},
     {"sync-status", operation_sync_status, STORE_OR_SAVE, PRIVILEGED, BRIEF},
-    {"resolve", operation_resolve, TARGET_SAVE, PRIVILEGED, BRIEF},
+    {"resolve", operation_resolve, TARGET_SAVE, PRIVILEGED, LONG_IF_TRACKED},
     {0}};

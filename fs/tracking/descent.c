@@ -138,15 +138,6 @@ static void add_summary(struct summary *sum, const struct summary *part)
     sum->newest = (int64_t)greatest(sum->newest, part->newest);
 }
 
-/* 0 where the filesystem does not say. */
-static int64_t birth_of(const char *path)
-{
-    struct statx status;
-    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) < 0 || !(status.stx_mask & STATX_BTIME))
-        return 0;
-    return nanoseconds((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
-}
-
 static bool has_stored_mtime(const struct descent *descent, const struct root *root)
 {
     char path[PATH_MAX];
@@ -175,7 +166,7 @@ static int examine_root(const struct descent *descent, const struct root *root, 
     add_summary(&evidence->stored, &stored);
     add_summary(&evidence->found, &found);
 
-    int64_t birth = birth_of(root->base);
+    int64_t birth = nanoseconds(status_birth(AT_FDCWD, root->base));
     json_int_t digest = json_integer_value(json_object_get(left, "digest"));
     evidence->is_recorded &= left != NULL;
     evidence->store_has_moved |= digest != digest_of(&stored);

@@ -24,7 +24,7 @@ enum step_kind {
     STEP_SWAP,    /* `new` takes the place of `old`; either may be missing */
     STEP_RESPELL, /* where case is folded, the name gets the spelling `new_name` */
     STEP_LABEL,   /* gets the mode and time of `new`, if any. Each directory that changes has one */
-    STEP_NONE,    /* the file is right already */
+    STEP_NONE,    /* the file is right already, and only needs a stamp */
     STEP_KINDS
 };
 

@@ -114,7 +114,7 @@ static int look_through_link(struct walk *walk, struct spot *spot)
 static int look_at_plain(struct walk *walk, struct spot *spot)
 {
     const struct spot *parent = spot->parent;
-    if (parent->directory < 0 || !spot->plain_name)
+    if (parent->directory < 0 || spot->is_unlisted)
         return 1;
     if (texts_have(&walk->connection->drives, walk->plain_path) &&
         is_unplugged(walk, walk->plain_path))
@@ -183,8 +183,6 @@ static int look_at(struct walk *walk, struct spot *spot)
         return 0;
     }
     int is_tracked = pass_over(walk, spot, look_at_plain(walk, spot));
-    if (!spot->plain_name)
-        spot->plain_name = spot->name;
     if (is_tracked <= 0)
         return is_tracked;
     mode_t plain = spot->plain.st_mode;
@@ -215,8 +213,12 @@ static int visit_name(struct walk *walk, struct spot *parent, const char *name,
     TRY(progress_report(walk->progress, "scanning", ++walk->visited, 0));
     size_t plain_length = strlen(walk->plain_path);
     size_t length = strlen(walk->path);
-    struct spot spot = {.parent = parent, .name = name, .plain_name = plain_name, .directory = -1};
-    bool fits = append_name(walk->plain_path, plain_length, plain_name ? plain_name : name) &&
+    struct spot spot = {.parent = parent,
+                        .name = name,
+                        .plain_name = plain_name ? plain_name : name,
+                        .is_unlisted = !plain_name,
+                        .directory = -1};
+    bool fits = append_name(walk->plain_path, plain_length, spot.plain_name) &&
                 append_name(walk->path, length, name);
     walk->depth++;
     int is_tracked = fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG);

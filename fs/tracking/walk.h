@@ -13,6 +13,7 @@ struct spot {
     struct spot *parent; /* NULL for a root */
     const char *name;
     const char *plain_name; /* the same, unless the walk pairs spellings */
+    bool is_unlisted; /* the disk has it only in another spelling, which is a spot of its own */
     enum reach reach;
     struct stat plain; /* of the directory, for a link that is followed */
     bool is_followed;

@@ -6,6 +6,7 @@
 
 #include "core/base/list.h"
 #include "core/history/companions.h"
+#include "core/index/entry.h"
 #include "core/views.h"
 #include "fs/tracking/contents.h"
 #include "fs/tracking/drives.h"
@@ -15,11 +16,11 @@
 #include "fs/tracking/stamps.h"
 
 /* The plain directory that the walk is in. */
-struct level {
+struct plan_level {
     size_t holder_length; /* for its steps: itself, or the nearest above that is sure to stay */
     bool has_changed;     /* a name comes or goes in it, or a hidden one */
     size_t removed;       /* of its names */
-    struct level *holder;
+    struct plan_level *holder;
 };
 
 struct planner {
@@ -28,7 +29,7 @@ struct planner {
     struct write_plan *plan;
     struct stamps stamps;
     struct texts covered; /* the globs that chose what the wanted tree has of this root */
-    struct level *level;
+    struct plan_level *level;
 };
 
 static struct planner *planner_of(struct walk *walk)
@@ -43,7 +44,7 @@ static int add_step(struct planner *planner, struct step step)
         step.path = planner->walk.path;
     }
     if (step.kind == STEP_SWAP || step.kind == STEP_RESPELL) {
-        struct level *level = planner->level;
+        struct plan_level *level = planner->level;
         step.holder_length = level->holder_length;
         level->has_changed = level->holder->has_changed = true;
     }
@@ -109,6 +110,11 @@ static int is_kept(struct planner *planner, const struct spot *spot)
     return 0;
 }
 
+static uint64_t file_id_of(const struct stat *stored)
+{
+    return stored->st_ino & ((UINT64_C(1) << FILE_ID_BITS) - 1);
+}
+
 /* Returns whether the plain file has the wanted bytes. `step` is its swap otherwise. */
 static int keep_if_equal(struct planner *planner, const struct spot *spot, struct step *step)
 {
@@ -128,6 +134,9 @@ static int keep_if_equal(struct planner *planner, const struct spot *spot, struc
     const struct stat *present = step->was_stamped ? &kept.found.status : &spot->plain;
     bool is_right =
         present->st_mode == wanted->st_mode && same_time(present->st_mtim, wanted->st_mtim);
+    /* A load leaves such an entry alone, so its stamp stays good. */
+    if (is_right && step->was_stamped && file_id_of(present) == file_id_of(wanted))
+        return 1;
     planner->plan->differences += present->st_mode != wanted->st_mode;
     TRY(add_step(planner, (struct step){.kind = is_right ? STEP_NONE : STEP_LABEL,
                                         .old = spot->plain,
@@ -140,13 +149,15 @@ static int move_untracked_companions(struct planner *planner)
 {
     struct walk *walk = &planner->walk;
     char path[PATH_MAX];
+    if (path_is_journal(walk->plain_path))
+        return 0;
     for (size_t next = 0; path_next_companion(walk->plain_path, &next, path);) {
         struct step step = {.kind = STEP_SWAP, .fate = FATE_UNTRACKED, .plain_path = path};
         const char *below = path_below(path, walk->root->base);
         bool is_tracked = globs_reach(&walk->root->globs, below) == REACH_INSIDE &&
                           globs_reach(&planner->covered, below) == REACH_INSIDE;
-        if (!is_tracked && path_is_journal(path) && lstat(path, &step.old) == 0 &&
-            S_ISREG(step.old.st_mode) && step.old.st_size)
+        if (!is_tracked && lstat(path, &step.old) == 0 && S_ISREG(step.old.st_mode) &&
+            step.old.st_size)
             TRY(add_step(planner, step));
     }
     return 0;
@@ -181,12 +192,14 @@ static int clear_file(struct planner *planner, const struct spot *spot, struct s
 
 /* Plans what is in the directory. Hidden names go into it if it `is_holder`. */
 static int plan_below(struct planner *planner, struct spot *spot, bool is_holder,
-                      struct level *level)
+                      struct plan_level *level)
 {
-    struct level *above = planner->level;
-    *level = (struct level){.holder_length = strlen(planner->walk.plain_path), .holder = level};
+    struct plan_level *above = planner->level;
+    *level =
+        (struct plan_level){.holder_length = strlen(planner->walk.plain_path), .holder = level};
     if (!is_holder)
-        *level = (struct level){.holder_length = above->holder_length, .holder = above->holder};
+        *level =
+            (struct plan_level){.holder_length = above->holder_length, .holder = above->holder};
     planner->level = level;
     int error = walk_below(&planner->walk, spot);
     planner->level = above;
@@ -205,7 +218,7 @@ static int add_label(struct planner *planner, const struct spot *spot, struct st
 static int update_directory(struct planner *planner, struct spot *spot)
 {
     struct walk *walk = &planner->walk;
-    struct level level;
+    struct plan_level level;
     struct step label = {.kind = STEP_LABEL, .old = spot->plain};
     TRY(plan_below(planner, spot, true, &level));
     if (spot->reach == REACH_INSIDE && walk_is_in_scope(walk))
@@ -222,7 +235,7 @@ static int update_directory(struct planner *planner, struct spot *spot)
 static int clear_directory(struct planner *planner, struct spot *spot)
 {
     struct walk *walk = &planner->walk;
-    struct level level;
+    struct plan_level level;
     bool is_mounted =
         spot->plain.st_dev != spot->parent->plain.st_dev || is_mount_point(walk->plain_path);
     if (is_mounted && spot->node)
@@ -248,7 +261,7 @@ static int fill_new_directory(struct planner *planner, const struct spot *spot)
     struct spot empty = *spot;
     empty.directory = -1;
     empty.plain = (struct stat){0};
-    TRY(plan_below(planner, &empty, false, &(struct level){0}));
+    TRY(plan_below(planner, &empty, false, &(struct plan_level){0}));
     return add_step(planner, (struct step){.kind = STEP_LABEL, .new = spot->stored});
 }
 
@@ -263,7 +276,7 @@ static int make_root(struct planner *planner, const struct spot *spot)
         continue;
     TRY(obstacles_refuse_unwritable(path, planner->walk.fault));
     TRY(add_step(planner, label));
-    struct level level = {.holder_length = strlen(path), .holder = &level};
+    struct plan_level level = {.holder_length = strlen(path), .holder = &level};
     planner->level = &level;
     int error = 0;
     for (size_t length = level.holder_length + 1; length <= strlen(base) && !error; length++) {

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from disks import Disk
-from machines import Machine
+from machines import Machine, synced_pair
 from support import MIB, PROGRAM, mount_table, noise, run, tractfs, tractfs_json
 from tracked import (STAGED, checkpoint_names, daemon, data_directory,  # noqa: F401
                      default_store, exact, hidden_names, run_with_fault, saves, traced, track)
@@ -283,6 +283,59 @@ def test_a_back_that_has_returned_survives_a_power_cut(drive):
     drive.cut_power()
     drive.restore_power()
     assert read_tree(root) == OLD
+
+
+@pytest.mark.parametrize("when", [1, 4, 6])
+def test_a_back_that_loses_power_is_rolled_back_once_its_drive_is_there(drive, when):
+    root = write_tree(drive.path / "saves", OLD)
+    track(root)
+    replace_files(root, NEW)
+    run("sync", "-f", root)
+    run_with_fault("renameat2", "signal=KILL", when, "back", root)
+    if when > 4:
+        run("sync", "-f", root)
+    drive.cut_power()
+    drive.unmount()
+    assert "is not cleared up yet" in tractfs("list", root).stderr
+    drive.attach()
+    assert tractfs("list", root).stderr == ""
+    assert_back_never_ran(root)
+
+
+def test_a_track_that_is_killed_is_rolled_back_by_status(saves):
+    track(saves)
+    tractfs("untrack", saves)
+    replace_files(saves, NEW)
+    run_with_fault("renameat2", "signal=KILL", 3, "track", saves, "--keep", "there")
+    tractfs("unmount", data_directory() / "mnt", status=None)
+    assert hidden_names(saves)
+    tractfs("status")
+    assert read_tree(saves) == NEW
+
+
+def test_a_pull_that_fails_has_no_effect(work):
+    desktop, deck = synced_pair(work, work / "remote", {"slot": "1\n", "map": "plains"})
+    write_tree(desktop.saves, {"slot": "2\n", "map": "hills"})
+    desktop.tractfs("sync")
+    deck.tractfs("unmount", deck.store.with_name("mnt"))
+    before = snapshot(deck.saves), deck.tractfs("list", deck.saves, "--json")
+    fault = ["-o", os.devnull, "-e", "trace=renameat2", "-e", "inject=renameat2:error=EIO:when=2"]
+    pull = traced(fault, "pull", deck.store, work / "remote")
+    assert str(deck.saves / "slot") in deck.run(*pull, status=1)
+    assert (snapshot(deck.saves), deck.tractfs("list", deck.saves, "--json")) == before
+    deck.tractfs("sync")
+    assert read_tree(deck.saves) == read_tree(desktop.saves)
+
+
+def test_resolve_refuses_while_the_game_runs_unless_it_is_forced(work):
+    desktop, deck = synced_pair(work, work / "remote", {"slot": "1\n"})
+    deck.write("deck")
+    desktop.play("desktop")
+    resolve = ["run", deck.saves, "--", deck.program, "resolve", deck.saves, "--keep", "there"]
+    assert "or give --force" in deck.tractfs(*resolve, status=1)
+    assert deck.slot() == ["deck"]
+    deck.tractfs(*resolve, "--force")
+    assert deck.slot() == ["1", "desktop"]
 
 
 def test_an_unplugged_drive_is_no_deletion_and_is_not_written_to(drive, saves):
