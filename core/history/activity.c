@@ -164,11 +164,13 @@ static void note_append(struct activity *activity, struct watched_file *file, in
     if (file->filling && event->size > RESTLESS_SIZE_MAX && file->appends == 1)
         file->restless = false;
 
-    bool is_long = event->time - file->appends_began >= LONG_STREAK_GAPS * streak_gap(quiet);
+    int64_t lasted = event->time - file->appends_began;
+    bool is_long = lasted >= LONG_STREAK_GAPS * streak_gap(quiet);
     if (!file->restless && file->appends >= RESTLESS_BEATS && streak_has_lasted(file, quiet))
         judge_steady_appends(activity, file, event, is_long);
+    bool may_be_half_written = file->filling && !event->stays_open && lasted < REWRITE_LIMIT;
+    bool chatters = file->restless && is_long && !may_be_half_written;
     /* What is not text may be a database's journal, so it is never more than restless. */
-    bool chatters = file->restless && is_long && event->time >= file->held_until;
     file->is_log = !file->appended_binary && (event->named_like_log || chatters);
 }
 
@@ -202,14 +204,15 @@ static void note_start(struct watched_file *file, int64_t quiet, const struct fi
     file->is_log = event->named_like_log;
 }
 
-/* A file that is being filled holds the checkpoint back. A new one under a name that the save did
- * not have does so only from its first write, since a lock file or a link never gets one. */
+/* A file that was emptied holds the checkpoint back. So does a new one that is known to be half
+ * written, once it has bytes or if it takes another's place: an empty one may be a lock. */
 static void note_hold(struct watched_file *file, const struct file_event *event)
 {
-    bool is_unwritten = event->kind == FILE_CREATED && !file->was_removed;
+    bool is_save = event->size || file->was_removed;
+    bool holds = event->kind == FILE_EMPTIED || (event->in_mid_write && is_save);
     if (event->stays_open)
         file->held_until = 0;
-    else if (file->filling && !file->held_until && !is_unwritten && event->kind != FILE_TOUCHED)
+    else if (holds && file->filling && !file->held_until)
         file->held_until = event->time + REWRITE_LIMIT;
 }
 

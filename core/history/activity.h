@@ -46,7 +46,8 @@ struct file_event {
     uint32_t path; /* as noise_path_hash gives it */
     uint64_t size; /* of the file, afterwards */
     bool ignored, named_like_log;
-    bool stays_open; /* its name or O_APPEND says that it is whole after each write */
+    bool stays_open;   /* its name or O_APPEND says that it is whole after each write */
+    bool in_mid_write; /* only a mount knows this; the scan of plain files looks for itself */
     /* Of what was appended: */
     uint64_t length;
     bool is_text;

@@ -53,6 +53,7 @@ static void note(struct node *node, struct file_event event)
     event.size = node->area ? node->area->size : node->entry.content.size;
     event.ignored = is_ignored(node, save);
     event.named_like_log = noise_is_named_like_log(node->name);
+    event.in_mid_write = node->area && node->area->rewrite_ends;
     event.stays_open |= noise_name_stays_open(node->name);
     activity_note(&live_save(save)->activity, store->options.quiet, &event);
     live_schedule(store, checkpoint_due(store, save));

@@ -22,7 +22,6 @@ struct glimpse {
 
 /* Zeroed is empty. It has the files that were written last. */
 struct glimpses {
-    int64_t quiet; /* the store's */
     struct glimpse files[WATCHED_FILES];
 };
 

@@ -32,6 +32,7 @@ static void note(struct activity *activity, const struct habit *habit, char lett
                                .ignored = noise_is_ignored(view_of_string("cache"), habit->path),
                                .named_like_log = noise_is_named_like_log(habit->path),
                                .stays_open = noise_name_stays_open(habit->path),
+                               .in_mid_write = true,
                                .length = habit->size,
                                .is_text = !is_binary};
     activity_note(activity, QUIET, &event);

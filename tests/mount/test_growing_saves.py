@@ -54,3 +54,12 @@ def test_all_eight_saves_are_kept_beside_a_log_that_causes_none(game, way):
         assert len(checkpoints(save)) == len(before) + 8
     tractfs("back", directory)
     assert (directory / "moves").read_bytes() + line == text
+
+
+def test_so_are_those_of_a_new_file_that_is_kept_open_to_append(game):
+    directory, save = game
+    with open(directory / "new", "ab", 0) as record:
+        for turn in range(1, 9):
+            record.write(b"a move\n")
+            wait_until(lambda: states(save)[-1].get("new") == b"a move\n" * turn, f"turn {turn}",
+                       seconds=10)

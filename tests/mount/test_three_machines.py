@@ -25,7 +25,7 @@ from saving_patterns import AT_REST, FIRST_FILES, PATTERNS, emulator, make_map, 
 from support import (PROGRAM, Store, checkpoints, fsync, require_root, run, tractfs, tractfs_json,
                      wait_until)
 from trees import write_tree
-from true_history import TrueHistory, difference, state_of
+from true_history import Moment, TrueHistory, difference, state_of
 
 QUIET = 0.25
 GAMES_IN_A_RUN = 4
@@ -79,8 +79,8 @@ class Game:
         self.name = pattern.__name__
         self.directory = computer.home / ".local/share" / self.name
         self.save = computer.mount / self.name
-        self.now = None
-        self.synced = None  # the state at its last sync, until someone resolves a conflict
+        self.now = self.played_from = None
+        self.synced = None  # the state that it last sent or got, until someone resolves a conflict
         self.read_before = {}
 
     def __str__(self):
@@ -115,12 +115,23 @@ class Game:
         self.note()
         self.history.at_rest.add(self.now.state)
         fsync(self.save)
+        kept = self.kept()
+        for moment in self.now.ancestry():
+            moment.is_checkpointed |= moment.state in kept and not moment.is_repeat
+            if moment is self.played_from:
+                break
+
+    def begin_session(self):
+        """What this machine checkpoints of a pulled state says nothing of where it was played."""
+        if not self.now.is_checkpointed:
+            self.now = Moment(self.now.state, self.now.parent, self.now.is_repeat)
+        self.played_from = self.now
 
     def expect(self, moments, what):
         """The files are now in one of these states."""
         state = self.on_disk()
         moment = next((moment for moment in moments if moment and moment.state == state), None)
-        assert moment, f"{what}, {self} " + difference(state, (moments[0] or self.now).state)
+        assert moment, f"{what}, {self} " + difference(state, (moments[-1] or self.now).state)
         self.now = moment
 
 
@@ -177,6 +188,7 @@ class Run:
         """Returns, by its state, each moment since the last rest that a crash may bring back."""
         turns = [next(self.turns) for _ in range(self.random.randint(1, 2))]
         chance = 0 if is_calm else {"server": 0.02, "cataclysm": 0.08}.get(game.name, 0.2)
+        game.begin_session()
         before = game.now
         passed = {before.state: before}
         with contextlib.ExitStack() as stack, contextlib.suppress(OSError, sqlite3.Error), \
@@ -247,7 +259,9 @@ class Run:
             if state != game.now.state:
                 assert game.synced in (None, game.now.state), f"a sync took the progress of {game}"
                 game.now = game.history.moment_of(state, f"what a sync gave {game}")
-                game.synced = state
+                for each in self.games:
+                    if each.history is game.history and each.now.state == state:
+                        each.synced = state
             if succeeded:
                 game.synced = state
 

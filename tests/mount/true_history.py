@@ -54,6 +54,7 @@ class Moment:
 
     def __init__(self, state, parent, is_repeat):
         self.state, self.parent, self.is_repeat = state, parent, is_repeat
+        self.is_checkpointed = False  # for certain, by the machine that played on from it
 
     def ancestry(self):
         """Itself, and then each moment that it came from."""
@@ -86,13 +87,16 @@ class TrueHistory:
     def parents(self, moment, kept):
         """The moments that `back` may go to, given the states that checkpoints hold.
 
-        That is the first earlier one that is kept, and None if there is none. Where a state lay
-        on the disk twice, or is a transaction under way, its checkpoint may be of either time.
+        That is the first earlier one that was checkpointed, and None if there is none. One on the
+        way there may or may not have been: its state lay on the disk twice, or was pushed in the
+        middle of a save and kept elsewhere. A transaction under way may have several checkpoints.
         """
         choices = [moment] if JOURNAL in dict(moment.state) else []
         for earlier in moment.ancestry():
-            if earlier.state != moment.state and earlier.state in kept:
+            if earlier.state == moment.state:
+                continue
+            if earlier.is_checkpointed:
+                return choices + [earlier]
+            if earlier.state in kept:
                 choices.append(earlier)
-                if not earlier.is_repeat:
-                    return choices
         return choices + [None]
