@@ -206,20 +206,18 @@ static bool append_name(char path[PATH_MAX], size_t used, const char *name)
     return snprintf(path + used, PATH_MAX - used, "%s%s", slash, name) < (int)(PATH_MAX - used);
 }
 
-/* `plain_name` is NULL if the disk is to count as lacking the name. */
-static int visit_name(struct walk *walk, struct spot *parent, const char *name,
-                      const char *plain_name)
+static struct spot spot_in(struct spot *parent, const char *name)
+{
+    return (struct spot){.parent = parent, .name = name, .plain_name = name, .directory = -1};
+}
+
+static int visit_spot(struct walk *walk, struct spot spot)
 {
     TRY(progress_report(walk->progress, "scanning", ++walk->visited, 0));
     size_t plain_length = strlen(walk->plain_path);
     size_t length = strlen(walk->path);
-    struct spot spot = {.parent = parent,
-                        .name = name,
-                        .plain_name = plain_name ? plain_name : name,
-                        .is_unlisted = !plain_name,
-                        .directory = -1};
     bool fits = append_name(walk->plain_path, plain_length, spot.plain_name) &&
-                append_name(walk->path, length, name);
+                append_name(walk->path, length, spot.name);
     walk->depth++;
     int is_tracked = fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG);
     int error = visit_and_close(walk, &spot, is_tracked);
@@ -321,13 +319,13 @@ static int find_spellings(struct walk *walk, const struct spot *spot, struct nam
 static int visit_stored(struct walk *walk, struct spot *spot, const struct names *names,
                         size_t index)
 {
-    const char *name = names->stored.items[index];
+    struct spot stored = spot_in(spot, names->stored.items[index]);
     const char *listed = names->spellings[index];
-    if (!listed)
-        return visit_name(walk, spot, name, name);
-    if (walk->pairs_spellings)
-        return visit_name(walk, spot, name, listed);
-    return visit_name(walk, spot, name, is_in_reach(walk, spot, listed) ? NULL : name);
+    if (listed && walk->pairs_spellings)
+        stored.plain_name = listed;
+    else if (listed)
+        stored.is_unlisted = is_in_reach(walk, spot, listed);
+    return visit_spot(walk, stored);
 }
 
 static int visit_all(struct walk *walk, struct spot *spot, const struct names *names)
@@ -341,7 +339,7 @@ static int visit_all(struct walk *walk, struct spot *spot, const struct names *n
         if (order >= 0)
             TRY(visit_stored(walk, spot, names, stored));
         else if (!names->is_paired[plain])
-            TRY(visit_name(walk, spot, names->plain.items[plain], names->plain.items[plain]));
+            TRY(visit_spot(walk, spot_in(spot, names->plain.items[plain])));
         plain += order <= 0;
         stored += order >= 0;
     }
