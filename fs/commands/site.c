@@ -187,9 +187,21 @@ void print_problems(const json_t *problems)
     }
 }
 
+/* A path in the mount or the store may then be of one too. */
+static bool has_tracked_saves(const struct site *site)
+{
+    char store[PATH_MAX];
+    AUTO_TEXTS struct texts saves = {0};
+    if (site->tracked)
+        return true;
+    return default_path("store", store, NULL) == 0 && strcmp(store, site->store_path) == 0 &&
+           connections_list(&saves) == 0 && saves.count;
+}
+
 int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault)
 {
     TRY(add_path(site, request));
+    TRY(json_put(request, "has_tracked", json_boolean(has_tracked_saves(site))));
     struct progress *progress = operation_is_long(request) ? progress_begin() : NULL;
     int error = 0;
     if (site->store) {

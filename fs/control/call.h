@@ -39,7 +39,8 @@ enum audience {
 
 enum length {
     BRIEF,
-    LONG_IF_TRACKED, /* it copies plain files, if the request came by a tracked path */
+    LONG_IF_TRACKED, /* it copies plain files, if the request says that the store has tracked saves
+                      */
     LONG             /* it reports progress, and can be cancelled */
 };
 

@@ -63,7 +63,7 @@ bool operation_is_long(json_t *request)
 {
     const struct operation *operation = find(request);
     if (operation && operation->length == LONG_IF_TRACKED)
-        return json_is_true(json_object_get(request, "tracked"));
+        return json_is_true(json_object_get(request, "has_tracked"));
     return operation && operation->length == LONG;
 }
 

@@ -48,8 +48,9 @@ static int answer_unfinished(struct call *call, const struct bytes *unfinished)
                  ? "%s and other files are still being written, and were taken as they were before"
                  : "%s is still being written, and was taken as it was before",
              first);
-    json_t *warnings = json_pack("[{ss so ss}]", "kind", "changing", "message", json_text(message),
-                                 "remedy", problem_remedy(PROBLEM_CHANGING));
+    json_t *warnings =
+        json_pack("[{ss so ss}]", "kind", "half-written", "message", json_text(message), "remedy",
+                  problem_remedy(PROBLEM_HALF_WRITTEN));
     return json_object_set_new(call->result, "warnings", warnings) ? -ENOMEM : 0;
 }
 

@@ -102,25 +102,24 @@ static bool is_being_filled(const struct suspect *suspect, uint64_t size, uint64
     return suspect->is_new || (suspect->old_size && position == size);
 }
 
-/* Gives the writer, or NULL. */
-static const struct open_file *find_filler(const struct suspect *suspect,
-                                           const struct open_files *files,
-                                           struct open_writes *heard)
+static bool is_filled_by(const struct suspect *suspect, const struct open_file *writer,
+                         struct open_write heard)
 {
-    const struct open_file *writer = open_files_find(files, &suspect->plain);
     uint64_t position;
     bool appends;
     struct stat now;
-    if (!writer || !open_file_position(writer, &position, &appends) || appends ||
+    if (!open_file_position(writer, &position, &appends) || appends ||
         stat(suspect->plain_path, &now) < 0 || now.st_ino != writer->inode)
-        return NULL;
-    struct open_write write = {0};
-    if (heard)
-        write = open_writes_find(heard, suspect->plain_path);
-    if (!is_being_filled(suspect, now.st_size, position, write) ||
-        mappings_visit(writer->pid, is_same_inode, &now.st_ino))
-        return NULL;
-    return writer;
+        return false;
+    return is_being_filled(suspect, now.st_size, position, heard) &&
+           !mappings_visit(writer->pid, is_same_inode, &now.st_ino);
+}
+
+/* For a writer that /proc does not show, such as a set-gid game, there is only the watcher's word.
+ */
+static bool is_filled_unseen(struct open_write heard)
+{
+    return heard.began_empty && heard.was_written && steady_now() - heard.began < REWRITE_LIMIT;
 }
 
 int suspects_find_half_written(const struct suspects *suspects, struct open_writes *heard,
@@ -131,12 +130,17 @@ int suspects_find_half_written(const struct suspects *suspects, struct open_writ
         TRY(open_files_list(&files));
     for (size_t i = 0; i < suspects->count; i++) {
         const struct suspect *suspect = &suspects->items[i];
-        const struct open_file *writer = find_filler(suspect, &files, heard);
-        if (!writer)
+        const struct open_file *writer = open_files_find(&files, &suspect->plain);
+        struct open_write write = {0};
+        if (heard)
+            write = open_writes_find(heard, suspect->plain_path);
+        if (writer ? !is_filled_by(suspect, writer, write) : !is_filled_unseen(write))
             continue;
-        if (!paths->count)
+        if (!paths->count && writer)
             fault_describe(why, "%s is still being written by process %ld (%s)",
                            suspect->plain_path, writer->pid, process_name(writer->pid).text);
+        else if (!paths->count)
+            fault_describe(why, "%s is still being written", suspect->plain_path);
         TRY(texts_include(paths, suspect->path));
     }
     return 0;

@@ -22,7 +22,7 @@ static struct open_write *slot_for(struct open_writes *writes, uint64_t path)
     return oldest;
 }
 
-void open_writes_note(struct open_writes *writes, const char *path, bool is_emptied)
+void open_writes_note(struct open_writes *writes, const char *path, enum file_event_kind kind)
 {
     uint64_t hash = hash_of(path);
     int64_t now = steady_now();
@@ -31,7 +31,8 @@ void open_writes_note(struct open_writes *writes, const char *path, bool is_empt
     if (slot->path != hash)
         *slot = (struct open_write){.path = hash, .began = now};
     slot->latest = now;
-    slot->began_empty |= is_emptied;
+    slot->was_written |= kind != FILE_CREATED;
+    slot->began_empty |= kind == FILE_CREATED || kind == FILE_EMPTIED;
 }
 
 void open_writes_forget(struct open_writes *writes, const char *path)

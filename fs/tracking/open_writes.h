@@ -9,12 +9,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/history/activity.h"
+
 /* Beyond these, the one that was written least lately is forgotten. */
 #define OPEN_WRITES_MAX 256
 
 struct open_write {
     uint64_t path;         /* its hash */
     int64_t began, latest; /* steady; 0 for a free slot */
+    bool was_written;      /* and not only created, as a link is too */
     bool began_empty;      /* the file was created or emptied */
 };
 
@@ -23,7 +26,7 @@ struct open_writes {
     struct open_write files[OPEN_WRITES_MAX];
 };
 
-void open_writes_note(struct open_writes *writes, const char *path, bool is_emptied);
+void open_writes_note(struct open_writes *writes, const char *path, enum file_event_kind kind);
 /* For a file that is closed, or is no longer at that path. With NULL, for all of them. */
 void open_writes_forget(struct open_writes *writes, const char *path);
 /* Zeroed if there is none. */

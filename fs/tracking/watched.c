@@ -119,7 +119,7 @@ static void hear_write(const struct subject *subject)
     if (!glimpses_note_write(&watched->glimpses, subject->path, subject->plain_path,
                              stored_status(subject).st_size, &event))
         return;
-    open_writes_note(&watched->tracker->writes, subject->plain_path, event.kind == FILE_EMPTIED);
+    open_writes_note(&watched->tracker->writes, subject->plain_path, event.kind);
     keep_last_version(subject, event.kind);
     note(subject, event);
 }
@@ -178,7 +178,7 @@ static void hear_of_file(const struct subject *subject, const struct inotify_eve
         hear_close(subject);
     } else if (event->mask & IN_CREATE) {
         glimpses_note_creation(&watched->glimpses, subject->path);
-        open_writes_note(&watched->tracker->writes, subject->plain_path, true);
+        open_writes_note(&watched->tracker->writes, subject->plain_path, FILE_CREATED);
         note(subject, (struct file_event){.kind = FILE_CREATED});
     } else if (event->mask & IN_MOVED_TO) {
         /* Several loads in a row must not make a file look restless. */

@@ -5,6 +5,8 @@ import ctypes
 import mmap
 import os
 import re
+import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -229,6 +231,32 @@ def test_a_watcher_knows_a_rewrite_that_no_look_at_the_file_would(daemon, saves)
     assert "being written" in tractfs("list", saves).stderr
     os.close(file)
     wait_until(lambda: read_tree(saves) in states(save), "the checkpoint")
+
+
+def test_a_writer_that_proc_does_not_show_is_known_to_the_watcher(daemon, saves):
+    save = watch(daemon, saves)
+    ours, theirs = socket.socketpair()
+    # A descriptor that is on its way through a socket is open, and is no process's.
+    with open(saves / "new", "wb", buffering=0) as new:
+        new.write(b"ha")
+        socket.send_fds(ours, [b"x"], [new.fileno()])
+    wait_until(lambda: "being written" in tractfs("list", saves).stderr, "the watcher")
+    assert "only its previous bytes" in tractfs("save", saves).stderr
+    with ours, theirs, open(socket.recv_fds(theirs, 1, 1)[1][0], "wb") as new:
+        new.write(b"lf")
+    wait_until(lambda: read_tree(saves) in states(save), "the checkpoint")
+    assert {state.get("new") for state in states(save)} == {None, b"half"}
+
+
+def test_ctrl_c_ends_a_save_that_is_given_by_its_path_in_the_mount(daemon, saves):
+    save = daemon("auto=off") / "game"
+    tractfs("track", saves, "--as", "game")
+    with open(saves / "slot", "wb", buffering=0):
+        with scan_reading(saves / "slot"):
+            saving = subprocess.Popen([PROGRAM, "save", save, "kept"])
+        saving.send_signal(signal.SIGINT)
+        assert saving.wait() != 0
+        assert "kept" not in checkpoint_names(saves)
 
 
 def test_save_waits_for_a_write_under_way(daemon, saves):
