@@ -107,6 +107,15 @@ class Game:
             self.history.moment_of(state, f"the checkpoint {name} of {self}")
         return kept
 
+    def describe(self):
+        """Prints its checkpoints, and the way by which it came to the present state."""
+        *_, first = self.now.ancestry()
+        for (name, _), state in self.read_before.items():
+            print(name, sorted(set(state) - set(first.state)))
+        for moment in self.now.ancestry():
+            print("checkpointed" if moment.is_checkpointed else "passed",
+                  sorted(set(moment.state) - set(first.state)))
+
     def note(self, state=None):
         self.now = self.history.add(state or self.on_disk(), self.now)
 
@@ -131,6 +140,8 @@ class Game:
         """The files are now in one of these states."""
         state = self.on_disk()
         moment = next((moment for moment in moments if moment and moment.state == state), None)
+        if not moment:
+            self.describe()
         assert moment, f"{what}, {self} " + difference(state, (moments[-1] or self.now).state)
         self.now = moment
 
@@ -188,6 +199,7 @@ class Run:
         """Returns, by its state, each moment since the last rest that a crash may bring back."""
         turns = [next(self.turns) for _ in range(self.random.randint(1, 2))]
         chance = 0 if is_calm else {"server": 0.02, "cataclysm": 0.08}.get(game.name, 0.2)
+        print(f"    turns {turns}")
         game.begin_session()
         before = game.now
         passed = {before.state: before}
@@ -264,6 +276,7 @@ class Run:
                         each.synced = state
             if succeeded:
                 game.synced = state
+                game.history.sent[state] = game.now
 
     def sync(self, game):
         conflicts = tractfs_json("sync")["conflicts"]
@@ -287,6 +300,7 @@ class Run:
             wanted = each.history.moment_of(state_of(side), side.name) if side else each.now
             tractfs("resolve", side or each.directory, "--keep", "there" if side else "here")
             each.expect([wanted], "after resolve")
+            each.history.sent[wanted.state] = wanted
             for other in self.games:
                 if other.history is each.history:
                     other.synced = None

@@ -69,6 +69,7 @@ class TrueHistory:
 
     def __init__(self):
         self.moments = {}  # the latest of each state
+        self.sent = {}  # the latest of each state that a sync found on a disk
         self.at_rest = set()
 
     def add(self, state, parent):
@@ -82,7 +83,7 @@ class TrueHistory:
             nearest = min(reversed(self.moments), key=lambda other: len(set(other) ^ set(state)))
             raise AssertionError(f"{what} is a state that never lay on any disk; beside the "
                                  f"nearest that did, it {difference(state, nearest)}")
-        return self.moments[state]
+        return self.sent.get(state) or self.moments[state]
 
     def parents(self, moment, kept):
         """The moments that `back` may go to, given the states that checkpoints hold.
