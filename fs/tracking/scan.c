@@ -4,11 +4,15 @@
  * two every file was as the draft has it. But a long walk would seldom pass beside a file that
  * changes every second. So the paths that did move, the busy ones, are copied again by themselves
  * until one quick look finds them all unchanged. That look is the instant, and the next full pass
- * has only to confirm that the others did not move across it. */
+ * has only to confirm that the others did not move across it.
+ *
+ * The full passes cannot see a file that came and went between them, such as the journal without
+ * which a busy database is corrupt. So the quick look also lists the busy paths' directories. */
 #include "fs/tracking/scan.h"
 
 #include "fs/tracking/copy_in.h"
 #include "fs/tracking/links.h"
+#include "fs/tracking/places.h"
 
 /* However little patience there is. */
 #define ROUNDS_MIN 6
@@ -87,13 +91,49 @@ static int await_writers(struct attempt *attempt)
         if (!paths.count)
             return 0;
         if (steady_now() >= attempt->deadline) {
-            scan->only_half_written =
-                has_all(&paths, &attempt->first.moved) && has_all(&paths, &attempt->busy);
+            scan->only_half_written = !attempt->has_many_busy &&
+                                      has_all(&paths, &attempt->first.moved) &&
+                                      has_all(&paths, &attempt->busy);
             return UNSETTLED;
         }
         TRY(progress_report(scan->walk.progress, "waiting", 0, 0));
         sleep_for(HALF_WRITTEN_WAIT);
     }
+}
+
+static uint64_t roots_apart_from(const struct connection *connection, const char *path)
+{
+    uint64_t roots = 0;
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (!root_meets(connection, &connection->roots[i], path))
+            roots |= root_bit(i);
+    return roots;
+}
+
+/* Copies the names that have come or gone beside a busy path. They are busy from then on. */
+static int copy_neighbours(struct attempt *attempt, struct pass *pass)
+{
+    AUTO_TEXTS struct texts listed = {0};
+    uint64_t skipped_roots = pass->walk.skipped_roots;
+    pass->walk.skips_common_names = true;
+    for (size_t i = 0; i < attempt->busy.count; i++) {
+        const char *path = attempt->busy.items[i];
+        char directory[PATH_MAX];
+        TRY(path_join(directory, "", path));
+        if (!path_ascend(directory))
+            directory[0] = '\0';
+        if (texts_have(&listed, directory))
+            continue;
+        TRY(texts_add(&listed, directory));
+        pass->walk.only = listed.items[listed.count - 1];
+        /* The top of the save would take in every root. */
+        pass->walk.skipped_roots = skipped_roots | roots_apart_from(pass->walk.connection, path);
+        TRY(pass_run(pass));
+    }
+    pass->walk.only = NULL;
+    pass->walk.skipped_roots = skipped_roots;
+    pass->walk.skips_common_names = false;
+    return add_busy(attempt, pass);
 }
 
 /* A file that had no writer, and is then found unchanged, is whole. So each look at the files comes
@@ -105,6 +145,7 @@ static int settle_busy(struct attempt *attempt)
         if (result)
             return result;
         AUTO(pass_free) struct pass pass = later_pass(attempt);
+        TRY(copy_neighbours(attempt, &pass));
         for (size_t i = 0; i < attempt->busy.count; i++) {
             pass.walk.only = attempt->busy.items[i];
             TRY(pass_run(&pass));

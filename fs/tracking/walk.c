@@ -336,9 +336,9 @@ static int visit_all(struct walk *walk, struct spot *spot, const struct names *n
         int order = plain == names->plain.count ? 1 : -1;
         if (plain < names->plain.count && stored < names->stored.count)
             order = strcmp(names->plain.items[plain], names->stored.items[stored]);
-        if (order >= 0)
+        if (order > 0 || (order == 0 && !walk->skips_common_names))
             TRY(visit_stored(walk, spot, names, stored));
-        else if (!names->is_paired[plain])
+        else if (order < 0 && !names->is_paired[plain])
             TRY(visit_spot(walk, spot_in(spot, names->plain.items[plain])));
         plain += order <= 0;
         stored += order >= 0;

@@ -27,11 +27,12 @@ struct walk {
     const char *save;
     struct node *top; /* a state to walk in place of next; or NULL */
     struct connection *connection;
-    const char *only;       /* a path in the save, to see only that and the way to it; or NULL */
-    bool with_companions;   /* and the other files of its database */
-    const char *hidden;     /* starts the names of a write-out that is under way; or NULL */
-    uint64_t skipped_roots; /* a bit for each */
-    bool follows_new_links; /* and learns drives; else the connection stays as it is */
+    const char *only;        /* a path in the save, to see only that and the way to it; or NULL */
+    bool with_companions;    /* and the other files of its database */
+    const char *hidden;      /* starts the names of a write-out that is under way; or NULL */
+    uint64_t skipped_roots;  /* a bit for each */
+    bool skips_common_names; /* to see only what one side of a directory lacks */
+    bool follows_new_links;  /* and learns drives; else the connection stays as it is */
     /* Where case is folded, a stored name and its other spelling on the disk are one spot. Without
      * this they are two, and the stored name is one that the disk lacks. */
     bool pairs_spellings;

@@ -17,7 +17,7 @@ import pytest
 from machines import synced_pair
 from support import (MIB, PROGRAM, checkpoints, noise, require_root, run, tractfs, tractfs_json,
                      wait_until)
-from tracked import checkpoint_names, daemon, saves, track  # noqa: F401
+from tracked import checkpoint_names, daemon, saves, traced, track  # noqa: F401
 from trees import read_tree, states, write_tree
 
 # flake8: noqa: F811
@@ -79,6 +79,42 @@ def test_a_save_that_the_game_makes_during_the_copy_is_taken_whole(daemon, saves
         tractfs("save", saves, "keep")
     kept = read_tree(daemon("auto=off") / "game/.checkpoints/keep")
     assert (kept["a"], kept["z"]) == (b"2", b"2")
+
+
+# Begins a transaction while the scan reads the world, and commits it when the next pass has begun.
+COMMITS_BETWEEN_TWO_LOOKS = """
+import ctypes, os, sys
+os.chdir(sys.argv[1])
+libc = ctypes.CDLL(None)
+def await_read(path):
+    events = libc.inotify_init()
+    libc.inotify_add_watch(events, path, 1)
+    open("../ready", "w").close()
+    os.read(events, 999)
+def write(path, text):
+    with open(path, "w") as file:
+        file.write(text)
+await_read(b"z/world")
+write("z/rollback", "before")
+write("z/world", "halfway")
+await_read(b"a")
+write("z/world", "after")
+os.unlink("z/rollback")
+"""
+
+
+def test_a_file_that_comes_and_goes_between_two_passes_is_not_missed(daemon, saves):
+    write_tree(saves, {"a/options": "", "z/world": "first"})
+    track(saves)
+    (saves / "z/world").write_text("before")
+    slowly = ["-o", os.devnull, "-P", saves / "a", "-P", saves / "z/world",
+              "-e", "inject=pread64,getdents64:delay_exit=100000"]
+    with running(COMMITS_BETWEEN_TWO_LOOKS, saves) as game:
+        wait_until((saves.parent / "ready").exists, "the game")
+        run(*traced(slowly, "save", saves, "keep"))
+        assert game.wait(10) == 0
+    assert read_tree(daemon("auto=off") / "game/.checkpoints/keep/z") in (
+        {"world": b"halfway", "rollback": b"before"}, {"world": b"after"})
 
 
 NEVER_RESTS = """
