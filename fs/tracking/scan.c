@@ -11,6 +11,7 @@
 #include "fs/tracking/scan.h"
 
 #include "fs/tracking/copy_in.h"
+#include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/places.h"
 
@@ -181,6 +182,16 @@ static int confirm(struct attempt *attempt)
     }
 }
 
+/* A root that is gone has no files to see. One on a drive that is unplugged has. */
+static bool sees_all_files(const struct walk *walk)
+{
+    const struct texts *drives = &walk->connection->drives;
+    for (size_t i = 0; i < drives->count; i++)
+        if (drives_find_absent(drives, drives->items[i]))
+            return false;
+    return !walk->skipped_roots;
+}
+
 static int copy_instant(struct attempt *attempt)
 {
     struct scan *scan = attempt->scan;
@@ -191,8 +202,7 @@ static int copy_instant(struct attempt *attempt)
     first->waits_to_stamp = true;
     TRY(pass_run(first));
     scan->found = first->found;
-    bool saw_all = first->found.roots_found == scan->walk.connection->root_count;
-    stamps_gather(&attempt->stamps, saw_all);
+    stamps_gather(&attempt->stamps, sees_all_files(&scan->walk));
     /* Then next is still what the files are, and was an instant when it was copied. */
     if (!first->moves)
         return 0;

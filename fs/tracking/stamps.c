@@ -70,6 +70,16 @@ void stamps_add(struct stamps *stamps, uint64_t stamp)
     *slot = stamp;
 }
 
+static void drop_repeats(struct bytes *sorted)
+{
+    uint64_t *stamps = BYTES_ITEMS(sorted, uint64_t);
+    size_t kept = 0;
+    for (size_t i = 0; i < BYTES_COUNT(sorted, uint64_t); i++)
+        if (!kept || stamps[i] != stamps[kept - 1])
+            stamps[kept++] = stamps[i];
+    bytes_rewind(sorted, kept * sizeof *stamps);
+}
+
 void stamps_gather(struct stamps *stamps, bool whole)
 {
     if (stamps->is_gathered)
@@ -80,6 +90,7 @@ void stamps_gather(struct stamps *stamps, bool whole)
     if (!whole)
         bytes_put(&stamps->current, stamps->old.data, stamps->old.size);
     bytes_sort(&stamps->current, sizeof(uint64_t), order_uint64);
+    drop_repeats(&stamps->current);
     bytes_free(&stamps->old);
     stamps->old = stamps->current;
     stamps->current = (struct bytes){0};

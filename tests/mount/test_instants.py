@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import socket
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import pytest
 from machines import synced_pair
 from support import (MIB, PROGRAM, checkpoints, noise, require_root, run, tractfs, tractfs_json,
                      wait_until)
-from tracked import checkpoint_names, daemon, saves, traced, track  # noqa: F401
+from tracked import checkpoint_names, daemon, data_directory, saves, traced, track  # noqa: F401
 from trees import read_tree, states, write_tree
 
 # flake8: noqa: F811
@@ -389,3 +390,14 @@ def test_a_mapped_write_that_nothing_watched_is_found(ground, daemon):
         memory[100] = memory[100] + 1
     tractfs("save", root, "kept")
     assert (daemon("auto=off") / "game/.checkpoints/kept/cart.srm").read_bytes()[100] == 1
+
+
+def test_stamps_do_not_pile_up_while_a_root_is_gone(saves, work):
+    options = write_tree(work / "home/options", {"keys": "wasd"})
+    track(saves, options)
+    shutil.rmtree(options)
+    for turn in range(5):
+        (saves / "slot").write_text(str(turn))
+        tractfs("list", saves)
+    [stamps] = data_directory().rglob("*stamps")
+    assert stamps.stat().st_size == 8 * len(read_tree(saves))
