@@ -171,11 +171,8 @@ static int clear_file(struct planner *planner, const struct spot *spot, struct s
     if (stays)
         return stays < 0 ? stays : 0;
     int kept = is_kept(planner, spot);
-    TRY(kept);
-    if (kept) {
-        TRY(move_untracked_companions(planner));
-        return 1;
-    }
+    if (kept)
+        return kept;
     int is_readable =
         S_ISREG(spot->plain.st_mode)
             ? contents_are_readable(spot->parent->directory, spot->plain_name, walk->progress)
@@ -328,6 +325,8 @@ static int plan_swap(struct planner *planner, struct spot *spot)
     }
     if (!plain && !step.node)
         return 0;
+    if (S_ISREG(plain) || S_ISREG(stored))
+        TRY(move_untracked_companions(planner));
     planner->plan->differences += (plain && !S_ISDIR(plain)) || (step.node && !S_ISDIR(stored));
     TRY(add_step(planner, step));
     return S_ISDIR(stored) ? fill_new_directory(planner, spot) : 0;
