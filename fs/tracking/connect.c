@@ -269,6 +269,7 @@ static int connect_all(struct connecting *connecting, const struct texts *paths)
         TRY(restore_roots(connecting));
     if (connection->changed)
         TRY(tracking_connect(tracking));
+    TRY(descent_forget(connecting->store, connection, tracking->fault));
     problems_keep_news(tracking->problems);
     tracking->reports_links = true;
     TRY(tracking_scan(tracking));

@@ -60,6 +60,21 @@ static json_int_t digest_of(const struct summary *summary)
     return (json_int_t)(summary->digest >> 1);
 }
 
+static int read_record(struct store *store, const char *save, json_t **record)
+{
+    AUTO_BYTES struct bytes value = {0};
+    TRY(property_get(store, save, LEFT_PROPERTY, &value));
+    *record = value.size ? json_loadb((const char *)value.data, value.size, 0, NULL) : NULL;
+    return 0;
+}
+
+static int write_record(struct store *store, const char *save, const json_t *record,
+                        struct fault *fault)
+{
+    AUTO_FREE char *text = json_array_size(record) ? json_dumps(record, JSON_COMPACT) : strdup("");
+    return text ? property_set(store, save, LEFT_PROPERTY, view_of_string(text), fault) : -ENOMEM;
+}
+
 int descent_record(struct store *store, const char *save, const struct root *roots, size_t count,
                    struct fault *fault)
 {
@@ -73,19 +88,32 @@ int descent_record(struct store *store, const char *save, const struct root *roo
             0)
             return -ENOMEM;
     }
-    AUTO_FREE char *text = count ? json_dumps(record, JSON_COMPACT) : strdup("");
-    return text ? property_set(store, save, LEFT_PROPERTY, view_of_string(text), fault) : -ENOMEM;
+    return write_record(store, save, record, fault);
 }
 
-static const json_t *find_left(const json_t *record, const struct root *root)
+/* The index of the root's entry, or one past the last. */
+static size_t find_left(const json_t *record, const struct root *root)
 {
-    for (size_t i = 0; i < json_array_size(record); i++) {
+    size_t i = 0;
+    for (; i < json_array_size(record); i++) {
         char path[PATH_MAX];
         json_text_copy(json_object_get(json_array_get(record, i), "path"), path, sizeof path);
         if (strcmp(path, root->base) == 0)
-            return json_array_get(record, i);
+            break;
     }
-    return NULL;
+    return i;
+}
+
+int descent_forget(struct store *store, const struct connection *connection, struct fault *fault)
+{
+    AUTO_JSON json_t *record = NULL;
+    TRY(read_record(store, connection->save.text, &record));
+    size_t count = json_array_size(record);
+    for (size_t i = 0; i < connection->root_count; i++)
+        json_array_remove(record, find_left(record, &connection->roots[i]));
+    if (json_array_size(record) == count)
+        return 0;
+    return write_record(store, connection->save.text, record, fault);
 }
 
 /* What the compared roots show, together. */
@@ -179,14 +207,14 @@ static int examine_root(const struct descent *descent, const struct root *root, 
 
 static int examine(const struct descent *descent, struct evidence *evidence)
 {
-    AUTO_BYTES struct bytes value = {0};
-    TRY(property_get(descent->store, descent->save, LEFT_PROPERTY, &value));
-    AUTO_JSON json_t *record =
-        value.size ? json_loadb((const char *)value.data, value.size, 0, NULL) : NULL;
-    for (size_t i = 0; i < ROOTS_MAX; i++)
-        if (descent->compared & root_bit(i))
-            TRY(examine_root(descent, &descent->roots[i], find_left(record, &descent->roots[i]),
-                             evidence));
+    AUTO_JSON json_t *record = NULL;
+    TRY(read_record(descent->store, descent->save, &record));
+    for (size_t i = 0; i < ROOTS_MAX; i++) {
+        if (!(descent->compared & root_bit(i)))
+            continue;
+        const struct root *root = &descent->roots[i];
+        TRY(examine_root(descent, root, json_array_get(record, find_left(record, root)), evidence));
+    }
     return 0;
 }
 

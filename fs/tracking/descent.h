@@ -15,6 +15,8 @@
 /* Records that next is what these roots hold now. With none, it forgets the record. */
 int descent_record(struct store *store, const char *save, const struct root *roots, size_t count,
                    struct fault *fault);
+/* For roots that are connected again: from now on both sides move on together. */
+int descent_forget(struct store *store, const struct connection *connection, struct fault *fault);
 
 enum winner {
     WINNER_UNKNOWN, /* the two are unrelated, or both have moved on */

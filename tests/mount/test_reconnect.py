@@ -99,6 +99,18 @@ def test_files_that_plainly_came_from_the_store_stay_with_no_record(pair, connec
     assert desktop.slot() == ["50"]
 
 
+def test_what_an_untrack_recorded_is_forgotten_once_the_files_are_tracked_again(pair):
+    desktop, _ = pair
+    desktop.tractfs("untrack", desktop.saves)
+    desktop.tractfs("track", desktop.saves)
+    desktop.play("2")
+    desktop.tractfs("unmount", desktop.store.with_name("mnt"))
+    shutil.rmtree(desktop.store.with_name("tracking"))
+    desktop.write("50")
+    desktop.tractfs("track", desktop.saves)
+    assert desktop.slot() == ["50"]
+
+
 @CONNECT
 def test_another_machines_own_later_files_give_way_until_undo(pair, work, connect):
     laptop = Machine(work, "laptop")
