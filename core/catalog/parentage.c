@@ -3,7 +3,10 @@
 #include <linux/limits.h>
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/base/cleanup.h"
+#include "core/base/hash.h"
+#include "core/base/id_set.h"
 
 void parentage_free(struct parentage *parentage)
 {
@@ -92,50 +95,91 @@ static void put_graft(struct parentage *parentage, int64_t source, struct view p
     bytes_put_view(&parentage->grafts, path);
 }
 
-int parentage_note_load(struct parentage *parentage, struct view path, int64_t source)
+struct graft {
+    int64_t source;
+    struct view path;
+    bool is_replaced; /* by a later one, of the same path or of a directory above it */
+};
+
+/* Oldest first. The paths are borrowed. */
+struct graft_list {
+    struct graft *items;
+    size_t count;
+};
+
+static int add_graft(struct graft_list *list, int64_t source, struct view path)
 {
-    AUTO_PARENTAGE struct parentage made = {.parent = path.size ? parentage->parent : source};
-    int64_t older;
+    struct graft graft = {.source = source, .path = path};
+    return ARRAY_ADD(list, &graft);
+}
+
+/* Adds the parentage's grafts at the path or in it. */
+static int add_grafts_in(struct graft_list *list, const struct parentage *parentage,
+                         struct view path)
+{
+    int64_t source;
     struct view grafted;
     for (struct reader grafts = grafts_of(parentage);
-         parentage_next_graft(&grafts, &older, &grafted);)
-        if (!covers(path, grafted))
-            put_graft(&made, older, grafted);
-    TRY(bytes_status(&made.grafts));
-    if (path.size)
-        put_graft(&made, source, path);
+         parentage_next_graft(&grafts, &source, &grafted);)
+        if (covers(path, grafted))
+            TRY(add_graft(list, source, grafted));
+    return 0;
+}
+
+/* Whether the set has the hash of the path, or of a directory above it. */
+static bool is_covered(const struct id_set *hashes, struct view path)
+{
+    for (size_t size = 1; size <= path.size; size++)
+        if ((size == path.size || path.data[size] == '/') &&
+            id_set_has(hashes, hash_short((struct view){path.data, size}, 0)))
+            return true;
+    return false;
+}
+
+/* Gives the parentage that parent, and those of the grafts that no later one replaces. */
+static int rebuild(struct parentage *parentage, int64_t parent, struct graft_list *list)
+{
+    AUTO_IDS struct id_set later = {0};
+    for (size_t i = list->count; i--;) {
+        list->items[i].is_replaced = is_covered(&later, list->items[i].path);
+        TRY(id_set_add(&later, hash_short(list->items[i].path, 0)));
+    }
+    AUTO_PARENTAGE struct parentage made = {.parent = parent};
+    for (size_t i = 0; i < list->count; i++)
+        if (!list->items[i].is_replaced)
+            put_graft(&made, list->items[i].source, list->items[i].path);
     return replace(parentage, &made);
 }
 
-/* Gives the path, and all that is in it, the sources that they have in `from`. */
-static int take_sources(struct parentage *parentage, struct view path, const struct parentage *from)
+int parentage_note_load(struct parentage *parentage, struct view path, int64_t source)
 {
-    TRY(parentage_note_load(parentage, path, source_of(from, path)));
-    int64_t source;
-    struct view grafted;
-    for (struct reader grafts = grafts_of(from); parentage_next_graft(&grafts, &source, &grafted);)
-        if (covers(path, grafted))
-            TRY(parentage_note_load(parentage, grafted, source));
-    return 0;
+    AUTO_ARRAY struct graft_list list = {0};
+    if (!path.size)
+        return rebuild(parentage, source, &list);
+    TRY(add_grafts_in(&list, parentage, (struct view){0}));
+    TRY(add_graft(&list, source, path));
+    return rebuild(parentage, parentage->parent, &list);
 }
 
 int parentage_bypass(struct parentage *parentage, int64_t gone, const struct parentage *of_gone)
 {
     if (!parentage_names(parentage, gone))
         return 0;
-    AUTO_PARENTAGE struct parentage made = {.parent = parentage->parent};
-    if (parentage->parent == gone)
-        TRY(take_sources(&made, (struct view){0}, of_gone));
+    AUTO_ARRAY struct graft_list list = {0};
+    int64_t parent = parentage->parent;
+    if (parent == gone) {
+        parent = source_of(of_gone, (struct view){0});
+        TRY(add_grafts_in(&list, of_gone, (struct view){0}));
+    }
     int64_t source;
     struct view path;
     for (struct reader grafts = grafts_of(parentage);
          parentage_next_graft(&grafts, &source, &path);) {
+        TRY(add_graft(&list, source == gone ? source_of(of_gone, path) : source, path));
         if (source == gone)
-            TRY(take_sources(&made, path, of_gone));
-        else
-            TRY(parentage_note_load(&made, path, source));
+            TRY(add_grafts_in(&list, of_gone, path));
     }
-    return replace(parentage, &made);
+    return rebuild(parentage, parent, &list);
 }
 
 void parentage_encode(struct bytes *bytes, const struct parentage *parentage)

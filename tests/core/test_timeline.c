@@ -238,6 +238,35 @@ TEST(an_older_store_gets_its_parents_and_undos_from_its_log_of_loads)
     }
 }
 
+/* Each load of an area leaves a checkpoint, and thinning then takes those from the oldest on. */
+TEST(thinning_the_loads_of_many_areas_keeps_the_last_source_of_each)
+{
+    enum {
+        AREAS = 1500,
+        FIRST_LOAD = 10
+    };
+    AUTO_PARENTAGE struct parentage gone = {.parent = 9};
+    OK(parentage_note_load(&gone, view_of_string("old/map"), 1));
+    for (int i = 0; i < AREAS + 2; i++) {
+        char path[32] = "old";
+        if (i <= AREAS)
+            snprintf(path, sizeof path, "maps/%d", i % AREAS);
+        AUTO_PARENTAGE struct parentage next = {.parent = FIRST_LOAD + i};
+        OK(parentage_note_load(&next, view_of_string(path), i < AREAS ? 2 : 3));
+        OK(parentage_bypass(&next, FIRST_LOAD + i, &gone));
+        OK(parentage_copy(&gone, &next));
+    }
+    assert_int_equal(parentage_of_path(&gone, "maps"), 9);
+    assert_int_equal(parentage_of_path(&gone, "maps/0"), 3);
+    assert_int_equal(parentage_of_path(&gone, "maps/1"), 2);
+    assert_int_equal(parentage_of_path(&gone, "old/map"), 3);
+    size_t count = 0;
+    struct reader grafts = reader_of(bytes_view(&gone.grafts));
+    while (parentage_next_graft(&grafts, &(int64_t){0}, &(struct view){0}))
+        count++;
+    assert_int_equal(count, AREAS + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +276,7 @@ int main(void)
         cmocka_unit_test(no_number_of_loads_makes_going_back_or_undoing_forget_one),
         cmocka_unit_test(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned),
         cmocka_unit_test(a_path_that_was_loaded_alone_has_a_past_of_its_own),
+        cmocka_unit_test(thinning_the_loads_of_many_areas_keeps_the_last_source_of_each),
         cmocka_unit_test(a_replaced_quicksave_is_still_a_step_back),
         cmocka_unit_test(an_older_store_gets_its_parents_and_undos_from_its_log_of_loads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
