@@ -133,6 +133,17 @@ static bool renew_watches(struct watcher *watcher, struct watched *watched)
     return differ;
 }
 
+/* Saves can share a directory, so the watches for opens are made anew for those that are left. */
+static void renew_open_watches(struct watcher *watcher)
+{
+    cleanup_close(&watcher->opens);
+    watcher->opens = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    list_for_each (link, &watcher->saves)
+        mapped_watch_opens(watcher->opens, watched_of(link));
+    /* An open that the old instance had heard of may have led to a mapping. */
+    watcher->mappings_due = steady_now() + glance_interval(watcher);
+}
+
 static void drop_save(struct watcher *watcher, struct watched *watched)
 {
     list_remove(&watched->link);
@@ -168,6 +179,7 @@ static void reload_save(struct watcher *watcher, const char *save, bool is_at_st
     if (error || !is_tracked) {
         if (watched)
             drop_save(watcher, watched);
+        renew_open_watches(watcher);
         return;
     }
     connection_free(&watched->connection);

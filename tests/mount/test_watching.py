@@ -205,6 +205,18 @@ def test_an_overflow_of_the_queue_loses_nothing(mount, save, saves):
     wait_for_checkpoint(save, saves)
 
 
+def test_untrack_gives_every_watch_back(mount, save, saves):
+    def watches():
+        count = 0
+        for info in Path(f"/proc/{mount.process.pid}/fdinfo").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                count += info.read_text().count("inotify wd:")
+        return count
+    assert watches()
+    tractfs("untrack", saves)
+    wait_until(lambda: not watches(), "the end of the watches")
+
+
 def test_with_no_watches_left_the_files_are_polled(saves):
     track(saves)
     with faulty_daemon("inotify_add_watch", "error=ENOSPC", "-o", f"auto={QUIET}s") as process:
