@@ -103,7 +103,7 @@ static void put_field(struct bytes *bytes, enum field field, const struct operat
     case NAME:          bytes_put_view(bytes, operation->name); break;
     case KEY:           bytes_put_view(bytes, operation->key); break;
     case VALUE:         bytes_put_view(bytes, operation->value); break;
-    case PARENTAGE:        parentage_encode(bytes, &operation->parentage); break;
+    case PARENTAGE:     parentage_encode(bytes, &operation->parentage); break;
     case ROOT:          entry_encode(bytes, &operation->root); break;
     case END:           break;
     }
@@ -152,7 +152,7 @@ static void take_field(struct reader *reader, enum field field, struct operation
     case NAME:          operation->name = take_name(reader); break;
     case KEY:           operation->key = reader_view(reader, PROPERTY_KEY_MAX); break;
     case VALUE:         operation->value = reader_view(reader, PROPERTY_VALUE_MAX); break;
-    case PARENTAGE:        operation->parentage = parentage_decode(reader, CATALOG_TIME_MAX + 1); break;
+    case PARENTAGE:     operation->parentage = parentage_decode(reader, CATALOG_TIME_MAX + 1); break;
     case ROOT:          root_decode(reader, &operation->root); break;
     case END:           break;
     }

@@ -1,6 +1,6 @@
-/* What a store remembers of each remote, in its properties. They grow with the
- * number of saves, and not with their history. Losing any of it is harmless: a pull then fetches
- * more, and a prune drops less or waits longer. */
+/* What a store remembers of each remote, in its properties. They grow with the number of saves, and
+ * not with their history. Losing any of it is harmless: a pull then fetches more, and a prune drops
+ * less or waits longer. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -183,10 +183,9 @@ static bool is_as_left(const struct step *step, bool committed, const struct sta
     /* Of a label, the filesystem may have rounded the time down. A write would have raised it. */
     struct timespec time = now->st_mtim;
     struct timespec wanted = step->new.st_mtim;
-    return step->new.st_mode &&
-           now->st_size == step->new.st_size &&time.tv_sec + ROUNDING_SECONDS >= wanted.tv_sec &&
-           (time.tv_sec < wanted.tv_sec ||
-            (time.tv_sec == wanted.tv_sec && time.tv_nsec <= wanted.tv_nsec));
+    if (!step->new.st_mode || now->st_size != step->new.st_size)
+        return false;
+    return time.tv_sec + ROUNDING_SECONDS >= wanted.tv_sec && !time_is_after(time, wanted);
 }
 
 /* A rename or a load changes a ctime on one side. New stamps spare the next scan from reading those

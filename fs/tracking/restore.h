@@ -38,8 +38,7 @@ int restore_plan(struct restore *restore, const struct tree_view *wanted);
 int restore_begin(struct restore *restore, const struct tree_view *wanted);
 /* For step 3, when next is the wanted state already. */
 int restore_commit(struct restore *restore);
-/* Step 3 has succeeded. What fails from here on is a problem of the tracking, and is tried again.
- */
+/* Step 3 has succeeded. What fails from here on is reported as a problem, and tried again. */
 void restore_end(struct restore *restore);
 void restore_abandon(struct restore *restore);
 /* Steps 2 to 4, for next itself. */

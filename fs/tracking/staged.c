@@ -106,11 +106,6 @@ static int finish(const struct steps *steps, struct step *step)
     return lstat(staged, &step->new) < 0 ? -errno : 0;
 }
 
-static bool stages(const struct step *step)
-{
-    return step->kind == STEP_SWAP && step->new.st_mode;
-}
-
 int staged_make(struct steps *steps, struct store *store, struct progress *progress,
                 struct fault *fault)
 {
@@ -120,7 +115,7 @@ int staged_make(struct steps *steps, struct store *store, struct progress *progr
             return step_explain(step, -errno, fault);
     for (int pass = 0; pass < 2; pass++) {
         for (struct step *step = steps->items; step < end; step++) {
-            if (!stages(step))
+            if (!step_stages(step))
                 continue;
             int error = progress_report(progress, pass ? "syncing" : "writing", step - steps->items,
                                         steps->count);
@@ -182,7 +177,7 @@ int staged_clear(const struct steps *steps, bool committed, struct fault *fault)
 {
     const struct step *end = steps->items + steps->count;
     for (const struct step *step = steps->items; step < end; step++)
-        if (stages(step))
+        if (step_stages(step))
             TRY(step_explain(step, remove_staged(steps, step), fault));
     for (const struct step *step = steps->items; step < end; step++)
         if (step->kind == STEP_LABEL)

@@ -42,7 +42,7 @@ static void put_step(struct bytes *bytes, const struct step *step)
     bytes_put_varint(bytes, step->kind);
     if (step->kind == STEP_NONE)
         return;
-    bytes_put_varint(bytes, step->fate);
+    bytes_put_varint(bytes, step->disposal);
     bytes_put_view(bytes, view_of_string(step->plain_path));
     bytes_put_view(bytes, view_of_string(step->new_name ? step->new_name : ""));
     bytes_put_varint(bytes, step->holder_length);
@@ -59,7 +59,7 @@ static int take_step(struct reader *reader, struct steps *steps)
     struct step step = {.kind = (enum step_kind)reader_varint(reader, STEP_KINDS - 1)};
     if (step.kind == STEP_NONE)
         return steps_add(steps, &step);
-    step.fate = (enum fate)reader_varint(reader, FATES - 1);
+    step.disposal = (enum disposal)reader_varint(reader, DISPOSALS - 1);
     take_text(reader, plain_path, sizeof plain_path);
     take_text(reader, new_name, sizeof new_name);
     step.plain_path = plain_path;

@@ -34,6 +34,11 @@ void steps_free(struct steps *steps)
     *steps = (struct steps){0};
 }
 
+bool step_stages(const struct step *step)
+{
+    return step->kind == STEP_SWAP && step->new.st_mode;
+}
+
 int step_hidden_path(const struct steps *steps, const struct step *step, enum hidden which,
                      char path[PATH_MAX])
 {

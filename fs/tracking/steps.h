@@ -7,8 +7,8 @@
  * Invariants:
  *   1. How far a step has come can be read from the disk: from which of its hidden names exist, and
  *      whether one holds the file that was staged. So settling can be run again from any point.
- *   2. A file is deleted only if it is still as it was found or staged, and has no writer. Any
- * other stays in place, or gets a visible name beside it. */
+ *   2. A file is deleted only if it is still as it was found or staged, and has no writer.
+ *      Any other stays in place, or gets a visible name beside it. */
 #ifndef TRACTFS_STEPS_H
 #define TRACTFS_STEPS_H
 
@@ -29,16 +29,16 @@ enum step_kind {
 };
 
 /* What becomes of the old file of a swap that commits. */
-enum fate {
-    FATE_DELETED,    /* the store has its bytes */
-    FATE_UNREADABLE, /* it gets a visible name */
-    FATE_UNTRACKED,  /* likewise; it is the journal of a database that was replaced */
-    FATES
+enum disposal {
+    DISPOSAL_DELETED,    /* the store has its bytes */
+    DISPOSAL_UNREADABLE, /* it gets a visible name */
+    DISPOSAL_UNTRACKED,  /* likewise; it is the journal of a database that was replaced */
+    DISPOSALS
 };
 
 struct step {
     enum step_kind kind;
-    enum fate fate;
+    enum disposal disposal;
     char *plain_path;
     char *new_name;       /* or NULL */
     size_t holder_length; /* so much of the path is the directory that has its hidden names */
@@ -62,6 +62,9 @@ struct steps {
 /* Copies the strings. */
 int steps_add(struct steps *steps, const struct step *step);
 void steps_free(struct steps *steps);
+
+/* Whether it puts a new file, link or directory in place. */
+bool step_stages(const struct step *step);
 
 /* A step has two hidden names. An exchange leaves the old file under the first. */
 enum hidden {

@@ -106,8 +106,7 @@ static int refuse_as_changed(const struct step *step, struct fault *fault)
 static int explain_taken(const struct steps *steps, const struct step *step, struct fault *fault)
 {
     for (const struct step *other = steps->items; other < step; other++)
-        if (other->kind == STEP_SWAP &&
-            other->new.st_mode &&spellings_fold_together(other->plain_path, step->plain_path))
+        if (step_stages(other) && spellings_fold_together(other->plain_path, step->plain_path))
             return spellings_refuse(other->plain_path, basename(step->plain_path), fault);
     return refuse_as_changed(step, fault);
 }
@@ -206,30 +205,31 @@ bool steps_were_played_on(const struct steps *steps)
 }
 
 /* Gives a hidden file a name that the user will see. */
-static int reveal(const struct step *step, const char *hidden, enum fate fate, json_t *problems)
+static int reveal(const struct step *step, const char *hidden, enum disposal disposal,
+                  json_t *problems)
 {
     static const char *const reasons[] = {
-        [FATE_DELETED] = "was written while it was being replaced",
-        [FATE_UNREADABLE] = "could not be read",
-        [FATE_UNTRACKED] = "is not tracked and belongs to a database that was replaced"};
+        [DISPOSAL_DELETED] = "was written while it was being replaced",
+        [DISPOSAL_UNREADABLE] = "could not be read",
+        [DISPOSAL_UNTRACKED] = "is not tracked and belongs to a database that was replaced"};
     char path[PATH_MAX + NAME_MAX];
     int error = -EEXIST;
     for (unsigned number = 1; error == -EEXIST; number++) {
         snprintf(path, sizeof path, "%.*s/%.200s.%s-%u", (int)step->holder_length, step->plain_path,
-                 basename(step->plain_path), fate == FATE_UNREADABLE ? "unreadable" : "kept",
-                 number);
+                 basename(step->plain_path),
+                 disposal == DISPOSAL_UNREADABLE ? "unreadable" : "kept", number);
         error = move(hidden, path);
     }
     TRY(error);
     problems_add(problems, PROBLEM_SET_ASIDE, "%s %s, and is kept as %s", step->plain_path,
-                 reasons[fate], basename(path));
+                 reasons[disposal], basename(path));
     return 0;
 }
 
 static int drop_old(const struct step *step, const char *old, json_t *problems)
 {
-    if (step->fate != FATE_DELETED || !is_untouched(old, &step->old))
-        return reveal(step, old, step->fate, problems);
+    if (step->disposal != DISPOSAL_DELETED || !is_untouched(old, &step->old))
+        return reveal(step, old, step->disposal, problems);
     return remove(old) < 0 ? -errno : 0;
 }
 
@@ -245,7 +245,7 @@ static int take_new_back(const struct names *names, json_t *problems)
     TRY(rename_with(names->plain, names->staged, was_exchanged ? RENAME_EXCHANGE : 0));
     if (is_untouched(names->staged, &step->new))
         return 0;
-    return reveal(step, names->staged, FATE_DELETED, problems);
+    return reveal(step, names->staged, DISPOSAL_DELETED, problems);
 }
 
 static int unswap(const struct names *names, json_t *problems)
@@ -256,14 +256,14 @@ static int unswap(const struct names *names, json_t *problems)
     /* What the game has put there since is newer. */
     if (error == -EEXIST || error == -ENOTDIR)
         return drop_old(names->step, old, problems);
-    return error == -ENOENT ? reveal(names->step, old, FATE_DELETED, problems) : error;
+    return error == -ENOENT ? reveal(names->step, old, DISPOSAL_DELETED, problems) : error;
 }
 
 static int unrespell(const struct names *names, json_t *problems)
 {
     int error = respell(names, basename(names->plain));
     if (error == -EEXIST)
-        return reveal(names->step, names->aside, FATE_DELETED, problems);
+        return reveal(names->step, names->aside, DISPOSAL_DELETED, problems);
     return exists(names->aside) ? error : 0;
 }
 

@@ -152,7 +152,7 @@ static int move_untracked_companions(struct planner *planner)
     if (path_is_journal(walk->plain_path))
         return 0;
     for (size_t next = 0; path_next_companion(walk->plain_path, &next, path);) {
-        struct step step = {.kind = STEP_SWAP, .fate = FATE_UNTRACKED, .plain_path = path};
+        struct step step = {.kind = STEP_SWAP, .disposal = DISPOSAL_UNTRACKED, .plain_path = path};
         const char *below = path_below(path, walk->root->base);
         bool is_tracked = globs_reach(&walk->root->globs, below) == REACH_INSIDE &&
                           globs_reach(&planner->covered, below) == REACH_INSIDE;
@@ -183,7 +183,7 @@ static int clear_file(struct planner *planner, const struct spot *spot, struct s
                     "%s has just changed, so nothing was replaced; quit the game first",
                     walk->plain_path);
     /* What cannot be read is never removed, and is moved only if it is in the way. */
-    step->fate = FATE_UNREADABLE;
+    step->disposal = DISPOSAL_UNREADABLE;
     return spot->node != NULL;
 }
 
