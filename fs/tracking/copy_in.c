@@ -87,6 +87,17 @@ static int keep_last_version(struct walk *walk)
     return save_checkpoint(walk->store, walk->save, NULL, CHECKPOINT_AUTOMATIC, &taken, NULL);
 }
 
+/* A directory that has gone takes everything in it along, whichever paths the pass is for. */
+static int remove_contents(struct pass *pass, struct spot *spot)
+{
+    const char *only = TAKE(pass->walk.only);
+    const struct texts *skipped = TAKE(pass->skipped);
+    int error = walk_below(&pass->walk, spot);
+    pass->walk.only = only;
+    pass->skipped = skipped;
+    return error;
+}
+
 static int remove_node(struct pass *pass, struct spot *spot)
 {
     struct walk *walk = &pass->walk;
@@ -94,7 +105,7 @@ static int remove_node(struct pass *pass, struct spot *spot)
         return 0;
     int error = 0;
     if (S_ISDIR(spot->stored.st_mode)) {
-        TRY(walk_below(walk, spot));
+        TRY(remove_contents(pass, spot));
         error = node_rmdir(walk->store, spot->parent->node, spot->name, getpid());
     } else {
         if (!spot->plain.st_mode)

@@ -82,8 +82,7 @@ def test_a_save_that_the_game_makes_during_the_copy_is_taken_whole(daemon, saves
     assert (kept["a"], kept["z"]) == (b"2", b"2")
 
 
-# Begins a transaction while the scan reads the world, and commits it when the next pass has begun.
-COMMITS_BETWEEN_TWO_LOOKS = """
+WAITS_FOR_THE_SCAN = """
 import ctypes, os, sys
 os.chdir(sys.argv[1])
 libc = ctypes.CDLL(None)
@@ -95,27 +94,46 @@ def await_read(path):
 def write(path, text):
     with open(path, "w") as file:
         file.write(text)
-await_read(b"z/world")
-write("z/rollback", "before")
-write("z/world", "halfway")
+await_read(b"z/maps/world")
+"""
+
+
+def save_beside(moves, daemon, saves):
+    """The game makes its moves once a slow scan is reading the world. A read of "a" tells it that
+    the next full pass has begun. Gives the checkpoint."""
+    write_tree(saves, {"a/options": "", "z/level": "1", "z/maps/world": "first"})
+    track(saves)
+    (saves / "z/maps/world").write_text("before")
+    slowly = ["-o", os.devnull, "-P", saves / "a", "-P", saves / "z/maps/world",
+              "-e", "inject=pread64,getdents64:delay_exit=100000"]
+    with running(WAITS_FOR_THE_SCAN + moves, saves) as game:
+        wait_until((saves.parent / "ready").exists, "the game")
+        run(*traced(slowly, "save", saves, "keep"))
+        assert game.wait(10) == 0
+    return daemon("auto=off") / "game/.checkpoints/keep"
+
+
+COMMITS_BETWEEN_TWO_PASSES = """
+write("z/maps/rollback", "before")
+write("z/maps/world", "halfway")
 await_read(b"a")
-write("z/world", "after")
-os.unlink("z/rollback")
+write("z/maps/world", "after")
+os.unlink("z/maps/rollback")
 """
 
 
 def test_a_file_that_comes_and_goes_between_two_passes_is_not_missed(daemon, saves):
-    write_tree(saves, {"a/options": "", "z/world": "first"})
-    track(saves)
-    (saves / "z/world").write_text("before")
-    slowly = ["-o", os.devnull, "-P", saves / "a", "-P", saves / "z/world",
-              "-e", "inject=pread64,getdents64:delay_exit=100000"]
-    with running(COMMITS_BETWEEN_TWO_LOOKS, saves) as game:
-        wait_until((saves.parent / "ready").exists, "the game")
-        run(*traced(slowly, "save", saves, "keep"))
-        assert game.wait(10) == 0
-    assert read_tree(daemon("auto=off") / "game/.checkpoints/keep/z") in (
-        {"world": b"halfway", "rollback": b"before"}, {"world": b"after"})
+    kept = save_beside(COMMITS_BETWEEN_TWO_PASSES, daemon, saves)
+    assert read_tree(kept / "z/maps") in ({"world": b"halfway", "rollback": b"before"},
+                                          {"world": b"after"})
+
+
+@pytest.mark.parametrize("wait", ["", "await_read(b'a');"], ids=["at once", "at the next pass"])
+def test_a_busy_file_can_move_with_its_directory(daemon, saves, wait):
+    moves = f"write('z/maps/world', 'rewritten'); {wait} os.rename('z', 'y')"
+    kept = save_beside(moves, daemon, saves)
+    assert read_tree(kept / "y") == {"level": b"1", "maps/world": b"rewritten"}
+    assert not (kept / "z").exists()
 
 
 NEVER_RESTS = """
