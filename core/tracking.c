@@ -50,7 +50,7 @@ int area_begin_copy(struct store *store, struct handle *handle)
     assert(area->writers == 1 && !handle->rewriter);
     TRY(live_begin(area->node, CHANGE_EMPTIES, 0));
     TRY(area_begin_rewrite(area));
-    area->rewrite_ends = NEVER;
+    area->mid_write_ends = NEVER;
     area->rewriters++;
     handle->rewriter = true;
     return 0;

@@ -204,12 +204,12 @@ static void note_start(struct watched_file *file, int64_t quiet, const struct fi
     file->is_log = event->named_like_log;
 }
 
-/* A file that was emptied holds the checkpoint back. So does a new one that is known to be half
- * written, once it has bytes or if it takes another's place: an empty one may be a lock. */
+/* A file in mid-write holds the checkpoint back. A new one does so only once it has bytes, or if it
+ * takes another's place: an empty one may be a lock. */
 static void note_hold(struct watched_file *file, const struct file_event *event)
 {
     bool is_save = event->size || file->was_removed;
-    bool holds = event->kind == FILE_EMPTIED || (event->in_mid_write && is_save);
+    bool holds = event->in_mid_write && (event->kind == FILE_EMPTIED || is_save);
     if (event->stays_open)
         file->held_until = 0;
     else if (holds && file->filling && !file->held_until)

@@ -95,9 +95,10 @@ bool noise_is_named_like_log(const char *name)
 
 bool noise_name_stays_open(const char *name)
 {
-    static const char *const globs[] = {"*.log", "lock", "*.lock", "*.lck", "lockfile"};
+    static const char *const globs[] = {"*.log",    "lock",  "*.lock",         "*.lck",
+                                        "lockfile", "*.pid", "manifest-[0-9]*"};
     return path_is_journal(name) || noise_is_named_like_log(name) ||
-           (strpbrk(name, "gGkK") && matches_any(globs, COUNT_OF(globs), name));
+           (strpbrk(name, "gGkKdD-") && matches_any(globs, COUNT_OF(globs), name));
 }
 
 bool noise_is_text(struct view data)

@@ -27,8 +27,8 @@ void noise_decode(struct view bytes, struct noise_set *noise);
 /* As Player.log, latest.log.1, log.txt, output_log.txt and debug.txt are. Only a hint: a database's
  * journal can have such a name too. */
 bool noise_is_named_like_log(const char *name);
-/* Whether a game keeps a file of this name open, and whole after each write: a log, a lock file, or
- * the journal of a SQLite or LevelDB database. It is never taken for half written. */
+/* Whether a game keeps a file of this name open, and whole after each write: a log, a lock or pid
+ * file, or a journal of SQLite or LevelDB. It is never taken for half written. */
 bool noise_name_stays_open(const char *name);
 /* Whether the bytes could be part of a log. */
 bool noise_is_text(struct view data);

@@ -23,6 +23,12 @@ static int checkpoint_first(struct store *store, struct save *save)
     return unless_damage(error);
 }
 
+int live_protect_now(struct node *node)
+{
+    struct save *save = node_save(node);
+    return has_automatic_checkpoints(node->store, save) ? checkpoint_first(node->store, save) : 0;
+}
+
 int live_protect_last_version(struct node *node, bool deleting)
 {
     struct save *save = node_save(node);

@@ -125,13 +125,13 @@ static void begin_mid_write(struct area *area, bool is_new)
 {
     struct store *store = area->node->store;
     area->is_new = is_new;
-    area->rewrite_ends = live_steady(store) + REWRITE_LIMIT;
-    live_schedule(store, area->rewrite_ends);
+    area->mid_write_ends = live_steady(store) + REWRITE_LIMIT;
+    live_schedule(store, area->mid_write_ends);
 }
 
 static void end_mid_write(struct area *area)
 {
-    area->rewrite_ends = 0;
+    area->mid_write_ends = 0;
     area->rewriters = 0;
     list_for_each (link, &area->handles)
         list_item(link, struct handle, link)->rewriter = false;
@@ -140,15 +140,17 @@ static void end_mid_write(struct area *area)
 
 bool area_keeps_previous(const struct area *area)
 {
-    return area->rewrite_ends && !area->is_new;
+    return area->mid_write_ends && !area->is_new;
 }
 
 void area_begin_first_write(struct area *area, int flags)
 {
     bool is_filled = (flags & O_ACCMODE) != O_RDONLY && !(flags & O_APPEND);
     bool is_tracked_copy = live_save(node_save(area->node))->drafter;
-    if (is_filled && !is_tracked_copy && !noise_name_stays_open(area->node->name))
-        begin_mid_write(area, true);
+    if (!is_filled || is_tracked_copy || noise_name_stays_open(area->node->name))
+        return;
+    area->previous = area_predecessor(area->node);
+    begin_mid_write(area, true);
 }
 
 int area_begin_rewrite(struct area *area)
@@ -174,7 +176,7 @@ int area_begin_rewrite(struct area *area)
 
 void area_join_rewrite(struct handle *handle)
 {
-    if (handle->rewriter || handle->access == O_RDONLY || !handle->area->rewrite_ends)
+    if (handle->rewriter || handle->access == O_RDONLY || !handle->area->mid_write_ends)
         return;
     handle->rewriter = true;
     handle->area->rewriters++;
@@ -182,7 +184,7 @@ void area_join_rewrite(struct handle *handle)
 
 void area_end_rewrite(struct area *area)
 {
-    if (!area->rewrite_ends)
+    if (!area->mid_write_ends)
         return;
     if (!area->is_new)
         live_dirty(area->node);

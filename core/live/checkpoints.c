@@ -138,7 +138,7 @@ static int settle_open_areas(struct store *store, const struct save *save)
 {
     for_each_area (link, store) {
         struct area *area = list_item(link, struct area, link);
-        if (area->writers && !area->rewrite_ends && node_save(area->node) == save)
+        if (area->writers && !area->mid_write_ends && node_save(area->node) == save)
             TRY(area_settle(area));
     }
     return 0;

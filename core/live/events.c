@@ -53,7 +53,7 @@ static void note(struct node *node, struct file_event event)
     event.size = node->area ? node->area->size : node->entry.content.size;
     event.ignored = is_ignored(node, save);
     event.named_like_log = noise_is_named_like_log(node->name);
-    event.in_mid_write = node->area && node->area->rewrite_ends;
+    event.in_mid_write = node->area && node->area->mid_write_ends;
     event.stays_open |= noise_name_stays_open(node->name);
     activity_note(&live_save(save)->activity, store->options.quiet, &event);
     live_schedule(store, checkpoint_due(store, save));
@@ -69,7 +69,7 @@ void live_note_append(struct node *node, struct view data, bool opened_to_append
     note(node, (struct file_event){.kind = FILE_APPENDED,
                                    .length = data.size,
                                    .is_text = noise_is_text(data),
-                                   .stays_open = opened_to_append && !node->area->rewrite_ends});
+                                   .stays_open = opened_to_append && !node->area->mid_write_ends});
 }
 
 void live_owe_checkpoint(struct store *store, struct save *save)

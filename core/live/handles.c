@@ -52,14 +52,26 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     return 0;
 }
 
+/* A game that keeps its slot open empties it for each save. So the one before was finished. */
+static int finish_if_rested(struct handle *handle)
+{
+    struct area *area = handle->area;
+    if (!handle->rewriter || !handle->has_written || area->spoiled ||
+        node_rest(area->node) < SECOND)
+        return 0;
+    area_finish_write(area);
+    return live_protect_now(area->node);
+}
+
 int area_empty_unwritten(struct store *store, struct handle *handle)
 {
     CLAIM(claim, store);
     struct area *area = handle->area;
     claim_nodes(&claim, area->node, NULL);
+    TRY(finish_if_rested(handle));
     /* SQLite empties a journal to say that a transaction is over, and a crash must not undo that.
      */
-    if (handle->access == O_RDONLY || handle->has_written || area->rewrite_ends ||
+    if (handle->access == O_RDONLY || handle->has_written || area->mid_write_ends ||
         path_is_journal(area->node->name))
         return 0;
     TRY(admit_emptying(area->node));

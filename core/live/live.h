@@ -68,9 +68,9 @@ struct area {
     bool mostly_shared; /* the store had most of the last bytes that were appended */
 
     /* See mid_write.c. */
-    int64_t rewrite_ends;  /* steady; 0 unless it is in mid-write */
-    bool is_new;           /* that began with its creation, so it has no previous bytes */
-    struct entry previous; /* what a crash brings back otherwise */
+    int64_t mid_write_ends; /* steady; 0 unless it is in mid-write */
+    bool is_new; /* that began with its creation, so a crash brings back what is written */
+    struct entry previous; /* what it was before; for a new one, a mode of 0 if nothing */
     int spoiled;           /* why the rewrite lacks a write, or 0 */
     unsigned rewriters;    /* handles */
 
@@ -92,6 +92,16 @@ struct handle {
     unsigned jumps;            /* how many did not */
 };
 
+/* The last names of a save that were deleted, or renamed to a backup; see mid_write.c. */
+#define VACATED_NAMES 8
+
+struct vacated_name {
+    uint32_t path;  /* its hash */
+    uint32_t epoch; /* the store's; after a reclaim the entry's blobs may be gone */
+    int64_t time;   /* steady */
+    struct entry entry;
+};
+
 /* What the live tree knows of a save, and does not store. It lives in the save's `extra`. */
 struct live_save {
     struct node *node;    /* its root, while that is in memory */
@@ -106,6 +116,7 @@ struct live_save {
         uint64_t source; /* its file id, or 0 */
         uint32_t path;   /* the hash of the name that it was to have */
     } refused_link;
+    struct vacated_name vacated[VACATED_NAMES];
     int lost_write; /* why a mapped page was not stored, until a named checkpoint reports it */
     int stuck;      /* why its changes could not be stored, or 0 */
     bool covered;   /* a checkpoint is known to hold it, but for what `activity` has seen since */
@@ -191,6 +202,8 @@ void node_mark_dirty(struct node *node);
 void node_mark_clean(struct node *node);
 /* The save that it is in, or under the checkpoints of; NULL if it is dead. */
 struct save *node_save(const struct node *node);
+/* How long ago it last changed. */
+int64_t node_rest(const struct node *node);
 /* The root of that save, or of its draft. */
 const struct node *node_save_root(const struct node *node);
 /* A dead node's blobs last while it is open, and otherwise until a reclaim may have begun. */
@@ -343,6 +356,10 @@ int live_flush_all(struct store *store);
 
 /* As a reader sees it, with all that has been written so far. */
 int live_reader_root(struct store *store, struct save *save, struct entry *root);
+/* For an area that is about to be deleted, or with `new_name` to be renamed. */
+void area_note_vacating(struct node *node, const char *new_name);
+/* What a new area takes the place of; a mode of 0 if nothing. */
+struct entry area_predecessor(const struct node *node);
 /* With no half-written area: what a checkpoint, a fork, a freeze or a push takes. */
 int live_whole_root(struct store *store, struct save *save, struct entry *root);
 
@@ -423,6 +440,8 @@ int live_begin(struct node *node, enum change_kind kind, size_t size);
 int live_protect_last_version(struct node *node, bool deleting);
 /* Call before a name is made or replaced, as live_begin sees only its directory. */
 int live_protect_name(struct node *directory, const char *name);
+/* Takes one of its save as it is, if automatic ones are on. */
+int live_protect_now(struct node *node);
 
 /* top.c: saves come, go and change their names, and history follows the name. These need the
  * claim of the top level too. */

@@ -9,18 +9,24 @@
  *   the stored root     its previous bytes     has what is written, and so is durable in time
  *   the whole root      its previous bytes     is absent
  *
- * A game may save by renaming its slot to a backup, or deleting it, and creating it again. So that
- * the whole root still has a slot, a new area shows what its path has in the checkpoint that the
- * save came from. */
+ * A game may save by renaming its slot to a backup, or deleting it, and creating it again. That is
+ * a rewrite too, so in the whole root such a new area has the bytes that its name had just before.
+ */
+#include <string.h>
+
 #include "core/live/state.h"
 
 /* A player who quicksaves waits this long for a write that has stalled. */
 #define WRITE_WAIT SECOND
+/* A name that is created again within this time is being rewritten. */
+#define VACANCY_MAX (5 * SECOND)
+/* A temporary file is renamed as soon as it is written. One that has lain this long is a slot. */
+#define SLOT_REST (250 * MILLISECOND)
 
 /* What is being copied into a draft is no part of the save yet. */
 static bool is_in_mid_write(const struct area *area, const struct save *save)
 {
-    return area->rewrite_ends && node_save(area->node) == save && !live_save(save)->draft;
+    return area->mid_write_ends && node_save(area->node) == save && !live_save(save)->draft;
 }
 
 /* Changes what the root has for the node. A NULL entry removes it. */
@@ -53,23 +59,44 @@ int live_reader_root(struct store *store, struct save *save, struct entry *root)
     return 0;
 }
 
-static int leave_out_new_area(const struct node *node, struct entry *root)
+static bool is_becoming_backup(const struct node *node, const char *new_name)
+{
+    return has_prefix(new_name, node->name) || node_rest(node) >= SLOT_REST;
+}
+
+void area_note_vacating(struct node *node, const char *new_name)
 {
     struct store *store = node->store;
     const struct save *save = node_save(node);
-    AUTO_BYTES struct bytes names = {0};
-    TRY(node_path_below(node, live_save(save)->node, &names));
-    const char *path = (const char *)names.data;
-    const struct checkpoint *last =
-        checkpoint_with_sequence(save, parentage_of_path(&save->parentage, path));
-    struct entry past = {0};
-    int error =
-        last ? OUTSIDE_LOCK(store, directory_resolve(&store->blobs, &last->root, path, &past))
-             : -ENOENT;
-    if (error == -ENOMEM)
-        return error;
-    past.id = node->entry.id;
-    return put_in_root(node, !error && S_ISREG(past.mode) ? &past : NULL, root);
+    if (!S_ISREG(node->entry.mode) || !save || save->tree == TOP_TREE || live_save(save)->draft ||
+        (node->area && node->area->writers) || noise_name_stays_open(node->name) ||
+        (new_name && !is_becoming_backup(node, new_name)))
+        return;
+    struct vacated_name vacated = {.path = node_path_hash(node), .epoch = store->epoch};
+    if (node_current(node, &vacated.entry) < 0)
+        return;
+    vacated.time = live_steady(store);
+    struct vacated_name *names = live_save(save)->vacated;
+    memmove(names + 1, names, (VACATED_NAMES - 1) * sizeof *names);
+    names[0] = vacated;
+}
+
+struct entry area_predecessor(const struct node *node)
+{
+    const struct store *store = node->store;
+    const struct vacated_name *names = live_save(node_save(node))->vacated;
+    int64_t oldest = live_steady(node->store) - VACANCY_MAX;
+    for (size_t i = 0; i < VACATED_NAMES && names[i].time && names[i].time > oldest; i++)
+        if (names[i].path == node_path_hash(node) && names[i].epoch == store->epoch)
+            return names[i].entry;
+    return (struct entry){0};
+}
+
+static int leave_out_new_area(const struct area *area, struct entry *root)
+{
+    struct entry previous = area->previous;
+    previous.id = area->node->entry.id;
+    return put_in_root(area->node, previous.mode ? &previous : NULL, root);
 }
 
 int live_whole_root(struct store *store, struct save *save, struct entry *root)
@@ -79,7 +106,7 @@ int live_whole_root(struct store *store, struct save *save, struct entry *root)
     for_each_area (link, store) {
         const struct area *area = list_item(link, struct area, link);
         if (is_in_mid_write(area, save) && area->is_new)
-            TRY(leave_out_new_area(area->node, root));
+            TRY(leave_out_new_area(area, root));
     }
     return 0;
 }
@@ -110,7 +137,7 @@ static int list_unfinished(struct store *store, uint32_t tree, int64_t began, st
     const struct save *save = catalog_find_tree(&store->catalog, tree);
     list_for_each (link, &store->areas) {
         const struct area *area = list_item(link, struct area, link);
-        if (save && is_in_mid_write(area, save) && area->rewrite_ends <= began + REWRITE_LIMIT &&
+        if (save && is_in_mid_write(area, save) && area->mid_write_ends <= began + REWRITE_LIMIT &&
             !node_is_noise(area->node) && !noise_name_stays_open(area->node->name))
             TRY(node_path_below(area->node, live_save(save)->node, paths));
     }

@@ -200,6 +200,7 @@ static int remove_name(struct node *directory, const char *name, bool is_directo
         return 0;
     TRY(live_protect_last_version(node, true));
     TRY(removals_note(node, pid));
+    area_note_vacating(node, NULL);
     TRY(name_prepare_vacancy(node, &whiteout));
     live_note(node, FILE_REMOVED);
     name_vacate(node, whiteout, true);

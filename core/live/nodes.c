@@ -216,6 +216,12 @@ int node_require_current(const struct node *node)
     return node->rolled_back ? -ESTALE : 0;
 }
 
+int64_t node_rest(const struct node *node)
+{
+    struct timespec changed = node->entry.ctime;
+    return live_wall(node->store) - (changed.tv_sec * SECOND + changed.tv_nsec);
+}
+
 unsigned node_depth(const struct node *node)
 {
     unsigned depth = 0;

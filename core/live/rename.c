@@ -172,6 +172,8 @@ int name_move(struct node *from, const char *name, struct node *to, const char *
     TRY(live_begin(to, CHANGE_EMPTIES, 0));
     TRY(live_protect_name(to, new_name));
 
+    if (!exchange)
+        area_note_vacating(node, new_name);
     AUTO(move_free) struct move forth = {0}, back = {0};
     TRY(prepare(&forth, node, to, new_name, other));
     if (exchange)

@@ -61,9 +61,8 @@ static void add_area(struct roots *roots, const struct area *area)
     entry.content = area->base;
     if (area->has_base && area->writers)
         add(roots, (struct root){0}, ROOT_OPEN, &entry);
-    entry.content = area->previous.content;
-    if (area_keeps_previous(area))
-        add(roots, (struct root){0}, ROOT_OPEN, &entry);
+    if (area->mid_write_ends && area->previous.mode)
+        add(roots, (struct root){0}, ROOT_OPEN, &area->previous);
 }
 
 int roots_gather(struct store *store, struct roots *roots)

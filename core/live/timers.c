@@ -1,4 +1,6 @@
 /* What time makes due: commits, automatic checkpoints, thinning and the end of a rewrite. */
+#include <string.h>
+
 #include "core/live/state.h"
 
 #define RETRY_DELAY (3 * SECOND)
@@ -23,6 +25,8 @@ static void take_automatic(struct store *store, struct save *save)
 {
     int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
     if (!error) {
+        /* The game came to rest without those names, so it was not rewriting them. */
+        memset(live_save(save)->vacated, 0, sizeof live_save(save)->vacated);
         store->commit_due = (int64_t)least(store->commit_due, live_steady(store));
         return;
     }
@@ -71,7 +75,7 @@ static bool is_due(struct store *store, struct save *save, int64_t now)
 
 static int64_t rewrite_due(const struct area *area)
 {
-    return area->rewrite_ends && !area->spoiled ? area->rewrite_ends : NEVER;
+    return area->mid_write_ends && !area->spoiled ? area->mid_write_ends : NEVER;
 }
 
 static struct area *first_old_rewrite(const struct store *store, int64_t now)

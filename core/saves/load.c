@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
+#include "core/index/compare.h"
 #include "core/live/merge.h"
+#include "core/saves/diff.h"
 #include "core/saves/states.h"
 #include "core/tracking.h"
 
@@ -36,14 +38,32 @@ static int keep_undo(struct store *store, struct save *save, bool discard, struc
     return 0;
 }
 
+static int stop_at_other_bytes(void *blobs, struct view path, const struct entry *a,
+                               const struct entry *b)
+{
+    (void)path;
+    return same_content(blobs, a, b) != 1;
+}
+
+/* Whether next now has all the checkpoint's bytes, as after the undo of one path's load. */
+static bool has_become(struct store *store, const struct save *save,
+                       const struct checkpoint *target)
+{
+    struct blobs *blobs = store_blobs(store);
+    struct entry next = save->root;
+    return OUTSIDE_LOCK(store, entries_compare(blobs, &target->root, &next, stop_at_other_bytes,
+                                               blobs)) == 0;
+}
+
 /* `holder` is the sequence of the checkpoint that has what the load replaced, or 0. */
-static int record_load(struct store *store, struct save *save, int64_t target, const char *path,
-                       int64_t holder, unsigned flags)
+static int record_load(struct store *store, struct save *save, const struct checkpoint *target,
+                       const char *path, int64_t holder, unsigned flags)
 {
     struct catalog *catalog = live_catalog(store);
     AUTO_PARENTAGE struct parentage parentage = {0};
+    bool is_whole = !*path || (flags & LOAD_UNDOES && has_become(store, save, target));
     TRY(parentage_copy(&parentage, &save->parentage));
-    TRY(parentage_note_load(&parentage, view_of_string(path), target));
+    TRY(parentage_note_load(&parentage, view_of_string(is_whole ? "" : path), target->sequence));
     TRY(catalog_set_parentage(catalog, save, 0, &parentage));
     if (flags & LOAD_UNDOES)
         return catalog_forget_undos(catalog, save, 1);
@@ -78,7 +98,7 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     loaded->changed = merge.changed;
     /* The load stands without its record, and can still be undone by name. */
     if (target.tree)
-        record_load(store, save, target.sequence, path, holder, flags);
+        record_load(store, save, &target, path, holder, flags);
     live_save(save)->stuck = 0;
     live_save(save)->covered = whole;
     if (!whole) {

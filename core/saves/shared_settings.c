@@ -80,6 +80,15 @@ int shared_settings_merge(struct bytes *list, struct view other)
     return has_news;
 }
 
+bool shared_settings_were_changed(const struct bytes *list)
+{
+    struct reader entries = reader_of(bytes_view(list));
+    for (struct view key, entry; properties_next(&entries, &key, &entry);)
+        if (timed_decode(entry).time > LONG_AGO)
+            return true;
+    return false;
+}
+
 int shared_settings_have_news(const struct bytes *list, struct view other)
 {
     AUTO_BYTES struct bytes merged = {0};

@@ -23,6 +23,8 @@ const char *shared_setting_name(unsigned number);
 int shared_settings_merge(struct bytes *list, struct view other);
 /* Returns whether that call would change the list. */
 int shared_settings_have_news(const struct bytes *list, struct view other);
+/* Whether any has a recorded time. The others go with any push, but do not call for one. */
+bool shared_settings_were_changed(const struct bytes *list);
 
 /* These need the store's lock. */
 

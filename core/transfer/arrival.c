@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/history/noise.h"
 #include "core/index/compare.h"
 #include "core/index/reown.h"
 #include "core/saves/diff.h"
@@ -22,40 +23,81 @@ uint64_t root_key(const struct entry *root)
     return root->content.ref.key ^ root->xattrs.key;
 }
 
+struct comparison {
+    struct blobs *blobs;
+    bool passes_noise;
+    struct bytes ignored;
+};
+
+static void comparison_free(struct comparison *comparison)
+{
+    bytes_free(&comparison->ignored);
+}
+
 /* Ends the comparison with 1. */
-static int find_other_bytes(void *blobs, struct view path, const struct entry *a,
+static int find_other_bytes(void *context, struct view path, const struct entry *a,
                             const struct entry *b)
 {
-    (void)path;
-    int same = same_content(blobs, a, b);
+    const struct comparison *comparison = context;
+    if (comparison->passes_noise && path.size &&
+        (noise_is_named_like_log(basename((const char *)path.data)) ||
+         noise_is_ignored(bytes_view(&comparison->ignored), (const char *)path.data)))
+        return 0;
+    int same = same_content(comparison->blobs, a, b);
     TRY(same);
     return same ? 0 : 1;
 }
 
-/* Whether they have the same names and bytes, whatever their times, modes and owners. */
-static int same_bytes(const struct arrival *arrival, const struct entry *a, const struct entry *b)
+static int compare(struct comparison *comparison, const struct entry *a, const struct entry *b)
 {
-    struct blobs *blobs = store_blobs(arrival->pairing->store);
-    if (a->content.size != b->content.size || a->descendants != b->descendants)
-        return 0;
-    int different = entries_compare(blobs, a, b, find_other_bytes, blobs);
+    int different = entries_compare(comparison->blobs, a, b, find_other_bytes, comparison);
     if (is_damage(different))
         return 0;
     TRY(different);
     return different ? 0 : 1;
 }
 
-/* For a save that has changed since a state that the head comes from. */
-static int kind_after_changes(const struct arrival *arrival, const struct replica *replica)
+/* Whether they have the same names and bytes, whatever their times, modes and owners. */
+static int same_bytes(const struct arrival *arrival, const struct entry *a, const struct entry *b)
 {
-    const struct manifest *base = game_manifest_of(arrival->game, replica->state);
+    struct comparison comparison = {.blobs = store_blobs(arrival->pairing->store)};
+    if (a->content.size != b->content.size || a->descendants != b->descendants)
+        return 0;
+    return compare(&comparison, a, b);
+}
+
+/* The same but for logs and ignored files, which a game changes merely by being opened. Only a log
+ * that is named as one counts: any other may be a record of moves. */
+static int same_progress(const struct arrival *arrival, const struct entry *a,
+                         const struct entry *b)
+{
+    struct store *store = arrival->pairing->store;
+    AUTO(comparison_free)
+    struct comparison comparison = {.blobs = store_blobs(store), .passes_noise = true};
+    struct view own = replica_property(arrival->original, IGNORE_PROPERTY);
+    bytes_put(&comparison.ignored, own.data, own.size);
+    if (!own.size)
+        TRY(property_get(store, NULL, IGNORE_PROPERTY, &comparison.ignored));
+    TRY(bytes_status(&comparison.ignored));
+    return compare(&comparison, a, b);
+}
+
+/* For a save and a head that have both moved on from the last state that they share. */
+static int kind_after_changes(const struct arrival *arrival, const struct replica *replica,
+                              const struct id_set *ancestry)
+{
+    size_t shared = replica->lineage.count;
+    while (shared && !id_set_has(ancestry, replica->lineage.items[shared - 1]))
+        shared--;
+    const struct manifest *base =
+        shared ? game_manifest_of(arrival->game, replica->lineage.items[shared - 1]) : NULL;
     if (!base || replica->has_merged)
         return ARRIVAL_NEW;
-    int same = same_bytes(arrival, &base->root, &replica->root);
+    int same = same_progress(arrival, &base->root, &replica->root);
     TRY(same);
     if (same)
         return ARRIVAL_FOLLOWS;
-    same = same_bytes(arrival, &base->root, &arrival->head->root);
+    same = same_progress(arrival, &base->root, &arrival->head->root);
     TRY(same);
     return same ? ARRIVAL_OVERTAKEN : ARRIVAL_NEW;
 }
@@ -75,7 +117,7 @@ static int kind_for_original(const struct arrival *arrival, const struct id_set 
     TRY(same);
     if (same)
         return ARRIVAL_EQUAL;
-    return comes_before ? kind_after_changes(arrival, replica) : ARRIVAL_NEW;
+    return kind_after_changes(arrival, replica, ancestry);
 }
 
 static void look_among_copies(struct arrival *arrival, const struct id_set *ancestry)

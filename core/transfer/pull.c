@@ -320,6 +320,29 @@ static int finish(struct pairing *pairing)
     return replicas_commit(pairing->store);
 }
 
+/* Whether the failure is of one save's own files, and says nothing about the others. */
+static bool is_refusal(int error)
+{
+    return error == -EDQUOT || error == -EPERM || error == -EACCES || error == -ENOTUNIQ;
+}
+
+/* Gives the first refusal, once the other saves have been pulled. */
+static int settle_all(struct pull *pull, struct fault *fault)
+{
+    int refusal = 0;
+    struct fault why = {""};
+    for (size_t i = 0; i < pull->heads.count; i++) {
+        int error = settle(pull, pull->heads.items + i, fault);
+        if (error && !is_refusal(error))
+            return error;
+        if (error && !refusal && fault)
+            why = *fault;
+        refusal = refusal ? refusal : error;
+    }
+    TRY(explain(pull->pairing->store, finish(pull->pairing), "pull", "the saves", fault));
+    return refusal ? fail(fault, refusal, "%s", why.text) : 0;
+}
+
 int pull_round(struct pairing *pairing, struct fault *fault)
 {
     struct store *store = pairing->store;
@@ -344,7 +367,5 @@ int pull_round(struct pairing *pairing, struct fault *fault)
     if (waiting)
         return 0;
     transfer->round.lost_checkpoints = 0;
-    for (size_t i = 0; i < pull.heads.count; i++)
-        TRY(settle(&pull, pull.heads.items + i, fault));
-    return explain(store, finish(pairing), "pull", "the saves", fault);
+    return settle_all(&pull, fault);
 }

@@ -183,17 +183,28 @@ static void complete_zsh(void)
            "    compadd -- ${~words[3]}/.checkpoints/*(N:t)\nelse\n    _files\nfi\n");
 }
 
+/* Ends a line of `complete` with its description, in fish's single quotes. */
+static void print_fish_description(const char *text)
+{
+    printf(" -d '");
+    for (; *text; text++)
+        printf("%s%c", strchr("'\\", *text) ? "\\" : "", *text);
+    printf("'\n");
+}
+
 static void complete_fish(void)
 {
     for (size_t i = 0; command_at(i); i++) {
         const struct command *command = command_at(i);
-        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s -d \"%s\"\n", command->name,
-               command->summary);
-        for (enum flag flag = 0; flag < FLAGS; flag++)
-            if (takes_flag(command, flag))
-                printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s -d '%s'\n",
-                       command->name, flag_descriptions[flag].name,
-                       flag_descriptions[flag].value ? " -r" : "", flag_descriptions[flag].meaning);
+        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s", command->name);
+        print_fish_description(command->summary);
+        for (enum flag flag = 0; flag < FLAGS; flag++) {
+            if (!takes_flag(command, flag))
+                continue;
+            printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s", command->name,
+                   flag_descriptions[flag].name, flag_descriptions[flag].value ? " -r" : "");
+            print_fish_description(flag_descriptions[flag].meaning);
+        }
     }
     printf("function __tractfs_checkpoints\n    set -l words (commandline -opc)\n"
            "    set -l checkpoints (string replace -r '^~' $HOME -- $words[3])/.checkpoints\n"

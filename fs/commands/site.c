@@ -202,6 +202,8 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
 {
     TRY(add_path(site, request));
     TRY(json_put(request, "has_tracked", json_boolean(has_tracked_saves(site))));
+    if (json_object_get(request, "playing"))
+        request_set(request, "store", site->store_path);
     struct progress *progress = operation_is_long(request) ? progress_begin() : NULL;
     int error = 0;
     if (site->store) {

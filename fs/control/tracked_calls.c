@@ -13,7 +13,7 @@ enum need {
     NEEDS_LOADING /* likewise, and the operation writes the files */
 };
 
-static enum need need_of(const struct call *call, const char *operation)
+static enum need need_of(const char *operation)
 {
     static const struct {
         const char *operation;
@@ -23,8 +23,6 @@ static enum need need_of(const struct call *call, const char *operation)
                  {"fork", NEEDS_NEWS},    {"freeze", NEEDS_NEWS}, {"extract", NEEDS_NEWS},
                  {"pin", NEEDS_NEWS},     {"save", NEEDS_SAVING}, {"load", NEEDS_LOADING},
                  {"back", NEEDS_LOADING}, {"undo", NEEDS_LOADING}};
-    if (!tracker_has(call->context->tracker, call->target.save.text))
-        return NEEDS_NOTHING;
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (strcmp(needs[i].operation, operation) == 0)
             return needs[i].need;
@@ -67,8 +65,6 @@ static int prepare(struct call *call, struct tracking *tracking, enum need need)
 {
     if (need == NEEDS_NEWS)
         return catch_up_if_possible(tracking);
-    if (need == NEEDS_LOADING)
-        TRY(refuse_while_played(call->request, tracking->save.text, call->fault));
     if (need == NEEDS_SAVING && !call_flag(call, "automatic"))
         tracking->occasion = OCCASION_SAVE;
     else if (call_flag(call, "played"))
@@ -94,8 +90,11 @@ int tracked_call_run(struct call *call, const struct operation *operation)
                     "that path was tracked as '%s', but this store is not connected to it; "
                     "'tractfs track' connects it again",
                     save);
-    enum need need = need_of(call, operation->name);
-    if (need == NEEDS_NOTHING)
+    enum need need = need_of(operation->name);
+    /* An adopted game would write over what was loaded, just as a tracked one would. */
+    if (need == NEEDS_LOADING)
+        TRY(refuse_while_played(call->request, save, call->fault));
+    if (need == NEEDS_NOTHING || !tracker_has(call->context->tracker, save))
         return run(call, operation);
 
     AUTO_TRACKING struct tracking tracking = {0};

@@ -10,9 +10,7 @@ int refuse_while_played(const json_t *request, const char *save, struct fault *f
     json_text_copy(json_object_get(request, "playing"), playing, sizeof playing);
     json_text_copy(json_object_get(request, "store"), store, sizeof store);
     const json_t *force = json_object_get(request, "force");
-    if (!playing[0] || json_is_true(force) ||
-        (!store[0] && default_path("store", store, NULL) < 0) ||
-        !playing_is_marked(playing, store, save))
+    if (!playing[0] || json_is_true(force) || !playing_is_marked(playing, store, save))
         return 0;
     return fail(fault, -EBUSY, "cannot update '%s' while its game runs; quit the game first%s",
                 save, force ? ", or give --force" : "");
@@ -64,7 +62,9 @@ static int begin_update(struct update_guard *base, const char *save, const struc
     if (!guard->restore.tracking)
         return 0;
     TRY(tree_view_open_root(guard->call->store, save, root, &wanted, fault));
-    return restore_begin(&guard->restore, wanted);
+    int error = restore_begin(&guard->restore, wanted);
+    /* To a pull, -ENOSPC is the store's disk, and ends it for every save. */
+    return error == -ENOSPC ? -EDQUOT : error;
 }
 
 int tracking_guard_begin_from(struct tracking_guard *guard, const char *from, struct fault *fault)

@@ -76,7 +76,7 @@ const struct open_file *open_files_find(const struct open_files *files, const st
     return bsearch(&wanted, files->items, files->count, sizeof wanted, order_files);
 }
 
-bool open_file_position(const struct open_file *file, uint64_t *position, bool *appends)
+bool open_file_position(const struct open_file *file, uint64_t *position, int *flags)
 {
     char path[PROC_PATH_SIZE];
     char text[128] = "";
@@ -85,11 +85,11 @@ bool open_file_position(const struct open_file *file, uint64_t *position, bool *
     if (info < 0 || read(info, text, sizeof text - 1) < 0)
         return false;
     /* It starts "pos: DECIMAL", and then "flags: OCTAL". */
-    const char *flags = strstr(text, "flags:");
-    if (!has_prefix(text, "pos:") || !flags)
+    const char *second = strstr(text, "flags:");
+    if (!has_prefix(text, "pos:") || !second)
         return false;
     *position = strtoull(text + strlen("pos:"), NULL, 10);
-    *appends = strtoul(flags + strlen("flags:"), NULL, 8) & O_APPEND;
+    *flags = (int)strtoul(second + strlen("flags:"), NULL, 8);
     return true;
 }
 

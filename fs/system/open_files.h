@@ -25,8 +25,9 @@ struct open_files {
 int open_files_list(struct open_files *files);
 /* One of the file's writers, or NULL. */
 const struct open_file *open_files_find(const struct open_files *files, const struct stat *file);
-/* Where its next write goes, and whether it has O_APPEND. False if it has been closed since. */
-bool open_file_position(const struct open_file *file, uint64_t *position, bool *appends);
+/* Where its next write goes, and the flags that it was opened with. False if it has been closed
+ * since. */
+bool open_file_position(const struct open_file *file, uint64_t *position, int *flags);
 
 /* The path is the one that the process sees. A result other than 0 ends the visit, and is its. */
 typedef int mapping_visitor(void *context, ino_t inode, const char *path);

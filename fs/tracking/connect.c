@@ -135,7 +135,7 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
     TRY(save_set_tracked(connecting->store, save, true));
     TRY(scan_run(&scan));
     *missing = scan.found.missing_roots;
-    if (scan.is_unsettled)
+    if (scan.is_unsettled || scan.has_left_out)
         return fail(scan.walk.fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
                     connecting->save);
     return 0;

@@ -256,7 +256,7 @@ static int try_file(struct pass *pass, struct spot *spot, bool *unreadable)
         doubt = 0;
     }
     TRY(copy_file(pass, spot, file, unreadable));
-    if (!doubt && !pass->is_in_memory)
+    if (!doubt && !status_misses_mapped_writes(file))
         stamps_add(pass->stamps, stamp_of(pass->walk.path, &spot->plain, &spot->stored));
     return 0;
 }
@@ -355,7 +355,8 @@ static int visit_spot(struct pass *pass, struct spot *spot)
     if (!spot->parent)
         return visit_root(pass, spot);
     mode_t type = spot->plain.st_mode & S_IFMT;
-    if (pass->skipped && texts_have(pass->skipped, pass->walk.path))
+    if (texts_have(pass->left_out, pass->walk.path) ||
+        (pass->skipped && texts_have(pass->skipped, pass->walk.path)))
         return 0;
     if (type != (spot->stored.st_mode & S_IFMT))
         TRY(remove_node(pass, spot));

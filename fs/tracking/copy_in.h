@@ -17,10 +17,11 @@ struct pass {
     struct walk walk;
     struct stamps *stamps;
     struct suspects *suspects;
-    const struct texts *skipped; /* paths that it leaves as the draft has them; may be NULL */
-    uint64_t accepted_roots;     /* that may be left with no files */
-    bool reports_links;          /* that lead outside and are not followed */
-    bool waits_to_stamp;         /* a moment, for a file that has only just been written */
+    const struct texts *skipped;  /* paths that it leaves as the draft has them; may be NULL */
+    const struct texts *left_out; /* likewise, and never NULL */
+    uint64_t accepted_roots;      /* that may be left with no files */
+    bool reports_links;           /* that lead outside and are not followed */
+    bool waits_to_stamp;          /* a moment, for a file that has only just been written */
 
     /* What it found: */
     struct scan_result found;

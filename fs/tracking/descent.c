@@ -130,6 +130,7 @@ struct evidence {
     bool files_have_moved;
     bool is_made_anew;   /* a directory is younger than the record */
     bool replaces_link;  /* a directory stands where adopt's link was, and is younger than next */
+    bool predates_files; /* a directory was there before the stored files were written */
     bool has_same_mtime; /* a directory has the stored mtime, to the nanosecond */
 };
 
@@ -201,6 +202,7 @@ static int examine_root(const struct descent *descent, const struct root *root, 
     evidence->files_have_moved |= digest != digest_of(&found);
     evidence->is_made_anew |= birth > json_integer_value(json_object_get(left, "time"));
     evidence->replaces_link |= strcmp(link, root->base) == 0 && (!birth || birth >= stored.newest);
+    evidence->predates_files |= birth && birth <= stored.newest;
     evidence->has_same_mtime |= has_stored_mtime(descent, root);
     return 0;
 }
@@ -228,8 +230,12 @@ static bool plainly_descend(const struct descent *descent, const struct evidence
     if (evidence->replaces_link || !stored)
         return true;
     bool shares_file = evidence->rewritten + evidence->missing < stored;
-    return 2 * evidence->missing <= stored && (shares_file || evidence->has_same_mtime ||
-                                               !tracked_has_lineage(descent->store, descent->save));
+    /* The stored files may have been written in this very directory. With nobody to ask, that is
+     * enough not to roll it back. */
+    bool may_be_source = evidence->predates_files && !descent->may_ask;
+    return 2 * evidence->missing <= stored &&
+           (shares_file || may_be_source || evidence->has_same_mtime ||
+            !tracked_has_lineage(descent->store, descent->save));
 }
 
 static enum winner judge(const struct descent *descent, const struct evidence *evidence)

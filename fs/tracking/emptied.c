@@ -45,18 +45,24 @@ int emptied_forget(struct tracking *tracking)
     return change_doubted(tracking, 0, UINT64_MAX);
 }
 
+static uint64_t existing_roots(const struct connection *connection)
+{
+    uint64_t roots = 0;
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (access(connection->roots[i].base, F_OK) == 0)
+            roots |= root_bit(i);
+    return roots;
+}
+
 static int find_accepted(struct tracking *tracking, uint64_t *roots)
 {
-    const struct connection *connection = &tracking->connection;
     *roots = 0;
     if (tracking->occasion == OCCASION_AFTER_PLAY) {
         uint64_t doubted;
         TRY(read_doubted(tracking, &doubted));
         *roots = ~doubted;
     } else if (tracking->occasion == OCCASION_SAVE) {
-        for (size_t i = 0; i < connection->root_count; i++)
-            if (access(connection->roots[i].base, F_OK) == 0)
-                *roots |= root_bit(i);
+        *roots = existing_roots(&tracking->connection);
     }
     return 0;
 }
@@ -87,6 +93,20 @@ static bool is_being_played(const struct tracking *tracking)
            playing_is_marked(locks, store, tracking->save.text);
 }
 
+static int start_afresh(struct tracking *tracking)
+{
+    struct store *store = tracking->tracker->store;
+    const char *save = tracking->save.text;
+    /* A write-out that was cut short can leave the same traces, and has been reported. */
+    if (tracked_has_lineage(store, save) && !problems_find(tracking->problems, PROBLEM_OVERTAKEN))
+        problems_add(
+            tracking->problems, PROBLEM_FRESH_START,
+            "all the files of '%s' were deleted before these were made, as by a reinstall, "
+            "so sync takes them for a conflict",
+            save);
+    return tracked_break_lineage(store, save);
+}
+
 int emptied_review(struct tracking *tracking, const struct scan_result *scan)
 {
     uint64_t doubted;
@@ -94,12 +114,14 @@ int emptied_review(struct tracking *tracking, const struct scan_result *scan)
     bool has_started_afresh =
         (doubted & scan->copied_roots & ~scan->emptied_roots) && scan->changes;
     if (has_started_afresh)
-        TRY(tracked_break_lineage(tracking->tracker->store, tracking->save.text));
+        TRY(start_afresh(tracking));
     bool is_followed = was_followed(tracking);
     if (scan->changes || !is_followed)
         reinstall_note_seen(&tracking->connection, scan->copied_roots);
+    uint64_t lost = scan->emptied_roots & scan->missing_roots;
     /* A watched game that has one file may just be deleting it as it loads it. */
-    uint64_t lost = is_followed ? scan->wiped_roots : scan->emptied_roots & scan->missing_roots;
+    if (is_followed)
+        lost &= scan->wiped_roots | ~existing_roots(&tracking->connection);
     bool is_accident = lost && tracking->occasion != OCCASION_EARLY && !is_being_played(tracking);
     TRY(change_doubted(tracking, is_accident ? lost : 0, scan->copied_roots));
     LOCKED(&tracking->tracker->lock);

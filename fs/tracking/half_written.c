@@ -9,6 +9,8 @@
 #include "fs/tracking/stamps.h"
 
 #define END_SAMPLE 256
+/* What is written this long after a file was begun belongs to a later save. */
+#define SAVE_LENGTH (2 * SECOND)
 #define SQLITE_MAGIC "SQLite format 3"
 
 void suspects_free(struct suspects *suspects)
@@ -50,6 +52,16 @@ static bool has_stored_end(struct store *store, const struct spot *spot, int fil
            memcmp(stored, plain, size) == 0;
 }
 
+static bool may_be_log(const struct spot *spot, int file)
+{
+    uint8_t end[END_SAMPLE];
+    ssize_t size = (ssize_t)least(spot->plain.st_size, END_SAMPLE);
+    if (!size)
+        return !spot->node || !spot->stored.st_size;
+    return pread(file, end, size, spot->plain.st_size - size) == size && end[size - 1] == '\n' &&
+           noise_is_text((struct view){end, size});
+}
+
 /* Whether it was created lately, and since the store's copy was made. */
 static bool is_new(const struct spot *spot, int file)
 {
@@ -70,6 +82,7 @@ int suspects_add(struct suspects *suspects, const struct walk *walk, const struc
                               .plain = spot->plain,
                               .old_size = spot->node ? spot->stored.st_size : 0,
                               .is_new = is_new(spot, file),
+                              .may_be_log = may_be_log(spot, file),
                               .keeps_old_end = has_stored_end(walk->store, spot, file)};
     int error = suspect.path && suspect.plain_path ? ARRAY_ADD(suspects, &suspect) : -ENOMEM;
     if (error) {
@@ -85,47 +98,88 @@ static int is_same_inode(void *inode, ino_t mapped, const char *path)
     return *(const ino_t *)inode == mapped;
 }
 
-/* Whether the writer began the file from nothing, and not so long ago that it must be one of those
- * that stay open. With no watcher's word, that shows in the file being new or shorter, or in a
- * writer that stands at the end of other bytes than the file had. */
+/* Whether the watcher knows it for one of those that stay open. */
+static bool stays_open(struct open_write heard)
+{
+    return heard.is_kept_open || (heard.began && steady_now() - heard.began >= REWRITE_LIMIT);
+}
+
+/* Whether the writer is filling the file from its start. With no watcher's word, that shows in the
+ * file being new or shorter, or in where the writer stands: at the end of other bytes than the file
+ * had, or in the middle of a file that it cannot even read. */
 static bool is_being_filled(const struct suspect *suspect, uint64_t size, uint64_t position,
-                            struct open_write heard)
+                            int flags, struct open_write heard)
 {
     if (!size && suspect->old_size)
         return true;
-    if (heard.began && steady_now() - heard.began >= REWRITE_LIMIT)
+    if (stays_open(heard))
         return false;
     if (heard.began_empty || size < suspect->old_size)
+        return true;
+    if ((flags & O_ACCMODE) == O_WRONLY && position && position < size)
         return true;
     if (suspect->keeps_old_end)
         return false;
     return suspect->is_new || (suspect->old_size && position == size);
 }
 
-static bool is_filled_by(const struct suspect *suspect, const struct open_file *writer,
-                         struct open_write heard)
+/* `writer` is NULL if /proc shows none, as for a set-gid game. */
+static bool is_half_written(const struct suspect *suspect, const struct open_file *writer,
+                            struct open_write heard)
 {
     uint64_t position;
-    bool appends;
+    int flags;
     struct stat now;
-    if (!open_file_position(writer, &position, &appends) || appends ||
+    if (!writer)
+        return heard.began_empty && heard.was_written && !stays_open(heard);
+    if (!open_file_position(writer, &position, &flags) || flags & O_APPEND ||
         stat(suspect->plain_path, &now) < 0 || now.st_ino != writer->inode)
         return false;
-    return is_being_filled(suspect, now.st_size, position, heard) &&
+    return is_being_filled(suspect, now.st_size, position, flags, heard) &&
            !mappings_visit(writer->pid, is_same_inode, &now.st_ino);
 }
 
-/* For a writer that /proc does not show, such as a set-gid game, there is only the watcher's word.
- */
-static bool is_filled_unseen(struct open_write heard)
+static int64_t change_time(const struct suspect *suspect)
 {
-    return heard.began_empty && heard.was_written && steady_now() - heard.began < REWRITE_LIMIT;
+    return suspect->plain.st_ctim.tv_sec * SECOND + suspect->plain.st_ctim.tv_nsec;
+}
+
+/* The wall time at which its writer began, or a later one. */
+static int64_t beginning_of(const struct suspect *suspect, struct open_write heard)
+{
+    if (!heard.began)
+        return change_time(suspect);
+    return system_clock.wall(&system_clock) - (steady_now() - heard.began);
+}
+
+static int add_half_written(struct half_written *found, const struct suspect *suspect,
+                            const struct open_file *writer)
+{
+    if (!found->paths.count && writer)
+        fault_describe(&found->why, "%s is still being written by process %ld (%s)",
+                       suspect->plain_path, writer->pid, process_name(writer->pid).text);
+    else if (!found->paths.count)
+        fault_describe(&found->why, "%s is still being written", suspect->plain_path);
+    return texts_include(&found->paths, suspect->path);
+}
+
+static bool has_later_save(const struct suspects *suspects, const struct half_written *found,
+                           int64_t last_begun)
+{
+    for (size_t i = 0; i < suspects->count; i++)
+        if (change_time(&suspects->items[i]) - last_begun >= SAVE_LENGTH &&
+            !texts_have(&found->paths, suspects->items[i].path))
+            return true;
+    return false;
 }
 
 int suspects_find_half_written(const struct suspects *suspects, struct open_writes *heard,
-                               struct texts *paths, struct fault *why)
+                               struct half_written *found)
 {
     AUTO_ARRAY struct open_files files = {0};
+    int64_t last_begun = 0;
+    bool may_be_logs = true;
+    bool heard_later_save = true;
     if (suspects->count)
         TRY(open_files_list(&files));
     for (size_t i = 0; i < suspects->count; i++) {
@@ -134,14 +188,19 @@ int suspects_find_half_written(const struct suspects *suspects, struct open_writ
         struct open_write write = {0};
         if (heard)
             write = open_writes_find(heard, suspect->plain_path);
-        if (writer ? !is_filled_by(suspect, writer, write) : !is_filled_unseen(write))
+        if (!is_half_written(suspect, writer, write))
             continue;
-        if (!paths->count && writer)
-            fault_describe(why, "%s is still being written by process %ld (%s)",
-                           suspect->plain_path, writer->pid, process_name(writer->pid).text);
-        else if (!paths->count)
-            fault_describe(why, "%s is still being written", suspect->plain_path);
-        TRY(texts_include(paths, suspect->path));
+        TRY(add_half_written(found, suspect, writer));
+        last_begun = (int64_t)greatest(last_begun, beginning_of(suspect, write));
+        may_be_logs &= suspect->may_be_log;
+        heard_later_save &= write.began && write.other_ended - write.began >= SAVE_LENGTH;
     }
+    found->are_left_behind = found->paths.count && may_be_logs &&
+                             (heard_later_save || has_later_save(suspects, found, last_begun));
     return 0;
+}
+
+void half_written_free(struct half_written *found)
+{
+    texts_free(&found->paths);
 }

@@ -16,6 +16,7 @@ struct suspect {
     struct stat plain;  /* as it was last copied */
     uint64_t old_size;  /* that the store had before this scan */
     bool is_new;        /* it was created lately */
+    bool may_be_log;    /* it ends with a whole line of text, or has never had any bytes */
     bool keeps_old_end; /* as a file does that was appended to */
 };
 
@@ -31,9 +32,17 @@ void suspects_free(struct suspects *suspects);
 int suspects_add(struct suspects *suspects, const struct walk *walk, const struct spot *spot,
                  int file);
 
-/* Appends the paths of those that are half written now, and describes the first in `why`. `heard`
- * is NULL if nothing watches. */
+/* Zeroed is none. */
+struct half_written {
+    struct texts paths;
+    struct fault why;     /* describes the first */
+    bool are_left_behind; /* they may all be logs, and the game has since saved other files */
+};
+
+void half_written_free(struct half_written *found);
+
+/* Finds those that are half written now. `heard` is NULL if nothing watches. */
 int suspects_find_half_written(const struct suspects *suspects, struct open_writes *heard,
-                               struct texts *paths, struct fault *why);
+                               struct half_written *found);
 
 #endif

@@ -30,6 +30,8 @@ void open_writes_note(struct open_writes *writes, const char *path, enum file_ev
     struct open_write *slot = slot_for(writes, hash);
     if (slot->path != hash)
         *slot = (struct open_write){.path = hash, .began = now};
+    else if (kind != FILE_APPENDED && slot->was_written && now - slot->latest >= SECOND)
+        slot->is_kept_open = true;
     slot->latest = now;
     slot->was_written |= kind != FILE_CREATED;
     slot->began_empty |= kind == FILE_CREATED || kind == FILE_EMPTIED;
@@ -38,10 +40,13 @@ void open_writes_note(struct open_writes *writes, const char *path, enum file_ev
 void open_writes_forget(struct open_writes *writes, const char *path)
 {
     uint64_t hash = path ? hash_of(path) : 0;
+    int64_t now = steady_now();
     LOCKED(&writes->lock);
-    for (size_t i = 0; i < OPEN_WRITES_MAX; i++)
+    for (size_t i = 0; i < OPEN_WRITES_MAX; i++) {
+        writes->files[i].other_ended = now;
         if (!path || writes->files[i].path == hash)
             writes->files[i] = (struct open_write){0};
+    }
 }
 
 struct open_write open_writes_find(struct open_writes *writes, const char *path)

@@ -14,6 +14,9 @@ static const struct {
     [PROBLEM_UNPLUGGED] = {"unplugged", "plug it in, or run 'tractfs untrack' if it is gone"},
     [PROBLEM_EMPTIED] = {"emptied", "'tractfs track' with that path puts them back, and 'tractfs "
                                     "save' accepts that they are gone"},
+    [PROBLEM_FRESH_START] =
+        {"fresh-start",
+         "'tractfs resolve' then keeps one side, and 'tractfs back' brings the old files back"},
     [PROBLEM_SET_ASIDE] = {"set-aside", "delete that when you no longer want it"},
     [PROBLEM_UNREADABLE] = {"unreadable", "that is not protected until this is mended"},
     [PROBLEM_LINK] = {"link", "to protect that too, track it with --as and this save's name"},
@@ -67,7 +70,8 @@ void problems_drop(json_t *problems, enum problem kind)
 void problems_keep_news(json_t *problems)
 {
     for (size_t other = 0; other < COUNT_OF(descriptions); other++)
-        if (other != PROBLEM_SET_ASIDE && other != PROBLEM_OVERTAKEN)
+        if (other != PROBLEM_SET_ASIDE && other != PROBLEM_OVERTAKEN &&
+            other != PROBLEM_FRESH_START)
             problems_drop(problems, (enum problem)other);
 }
 

@@ -10,6 +10,7 @@ enum problem {
     PROBLEM_MISSING,      /* a tracked directory is not there */
     PROBLEM_UNPLUGGED,    /* nor is its drive */
     PROBLEM_EMPTIED,      /* it is there, and none of its files are */
+    PROBLEM_FRESH_START,  /* and new ones have been made since */
     PROBLEM_UNREADABLE,   /* a file or directory is left out */
     PROBLEM_SET_ASIDE,    /* a file that the store lacks was renamed, to make way */
     PROBLEM_LINK,         /* what a link leads to is left out */

@@ -58,7 +58,8 @@ struct search {
     struct walk walk;
     struct timespec seen;
     bool is_made_anew;
-    bool had_files, has_files, lacks_old_name;
+    uint64_t old_files, new_files; /* that are no noise */
+    bool any_renamed, any_created_last;
 };
 
 /* Whether the plain file is one that the last scan saw, written over or renamed as may be, or is a
@@ -78,6 +79,17 @@ static bool has_survived(const struct search *search, const struct spot *spot)
     return birth.tv_sec ? time_is_after(spot->stored.st_ctim, birth) : !search->is_made_anew;
 }
 
+/* Whether nothing was renamed or deleted in its directory after it was written. If it all happened
+ * in one tick of the clock there is no telling, and a conflict is the answer that loses nothing. */
+static bool was_created_last(const struct spot *spot)
+{
+    struct timespec written = spot->plain.st_mtim;
+    struct timespec listed = spot->parent->plain.st_mtim;
+    if (!same_time(written, listed))
+        return time_is_after(written, listed);
+    return same_time(written, status_birth(spot->parent->directory, spot->name));
+}
+
 static int stop_at_survivor(struct walk *walk, struct spot *spot)
 {
     struct search *search = list_item(walk, struct search, walk);
@@ -87,10 +99,20 @@ static int stop_at_survivor(struct walk *walk, struct spot *spot)
         return walk_below(walk, spot);
     if (tracked_is_noise(walk->store, walk->save, walk->path))
         return 0;
-    search->has_files |= is_here;
-    search->had_files |= was_here;
-    search->lacks_old_name |= !is_here;
-    return is_here && has_survived(search, spot) ? -EEXIST : 0;
+    search->old_files += was_here;
+    if (!is_here)
+        return 0;
+    search->new_files++;
+    search->any_renamed |= time_is_after(spot->plain.st_ctim, spot->plain.st_mtim);
+    search->any_created_last |= was_created_last(spot);
+    return has_survived(search, spot) ? -EEXIST : 0;
+}
+
+/* For a root in which no file has survived: whether the old ones went before the new ones came. */
+static bool was_wiped(const struct search *search)
+{
+    return search->is_made_anew || search->new_files < search->old_files ||
+           (search->any_created_last && !search->any_renamed);
 }
 
 int reinstall_find_roots(const struct walk *model, uint64_t *roots)
@@ -109,7 +131,7 @@ int reinstall_find_roots(const struct walk *model, uint64_t *roots)
         if (error == -EEXIST)
             continue;
         TRY(error);
-        if (search.had_files && search.has_files && (search.is_made_anew || search.lacks_old_name))
+        if (search.old_files && search.new_files && was_wiped(&search))
             *roots |= root_bit(i);
     }
     return 0;

@@ -1,8 +1,9 @@
 /* Recognising, afterwards, a root that was emptied or made anew while nothing watched.
  *
  * None of its files is then one that the last scan saw. That is also true of a game that replaces
- * each of its files, so there must be more: either the directory itself is another, or one of the
- * old names is gone. What the last scan saw of the directories is kept beside the connection. */
+ * each of its files, so there must be more: the directory is another, or has fewer files, or its
+ * times show that the old ones were deleted first. What the last scan saw of the directories is
+ * kept beside the connection. */
 #ifndef TRACTFS_TRACKING_REINSTALL_H
 #define TRACTFS_TRACKING_REINSTALL_H
 

@@ -205,6 +205,8 @@ static void stamp_files(const struct restore *restore, bool committed)
                             ? committed
                             : fstatat(AT_FDCWD, step->plain_path, &now, flags) == 0 &&
                                   is_as_left(step, committed, &now);
+        if (S_ISREG(now.st_mode) && path_misses_mapped_writes(step->plain_path))
+            continue;
         if (!is_known || !step->path || path_join(path, tracking->save.text, step->path) < 0 ||
             node_resolve(store_of(tracking), path, &found) < 0)
             continue;

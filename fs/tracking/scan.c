@@ -22,11 +22,12 @@
 /* Of an attempt, besides 0 and errors. */
 enum {
     UNSETTLED = 1,
-    ROOTS_CHANGED /* one has gone, come, or lost its last file, so the draft has to start anew */
+    START_ANEW /* the draft has what it should not have taken */
 };
 
 struct attempt {
     struct scan *scan;
+    struct texts *left_out; /* half-written files, which stay as next has them */
     struct stamps stamps;
     struct suspects suspects;
     struct pass first;
@@ -50,6 +51,7 @@ static struct pass later_pass(struct attempt *attempt)
     struct pass pass = {.walk = attempt->scan->walk,
                         .stamps = &attempt->stamps,
                         .suspects = &attempt->suspects,
+                        .left_out = attempt->left_out,
                         .accepted_roots = attempt->scan->accepted_roots};
     pass.walk.problems = NULL;
     return pass;
@@ -82,21 +84,34 @@ static bool has_all(const struct texts *texts, const struct texts *wanted)
     return true;
 }
 
-/* Gives UNSETTLED if the files stay half written for longer than the scan can wait. */
+/* A file that is part of the present save holds all of it back. One that the game has left behind
+ * does not: it may be a log under an odd name, and every save after it would be lost. */
+static int give_up_on(struct attempt *attempt, const struct half_written *found)
+{
+    struct scan *scan = attempt->scan;
+    scan->why = found->why;
+    if (found->are_left_behind) {
+        for (size_t i = 0; i < found->paths.count; i++)
+            TRY(texts_include(attempt->left_out, found->paths.items[i]));
+        return START_ANEW;
+    }
+    scan->only_half_written = !attempt->has_many_busy &&
+                              has_all(&found->paths, &attempt->first.moved) &&
+                              has_all(&found->paths, &attempt->busy);
+    return UNSETTLED;
+}
+
+/* Gives 0 once no file is half written. */
 static int await_writers(struct attempt *attempt)
 {
     struct scan *scan = attempt->scan;
     for (;;) {
-        AUTO_TEXTS struct texts paths = {0};
-        TRY(suspects_find_half_written(&attempt->suspects, scan->heard, &paths, &scan->why));
-        if (!paths.count)
+        AUTO(half_written_free) struct half_written found = {0};
+        TRY(suspects_find_half_written(&attempt->suspects, scan->heard, &found));
+        if (!found.paths.count)
             return 0;
-        if (steady_now() >= attempt->deadline) {
-            scan->only_half_written = !attempt->has_many_busy &&
-                                      has_all(&paths, &attempt->first.moved) &&
-                                      has_all(&paths, &attempt->busy);
-            return UNSETTLED;
-        }
+        if (steady_now() >= attempt->deadline)
+            return give_up_on(attempt, &found);
         TRY(progress_report(scan->walk.progress, "waiting", 0, 0));
         sleep_for(HALF_WRITTEN_WAIT);
     }
@@ -172,8 +187,7 @@ static int confirm(struct attempt *attempt)
         attempt->scan->found.changes += pass.found.changes;
         if (pass.filled_roots != first->filled_roots ||
             pass.found.roots_found != first->found.roots_found)
-            return fail(&attempt->scan->why, ROOTS_CHANGED,
-                        "its directories kept coming and going");
+            return fail(&attempt->scan->why, START_ANEW, "its directories kept coming and going");
         if (!pass.moves)
             return 0;
         if (count_round(attempt, &pass))
@@ -222,11 +236,11 @@ static int report_changed(const struct attempt *attempt)
     return 0;
 }
 
-static int run_attempt(struct scan *scan)
+static int run_attempt(struct scan *scan, struct texts *left_out)
 {
     struct walk *walk = &scan->walk;
     const char *owner = walk->connection->save.text;
-    AUTO(attempt_free) struct attempt attempt = {.scan = scan};
+    AUTO(attempt_free) struct attempt attempt = {.scan = scan, .left_out = left_out};
     int error = tracked_begin_copy(walk->store, walk->save, &walk->top);
     if (error)
         return fail(walk->fault, error, "cannot update '%s': %s", walk->save, fault_reason(error));
@@ -246,16 +260,22 @@ int scan_run(struct scan *scan)
 {
     links_prune(scan->walk.connection);
     size_t problem_count = json_array_size(scan->walk.problems);
-    int result = ROOTS_CHANGED;
-    for (int tries = 0; result == ROOTS_CHANGED && tries < ROUNDS_MIN; tries++) {
+    AUTO_TEXTS struct texts left_out = {0};
+    int result = START_ANEW;
+    for (int tries = 0; result == START_ANEW && tries < ROUNDS_MIN; tries++) {
         while (json_array_size(scan->walk.problems) > problem_count)
             json_array_remove(scan->walk.problems, problem_count);
-        result = run_attempt(scan);
+        result = run_attempt(scan, &left_out);
     }
     if (result) {
         scan->found.changes = 0;
         scan->found.copied_roots = 0;
     }
     scan->is_unsettled = result > 0;
+    scan->has_left_out = !result && left_out.count;
+    for (size_t i = 0; scan->has_left_out && i < left_out.count; i++)
+        problems_add(scan->walk.problems, PROBLEM_HALF_WRITTEN,
+                     "%s is still being written, and was taken as it was before",
+                     left_out.items[i]);
     return result > 0 ? 0 : result;
 }

@@ -29,6 +29,7 @@ struct scan {
 
     struct scan_result found;
     struct texts *changed;  /* if set, gets the first paths that changed and are no noise */
+    bool has_left_out;      /* a half-written file that the game has left behind stays as it was */
     bool is_unsettled;      /* the files had no such instant, so next is as it was */
     bool only_half_written; /* because of half-written files, and all the rest is as in next */
     struct fault why;

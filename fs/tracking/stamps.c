@@ -1,13 +1,17 @@
 #include "fs/tracking/stamps.h"
 
 #include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 
 #include "core/base/array.h"
 #include "fs/tracking/connection.h"
+#include "fs/tracking/contents.h"
 
 /* Twice the longest tick of the kernel, and a little more than FAT's step. */
 #define FINE_STEP (20 * MILLISECOND)
@@ -133,10 +137,27 @@ int status_take(int file, struct stat *status)
     return fstat(file, status) < 0 ? -errno : 0;
 }
 
+/* overlayfs does not say what lies under it, but a file in memory has no extents to ask for. */
+static bool lacks_extents(int file)
+{
+    struct fiemap extents = {.fm_length = 1};
+    struct stat status;
+    return fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+           ioctl(file, FS_IOC_FIEMAP, &extents) < 0 && errno == EOPNOTSUPP;
+}
+
 /* Pages that have no disk behind them are never clean. */
 bool status_misses_mapped_writes(int file)
 {
+    if (is_on(file, OVERLAYFS_SUPER_MAGIC))
+        return lacks_extents(file);
     return is_on(file, TMPFS_MAGIC) || is_on(file, RAMFS_MAGIC);
+}
+
+bool path_misses_mapped_writes(const char *path)
+{
+    AUTO_CLOSE int file = contents_open(AT_FDCWD, path);
+    return status_misses_mapped_writes(file);
 }
 
 struct timespec status_birth(int directory, const char *name)

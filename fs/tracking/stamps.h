@@ -33,8 +33,9 @@ void stamps_free(struct stamps *stamps);
 
 /* As fstat, and sees to it that the next write through a mapping moves the file's times. */
 int status_take(int file, struct stat *status);
-/* Whether that cannot be done on this one's filesystem, whose files then get no stamps. */
+/* Whether that cannot be done for this file, which then gets no stamp. */
 bool status_misses_mapped_writes(int file);
+bool path_misses_mapped_writes(const char *path);
 /* When the file was created, or zero if its filesystem does not say. The name may be "". */
 struct timespec status_birth(int directory, const char *name);
 

@@ -70,6 +70,7 @@ int tracking_scan(struct tracking *tracking)
     tracking->wiped_roots = scan.found.wiped_roots;
     tracking->found_none = !scan.found.roots_found;
     tracking->is_unsettled = scan.is_unsettled;
+    tracking->has_left_out = scan.has_left_out;
     TRY(error);
     if (!scan.is_unsettled) {
         unprotected_end(tracking->save.text);

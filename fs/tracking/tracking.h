@@ -69,7 +69,7 @@ struct tracking {
 
     /* Of the last scan: */
     uint64_t changes, files, bytes, missing_roots, emptied_roots, wiped_roots;
-    bool found_none, is_unsettled;
+    bool found_none, is_unsettled, has_left_out;
 };
 
 #define AUTO_TRACKING AUTO(tracking_close)

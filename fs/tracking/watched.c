@@ -1,6 +1,5 @@
 #include "fs/tracking/watched.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -136,12 +135,6 @@ static void finish(const struct subject *subject, const struct stat *plain)
         texts_include(&watched->finished, subject->path);
 }
 
-static bool times_miss_writes(const struct subject *subject)
-{
-    AUTO_CLOSE int file = open(subject->plain_path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    return status_misses_mapped_writes(file);
-}
-
 static void hear_close(const struct subject *subject)
 {
     struct stat plain = plain_status(subject);
@@ -150,7 +143,7 @@ static void hear_close(const struct subject *subject)
     if (!glimpses_note_close(glimpses, subject->path)) {
         bool is_known = glimpses_have_seen(glimpses, subject->path, &plain) ||
                         same_time(plain.st_mtim, stored_status(subject).st_mtim);
-        if (!plain.st_mode || (is_known && !times_miss_writes(subject)))
+        if (!plain.st_mode || (is_known && !path_misses_mapped_writes(subject->plain_path)))
             return;
         note(subject, (struct file_event){.kind = FILE_REWRITTEN, .size = plain.st_size});
     }

@@ -265,7 +265,7 @@ static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
     if (!is_owed && tracking->progress)
         return 0;
     TRY(tracking_checkpoint(tracking));
-    watched->is_dirty = watched->saw_too_early;
+    watched->is_dirty = watched->saw_too_early || tracking->has_left_out;
     return 0;
 }
 

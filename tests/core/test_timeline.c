@@ -182,6 +182,18 @@ TEST(a_path_that_was_loaded_alone_has_a_past_of_its_own)
     assert_timeline(bench.store, NULL, 10, "ra");
 }
 
+TEST(undoing_the_load_of_one_path_leaves_its_state_as_a_branch)
+{
+    BENCH(0);
+    play_one(&bench, "w/player", "a");
+    play_one(&bench, "w/player", "b");
+    play_one(&bench, "w/map", "c");
+    load(&bench, "a", "player");
+    checkpoint(&bench, "mixed");
+    undo(&bench);
+    assert_timeline(bench.store, NULL, 10, "ba");
+}
+
 TEST(a_replaced_quicksave_is_still_a_step_back)
 {
     BENCH(.quiet = STORE_DEFAULT_QUIET);
@@ -277,6 +289,7 @@ int main(void)
         cmocka_unit_test(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned),
         cmocka_unit_test(a_path_that_was_loaded_alone_has_a_past_of_its_own),
         cmocka_unit_test(thinning_the_loads_of_many_areas_keeps_the_last_source_of_each),
+        cmocka_unit_test(undoing_the_load_of_one_path_leaves_its_state_as_a_branch),
         cmocka_unit_test(a_replaced_quicksave_is_still_a_step_back),
         cmocka_unit_test(an_older_store_gets_its_parents_and_undos_from_its_log_of_loads)};
     return cmocka_run_group_tests(tests, NULL, NULL);

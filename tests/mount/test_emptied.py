@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from machines import synced_pair
+from support import run, wait_until
 from trees import read_tree, write_tree
 
 pytestmark = pytest.mark.usefixtures("new_mount")
@@ -132,9 +133,16 @@ def test_a_reinstall_that_nothing_watched_is_a_conflict(work, remote, saved, rei
     assert files(desktop) == saved and deck.slot() == ["fresh"]
 
 
+def write_and_let_the_clock_tick(file):
+    file.write_text("further")
+    clock = file.parent.with_name("clock")
+    wait_until(lambda: clock.touch() or clock.stat().st_mtime_ns > file.stat().st_mtime_ns,
+               "a tick")
+
+
 def replace_each_file(directory):
     for name in SLOTS:
-        (directory / "new").write_text("further")
+        write_and_let_the_clock_tick(directory / "new")
         (directory / "new").rename(directory / name)
 
 
@@ -155,11 +163,55 @@ def rename_each_file(directory):
     (directory / "new").rename(directory / "slot")
 
 
-@pytest.mark.parametrize("play", [replace_each_file, rename_each_file, play_on_and_delete_a_slot,
-                                  copy_the_directory_and_play_on])
+def give_each_file_a_new_name(directory):
+    for name in ("slot3", "slot4"):
+        write_and_let_the_clock_tick(directory / name)
+    (directory / "slot2").unlink()
+    (directory / "slot3").rename(directory / "slot")
+
+
+@pytest.mark.parametrize("play", [replace_each_file, give_each_file_a_new_name, rename_each_file,
+                                  play_on_and_delete_a_slot, copy_the_directory_and_play_on])
 def test_play_that_nothing_watched_is_progress(work, remote, play):
     desktop, deck = synced_pair(work, remote, SLOTS)
     stop_daemon(deck)
     play(deck.saves)
     assert "two places" not in sync(deck, desktop)
     assert files(desktop) == files(deck) and desktop.slot() == ["further"]
+
+
+def start_afresh_slowly(directory, names):
+    delete_files(directory)
+    write_tree(directory, dict.fromkeys(names, "fresh"))
+    slot = directory / "slot"
+    wait_until(lambda: slot.write_text("fresh") and
+               slot.stat().st_mtime_ns > directory.stat().st_mtime_ns, "a tick")
+
+
+def start_afresh_within_one_tick(directory, names):
+    def attempt():
+        delete_files(directory)
+        times = run("sh", "-c", 'cd "$0"; for name; do echo fresh >"$name"; done; '
+                    'stat -c "%.9W %.9Y %.9Z" "$@"', directory, *names).stdout.split()
+        return len(set(times)) == 1
+    wait_until(attempt, "files of one time")
+
+
+@pytest.mark.parametrize("start_afresh", [start_afresh_slowly, start_afresh_within_one_tick])
+@pytest.mark.parametrize("saved", [SLOTS, HERO])
+def test_a_fresh_start_under_the_same_names_is_a_conflict(work, remote, saved, start_afresh):
+    desktop, deck = synced_pair(work, remote, saved)
+    stop_daemon(deck)
+    start_afresh(deck.saves, saved)
+    assert "as by a reinstall" in deck.tractfs("list", deck.saves)
+    assert "two places" in sync(deck, desktop)
+    assert files(desktop) == saved
+
+
+def test_a_lone_save_whose_directory_was_seen_gone_is_a_conflict(work, remote):
+    desktop, deck = synced_pair(work, remote, HERO)
+    remove(deck.saves)
+    assert "gone" in deck.tractfs("list", deck.saves)
+    deck.write("fresh")
+    assert "two places" in sync(deck, desktop)
+    assert files(desktop) == HERO

@@ -361,7 +361,77 @@ def test_files_that_are_kept_open_and_always_whole_hold_nothing_back(daemon, sav
         assert read_tree(save / ".checkpoints/kept") == read_tree(saves)
 
 
-@pytest.fixture(params=["disk", "tmpfs", "overlay"])
+@pytest.fixture(params=["track", "adopt"])
+def either(request, daemon, saves):
+    """The save in the mount, of a game that is tracked or adopted."""
+    save = daemon(f"auto={QUIET}s") / "game"
+    tractfs(request.param, saves, "--as", "game")
+    return save
+
+
+def slots(save):
+    return [state["slot"] for state in states(save)]
+
+
+def test_a_slot_that_is_kept_open_and_emptied_for_each_save_gets_checkpoints(either, saves):
+    with open(saves / "slot", "r+b", buffering=0) as slot:
+        for turn in range(4):
+            slot.seek(0)
+            slot.truncate()
+            slot.write(b"save %d" % turn)
+            if turn:
+                wait_until(lambda: b"save %d" % turn in slots(either), "the checkpoint", 10)
+            else:
+                # Until the next save, nothing tells this one from a write that has stalled.
+                time.sleep(1.5)
+
+
+@pytest.mark.parametrize("name", ["stderr.txt", "game.pid", "MANIFEST-000002"])
+def test_a_new_file_that_is_never_closed_does_not_cost_the_later_saves(daemon, saves, name):
+    save = watch(daemon, saves)
+    with open(saves / name, "wb", buffering=0) as kept_open:
+        kept_open.write(b"started\n")
+        time.sleep(2.5)
+        for turn in range(2):
+            (saves / "slot").write_text(f"save {turn}")
+            wait_until(lambda: b"save %d" % turn in slots(save), "the checkpoint", 10)
+        assert (name in states(save)[-1]) == (name != "stderr.txt")
+    wait_until(lambda: read_tree(saves) in states(save), "the closed file")
+
+
+def test_a_file_that_is_written_over_from_its_start_is_half_written(daemon, saves):
+    track(saves)
+    with open(os.open(saves / "slot", os.O_WRONLY), "wb", buffering=0) as slot:
+        slot.write(b"FI")
+        assert "being written" in tractfs("list", saves).stderr
+    assert slots(daemon("auto=off") / "game")[0] == b"first"
+
+
+@pytest.mark.parametrize("vacate", [os.unlink, lambda path: os.rename(path, f"{path}.bak")])
+def test_a_name_that_is_made_again_has_the_bytes_that_it_had_just_before(new_mount, vacate):
+    save = write_tree(new_mount() / "world", {"area": "0", "level": "0"})
+    tractfs("save", save)
+    write_tree(save, {"area": "1", "level": "1", "new": "1"})
+    for name in ("area", "new"):
+        vacate(save / name)
+    with open(save / "area", "wb", buffering=0) as area, open(save / "new", "wb"):
+        area.write(b"half")
+        tractfs("save", save, "kept")
+    assert set(read_tree(save / ".checkpoints/kept").values()) == {b"1"}
+    assert {"area", "new"} < set(read_tree(save / ".checkpoints/kept"))
+
+
+def test_a_temporary_name_that_is_used_again_does_not_come_back(new_mount):
+    save = write_tree(new_mount() / "world", {"stats.tmp": "0"})
+    tractfs("save", save)
+    (save / "stats.tmp").write_text("1")
+    (save / "stats.tmp").rename(save / "stats")
+    with open(save / "stats.tmp", "wb"):
+        tractfs("save", save, "kept")
+    assert read_tree(save / ".checkpoints/kept") == {"stats": b"1"}
+
+
+@pytest.fixture(params=["disk", "tmpfs", "overlay", "overlay on tmpfs"])
 def ground(request, work):
     """A directory on each kind of filesystem."""
     point = work / "ground"
@@ -370,14 +440,21 @@ def ground(request, work):
         yield point
         return
     require_root()
-    layers = [work / name for name in ("lower", "upper", "scratch")]
-    for layer in layers:
-        layer.mkdir()
-    options = "lowerdir={},upperdir={},workdir={}".format(*layers)
-    run("mount", "-t", request.param, "none", point,
-        *(("-o", options) if request.param == "overlay" else ()))
-    yield point
-    run("umount", "-l", point)
+    below = work / "below"
+    below.mkdir()
+    memory = {"tmpfs": point, "overlay on tmpfs": below}.get(request.param)
+    with contextlib.ExitStack() as mounts:
+        if memory:
+            run("mount", "-t", "tmpfs", "none", memory)
+            mounts.callback(run, "umount", "-l", memory)
+        if memory != point:
+            layers = [below / name for name in ("lower", "upper", "scratch")]
+            for layer in layers:
+                layer.mkdir()
+            options = "lowerdir={},upperdir={},workdir={}".format(*layers)
+            run("mount", "-t", "overlay", "none", point, "-o", options)
+            mounts.callback(run, "umount", "-l", point)
+        yield point
 
 
 @pytest.mark.parametrize("keeps_descriptor", [True, False])

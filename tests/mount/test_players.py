@@ -135,6 +135,8 @@ def test_each_remedy_of_the_overview_mends_its_problem():
         run("sh", "-ec", remedy)
     status = tractfs_json("status")
     assert not status["problems"] and not any(game["problems"] for game in status["games"])
+    assert read_tree(games["replaced"]) == {"hero": b"started afresh"}
+    tractfs("back", games["replaced"])
     assert all(read_tree(game) == {"hero": b"alive"} for game in games.values())
 
 

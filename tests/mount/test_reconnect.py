@@ -1,5 +1,6 @@
 """Which side goes on when `track` or `adopt` finds files, and the store has the game already."""
 
+import contextlib
 import json
 import os
 import pty
@@ -124,14 +125,17 @@ def test_another_machines_own_later_files_give_way_until_undo(pair, work, connec
 
 def on_terminal(machine, typed, command):
     ours, theirs = pty.openpty()
-    try:
-        os.write(ours, typed)
-        status = subprocess.run([machine.program, command, machine.saves], stdin=theirs,
-                                stdout=theirs, env=machine.environment).returncode
-        return os.read(ours, 1 << 16).decode(), status
-    finally:
-        os.close(ours)
-        os.close(theirs)
+    with open(ours, "r+b", buffering=0) as terminal:
+        with open(theirs, "r+b", buffering=0):
+            terminal.write(typed)
+            status = subprocess.run([machine.program, command, machine.saves], stdin=theirs,
+                                    stdout=theirs, env=machine.environment).returncode
+        # The kernel hands the output over in its own time, and gives EIO after the last of it.
+        shown = b""
+        with contextlib.suppress(OSError):
+            while part := terminal.read(1 << 16):
+                shown += part
+    return shown.decode(), status
 
 
 @CONNECT

@@ -259,7 +259,10 @@ class Run:
         game.expect([game.now, *parents], "after a back that was killed")
 
     def kill_during(self, computer, *words):
-        with subprocess.Popen([PROGRAM, *words], stdout=subprocess.DEVNULL) as command:
+        # LeakSanitizer reports an error of its own if the process is killed under its check.
+        options = {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}
+        with subprocess.Popen([PROGRAM, *words], stdout=subprocess.DEVNULL,
+                              env=os.environ | options) as command:
             time.sleep(self.random.random() / 25)
             command.kill()
             computer.mount.kill()

@@ -140,7 +140,7 @@ static int open_or_close(struct workload *workload)
     handle->rewrite = handle->writes && file->rewriting ? file->rewrite : 0;
     file->rewriters += handle->rewrite != 0;
     /* With O_APPEND a new file is never in mid-write. What a checkpoint holds for one that is
-     * depends on the automatic checkpoints, which the model lacks; test_rewrites.c covers that. */
+     * depends on the clock, which the model lacks; tests/mount/test_mid_write.py covers that. */
     return path_open(workload->store, spot.path.text, flags | O_CREAT | O_APPEND, &handle->handle);
 }
 
