@@ -82,6 +82,16 @@ static int same_progress(const struct arrival *arrival, const struct entry *a,
     return compare(&comparison, a, b);
 }
 
+/* Whether a side's change since the base is none that a player would miss. But a state that was
+ * pushed with the very bytes of an earlier one is a choice, made by `resolve` or `back`. */
+static int is_no_progress(const struct arrival *arrival, const struct entry *base,
+                          const struct entry *side, bool may_be_choice)
+{
+    int is_choice = may_be_choice ? same_bytes(arrival, base, side) : 0;
+    TRY(is_choice);
+    return is_choice ? 0 : same_progress(arrival, base, side);
+}
+
 /* For a save and a head that have both moved on from the last state that they share. */
 static int kind_after_changes(const struct arrival *arrival, const struct replica *replica,
                               const struct id_set *ancestry)
@@ -93,11 +103,12 @@ static int kind_after_changes(const struct arrival *arrival, const struct replic
         shared ? game_manifest_of(arrival->game, replica->lineage.items[shared - 1]) : NULL;
     if (!base || replica->has_merged)
         return ARRIVAL_NEW;
-    int same = same_progress(arrival, &base->root, &replica->root);
+    bool both_pushed = base->state != replica->state;
+    int same = is_no_progress(arrival, &base->root, &replica->root, both_pushed);
     TRY(same);
     if (same)
         return ARRIVAL_FOLLOWS;
-    same = same_progress(arrival, &base->root, &arrival->head->root);
+    same = is_no_progress(arrival, &base->root, &arrival->head->root, both_pushed);
     TRY(same);
     return same ? ARRIVAL_OVERTAKEN : ARRIVAL_NEW;
 }
