@@ -33,7 +33,7 @@ CORE_LIBS := $(shell $(PKG_CONFIG) --libs $(CORE_PACKAGES) 2>/dev/null)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
-CORE_OBJECTS = $(call objects,core/*.c core/*/*.c)
+CORE_OBJECTS = $(call objects,core/*.c core/*/*.c core/*/*/*.c)
 FS_OBJECTS = $(call objects,fs/*.c fs/*/*.c)
 export TRACTFS = $(abspath $(BUILD)/tractfs)
 

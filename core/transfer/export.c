@@ -4,8 +4,8 @@
 #include "core/blobs/marks.h"
 #include "core/blobs/relocate.h"
 #include "core/index/walk.h"
-#include "core/inflation/sending.h"
 #include "core/live/parts.h"
+#include "core/shrink/inflation/sending.h"
 
 #define BUNDLE_SIZE (16 * MIB)
 #define BUNDLES_PER_ROUND 8

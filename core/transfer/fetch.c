@@ -1,11 +1,11 @@
 #include "core/transfer/fetch.h"
 
+#include "core/check/verify.h"
 #include "core/live/pressure.h"
 #include "core/live/spare_room.h"
+#include "core/reclaim/reclaim.h"
 #include "core/transfer/arrival.h"
 #include "core/transfer/import.h"
-#include "core/upkeep/reclaim.h"
-#include "core/upkeep/verify.h"
 
 /* Games are left a tenth of the disk, up to this. */
 #define GAMES_ROOM_MAX (256 * MIB)

@@ -1,8 +1,8 @@
 #include "core/transfer/import.h"
 
-#include "core/inflation/receiving.h"
+#include "core/check/verify.h"
+#include "core/shrink/inflation/receiving.h"
 #include "core/transfer/fetch.h"
-#include "core/upkeep/verify.h"
 
 #define DOWNLOAD_PER_ROUND (256 * MIB)
 

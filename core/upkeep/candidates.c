@@ -1,7 +1,7 @@
 #include "core/upkeep/candidates.h"
 
+#include "core/reclaim/purge.h"
 #include "core/saves/thinning.h"
-#include "core/upkeep/purge.h"
 
 /* This many groups are tried, to correct the estimate for all those of one queue. */
 #define TRIALS_MAX 8

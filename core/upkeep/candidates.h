@@ -4,7 +4,7 @@
 #ifndef TRACTFS_CANDIDATES_H
 #define TRACTFS_CANDIDATES_H
 
-#include "core/upkeep/census.h"
+#include "core/reclaim/census.h"
 
 /* A checkpoint, or a removed save with all its checkpoints. The last of its roots names it. */
 struct candidate {

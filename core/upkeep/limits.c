@@ -5,10 +5,10 @@
 #include "core/catalog/catalog.h"
 #include "core/history/cap.h"
 #include "core/live/parts.h"
+#include "core/reclaim/purge.h"
+#include "core/reclaim/reclaim.h"
 #include "core/saves/disposal.h"
 #include "core/saves/thinning.h"
-#include "core/upkeep/purge.h"
-#include "core/upkeep/reclaim.h"
 #include "core/upkeep/taking.h"
 
 /* Of measuring, taking and reclaiming. After these the job is let go, and the next tidy goes on. */

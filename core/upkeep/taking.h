@@ -3,7 +3,7 @@
 #ifndef TRACTFS_TAKING_H
 #define TRACTFS_TAKING_H
 
-#include "core/upkeep/census.h"
+#include "core/reclaim/census.h"
 
 enum limit_kind {
     LIMIT_OF_STORE,   /* the store's max-size */

@@ -2,10 +2,10 @@
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/live/pressure.h"
+#include "core/reclaim/reclaim.h"
 #include "core/saves/states.h"
 #include "core/saves/thinning.h"
 #include "core/upkeep/limits.h"
-#include "core/upkeep/reclaim.h"
 
 /* Games count as writing if one did this recently. */
 #define HURRY_TIME (10 * SECOND)

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "core/catalog/journal.h"
-#include "core/inflation/opaque.h"
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/live/pressure.h"
+#include "core/reclaim/census.h"
 #include "core/saves/disposal.h"
 #include "core/saves/states.h"
+#include "core/shrink/inflation/opaque.h"
 #include "core/upkeep.h"
-#include "core/upkeep/census.h"
 
 /* One line of the report. */
 struct line {

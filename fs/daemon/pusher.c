@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 
 #include "core/base/list.h"
+#include "core/base/task.h"
 #include "core/live/parts.h"
 #include "fs/control/remotes.h"
 #include "fs/daemon/log.h"
-#include "fs/daemon/task.h"
 #include "fs/system/processes.h"
 
 /* Play is over when nothing has changed for so long. */

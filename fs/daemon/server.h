@@ -2,6 +2,7 @@
 #ifndef TRACTFS_SERVER_H
 #define TRACTFS_SERVER_H
 
+#include "core/base/task.h"
 #include "core/upkeep.h"
 #include "fs/cache/area_cache.h"
 #include "fs/control/operations.h"
@@ -11,7 +12,6 @@
 #include "fs/daemon/options.h"
 #include "fs/daemon/pusher.h"
 #include "fs/daemon/shrinking.h"
-#include "fs/daemon/task.h"
 
 /* Above the first the daemon asks the kernel to forget nodes; above the second it also stops
  * handing them out with listings. */

@@ -10,7 +10,7 @@
 #include "core/base/list.h"
 #include "core/live/parts.h"
 #include "core/saves.h"
-#include "core/upkeep/shrink.h"
+#include "core/shrink/shrink.h"
 #include "fs/daemon/log.h"
 #include "fs/daemon/memory.h"
 

@@ -6,8 +6,8 @@
 #include "core/base/list.h"
 #include "core/blobs/relocate.h"
 #include "core/live/parts.h"
-#include "core/upkeep/layout.h"
-#include "core/upkeep/shrink.h"
+#include "core/shrink/layout.h"
+#include "core/shrink/shrink.h"
 #include "tests/core/support/packed_saves.h"
 
 #define AREA_MAX (8 * MIB)

@@ -1,0 +1,340 @@
+#include "core/reclaim/sweep.h"
+
+#include "core/blobs/relocate.h"
+#include "core/live/live.h"
+#include "core/live/parts.h"
+#include "core/live/pressure.h"
+
+#define SMALL_PACKS_MAX 8
+/* No goal has a pack copied for less garbage than this. */
+#define THINNEST_ONE_IN 64
+
+struct resident {
+    struct place place;
+    uint32_t length, slot;
+};
+
+struct survey {
+    struct pack_summary pack;
+    uint64_t live, catalog; /* bytes that have to stay, of blobs and of commits */
+    size_t first, end;      /* among the residents */
+    bool chosen;
+};
+
+struct sweep {
+    struct store *store;
+    struct sweep_goal goal;
+    bool after_marking; /* else a blob that cannot be read may just be an orphan */
+    struct bytes surveys, residents;
+    struct bytes emptied; /* uint32_t: packs to remove after the next commit */
+    struct compressor compressor;
+    struct swept swept;
+    bool has_snapshot; /* a pack that stays holds the whole catalog */
+};
+
+static void sweep_free(struct sweep *sweep)
+{
+    bytes_free(&sweep->surveys);
+    bytes_free(&sweep->residents);
+    bytes_free(&sweep->emptied);
+    compressor_free(&sweep->compressor);
+}
+
+static size_t survey_count(const struct sweep *sweep)
+{
+    return BYTES_COUNT(&sweep->surveys, struct survey);
+}
+
+static struct survey *survey_at(const struct sweep *sweep, size_t position)
+{
+    return BYTES_ITEMS(&sweep->surveys, struct survey) + position;
+}
+
+static int order_residents(const void *a, const void *b)
+{
+    struct place left = ((const struct resident *)a)->place,
+                 right = ((const struct resident *)b)->place;
+    return order_of((uint64_t)left.pack << 32 | left.offset,
+                    (uint64_t)right.pack << 32 | right.offset);
+}
+
+/* With `placing` held no record is between its append and its slot, so every record in a pack that
+ * this finds sealed is in the table. */
+static int list_packs(struct sweep *sweep, bool seal, struct bytes *summaries)
+{
+    struct packs *packs = store_packs(sweep->store);
+    if (seal)
+        TRY(packs_seal(packs, 0));
+    LOCKED(&store_blobs(sweep->store)->placing);
+    return packs_list(packs, summaries);
+}
+
+/* `needs` are the flags that make a slot a survivor. */
+static int list_residents(struct sweep *sweep, unsigned needs)
+{
+    struct blobs *blobs = store_blobs(sweep->store);
+    sweep->residents.size = 0;
+    for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
+        struct slot slot;
+        if (!blobs_slot(blobs, number, &slot) || (slot.flags & (needs | SLOT_PENDING)) != needs)
+            continue;
+        struct resident resident = {slot.place, slot.length, number};
+        bytes_put(&sweep->residents, &resident, sizeof resident);
+    }
+    bytes_sort(&sweep->residents, sizeof(struct resident), order_residents);
+    return bytes_status(&sweep->residents);
+}
+
+/* The members of one record stand together among the residents. */
+static bool begins_record(const struct sweep *sweep, size_t position)
+{
+    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
+    return !position || !place_equal(residents[position].place, residents[position - 1].place);
+}
+
+static int take_survey(struct sweep *sweep, bool seal, unsigned needs)
+{
+    AUTO_BYTES struct bytes packs = {0};
+    TRY(list_packs(sweep, seal, &packs));
+    TRY(list_residents(sweep, needs));
+    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
+    size_t at = 0, count = BYTES_COUNT(&sweep->residents, struct resident);
+    sweep->surveys.size = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
+        struct survey survey = {.pack = BYTES_ITEMS(&packs, struct pack_summary)[i]};
+        /* One snapshot of the catalog has to stay somewhere. */
+        if (i + 1 == BYTES_COUNT(&packs, struct pack_summary))
+            survey.catalog = pressure_catalog_size(sweep->store);
+        while (at < count && residents[at].place.pack < survey.pack.id)
+            at++;
+        survey.first = at;
+        for (; at < count && residents[at].place.pack == survey.pack.id; at++)
+            if (begins_record(sweep, at))
+                survey.live += residents[at].length;
+        survey.end = at;
+        bytes_put(&sweep->surveys, &survey, sizeof survey);
+    }
+    return bytes_status(&sweep->surveys);
+}
+
+static uint64_t garbage_in(const struct survey *survey)
+{
+    return survey->pack.size - least(survey->pack.size, survey->live);
+}
+
+static bool has_garbage(const struct survey *survey, unsigned one_in)
+{
+    return garbage_in(survey) > survey->catalog + survey->pack.size / one_in;
+}
+
+static bool is_worth_sweeping(const struct survey *survey, enum sweep_mode mode)
+{
+    static const unsigned one_in[] = {
+        [SWEEP_HALF] = 2, [SWEEP_SPARSE] = 4, [SWEEP_CLOSE] = 16, [SWEEP_ALL] = THINNEST_ONE_IN};
+    if (mode == SWEEP_ALL && garbage_in(survey) > survey->pack.commit_bytes)
+        return true;
+    return has_garbage(survey, one_in[mode]);
+}
+
+/* What could not be read in such a pack is in no table, and may be needed and readable later. */
+static bool is_damaged(const struct sweep *sweep, const struct survey *survey)
+{
+    return health_has_finding(store_health(sweep->store), pack_name(survey->pack.id).text);
+}
+
+static int order_by_garbage(const void *a, const void *b)
+{
+    const struct survey *left = a, *right = b;
+    int order = order_of(garbage_in(right) * left->pack.size, garbage_in(left) * right->pack.size);
+    return order ? order : order_of(left->pack.id, right->pack.id);
+}
+
+/* Returns whether the active pack is among them. */
+static bool choose_packs(struct sweep *sweep)
+{
+    size_t small_size = store_packs(sweep->store)->limit / 8, small_count = 0;
+    uint64_t size = 0;
+    for (size_t i = 0; i < survey_count(sweep); i++) {
+        small_count += survey_at(sweep, i)->pack.size < small_size;
+        size += survey_at(sweep, i)->pack.size;
+    }
+    bytes_sort(&sweep->surveys, sizeof(struct survey), order_by_garbage);
+    bool active = false;
+    sweep->swept.stubborn = 0;
+    for (size_t i = 0; i < survey_count(sweep); i++) {
+        struct survey *survey = survey_at(sweep, i);
+        bool too_large = sweep->goal.at_most && size > sweep->goal.at_most;
+        bool wanted = is_worth_sweeping(survey, sweep->goal.mode) ||
+                      (too_large && has_garbage(survey, THINNEST_ONE_IN)) ||
+                      (small_count > SMALL_PACKS_MAX && survey->pack.size < small_size);
+        if (!wanted && !has_garbage(survey, THINNEST_ONE_IN))
+            sweep->swept.stubborn += garbage_in(survey);
+        if (!wanted || is_damaged(sweep, survey))
+            continue;
+        survey->chosen = true;
+        size -= garbage_in(survey);
+        active |= !survey->pack.sealed;
+    }
+    return active;
+}
+
+int sweep_estimate(struct store *store, uint64_t *freed)
+{
+    struct blobs *blobs = store_blobs(store);
+    AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = {.mode = SWEEP_ALL}};
+    TRY(take_survey(&sweep, false, SLOT_KEPT));
+    choose_packs(&sweep);
+    *freed = 0;
+    for (size_t i = 0; i < survey_count(&sweep); i++)
+        if (survey_at(&sweep, i)->chosen)
+            *freed += garbage_in(survey_at(&sweep, i));
+    for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
+        struct slot slot;
+        bool orphan =
+            blobs_slot(blobs, number, &slot) && !(slot.flags & (SLOT_KEPT | SLOT_PENDING));
+        if (orphan && !slot.position)
+            *freed += index_share(&slot);
+    }
+    return 0;
+}
+
+static bool is_damaged_record(const struct sweep *sweep, int error)
+{
+    return is_damage(error) && !store_health(sweep->store)->stopped;
+}
+
+/* Without `salvage` the first damaged record ends it, and the pack has to stay. */
+static int empty_pack(struct sweep *sweep, const struct survey *survey, bool salvage)
+{
+    struct blobs *blobs = store_blobs(sweep->store);
+    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
+    int error = 0;
+    for (size_t i = survey->first; i < survey->end; i++) {
+        if (begins_record(sweep, i))
+            error = blobs_move(blobs, &sweep->compressor, residents[i].place, residents[i].length);
+        if (salvage && is_damaged_record(sweep, error))
+            blobs_drop_at(blobs, residents[i].slot, residents[i].place);
+        else
+            TRY(error);
+    }
+    bytes_put(&sweep->emptied, &survey->pack.id, sizeof survey->pack.id);
+    sweep->swept.freed += garbage_in(survey);
+    return bytes_status(&sweep->emptied);
+}
+
+/* The commit makes the copies durable, and with them a state that needs none of the orphans. */
+static int remove_emptied(struct sweep *sweep, const char *keep_suffix)
+{
+    struct store *store = sweep->store;
+    if (!sweep->emptied.size)
+        return 0;
+    TRY(live_commit(store, sweep->has_snapshot ? COMMIT_MIRROR : COMMIT_SNAPSHOT));
+    sweep->has_snapshot = true;
+    for (size_t i = 0; i < BYTES_COUNT(&sweep->emptied, uint32_t); i++)
+        TRY(packs_remove(store_packs(store), BYTES_ITEMS(&sweep->emptied, uint32_t)[i],
+                         keep_suffix));
+    sweep->emptied.size = 0;
+    reserve_cover(store_reserve(store), 0);
+    return 0;
+}
+
+static bool is_mostly_garbage(const struct survey *survey)
+{
+    return survey->live * 4 <= survey->pack.size;
+}
+
+/* The emptiest first, so that a full disk gets room before it needs any. The rest keep their order,
+ * and so an area's chunks keep theirs. */
+static int order_for_copying(const void *a, const void *b)
+{
+    const struct survey *left = a, *right = b;
+    int order = order_of(is_mostly_garbage(right), is_mostly_garbage(left));
+    return order ? order : order_of(left->pack.id, right->pack.id);
+}
+
+static int empty_chosen(struct sweep *sweep, struct progress *progress)
+{
+    struct store *store = sweep->store;
+    uint64_t total = 0, done = 0, copied = 0;
+    for (size_t i = 0; i < survey_count(sweep); i++)
+        if (survey_at(sweep, i)->chosen)
+            total += survey_at(sweep, i)->pack.size;
+    bytes_sort(&sweep->surveys, sizeof(struct survey), order_for_copying);
+    for (size_t i = 0; i < survey_count(sweep); i++) {
+        const struct survey *survey = survey_at(sweep, i);
+        if (!survey->chosen || !survey->pack.sealed)
+            continue;
+        TRY(progress_report(progress, "sweeping", done, total));
+        bool has_copied_a_pack = copied + survey->live > store_packs(store)->limit;
+        if (survey->live && (has_copied_a_pack || live_is_full(store))) {
+            TRY(remove_emptied(sweep, NULL));
+            copied = 0;
+        }
+        int error = empty_pack(sweep, survey, false);
+        if (!is_damaged_record(sweep, error))
+            TRY(error);
+        else if (sweep->after_marking)
+            health_note(store_health(store), pack_name(survey->pack.id).text,
+                        "it holds a damaged record that is still needed");
+        copied += survey->live;
+        done += survey->pack.size;
+    }
+    return 0;
+}
+
+static int run(struct sweep *sweep, struct progress *progress)
+{
+    TRY(take_survey(sweep, false, SLOT_USED));
+    if (choose_packs(sweep)) {
+        TRY(take_survey(sweep, true, SLOT_USED));
+        choose_packs(sweep);
+    }
+    int error = empty_chosen(sweep, progress);
+    int removal = remove_emptied(sweep, NULL);
+    return error ? error : removal;
+}
+
+int sweep_packs(struct store *store, struct sweep_goal goal, struct progress *progress,
+                struct swept *swept)
+{
+    AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = goal, .after_marking = true};
+    int error = run(&sweep, progress);
+    *swept = sweep.swept;
+    return error;
+}
+
+int sweep_protect(struct store *store)
+{
+    int error = packs_protect_new(store_packs(store));
+    return error == -ENOSPC ? 0 : error;
+}
+
+int sweep_superseded(struct store *store, struct progress *progress)
+{
+    AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = {.mode = SWEEP_HALF}};
+    TRY(run(&sweep, progress));
+    return sweep_protect(store);
+}
+
+static int take_apart(struct store *store, uint32_t pack, bool salvage, const char *keep_suffix)
+{
+    AUTO(sweep_free) struct sweep sweep = {.store = store};
+    TRY(take_survey(&sweep, true, SLOT_USED));
+    for (size_t i = 0; i < survey_count(&sweep); i++)
+        if (survey_at(&sweep, i)->pack.id == pack)
+            TRY(empty_pack(&sweep, survey_at(&sweep, i), salvage));
+    return remove_emptied(&sweep, keep_suffix);
+}
+
+int sweep_replace(struct store *store, uint32_t pack)
+{
+    int error = take_apart(store, pack, false, NULL);
+    if (is_damage(error) && !store_health(store)->stopped)
+        health_note_once(store_health(store), pack_name(pack).text, "it has damaged records");
+    return error;
+}
+
+int sweep_salvage(struct store *store, uint32_t pack, const char *keep_suffix)
+{
+    return take_apart(store, pack, true, keep_suffix);
+}

@@ -1,0 +1,307 @@
+#include "core/shrink/compact.h"
+
+#include "core/blobs/relocate.h"
+#include "core/live/parts.h"
+#include "core/shrink/arrange.h"
+#include "core/shrink/grouping.h"
+#include "core/shrink/merging.h"
+
+/* An idle daemon waits until this share of the store is owed, or else the maximum. */
+#define OWED_SHARE 32
+#define OWED_MAX (2 * MIB)
+/* How deep a base may lie. The newest state stands on at most one earlier change. */
+#define CURRENT_DEPTH 2
+#define ANCHOR_DEPTH 6
+#define LIKENESS_DEPTH 4
+/* Sketch features in common that make a blob worth trying as a base. */
+#define CURRENT_VOTES 2
+#define BASES_BY_SKETCH 2
+#define NEIGHBOURS 3
+
+/* More versions in a group make history smaller, and slower to read. */
+static const struct group_sizes thorough_group_sizes = {
+    .current = MIB, .history = 6 * MIB, .current_reach = 6 * MIB, .history_reach = 20 * MIB};
+
+struct compaction {
+    struct pace *pace;
+    enum compact_part part;
+    struct blobs *blobs;
+    struct plans plans;
+    struct layout layout;
+    struct merge merge;
+    struct likeness likeness;
+    struct similar settled; /* of the blobs that may serve as bases */
+    struct grouping grouping;
+    const struct group_sizes *sizes; /* of what is being written */
+    uint32_t neighbours[NEIGHBOURS]; /* the slots of the last current blobs that were added */
+    size_t added;
+    uint64_t done; /* bytes */
+};
+
+static void compaction_free(struct compaction *compaction)
+{
+    plans_free(&compaction->plans);
+    layout_free(&compaction->layout);
+    likeness_free(&compaction->likeness);
+    similar_destroy(&compaction->settled);
+    grouping_free(&compaction->grouping);
+}
+
+/* Starts a new group if this one has no room for what the base depends on. */
+static int insist_on_base(struct compaction *compaction, uint32_t slot, struct reach_limit limit)
+{
+    if (grouping_offer_base(&compaction->grouping, slot, limit) != BASE_NO_ROOM)
+        return 0;
+    TRY(grouping_write(&compaction->grouping));
+    grouping_offer_base(&compaction->grouping, slot, limit);
+    return 0;
+}
+
+/* The blobs that a loose delta stands on, and those that its sketch points at. */
+static size_t find_candidates(struct compaction *compaction, uint32_t number, unsigned votes,
+                              uint32_t candidates[DELTA_ROOTS_MAX + BASES_BY_SKETCH])
+{
+    struct slot slot;
+    size_t count = 0;
+    if (blobs_slot(compaction->blobs, number, &slot))
+        count = delta_roots(&compaction->layout, compaction->blobs, &slot, candidates);
+    struct resemblance found[SKETCH_FEATURES];
+    const struct sketch *sketch = compaction->likeness.sketches + number;
+    size_t alike = least(similar_find(&compaction->settled, sketch, found), BASES_BY_SKETCH);
+    for (size_t i = 0; i < alike && found[i].votes >= votes; i++)
+        candidates[count++] = found[i].slot;
+    return count;
+}
+
+/* A base makes the newest state slower to read and ties two groups together, so it must be another
+ * version of the blob, and not merely as good as the blobs before it, which are in the group. */
+static int offer_other_versions(struct compaction *compaction, const struct planned *item,
+                                struct view data)
+{
+    struct likeness *likeness = &compaction->likeness;
+    struct reach_limit limit = {compaction->sizes->current_reach, CURRENT_DEPTH};
+    uint32_t candidates[DELTA_ROOTS_MAX + BASES_BY_SKETCH];
+    size_t count = find_candidates(compaction, item->slot, CURRENT_VOTES, candidates);
+    size_t usual = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct home *home = layout_home_of(&compaction->layout, candidates[i]);
+        if (!home || home->leaving || home->role & GROUP_HISTORY)
+            continue;
+        if (!usual)
+            usual = likeness_size_beside(likeness, data, compaction->neighbours, NEIGHBOURS);
+        if (is_clearly_smaller(likeness_size_beside(likeness, data, candidates + i, 1), usual))
+            TRY(insist_on_base(compaction, candidates[i], limit));
+    }
+    return 0;
+}
+
+/* The current blob at the anchor, and those on either side of it in the same area. */
+static int offer_anchors(struct compaction *compaction, const struct planned_list *current,
+                         uint32_t anchor)
+{
+    struct reach_limit limit = {compaction->sizes->history_reach, ANCHOR_DEPTH};
+    if (anchor >= planned_count(current))
+        return 0;
+    TRY(insist_on_base(compaction, planned_at(current, anchor)->slot, limit));
+    size_t end = least(anchor + 2, planned_count(current));
+    for (size_t i = anchor > 0 ? anchor - 1 : 0; i < end; i++)
+        if (planned_at(current, i)->path == planned_at(current, anchor)->path)
+            grouping_offer_base(&compaction->grouping, planned_at(current, i)->slot, limit);
+    return 0;
+}
+
+static void offer_alike(struct compaction *compaction, const struct planned *item)
+{
+    struct reach_limit limit = {compaction->sizes->history_reach * 3 / 4, LIKENESS_DEPTH};
+    uint32_t candidates[DELTA_ROOTS_MAX + BASES_BY_SKETCH];
+    size_t count = find_candidates(compaction, item->slot, 1, candidates);
+    for (size_t i = 0; i < count; i++)
+        grouping_offer_base(&compaction->grouping, candidates[i], limit);
+}
+
+/* Gives empty bytes if the blob is not to be written. */
+static int take_up(struct compaction *compaction, const struct planned *item, struct blob *blob)
+{
+    if (!(compaction->plans.states[item->slot] & BLOB_MOVING))
+        return 0;
+    TRY(pace_report(compaction->pace, "compacting", compaction->done, compaction->merge.moving));
+    TRY(likeness_fetch(&compaction->likeness, item->slot, blob));
+    compaction->done += blob->data.size;
+    return 0;
+}
+
+static int add_member(struct compaction *compaction, const struct planned *item, struct view data,
+                      size_t group_size)
+{
+    struct grouping *grouping = &compaction->grouping;
+    grouping_add(grouping, item->slot, data);
+    return group_is_full(&grouping->group, group_size) ? grouping_write(grouping) : 0;
+}
+
+static void begin_groups(struct compaction *compaction, uint8_t type, uint8_t role)
+{
+    compaction->grouping.type = type;
+    compaction->grouping.group.cost = GROUP_HAS_ROLE | role;
+    if (compaction->pace->thorough)
+        compaction->grouping.group.cost |= GROUP_THOROUGH;
+}
+
+/* The current blobs of one area, as indexes in their list. */
+struct span {
+    size_t first, end;
+    uint64_t moving; /* bytes */
+};
+
+static struct span area_from(const struct compaction *compaction,
+                             const struct planned_list *current, size_t first)
+{
+    struct span span = {.first = first, .end = first};
+    for (; span.end < planned_count(current); span.end++) {
+        const struct planned *item = planned_at(current, span.end);
+        struct slot slot;
+        if (item->path != planned_at(current, first)->path)
+            break;
+        if (compaction->plans.states[item->slot] & BLOB_MOVING && item->anchor == NO_ANCHOR &&
+            blobs_slot(compaction->blobs, item->slot, &slot))
+            span.moving += slot.size;
+    }
+    return span;
+}
+
+static int add_area(struct compaction *compaction, const struct planned_list *current,
+                    struct span span, size_t group_size)
+{
+    for (size_t i = span.first; i < span.end; i++) {
+        const struct planned *item = planned_at(current, i);
+        AUTO_BLOB struct blob blob = {0};
+        if (item->anchor == NO_ANCHOR)
+            TRY(take_up(compaction, item, &blob));
+        if (!blob.data.size)
+            continue;
+        TRY(offer_other_versions(compaction, item, blob.data));
+        TRY(add_member(compaction, item, blob.data, group_size));
+        compaction->neighbours[compaction->added++ % NEIGHBOURS] = item->slot;
+    }
+    return 0;
+}
+
+/* A large area gets groups of its own, all of one size, so that reading it decodes nothing else. */
+static int write_areas(struct compaction *compaction, const struct planned_list *current,
+                       bool large)
+{
+    size_t usual = compaction->sizes->current;
+    for (size_t first = 0; first < planned_count(current);) {
+        struct span span = area_from(compaction, current, first);
+        first = span.end;
+        if (!span.moving || large != (span.moving >= usual))
+            continue;
+        size_t groups = (span.moving + usual / 2) / usual;
+        TRY(add_area(compaction, current, span, large ? span.moving / groups : usual));
+        if (large)
+            TRY(grouping_write(&compaction->grouping));
+    }
+    return grouping_write(&compaction->grouping);
+}
+
+static int write_current(struct compaction *compaction, const struct plan *plan, uint8_t type)
+{
+    begin_groups(compaction, type, 0);
+    TRY(write_areas(compaction, &plan->current, true));
+    return write_areas(compaction, &plan->current, false);
+}
+
+static int write_history(struct compaction *compaction, const struct plan *plan, uint8_t type,
+                         uint8_t tier)
+{
+    if (compaction->part == COMPACT_CURRENT)
+        return 0;
+    begin_groups(compaction, type, GROUP_HISTORY | tier);
+    for (size_t i = 0; i < planned_count(&plan->old); i++) {
+        const struct planned *item = planned_at(&plan->old, i);
+        AUTO_BLOB struct blob blob = {0};
+        TRY(take_up(compaction, item, &blob));
+        if (!blob.data.size)
+            continue;
+        TRY(offer_anchors(compaction, &plan->current, item->anchor));
+        offer_alike(compaction, item);
+        TRY(add_member(compaction, item, blob.data, compaction->sizes->history));
+    }
+    return grouping_write(&compaction->grouping);
+}
+
+/* The strongest levels manage a few megabytes a second. Unless it is thorough, a compaction goes by
+ * the whole store, so that it does as well in many small steps as in one, and no better. */
+static int choose_level(const struct merge *merge, bool thorough)
+{
+    uint64_t bytes = thorough ? merge->moving : merge->compressible;
+    if (bytes > 1024 * MIB)
+        return 7;
+    if (bytes > 96 * MIB)
+        return 10;
+    return thorough || merge->moving <= 40 * MIB ? 19 : 16;
+}
+
+static int write_moving(struct compaction *compaction)
+{
+    struct pace *pace = compaction->pace;
+    struct plans *plans = &compaction->plans;
+    struct likeness *likeness = &compaction->likeness;
+    TRY(similar_init_for(&compaction->settled, plans->slot_end));
+    TRY(layout_read_sketches(&compaction->layout, pace, &compaction->settled));
+    TRY(likeness_init(likeness, &compaction->layout, pace));
+    TRY(plan_arrange(&plans->chunks, plans, likeness, &compaction->settled, pace));
+    TRY(plan_arrange(&plans->nodes, plans, likeness, &compaction->settled, pace));
+
+    /* Current chunks keep their sketches: they are what the next save will resemble. */
+    compaction->sizes = pace->thorough ? &thorough_group_sizes : &chunk_group_sizes;
+    TRY(write_current(compaction, &plans->chunks, RECORD_SKETCHED));
+    TRY(write_history(compaction, &plans->chunks, 0, compaction->merge.chunk_tier));
+    compaction->sizes = &node_group_sizes;
+    TRY(write_current(compaction, &plans->nodes, RECORD_NODES));
+    return write_history(compaction, &plans->nodes, RECORD_NODES, compaction->merge.node_tier);
+}
+
+static bool is_worth_doing(const struct compaction *compaction)
+{
+    if (!compaction->merge.moving)
+        return false;
+    if (!compaction->pace->idler || *compaction->grouping.written)
+        return true;
+    uint64_t count;
+    uint64_t stored;
+    packs_total(compaction->blobs->packs, &count, &stored);
+    return compaction->merge.owed >= least(stored / OWED_SHARE, OWED_MAX);
+}
+
+static int plan_and_write(struct compaction *compaction)
+{
+    struct pace *pace = compaction->pace;
+    TRY(layout_read(&compaction->layout, &compaction->plans, pace));
+    TRY(merge_choose(&compaction->merge, &compaction->layout, pace,
+                     compaction->part == COMPACT_CURRENT));
+    if (!is_worth_doing(compaction))
+        return 0;
+    TRY(pace_require_room(pace, 0));
+    compaction->grouping.level = choose_level(&compaction->merge, pace->thorough);
+    return write_moving(compaction);
+}
+
+int compact_store(struct pace *pace, enum compact_part part, uint64_t *compacted)
+{
+    AUTO(compaction_free)
+    struct compaction compaction = {.pace = pace, .part = part, .blobs = store_blobs(pace->store)};
+    compaction.grouping = (struct grouping){.pace = pace,
+                                            .layout = &compaction.layout,
+                                            .likeness = &compaction.likeness,
+                                            .settled = &compaction.settled,
+                                            .written = compacted,
+                                            .strong_level = {.grace = 1}};
+    /* What a small cache has borrowed comes out of zstd's share of the daemon's memory. */
+    compaction.grouping.compressor.small_tables =
+        compaction.blobs->cache.capacity < COMPACT_CACHE_MIN;
+    TRY(plans_make(&compaction.plans, pace));
+    pace_lower_io(pace, true);
+    int error = plan_and_write(&compaction);
+    pace_lower_io(pace, false);
+    return error;
+}

@@ -1,0 +1,214 @@
+/* Pieces go by epoch, then by cell, then by age. A *cell* is a few neighbouring places, so that a
+ * group has all the versions of those and needs few live pieces. An *epoch* is a few versions of a
+ * place, because a read of one version decodes the others in its group. */
+#include "core/shrink/inflation/groups.h"
+
+#define CELL_SIZE (128 * KIB)
+#define VERSION_SIZE_MIN (32 * KIB)
+/* A group ends with a cell once it has this much of members, or of dictionary. Narrow groups
+ * keep chains narrow, since each step down one may take in a neighbour on either side. */
+#define GROUP_USUAL (2 * MIB)
+#define DICTIONARY_USUAL (288 * KIB)
+/* The strongest levels manage a few megabytes a second. */
+#define STRONG_SIZE (2 * MIB)
+#define STRONG_LEVEL 19
+#define GOOD_SIZE (12 * MIB)
+#define THOROUGH_GOOD_SIZE (96 * MIB)
+#define GOOD_LEVEL 16
+#define USUAL_LEVEL 12
+
+struct queued {
+    uint32_t epoch, cell, piece;
+};
+
+struct grouping {
+    struct batch *batch;
+    struct chains *chains;
+    struct bytes queue; /* struct queued */
+    uint64_t size;      /* of their pieces */
+    struct group group;
+    struct bytes anchors; /* uint32_t: the live pieces that the group's members are like */
+    struct bytes *records;
+};
+
+static void grouping_free(struct grouping *grouping)
+{
+    bytes_free(&grouping->queue);
+    group_free(&grouping->group);
+    bytes_free(&grouping->anchors);
+}
+
+/* Returns whether the piece has to go into a group. An old one that is inflated from chunks does,
+ * since those are no longer live. So does an old one that was taken from its group. */
+static int needs_home(struct batch *batch, const struct piece *piece)
+{
+    struct slot slot;
+    if (!piece->used)
+        return 0;
+    if (!blobs_find(batch->blobs, piece->key, &slot))
+        return !piece->live;
+    /* Its key names another blob. */
+    if (!slot_is_plain(&slot))
+        return -EEXIST;
+    return !piece->live && (piece->is_stored || record_is_derived(slot.type));
+}
+
+static int order_queued(const void *a, const void *b)
+{
+    const struct queued *left = a, *right = b;
+    if (left->epoch != right->epoch)
+        return order_of(left->epoch, right->epoch);
+    if (left->cell != right->cell)
+        return order_of(left->cell, right->cell);
+    return order_of(left->piece, right->piece);
+}
+
+struct place_tally {
+    uint32_t cell;
+    uint64_t size; /* of its pieces that are queued so far */
+};
+
+static int make_queue(struct grouping *grouping)
+{
+    struct batch *batch = grouping->batch;
+    AUTO_FREE struct place_tally *places = calloc(batch_piece_count(batch) + 1, sizeof *places);
+    if (!places)
+        return -ENOMEM;
+    uint64_t founded = 0;
+    for (uint32_t i = 0; i < batch_piece_count(batch); i++) {
+        const struct piece *piece = batch_piece(batch, i);
+        struct place_tally *place = places + piece->kin.places[0];
+        if (piece->kin.places[0] == i) {
+            place->cell = founded / CELL_SIZE;
+            founded += piece->size;
+        }
+        int needed = needs_home(batch, piece);
+        TRY(needed);
+        if (!needed)
+            continue;
+        size_t version_size =
+            greatest(batch_piece(batch, piece->kin.places[0])->size, VERSION_SIZE_MIN);
+        struct queued queued = {place->size / (EPOCH_VERSIONS * version_size), place->cell, i};
+        place->size += piece->size;
+        bytes_put(&grouping->queue, &queued, sizeof queued);
+        grouping->size += piece->size;
+    }
+    bytes_sort(&grouping->queue, sizeof(struct queued), order_queued);
+    return bytes_status(&grouping->queue);
+}
+
+struct compression {
+    struct group *group;
+    struct compressor *compressor;
+    int level;
+    struct bytes *records;
+};
+
+static int compress(void *context)
+{
+    struct compression *job = context;
+    return group_encode(job->group, job->compressor, RECORD_PLAIN, job->level, job->records);
+}
+
+int groups_encode(struct pace *pace, struct chains *chains, struct group *group,
+                  struct compressor *compressor, int level, struct bytes *records)
+{
+    if (!group->members.size)
+        return bytes_status(&group->members);
+    int verdict = chains_add(chains, group);
+    TRY(verdict);
+    if (verdict == CHAIN_ALONE) {
+        bytes_rewind(&group->bases, 0);
+        bytes_rewind(&group->dictionary, 0);
+    }
+    group->cost = COST_OF_INFLATED;
+    TRY(pace_run(pace, compress, &(struct compression){group, compressor, level, records}));
+    return verdict;
+}
+
+static int level_for(const struct grouping *grouping)
+{
+    if (grouping->size <= STRONG_SIZE)
+        return STRONG_LEVEL;
+    size_t good_size = grouping->batch->pace->thorough ? THOROUGH_GOOD_SIZE : GOOD_SIZE;
+    return grouping->size <= good_size ? GOOD_LEVEL : USUAL_LEVEL;
+}
+
+/* Returns the chains' verdict. */
+static int end_group(struct grouping *grouping)
+{
+    struct batch *batch = grouping->batch;
+    bytes_sort(&grouping->anchors, sizeof(uint32_t), order_uint32);
+    for (size_t i = 0; i < BYTES_COUNT(&grouping->anchors, uint32_t); i++) {
+        struct piece *anchor = batch_piece(batch, BYTES_ITEMS(&grouping->anchors, uint32_t)[i]);
+        struct view data;
+        anchor->used = true;
+        TRY(needs_home(batch, anchor));
+        chains_lift(grouping->chains, anchor->key);
+        TRY(batch_piece_bytes(batch, anchor, &data));
+        group_add_base(&grouping->group, anchor->key, data);
+    }
+    bytes_rewind(&grouping->anchors, 0);
+    return groups_encode(batch->pace, grouping->chains, &grouping->group, &batch->compressor,
+                         level_for(grouping), grouping->records);
+}
+
+/* Returns the size of the anchors. */
+static size_t add_anchors(struct grouping *grouping, const struct kin *kin)
+{
+    size_t added = 0;
+    for (size_t i = 0; i < kin->count; i++) {
+        const struct piece *anchor = batch_piece(grouping->batch, kin->places[i]);
+        bool known = false;
+        for (size_t k = 0; k < BYTES_COUNT(&grouping->anchors, uint32_t); k++)
+            known |= BYTES_ITEMS(&grouping->anchors, uint32_t)[k] == kin->places[i];
+        if (known || !anchor->live)
+            continue;
+        bytes_put(&grouping->anchors, kin->places + i, sizeof(uint32_t));
+        added += anchor->size;
+    }
+    return added;
+}
+
+static bool is_full(const struct grouping *grouping, size_t dictionary_size, bool cell_ends)
+{
+    const struct group *group = &grouping->group;
+    if (cell_ends && (group->data.size >= GROUP_USUAL || dictionary_size >= DICTIONARY_USUAL))
+        return true;
+    return group_is_full(group, RECORD_DATA_MAX - BLOB_MAX) ||
+           dictionary_size >= RECORD_DATA_MAX / 2 ||
+           BYTES_COUNT(&grouping->anchors, uint32_t) >= RECORD_BASES_MAX / 4;
+}
+
+int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *most,
+                          struct bytes *records)
+{
+    AUTO(grouping_free) struct grouping grouping = {batch, chains, .records = records};
+    TRY(make_queue(&grouping));
+    const struct queued *queue = BYTES_ITEMS(&grouping.queue, struct queued);
+    size_t count = BYTES_COUNT(&grouping.queue, struct queued);
+    size_t dictionary_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct piece *piece = batch_piece(batch, queue[i].piece);
+        struct view data;
+        TRY(pace_report(batch->pace, "inflating", i, count));
+        TRY(batch_piece_bytes(batch, piece, &data));
+        group_add_member(&grouping.group, piece->key, data, &(struct sketch){{0}});
+        dictionary_size += add_anchors(&grouping, &piece->kin);
+        TRY(bytes_status(&grouping.anchors));
+        bool last = i + 1 == count;
+        if (!last && !is_full(&grouping, dictionary_size, queue[i + 1].cell != queue[i].cell))
+            continue;
+        size_t before = records->size;
+        int verdict = end_group(&grouping);
+        TRY(verdict);
+        /* A version that ends a chain gains little by itself. But if it stayed as it is, it could
+         * become a delta of the next, which would then be pinned and have to stay too. */
+        if (verdict == CHAIN_ALONE)
+            *most += (records->size - before) / 3;
+        dictionary_size = 0;
+        if (records->size > *most)
+            return -E2BIG;
+    }
+    return 0;
+}

@@ -1,0 +1,199 @@
+#include "core/shrink/inflation/inflation.h"
+
+#include "core/live/parts.h"
+#include "core/saves.h"
+#include "core/shrink/inflation/groups.h"
+#include "core/shrink/inflation/leftovers.h"
+#include "core/shrink/inflation/programs.h"
+#include "core/shrink/inflation/regroup.h"
+#include "core/shrink/inflation/scan.h"
+
+/* A batch's records wait in memory until it is known that they pay, and are no larger than its old
+ * chunks. With less than the smaller size it goes on to the next path. */
+#define BATCH_SIZE_MAX (32 * MIB)
+#define BATCH_SIZE_USUAL (2 * MIB)
+/* The estimate of what the chunks would take is rough, so the records must be this much smaller. */
+#define GAIN_SHARE 8
+/* How much of the live save is searched for the successors of renamed areas. */
+#define OTHERS_FREE (8 * MIB)
+#define OTHERS_COUNT_MAX 1024
+/* Set once the history that an earlier release compacted has been looked into. */
+#define FIRST_FORMAT_KEY "inflated-first-format"
+
+struct inflation {
+    struct pace *pace;
+    struct survey survey;
+    struct chains chains;
+    struct publisher publisher;
+    struct batch batch;
+};
+
+static void inflation_free(struct inflation *inflation)
+{
+    survey_free(&inflation->survey);
+    chains_free(&inflation->chains);
+    publisher_free(&inflation->publisher);
+    batch_free(&inflation->batch);
+}
+
+struct batch_records {
+    struct bytes live, groups, chunks;
+};
+
+static void batch_records_free(struct batch_records *records)
+{
+    bytes_free(&records->live);
+    bytes_free(&records->groups);
+    bytes_free(&records->chunks);
+}
+
+/* -E2BIG if they do not pay. */
+static int make_records(struct inflation *inflation, struct batch_records *records)
+{
+    struct batch *batch = &inflation->batch;
+    uint64_t novel = 0;
+    TRY(programs_for_chunks(batch, &inflation->survey, &records->chunks, &novel));
+    uint64_t most = novel - novel / GAIN_SHARE;
+    if (records->chunks.size >= most)
+        return -E2BIG;
+    most -= records->chunks.size;
+    TRY(groups_for_old_pieces(batch, &inflation->chains, &most, &records->groups));
+    TRY(programs_for_live_pieces(batch, &records->live));
+    return records->groups.size + records->live.size <= most ? 0 : -E2BIG;
+}
+
+static int convert(struct inflation *inflation)
+{
+    struct publisher *publisher = &inflation->publisher;
+    AUTO(batch_records_free) struct batch_records records = {0};
+    TRY(chains_load(&inflation->chains, inflation->pace));
+    int error = make_records(inflation, &records);
+    if (error)
+        return unless_damage(error);
+    TRY(pace_require_room(inflation->pace,
+                          records.live.size + records.groups.size + records.chunks.size));
+    TRY(publisher_start(publisher));
+    TRY(publish_plain(publisher, &records.live));
+    inflation->chains.is_ahead = false;
+    TRY(publish_plain(publisher, &records.groups));
+    TRY(publish_trimmed(publisher));
+    return publish_chunks(publisher, &records.chunks);
+}
+
+static void empty_batch(struct inflation *inflation)
+{
+    batch_free(&inflation->batch);
+    batch_init(&inflation->batch, inflation->pace);
+}
+
+static int end_batch(struct inflation *inflation)
+{
+    int error = inflation->batch.old_size ? convert(inflation) : 0;
+    empty_batch(inflation);
+    if (inflation->chains.is_ahead)
+        chains_free(&inflation->chains);
+    return is_refusal(error) ? 0 : error;
+}
+
+/* Whether the two are compared with the same live areas. */
+static bool have_same_successors(const struct old_version *a, const struct old_version *b)
+{
+    return a->area.save == b->area.save && a->renamed == b->renamed &&
+           (a->renamed || a->area.path == b->area.path);
+}
+
+/* `version` is the newest of those that are to come, and `oldest` the last of them. */
+static int scan_successors(struct inflation *inflation, const struct old_version *version,
+                           const struct old_version *oldest)
+{
+    struct survey *survey = &inflation->survey;
+    if (!version->renamed) {
+        struct content older[] = {version->area.content, oldest->area.content};
+        return scan_live(&inflation->batch, &survey_successor(survey, version)->content, older,
+                         COUNT_OF(older));
+    }
+    uint64_t wanted = 0, scanned = 0;
+    for (const struct old_version *old = version; old <= oldest && old->age == version->age; old++)
+        wanted += 2 * old->size;
+    survey_rank_others(survey, version);
+    const struct located_area *others = BYTES_ITEMS(&survey->others, struct located_area);
+    size_t count = least(BYTES_COUNT(&survey->others, struct located_area), OTHERS_COUNT_MAX);
+    for (size_t i = 0; i < count && others[i].save == version->area.save; i++) {
+        if (scanned >= OTHERS_FREE + wanted)
+            break;
+        TRY(scan_live(&inflation->batch, &others[i].content, NULL, 0));
+        scanned += others[i].content.size;
+    }
+    return 0;
+}
+
+/* Takes the versions that have the same successors, from the newest to the oldest. */
+static int take_versions(struct inflation *inflation, const struct old_version *version,
+                         const struct old_version *oldest)
+{
+    struct batch *batch = &inflation->batch;
+    bool has_successors = false;
+    for (; version <= oldest; version++) {
+        int found = scan_probe(inflation->pace, &inflation->survey, version);
+        TRY(unless_damage(found));
+        if (found <= 0)
+            continue;
+        int error = has_successors ? 0 : scan_successors(inflation, version, oldest);
+        if (!error)
+            error = scan_old(batch, &inflation->survey, version);
+        TRY(unless_damage(error));
+        /* A scan that failed has left the batch half done. */
+        if (error)
+            empty_batch(inflation);
+        if (batch->old_size >= BATCH_SIZE_MAX ||
+            batch_footprint(batch) >= BATCH_FOOTPRINT_MAX * 3 / 4)
+            TRY(end_batch(inflation));
+        has_successors = batch->old_size > 0;
+    }
+    if (batch->old_size >= BATCH_SIZE_USUAL || batch_footprint(batch) >= BATCH_FOOTPRINT_MAX / 8)
+        return end_batch(inflation);
+    return 0;
+}
+
+static int take_all_versions(struct inflation *inflation)
+{
+    const struct old_version *versions =
+        BYTES_ITEMS(&inflation->survey.versions, struct old_version);
+    size_t count = BYTES_COUNT(&inflation->survey.versions, struct old_version);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && have_same_successors(versions + first, versions + end))
+            end++;
+        TRY(take_versions(inflation, versions + first, versions + end - 1));
+        /* No record holds two saves, so that each can be removed or pushed alone. */
+        if (end == count || versions[end].area.save != versions[first].area.save)
+            TRY(end_batch(inflation));
+    }
+    return 0;
+}
+
+static int run(struct inflation *inflation, struct store *store)
+{
+    AUTO_BYTES struct bytes done = {0};
+    TRY(property_get(store, NULL, FIRST_FORMAT_KEY, &done));
+    TRY(survey_take(&inflation->survey, inflation->pace, !done.size));
+    TRY(publish_fast(&inflation->publisher, bytes_view(&inflation->survey.slow)));
+    TRY(take_all_versions(inflation));
+    int error = rehome_leftovers(&inflation->survey, &inflation->chains, &inflation->publisher);
+    TRY(is_refusal(error) ? 0 : error);
+    TRY(regroup_chains(&inflation->chains, &inflation->publisher));
+    if (done.size || !inflation->survey.met_first_format)
+        return 0;
+    return property_set(store, NULL, FIRST_FORMAT_KEY, view_of_string("1"), NULL);
+}
+
+int inflate_history(struct store *store, struct pace *pace, uint64_t *moved)
+{
+    AUTO(inflation_free)
+    struct inflation inflation = {
+        .pace = pace, .publisher = {.pace = pace, .pins = {.blobs = store_blobs(store)}}};
+    batch_init(&inflation.batch, pace);
+    int error = run(&inflation, store);
+    *moved += inflation.publisher.moved;
+    /* With the head of a record unreadable, what stands on what is not known. */
+    return error == -ECORRUPT ? 0 : error;
+}

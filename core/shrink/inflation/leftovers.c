@@ -1,0 +1,111 @@
+#include "core/shrink/inflation/leftovers.h"
+
+#include "core/blobs/program.h"
+#include "core/shrink/inflation/groups.h"
+
+#define LEFTOVER_GROUP (2 * MIB)
+#define LEFTOVER_LEVEL 12
+
+struct leftovers {
+    const struct survey *survey;
+    struct chains *chains;
+    struct publisher *publisher;
+    struct group group;
+};
+
+static void leftovers_free(struct leftovers *leftovers)
+{
+    group_free(&leftovers->group);
+}
+
+static bool is_abandoned(const struct leftovers *leftovers, uint64_t chunk)
+{
+    return !(marks_get(&leftovers->survey->marks, chunk) & MARK_SEEN);
+}
+
+static bool has_abandoned(const struct leftovers *leftovers, struct view bases)
+{
+    for (struct reader keys = reader_of(bases); keys.rest.size;)
+        if (is_abandoned(leftovers, reader_fixed(&keys, 8)))
+            return true;
+    return false;
+}
+
+/* `stale_steps` says the same of the steps that the list can name. */
+static bool needs_abandoned(const struct leftovers *leftovers, const struct record *record,
+                            const struct program *program, struct part_list list,
+                            const bool *stale_steps)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        const struct part *part = program_parts(program, list) + i;
+        if (part->origin == FROM_STEP && stale_steps[part->index])
+            return true;
+        if (part->origin == FROM_BASE &&
+            is_abandoned(leftovers, record_base(record->bases, part->index)))
+            return true;
+    }
+    return false;
+}
+
+static int write_group(struct leftovers *leftovers)
+{
+    struct publisher *publisher = leftovers->publisher;
+    AUTO_BYTES struct bytes encoded = {0};
+    TRY(groups_encode(publisher->pace, leftovers->chains, &leftovers->group, &publisher->compressor,
+                      LEFTOVER_LEVEL, &encoded));
+    return publish_plain(publisher, &encoded);
+}
+
+static int add_member(struct leftovers *leftovers, uint64_t key)
+{
+    AUTO_BLOB struct blob blob = {0};
+    TRY(pace_report(leftovers->publisher->pace, "inflating", 0, 0));
+    int error = blobs_fetch(leftovers->publisher->pins.blobs, key, &blob);
+    if (error)
+        return unless_damage(error);
+    group_add_member(&leftovers->group, key, blob.data, &(struct sketch){{0}});
+    return group_is_full(&leftovers->group, LEFTOVER_GROUP) ? write_group(leftovers) : 0;
+}
+
+static int take_from(struct leftovers *leftovers, struct stored_record where)
+{
+    struct publisher *publisher = leftovers->publisher;
+    struct blobs *blobs = publisher->pins.blobs;
+    AUTO_BYTES struct bytes stored = {0}, text = {0};
+    AUTO(program_free) struct program program = {0};
+    struct record record;
+    TRY(pace_report(publisher->pace, "inflating", 0, 0));
+    TRY(packs_read_head(blobs->packs, where.place, &stored, &record));
+    if (!has_abandoned(leftovers, record.bases))
+        return 0;
+    TRY(publisher_start(publisher));
+    TRY(chains_load(leftovers->chains, publisher->pace));
+    TRY(read_stored_record(blobs, where, &stored, &record));
+    TRY(program_decode(&program, &record, &text));
+    AUTO_FREE bool *stale = calloc(program_step_count(&program) + 1, sizeof *stale);
+    if (!stale)
+        return -ENOMEM;
+    for (size_t i = 0; i < program_step_count(&program); i++)
+        stale[i] =
+            needs_abandoned(leftovers, &record, &program, program_step(&program, i)->input, stale);
+    struct reader members = reader_of(record.members);
+    for (size_t i = 0; i < record.member_count; i++) {
+        uint64_t key = member_decode(&members, record.type).key;
+        if (blob_lives_at(blobs, key, where.place) &&
+            needs_abandoned(leftovers, &record, &program, program_output(&program, i), stale))
+            TRY(add_member(leftovers, key));
+    }
+    return 0;
+}
+
+int rehome_leftovers(const struct survey *survey, struct chains *chains,
+                     struct publisher *publisher)
+{
+    AUTO(leftovers_free) struct leftovers leftovers = {survey, chains, .publisher = publisher};
+    AUTO_BYTES struct bytes list = {0};
+    TRY(list_inflating_records(publisher->pins.blobs, &list));
+    for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++)
+        TRY(take_from(&leftovers, BYTES_ITEMS(&list, struct stored_record)[i]));
+    TRY(write_group(&leftovers));
+    return publish_trimmed(publisher);
+}

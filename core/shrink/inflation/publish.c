@@ -1,0 +1,212 @@
+#include "core/shrink/inflation/publish.h"
+
+#include "core/blobs/derived.h"
+#include "core/index/chunker.h"
+
+/* Chunks that are deflated between two reports. */
+#define FAST_STEP ((size_t)16)
+
+void publisher_free(struct publisher *publisher)
+{
+    pins_free(&publisher->pins);
+    bytes_free(&publisher->left);
+    compressor_free(&publisher->compressor);
+}
+
+int publisher_start(struct publisher *publisher)
+{
+    if (publisher->started)
+        return 0;
+    struct blobs *blobs = publisher->pins.blobs;
+    AUTO_BYTES struct bytes list = {0}, head = {0};
+    TRY(list_inflating_records(blobs, &list));
+    for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++) {
+        struct record record;
+        TRY(pace_report(publisher->pace, "inflating", 0, 0));
+        TRY(packs_read_head(blobs->packs, BYTES_ITEMS(&list, struct stored_record)[i].place, &head,
+                            &record));
+        TRY(pins_add(&publisher->pins, record.bases));
+    }
+    TRY(store_use_feature(publisher->pace->store, FEATURE_INFLATED));
+    publisher->started = true;
+    return 0;
+}
+
+/* Returns whether the member comes back, as the very bytes that its key has now, if it has any. */
+static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, size_t position,
+                      uint64_t key)
+{
+    AUTO_BLOB struct blob rebuilt = {0}, stored = {0};
+    struct slot slot;
+    TRY(pace_report(publisher->pace, "verifying", 0, 0));
+    int error = rehearsal_get(rehearsal, position, &rebuilt);
+    if (error)
+        return unless_damage(error);
+    if (!blobs_find(publisher->pins.blobs, key, &slot))
+        return 1;
+    error = blobs_fetch(publisher->pins.blobs, key, &stored);
+    /* A damaged copy is healed by one that has its hash. */
+    if (is_damage(error))
+        return slot.size == rebuilt.data.size;
+    TRY(error);
+    return view_compare(rebuilt.data, stored.data) == 0;
+}
+
+/* Clears `keep` for the members that do not come back. Returns how many are kept. */
+static int rehearse(struct publisher *publisher, const struct record *record, bool *keep)
+{
+    AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
+    int error = rehearsal_start(publisher->pins.blobs, record, &rehearsal);
+    if (error)
+        return unless_damage(error);
+    int kept = 0;
+    struct reader members = reader_of(record->members);
+    for (size_t i = 0; i < record->member_count; i++) {
+        uint64_t key = member_decode(&members, record->type).key;
+        int sound = keep[i] ? comes_back(publisher, rehearsal, i, key) : 0;
+        TRY(sound);
+        keep[i] = sound;
+        kept += sound;
+    }
+    return kept;
+}
+
+/* -EBADMSG unless every member comes back. */
+static int rehearse_all(struct publisher *publisher, const struct record *record)
+{
+    AUTO_FREE bool *keep = calloc(record->member_count, sizeof *keep);
+    if (!keep)
+        return -ENOMEM;
+    for (size_t i = 0; i < record->member_count; i++)
+        keep[i] = true;
+    int kept = rehearse(publisher, record, keep);
+    TRY(kept);
+    return (size_t)kept == record->member_count ? 0 : -EBADMSG;
+}
+
+static int append(struct publisher *publisher, uint8_t *encoded, const struct record *record)
+{
+    TRY(pace_require_room(publisher->pace, record->length));
+    TRY(blobs_add_record(publisher->pins.blobs, encoded, record->length));
+    publisher->moved += record->member_count;
+    return 0;
+}
+
+static int detach(struct publisher *publisher, struct view chunks)
+{
+    TRY(pace_require_room(publisher->pace, chunks.size / 8 * CHUNK_MAX));
+    int error = blobs_detach(publisher->pins.blobs, chunks, &publisher->compressor);
+    return is_damage(error) ? -EBADMSG : error;
+}
+
+int publish_fast(struct publisher *publisher, struct view chunks)
+{
+    for (struct reader keys = reader_of(chunks); keys.rest.size;) {
+        struct view some = reader_take(&keys, least(keys.rest.size, 8 * FAST_STEP));
+        TRY(pace_report(publisher->pace, "deflating", chunks.size - keys.rest.size, chunks.size));
+        int error = detach(publisher, some);
+        if (error == -EBADMSG)
+            continue;
+        TRY(error);
+        publisher->moved += some.size / 8;
+    }
+    return 0;
+}
+
+static int note_departures(struct publisher *publisher, const struct record *record)
+{
+    for (struct reader members = reader_of(record->members); members.rest.size;) {
+        struct slot slot;
+        uint64_t key = member_decode(&members, record->type).key;
+        if (blobs_find(publisher->pins.blobs, key, &slot) && slot_is_inflating(&slot))
+            note_record(&publisher->left, &slot);
+    }
+    return bytes_status(&publisher->left);
+}
+
+int publish_plain(struct publisher *publisher, struct bytes *records)
+{
+    struct record record;
+    for (size_t at = 0; at < records->size; at += record.length) {
+        TRY(record_decode_unplaced(records->data + at, records->size - at, &record));
+        if (record_is_derived(record.type))
+            TRY(detach(publisher, record.bases));
+        TRY(rehearse_all(publisher, &record));
+        if (record_is_derived(record.type))
+            TRY(pins_add(&publisher->pins, record.bases));
+        TRY(note_departures(publisher, &record));
+        TRY(append(publisher, records->data + at, &record));
+    }
+    return 0;
+}
+
+/* Publishes a derived record with only some of its members. */
+static int publish_part(struct publisher *publisher, const struct record *record, const bool *keep)
+{
+    AUTO_BYTES struct bytes encoded = {0};
+    struct record part;
+    TRY(derived_trim(record, keep, &publisher->compressor, &encoded));
+    if (!encoded.size)
+        return 0;
+    TRY(record_decode_unplaced(encoded.data, encoded.size, &part));
+    TRY(rehearse_all(publisher, &part));
+    if (part.type & RECORD_PLAIN)
+        TRY(pins_add(&publisher->pins, part.bases));
+    return append(publisher, encoded.data, &part);
+}
+
+static int trim(struct publisher *publisher, struct stored_record where)
+{
+    struct blobs *blobs = publisher->pins.blobs;
+    AUTO_BYTES struct bytes stored = {0};
+    struct record record;
+    TRY(read_stored_record(blobs, where, &stored, &record));
+    AUTO_FREE bool *keep = calloc(record.member_count + 1, sizeof *keep);
+    if (!keep)
+        return -ENOMEM;
+    struct reader members = reader_of(record.members);
+    for (size_t i = 0; i < record.member_count; i++)
+        keep[i] = blob_lives_at(blobs, member_decode(&members, record.type).key, where.place);
+    int error = publish_part(publisher, &record, keep);
+    if (error == -EBADMSG)
+        return 0;
+    TRY(error);
+    return pins_remove(&publisher->pins, record.bases);
+}
+
+int publish_trimmed(struct publisher *publisher)
+{
+    TRY(drop_repeated_records(&publisher->left));
+    for (size_t i = 0; i < BYTES_COUNT(&publisher->left, struct stored_record); i++)
+        TRY(trim(publisher, BYTES_ITEMS(&publisher->left, struct stored_record)[i]));
+    bytes_rewind(&publisher->left, 0);
+    return 0;
+}
+
+static int publish_chunk_record(struct publisher *publisher, uint8_t *encoded,
+                                const struct record *record)
+{
+    AUTO_FREE bool *keep = calloc(record->member_count, sizeof *keep);
+    if (!keep)
+        return -ENOMEM;
+    struct reader members = reader_of(record->members);
+    for (size_t i = 0; i < record->member_count; i++)
+        keep[i] = !pins_hold(&publisher->pins, member_decode(&members, record->type).key);
+    int kept = rehearse(publisher, record, keep);
+    if (kept <= 0)
+        return kept;
+    if ((size_t)kept == record->member_count)
+        return append(publisher, encoded, record);
+    int error = publish_part(publisher, record, keep);
+    return error == -EBADMSG ? 0 : error;
+}
+
+int publish_chunks(struct publisher *publisher, struct bytes *records)
+{
+    struct record record;
+    for (size_t at = 0; at < records->size; at += record.length) {
+        TRY(record_decode_unplaced(records->data + at, records->size - at, &record));
+        TRY(publish_chunk_record(publisher, records->data + at, &record));
+    }
+    return 0;
+}

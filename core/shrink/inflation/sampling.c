@@ -1,0 +1,136 @@
+#include "core/shrink/inflation/sampling.h"
+
+#include "core/base/hash.h"
+
+#define SAMPLE_BITS 20
+#define SAMPLES_USUAL 192
+#define SAMPLES_MAX 1024
+#define SAMPLE_GAP_MIN 48
+#define COMMON UINT32_MAX
+#define NOVELTY_BITS 24
+#define NOVELTY_GAP 32
+
+struct sample {
+    uint32_t check; /* 0 if there is none */
+    uint32_t place; /* or COMMON */
+};
+
+void sample_index_free(struct sample_index *index)
+{
+    free(TAKE(index->samples));
+}
+
+/* A hash that was chosen for being small has few bits left to tell it by, and those are the low. */
+static uint64_t scatter(uint64_t hash)
+{
+    return hash * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Returns how many distinct ones it took. */
+static size_t take_samples(struct view data, uint64_t hashes[SAMPLES_MAX])
+{
+    const uint64_t *gears = hash_gears();
+    uint64_t hash = 0;
+    uint64_t bar = UINT64_MAX / greatest(SAMPLE_GAP_MIN, data.size / SAMPLES_USUAL);
+    uint64_t recent[256] = {0};
+    size_t count = 0;
+    for (size_t at = 0; at < data.size; at++) {
+        hash = (hash << 2) + gears[data.data[at]];
+        if (__builtin_expect(hash >= bar, 1))
+            continue;
+        uint64_t sample = scatter(hash);
+        if (recent[sample >> 56] != sample && count < SAMPLES_MAX)
+            hashes[count++] = sample;
+        recent[sample >> 56] = sample;
+    }
+    return count;
+}
+
+static struct sample *cell_of(const struct sample_index *index, uint64_t hash)
+{
+    return index->samples + (hash >> (64 - SAMPLE_BITS));
+}
+
+static uint32_t check_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 8) | 1;
+}
+
+/* Each vote is for a place. Gives those with the most, and sorts the votes. */
+static struct kin count_votes(uint64_t *votes, size_t count)
+{
+    struct kin kin = {0};
+    size_t tallies[KIN_MAX + 1] = {0};
+    uint32_t places[KIN_MAX + 1] = {0};
+    qsort(votes, count, sizeof *votes, order_uint64);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && votes[end] == votes[first])
+            end++;
+        size_t at = KIN_MAX;
+        for (; at && tallies[at - 1] < end - first; at--) {
+            tallies[at] = tallies[at - 1];
+            places[at] = places[at - 1];
+        }
+        tallies[at] = end - first;
+        places[at] = votes[first];
+    }
+    size_t bar = 0;
+    for (size_t i = 0; i < KIN_MAX && tallies[i] > bar; i++) {
+        kin.places[kin.count++] = places[i];
+        /* A further place must be worth reading as well. */
+        bar = 1 + tallies[0] / 32;
+    }
+    return kin;
+}
+
+int sample_index_place(struct sample_index *index, struct view data, bool live, uint32_t fallback,
+                       struct kin *kin)
+{
+    if (!index->samples)
+        index->samples = calloc((size_t)1 << SAMPLE_BITS, sizeof *index->samples);
+    if (!index->samples)
+        return -ENOMEM;
+    uint64_t hashes[SAMPLES_MAX], votes[SAMPLES_MAX];
+    size_t count = take_samples(data, hashes);
+    size_t vote_count = 0;
+    for (size_t i = 0; i < count && !live; i++) {
+        const struct sample *cell = cell_of(index, hashes[i]);
+        if (cell->check == check_of(hashes[i]) && cell->place != COMMON)
+            votes[vote_count++] = cell->place;
+    }
+    *kin = vote_count ? count_votes(votes, vote_count) : (struct kin){{fallback}, 1};
+    for (size_t i = 0; i < count; i++) {
+        struct sample *cell = cell_of(index, hashes[i]);
+        if (cell->check != check_of(hashes[i]))
+            *cell = (struct sample){check_of(hashes[i]), kin->places[0]};
+        else if (live && cell->place != kin->places[0])
+            cell->place = COMMON;
+    }
+    return 0;
+}
+
+void novelty_free(struct novelty *novelty)
+{
+    free(TAKE(novelty->seen));
+}
+
+int novelty_add(struct novelty *novelty, struct view data, uint64_t *novel)
+{
+    if (!novelty->seen)
+        novelty->seen = calloc((size_t)1 << (NOVELTY_BITS - 3), 1);
+    if (!novelty->seen)
+        return -ENOMEM;
+    const uint64_t *gears = hash_gears();
+    uint64_t hash = 0;
+    for (size_t at = 0; at < data.size; at++) {
+        hash = (hash << 2) + gears[data.data[at]];
+        if (hash >= UINT64_MAX / NOVELTY_GAP)
+            continue;
+        size_t bit = scatter(hash) >> (64 - NOVELTY_BITS);
+        uint8_t mask = 1 << bit % 8;
+        if (!(novelty->seen[bit / 8] & mask))
+            *novel += NOVELTY_GAP;
+        novelty->seen[bit / 8] |= mask;
+    }
+    return 0;
+}
