@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "core/catalog/terms.h"
-#include "fs/commands/command.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/command.h"
+#include "fs/cli/terminal.h"
 
 /* Otherwise a store's file could take the number of a closed stream, and a message land in it. */
 static void occupy_standard_streams(void)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/command.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/command.h"
+#include "fs/cli/terminal.h"
 #include "fs/text/suggest.h"
 
 const struct command *command_named(const char *name)

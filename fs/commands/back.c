@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/request.h"
-#include "fs/commands/tables.h"
+#include "fs/cli/request.h"
+#include "fs/cli/tables.h"
 
 #define STEPS_MAX 1000000
 #define CHANGES_PRINTED 20

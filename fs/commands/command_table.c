@@ -1,6 +1,6 @@
 /* Every flag, and every group of commands. The help, the manual page and the completions are made
  * from these. */
-#include "fs/commands/command.h"
+#include "fs/cli/command.h"
 
 /* clang-format off */
 const struct flag_description flag_descriptions[FLAGS] = {

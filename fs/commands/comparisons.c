@@ -1,8 +1,8 @@
 /* status, diff and log: the commands whose answers can be of any length. */
 #include <string.h>
 
-#include "fs/commands/request.h"
-#include "fs/commands/tables.h"
+#include "fs/cli/request.h"
+#include "fs/cli/tables.h"
 
 #define NEWEST_HOLDERS_SHOWN 3
 

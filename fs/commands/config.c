@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/default_store.h"
-#include "fs/commands/request.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/default_store.h"
+#include "fs/cli/request.h"
+#include "fs/cli/terminal.h"
 #include "fs/control/settings.h"
 #include "fs/system/mount_table.h"
 #include "fs/text/amounts.h"

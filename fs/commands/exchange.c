@@ -8,8 +8,8 @@
 #include <sys/file.h>
 
 #include "core/base/list.h"
-#include "fs/commands/meter.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/meter.h"
+#include "fs/cli/terminal.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"

@@ -2,7 +2,7 @@
 #ifndef TRACTFS_EXCHANGE_H
 #define TRACTFS_EXCHANGE_H
 
-#include "fs/commands/site.h"
+#include "fs/cli/site.h"
 #include "fs/remote/transport.h"
 
 /* What goes to the pulse, for a process that watches this one. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/command.h"
+#include "fs/cli/command.h"
 #include "fs/control/settings.h"
 #include "fs/daemon/daemon.h"
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/request.h"
+#include "fs/cli/request.h"
+#include "fs/cli/tables.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/tables.h"
 
 static void print_saves(json_t *saves, bool removed, bool is_for_player)
 {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "fs/commands/request.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/request.h"
+#include "fs/cli/terminal.h"
 
 #define ROWS_MAX 60
 #define LABEL_WIDTH 12

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/catalog/terms.h"
-#include "fs/commands/default_store.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/default_store.h"
+#include "fs/cli/terminal.h"
 #include "fs/daemon/daemon.h"
 
 int command_init(struct invocation *invocation)

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/autostart.h"
-#include "fs/commands/game_list.h"
-#include "fs/commands/players.h"
+#include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
-#include "fs/commands/track.h"
 #include "fs/control/store_access.h"
+#include "fs/players/autostart.h"
+#include "fs/players/game_list.h"
+#include "fs/players/players.h"
+#include "fs/players/track.h"
 
 #define NO_GAMES                                                                                   \
     "No game is protected yet. 'tractfs scan' finds games, and 'tractfs track PATH' protects one."

@@ -6,13 +6,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "fs/commands/attempts.h"
-#include "fs/commands/default_store.h"
-#include "fs/commands/game_list.h"
-#include "fs/commands/game_places.h"
+#include "fs/cli/default_store.h"
+#include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
 #include "fs/commands/wrapping.h"
+#include "fs/players/attempts.h"
+#include "fs/players/game_list.h"
+#include "fs/players/game_places.h"
 
 static int call_at(const char *path, const char *operation, struct fault *fault)
 {

@@ -1,10 +1,10 @@
 /* push, pull and prune. */
 #include <string.h>
 
+#include "fs/cli/terminal.h"
 #include "fs/commands/exchange.h"
-#include "fs/commands/game_list.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
+#include "fs/players/game_list.h"
 #include "fs/text/duration.h"
 
 /* Just under a week, so that a weekly prune deletes what the one before it retired. */

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/cli/terminal.h"
 #include "fs/commands/exchange.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"

@@ -1,10 +1,10 @@
 /* save, load, fork, forget, rm, undelete and pin. */
 #include <string.h>
 
-#include "fs/commands/game_list.h"
-#include "fs/commands/links.h"
-#include "fs/commands/request.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/request.h"
+#include "fs/cli/terminal.h"
+#include "fs/players/game_list.h"
+#include "fs/players/links.h"
 
 int command_save(struct invocation *invocation)
 {

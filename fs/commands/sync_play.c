@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "fs/cli/terminal.h"
 #include "fs/commands/sync_steps.h"
-#include "fs/commands/terminal.h"
 #include "fs/system/play_locks.h"
 
 /* How long a game waits for a remote that says nothing, and for one round in the store. */

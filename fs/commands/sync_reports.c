@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/transfer.h"
+#include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
 
 #define NAMES_SHOWN 8
 #define LIST_SIZE ((size_t)NAMES_SHOWN * (NAME_MAX + 3))

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/commands/default_store.h"
-#include "fs/commands/game_list.h"
+#include "fs/cli/default_store.h"
+#include "fs/cli/terminal.h"
 #include "fs/commands/sync_steps.h"
-#include "fs/commands/terminal.h"
 #include "fs/daemon/pusher.h"
+#include "fs/players/game_list.h"
 #include "fs/remote/address.h"
 
 void synced_free(struct synced *synced)

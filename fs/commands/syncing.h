@@ -2,7 +2,7 @@
 #ifndef TRACTFS_SYNCING_H
 #define TRACTFS_SYNCING_H
 
-#include "fs/commands/site.h"
+#include "fs/cli/site.h"
 
 command_function command_sync, command_resolve, command_prune;
 

@@ -1,5 +1,5 @@
 /* The commands on a save and its checkpoints. */
-#include "fs/commands/players.h"
+#include "fs/players/players.h"
 
 /* clang-format off */
 const struct command history_commands[] = {

@@ -1,6 +1,6 @@
 /* The commands that protect a player's games. */
-#include "fs/commands/players.h"
-#include "fs/commands/track.h"
+#include "fs/players/players.h"
+#include "fs/players/track.h"
 
 /* clang-format off */
 const struct command player_commands[] = {

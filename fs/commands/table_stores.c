@@ -1,5 +1,5 @@
 /* The commands on a whole store, and on tractfs itself. */
-#include "fs/commands/command.h"
+#include "fs/cli/command.h"
 
 /* clang-format off */
 const struct command store_commands[] = {

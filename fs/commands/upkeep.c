@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/cli/request.h"
+#include "fs/cli/terminal.h"
 #include "fs/commands/exchange.h"
-#include "fs/commands/request.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/terminal.h"
 
 int command_reclaim(struct invocation *invocation)
 {

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "fs/commands/request.h"
+#include "fs/cli/request.h"
+#include "fs/cli/tables.h"
 #include "fs/commands/syncing.h"
-#include "fs/commands/tables.h"
 
 static void explain_packing(const char *save, const char *packing)
 {

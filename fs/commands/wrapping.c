@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "fs/commands/default_store.h"
-#include "fs/commands/terminal.h"
+#include "fs/cli/default_store.h"
+#include "fs/cli/terminal.h"
 #include "fs/system/processes.h"
 
 #define EXIT_CANNOT_RUN 126

@@ -2,7 +2,7 @@
 #ifndef TRACTFS_WRAPPING_H
 #define TRACTFS_WRAPPING_H
 
-#include "fs/commands/site.h"
+#include "fs/cli/site.h"
 
 /* Forwards signals, and gives the exit status as a shell would. Leaves the signals blocked, so that
  * what has to follow the program is not cut short. */

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "fs/commands/command.h"
+#include "fs/cli/command.h"
 #include "tests/fs/checks.h"
 
 struct parsed {

@@ -1,5 +1,5 @@
 /* Keeping a long answer until it is printed. */
-#include "fs/commands/spool.h"
+#include "fs/cli/spool.h"
 #include "tests/fs/checks.h"
 
 /* Lines that do not compress, of which some are longer than a block. */

@@ -1,5 +1,5 @@
 /* Typed times and durations. The zones are given as rules, so no zone files are needed. */
-#include "fs/commands/terminal.h"
+#include "fs/cli/terminal.h"
 #include "fs/text/moment.h"
 #include "tests/fs/checks.h"
 

@@ -1,0 +1,53 @@
+/* Where a path on the command line leads, and running operations there: in the daemon of a mount,
+ * or in this process for an unmounted store. */
+#ifndef TRACTFS_SITE_H
+#define TRACTFS_SITE_H
+
+#include "fs/cli/command.h"
+#include "fs/cli/fields.h"
+#include "fs/control/operations.h"
+#include "fs/system/paths.h"
+#include "fs/tracking/connection.h"
+
+enum site_use {
+    SITE_READS,
+    SITE_WRITES,
+    SITE_WRITES_IF_ALLOWED
+};
+
+struct site {
+    char store_path[PATH_MAX];
+    char path[PATH_MAX];        /* in the store: from `directory`, or from the top after a slash */
+    char real_path[PATH_MAX];   /* the given path, absolute and with its links followed */
+    int directory;              /* open in a mount; or negative */
+    bool read_only;             /* that mount is */
+    struct store *store;        /* once an unmounted one is opened */
+    struct tracker *tracker;    /* likewise, if it is the default store */
+    bool tracked;               /* the given path is among a tracked save's plain files */
+    struct tracked_place place; /* and where */
+    struct item_stream
+        *stream; /* takes the items of long answers; NULL leaves them in the result */
+};
+
+#define SITE(name) AUTO(site_abandon) struct site name = {.directory = -1}
+
+int site_find(struct site *site, const char *path, struct fault *fault);
+/* Opens the store, unless it is mounted. */
+int site_open(struct site *site, enum site_use use, struct fault *fault);
+/* Adds "path" to the request if it has none. */
+int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault);
+/* Makes what was done to an unmounted store durable. */
+int site_close(struct site *site, struct fault *fault);
+void site_abandon(struct site *site);
+
+/* Prints an array from fs/tracking/problems.h on standard error. */
+void print_problems(const json_t *problems);
+
+/* Puts under `key` the path of a second place, which must be in the same store. */
+int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
+                   struct fault *fault);
+
+/* Finds the site of a path, opens it for writing, makes one call, and closes it. */
+int site_call_at(const char *path, json_t *request, json_t **result, struct fault *fault);
+
+#endif

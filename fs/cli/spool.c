@@ -1,0 +1,170 @@
+#include "fs/cli/spool.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <lz4.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#define BLOCK_SIZE (64 * KIB)
+
+struct block_head {
+    int32_t packed_size, text_size;
+};
+
+struct spool spool_new(struct fault *fault)
+{
+    return (struct spool){.file = -1, .fault = fault};
+}
+
+void spool_free(struct spool *spool)
+{
+    cleanup_close(&spool->file);
+    bytes_free(&spool->text);
+}
+
+static const char *temporary_directory(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && chosen[0] ? chosen : "/var/tmp";
+}
+
+static int explain(const struct spool *spool, int error)
+{
+    if (error >= 0)
+        return error;
+    if (spool->on_disk && error != -ENOMEM)
+        return fail(spool->fault, error,
+                    "cannot keep so long an answer in %s: %s; set TMPDIR to another directory",
+                    temporary_directory(), strerror(-error));
+    return fail(spool->fault, error, "cannot keep the answer: %s", strerror(-error));
+}
+
+static int move_to_disk(struct spool *spool)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tractfs-XXXXXX", temporary_directory());
+    AUTO_CLOSE int memory = spool->file;
+    spool->on_disk = true;
+    spool->file = mkostemp(path, O_CLOEXEC);
+    if (spool->file < 0 || unlink(path) < 0)
+        return -errno;
+    for (off_t copied = 0; copied < spool->size;)
+        if (sendfile(spool->file, memory, &copied, spool->size - copied) < 0)
+            return -errno;
+    return 0;
+}
+
+static int append(struct spool *spool, struct view data)
+{
+    while (data.size > 0) {
+        ssize_t written = pwrite(spool->file, data.data, data.size, spool->size);
+        if (written < 0)
+            return -errno;
+        spool->size += written;
+        data = (struct view){data.data + written, data.size - written};
+    }
+    return 0;
+}
+
+/* Moves the text into the file. */
+static int write_block(struct spool *spool)
+{
+    if (spool->file < 0)
+        spool->file = memfd_create("tractfs answer", MFD_CLOEXEC);
+    if (spool->file < 0)
+        return -errno;
+    if (!spool->on_disk && spool->size >= (off_t)SPOOL_MEMORY_MAX)
+        TRY(move_to_disk(spool));
+
+    struct block_head head = {.text_size = (int32_t)spool->text.size};
+    int room = LZ4_compressBound(head.text_size);
+    AUTO_FREE char *packed = malloc(room);
+    if (!packed)
+        return -ENOMEM;
+    head.packed_size =
+        LZ4_compress_default((const char *)spool->text.data, packed, head.text_size, room);
+    bytes_rewind(&spool->text, 0);
+    TRY(append(spool, (struct view){(const uint8_t *)&head, sizeof head}));
+    return append(spool, (struct view){(const uint8_t *)packed, head.packed_size});
+}
+
+int spool_write(struct spool *spool, struct view text)
+{
+    assert(!spool->reading);
+    bytes_put(&spool->text, text.data, text.size);
+    int error = bytes_status(&spool->text);
+    if (!error && spool->text.size >= BLOCK_SIZE)
+        error = write_block(spool);
+    return explain(spool, error);
+}
+
+int spool_rewind(struct spool *spool)
+{
+    /* An answer of less than a block needs no file, and stays where it is. */
+    if (spool->file >= 0) {
+        if (!spool->reading && spool->text.size > 0)
+            TRY(explain(spool, write_block(spool)));
+        bytes_rewind(&spool->text, 0);
+    }
+    spool->reading = true;
+    spool->position = 0;
+    spool->taken = 0;
+    return 0;
+}
+
+static int read_exactly(struct spool *spool, void *out, size_t size)
+{
+    ssize_t got = pread(spool->file, out, size, spool->position);
+    if (got < 0)
+        return -errno;
+    spool->position += got;
+    return (size_t)got == size ? 0 : -EIO;
+}
+
+/* Adds the next block to what is left of the text. */
+static int read_block(struct spool *spool)
+{
+    struct bytes *text = &spool->text;
+    if (spool->taken > 0) {
+        text->size -= spool->taken;
+        memmove(text->data, text->data + spool->taken, text->size);
+        spool->taken = 0;
+    }
+    struct block_head head;
+    TRY(read_exactly(spool, &head, sizeof head));
+    AUTO_FREE char *packed = malloc(head.packed_size);
+    char *out = bytes_extend(text, head.text_size);
+    if (!packed || !out)
+        return -ENOMEM;
+    TRY(read_exactly(spool, packed, head.packed_size));
+    int size = LZ4_decompress_safe(packed, out, head.packed_size, head.text_size);
+    return size == head.text_size ? 0 : -EIO;
+}
+
+int spool_peek(struct spool *spool, struct view *line)
+{
+    assert(spool->reading);
+    for (;;) {
+        size_t left = spool->text.size - spool->taken;
+        if (left > 0) {
+            const uint8_t *start = spool->text.data + spool->taken;
+            const uint8_t *end = memchr(start, '\n', left);
+            if (end) {
+                *line = (struct view){start, end - start};
+                return 1;
+            }
+        }
+        if (spool->position == spool->size)
+            return 0;
+        TRY(explain(spool, read_block(spool)));
+    }
+}
+
+void spool_pass(struct spool *spool, struct view line)
+{
+    spool->taken += line.size + 1;
+}

@@ -1,0 +1,224 @@
+#include "fs/players/game_list.h"
+
+#include <fts.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/cli/terminal.h"
+#include "fs/games/game.h"
+#include "fs/games/placeholders.h"
+#include "fs/games/portable.h"
+#include "fs/games/steam.h"
+#include "fs/players/links.h"
+#include "fs/text/shell.h"
+
+int games_read(json_t **games, struct fault *fault)
+{
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", "games");
+    AUTO_JSON json_t *result = NULL;
+    if (!default_store_exists()) {
+        *games = json_array();
+        return 0;
+    }
+    TRY(default_store_call(NULL, SITE_READS, request, &result, fault));
+    *games = json_incref(json_object_get(result, "games"));
+    return 0;
+}
+
+static bool lacks_its_link(const json_t *game)
+{
+    return truth_of(game, "was_adopted") && !text_of(game, "link")[0] && !truth_of(game, "copy") &&
+           !truth_of(game, "tracked") && !json_array_size(json_object_get(game, "origin"));
+}
+
+static size_t count_lacking_links(const json_t *games)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(games); i++)
+        count += lacks_its_link(json_array_get(games, i));
+    return count;
+}
+
+static bool find_linked_save(const char *link, const char *mount, struct name *save)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(link, target, sizeof target - 1) < 0 || !path_is_within(target, mount) ||
+        basename(target) != target + strlen(mount) + 1)
+        return false;
+    snprintf(save->text, sizeof save->text, "%s", basename(target));
+    return true;
+}
+
+static void claim_link(json_t *games, const char *mount, const char *link)
+{
+    struct name save;
+    if (!find_linked_save(link, mount, &save))
+        return;
+    for (size_t i = 0; i < json_array_size(games); i++) {
+        json_t *game = json_array_get(games, i);
+        if (!lacks_its_link(game) || strcmp(text_of(game, "save"), save.text) != 0)
+            continue;
+        AUTO_GAME struct game identified = {0};
+        if (game_identify(&link, 1, NULL, &identified, NULL) < 0)
+            return;
+        AUTO_JSON json_t *request = json_pack("{ss so so}", "op", "link", "link", json_text(link),
+                                              "game", game_to_json(&identified));
+        AUTO_JSON json_t *result = NULL;
+        default_store_call(save.text, SITE_WRITES, request, &result, NULL);
+        request_set(game, "link", link);
+    }
+}
+
+void games_claim_link(const char *path)
+{
+    char mount[PATH_MAX];
+    char link[PATH_MAX];
+    AUTO_JSON json_t *games = NULL;
+    if (default_path("mnt", mount, NULL) < 0 || locate_last_link(path, link, NULL) < 0)
+        return;
+    if (find_linked_save(link, mount, &(struct name){0}) && games_read(&games, NULL) == 0)
+        claim_link(games, mount, link);
+}
+
+void games_identify_old(const char *store)
+{
+    AUTO_JSON json_t *games = NULL;
+    if (is_default_store(store) && games_read(&games, NULL) == 0)
+        games_find_links(games, false);
+}
+
+/* Steam's libraries are the likeliest places outside the home. */
+void games_find_links(json_t *games, bool is_thorough)
+{
+    struct user_directories user;
+    char mount[PATH_MAX];
+    AUTO(steam_free) struct steam steam = {0};
+    user_directories_find(&user);
+    if (!count_lacking_links(games) || default_path("mnt", mount, NULL) < 0 ||
+        steam_find(&steam) < 0)
+        return;
+    AUTO_FREE char **roots = calloc(steam.libraries.count + 3, sizeof *roots);
+    if (!roots)
+        out_of_memory();
+    roots[0] = user.data;
+    roots[1] = user.home;
+    for (size_t i = 0; i < steam.libraries.count; i++)
+        roots[i + 2] = steam.libraries.items[i];
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk)
+        return;
+    int64_t deadline = is_thorough ? NEVER : steady_now() + SECOND;
+    for (const FTSENT *item = fts_read(walk); item; item = fts_read(walk)) {
+        if (item->fts_info == FTS_SL)
+            claim_link(games, mount, item->fts_path);
+        if (!count_lacking_links(games) || steady_now() > deadline)
+            break;
+    }
+    fts_close(walk);
+}
+
+const json_t *game_among(const json_t *tracked, const json_t *game)
+{
+    for (size_t i = 0; i < json_array_size(tracked); i++)
+        if (json_equal(json_object_get(json_array_get(tracked, i), "save"),
+                       json_object_get(game, "save")))
+            return json_array_get(tracked, i);
+    return NULL;
+}
+
+bool game_is_linked(const json_t *game)
+{
+    char target[PATH_MAX] = "";
+    return readlink(text_of(game, "link"), target, sizeof target - 1) > 0 &&
+           strcmp(basename(target), text_of(game, "save")) == 0;
+}
+
+bool game_is_unconnected(const json_t *game)
+{
+    return !truth_of(game, "removed") && !truth_of(game, "tracked") && !truth_of(game, "copy") &&
+           !text_of(game, "link")[0] && json_array_size(json_object_get(game, "origin"));
+}
+
+char *quoted_for_shell(const char *text)
+{
+    char *word = shell_word(text);
+    if (!word)
+        out_of_memory();
+    return word;
+}
+
+static const struct steam_app *app_with_id(const struct steam *steam, uint32_t id)
+{
+    for (size_t i = 0; i < steam->app_count; i++)
+        if (steam->apps[i].id == id)
+            return &steam->apps[i];
+    return NULL;
+}
+
+/* Where a portable path would lie on this machine. Returns false if that cannot be told. */
+static bool guess_place(const char *portable, uint32_t steam_id, char place[PATH_MAX])
+{
+    struct user_directories user;
+    AUTO(steam_free) struct steam steam = {0};
+    AUTO_TEXTS struct texts globs = {0};
+    char prefix[PATH_MAX + 64];
+    user_directories_find(&user);
+    struct placeholders values = {.home = user.home, .data = user.data, .config = user.config};
+    const struct steam_app *app = steam_find(&steam) == 0 ? app_with_id(&steam, steam_id) : NULL;
+    if (app) {
+        snprintf(prefix, sizeof prefix, "%s/steamapps/compatdata/%u/pfx", app->library, app->id);
+        values.root = has_prefix(portable, "<root>/userdata") ? steam.roots.items[0] : app->library;
+        if (!has_prefix(portable, "<xdg") && access(prefix, F_OK) == 0)
+            values.prefix = prefix;
+        values.user = "steamuser";
+    }
+    if (placeholders_fill(&values, portable, &globs) < 0 || !globs.count)
+        return false;
+    return snprintf(place, PATH_MAX, "%s", globs.items[0]) < PATH_MAX;
+}
+
+static void put_word(FILE *command, const char *text)
+{
+    AUTO_FREE char *word = quoted_for_shell(text);
+    fprintf(command, " %s", word);
+}
+
+char *game_connecting_command(const json_t *game)
+{
+    AUTO_TEXTS struct texts paths = {0};
+    char *text = NULL;
+    size_t size;
+    FILE *command = open_memstream(&text, &size);
+    if (!command || texts_from_json(&paths, json_object_get(game, "origin")) < 0)
+        out_of_memory();
+    fputs("tractfs track", command);
+    for (size_t i = 0; i < paths.count; i++) {
+        char place[PATH_MAX];
+        bool is_known = guess_place(paths.items[i], number_of(game, "steam_id"), place);
+        put_word(command, is_known ? place : "PATH");
+    }
+    fputs(" --as", command);
+    put_word(command, text_of(game, "save"));
+    if (fclose(command) != 0)
+        out_of_memory();
+    return text;
+}
+
+void games_print_unconnected(const json_t *games)
+{
+    bool is_first = true;
+    for (size_t i = 0; i < json_array_size(games); i++) {
+        const json_t *game = json_array_get(games, i);
+        if (!game_is_unconnected(game))
+            continue;
+        if (is_first) {
+            putchar('\n');
+            say("In the store, and not connected here. Check that the path is the game's, and "
+                "run:");
+        }
+        is_first = false;
+        AUTO_FREE char *command = game_connecting_command(game);
+        say("  %s (%s)", text_of(game, "title"), human_size(number_of(game, "size")).text);
+        say("    %s", command);
+    }
+}

@@ -1,0 +1,36 @@
+/* The games in the default store, and how each stands on this machine. */
+#ifndef TRACTFS_GAME_LIST_H
+#define TRACTFS_GAME_LIST_H
+
+#include "fs/cli/default_store.h"
+
+/* As the operation `games` gives them, removed saves too; empty if there is no default store. */
+int games_read(json_t **games, struct fault *fault);
+
+/* Looks through the home for the links of saves that were adopted before links were recorded, and
+ * records them, with their games. Unless `is_thorough`, it gives up after a second. */
+void games_find_links(json_t *games, bool is_thorough);
+/* The same for the one link that the path leads through. */
+void games_claim_link(const char *path);
+/* Does games_find_links if this is the default store, which the caller must not have open. A save
+ * of no known game would be matched by its name on a remote. */
+void games_identify_old(const char *store);
+
+/* The game's item in what tracked_list gave, or NULL. */
+const json_t *game_among(const json_t *tracked, const json_t *game);
+
+/* Whether the game's link is still a link to its save. */
+bool game_is_linked(const json_t *game);
+/* Whether it is a game's save with no place here: pulled, ejected or no longer tracked. */
+bool game_is_unconnected(const json_t *game);
+
+/* The command that would connect it, for the user to read and judge: its paths may have come from a
+ * remote. The caller frees it. */
+char *game_connecting_command(const json_t *game);
+/* Prints the games that are not connected, each with that command. */
+void games_print_unconnected(const json_t *games);
+
+/* The text as one word of a shell, which the caller frees. */
+char *quoted_for_shell(const char *text);
+
+#endif

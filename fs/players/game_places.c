@@ -1,0 +1,206 @@
+#include "fs/players/game_places.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/cli/terminal.h"
+#include "fs/games/names.h"
+#include "fs/games/portable.h"
+#include "fs/games/steam.h"
+#include "fs/players/attempts.h"
+#include "fs/players/game_list.h"
+#include "fs/players/links.h"
+#include "fs/tracking/connection.h"
+
+static void add_place(struct game_places *places, enum place_kind kind, const char *path)
+{
+    if (places->count == PLACES_MAX || strlen(path) >= PATH_MAX)
+        return;
+    places->items[places->count].all = places;
+    places->items[places->count].kind = kind;
+    memcpy(places->items[places->count].path, path, strlen(path) + 1);
+    places->count++;
+}
+
+/* NULL if Steam did not start this. */
+static const char *steam_id_from_environment(void)
+{
+    static const char *const variables[] = {"SteamAppId", "STEAM_COMPAT_APP_ID", "SteamGameId"};
+    const char *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && value[0] && (!found || !steam_id_parse(found)))
+            found = value;
+    }
+    const char *prefix = getenv("STEAM_COMPAT_DATA_PATH");
+    return found || !prefix ? found : basename(prefix);
+}
+
+bool is_started_by_steam(void)
+{
+    return steam_id_from_environment() != NULL;
+}
+
+/* A launcher may set XDG_DATA_HOME for the game, while the store is in the usual place. */
+static void fall_back_to_usual_data_home(void)
+{
+    const char *value = getenv("XDG_DATA_HOME");
+    AUTO_FREE char *given = value ? strdup(value) : NULL;
+    if (!given || default_store_exists())
+        return;
+    unsetenv("XDG_DATA_HOME");
+    if (!default_store_exists())
+        setenv("XDG_DATA_HOME", given, true);
+}
+
+static bool was_protected(const char *path, const json_t *games)
+{
+    char original[PATH_MAX + 32];
+    struct portable_path portable;
+    char home[PATH_MAX] = "";
+    default_path("", home, NULL);
+    portable_path_of(path, &portable);
+    snprintf(original, sizeof original, "%s" ORIGINAL_SUFFIX, path);
+    if (access(original, F_OK) == 0 || played_path_is_known(path))
+        return true;
+    for (size_t i = 0; i < json_array_size(games); i++) {
+        const json_t *game = json_array_get(games, i);
+        AUTO_TEXTS struct texts origin = {0};
+        texts_from_json(&origin, json_object_get(game, "origin"));
+        if (!origin.count && strcmp(text_of(game, "save"), basename(path)) == 0)
+            return true;
+        for (size_t j = 0; j < origin.count; j++)
+            if (path_is_within(portable.text, origin.items[j]) ||
+                (path_names_a_game(portable.text) &&
+                 path_is_within(origin.items[j], portable.text) && !path_is_within(home, path)))
+                return true;
+    }
+    return false;
+}
+
+/* A path that never was a game's is a mistake, which the user should not overlook. That is certain
+ * only if the store can be read. */
+static int judge_plain_files(void *context, struct fault *fault)
+{
+    struct game_places *places = context;
+    char real[PATH_MAX];
+    AUTO_JSON json_t *games = NULL;
+    if (path_resolve(places->items[0].path, real, &(size_t){0}) < 0)
+        return 0;
+    if (!default_store_exists()) {
+        places->is_refused = access(real, F_OK) < 0 && !strpbrk(real, "*?[");
+        return 0;
+    }
+    /* A game's origin has the path with its links as they are. */
+    char as_given[PATH_MAX];
+    const char *given = places->items[0].path;
+    AUTO_FREE char *here = given[0] == '/' ? strdup("") : get_current_dir_name();
+    TRY(path_join(as_given, here ? here : "", given));
+    TRY(games_read(&games, fault));
+    places->is_refused = !was_protected(real, games) && !was_protected(as_given, games);
+    return 0;
+}
+
+static int find_place(const char *path, struct game_places *places, struct fault *fault)
+{
+    char real[PATH_MAX];
+    struct tracked_place tracked;
+    bool is_resolved = path_resolve(path, real, &(size_t){0}) == 0;
+    if (is_resolved && connection_find(real, &tracked) == 0) {
+        char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];
+        TRY(default_path("store", store, fault));
+        snprintf(save, sizeof save, "%s/%s", store, tracked.save.text);
+        add_place(places, TRACKED, save);
+        played_path_remember(real);
+        return 0;
+    }
+    SITE(site);
+    TRY(default_store_mount_for(path, fault));
+    if (site_find(&site, path, NULL) == 0 || site.store_path[0]) {
+        add_place(places, IN_MOUNT, path);
+        return 0;
+    }
+    /* A link to a save that is out of reach. */
+    if (is_resolved && strstr(real, "/tractfs/mnt/"))
+        return site_find(&site, path, fault);
+    add_place(places, PLAIN_FILES, path);
+    /* Steam shows no message, so a game that it does not start would be a riddle. */
+    if (!is_started_by_steam())
+        try_in_child(judge_plain_files, places, STORE_TIMEOUT);
+    if (places->is_refused)
+        return fail(fault, -ENOENT,
+                    "%s is not a save in a tractfs mount, nor tracked; 'tractfs track' or 'tractfs "
+                    "adopt' makes it one",
+                    path);
+    complain("%s is neither tracked nor adopted, so the game runs with no checkpoints", path);
+    return 0;
+}
+
+static bool is_titled(const json_t *game, const struct name *title)
+{
+    struct name wanted, own;
+    name_from_title(title->text, &wanted);
+    name_from_title(text_of(game, "title"), &own);
+    return wanted.text[0] && strcasecmp(wanted.text, own.text) == 0;
+}
+
+/* Of a program that was added to Steam by hand, only the prefix is known. */
+static bool lies_in_steams_prefix(const json_t *game)
+{
+    char prefix[PATH_MAX];
+    AUTO_CONNECTION struct connection connection = {0};
+    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
+    if (!given || !realpath(given, prefix))
+        return false;
+    if (connection_read(text_of(game, "save"), &connection) == 0 && connection.root_count)
+        return path_is_within(connection.roots[0].base, prefix);
+    return path_is_within(text_of(game, "link"), prefix);
+}
+
+/* A save that was made with no manifest at hand may have no id, and then its title must do. */
+static bool is_steams_game(const json_t *game, uint32_t id, const struct steam *steam)
+{
+    if (lies_in_steams_prefix(game))
+        return true;
+    if (number_of(game, "steam_id"))
+        return number_of(game, "steam_id") == id;
+    for (const struct steam_app *app = steam->apps; app < steam->apps + steam->app_count; app++)
+        if (app->id == id && (is_titled(game, &app->title) || is_titled(game, &app->directory)))
+            return true;
+    return false;
+}
+
+static int find_steams_places(void *places, struct fault *fault)
+{
+    const char *id = steam_id_from_environment();
+    char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];
+    AUTO_JSON json_t *games = NULL;
+    AUTO(steam_free) struct steam steam = {0};
+    TRY(default_path("store", store, fault));
+    TRY(games_read(&games, fault));
+    TRY(steam_find(&steam));
+    for (size_t i = 0; i < json_array_size(games); i++) {
+        const json_t *game = json_array_get(games, i);
+        if (truth_of(game, "removed") || !is_steams_game(game, steam_id_parse(id), &steam))
+            continue;
+        snprintf(save, sizeof save, "%s/%s", store, text_of(game, "save"));
+        if (truth_of(game, "tracked"))
+            add_place(places, TRACKED, save);
+        else if (game_is_linked(game))
+            add_place(places, IN_MOUNT, text_of(game, "link"));
+    }
+    if (!((struct game_places *)places)->count)
+        complain("no save here is of Steam's game %s, so it runs with no checkpoints; 'tractfs "
+                 "scan --track' finds games",
+                 id);
+    return 0;
+}
+
+int game_places_find(const char *path, struct game_places *places, struct fault *fault)
+{
+    fall_back_to_usual_data_home();
+    if (path)
+        return find_place(path, places, fault);
+    try_in_child(find_steams_places, places, STORE_TIMEOUT);
+    return 0;
+}

@@ -1,0 +1,209 @@
+/* track and untrack. */
+#include "fs/players/track.h"
+
+#include <string.h>
+
+#include "fs/cli/default_store.h"
+#include "fs/cli/request.h"
+#include "fs/cli/terminal.h"
+#include "fs/control/store_access.h"
+#include "fs/games/game.h"
+#include "fs/players/autostart.h"
+#include "fs/players/game_list.h"
+#include "fs/tracking/roots.h"
+
+/* Leaves links as they are, since a game is known by the path that it uses. */
+static int make_absolute(const char *path, struct texts *paths, struct fault *fault)
+{
+    char joined[PATH_MAX];
+    AUTO_FREE char *here = path[0] == '/' ? strdup("") : get_current_dir_name();
+    if (!here)
+        return fail(fault, -ENOENT, "cannot find the current directory: %s", strerror(errno));
+    while (has_prefix(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    if (path_join(joined, here, strcmp(path, ".") == 0 ? "" : path) < 0)
+        return fail(fault, -ENAMETOOLONG, "the path %.200s... is too long", path);
+    for (size_t length = strlen(joined); length > 1 && joined[length - 1] == '/'; length--)
+        joined[length - 1] = '\0';
+    char resolved[PATH_MAX];
+    bool ascends = strstr(joined, "/..") && path_resolve(joined, resolved, &(size_t){0}) == 0;
+    return texts_add(paths, ascends ? resolved : joined);
+}
+
+static int add_game(const struct track_order *order, const struct texts *paths, json_t *request,
+                    struct fault *fault)
+{
+    if (order->game)
+        return json_object_set(request, "game", order->game) ? -ENOMEM : 0;
+    AUTO_GAME struct game game = {0};
+    TRY(game_identify((const char *const *)paths->items, paths->count, order->name, &game, fault));
+    return json_put(request, "game", game_to_json(&game));
+}
+
+/* A mistyped path must not leave a new store and a daemon behind. */
+static int check_paths(const struct texts *paths, bool has_store, struct fault *fault)
+{
+    AUTO_CONNECTION struct connection connection = {0};
+    TRY(roots_add_paths(&connection, paths, NULL, fault));
+    for (size_t i = 0; i < connection.root_count && !has_store; i++)
+        if (access(connection.roots[i].base, F_OK) < 0)
+            return fail(fault, -ENOENT,
+                        "%s does not exist; check the path, or let the game save once",
+                        connection.roots[i].base);
+    return 0;
+}
+
+static int call_default_store(const void *unused, json_t *request, json_t **result,
+                              struct fault *fault)
+{
+    (void)unused;
+    return default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, result, fault);
+}
+
+int track_paths(const struct track_order *order, json_t **result, struct fault *fault)
+{
+    char store[PATH_MAX];
+    char directory[PATH_MAX];
+    AUTO_TEXTS struct texts paths = {0};
+    for (size_t i = 0; i < order->count; i++)
+        TRY(make_absolute(order->paths[i], &paths, fault));
+    TRY(default_path("store", store, fault));
+    TRY(check_paths(&paths, store_exists(store), fault));
+    AUTO_JSON json_t *request = json_pack("{ss so}", "op", "track", "paths", texts_to_json(&paths));
+    request_set(request, "as", order->name);
+    TRY(add_game(order, &paths, request, fault));
+
+    struct fault unmounted = {""};
+    struct mount_entry mount;
+    int error = 0;
+    if (mount_table_find_store(store, 0, &mount) < 0 ||
+        daemon_identify(mount.directory, &(struct daemon_identity){0}) < 0)
+        error = default_store_mount(true, directory, &unmounted);
+    if (error && !store_exists(store))
+        return fail(fault, error, "%s", unmounted.text);
+    TRY(choice_run(&order->choice, call_default_store, NULL, request, result, fault));
+    if (error)
+        request_set(*result, "not_watched_because", unmounted.text);
+    return 0;
+}
+
+static void print_paths(const json_t *result)
+{
+    const json_t *paths = json_object_get(result, "paths");
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        AUTO_FREE char *path = json_text_bytes(json_array_get(paths, i));
+        say("  %s", path ? path : "");
+    }
+}
+
+static void print_kept(const json_t *result)
+{
+    AUTO_FREE char *path = json_text_bytes(json_array_get(json_object_get(result, "paths"), 0));
+    if (!path)
+        out_of_memory();
+    AUTO_FREE char *word = quoted_for_shell(path);
+    AUTO_FREE char *kept = quoted_for_shell(text_of(result, "kept"));
+    say("The files that were there differed, and are kept as the checkpoint %s. To choose them, "
+        "run 'tractfs undo' now, or at any time:",
+        text_of(result, "kept"));
+    say("  tractfs load %s %s", word, kept);
+}
+
+void track_print(const json_t *result)
+{
+    const char *outcome = text_of(result, "outcome");
+    const char *verb = "Tracking";
+    if (strcmp(outcome, "unchanged") == 0)
+        verb = "Already tracking";
+    else if (strcmp(outcome, "reconnected") == 0)
+        verb = "Reconnected";
+    say("%s %s: %s, %s", verb, text_of(result, "save"),
+        counted(number_of(result, "files"), "file").text,
+        human_size(number_of(result, "size")).text);
+    print_paths(result);
+    const json_t *links = json_object_get(result, "links");
+    for (size_t i = 0; i < json_array_size(links); i++)
+        say("Following the link %s to %s", text_of(json_array_get(links, i), "path"),
+            text_of(json_array_get(links, i), "target"));
+    if (number_of(result, "written"))
+        say("Put the store's files in place: %s changed",
+            counted(number_of(result, "written"), "file").text);
+    if (strcmp(outcome, "unchanged") == 0 && !number_of(result, "files"))
+        say("If there should be files, 'tractfs back' with that path brings the last ones back.");
+    if (truth_of(result, "files_won"))
+        say("The files stay as they are. What the store had is the checkpoint before them.");
+    if (text_of(result, "kept")[0])
+        print_kept(result);
+    print_problems(json_object_get(result, "problems"));
+}
+
+int tracked_list(json_t **saves, struct fault *fault)
+{
+    char store[PATH_MAX];
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", "tracked");
+    AUTO_JSON json_t *result = NULL;
+    TRY(default_path("store", store, fault));
+    if (store_exists(store))
+        TRY(default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, &result, fault));
+    *saves = result ? json_incref(json_object_get(result, "saves")) : json_array();
+    return *saves ? 0 : -ENOMEM;
+}
+
+int command_track(struct invocation *invocation)
+{
+    struct track_order order = {.paths = (const char *const *)invocation->operands,
+                                .count = invocation->count,
+                                .name = invocation->flags[FLAG_AS]};
+    AUTO_JSON json_t *result = NULL;
+    if (choice_from(invocation, &order.choice))
+        return EXIT_USAGE;
+    TRY(track_paths(&order, &result, &invocation->fault));
+    if (invocation->flags[FLAG_JSON])
+        print_json(result);
+    else
+        track_print(result);
+    const char *cause = text_of(result, "not_watched_because");
+    if (cause[0])
+        complain("nothing watches these files, so they get a checkpoint only when a tractfs "
+                 "command or 'tractfs run' looks at them: %s",
+                 cause);
+    else if (!invocation->flags[FLAG_JSON])
+        autostart_mention();
+    return 0;
+}
+
+/* A save's name will do too, since its paths may be long gone. */
+static int find_tracked(struct site *site, const char *given, struct fault *fault)
+{
+    char store[PATH_MAX];
+    char path[PATH_MAX];
+    if (site_find(site, given, fault) == 0)
+        return 0;
+    site_abandon(site);
+    if (!strchr(given, '/') && connection_file_path(given, "", path) == 0 && given[0] != '.' &&
+        given[0] && access(path, F_OK) == 0 && default_path("store", store, fault) == 0 &&
+        path_join(path, store, given) == 0)
+        return site_find(site, path, fault);
+    return fail(fault, -ENOENT, "%s is not tracked; 'tractfs status' shows what is", given);
+}
+
+int command_untrack(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    SITE(site);
+    AUTO_JSON json_t *request = json_pack("{ss}", "op", "untrack");
+    AUTO_JSON json_t *result = NULL;
+    TRY(find_tracked(&site, invocation->operands[0], fault));
+    TRY(site_open(&site, SITE_WRITES, fault));
+    TRY(site_call(&site, request, &result, fault));
+    TRY(site_close(&site, fault));
+    if (invocation->flags[FLAG_JSON]) {
+        print_json(result);
+        return 0;
+    }
+    say("Stopped tracking %s. Its checkpoints stay in the store, and its files where they are:",
+        text_of(result, "save"));
+    print_paths(result);
+    print_problems(json_object_get(result, "problems"));
+    return 0;
+}
