@@ -44,6 +44,9 @@ struct found {
     struct stat status;
 };
 
+/* The part of its inode number that a file has in every checkpoint of its save. */
+uint64_t file_id_of(const struct stat *status);
+
 #define LOAN_VIEWS 20
 
 /* Bytes that were read and are still the store's, in order. */

@@ -186,4 +186,8 @@ int property_get(struct store *store, const char *save, const char *key, struct 
 int property_set(struct store *store, const char *save, const char *key, struct view value,
                  struct fault *fault);
 
+/* How many settings travel with a save when it is pushed, and the name of each, from 0. */
+#define SHARED_SETTINGS 6
+const char *shared_setting_name(unsigned number);
+
 #endif

@@ -87,6 +87,17 @@ int64_t store_tick(struct store *store);
 
 int store_space(struct store *store, struct statvfs *space);
 
+/* Whether it was opened so. */
+bool store_is_read_only(const struct store *store);
+/* -EROFS unless the store takes changes. */
+int store_require_writable(struct store *store, struct fault *fault);
+
+/* By the store's own clock, which tests replace. */
+int64_t store_wall_time(const struct store *store);
+int64_t store_steady_time(const struct store *store);
+/* The steady time of the last change to any save. */
+int64_t store_last_change(struct store *store);
+
 struct store_stats {
     uint64_t blobs, packs, pack_bytes;
     uint64_t nodes;       /* files and directories in memory */

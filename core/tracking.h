@@ -7,8 +7,8 @@
 #ifndef TRACTFS_TRACKING_H
 #define TRACTFS_TRACKING_H
 
+#include "core/file_events.h"
 #include "core/files.h"
-#include "core/history/activity.h"
 #include "core/saves.h"
 
 int save_set_tracked(struct store *store, const char *save, bool tracked);
@@ -31,8 +31,9 @@ void tracked_tell_name(struct store *store, struct node *directory, const char *
  * file's. */
 void tracked_note(struct store *store, const char *save, const char *path,
                   struct file_event *event);
-/* As activity_due, and as activity_deleting_loses or activity_emptying_loses for the event. */
+/* When the next checkpoint is due if nothing more happens, or NEVER. */
 int64_t tracked_due(struct store *store, const char *save);
+/* Whether deleting or emptying the file now would lose what no checkpoint holds. */
 bool tracked_would_lose(struct store *store, const char *save, const char *path,
                         enum file_event_kind kind);
 bool tracked_is_noise(struct store *store, const char *save, const char *path);

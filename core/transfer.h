@@ -51,7 +51,7 @@ struct transferred {
     uint64_t files_lost;  /* by that, if it is half of them or more */
     uint64_t checkpoints; /* that a prune drops, or that a check or a pull finds only part of */
     uint64_t spared;      /* checkpoints that a prune keeps because they could be undeleted */
-    unsigned settings;    /* that a pull changed, as core/saves/shared_settings.h numbers them */
+    unsigned settings;    /* that a pull changed, as shared_setting_name numbers them */
     uint64_t fingerprint; /* of the local save, if the remote now has all of it; or 0 */
 };
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/catalog/terms.h"
+#include "core/store.h"
 #include "fs/cli/command.h"
 #include "fs/cli/terminal.h"
 

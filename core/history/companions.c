@@ -1,4 +1,4 @@
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 
 #include <stdio.h>
 #include <string.h>

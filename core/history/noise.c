@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 
 #define TEXT_SAMPLE 256
 

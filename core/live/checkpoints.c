@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 #include "core/history/retention.h"
 #include "core/history/times.h"
 #include "core/live/state.h"

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 #include "core/live/state.h"
 
 /* Appended bytes are chunked this soon, so that they are compressed while the writer goes on. Each

@@ -216,3 +216,8 @@ int node_stat(struct store *store, struct node *node, struct stat *status)
     node_describe(node, status);
     return 0;
 }
+
+uint64_t file_id_of(const struct stat *status)
+{
+    return status->st_ino & ((UINT64_C(1) << FILE_ID_BITS) - 1);
+}

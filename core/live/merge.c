@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 #include "core/live/state.h"
 
 /* What the load does to one name in a directory that is in memory. */

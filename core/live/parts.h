@@ -1,5 +1,5 @@
 /* What upkeep and transfer may use of a store: the layers under its live tree, each of which has
- * locks of its own. Nothing here needs the store's lock, and only store_last_change takes it. */
+ * locks of its own. Nothing here needs the store's lock. */
 #ifndef TRACTFS_PARTS_H
 #define TRACTFS_PARTS_H
 
@@ -15,20 +15,9 @@ struct reserve *store_reserve(struct store *store);
 /* Held by the one job at a time that moves or drops blobs, or counts on their staying. */
 pthread_mutex_t *store_job(struct store *store);
 
-/* Whether it was opened so. */
-bool store_is_read_only(const struct store *store);
-/* -EROFS unless the store takes changes. */
-int store_require_writable(struct store *store, struct fault *fault);
-
 /* Whether it would take changes but that part of its list of saves is lost. Only a repair, which
  * holds the job, sets this. */
 bool store_is_incomplete(struct store *store);
 void store_set_incomplete(struct store *store, bool incomplete);
-
-/* By the store's own clock, which tests replace. */
-int64_t store_wall_time(const struct store *store);
-int64_t store_steady_time(const struct store *store);
-/* The steady time of the last change to any save. */
-int64_t store_last_change(struct store *store);
 
 #endif

@@ -14,11 +14,6 @@
 
 #include "core/saves/states.h"
 
-#define SHARED_SETTINGS 6
-
-/* Of each number below SHARED_SETTINGS. */
-const char *shared_setting_name(unsigned number);
-
 /* Gives `list` each entry of `other` that is later than its own. Returns whether there was any. */
 int shared_settings_merge(struct bytes *list, struct view other);
 /* Returns whether that call would change the list. */

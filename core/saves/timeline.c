@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 #include "core/saves/states.h"
 
 /* A copy of what the search needs of the save, so that it runs without the lock. */

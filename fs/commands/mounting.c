@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/catalog/terms.h"
+#include "core/store.h"
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
 #include "fs/daemon/daemon.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/saves/copies.h"
+#include "core/conflicts.h"
 #include "fs/control/remotes.h"
 #include "fs/control/update_guard.h"
 

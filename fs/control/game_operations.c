@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/tracking.h"
+#include "fs/control/save_choice.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/descent.h"
 #include "fs/tracking/tracker.h"
@@ -77,8 +78,8 @@ static int operation_choose_save(struct call *call)
     AUTO_FREE char *name = json_text_bytes(json_object_get(call->request, "as"));
     struct save_choice choice;
     TRY(game_from_json(json_object_get(call->request, "game"), &game));
-    TRY(registry_choose(call->store, call->context->tracker, &game, name,
-                        call_flag(call, "has_files"), &choice, call->fault));
+    TRY(save_choice_make(call->store, call->context->tracker, &game, name,
+                         call_flag(call, "has_files"), &choice, call->fault));
     return call_answer(call, json_pack("{so sb}", "save", json_name(&choice.name), "reconnects",
                                        choice.reconnects));
 }

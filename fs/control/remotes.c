@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "core/live/parts.h"
 #include "core/saves/replicas.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"

@@ -1,7 +1,6 @@
 #include "fs/control/rounds.h"
 
 #include "core/base/array.h"
-#include "core/saves/shared_settings.h"
 #include "fs/control/call.h"
 
 const char *const round_operations[TRANSFER_KINDS] = {

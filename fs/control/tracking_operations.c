@@ -1,6 +1,7 @@
 /* The operations that connect saves to plain files, and report on them. */
 #include <string.h>
 
+#include "fs/control/save_choice.h"
 #include "fs/control/tracked_calls.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/connect.h"
@@ -43,8 +44,8 @@ static int choose_save(struct call *call, const struct texts *paths, const struc
         return 0;
     }
     struct save_choice choice;
-    TRY(registry_choose(call->store, tracker, game, name_or_null(&chosen), has_files, &choice,
-                        call->fault));
+    TRY(save_choice_make(call->store, tracker, game, name_or_null(&chosen), has_files, &choice,
+                         call->fault));
     *save = choice.name;
     return 0;
 }

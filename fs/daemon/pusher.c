@@ -12,7 +12,6 @@
 
 #include "core/base/list.h"
 #include "core/base/task.h"
-#include "core/live/parts.h"
 #include "fs/control/remotes.h"
 #include "fs/daemon/log.h"
 #include "fs/system/processes.h"

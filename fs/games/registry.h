@@ -11,8 +11,6 @@
 
 #include "fs/games/game.h"
 
-struct tracker;
-
 /* Leaves the game empty, with a NULL identity, for a save that was never adopted or tracked. */
 int registry_read(struct store *store, const char *save, struct game *game);
 
@@ -21,18 +19,6 @@ int registry_read_link(struct store *store, const char *save, bool is_removed, c
 /* An empty link says that there is none. */
 int registry_record_link(struct store *store, const char *save, const char *link,
                          struct fault *fault);
-
-struct save_choice {
-    struct name name;
-    bool reconnects; /* the save exists, is this game's, and nothing here is connected to it */
-};
-
-/* Finds the game's save, or else a free name for a new one. `chosen_name` is the user's, or NULL;
- * -EEXIST if it is taken. If the game's paths hold no files yet, so that two games cannot be mixed,
- * that name may also be of any save that nothing is connected to. */
-int registry_choose(struct store *store, struct tracker *tracker, const struct game *game,
-                    const char *chosen_name, bool has_files, struct save_choice *choice,
-                    struct fault *fault);
 
 /* Call it once the save exists. A save that has an identity keeps it, and its origin. */
 int registry_record(struct store *store, const char *save, const struct game *game,

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "core/file_roles.h"
+
 #include "core/base/hash.h"
 #include "fs/tracking/contents.h"
 #include "fs/tracking/stamps.h"

@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-#include "core/history/activity.h"
+#include "core/file_events.h"
 
 struct glimpse {
     uint32_t path;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "core/base/array.h"
-#include "core/history/noise.h"
+#include "core/file_roles.h"
 #include "fs/system/open_files.h"
 #include "fs/system/processes.h"
 #include "fs/tracking/stamps.h"

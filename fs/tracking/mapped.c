@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/history/noise.h"
+#include "core/file_roles.h"
 #include "fs/system/open_files.h"
 
 /* Of one save. These watches count against the same limit as those that tell of changes. */

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/history/activity.h"
+#include "core/file_events.h"
 
 /* Beyond these, the one that was written least lately is forgotten. */
 #define OPEN_WRITES_MAX 256

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/live/parts.h"
 #include "fs/tracking/drives.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/staged.h"

@@ -1,6 +1,5 @@
 #include "fs/tracking/tracking.h"
 
-#include "core/live/parts.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/restore.h"

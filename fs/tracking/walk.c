@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 
-#include "core/history/companions.h"
+#include "core/file_roles.h"
 #include "fs/system/paths.h"
 #include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"

@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "core/base/list.h"
-#include "core/history/companions.h"
-#include "core/index/entry.h"
+#include "core/file_roles.h"
 #include "core/views.h"
 #include "fs/tracking/contents.h"
 #include "fs/tracking/drives.h"
@@ -108,11 +107,6 @@ static int is_kept(struct planner *planner, const struct spot *spot)
             return equal;
     }
     return 0;
-}
-
-static uint64_t file_id_of(const struct stat *stored)
-{
-    return stored->st_ino & ((UINT64_C(1) << FILE_ID_BITS) - 1);
 }
 
 /* Returns whether the plain file has the wanted bytes. `step` is its swap otherwise. */
