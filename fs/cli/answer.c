@@ -64,9 +64,9 @@ static json_t *take_item(struct answer *answer, const char *key)
     return item;
 }
 
-struct items items_of(struct answer *answer, const json_t *holder, const char *key)
+struct items items_of(struct answer *answer, const char *key)
 {
-    return (struct items){.answer = answer, .array = json_object_get(holder, key), .key = key};
+    return (struct items){.answer = answer, .key = key};
 }
 
 void items_free(struct items *items)
@@ -77,10 +77,7 @@ void items_free(struct items *items)
 bool items_next(struct items *items)
 {
     items_free(items);
-    if (items->count < json_array_size(items->array))
-        items->item = json_incref(json_array_get(items->array, items->count));
-    else
-        items->item = take_item(items->answer, items->key);
+    items->item = take_item(items->answer, items->key);
     if (!items->item)
         return false;
     items->count++;
@@ -106,9 +103,9 @@ static void start_line(const char *after, unsigned depth)
 
 static void print_object(struct answer *answer, json_t *object, unsigned depth);
 
-static void print_array(struct answer *answer, json_t *holder, const char *key, unsigned depth)
+static void print_array(struct answer *answer, const char *key, unsigned depth)
 {
-    AUTO_ITEMS struct items items = items_of(answer, holder, key);
+    AUTO_ITEMS struct items items = items_of(answer, key);
     putchar('[');
     while (items_next(&items)) {
         start_line(items.count > 1 ? "," : "", depth + 1);
@@ -132,7 +129,7 @@ static void print_object(struct answer *answer, json_t *object, unsigned depth)
         separator = ",";
         printf("\"%s\": ", key);
         if (json_is_array(value))
-            print_array(answer, object, key, depth + 1);
+            print_array(answer, key, depth + 1);
         else
             print_json_part(value, depth + 1);
     }

@@ -26,11 +26,9 @@ void answer_free(struct answer *answer);
 void answer_rewind(struct answer *answer);
 int answer_status(const struct answer *answer, struct fault *fault);
 
-/* A place in one array of an answer. A daemon of an earlier release streams nothing, so the items
- * may be in the array itself. */
+/* A place in one array of an answer. */
 struct items {
     struct answer *answer;
-    const json_t *array;
     const char *key;
     size_t count; /* given so far */
     json_t *item; /* the last of them */
@@ -39,7 +37,7 @@ struct items {
 #define AUTO_ITEMS AUTO(items_free)
 
 /* Of the array under `key` in the result, or in the item that was read last. */
-struct items items_of(struct answer *answer, const json_t *holder, const char *key);
+struct items items_of(struct answer *answer, const char *key);
 void items_free(struct items *items);
 /* Sets `item`; false at the end. */
 bool items_next(struct items *items);

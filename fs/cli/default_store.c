@@ -64,12 +64,15 @@ void default_store_shed_preloads(void)
     }
 }
 
-static int start_daemon(const char *store, const char *directory, struct fault *fault)
+static int start_daemon(const char *store, const char *directory, bool needs_mount,
+                        struct fault *fault)
 {
-    char options[KEPT_OPTIONS_MAX], program[PATH_MAX];
+    const char *added = needs_mount ? "defaults" : "fuse_optional";
+    char kept[KEPT_OPTIONS_MAX], options[2 * KEPT_OPTIONS_MAX], program[PATH_MAX];
     if (has_foreign_libraries && own_program(program, NULL) == 0) {
         struct fault said;
-        int status = process_run((const char *[]){program, "mount", store, directory, NULL}, &said);
+        int status = process_run(
+            (const char *[]){program, "mount", store, directory, "-o", added, NULL}, &said);
         const char *cause = said.text;
         if (has_prefix(cause, "tractfs: "))
             cause += strlen("tractfs: ");
@@ -79,11 +82,13 @@ static int start_daemon(const char *store, const char *directory, struct fault *
         if (status > 0 && status != EXIT_CANNOT_LOAD)
             return fail(fault, -EIO, "%s", cause);
     }
-    TRY(kept_options_read(options, fault));
+    TRY(kept_options_read(kept, fault));
+    snprintf(options, sizeof options, "%s,%s", added, kept);
     return daemon_mount(store, directory, options, false, fault);
 }
 
-int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fault)
+static int ensure_daemon(bool create, bool needs_mount, char directory[PATH_MAX],
+                         struct fault *fault)
 {
     char store[PATH_MAX];
     TRY(default_path("store", store, fault));
@@ -106,8 +111,21 @@ int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fau
         if (error)
             TRY(daemon_unmount(directory, fault));
     }
+    if (!needs_mount && daemon_state_of(store) != DAEMON_ABSENT)
+        return 0;
     TRY(make_directories(directory, fault));
-    return start_daemon(store, directory, fault);
+    return start_daemon(store, directory, needs_mount, fault);
+}
+
+int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fault)
+{
+    return ensure_daemon(create, true, directory, fault);
+}
+
+int default_store_start(bool create, struct fault *fault)
+{
+    char directory[PATH_MAX];
+    return ensure_daemon(create, false, directory, fault);
 }
 
 /* Steam, a sandbox or a login shell may each give XDG_DATA_HOME another value. */

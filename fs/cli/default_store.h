@@ -12,7 +12,11 @@ int default_store_create(struct fault *fault);
  * `create` it also makes the store. Call it before starting any thread. */
 int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fault);
 
-/* Does that if the path leads to where the default store is mounted. Where it leads to the default
+/* The same for a caller that needs only the daemon, which has no mount where FUSE is absent or
+ * refused. */
+int default_store_start(bool create, struct fault *fault);
+
+/* Mounts it if the path leads to where the default store is mounted. Where it leads to the default
  * store of another XDG_DATA_HOME, that becomes this process's default store. */
 int default_store_mount_for(const char *path, struct fault *fault);
 

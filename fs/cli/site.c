@@ -6,15 +6,14 @@
 
 #include "fs/cli/meter.h"
 #include "fs/cli/terminal.h"
-#include "fs/control/client.h"
 #include "fs/control/store_access.h"
 #include "fs/tracking/tracker.h"
 
 static int open_directory(struct site *site, const char *directory, const struct mount_entry *mount,
                           struct fault *fault)
 {
-    site->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int error = site->directory < 0 ? -errno : 0;
+    site->channel.descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = site->channel.descriptor < 0 ? -errno : 0;
     site->read_only = mount->read_only;
     if (error == -ENOTCONN || error == -ECONNABORTED)
         return fail(
@@ -132,7 +131,7 @@ static bool may_be_tracked(const struct site *site)
 
 int site_open(struct site *site, enum site_use use, struct fault *fault)
 {
-    if (site->directory >= 0 || site->store)
+    if (site->channel.descriptor >= 0 || site->store)
         return 0;
     struct mount_entry mount;
     if (use == SITE_READS && may_be_tracked(site))
@@ -141,9 +140,9 @@ int site_open(struct site *site, enum site_use use, struct fault *fault)
         use == SITE_READS || (use == SITE_WRITES_IF_ALLOWED && access(site->store_path, W_OK) < 0);
     int error =
         store_open_when_free(site->store_path, &(struct store_options){.read_only = read_only},
-                             &site->store, &mount, fault);
+                             &site->store, &mount, &site->channel, fault);
     if (error == -EISCONN)
-        return open_directory(site, mount.directory, &mount, fault);
+        return site->channel.is_socket ? 0 : open_directory(site, mount.directory, &mount, fault);
     TRY(error);
     error = tracker_new(site->store, site->store_path, &site->tracker);
     if (error)
@@ -215,7 +214,7 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
                                             .stream = site->stream};
         error = operation_run(&context, request, result, fault);
     } else {
-        error = control_call(site->directory, request, progress, site->stream, result, fault);
+        error = control_call(site->channel, request, progress, site->stream, result, fault);
     }
     progress_end();
     if (!error) {
@@ -230,8 +229,8 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
 
 int site_close(struct site *site, struct fault *fault)
 {
-    cleanup_close(&site->directory);
-    site->directory = -1;
+    cleanup_close(&site->channel.descriptor);
+    site->channel = (struct channel){.descriptor = -1};
     tracker_free(TAKE(site->tracker));
     return site->store ? store_close(TAKE(site->store), fault) : 0;
 }

@@ -1,10 +1,11 @@
-/* Where a path on the command line leads, and running operations there: in the daemon of a mount,
- * or in this process for an unmounted store. */
+/* Where a path on the command line leads, and running operations there: in the store's daemon,
+ * or in this process if it has none. */
 #ifndef TRACTFS_SITE_H
 #define TRACTFS_SITE_H
 
 #include "fs/cli/command.h"
 #include "fs/cli/fields.h"
+#include "fs/control/client.h"
 #include "fs/control/operations.h"
 #include "fs/system/paths.h"
 #include "fs/tracking/connection.h"
@@ -17,22 +18,23 @@ enum site_use {
 
 struct site {
     char store_path[PATH_MAX];
-    char path[PATH_MAX];        /* in the store: from `directory`, or from the top after a slash */
-    char real_path[PATH_MAX];   /* the given path, absolute and with its links followed */
-    int directory;              /* open in a mount; or negative */
-    bool read_only;             /* that mount is */
-    struct store *store;        /* once an unmounted one is opened */
-    struct tracker *tracker;    /* likewise, if it is the default store */
-    bool tracked;               /* the given path is among a tracked save's plain files */
+    char path[PATH_MAX];      /* in the store: from the channel's directory, or from the top after a
+                                 slash */
+    char real_path[PATH_MAX]; /* the given path, absolute and with its links followed */
+    struct channel channel;   /* to the daemon, if it is open */
+    bool read_only;           /* the daemon's mount is */
+    struct store *store;      /* once an unmounted one is opened */
+    struct tracker *tracker;  /* likewise, if it is the default store */
+    bool tracked;             /* the given path is among a tracked save's plain files */
     struct tracked_place place; /* and where */
     struct item_stream
         *stream; /* takes the items of long answers; NULL leaves them in the result */
 };
 
-#define SITE(name) AUTO(site_abandon) struct site name = {.directory = -1}
+#define SITE(name) AUTO(site_abandon) struct site name = {.channel.descriptor = -1}
 
 int site_find(struct site *site, const char *path, struct fault *fault);
-/* Opens the store, unless it is mounted. */
+/* Opens the store, or a channel to the daemon that has it. */
 int site_open(struct site *site, enum site_use use, struct fault *fault);
 /* Adds "path" to the request if it has none. */
 int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault);

@@ -9,7 +9,7 @@
 /* Makes the table's columns as wide as they need be, and returns how many rows there are. */
 static size_t measure_changes(struct answer *answer, struct text_table *table)
 {
-    AUTO_ITEMS struct items changes = items_of(answer, answer->result, "changes");
+    AUTO_ITEMS struct items changes = items_of(answer, "changes");
     while (items_next(&changes)) {
         table_change(table, changes.item);
         table_drop_rows(table);
@@ -20,7 +20,7 @@ static size_t measure_changes(struct answer *answer, struct text_table *table)
 
 static void print_measured_changes(struct answer *answer, struct text_table *table)
 {
-    AUTO_ITEMS struct items changes = items_of(answer, answer->result, "changes");
+    AUTO_ITEMS struct items changes = items_of(answer, "changes");
     while (items_next(&changes)) {
         table_change(table, changes.item);
         table_print(table);
@@ -62,9 +62,9 @@ int command_diff(struct invocation *invocation)
 
 /* Keeps the checkpoints that are worth naming, oldest first: the oldest, the newest few, and every
  * named one. Returns how many others there are. */
-static size_t choose_holders(struct answer *answer, const json_t *version, json_t *shown)
+static size_t choose_holders(struct answer *answer, json_t *shown)
 {
-    AUTO_ITEMS struct items checkpoints = items_of(answer, version, "checkpoints");
+    AUTO_ITEMS struct items checkpoints = items_of(answer, "checkpoints");
     while (items_next(&checkpoints)) {
         if (json_array_append(shown, checkpoints.item) != 0)
             out_of_memory();
@@ -88,7 +88,7 @@ static void table_holders(struct text_table *table, struct answer *answer, const
 {
     AUTO_JSON json_t *shown = json_array();
     AUTO_BYTES struct bytes list = {0};
-    size_t hidden = choose_holders(answer, version, shown);
+    size_t hidden = choose_holders(answer, shown);
     if (truth_of(version, "next"))
         add_to_list(&list, "(next)");
     for (size_t i = json_array_size(shown); i > 0; i--)
@@ -111,7 +111,7 @@ int command_log(struct invocation *invocation)
     /* The newest comes last and is printed first, so the rows' text has to be held. */
     struct text_table table = {.layout = "lrlll"};
     table_head(&table, "VERSION\tSIZE\tMODIFIED\t\tHELD BY");
-    AUTO_ITEMS struct items versions = items_of(&answer, answer.result, "versions");
+    AUTO_ITEMS struct items versions = items_of(&answer, "versions");
     while (items_next(&versions)) {
         table_cell(&table, CYAN, "%s", describe_version(versions.item).text);
         table_size(&table, versions.item, "size");

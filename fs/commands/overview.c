@@ -11,6 +11,7 @@
 #include "fs/players/players.h"
 #include "fs/players/track.h"
 
+#define START_DAEMON "mount -o fuse_optional"
 #define NO_GAMES                                                                                   \
     "No game is protected yet. 'tractfs scan' finds games, and 'tractfs track PATH' protects one."
 
@@ -93,27 +94,19 @@ static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *
     return item;
 }
 
-static bool is_running(const char *store)
+static bool has_adopted_games(const json_t *overview)
 {
-    struct mount_entry mount;
-    struct daemon_identity identity;
-    for (unsigned index = 0; mount_table_find_store(store, index, &mount) == 0; index++)
-        if (daemon_identify(mount.directory, &identity) == 0)
+    const json_t *games = json_object_get(overview, "games");
+    for (size_t i = 0; i < json_array_size(games); i++)
+        if (strcmp(text_of(json_array_get(games, i), "kind"), "adopted") == 0)
             return true;
     return false;
 }
 
 static void check_daemon(const char *store, const char *mount, json_t *overview)
 {
-    if (!truth_of(overview, "running") && access("/dev/fuse", R_OK | W_OK) < 0) {
-        add_problem(
-            overview, "no-fuse", "tractfs run DIR -- GAME",
-            "there is no FUSE here, so no daemon can watch; start each game with run, for a "
-            "checkpoint before and after");
-        return;
-    }
     struct mount_entry stale;
-    AUTO_FREE char *start = command_on("mount", store, mount);
+    AUTO_FREE char *start = command_on(START_DAEMON, store, mount);
     AUTO_FREE char *clear = command_on("unmount", mount, NULL);
     char both[4 * PATH_MAX];
     snprintf(both, sizeof both, "%s && %s", clear, start);
@@ -122,6 +115,10 @@ static void check_daemon(const char *store, const char *mount, json_t *overview)
                     mount_table_find_store(store, 0, &stale) == 0 ? both : start,
                     "the daemon is not running, so tracked games are not watched and the links of "
                     "adopted games dangle");
+    else if (!truth_of(overview, "mounted") && has_adopted_games(overview))
+        add_problem(
+            overview, "not-mounted", both,
+            "the store is not mounted here, so the links of adopted games dangle; they need FUSE");
     if (!autostart_is_on())
         add_problem(overview, "no-autostart", "tractfs autostart on",
                     "tractfs does not start at login");
@@ -140,6 +137,20 @@ static void check_sync(const char *store, json_t *sync, json_t *overview)
                 "the last push failed");
 }
 
+static void add_restart_problem(const char *store, json_t *overview)
+{
+    AUTO_FREE char *mount = json_text_bytes(json_object_get(overview, "mount"));
+    if (!mount)
+        out_of_memory();
+    AUTO_FREE char *stop = command_on("unmount", store, NULL);
+    AUTO_FREE char *start = command_on(START_DAEMON, store, mount);
+    char both[4 * PATH_MAX];
+    snprintf(both, sizeof both, "%s && %s", stop, start);
+    add_problem(
+        overview, "program-replaced", both,
+        "tractfs was replaced after the daemon started, so the daemon is still the old program");
+}
+
 static int check_store(const char *store, json_t *overview, struct fault *fault)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "stats");
@@ -154,6 +165,8 @@ static int check_store(const char *store, json_t *overview, struct fault *fault)
         add_problem(overview, "damage", repair, "the last scrub of the disk found damage");
     if (text_of(stats, "stopped")[0])
         add_problem(overview, "stopped", repair, "%s", text_of(stats, "stopped"));
+    if (truth_of(stats, "program_replaced"))
+        add_restart_problem(store, overview);
     if (truth_of(stats, "cap_unmet"))
         add_problem(overview, "over-cap", usage, "the store is larger than its max-size");
     return 0;
@@ -179,7 +192,9 @@ static int survey(json_t *overview, json_t **games, struct fault *fault)
     TRY(default_path("mnt", mount, fault));
     request_set(overview, "store", store);
     request_set(overview, "mount", mount);
-    json_object_set_new(overview, "running", json_boolean(is_running(store)));
+    enum daemon_state daemon = daemon_state_of(store);
+    json_object_set_new(overview, "running", json_boolean(daemon != DAEMON_ABSENT));
+    json_object_set_new(overview, "mounted", json_boolean(daemon == DAEMON_MOUNTED));
     json_object_set_new(overview, "autostart", json_boolean(autostart_is_on()));
     TRY(tracked_list(&tracked, fault));
     TRY(games_read(games, fault));
@@ -267,6 +282,8 @@ static int show_overview(struct invocation *invocation)
     if (!default_store_exists())
         return 0;
     putchar('\n');
+    if (truth_of(overview, "running") && !truth_of(overview, "mounted"))
+        say("The daemon runs with no mount here. It watches tracked games all the same.");
     print_scrub(json_object_get(overview, "scrub"));
     sync_status_print(json_object_get(overview, "sync"));
     print_remedies(overview, "");

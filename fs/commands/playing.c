@@ -36,8 +36,7 @@ static int put_files_in_place(const char *path, struct fault *fault)
 /* With no daemon the checkpoints before and after are still taken. */
 static int reach_store(void *place, struct fault *fault)
 {
-    char mount[PATH_MAX];
-    int error = default_store_mount(false, mount, fault);
+    int error = default_store_start(false, fault);
     if (error && !default_store_exists())
         return error;
     if (error)
@@ -94,8 +93,9 @@ static int before_play(struct game_place *place, struct fault *fault)
     int error = call_at(place->path, "save", fault);
     if (!error)
         sync_place(place, true);
-    /* On a full disk the player may want to start the game just to delete a slot. */
-    if (error != -ENOSPC)
+    /* On a full disk the player may want to start the game just to delete a slot. And a daemon of
+     * another version still serves the files. */
+    if (error != -ENOSPC && error != -EPROTO)
         return error;
     complain("%s", fault->text);
     return 0;

@@ -104,12 +104,13 @@ static int push_for_daemon(const char *store, struct fault *fault)
     return push(&exchange, &result, fault);
 }
 
-/* Without FUSE the store is used where it lies. */
+/* If no daemon will start, the store is used where it lies. */
 static int find_default_store(struct site *site, bool create, struct fault *fault)
 {
     char path[PATH_MAX];
-    int error = default_store_mount(create, path, fault);
-    if (error && (default_path("store", path, NULL) < 0 || !store_exists(path)))
+    TRY(default_path("store", path, fault));
+    int error = default_store_start(create, fault);
+    if (error && !store_exists(path))
         return error;
     return site_find(site, path, fault);
 }

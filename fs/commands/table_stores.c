@@ -14,7 +14,7 @@ const struct command store_commands[] = {
     {"unmount", command_unmount, "DIR", 1, 1, 0, false,
      "end a mount",
      "Returns once everything is durable and the store is free. It also clears a mount\n"
-     "point that a crash left stale.",
+     "point that a crash left stale. Give the store to stop a daemon that has no mount.",
      "tractfs unmount ~/saves"},
     {"config", command_config, "WHERE [KEY [VALUE]]...", 1, MANY, WITH(JSON), false,
      "show or set retention, the size cap and other settings",

@@ -49,10 +49,10 @@ int find_mounted(struct site *site, const char *path, struct fault *fault)
     if (site_find(site, path, fault) < 0 && access(path, F_OK) == 0)
         return fail(fault, -ENOENT,
                     "%s is not a save in a tractfs mount; 'tractfs adopt' makes it one", path);
-    if (site->directory < 0 && site->store_path[0] && site->path[0] == '/')
+    if (site->channel.descriptor < 0 && site->store_path[0] && site->path[0] == '/')
         return fail(fault, -ENOTCONN,
                     "%s is in a store; mount that, and give the save's path in the mount", path);
-    return site->directory < 0 ? -ENOENT : 0;
+    return site->channel.descriptor < 0 ? -ENOENT : 0;
 }
 
 int command_freeze(struct invocation *invocation)

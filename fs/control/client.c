@@ -1,37 +1,53 @@
 #include "fs/control/client.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 #include "core/base/bytes.h"
 #include "fs/control/protocol.h"
 #include "fs/text/json_text.h"
 
-static int talk(int directory, enum control_kind kind, struct view data,
+static int talk_by_ioctl(int directory, struct control_packet *packet)
+{
+    if (ioctl(directory, CONTROL_TALK, packet) >= 0)
+        return 0;
+    /* Other filesystems refuse the ioctl in several ways, or answer it with something else. */
+    bool is_unknown = errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP;
+    return is_unknown ? -ENOTTY : -errno;
+}
+
+static int talk_by_socket(int socket, struct control_packet *packet)
+{
+    if (TEMP_FAILURE_RETRY(send(socket, packet, sizeof *packet, MSG_NOSIGNAL)) < 0)
+        return errno == EPIPE ? -ECONNRESET : -errno;
+    if (TEMP_FAILURE_RETRY(recv(socket, packet, sizeof *packet, 0)) < (ssize_t)CONTROL_HEADER_SIZE)
+        return -ECONNRESET;
+    return packet->kind == HEAR_ERROR ? -(int)packet->done : 0;
+}
+
+static int talk(struct channel channel, enum control_kind kind, struct view data,
                 struct control_packet *packet)
 {
     *packet = (struct control_packet){CONTROL_PROTOCOL, kind, .size = data.size};
     if (data.size)
         memcpy(packet->data, data.data, data.size);
-    /* Other filesystems refuse the ioctl in several ways, or answer it with something else. */
-    if (ioctl(directory, CONTROL_TALK, packet) < 0) {
-        bool is_unknown = errno == ENOSYS || errno == EINVAL || errno == EOPNOTSUPP;
-        return is_unknown ? -ENOTTY : -errno;
-    }
+    TRY(channel.is_socket ? talk_by_socket(channel.descriptor, packet)
+                          : talk_by_ioctl(channel.descriptor, packet));
     if (packet->kind < HEAR_PROGRESS || packet->size > sizeof packet->data)
         return -ENOTTY;
     return 0;
 }
 
 /* Leaves the daemon's answer to the last part in `packet`. */
-static int send_request(int directory, json_t *request, struct control_packet *packet)
+static int send_request(struct channel channel, json_t *request, struct control_packet *packet)
 {
     AUTO_FREE char *text = json_dumps(request, JSON_COMPACT);
     if (!text)
         return -ENOMEM;
     struct reader reader = reader_of(view_of_string(text));
     while (reader.rest.size > sizeof packet->data)
-        TRY(talk(directory, SAY_PART, reader_take(&reader, sizeof packet->data), packet));
-    return talk(directory, SAY_LAST, reader.rest, packet);
+        TRY(talk(channel, SAY_PART, reader_take(&reader, sizeof packet->data), packet));
+    return talk(channel, SAY_LAST, reader.rest, packet);
 }
 
 struct exchange {
@@ -63,18 +79,18 @@ static void hear(struct exchange *exchange, struct control_packet *packet)
         exchange->cancelled = true;
 }
 
-static int converse(int directory, json_t *request, struct exchange *exchange)
+static int converse(struct channel channel, json_t *request, struct exchange *exchange)
 {
     struct control_packet packet;
     if (exchange->stream && json_object_set_new(request, "stream", json_true()) != 0)
         return -ENOMEM;
-    TRY(send_request(directory, request, &packet));
+    TRY(send_request(channel, request, &packet));
     for (;;) {
         hear(exchange, &packet);
         if (packet.kind == HEAR_LAST)
             break;
         enum control_kind kind = exchange->cancelled ? SAY_CANCEL : SAY_MORE;
-        TRY(talk(directory, kind, (struct view){0}, &packet));
+        TRY(talk(channel, kind, (struct view){0}, &packet));
     }
     TRY(exchange->stream_error);
     return bytes_status(&exchange->reply);
@@ -88,21 +104,26 @@ static const char *explain(int error)
     case ENOTCONN:
     case ECONNABORTED:
         return "the daemon has gone; clear the mount with 'tractfs unmount', and mount again";
+    case ECONNRESET:
+        return "the daemon stopped before it had answered";
     case ESHUTDOWN:
         return "the store is being unmounted";
+    case EUSERS:
+        return "the daemon is answering too many other users; try again in a moment";
     case EPROTO:
-        return "another version of tractfs serves this mount; unmount it, and mount again";
+        return "the daemon is from another version of tractfs; restart it: quit any game on the "
+               "mount, run 'tractfs unmount' on the mount point or the store, and mount again";
     default:
         return strerror(-error);
     }
 }
 
-int control_call(int directory, json_t *request, struct progress *progress,
+int control_call(struct channel channel, json_t *request, struct progress *progress,
                  struct item_stream *stream, json_t **result, struct fault *fault)
 {
     *result = NULL;
     struct exchange exchange = {.progress = progress, .stream = stream};
-    int error = converse(directory, request, &exchange);
+    int error = converse(channel, request, &exchange);
     AUTO_BYTES struct bytes text = exchange.reply;
     if (error < 0)
         return fail(fault, error, "%s", explain(error));

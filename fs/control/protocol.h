@@ -1,4 +1,5 @@
-/* What a command and a daemon say to each other, by ioctls on an open directory of the mount.
+/* What a command and a daemon say to each other, by ioctls on an open directory of the mount, or
+ * through the store's socket (store_socket.h).
  *
  * A request is JSON text, sent as any number of SAY_PART packets and one SAY_LAST. The daemon
  * answers each packet with one of its own. After HEAR_PROGRESS or HEAR_PART the command sends
@@ -18,7 +19,9 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 
-#define CONTROL_PROTOCOL 1
+/* Raise it whenever a request or a result changes, so that a command and a daemon of different
+ * releases refuse each other. */
+#define CONTROL_PROTOCOL 2
 #define CONTROL_LARGEST_REQUEST (1 << 20)
 
 enum control_kind {
@@ -29,7 +32,8 @@ enum control_kind {
     HEAR_PROGRESS, /* the data is the phase, and is empty if there is no news */
     HEAR_PART,
     HEAR_LAST,
-    HEAR_ITEMS
+    HEAR_ITEMS,
+    HEAR_ERROR /* on the socket, where an ioctl would fail; `done` is the errno */
 };
 
 struct control_packet {

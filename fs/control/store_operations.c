@@ -4,6 +4,7 @@
 #include "core/upkeep.h"
 #include "fs/control/call.h"
 #include "fs/control/remotes.h"
+#include "fs/system/processes.h"
 
 /* A save stands for its store, since a mount may show nothing else; a mistyped one does not. */
 static int require_store(struct call *call)
@@ -72,6 +73,7 @@ int operation_stats(struct call *call)
                   stats.stopped ? json_text(stats.why_stopped.text) : json_null())));
     TRY(add_sizes(call));
     TRY(add_scrub(call));
+    TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
     if (json_object_set_new(call->result, "sync", remotes_status(call->store)) < 0)
         return -ENOMEM;
     return host ? host->add_stats(host, call->result) : 0;

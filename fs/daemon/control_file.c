@@ -73,7 +73,8 @@ static int run_line(fuse_req_t request, const char *path, const char *line,
                     struct control_file *control)
 {
     struct server *server = server_of(request);
-    struct operation_context context = context_for(request);
+    struct caller caller = caller_of(request);
+    struct operation_context context = context_for(server, &caller);
     context.at = path;
     AUTO_FREE char *answer = NULL;
     struct fault fault = {""};

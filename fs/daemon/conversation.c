@@ -103,19 +103,14 @@ static void *run(void *context)
 }
 
 /* An operation that gets no thread runs to its end in the handler, and answers all at once. */
-static bool claim_thread(struct conversation *conversation, bool streams)
+static bool needs_thread(const struct conversation *conversation, bool streams)
 {
-    if (!operation_is_long(conversation->request))
-        return false;
-    if (conversation->context.privileged)
-        return true;
-    if (!streams)
-        return false;
-    conversation->is_guest = true;
-    return guest_threads++ < GUEST_THREADS_MAX;
+    return streams ||
+           (conversation->context.privileged && operation_is_long(conversation->request));
 }
 
-static int begin(struct conversation *conversation, fuse_req_t request, struct node *directory)
+static int begin(struct conversation *conversation, const struct caller *caller,
+                 struct node *directory)
 {
     struct bytes *question = &conversation->question;
     conversation->request = json_loadb((const char *)question->data, question->size, 0, NULL);
@@ -124,7 +119,7 @@ static int begin(struct conversation *conversation, fuse_req_t request, struct n
         return -EBADMSG;
     TRY(node_path(conversation->server->store, directory, &conversation->at));
     uint64_t frozen = conversation->context.frozen;
-    conversation->context = context_for(request);
+    conversation->context = context_for(conversation->server, caller);
     conversation->context.at = conversation->at;
     conversation->context.progress = &conversation->progress;
     conversation->context.frozen = frozen;
@@ -132,10 +127,13 @@ static int begin(struct conversation *conversation, fuse_req_t request, struct n
     conversation->answered = 0;
     conversation->phase = NULL;
     bool streams = json_is_true(json_object_get(conversation->request, "stream"));
-    if (!claim_thread(conversation, streams)) {
+    if (!needs_thread(conversation, streams)) {
         run(conversation);
         return 0;
     }
+    conversation->is_guest = !conversation->context.privileged;
+    if (conversation->is_guest && guest_threads++ >= GUEST_THREADS_MAX)
+        return -EUSERS;
     if (streams)
         conversation->context.stream = &conversation->stream;
     TRY(-pthread_create(&conversation->thread, NULL, run, conversation));
@@ -200,8 +198,9 @@ static int continue_answer(struct conversation *conversation, struct control_pac
     return 0;
 }
 
-static int respond(struct conversation *conversation, fuse_req_t request, struct node *directory,
-                   const struct control_packet *said, struct control_packet *heard)
+static int respond(struct conversation *conversation, const struct caller *caller,
+                   struct node *directory, const struct control_packet *said,
+                   struct control_packet *heard)
 {
     if (said->protocol != CONTROL_PROTOCOL || said->size > sizeof said->data ||
         said->kind > SAY_CANCEL)
@@ -209,8 +208,7 @@ static int respond(struct conversation *conversation, fuse_req_t request, struct
     if (!loop_step_aside(conversation->server->loop))
         return -ESHUTDOWN;
     if (said->kind == SAY_MORE || said->kind == SAY_CANCEL) {
-        if (!conversation->request ||
-            fuse_req_ctx(request)->uid != conversation->context.caller.uid)
+        if (!conversation->request || caller->uid != conversation->context.caller.uid)
             return -EBADMSG;
         if (said->kind == SAY_CANCEL)
             cancel(conversation);
@@ -224,25 +222,21 @@ static int respond(struct conversation *conversation, fuse_req_t request, struct
     TRY(bytes_status(&conversation->question));
     if (said->kind == SAY_PART)
         return 0;
-    int error = begin(conversation, request, directory);
+    int error = begin(conversation, caller, directory);
     if (error)
         forget_exchange(conversation);
     TRY(error);
     return continue_answer(conversation, heard);
 }
 
-void conversation_hear(struct conversation *conversation, fuse_req_t request,
-                       struct node *directory, const struct control_packet *said)
+int conversation_hear(struct conversation *conversation, const struct caller *caller,
+                      struct node *directory, const struct control_packet *said,
+                      struct control_packet *heard)
 {
-    if (atomic_exchange(&conversation->busy, true)) {
-        reply_status(request, -EBUSY);
-        return;
-    }
-    struct control_packet heard = {CONTROL_PROTOCOL, HEAR_PROGRESS, .size = 0};
-    int error = respond(conversation, request, directory, said, &heard);
+    if (atomic_exchange(&conversation->busy, true))
+        return -EBUSY;
+    *heard = (struct control_packet){CONTROL_PROTOCOL, HEAR_PROGRESS, .size = 0};
+    int error = respond(conversation, caller, directory, said, heard);
     conversation->busy = false;
-    if (error)
-        reply_status(request, error);
-    else
-        fuse_reply_ioctl(request, 0, &heard, CONTROL_HEADER_SIZE + heard.size);
+    return error;
 }

@@ -1,4 +1,4 @@
-/* The daemon's end of what fs/control/protocol.h describes, on one open directory. */
+/* The daemon's end of what fs/control/protocol.h describes, on one open directory or socket. */
 #ifndef TRACTFS_CONVERSATION_H
 #define TRACTFS_CONVERSATION_H
 
@@ -35,8 +35,9 @@ bool conversation_is_slow_to_end(const struct conversation *conversation);
 /* Cancels what is running, waits for it, and thaws what the caller froze. */
 void conversation_end(struct conversation *conversation);
 
-/* Replies to the ioctl. */
-void conversation_hear(struct conversation *conversation, fuse_req_t request,
-                       struct node *directory, const struct control_packet *said);
+/* Gives the packet to reply with. The paths of a request start from `directory`. */
+int conversation_hear(struct conversation *conversation, const struct caller *caller,
+                      struct node *directory, const struct control_packet *said,
+                      struct control_packet *heard);
 
 #endif

@@ -14,7 +14,8 @@ int daemon_mount(const char *store, const char *directory, const char *options, 
                  struct fault *fault);
 
 /* Returns once everything is durable and the store is free. Also clears a mount whose daemon has
- * died. -EBUSY, naming the processes, while the mount is in use. */
+ * died. -EBUSY, naming the processes, while the mount is in use. The store may be given instead,
+ * which is how a daemon with no mount is stopped. */
 int daemon_unmount(const char *directory, struct fault *fault);
 
 struct mount_option_help {

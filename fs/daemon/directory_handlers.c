@@ -135,20 +135,31 @@ static void identify(fuse_req_t request)
     fuse_reply_ioctl(request, 0, &identity, sizeof identity);
 }
 
+static void talk(fuse_req_t request, fuse_ino_t number, struct conversation *conversation,
+                 const void *input)
+{
+    struct caller caller = caller_of(request);
+    struct control_packet said, heard;
+    memcpy(&said, input, sizeof said);
+    int error = conversation_hear(conversation, &caller, node_of(server_of(request), number), &said,
+                                  &heard);
+    if (error)
+        reply_status(request, error);
+    else
+        fuse_reply_ioctl(request, 0, &heard, CONTROL_HEADER_SIZE + heard.size);
+}
+
 static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, void *argument,
                      struct fuse_file_info *file, unsigned flags, const void *input,
                      size_t input_size, size_t output_size)
 {
     (void)argument;
     struct open_directory *directory = flags & FUSE_IOCTL_DIR ? pointer_of(file->fh) : NULL;
-    struct control_packet said;
     if (directory && command == CONTROL_IDENTIFY) {
         identify(request);
-    } else if (directory && command == CONTROL_TALK && input_size == sizeof said &&
-               output_size == sizeof said) {
-        memcpy(&said, input, sizeof said);
-        conversation_hear(&directory->conversation, request, node_of(server_of(request), number),
-                          &said);
+    } else if (directory && command == CONTROL_TALK &&
+               input_size == sizeof(struct control_packet) && output_size == input_size) {
+        talk(request, number, &directory->conversation, input);
     } else {
         reply_status(request, -ENOTTY);
     }

@@ -310,6 +310,8 @@ static void *oversee(void *argument)
 
 void loop_settle(struct loop *loop)
 {
+    if (!loop)
+        return;
     struct timespec limit = clock_timespec(steady_now() + SETTLE_LIMIT);
     LOCKED(&loop->lock);
     /* If someone else is waiting, the leader may have looked at the queue before this call. */

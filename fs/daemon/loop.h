@@ -6,7 +6,8 @@
  * 2. A handler that is about to be slow steps aside first: another thread becomes the leader.
  *    One that turns out to be slow is relieved in the same way, once its order is safe.
  * 3. While any thread has stepped aside there is a leader, so that thread may wait for the kernel,
- *    which may in turn wait for other requests. */
+ *    which may in turn wait for other requests.
+ * 4. A daemon with no mount has a NULL loop. None of its threads leads, and nothing is queued. */
 #ifndef TRACTFS_LOOP_H
 #define TRACTFS_LOOP_H
 

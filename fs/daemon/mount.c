@@ -30,20 +30,29 @@ static void report(struct launch *launch, int error, const char *message)
     launch->report = -1;
 }
 
-static void detach(void *context)
+static void log_no_mount(const struct launch *launch, const char *reason)
+{
+    log_message(LOG_WARNING, "%s is served with no mount: %s", launch->store, reason);
+}
+
+static void detach(void *context, const char *why_no_mount)
 {
     struct launch *launch = context;
     AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(nothing, stream);
     log_to_syslog();
-    log_message(LOG_INFO, "%s is mounted on %s", launch->store, launch->directory);
+    if (why_no_mount)
+        log_no_mount(launch, why_no_mount);
+    else
+        log_message(LOG_INFO, "%s is mounted on %s", launch->store, launch->directory);
     report(launch, 0, "");
 }
 
-static void stay(void *context)
+static void stay(void *context, const char *why_no_mount)
 {
-    (void)context;
+    if (why_no_mount)
+        log_no_mount(context, why_no_mount);
 }
 
 /* The daemon keeps none of its caller's descriptors: a lock or a pipe would outlive the caller. */
@@ -100,7 +109,8 @@ int daemon_mount(const char *store, const char *directory, const char *options, 
     if (error)
         return fail(fault, -ENOENT, "cannot mount on %s: %s%s", directory, strerror(-error),
                     error == -ENOENT ? "; make the directory first" : "");
-    error = foreground ? serve(launch.store, launch.directory, &launch.options, stay, NULL, fault)
-                       : start_detached(&launch, fault);
+    error = foreground
+                ? serve(launch.store, launch.directory, &launch.options, stay, &launch, fault)
+                : start_detached(&launch, fault);
     return error == -EINVAL ? -EIO : error;
 }

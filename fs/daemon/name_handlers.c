@@ -58,7 +58,8 @@ static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mo
  * Answers the request if it is refused. */
 static bool may_change_history(fuse_req_t request, struct node *checkpoints)
 {
-    struct operation_context context = context_for(request);
+    struct caller caller = caller_of(request);
+    struct operation_context context = context_for(server_of(request), &caller);
     struct stat status;
     node_stat(context.store, checkpoints, &status);
     if (context.privileged || status.st_uid == context.caller.uid)

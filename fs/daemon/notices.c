@@ -18,6 +18,8 @@ enum notice_kind {
 static void queue(struct server *server, enum notice_kind kind, const struct node *node,
                   const char *name)
 {
+    if (!server->session)
+        return;
     LOCKED(&server->notices_lock);
     size_t before = server->notices.size;
     bytes_put_fixed(&server->notices, kind, 1);

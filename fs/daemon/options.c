@@ -131,6 +131,8 @@ static const struct known_option known[] = {
      {"juice_threshold=N", "unload an area whose juice is below this (1)"}},
     {"juice_half_life", &as_number, FIELD(juice.half_life),
      {"juice_half_life=N", "seconds in which an area's recency halves (600)"}},
+    {"fuse_optional", &as_set, FIELD(fuse_optional),
+     {"fuse_optional", "where FUSE is absent or refused, run with no mount"}},
     {"debug", &as_set, FIELD(debug),
      {"debug", "log every request"}},
     {"rw", &as_clear, FIELD(read_only), {0}},

@@ -89,21 +89,24 @@ void reply_found(fuse_req_t request, const struct node *directory, int error,
     notices_watch_nodes(server);
 }
 
-struct making making_for(fuse_req_t request, mode_t mode)
+struct caller caller_of(fuse_req_t request)
 {
     const struct fuse_ctx *caller = fuse_req_ctx(request);
-    return (struct making){.caller = {caller->uid, caller->gid, caller->pid}, .mode = mode};
+    return (struct caller){caller->uid, caller->gid, caller->pid};
 }
 
-struct operation_context context_for(fuse_req_t request)
+struct making making_for(fuse_req_t request, mode_t mode)
 {
-    struct server *server = server_of(request);
-    struct caller caller = making_for(request, 0).caller;
+    return (struct making){.caller = caller_of(request), .mode = mode};
+}
+
+struct operation_context context_for(struct server *server, const struct caller *caller)
+{
     return (struct operation_context){
         .store = server->store,
-        .host = &server->host,
+        .host = server->session ? &server->host : NULL,
         .tracker = server->tracker,
-        .caller = caller,
-        .privileged = caller.uid == 0 || caller.uid == geteuid(),
+        .caller = *caller,
+        .privileged = caller->uid == 0 || caller->uid == geteuid(),
         .only_save = server->options.save.text[0] ? server->options.save.text : NULL};
 }

@@ -6,10 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 
 #include "core/saves/owners.h"
 #include "fs/control/store_access.h"
 #include "fs/daemon/host.h"
+#include "fs/daemon/listener.h"
 #include "fs/daemon/memory.h"
 #include "fs/daemon/watchdog.h"
 #include "fs/tracking/watcher.h"
@@ -63,6 +65,11 @@ static int check_mount_point(const char *store, const char *directory, struct fa
             fault, -ENOTEMPTY,
             "%s is not empty, and a mount would hide what is in it; choose an empty directory",
             directory);
+    return 0;
+}
+
+static int check_fuse(struct fault *fault)
+{
     if (access("/dev/fuse", R_OK | W_OK) < 0)
         return fail(fault, -ENODEV, "cannot use /dev/fuse: %s; %s", strerror(errno),
                     errno == ENOENT
@@ -120,19 +127,30 @@ static int start_session(struct server *server, struct fault *fault)
         return fail(fault, -ENOMEM, "cannot start a FUSE session");
     if (fuse_session_mount(server->session, server->directory) == 0)
         return 0;
-    fuse_session_destroy(server->session);
+    fuse_session_destroy(TAKE(server->session));
     return fail(fault, -EPERM, "cannot mount on %s; %s", server->directory,
                 why_mount_fails(options));
 }
 
-static void wait_for_the_end(struct server *server, int signals)
+/* Accepts commands meanwhile. */
+static void wait_for_the_end(struct server *server, int signals, struct listener *listener)
 {
-    struct pollfd sources[] = {{.fd = loop_ended_descriptor(server->loop), .events = POLLIN},
-                               {.fd = signals, .events = POLLIN}};
-    while (poll(sources, COUNT_OF(sources), -1) < 0 && errno == EINTR)
-        continue;
+    enum {
+        UNMOUNT,
+        SIGNAL,
+        COMMAND
+    };
+    struct pollfd sources[] = {
+        [UNMOUNT] = {.fd = server->loop ? loop_ended_descriptor(server->loop) : -1,
+                     .events = POLLIN},
+        [SIGNAL] = {.fd = signals, .events = POLLIN},
+        [COMMAND] = {.fd = listener->socket, .events = POLLIN},
+    };
+    while (TEMP_FAILURE_RETRY(poll(sources, COUNT_OF(sources), -1)) > 0 &&
+           !sources[UNMOUNT].revents && !sources[SIGNAL].revents)
+        listener_accept(listener);
     server->leaving = true;
-    if (!sources[0].revents) {
+    if (!sources[UNMOUNT].revents) {
         mappings_drain(server, NULL);
         loop_settle(server->loop);
     }
@@ -143,43 +161,69 @@ static void report_exit(const struct server *server, const void *words, size_t s
 {
     if (write(server->exit_pipe, words, size) < 0 && errno != EPIPE)
         log_message(LOG_WARNING, "cannot report the unmount: %s", strerror(errno));
+    if (server->stopper >= 0)
+        send(server->stopper, words, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static int run_mount(struct server *server, int signals, void (*ready)(void *), void *context,
-                     struct fault *fault)
+/* Leaves the session NULL, and the reason in the fault, if the daemon is to do without a mount. */
+static int mount_if_possible(struct server *server, struct fault *fault)
+{
+    int error = check_fuse(fault);
+    if (!error)
+        error = start_session(server, fault);
+    bool lacks_fuse = error == -ENODEV || error == -EPERM;
+    return lacks_fuse && server->options.fuse_optional && !server->options.read_only ? 0 : error;
+}
+
+/* A daemon with a mount can still be reached through that. */
+static int start_listening(struct server *server, struct listener *listener)
+{
+    int error = listener_start(listener, server);
+    if (error)
+        log_message(LOG_WARNING, "%s: cannot make the socket for commands: %s", server->store_path,
+                    strerror(-error));
+    return server->session ? 0 : error;
+}
+
+static int run(struct server *server, int signals, serving_ready *ready, void *context,
+               struct fault *fault)
 {
     TRY(check_mount_point(server->store_path, server->directory, fault));
     TRY(find_root(server, fault));
-    TRY(start_session(server, fault));
+    TRY(mount_if_possible(server, fault));
     area_cache_init(&server->cache, server->store, &server->pages, server->options.cache / 2,
                     server->options.prefetch, &server->options.juice);
     struct watchdog watchdog = {0};
     struct watcher *watcher = NULL;
-    int error = 0;
-    if (!server->options.read_only)
+    struct listener listener;
+    int error = start_listening(server, &listener);
+    if (!error && !server->options.read_only)
         error = watcher_start(server->tracker, server->options.quiet, log_message, &watcher);
-    if (!error)
+    if (!error && server->session)
         error = loop_start(server->session, &server->loop);
-    if (!error) {
+    if (!error && server->session)
         watchdog_start(&watchdog, server->directory);
+    if (!error)
         error = host_start(server);
-    }
     if (!error) {
-        ready(context);
-        wait_for_the_end(server, signals);
+        ready(context, server->session ? NULL : fault->text);
+        wait_for_the_end(server, signals, &listener);
     }
     /* At once: `unmount` takes a long silence to mean that something else still has the mount. */
     report_exit(server, "", 1);
     server->leaving = true;
+    listener_stop(&listener);
     watcher_stop(watcher);
     host_stop(server);
     if (server->loop)
         loop_stop(server->loop);
-    fuse_session_unmount(server->session);
+    if (server->session)
+        fuse_session_unmount(server->session);
     watchdog_stop(&watchdog);
     directories_close(server);
     control_files_close(server);
-    fuse_session_destroy(server->session);
+    if (server->session)
+        fuse_session_destroy(server->session);
     area_cache_destroy(&server->cache);
     return error ? fail(fault, error, "cannot serve %s: %s", server->directory, strerror(-error))
                  : 0;
@@ -195,7 +239,21 @@ static void mend_owners(struct server *server)
         log_message(LOG_ERR, "%s: %s", server->store_path, fault.text);
 }
 
-static int open_and_run(struct server *server, int signals, void (*ready)(void *), void *context,
+/* Such a daemon never leaves by itself, so there is nothing to wait for. */
+static int refuse_daemon_without_mount(const struct server *server, struct fault *fault)
+{
+    if (daemon_state_of(server->store_path) != DAEMON_WITHOUT_MOUNT)
+        return 0;
+    if (!server->options.fuse_optional)
+        TRY(check_fuse(fault));
+    return fail(
+        fault, -EISCONN,
+        "the store %s has a daemon that runs with no mount, since FUSE could not be used when it "
+        "started; stop it with 'tractfs unmount %s', and try again",
+        server->store_path, server->store_path);
+}
+
+static int open_and_run(struct server *server, int signals, serving_ready *ready, void *context,
                         struct fault *fault)
 {
     struct store_options options = {.read_only = server->options.read_only,
@@ -205,13 +263,14 @@ static int open_and_run(struct server *server, int signals, void (*ready)(void *
                                     .quiet = server->options.quiet,
                                     .observer = &server->observer};
     struct mount_entry mount;
-    TRY(store_open_when_free(server->store_path, &options, &server->store, &mount, fault));
+    TRY(refuse_daemon_without_mount(server, fault));
+    TRY(store_open_when_free(server->store_path, &options, &server->store, &mount, NULL, fault));
     mend_owners(server);
     int error = tracker_new(server->store, server->store_path, &server->tracker);
     if (error)
         fault_describe(fault, "cannot find which saves are tracked: %s", strerror(-error));
     else
-        error = run_mount(server, signals, ready, context, fault);
+        error = run(server, signals, ready, context, fault);
     tracker_free(server->tracker);
     struct fault closing = {""};
     struct daemon_outcome outcome = {store_close(server->store, &closing), ""};
@@ -221,7 +280,7 @@ static int open_and_run(struct server *server, int signals, void (*ready)(void *
 }
 
 int serve(const char *store, const char *directory, const struct mount_options *options,
-          void (*ready)(void *context), void *context, struct fault *fault)
+          serving_ready *ready, void *context, struct fault *fault)
 {
     memory_prepare();
     log_adopt_libfuse();
@@ -244,6 +303,7 @@ int serve(const char *store, const char *directory, const struct mount_options *
                             .store_path = store,
                             .directory = directory,
                             .exit_pipe = exit_pipe,
+                            .stopper = -1,
                             .delivery_lock = PTHREAD_MUTEX_INITIALIZER,
                             .notices_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -251,6 +311,8 @@ int serve(const char *store, const char *directory, const struct mount_options *
     list_init(&server.control_files);
     host_init(&server);
     int error = open_and_run(&server, signals, ready, context, fault);
+    if (server.stopper >= 0)
+        close(server.stopper);
     bytes_free(&server.notices);
     free(server.inodes);
     return error;

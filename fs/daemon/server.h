@@ -1,4 +1,4 @@
-/* One mounted store: what the handlers and the daemon's own threads share. */
+/* One served store: what the handlers and the daemon's own threads share. */
 #ifndef TRACTFS_SERVER_H
 #define TRACTFS_SERVER_H
 
@@ -24,11 +24,12 @@ struct server {
     struct store *store;
     struct tracker *tracker; /* NULL for any store but the default one */
     struct node *root;
-    struct fuse_session *session;
-    struct loop *loop;
+    struct fuse_session *session; /* NULL if the daemon has no mount */
+    struct loop *loop;            /* likewise */
     bool can_expire; /* the kernel can expire a name without dropping all that is below it */
     atomic_bool leaving;
-    int exit_pipe; /* see struct daemon_identity */
+    int exit_pipe;      /* see struct daemon_identity */
+    atomic_int stopper; /* the socket of the command that asked it to stop; or negative */
 
     struct observer observer;
     struct operation_host host;
@@ -84,9 +85,11 @@ static inline void reply_status(fuse_req_t request, int error)
 
 /* serve.c */
 
-/* Serves until the mount ends. Calls `ready` once it answers. */
+/* Serves until the mount ends or it is told to stop. Calls `ready` once it answers, with the reason
+ * why it has no mount, or NULL if it has one. */
+typedef void serving_ready(void *context, const char *why_no_mount);
 int serve(const char *store, const char *directory, const struct mount_options *options,
-          void (*ready)(void *context), void *context, struct fault *fault);
+          serving_ready *ready, void *context, struct fault *fault);
 
 /* replies.c */
 
@@ -100,8 +103,9 @@ struct fuse_entry_param describe_entry(struct server *server, const struct node 
 /* Passes the found node's reference to the kernel. */
 void reply_found(fuse_req_t request, const struct node *directory, int error,
                  const struct found *found);
+struct caller caller_of(fuse_req_t request);
 struct making making_for(fuse_req_t request, mode_t mode);
-struct operation_context context_for(fuse_req_t request);
+struct operation_context context_for(struct server *server, const struct caller *caller);
 
 /* notices.c: telling the kernel what it must forget. */
 

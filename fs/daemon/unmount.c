@@ -8,7 +8,9 @@
 
 #include "core/base/clock.h"
 #include "fs/control/store_access.h"
+#include "fs/control/store_socket.h"
 #include "fs/daemon/daemon.h"
+#include "fs/system/paths.h"
 #include "fs/system/processes.h"
 
 #define BUSY_ATTEMPTS 5
@@ -58,6 +60,18 @@ static int open_exit_pipe(const struct daemon_identity *identity)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+static int read_outcome(int from_daemon, const char *store, struct fault *fault)
+{
+    char gone;
+    struct daemon_outcome outcome;
+    if (TEMP_FAILURE_RETRY(read(from_daemon, &gone, 1)) != 1 ||
+        TEMP_FAILURE_RETRY(read(from_daemon, &outcome, sizeof outcome)) != sizeof outcome)
+        return fail(fault, -EIO, "the daemon died while closing the store; run 'tractfs check %s'",
+                    store);
+    outcome.message[sizeof outcome.message - 1] = '\0';
+    return outcome.error ? fail(fault, outcome.error, "%s", outcome.message) : 0;
+}
+
 static int await_exit_pipe(int exit_pipe, const struct mount_entry *mount, struct fault *fault)
 {
     struct mount_entry other;
@@ -70,7 +84,7 @@ static int await_exit_pipe(int exit_pipe, const struct mount_entry *mount, struc
     if (exit_pipe < 0) {
         struct store *store;
         if (store_open_when_free(mount->store, &(struct store_options){.read_only = true}, &store,
-                                 &other, fault) == 0)
+                                 &other, NULL, fault) == 0)
             store_close(store, NULL);
         return 0;
     }
@@ -79,14 +93,7 @@ static int await_exit_pipe(int exit_pipe, const struct mount_entry *mount, struc
                     "%s is unmounted and its files are durable, but a container or sandbox still "
                     "has the mount",
                     mount->directory);
-    char gone;
-    struct daemon_outcome outcome;
-    if (TEMP_FAILURE_RETRY(read(exit_pipe, &gone, 1)) != 1 ||
-        TEMP_FAILURE_RETRY(read(exit_pipe, &outcome, sizeof outcome)) != sizeof outcome)
-        return fail(fault, -EIO, "the daemon died while closing the store; run 'tractfs check %s'",
-                    mount->store);
-    outcome.message[sizeof outcome.message - 1] = '\0';
-    return outcome.error ? fail(fault, outcome.error, "%s", outcome.message) : 0;
+    return read_outcome(exit_pipe, mount->store, fault);
 }
 
 /* So that nothing depends on the daemon's being told of the unmount. */
@@ -95,6 +102,28 @@ static void commit(const char *directory)
     AUTO_CLOSE int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0)
         fsync(descriptor);
+}
+
+/* For a daemon whose mount is not in sight. The default mount point stands for the default store.
+ */
+static int stop_by_socket(const char *given, const char *directory, struct fault *fault)
+{
+    char usual[PATH_MAX];
+    bool is_default = default_path("mnt", usual, NULL) == 0 && strcmp(directory, usual) == 0 &&
+                      default_path("store", usual, NULL) == 0 &&
+                      mount_table_find_store(usual, 0, &(struct mount_entry){0}) < 0;
+    const char *store = is_default ? usual : directory;
+    struct daemon_welcome welcome;
+    AUTO_CLOSE int socket = store_socket_connect(store, WISH_STOP, &welcome);
+    if (socket < 0)
+        return fail(fault, -ENOENT, "%s is not a tractfs mount", given);
+    if (welcome.has_mount)
+        return fail(
+            fault, -EBUSY,
+            "the store %s is not mounted here, but a program, container or sandbox still has its "
+            "mount; the daemon ends when that does",
+            store);
+    return read_outcome(socket, store, fault);
 }
 
 int daemon_unmount(const char *given, struct fault *fault)
@@ -106,7 +135,7 @@ int daemon_unmount(const char *given, struct fault *fault)
         return fail(fault, error, "cannot unmount %s: %s", given, strerror(-error));
     if (mount_table_find_holder(directory, &mount) < 0) {
         if (mount_table_find_store(directory, 0, &mount) < 0)
-            return fail(fault, -ENOENT, "%s is not a tractfs mount", given);
+            return stop_by_socket(given, directory, fault);
     } else if (strcmp(mount.directory, directory) != 0) {
         return fail(fault, -ENOENT, "%s is inside a mount; give the mount point, %s", given,
                     mount.directory);

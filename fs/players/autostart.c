@@ -7,6 +7,7 @@
 
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
+#include "fs/control/store_access.h"
 #include "fs/games/portable.h"
 #include "fs/games/text_file.h"
 #include "fs/players/players.h"
@@ -98,7 +99,7 @@ static int compose_unit(char **text, struct fault *fault)
           unit);
     put_command(unit, "ExecStartPre=-", program, "unmount");
     put_argument(unit, mount);
-    put_command(unit, "ExecStart=", program, "mount");
+    put_command(unit, "ExecStart=", program, "mount -o fuse_optional");
     put_argument(unit, store);
     put_argument(unit, mount);
     put_command(unit, "ExecStop=-", program, "unmount");
@@ -130,12 +131,14 @@ static int systemctl(const char *verb, const char *unit, struct fault *fault)
     return process_run((const char *[]){"systemctl", "--user", verb, unit, NULL}, fault);
 }
 
-/* A daemon that runs already is left alone: a game may be using it. */
-static void start_now(const char *mount)
+/* A daemon that has a mount is left alone: a game may be using it. */
+static void start_now(void)
 {
     struct fault fault;
-    struct mount_entry entry;
-    bool is_mounted = mount_table_find_holder(mount, &entry) == 0 && access(mount, F_OK) == 0;
+    char store[PATH_MAX];
+    enum daemon_state state =
+        default_path("store", store, NULL) == 0 ? daemon_state_of(store) : DAEMON_ABSENT;
+    bool is_mounted = state == DAEMON_MOUNTED || state == DAEMON_MOUNTED_ELSEWHERE;
     if (systemctl("daemon-reload", NULL, &fault) != 0 ||
         (!is_mounted && systemctl("start", UNIT_NAME, &fault) != 0))
         complain("systemd did not take the unit now (%s); it reads it at your next login, if this "
@@ -163,7 +166,7 @@ static int turn_on(const struct unit_paths *paths, struct fault *fault)
     unlink(paths->link);
     if (symlink(paths->unit, paths->link) < 0)
         return fail(fault, -EIO, "cannot make %s: %s", paths->link, strerror(errno));
-    start_now(mount);
+    start_now();
     return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "fs/cli/default_store.h"
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
-#include "fs/control/store_access.h"
 #include "fs/games/game.h"
 #include "fs/players/autostart.h"
 #include "fs/players/game_list.h"
@@ -63,7 +62,6 @@ static int call_default_store(const void *unused, json_t *request, json_t **resu
 int track_paths(const struct track_order *order, json_t **result, struct fault *fault)
 {
     char store[PATH_MAX];
-    char directory[PATH_MAX];
     AUTO_TEXTS struct texts paths = {0};
     for (size_t i = 0; i < order->count; i++)
         TRY(make_absolute(order->paths[i], &paths, fault));
@@ -73,17 +71,13 @@ int track_paths(const struct track_order *order, json_t **result, struct fault *
     request_set(request, "as", order->name);
     TRY(add_game(order, &paths, request, fault));
 
-    struct fault unmounted = {""};
-    struct mount_entry mount;
-    int error = 0;
-    if (mount_table_find_store(store, 0, &mount) < 0 ||
-        daemon_identify(mount.directory, &(struct daemon_identity){0}) < 0)
-        error = default_store_mount(true, directory, &unmounted);
+    struct fault unstarted = {""};
+    int error = default_store_start(true, &unstarted);
     if (error && !store_exists(store))
-        return fail(fault, error, "%s", unmounted.text);
+        return fail(fault, error, "%s", unstarted.text);
     TRY(choice_run(&order->choice, call_default_store, NULL, request, result, fault));
     if (error)
-        request_set(*result, "not_watched_because", unmounted.text);
+        request_set(*result, "not_watched_because", unstarted.text);
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "core/base/cleanup.h"
@@ -67,6 +68,12 @@ int process_run(const char *const *arguments, struct fault *fault)
     if (error)
         return fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error));
     return process_wait(pid);
+}
+
+bool own_program_was_replaced(void)
+{
+    struct stat status;
+    return stat("/proc/self/exe", &status) == 0 && status.st_nlink == 0;
 }
 
 int own_program(char path[PATH_MAX], struct fault *fault)

@@ -19,6 +19,8 @@ int process_run(const char *const *arguments, struct fault *fault);
 
 /* The absolute path of the file that this program runs from. */
 int own_program(char path[PATH_MAX], struct fault *fault);
+/* Whether that file has been deleted since, as an upgrade does. */
+bool own_program_was_replaced(void);
 
 /* Empty if the process has gone. */
 struct process_name {

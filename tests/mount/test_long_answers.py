@@ -19,6 +19,7 @@ COPIES = 20
 
 # From fs/control/protocol.h.
 PACKET = struct.Struct("HHIQQ8160s")
+CONTROL_PROTOCOL = 2
 CONTROL_TALK = 3 << 30 | PACKET.size << 16 | ord("t") << 8 | 0xF0
 SAY_LAST, SAY_MORE, SAY_CANCEL, HEAR_PROGRESS, HEAR_PART, HEAR_LAST, HEAR_ITEMS = range(1, 8)
 
@@ -53,7 +54,7 @@ class Conversation:
         os.close(self.descriptor)
 
     def say(self, kind, data=b""):
-        packet = bytearray(PACKET.pack(1, kind, len(data), 0, 0, data))
+        packet = bytearray(PACKET.pack(CONTROL_PROTOCOL, kind, len(data), 0, 0, data))
         fcntl.ioctl(self.descriptor, CONTROL_TALK, packet)
         _, kind, size, _, _, data = PACKET.unpack(packet)
         return kind, data[:size]

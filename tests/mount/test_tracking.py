@@ -301,7 +301,8 @@ def test_an_ordinary_user_needs_no_fuse(saves, work):  # noqa: F811
     def as_user(*words):
         return run("unshare", "-m", "sh", "-c", script, "sh", program, *words, cwd="/")
     said = as_user("track", saves).stderr
-    assert "nothing watches" in said and f"cannot read {saves / 'secret'}" in said
+    as_user("unmount", default_store())
+    assert "nothing watches" not in said and f"cannot read {saves / 'secret'}" in said
     before = exact(saves)
     (saves / "maps/0.map").write_text("ruined")
     as_user("back", saves)

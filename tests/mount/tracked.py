@@ -26,6 +26,9 @@ def track(*paths, name="game", **options):
     finally:
         if data_directory() / "mnt" in mount_table():
             tractfs("unmount", data_directory() / "mnt")
+        else:
+            # Where FUSE is absent, a daemon may be running with no mount.
+            tractfs("unmount", data_directory() / "mnt", status=None)
 
 
 def checkpoint_names(path):
