@@ -7,6 +7,8 @@
 #include "core/saves/old_loads.h"
 #include "core/saves/states.h"
 #include "core/saves/true_times.h"
+#include "core/upkeep.h"
+#include "core/upkeep/scheduler.h"
 
 #define PACK_LIMIT (16 * MIB)
 #define PACK_LIMIT_MIN (64 * KIB)
@@ -16,7 +18,9 @@
 
 static void pass_warning(void *context, const char *message)
 {
-    struct observer *observer = ((struct store *)context)->options.observer;
+    struct store *store = context;
+    struct observer *observer = store->options.observer;
+    scheduler_note_warning(store->scheduler);
     if (observer && observer->warn)
         observer->warn(observer, message);
 }
@@ -40,6 +44,7 @@ static void store_free(struct store *store)
     packs_destroy(&store->packs);
     reserve_destroy(&store->reserve);
     health_destroy(&store->health);
+    scheduler_free(store->scheduler);
     bytes_free(&store->gathered);
     pthread_cond_destroy(&store->claims_changed);
     pthread_cond_destroy(&store->committed);
@@ -97,7 +102,12 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     store->journal.packs = &store->packs;
     /* The other half is for unchunked writes, and for areas that the daemon has the kernel hold. */
     TRY(blobs_init(&store->blobs, &store->packs, options->hash, store->options.cache / 2));
-    return catalog_init(&store->catalog, sizeof(struct live_save));
+    TRY(catalog_init(&store->catalog, sizeof(struct live_save)));
+    store->scheduler = scheduler_new(store);
+    if (!store->scheduler)
+        return -ENOMEM;
+    store->ticker = scheduler_ticker(store->scheduler);
+    return 0;
 }
 
 static int refuse_any(void *context, const char *name)
@@ -265,6 +275,7 @@ static int finish(struct store *store, struct fault *fault)
 
 int store_close(struct store *store, struct fault *fault)
 {
+    store_stop_work(store);
     int error = store->options.read_only || store->journal.incomplete ? 0 : finish(store, fault);
     store_free(store);
     return error;

@@ -31,7 +31,7 @@ struct observer {
     void (*name_changed)(struct observer *observer, struct node *directory, const char *name);
     /* Something other than a files.h call on this node changed its attributes, listing or bytes. */
     void (*node_changed)(struct observer *observer, struct node *node);
-    /* store_tick has work earlier than it last said. */
+    /* store_work has work earlier than it last said. */
     void (*wake)(struct observer *observer);
     /* This thread's call has its place among the calls on a save, so that no later one overtakes
      * it. From here it may be slow, and with `must_wait` it will be. */
@@ -40,6 +40,15 @@ struct observer {
     void (*warn)(struct observer *observer, const char *message);
     /* Something went that a player might have wanted back, by a rule. Likewise. */
     void (*inform)(struct observer *observer, const char *message);
+
+    /* These three are called with no lock held. */
+
+    /* This thread's write should wait for a reclaim. False if it must not. */
+    bool (*may_wait)(struct observer *observer);
+    /* What was due has been committed and checkpointed. */
+    void (*has_ticked)(struct observer *observer);
+    /* A pass of shrinking is over, and has freed the memory that it used. */
+    void (*has_shrunk)(struct observer *observer);
 };
 
 /* Zeroed gives the defaults. */
@@ -69,8 +78,8 @@ int store_open(const char *path, const struct store_options *options, struct sto
 int store_open_on(struct disk *disk, const struct store_options *options, struct store **store,
                   struct fault *fault);
 
-/* Releases any handle that is still open, takes the automatic checkpoints that are due, and makes
- * everything durable. Frees the store and its nodes even when it fails. */
+/* Stops its threads, releases any handle that is still open, takes the automatic checkpoints that
+ * are due, and makes everything durable. Frees the store and its nodes even when it fails. */
 int store_close(struct store *store, struct fault *fault);
 
 /* Makes all that was done before the call durable, but for rewrites in progress. Concurrent callers

@@ -26,9 +26,35 @@ struct reclaimed {
 int store_reclaim(struct store *store, const struct reclaim_options *options,
                   struct progress *progress, struct reclaimed *reclaimed, struct fault *fault);
 
+/* A store looks after itself: it commits, takes checkpoints, reclaims, shrinks, keeps its limits
+ * and guards against rot. Its host chooses one of the next two ways. The observer hears of every
+ * failure. */
+
+/* Does what is owed for about `budget`; a commit or a reclaim that has begun is finished. Returns
+ * the steady time at which to call again, or NEVER; the observer's `wake` brings that forward. One
+ * thread calls it. */
+int64_t store_work(struct store *store, int64_t budget);
+/* Has threads of the store's own do that. The store must have the system's clock. */
+int store_start_work(struct store *store);
+/* Ends them soon; store_close does too. A compression that is under way at idle priority is left to
+ * itself with the thread that waits for it, and neither uses the store again. */
+void store_stop_work(struct store *store);
+
+/* A game is reading, so shrinking should keep out of its way. Quick. */
+void store_note_read(struct store *store);
+
+/* Before a write of this many bytes, or with 0 before any other change that needs room. It may wait
+ * for a reclaim. Room that it finds is promised to this thread until the end of the scope. */
+#define PREPARE_ROOM(holder, size)                                                                 \
+    AUTO(store_release_room) struct store *room_holder = store_prepare_room((holder), (size))
+struct store *store_prepare_room(struct store *store, size_t size);
+void store_release_room(struct store **store);
+
+/* The single steps of that work follow. */
+
 /* The steady time from which store_tidy would have work if nothing more is written, or NEVER. */
 int64_t store_tidy_due(struct store *store);
-/* The reclaim that a daemon runs by itself. It thins, spares young tombstones, rewrites only sparse
+/* The reclaim that a store runs by itself. It thins, spares young tombstones, rewrites only sparse
  * packs, and enforces the limits on size. */
 int store_tidy(struct store *store, struct progress *progress, struct reclaimed *reclaimed,
                struct fault *fault);

@@ -59,6 +59,21 @@ void task_wake(struct task *task)
     task_schedule(task, 0);
 }
 
+bool task_sleep_until(struct task *task, int64_t time)
+{
+    struct timespec until = clock_timespec(time);
+    LOCKED(&task->lock);
+    while (!task->stopping && steady_now() < time)
+        pthread_cond_clockwait(&task->changed, &task->lock, CLOCK_MONOTONIC, &until);
+    return !task->stopping;
+}
+
+void task_abandon(struct task *task)
+{
+    pthread_detach(task->thread);
+    task->started = false;
+}
+
 void task_stop(struct task *task)
 {
     if (!task->started)

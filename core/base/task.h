@@ -29,6 +29,10 @@ int task_start(struct task *task, const char *thread_name);
 /* Has the function run at this steady time or sooner, even if it is running now. */
 void task_schedule(struct task *task, int64_t time);
 void task_wake(struct task *task);
+/* For the function itself. Returns false at once if the task is to stop. */
+bool task_sleep_until(struct task *task, int64_t time);
+/* For a task whose function will never return. The struct must then never be freed. */
+void task_abandon(struct task *task);
 /* Waits for a run in progress. Harmless if the task never started. */
 void task_stop(struct task *task);
 

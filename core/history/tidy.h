@@ -37,6 +37,8 @@ struct tidy_notes {
 
     /* These change between runs too. */
     int64_t last_write;
+    uint64_t burst;    /* bytes that games have written since they last paused */
+    int64_t burst_end; /* the time from which they count as having paused */
     uint64_t held_cap; /* a cap that the store has been seen to be within */
 };
 

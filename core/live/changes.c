@@ -43,6 +43,7 @@ void live_schedule(struct store *store, int64_t time)
     if (time >= store->next_tick)
         return;
     store->next_tick = time;
+    task_wake(store->ticker);
     if (observer && observer->wake)
         observer->wake(observer);
 }

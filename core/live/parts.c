@@ -33,6 +33,16 @@ struct reserve *store_reserve(struct store *store)
     return &store->reserve;
 }
 
+struct scheduler *store_scheduler(struct store *store)
+{
+    return store->scheduler;
+}
+
+struct observer *store_observer(struct store *store)
+{
+    return store->options.observer;
+}
+
 pthread_mutex_t *store_job(struct store *store)
 {
     return &store->job;

@@ -11,6 +11,9 @@ struct packs *store_packs(struct store *store);
 struct disk *store_disk(struct store *store);
 struct health *store_health(struct store *store);
 struct reserve *store_reserve(struct store *store);
+struct scheduler *store_scheduler(struct store *store);
+/* May be NULL. */
+struct observer *store_observer(struct store *store);
 
 /* Held by the one job at a time that moves or drops blobs, or counts on their staying. */
 pthread_mutex_t *store_job(struct store *store);

@@ -8,6 +8,8 @@
 #define BYTES_PER_CHANGE KIB
 /* Other changes may come between a look at the room and the write itself. */
 #define ROOM_MARGIN (16 * KIB)
+/* So long without a write ends a burst of them. */
+#define BURST_PAUSE (500 * MILLISECOND)
 
 /* The lock is held. */
 static void gather_quickly(struct store *store, struct tidy_facts *facts, struct tidy_notes *notes)
@@ -66,6 +68,8 @@ void pressure_keep_notes(struct store *store, const struct tidy_notes *notes)
     STORE_LOCKED(store);
     struct tidy_notes kept = *notes;
     kept.last_write = store->tidy.last_write;
+    kept.burst = store->tidy.burst;
+    kept.burst_end = store->tidy.burst_end;
     kept.held_cap = notes->unmet_size ? 0 : store->tidy.held_cap;
     store->tidy = kept;
 }
@@ -77,11 +81,14 @@ enum room pressure_note_write(struct store *store, size_t size, struct tidy_fact
     if (live_writable(store, NULL) < 0)
         return ROOM_ENOUGH;
     store->written_unseen += size + BYTES_PER_CHANGE;
+    int64_t now = live_steady(store);
+    store->tidy.burst = (now < store->tidy.burst_end ? store->tidy.burst : 0) + size;
+    store->tidy.burst_end = now + BURST_PAUSE;
     bool lacking = live_admit(store, size + ROOM_MARGIN) == -ENOSPC;
     if (!lacking && store->written_unseen < store->packs.limit / LOOKS_PER_PACK)
         return ROOM_ENOUGH;
     store->written_unseen = 0;
-    store->tidy.last_write = live_steady(store);
+    store->tidy.last_write = now;
     gather_quickly(store, facts, notes);
     return lacking ? ROOM_LACKING : ROOM_WORTH_A_LOOK;
 }

@@ -2,6 +2,7 @@
 #ifndef TRACTFS_STATE_H
 #define TRACTFS_STATE_H
 
+#include "core/base/task.h"
 #include "core/catalog/journal.h"
 #include "core/history/tidy.h"
 #include "core/live/live.h"
@@ -16,6 +17,9 @@ struct store {
     struct packs packs;
     struct blobs blobs;
     struct readahead readahead;
+
+    struct scheduler *scheduler;
+    struct task *ticker; /* the scheduler's */
 
     pthread_mutex_t job; /* held by the running upkeep job */
 

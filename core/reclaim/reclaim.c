@@ -12,8 +12,6 @@
 #include "core/live/parts.h"
 #include "core/reclaim/purge.h"
 #include "core/saves/disposal.h"
-#include "core/saves/states.h"
-#include "core/shrink/shrink.h"
 
 #define WALKED 1
 /* Trimming one layer of inflated records leaves waste in the one below. */
@@ -183,67 +181,14 @@ int reclaim_after_shrinking(struct store *store, struct progress *progress)
     return sweep_protect(store);
 }
 
-static int reclaim_all(struct reclaim *reclaim)
+int reclaim_removed(struct store *store, const struct reclaim_options *options,
+                    struct sweep_goal goal, struct progress *progress, struct reclaimed *reclaimed,
+                    struct fault *fault)
 {
-    struct sweep_goal all = {.mode = SWEEP_ALL};
-    bool thorough = reclaim->options->compact;
-    if (!thorough && !setting_get(reclaim->store, NULL, SETTING_SHRINK))
-        return collect_and_sweep(reclaim, all);
-    /* A full disk gets room before shrinking asks for any. */
-    TRY(collect_and_sweep(reclaim, (struct sweep_goal){.mode = SWEEP_SPARSE}));
-    int error =
-        shrink_blobs(reclaim->store, thorough, reclaim->progress, &reclaim->result->compacted);
-    /* A disk that filled up gets back what the part that was done has made garbage. */
-    if (error && error != -ENOSPC)
-        return error;
-    TRY(collect_and_sweep(reclaim, all));
-    return thorough ? error : 0;
-}
-
-static int run(struct reclaim *reclaim)
-{
-    struct store *store = reclaim->store;
-    struct reclaimed *result = reclaim->result;
-    disposal_await_retaking(store);
-    /* On a full disk this may fail, and the sweep is the cure. */
-    live_commit(store, COMMIT_MIRROR);
-    /* Or parity that is owed already would count against what is freed. */
-    if (!is_dry_run(reclaim))
-        TRY(sweep_protect(store));
-    TRY(disk_measure(store_disk(store), &result->before));
-    if (is_dry_run(reclaim)) {
-        TRY(collect(reclaim));
-        result->after = result->before - least(result->before, result->freed);
-        return 0;
-    }
-    int error = reclaim_all(reclaim);
-    if (!error)
-        error = reclaim_inflated(store, (struct sweep_goal){.mode = SWEEP_ALL}, reclaim->progress,
-                                 result);
-    if (error && error != -ENOSPC)
-        return error;
-    TRY(live_commit(store, COMMIT_MIRROR));
-    TRY(sweep_protect(store));
-    TRY(disk_measure(store_disk(store), &result->after));
-    result->freed = result->before - least(result->before, result->after);
-    return error;
-}
-
-int store_reclaim(struct store *store, const struct reclaim_options *options,
-                  struct progress *progress, struct reclaimed *reclaimed, struct fault *fault)
-{
-    *reclaimed = (struct reclaimed){0};
-    if (!options->dry_run)
-        TRY(store_require_writable(store, fault));
-    LOCKED(store_job(store));
-    struct fault cause = {""};
     struct reclaim reclaim = {.store = store,
                               .progress = progress,
                               .options = options,
                               .result = reclaimed,
-                              .fault = &cause};
-    int error = run(&reclaim);
-    if (error && cause.text[0])
-        return fail(fault, error, "%s", cause.text);
-    return explain(store, error, "reclaim", store_disk(store)->path, fault);
+                              .fault = fault};
+    return options->dry_run ? collect(&reclaim) : collect_and_sweep(&reclaim, goal);
 }

@@ -1,4 +1,4 @@
-/* Reclaiming, for the other jobs of this directory. The caller holds the store's job. */
+/* Finding the orphans, and sweeping them. The caller holds the store's job. */
 #ifndef TRACTFS_RECLAIM_H
 #define TRACTFS_RECLAIM_H
 
@@ -10,7 +10,12 @@
 int reclaim_expired(struct store *store, struct sweep_goal goal, struct progress *progress,
                     struct reclaimed *reclaimed, struct fault *fault);
 
-/* For after that: frees what inflated records hold for members that have gone. */
+/* The same for all that was removed, as a user asks. A dry run only counts. */
+int reclaim_removed(struct store *store, const struct reclaim_options *options,
+                    struct sweep_goal goal, struct progress *progress, struct reclaimed *reclaimed,
+                    struct fault *fault);
+
+/* For after either: frees what inflated records hold for members that have gone. */
 int reclaim_inflated(struct store *store, struct sweep_goal goal, struct progress *progress,
                      struct reclaimed *reclaimed);
 

@@ -1,7 +1,7 @@
 /* How shrinking shares the machine with games.
  *
- * Shrinking holds the store's job. In a command it keeps the job and runs at full speed. In a
- * daemon it has an idler, and lets go of the job whenever it waits or compresses. If another job
+ * Shrinking holds the store's job. In a command it keeps the job and runs at full speed. Under the
+ * scheduler it has an idler, and lets go of the job whenever it waits or compresses. If another job
  * drops or moves blobs meanwhile, what the shrinking knows is out of date, and it is cancelled. */
 #ifndef TRACTFS_PACE_H
 #define TRACTFS_PACE_H
@@ -11,13 +11,15 @@
 /* Uses only what its context holds: no lock, and nothing of the store's. */
 typedef int pace_work(void *context);
 
-/* What a daemon provides. It is called with no lock held. */
+/* What the scheduler provides. It is called with no lock held. */
 struct idler {
     /* Waits until games leave the store alone, and then runs the work, unless that is NULL, at idle
      * priority. Gives the work's result, or -ECANCELED. */
     int (*run)(struct idler *idler, pace_work *work, void *context);
     /* Whether the calling thread's I/O should wait for everyone else's. */
     void (*lower_io)(struct idler *idler, bool lowered);
+    /* Unless this is 0, the cap is waiting for the pass, which may fill the packs up to here. */
+    _Atomic uint64_t ceiling;
 };
 
 /* Only the store must be set. */
@@ -25,7 +27,8 @@ struct pace {
     struct store *store;
     struct progress *progress;
     struct idler *idler;
-    bool thorough;       /* size counts for everything, as in `reclaim --compact` */
+    bool thorough; /* size counts for everything, as in `reclaim --compact` */
+    bool has_written;
     int64_t last_change; /* the store's, when an idle pass began */
     int64_t step_ends;   /* steady; when the job is next let go */
 };

@@ -15,6 +15,8 @@
 #define ROUNDS_MAX 32
 /* For the commit records that follow a sweep. */
 #define MARGIN (2 * KIB)
+/* The share of a limit that shrinking may borrow while the limit waits for it. */
+#define OVERDRAFT_SHARE 8
 
 /* What counts against the store's cap beside its packs. A pack that a repair has set aside does
  * not: the user may delete it, and no checkpoint should go for it. */
@@ -71,17 +73,64 @@ static int note_outcome(struct store *store, uint32_t save, const char *name, ui
     return 0;
 }
 
+static uint64_t largest_save(const struct census *census)
+{
+    uint64_t largest = 0;
+    for (size_t i = 0; i < roots_count(&census->roots); i++) {
+        const struct root *root = roots_at(&census->roots, i);
+        if (root->kind == ROOT_NEXT && !root->removed)
+            largest = greatest(largest, root->entry.content.size);
+    }
+    return largest;
+}
+
+/* What the packs may gain while a cap waits for shrinking: what that borrows, or the rest of the
+ * save that is being written. A game that writes save after save leaves it no time at all. */
+static uint64_t growth_under_cap(const struct enforcement *work, const struct census *census,
+                                 uint64_t cap)
+{
+    uint64_t one_save = largest_save(census);
+    bool is_writing = work->facts->now < work->notes->burst_end;
+    if (is_writing && work->notes->burst > 2 * one_save + cap / OVERDRAFT_SHARE)
+        return 0;
+    return greatest(cap / OVERDRAFT_SHARE, least(one_save, cap / 4));
+}
+
+static uint64_t tolerated_growth(const struct enforcement *work, const struct census *census,
+                                 const struct limit *limit)
+{
+    uint64_t cap = work->facts->cap;
+    /* The default limit promises no bound. */
+    uint64_t growth = limit->kind == LIMIT_OF_HISTORY
+                          ? limit->bytes / 2
+                          : growth_under_cap(work, census, limit->bytes);
+    if (cap == SETTING_UNLIMITED)
+        return growth;
+    uint64_t room = cap - least(cap, work->facts->packs);
+    return least(growth, room + growth_under_cap(work, census, cap));
+}
+
+static int take(const struct enforcement *work, struct census *census, const struct limit *limit,
+                struct taken *taken)
+{
+    uint64_t growth = work->deferral ? tolerated_growth(work, census, limit) : 0;
+    if (!growth)
+        return taking_run(census, limit, taken);
+    *work->deferral = (struct deferral){growth, least(growth, limit->bytes / OVERDRAFT_SHARE)};
+    return LIMITS_DEFERRED;
+}
+
 /* Each of these two has the save held, and nothing else. */
 
-static int enforce_save_cap(struct census *census, struct root_range save, uint64_t cap,
-                            uint64_t *frees)
+static int enforce_save_cap(const struct enforcement *work, struct census *census,
+                            struct root_range save, uint64_t cap, uint64_t *frees)
 {
     const struct root *next = roots_at(&census->roots, save.end - 1);
     uint64_t size = census->tally.by_member;
     struct limit limit = {LIMIT_OF_SAVE, save, cap, size - least(size, cap)};
     struct taken taken = {0};
     if (limit.excess)
-        TRY(taking_run(census, &limit, &taken));
+        TRY(take(work, census, &limit, &taken));
     *frees += taken.frees;
     if (taken.count)
         return 0;
@@ -98,7 +147,7 @@ static int enforce_history_limit(const struct enforcement *work, struct census *
         return 0;
     struct limit limit = {LIMIT_OF_HISTORY, save, most, size - most};
     struct taken taken;
-    TRY(taking_run(census, &limit, &taken));
+    TRY(take(work, census, &limit, &taken));
     *frees += taken.frees;
     work->notes->history_over |= taken.frees < limit.excess;
     return 0;
@@ -120,7 +169,7 @@ static int review_save(const struct enforcement *work, struct census *census,
     TRY(census_release(census, (struct root_range){0, save.first}));
     uint64_t before = *frees;
     if (cap != SETTING_UNLIMITED)
-        TRY(enforce_save_cap(census, save, cap, frees));
+        TRY(enforce_save_cap(work, census, save, cap, frees));
     if (has_history_limit && *frees == before)
         TRY(enforce_history_limit(work, census, save, frees));
     return 0;
@@ -177,7 +226,7 @@ static int approach_cap(const struct enforcement *work, uint64_t overhead, uint6
     if (purged)
         return purged < 0 ? purged : 1;
     struct taken taken;
-    TRY(taking_run(&census, &limit, &taken));
+    TRY(take(work, &census, &limit, &taken));
     if (!taken.count)
         return 0;
     TRY(purge_groups(work->store, &census.tally, limit.excess, work->hurry));

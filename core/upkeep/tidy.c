@@ -1,11 +1,11 @@
-/* The reclaim that a daemon runs by itself. core/history/tidy.h says when. */
+#include "core/upkeep/tidy.h"
+
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/live/pressure.h"
 #include "core/reclaim/reclaim.h"
 #include "core/saves/states.h"
 #include "core/saves/thinning.h"
-#include "core/upkeep/limits.h"
 
 /* Games count as writing if one did this recently. */
 #define HURRY_TIME (10 * SECOND)
@@ -49,7 +49,9 @@ static int work(const struct enforcement *tidy, size_t room, struct fault *fault
     TRY(reclaim_expired(store, goal, tidy->progress, reclaimed, fault));
     if (!tidy->hurry)
         TRY(reclaim_inflated(store, goal, tidy->progress, reclaimed));
-    TRY(limits_enforce(tidy));
+    int enforced = limits_enforce(tidy);
+    if (enforced != LIMITS_DEFERRED)
+        TRY(enforced);
     if (room && !pressure_has_room(store, room))
         TRY(limits_free_dropped(tidy, wanted));
     TRY(live_commit(store, COMMIT_MIRROR));
@@ -59,7 +61,7 @@ static int work(const struct enforcement *tidy, size_t room, struct fault *fault
 }
 
 /* The job is held. `room` is the size of a write that waits for it, or 0. */
-static int run(struct store *store, size_t room, struct progress *progress,
+static int run(struct store *store, size_t room, struct tidy_request *request,
                struct reclaimed *reclaimed, struct fault *fault)
 {
     struct tidy_facts facts;
@@ -67,7 +69,8 @@ static int run(struct store *store, size_t room, struct progress *progress,
     learn(store, &facts, &notes);
     struct enforcement tidy = {
         .store = store,
-        .progress = progress,
+        .progress = request->progress,
+        .deferral = request->may_defer ? &request->deferral : NULL,
         .facts = &facts,
         .hurry = room || (notes.last_write && facts.now - notes.last_write < HURRY_TIME),
         .notes = &notes,
@@ -79,8 +82,10 @@ static int run(struct store *store, size_t room, struct progress *progress,
     packs_total(store_packs(store), &count, &notes.packs);
     notes.ended = store_steady_time(store);
     notes.took = notes.ended - facts.now;
-    notes.changes = facts.changes;
-    notes.capped_saves = facts.capped_saves;
+    if (!request->deferral.growth) {
+        notes.changes = facts.changes;
+        notes.capped_saves = facts.capped_saves;
+    }
     notes.failed = error != 0;
     notes.fruitless = room && !pressure_has_room(store, room);
     pressure_keep_notes(store, &notes);
@@ -89,8 +94,8 @@ static int run(struct store *store, size_t room, struct progress *progress,
     return explain(store, error, "reclaim", store_disk(store)->path, fault);
 }
 
-int store_tidy(struct store *store, struct progress *progress, struct reclaimed *reclaimed,
-               struct fault *fault)
+int tidy_run(struct store *store, struct tidy_request *request, struct reclaimed *reclaimed,
+             struct fault *fault)
 {
     *reclaimed = (struct reclaimed){0};
     TRY(store_require_writable(store, fault));
@@ -101,9 +106,16 @@ int store_tidy(struct store *store, struct progress *progress, struct reclaimed 
     struct tidy_facts facts;
     struct tidy_notes notes;
     learn(store, &facts, &notes);
-    if (tidy_due(&facts, &notes) > facts.now)
+    /* A pull's blobs, which no save has yet, hold back even a forced one. */
+    if ((request->is_forced ? facts.held_until : tidy_due(&facts, &notes)) > facts.now)
         return 0;
-    return run(store, 0, progress, reclaimed, fault);
+    return run(store, 0, request, reclaimed, fault);
+}
+
+int store_tidy(struct store *store, struct progress *progress, struct reclaimed *reclaimed,
+               struct fault *fault)
+{
+    return tidy_run(store, &(struct tidy_request){.progress = progress}, reclaimed, fault);
 }
 
 enum pressure store_pressure(struct store *store, size_t size)
@@ -144,7 +156,8 @@ int store_make_room(struct store *store, size_t size, struct progress *progress,
     /* The job that this waited for may have made the room, or found none. */
     int error = 0;
     if (store_pressure(store, size) == PRESSURE_FULL) {
-        error = run(store, greatest(size, 1), progress, reclaimed, fault);
+        error = run(store, greatest(size, 1), &(struct tidy_request){.progress = progress},
+                    reclaimed, fault);
         reserve_set_promise(pressure_has_room(store, size));
     }
     pthread_mutex_unlock(store_job(store));

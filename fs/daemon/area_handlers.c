@@ -2,7 +2,6 @@
  * the kernel keeps by itself. */
 #include <fcntl.h>
 
-#include "fs/daemon/room.h"
 #include "fs/daemon/server.h"
 
 /* A read this large is worth handing the next request to another thread. */
@@ -76,7 +75,7 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
     struct making making = making_for(request, mode);
     struct found found;
     struct handle *handle;
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     int error = area_create(server->store, directory, name, &making, file->flags, &found, &handle);
     if (error) {
         reply_status(request, error);
@@ -107,7 +106,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
         control_file_read(request, size, file);
         return;
     }
-    shrinking_note_read(server->shrinking);
+    store_note_read(server->store);
     pid_t thread = fuse_req_ctx(request)->pid;
     area_cache_begin_demand(&server->cache, thread);
     if (size >= SHARED_READ && !area_join_stream(server->store, pointer_of(file->fh), size, offset))
@@ -131,7 +130,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         control_file_write(request, node_of(server, number), data, file);
         return;
     }
-    PREPARE_ROOM(server, size);
+    PREPARE_ROOM(server->store, size);
     pid_t thread = fuse_req_ctx(request)->pid;
     if (!file->writepage)
         area_note_thread(pointer_of(file->fh), thread);
@@ -172,7 +171,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
                          off_t length, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     reply_status(request,
                  is_control(server, number)
                      ? -EINVAL
@@ -197,7 +196,7 @@ static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset,
                     struct fuse_file_info *to_file, size_t length, int flags)
 {
     struct server *server = server_of(request);
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     ssize_t copied = flags || is_control(server, from) || is_control(server, to)
                          ? -EINVAL
                          : area_copy(server->store, pointer_of(from_file->fh), from_offset,

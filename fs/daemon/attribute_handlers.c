@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fs/control/target.h"
-#include "fs/daemon/room.h"
 #include "fs/daemon/server.h"
 
 static void reply_attributes(fuse_req_t request, const struct node *node, int error,
@@ -50,7 +49,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
     if (which & FUSE_SET_ATTR_MTIME_NOW)
         wanted->st_mtim.tv_nsec = UTIME_NOW;
     struct stat status;
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     bool empties = file && fields & CHANGE_SIZE && !wanted->st_size;
     int error = empties ? area_empty_unwritten(server->store, pointer_of(file->fh)) : 0;
     if (!error)
@@ -171,7 +170,7 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
         reply_status(request, error == -ENODATA ? 0 : error);
         return;
     }
-    PREPARE_ROOM(server, size);
+    PREPARE_ROOM(server->store, size);
     reply_status(request, node_set_xattr(server->store, node, name,
                                          (struct view){(const uint8_t *)value, size}, flags));
 }

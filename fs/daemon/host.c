@@ -1,14 +1,9 @@
 #include "fs/daemon/host.h"
 
 #include "core/upkeep.h"
-#include "fs/daemon/room.h"
+#include "fs/daemon/memory.h"
 
 #define RELEASE_ATTEMPTS 4
-
-static void wake(struct observer *observer)
-{
-    task_wake(&SERVER_OF(observer, observer)->ticker);
-}
 
 static void has_place(struct observer *observer, bool must_wait)
 {
@@ -22,8 +17,6 @@ static void has_place(struct observer *observer, bool must_wait)
 static void warn(struct observer *observer, const char *message)
 {
     log_message(LOG_ERR, "%s: %s", SERVER_OF(observer, observer)->store_path, message);
-    /* A read may have healed a pack, which should then be repaired. */
-    task_wake(&SERVER_OF(observer, observer)->guarder);
 }
 
 static void inform(struct observer *observer, const char *message)
@@ -31,11 +24,27 @@ static void inform(struct observer *observer, const char *message)
     log_message(LOG_INFO, "%s: %s", SERVER_OF(observer, observer)->store_path, message);
 }
 
+static bool may_wait(struct observer *observer)
+{
+    return loop_step_aside(SERVER_OF(observer, observer)->loop);
+}
+
+static void has_ticked(struct observer *observer)
+{
+    pusher_wake(SERVER_OF(observer, observer)->pusher);
+}
+
+static void has_shrunk(struct observer *observer)
+{
+    (void)observer;
+    memory_give_back();
+}
+
 static void drain_mappings(struct operation_host *host, const char *save)
 {
     mappings_drain(SERVER_OF(host, host), save);
     /* A checkpoint may follow, and needs room too. */
-    PREPARE_ROOM(SERVER_OF(host, host), 0);
+    PREPARE_ROOM(SERVER_OF(host, host)->store, 0);
 }
 
 static bool await_releases(struct operation_host *host, unsigned attempt)
@@ -82,23 +91,6 @@ static void drop_pages(struct page_cache *pages, struct node *node)
     fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), 0, 0);
 }
 
-static int64_t tick(void *context)
-{
-    struct server *server = context;
-    int64_t next = store_tick(server->store);
-    shrinking_wake(server->shrinking);
-    pusher_wake(server->pusher);
-    task_wake(&server->guarder);
-    task_schedule(&server->tidier, store_tidy_due(server->store));
-    return next;
-}
-
-static int64_t guard(void *context)
-{
-    struct server *server = context;
-    return store_guard(server->store, &server->guard);
-}
-
 static int64_t prefetch(void *context)
 {
     return area_cache_work(&((struct server *)context)->cache);
@@ -106,14 +98,15 @@ static int64_t prefetch(void *context)
 
 void host_init(struct server *server)
 {
-    server->observer =
-        (struct observer){.wake = wake, .has_place = has_place, .warn = warn, .inform = inform};
+    server->observer = (struct observer){.has_place = has_place,
+                                         .warn = warn,
+                                         .inform = inform,
+                                         .may_wait = may_wait,
+                                         .has_ticked = has_ticked,
+                                         .has_shrunk = has_shrunk};
     server->host = (struct operation_host){drain_mappings, await_releases, add_stats, juice};
     server->pages = (struct page_cache){store_pages, drop_pages};
     notices_init(server);
-    task_init(&server->ticker, tick, server);
-    task_init(&server->tidier, room_tidy, server);
-    task_init(&server->guarder, guard, server);
     task_init(&server->notifier, notices_work, server);
     task_init(&server->prefetcher, prefetch, server);
     task_init(&server->mapper, mappings_work, server);
@@ -121,19 +114,13 @@ void host_init(struct server *server)
 
 int host_start(struct server *server)
 {
-    struct shrinking *shrinking = NULL;
-    TRY(shrinking_start(server->store, server->store_path, &shrinking));
-    server->shrinking = shrinking;
     struct operation_context own = {.store = server->store,
                                     .host = &server->host,
                                     .tracker = server->tracker,
                                     .caller = {geteuid(), getegid(), getpid()},
                                     .privileged = true};
     TRY(pusher_start(&own, server->store_path, &server->pusher));
-    task_wake(&server->ticker);
-    TRY(task_start(&server->ticker, "tractfs-tick"));
-    TRY(task_start(&server->tidier, "tractfs-tidy"));
-    TRY(task_start(&server->guarder, "tractfs-guard"));
+    TRY(store_start_work(server->store));
     TRY(task_start(&server->notifier, "tractfs-notify"));
     TRY(task_start(&server->prefetcher, "tractfs-fetch"));
     return task_start(&server->mapper, "tractfs-mmap");
@@ -141,12 +128,9 @@ int host_start(struct server *server)
 
 void host_stop(struct server *server)
 {
-    shrinking_stop(server->shrinking);
+    store_stop_work(server->store);
     task_stop(&server->mapper);
     task_stop(&server->prefetcher);
-    task_stop(&server->tidier);
-    task_stop(&server->guarder);
-    task_stop(&server->ticker);
     pusher_stop(TAKE(server->pusher));
     task_stop(&server->notifier);
 }

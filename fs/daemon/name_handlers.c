@@ -1,7 +1,6 @@
 /* Requests that look up, make, remove and move names. */
 #include <string.h>
 
-#include "fs/daemon/room.h"
 #include "fs/daemon/server.h"
 
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -41,7 +40,7 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *name,
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     reply_found(request, directory, node_make(server->store, directory, name, making, &found),
                 &found);
 }
@@ -99,7 +98,7 @@ static void on_link(fuse_req_t request, fuse_ino_t source, fuse_ino_t parent, co
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
     struct found found;
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     reply_found(request, directory,
                 node_link(server->store, node_of(server, source), directory, name, &found), &found);
 }
@@ -127,7 +126,7 @@ static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fus
                       const char *new_name, unsigned flags)
 {
     struct server *server = server_of(request);
-    PREPARE_ROOM(server, 0);
+    PREPARE_ROOM(server->store, 0);
     reply_status(request, node_rename(server->store, node_of(server, from), name,
                                       node_of(server, to), new_name, flags));
 }

@@ -11,7 +11,6 @@
 #include "fs/daemon/loop.h"
 #include "fs/daemon/options.h"
 #include "fs/daemon/pusher.h"
-#include "fs/daemon/shrinking.h"
 
 /* Above the first the daemon asks the kernel to forget nodes; above the second it also stops
  * handing them out with listings. */
@@ -35,10 +34,8 @@ struct server {
     struct operation_host host;
     struct page_cache pages;
     struct area_cache cache;
-    struct guard guard;
-    struct task ticker, tidier, guarder, notifier, prefetcher, mapper;
-    struct shrinking *_Atomic shrinking; /* NULL until it has started */
-    struct pusher *pusher;               /* NULL until then too; it starts before the ticker */
+    struct task notifier, prefetcher, mapper;
+    struct pusher *pusher; /* NULL until it has started, before the store's threads */
     atomic_bool mapper_armed, pruning;
 
     pthread_mutex_t delivery_lock; /* held while notices go to the kernel */

@@ -92,7 +92,8 @@ static void ignore_io(struct idler *idler, bool lowered)
 
 static struct test_idler idler_for(struct store *store)
 {
-    return (struct test_idler){.idler = {run_at_once, ignore_io}, .store = store};
+    return (struct test_idler){.idler = {.run = run_at_once, .lower_io = ignore_io},
+                               .store = store};
 }
 
 static int shrink_idly(struct store *store, struct shrunk *shrunk)
