@@ -24,10 +24,9 @@ int run_program(char **program, char **environment)
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     pid_t child;
-    char **own_environment = environ;
-    environ = environment;
-    int error = process_start((const char *const *)program, -1, &child);
-    environ = own_environment;
+    struct process_setup setup = {.arguments = (const char *const *)program,
+                                  .environment = environment};
+    int error = process_start(&setup, &child);
     if (error) {
         complain("cannot run %s: %s", program[0], strerror(-error));
         return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -61,23 +60,13 @@ static int start_child(const char *store, int socket, int output, pid_t *pid)
     AUTO_FREE char **environment = environment_with(variable);
     if (!environment)
         return -ENOMEM;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    int error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
-                            (char *[]){"tractfs", "sync", NULL}, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return -error;
+    struct process_setup setup = {.program = "/proc/self/exe",
+                                  .arguments = (const char *[]){"tractfs", "sync", NULL},
+                                  .environment = environment,
+                                  .streams = (int[]){socket, output, output},
+                                  .signals = SIGNALS_UNBLOCKED,
+                                  .is_detached = true};
+    return process_start(&setup, pid);
 }
 
 /* False at the end of the socket. */

@@ -4,7 +4,6 @@
 #include "fs/daemon/watchdog.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/sysmacros.h>
@@ -34,21 +33,12 @@ static int open_abort_file(dev_t device)
 /* wc writes only after the end of its input. In a group of its own, it outlives a kill of ours. */
 static pid_t start_watcher(int input, int output)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    struct process_setup setup = {.arguments = (const char *[]){"wc", "-c", NULL},
+                                  .streams = (int[]){input, output, NO_STREAM},
+                                  .signals = SIGNALS_INHERITED,
+                                  .is_detached = true};
     pid_t pid;
-    int error =
-        posix_spawnp(&pid, "wc", &actions, &attributes, (char *[]){"wc", "-c", NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error ? 0 : pid;
+    return process_start(&setup, &pid) < 0 ? 0 : pid;
 }
 
 static void await(sem_t *event)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -135,18 +134,6 @@ static int watch(struct transport *transport, pid_t pid, int errors, struct byte
     }
 }
 
-static int start(const char *const *arguments, int output, int errors, pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output < 0 ? errors : output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(pid, arguments[0], &actions, NULL, (char *const *)arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
-}
-
 /* Gives the exit status. `said` gets the end of what it printed to standard error, and a NUL. */
 static int run_once(struct transport *transport, const char *const *arguments, int output,
                     struct bytes *said)
@@ -156,7 +143,11 @@ static int run_once(struct transport *transport, const char *const *arguments, i
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
     AUTO_CLOSE int errors = ends[0];
-    int error = start(arguments, output, ends[1], &pid);
+    struct process_setup setup = {.arguments = arguments,
+                                  .streams =
+                                      (int[]){NO_STREAM, output < 0 ? ends[1] : output, ends[1]},
+                                  .signals = SIGNALS_INHERITED};
+    int error = process_start(&setup, &pid);
     close(ends[1]);
     TRY(error);
     bytes_rewind(said, 0);

@@ -13,26 +13,53 @@
 #include "core/base/cleanup.h"
 #include "fs/system/mount_table.h"
 
-int process_start(const char *const *arguments, int errors, pid_t *pid)
+static void set_attributes(posix_spawnattr_t *attributes, const struct process_setup *setup)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, ignored_here;
+    sigset_t none, broken_pipe;
     sigemptyset(&none);
-    sigemptyset(&ignored_here);
-    sigaddset(&ignored_here, SIGPIPE);
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    posix_spawnattr_setsigmask(attributes, &none);
+    posix_spawnattr_setsigdefault(attributes, &broken_pipe);
+
+    short flags = 0;
+    if (setup->signals != SIGNALS_INHERITED)
+        flags |= POSIX_SPAWN_SETSIGMASK;
+    if (setup->signals == SIGNALS_RESET)
+        flags |= POSIX_SPAWN_SETSIGDEF;
+    if (setup->is_detached)
+        flags |= POSIX_SPAWN_SETPGROUP;
+    posix_spawnattr_setflags(attributes, flags);
+}
+
+/* /dev/null comes last, since it may take the number of a descriptor that is to be passed on. */
+static void redirect(posix_spawn_file_actions_t *actions, const int streams[3])
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (streams[stream] != NO_STREAM)
+            posix_spawn_file_actions_adddup2(actions, streams[stream], stream);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (streams[stream] == NO_STREAM)
+            posix_spawn_file_actions_addopen(actions, stream, "/dev/null",
+                                             stream == STDIN_FILENO ? O_RDONLY : O_WRONLY, 0);
+}
+
+int process_start(const struct process_setup *setup, pid_t *pid)
+{
+    posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    set_attributes(&attributes, setup);
+
+    posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    if (errors >= 0) {
-        posix_spawn_file_actions_adddup2(&actions, errors, STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    }
-    int error =
-        posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments, environ);
+    if (setup->streams)
+        redirect(&actions, setup->streams);
+    if (setup->is_detached)
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+
+    const char *program = setup->program ? setup->program : setup->arguments[0];
+    int error = posix_spawnp(pid, program, &actions, &attributes, (char *const *)setup->arguments,
+                             setup->environment ? setup->environment : environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return -error;
@@ -54,7 +81,9 @@ int process_run(const char *const *arguments, struct fault *fault)
     int error = pipe2(ends, O_CLOEXEC) < 0 ? -errno : 0;
     if (error)
         return fail(fault, error, "cannot run %s: %s", arguments[0], strerror(-error));
-    error = process_start(arguments, ends[1], &pid);
+    struct process_setup setup = {.arguments = arguments,
+                                  .streams = (int[]){NO_STREAM, ends[1], ends[1]}};
+    error = process_start(&setup, &pid);
     close(ends[1]);
     FILE *output = fdopen(ends[0], "r");
     fault_describe(fault, "%s failed", arguments[0]);

@@ -9,9 +9,28 @@
 
 #include "core/base/fault.h"
 
-/* Starts a program from PATH, never through a shell, with default signal handling. If `errors` is
- * not negative it takes the program's output, and its input is empty. */
-int process_start(const char *const *arguments, int errors, pid_t *pid);
+/* In place of a descriptor: /dev/null. */
+#define NO_STREAM (-1)
+
+/* What a program's signals start as. */
+enum start_signals {
+    SIGNALS_RESET,     /* none is blocked, and SIGPIPE is not ignored */
+    SIGNALS_UNBLOCKED, /* none is blocked */
+    SIGNALS_INHERITED
+};
+
+/* All but the arguments may be left zero. */
+struct process_setup {
+    const char *const *arguments;
+    const char *program; /* if it is not the first argument */
+    char **environment;  /* if it is not this process's */
+    const int *streams;  /* its input, output and errors, if they are not this process's */
+    enum start_signals signals;
+    bool is_detached; /* it gets a process group of its own, and no descriptor but those three */
+};
+
+/* Starts a program from PATH, never through a shell. */
+int process_start(const struct process_setup *setup, pid_t *pid);
 /* The exit status, or 128 and the signal that ended it. */
 int process_wait(pid_t pid);
 /* Gives the exit status, and leaves the last line that the program printed in the fault. */
