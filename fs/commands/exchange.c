@@ -1,7 +1,6 @@
 #include "fs/commands/exchange.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -127,25 +126,13 @@ static int refuse_store(const char *given, const char *remote, const char *store
     return 0;
 }
 
-static bool has_cached_roots(const struct exchange *exchange)
-{
-    AUTO_CLOSE int directory = open(exchange->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    char pattern[64];
-    glob_t found;
-    snprintf(pattern, sizeof pattern, "/proc/self/fd/%d/*" ROOT_SUFFIX, directory);
-    bool any = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-    return any;
-}
-
 static int find_whether_used(struct exchange *exchange, struct fault *fault)
 {
     AUTO_JSON json_t *request =
         json_pack("{ss so}", "op", "remote", "remote", json_text(exchange->remote));
     AUTO_JSON json_t *result = NULL;
     TRY(exchange_ask(exchange, request, &result, fault));
-    exchange->was_used =
-        truth_of(result, "used") || (truth_of(result, "may_be_used") && has_cached_roots(exchange));
+    exchange->was_used = truth_of(result, "used");
     return 0;
 }
 

@@ -198,7 +198,6 @@ static int survey(json_t *overview, json_t **games, struct fault *fault)
     json_object_set_new(overview, "autostart", json_boolean(autostart_is_on()));
     TRY(tracked_list(&tracked, fault));
     TRY(games_read(games, fault));
-    games_find_links(*games, false);
     for (size_t i = 0; i < json_array_size(*games); i++) {
         json_t *game = json_array_get(*games, i);
         if (truth_of(game, "removed") && !leaves_link_dangling(*games, game))

@@ -8,7 +8,6 @@
 #include "fs/cli/terminal.h"
 #include "fs/commands/sync_steps.h"
 #include "fs/daemon/pusher.h"
-#include "fs/players/game_list.h"
 #include "fs/remote/address.h"
 
 void synced_free(struct synced *synced)
@@ -171,7 +170,6 @@ int command_sync(struct invocation *invocation)
         TRY(find_default_store(&site, true, fault));
     else if (find_default_store(&site, false, fault) < 0)
         return misuse(invocation, "no remote is remembered yet; give one");
-    games_identify_old(site.store_path);
     TRY(site_open(&site, SITE_WRITES, fault));
     if (is_off)
         return forget_default(&exchange, invocation);

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "core/saves/replicas.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"
 
@@ -190,16 +189,6 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
     return error ? -ENOMEM : store_records(call, records);
 }
 
-static int has_synced(struct store *store)
-{
-    AUTO_REPLICAS struct replicas replicas = {0};
-    TRY(replicas_take(store, &replicas));
-    for (size_t i = 0; i < replicas.count; i++)
-        if (replicas.items[i].state)
-            return 1;
-    return 0;
-}
-
 int operation_remote(struct call *call)
 {
     json_t *address = json_object_get(call->request, "remote");
@@ -212,11 +201,7 @@ int operation_remote(struct call *call)
         return record_event(call, records, address, event);
     const json_t *record = json_array_get(records, position_of(records, "address", address));
     bool is_used = json_object_get(record, "push") || json_object_get(record, "pull");
-    /* Format 1 kept no record. */
-    int may_be_used = address && !json_array_size(records) ? has_synced(call->store) : 0;
-    TRY(may_be_used);
-    return call_answer(call,
-                       json_pack("{sb sb sO? so}", "used", is_used, "may_be_used", may_be_used,
-                                 "default", json_object_get(default_record(records), "address"),
-                                 "save", json_name(&call->target.save)));
+    json_t *remembered = json_object_get(default_record(records), "address");
+    return call_answer(call, json_pack("{sb sO? so}", "used", is_used, "default", remembered,
+                                       "save", json_name(&call->target.save)));
 }

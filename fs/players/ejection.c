@@ -105,7 +105,7 @@ static int release(const json_t *game, const json_t *tracked, json_t *all, bool 
         complain("%s is not connected here, so its files may be only in the store",
                  text_of(game, "title"));
     } else if (!truth_of(game, "removed") && !truth_of(game, "copy")) {
-        complain("no link to the save '%s' was found, so its files are only in the store; eject "
+        complain("no link to the save '%s' is known, so its files are only in the store; eject "
                  "its link if it has one, or copy them out of the mount",
                  text_of(game, "save"));
     }
@@ -122,7 +122,6 @@ static int eject_all(struct invocation *invocation)
     AUTO_JSON json_t *tracked = NULL;
     TRY(tracked_list(&tracked, &invocation->fault));
     TRY(games_read(&games, &invocation->fault));
-    games_find_links(games, true);
     for (size_t i = 0; i < json_array_size(games); i++) {
         struct fault fault = {""};
         if (release(json_array_get(games, i), tracked, all, is_json, &fault) < 0) {

@@ -7,14 +7,9 @@
 /* As the operation `games` gives them, removed saves too; empty if there is no default store. */
 int games_read(json_t **games, struct fault *fault);
 
-/* Looks through the home for the links of saves that were adopted before links were recorded, and
- * records them, with their games. Unless `is_thorough`, it gives up after a second. */
-void games_find_links(json_t *games, bool is_thorough);
-/* The same for the one link that the path leads through. */
+/* If the path leads through a link to an adopted save that has no record of its link or its game,
+ * as in format 1, records both. */
 void games_claim_link(const char *path);
-/* Does games_find_links if this is the default store, which the caller must not have open. A save
- * of no known game would be matched by its name on a remote. */
-void games_identify_old(const char *store);
 
 /* The game's item in what tracked_list gave, or NULL. */
 const json_t *game_among(const json_t *tracked, const json_t *game);
