@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "core/live/state.h"
-#include "core/saves/old_loads.h"
+#include "core/saves/migration.h"
 #include "core/saves/states.h"
-#include "core/saves/true_times.h"
 #include "core/upkeep.h"
 #include "core/upkeep/scheduler.h"
 
@@ -129,6 +128,7 @@ int store_create_on(struct disk *disk, struct fault *fault)
     if (!error) {
         struct entry *top = &catalog_save(&store->catalog, 0)->root;
         top->atime = top->mtime = top->ctime = live_now(store);
+        store->journal.features = FEATURE_BIT(FEATURE_MIGRATED);
         error = catalog_snapshot(&store->catalog, &snapshot);
     }
     if (!error)
@@ -219,10 +219,9 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
     store->durable_features = store->journal.features;
     store->catalog.changed = live_catalog_changed;
     expiry_start(store);
-    error = old_loads_migrate(store);
+    error = migration_run(store);
     if (error)
         return explain_open(disk, error, format, fault);
-    true_times_restore(store);
     *opened = TAKE(store);
     return 0;
 }

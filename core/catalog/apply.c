@@ -404,7 +404,7 @@ int operation_apply(struct catalog *catalog, const struct operation *operation)
         catalog->next_file_id = greatest(catalog->next_file_id, operation->next_file_id);
         return 0;
     case OP_SETTING:
-        catalog->settings[operation->setting] = operation->setting_value;
+        catalog->old_settings[operation->setting] = operation->setting_value;
         return 0;
     case OP_SWEPT:
         catalog->swept = operation->swept;

@@ -203,7 +203,7 @@ void catalog_reset(struct catalog *catalog)
         catalog->saves.size -= sizeof(struct save *);
     }
     bytes_free(&catalog_top(catalog)->properties);
-    memcpy(catalog->settings, default_settings, sizeof default_settings);
+    memcpy(catalog->old_settings, default_settings, sizeof catalog->old_settings);
 }
 
 int catalog_init(struct catalog *catalog, size_t extra_size)

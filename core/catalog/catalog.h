@@ -85,7 +85,8 @@ struct catalog {
     uint64_t next_file_id;
     uint64_t swept;        /* bytes of packs that are thought to hold no orphans */
     int64_t names_changed; /* when a save last came, went or was renamed */
-    uint64_t settings[SETTINGS];
+    /* As format 1 stored them. Only the migration reads them, and it leaves the defaults. */
+    uint64_t old_settings[SETTINGS_IN_FORMAT_1];
     struct bytes pending; /* operations that no commit holds yet */
 
     size_t extra_size;

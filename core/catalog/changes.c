@@ -52,9 +52,10 @@ int catalog_note_swept(struct catalog *catalog, uint64_t bytes)
     return CHANGE(catalog, .type = OP_SWEPT, .swept = bytes);
 }
 
-int catalog_store_setting(struct catalog *catalog, enum setting setting, uint64_t value)
+int catalog_clear_old_setting(struct catalog *catalog, enum setting setting)
 {
-    return CHANGE(catalog, .type = OP_SETTING, .setting = setting, .setting_value = value);
+    return CHANGE(catalog, .type = OP_SETTING, .setting = setting,
+                  .setting_value = default_settings[setting]);
 }
 
 int catalog_set_property(struct catalog *catalog, struct save *save, const char *key,

@@ -10,8 +10,8 @@
 void catalog_use_feature(struct catalog *catalog, enum feature feature);
 int catalog_raise_file_ids(struct catalog *catalog, uint64_t next_file_id);
 int catalog_note_swept(struct catalog *catalog, uint64_t bytes);
-/* For the settings that format 1 has. settings.h has all of them. */
-int catalog_store_setting(struct catalog *catalog, enum setting setting, uint64_t value);
+/* Puts one of `old_settings` back to its default. */
+int catalog_clear_old_setting(struct catalog *catalog, enum setting setting);
 /* An empty value removes the key. The top level's properties are the store's. */
 int catalog_set_property(struct catalog *catalog, struct save *save, const char *key,
                          struct view value);

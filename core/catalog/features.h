@@ -1,8 +1,8 @@
 /* What a store or a remote uses beyond format 1.
  *
- * A bit is set when its feature is first used, so a store that uses none stays format 1. A reader
- * refuses a mandatory bit that it does not know. It passes over an ignorable one, and clears that
- * when it next writes, since it will not keep the feature's data up to date. */
+ * A bit is set when its feature is first used. A reader refuses a mandatory bit that it does not
+ * know. It passes over an ignorable one, and clears that when it next writes, since it will not
+ * keep the feature's data up to date. */
 #ifndef TRACTFS_FEATURES_H
 #define TRACTFS_FEATURES_H
 
@@ -22,7 +22,8 @@ enum feature {
     FEATURE_CLOCK_TIMES = 33, /* a checkpoint's time can differ from its sequence */
     FEATURE_PARENTS = 34,     /* each state says which one it came from */
     FEATURE_LONG_MEMORY = 35, /* sync's lists of states and deleted checkpoints have no limit */
-    FEATURE_GRACE = 36 /* a prune's notice says when it was written, and what replaces its roots */
+    FEATURE_GRACE = 36,       /* a prune's notice has its time, and what replaces its roots */
+    FEATURE_MIGRATED = 37     /* see core/saves/migration.h */
 };
 
 #define FEATURE_BIT(feature) (UINT64_C(1) << (feature))

@@ -10,8 +10,7 @@ const char *catalog_setting_key(enum setting setting);
 uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
                          enum setting setting);
 /* Whether a user set it for this very save; for the top level, for the store. */
-bool catalog_setting_is_set(const struct catalog *catalog, const struct save *save,
-                            enum setting setting);
+bool catalog_setting_is_set(const struct save *save, enum setting setting);
 /* Whether a user set any part of the schedule that holds for the save. */
 bool catalog_has_schedule(const struct catalog *catalog, const struct save *save);
 /* A NULL value unsets it. */

@@ -51,7 +51,7 @@ void pressure_facts(struct store *store, struct tidy_facts *facts, struct tidy_n
         const struct save *save = catalog_save(catalog, i);
         if (save->removed)
             expiry = (int64_t)least(expiry, tombstone_due(store, save));
-        else if (catalog_setting_is_set(catalog, save, SETTING_MAX_SIZE))
+        else if (catalog_setting_is_set(save, SETTING_MAX_SIZE))
             add_capped_save(facts, save, catalog_setting(catalog, save, SETTING_MAX_SIZE));
     }
     facts->expiry = expiry == NEVER ? 0 : expiry;

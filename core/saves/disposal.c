@@ -106,7 +106,7 @@ int disposal_require_save(struct store *store, const char *name, struct fault *f
 
 static uint64_t own_cap(const struct catalog *catalog, const struct save *save)
 {
-    if (!save || save->removed || !catalog_setting_is_set(catalog, save, SETTING_MAX_SIZE))
+    if (!save || save->removed || !catalog_setting_is_set(save, SETTING_MAX_SIZE))
         return SETTING_UNLIMITED;
     return catalog_setting(catalog, save, SETTING_MAX_SIZE);
 }

@@ -24,8 +24,7 @@ bool setting_is_set(struct store *store, const char *save, enum setting setting)
 {
     STORE_LOCKED(store);
     struct save *owner;
-    return find_owner(store, save, &owner, NULL) == 0 &&
-           catalog_setting_is_set(live_catalog(store), owner, setting);
+    return find_owner(store, save, &owner, NULL) == 0 && catalog_setting_is_set(owner, setting);
 }
 
 static int change_setting(struct store *store, const char *save, enum setting setting,

@@ -124,9 +124,6 @@ static struct timed own_entry(const struct save *save, unsigned number)
 int shared_settings_note_change(struct store *store, struct save *owner, const char *key)
 {
     struct catalog *catalog = live_catalog(store);
-    /* Such a store has never had a remote, and its settings alone must not need a feature. */
-    if (!(catalog->features & FEATURE_BIT(FEATURE_PROPERTIES)))
-        return 0;
     for (unsigned number = 0; number < SHARED_SETTINGS; number++) {
         if (strcmp(shared_setting_name(number), key) != 0)
             continue;
@@ -141,16 +138,9 @@ int shared_settings_note_change(struct store *store, struct save *owner, const c
 static int add_store_entry(const struct catalog *catalog, const struct save *save, unsigned number,
                            struct bytes *list)
 {
-    const struct save *top = catalog_top(catalog);
-    AUTO_BYTES struct bytes value = {0};
-    struct timed entry = own_entry(top, number);
-    if (is_borrowed(save, number)) {
+    struct timed entry = own_entry(catalog_top(catalog), number);
+    if (is_borrowed(save, number))
         entry = (struct timed){LONG_AGO, save_property(save, shared_setting_name(number))};
-    } else if (is_numeric(number) && catalog_setting_is_set(catalog, top, numeric[number])) {
-        bytes_put_varint(&value, catalog_setting(catalog, top, numeric[number]));
-        entry = (struct timed){greatest(entry.time, LONG_AGO), bytes_view(&value)};
-    }
-    TRY(bytes_status(&value));
     return add(list, STORE_PREFIX, number, entry);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/saves/migration.h"
+
 struct replica *original_of(const struct pairing *pairing, const struct remote_game *game)
 {
     for (size_t i = 0; i < pairing->replicas.count; i++)
@@ -119,14 +121,17 @@ static int is_settled(const struct pairing *pairing, const struct remote_game *g
 }
 
 /* Format 1 marked a copy only by its name, which starts with that of the save that it came from. */
-static int upgrade_copy(struct pairing *pairing, struct replica *replica)
+static bool may_be_old_copy(const struct replica *replica)
+{
+    return !replica->removed && strstr(replica->name.text, COPY_MARK) &&
+           !replica_property(replica, COPY_PROPERTY).size &&
+           !replica_property(replica, IDENTITY_KEY).size;
+}
+
+static int migrate_copy(struct pairing *pairing, struct replica *replica)
 {
     const char *name = replica->name.text;
-    const char *mark = strstr(name, COPY_MARK);
-    if (!mark || replica_property(replica, IDENTITY_KEY).size)
-        return 0;
-
-    size_t stem = mark - name;
+    size_t stem = strstr(name, COPY_MARK) - name;
     struct remote_game *game;
     const struct manifest *source = source_of(&pairing->remote, replica, &game);
     if (!source)
@@ -147,12 +152,23 @@ static int upgrade_copy(struct pairing *pairing, struct replica *replica)
     return write_copy_record(pairing, replica, &record);
 }
 
+/* The step stays owed while a save that this remote cannot explain may be from another. */
+static int migrate_copies(struct pairing *pairing)
+{
+    bool is_done = !pairing->transfer->dry_run;
+    for (size_t i = 0; i < pairing->replicas.count; i++) {
+        struct replica *replica = pairing->replicas.items + i;
+        if (may_be_old_copy(replica))
+            TRY(migrate_copy(pairing, replica));
+        is_done &= !may_be_old_copy(replica);
+    }
+    return is_done ? migration_note_done(pairing->store, MIGRATE_COPIES) : 0;
+}
+
 static int find_copy(struct pairing *pairing, struct replica *replica)
 {
     struct copy_record record;
-    if (!replica_property(replica, COPY_PROPERTY).size)
-        TRY(upgrade_copy(pairing, replica));
-    else if (!read_copy_record(replica, &record))
+    if (replica_property(replica, COPY_PROPERTY).size && !read_copy_record(replica, &record))
         TRY(write_copy_record(pairing, replica, NULL));
     role_of(pairing, replica)->is_copy = read_copy_record(replica, &record);
     return 0;
@@ -245,6 +261,8 @@ int pairing_refresh(struct pairing *pairing)
     pairing->roles = calloc(replicas->count + 1, sizeof *pairing->roles);
     if (!pairing->roles)
         return -ENOMEM;
+    if (migration_owes(pairing->store, MIGRATE_COPIES))
+        TRY(migrate_copies(pairing));
     for (size_t i = 0; i < replicas->count; i++)
         if (!replicas->items[i].removed)
             TRY(find_copy(pairing, replicas->items + i));

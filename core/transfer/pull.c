@@ -3,7 +3,7 @@
  * back. A save that it has only part of is left as it is, and holds up no other. */
 #include "core/base/array.h"
 #include "core/index/reown.h"
-#include "core/saves/true_times.h"
+#include "core/saves/migration.h"
 #include "core/transfer/arrival.h"
 #include "core/transfer/fetch.h"
 

@@ -20,7 +20,7 @@ int command_init(struct invocation *invocation)
     TRY(store_create(store, &invocation->fault));
     if (invocation->flags[FLAG_JSON]) {
         AUTO_JSON json_t *result =
-            json_pack("{so si}", "store", json_text(path), "format", FIRST_FORMAT);
+            json_pack("{so si}", "store", json_text(path), "format", STORE_FORMAT);
         print_json(result);
     } else {
         say("Made an empty store in %s", store);

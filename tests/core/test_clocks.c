@@ -5,6 +5,7 @@
 
 #include "core/history/retention.h"
 #include "core/live/live.h"
+#include "tests/core/support/old_store.h"
 
 #define YEAR (365 * DAY)
 
@@ -150,7 +151,7 @@ TEST(checkpoints_that_format_1_stamped_after_a_fast_clock_get_their_true_times)
         clock_error = 0;
         play_as_format_1(&bench, "after");
         play_as_format_1(&bench, "ruined");
-        remount(&bench, 0);
+        bench_reopen_as_old(&bench);
         OK(checkpoint_at(bench.store, "w", start + 25 * MINUTE, &found, NULL));
         assert_string_equal(found.text, "after");
         OK(checkpoint_at(bench.store, "w", start + 5 * MINUTE, &found, NULL));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/live/state.h"
+#include "core/saves/migration.h"
 
 #define UNKNOWN_MANDATORY FEATURE_BIT(31)
 #define UNKNOWN_IGNORABLE FEATURE_BIT(63)
@@ -22,14 +23,17 @@ static void play(struct bench *bench, const char *checkpoint)
     OK(save_checkpoint(bench->store, "w", checkpoint, CHECKPOINT_NAMED, &(struct name){""}, NULL));
 }
 
-TEST(a_store_stays_format_1_until_it_uses_a_feature)
+TEST(a_new_store_needs_no_migration_and_gets_each_bit_when_it_is_used)
 {
     BENCH(0);
     OK(path_write(bench.store, "w/a", view_of_string("none")));
     OK(setting_set(bench.store, NULL, SETTING_DAILY, 3, NULL));
     bench_close(&bench);
-    assert_int_equal(format_of(bench.disk, "catalog.0"), 1);
     bench_open(&bench);
+    const uint64_t so_far = FEATURE_BIT(FEATURE_MIGRATED) | FEATURE_BIT(FEATURE_PROPERTIES);
+    assert_int_equal(bench.store->catalog.features, so_far);
+    for (enum migration_step step = 0; step < MIGRATION_STEPS; step++)
+        assert_false(migration_owes(bench.store, step));
     play(&bench, "one");
     play(&bench, "two");
     OK(save_remove(bench.store, &(struct state){"w", "one", NULL}, NULL));
@@ -38,7 +42,7 @@ TEST(a_store_stays_format_1_until_it_uses_a_feature)
     assert_int_equal(format_of(bench.disk, "catalog.1"), 2);
     bench_open(&bench);
     assert_int_equal(bench.store->catalog.features,
-                     FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_PARENTS));
+                     so_far | FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_PARENTS));
     OK(checkpoint_undelete(bench.store, &(struct state){"w", "one", NULL}, NULL, NULL));
     assert_holds(bench.store, "w/.checkpoints/one/a", view_of_string("one"));
 }
@@ -73,10 +77,11 @@ TEST(an_unknown_mandatory_bit_is_refused_with_the_store_untouched)
 TEST(an_unknown_ignorable_bit_is_passed_over_and_then_cleared)
 {
     BENCH(0);
-    commit_as_later_release(&bench, UNKNOWN_IGNORABLE | FEATURE_BIT(FEATURE_PROPERTIES));
+    const uint64_t known = FEATURE_BIT(FEATURE_MIGRATED) | FEATURE_BIT(FEATURE_PROPERTIES);
+    commit_as_later_release(&bench, UNKNOWN_IGNORABLE | known);
     bench_open(&bench);
     assert_int_equal(count_damage(bench.store, false), 0);
-    assert_int_equal(bench.store->catalog.features, FEATURE_BIT(FEATURE_PROPERTIES));
+    assert_int_equal(bench.store->catalog.features, known);
     assert_holds(bench.store, "w/.checkpoints/one/a", view_of_string("one"));
 }
 
@@ -100,7 +105,7 @@ TEST(properties_that_nothing_here_knows_outlast_a_snapshot_and_follow_the_name)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_store_stays_format_1_until_it_uses_a_feature),
+        cmocka_unit_test(a_new_store_needs_no_migration_and_gets_each_bit_when_it_is_used),
         cmocka_unit_test(an_unknown_mandatory_bit_is_refused_with_the_store_untouched),
         cmocka_unit_test(an_unknown_ignorable_bit_is_passed_over_and_then_cleared),
         cmocka_unit_test(

@@ -8,8 +8,10 @@
 
 #include "core/live/state.h"
 #include "core/packs/pack_file.h"
+#include "core/saves/migration.h"
 #include "tests/core/support/golden.h"
 #include "tests/core/support/inventory.h"
+#include "tests/core/support/old_store.h"
 
 static void load_golden(struct bench *bench)
 {
@@ -70,6 +72,58 @@ TEST(its_packs_alone_are_enough)
             strstr(sim_disk_name(bench.disk, i), "catalog"))
             OK(bench.disk->disk.unlink(&bench.disk->disk, sim_disk_name(bench.disk, i)));
     assert_reads_as_released(&bench);
+}
+
+TEST(it_reads_the_same_read_only_and_stays_untouched)
+{
+    AUTO(bench_free) struct bench bench = {.options.read_only = true};
+    load_golden(&bench);
+    uint64_t size = sim_disk_size(bench.disk);
+    assert_reads_as_released(&bench);
+    bench_close(&bench);
+    assert_int_equal(sim_disk_size(bench.disk), size);
+}
+
+TEST(it_is_migrated_once_and_an_old_setting_can_be_unset)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    load_golden(&bench);
+    bench_open(&bench);
+    assert_true(migration_owes(bench.store, MIGRATE_INFLATION));
+    OK(store_reclaim(bench.store, &(struct reclaim_options){0}, NULL, &(struct reclaimed){0},
+                     NULL));
+    bench_close(&bench);
+
+    bench_open(&bench);
+    assert_int_equal(bench.store->catalog.pending.size, 0);
+    assert_false(migration_owes(bench.store, MIGRATE_INFLATION));
+    assert_true(migration_owes(bench.store, MIGRATE_COPIES));
+    assert_int_equal(setting_get(bench.store, NULL, SETTING_DAILY), 14);
+    OK(setting_unset(bench.store, NULL, SETTING_DAILY, NULL));
+    bench_reopen_as_old(&bench);
+    assert_int_equal(setting_get(bench.store, NULL, SETTING_DAILY), 30);
+}
+
+static void cut_and_read(struct sim_disk *disk, void *context)
+{
+    uint64_t *cuts = context;
+    AUTO(bench_free) struct bench after = {.disk = sim_disk_after_cut(disk, ++*cuts)};
+    assert_reads_as_released(&after);
+    assert_int_equal(count_damage(after.store, false), 0);
+}
+
+TEST(it_reads_whole_after_a_power_cut_anywhere_in_its_migration)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    uint64_t cuts = 0;
+    load_golden(&bench);
+    bench.disk->before_change = cut_and_read;
+    bench.disk->context = &cuts;
+    bench_open(&bench);
+    bench_close(&bench);
+    assert_true(cuts > 0);
+    for (size_t i = 0; i < MIRRORS; i++)
+        assert_int_equal(sim_disk_file(bench.disk, mirror_names[i])->data[MIRROR_MAGIC_SIZE], 2);
 }
 
 enum trait {
@@ -154,6 +208,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_golden_store_reads_whole_and_takes_changes),
         cmocka_unit_test(its_packs_alone_are_enough),
+        cmocka_unit_test(it_reads_the_same_read_only_and_stays_untouched),
+        cmocka_unit_test(it_is_migrated_once_and_an_old_setting_can_be_unset),
+        cmocka_unit_test(it_reads_whole_after_a_power_cut_anywhere_in_its_migration),
         cmocka_unit_test(it_holds_every_kind_of_record),
         cmocka_unit_test(a_newer_format_is_refused_untouched),
         cmocka_unit_test(so_is_one_that_has_only_its_log)};

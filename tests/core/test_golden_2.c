@@ -36,11 +36,28 @@ static void copy_without_loads(const struct bytes *lines, struct bytes *kept)
             bytes_put(kept, lines->data + at, line_length(lines, at) + 1);
 }
 
+/* The migration adds these to the store's own: two settings that format 1's operation held, and the
+ * steps that it owes. Each must be there. */
+static void remove_migrated_properties(struct bytes *lines)
+{
+    static const char *const added[] = {"  property keep-daily = \\x0e\n",
+                                        "  property undelete-days = \\x94\\x9d\\x02\n",
+                                        "  property migration = \\x03\n"};
+    for (size_t i = 0; i < COUNT_OF(added); i++) {
+        size_t length = strlen(added[i]);
+        uint8_t *line = memmem(lines->data, lines->size, added[i], length);
+        assert_non_null(line);
+        lines->size -= length;
+        memmove(line, line + length, lines->size - (line - lines->data));
+    }
+}
+
 static void assert_reads_as_released(struct bench *bench)
 {
     AUTO_BYTES struct bytes lines = {0};
     bench_open(bench);
     OK(take_inventory(bench->store, &lines));
+    remove_migrated_properties(&lines);
     AUTO_BYTES struct bytes released = {0};
     copy_without_loads(sim_disk_file(bench->disk, GOLDEN_INVENTORY), &released);
     const struct bytes *expected = &released;

@@ -214,6 +214,7 @@ static void forget_parents(struct bench *bench, const char *loaded, const char *
     for (size_t i = 0; i < checkpoint_count(save); i++)
         checkpoint_of(save, i)->parentage.parent = PARENT_UNKNOWN;
     save->parentage.parent = 0;
+    catalog->features &= ~FEATURE_BIT(FEATURE_MIGRATED);
     AUTO_BYTES struct bytes log = {0};
     bytes_put_fixed(&log, checkpoint_named(save, loaded)->sequence, 8);
     bytes_put_fixed(&log, checkpoint_named(save, after)->sequence, 8);

@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 #include "core/saves/copies.h"
-#include "core/saves/owners.h"
+#include "core/saves/migration.h"
 #include "core/saves/replicas.h"
+#include "tests/core/support/old_store.h"
 #include "tests/core/support/sim_remote.h"
 
 #define OTHER_UID 4321
@@ -194,6 +195,7 @@ TEST(two_machines_that_resolve_differently_have_a_new_conflict)
 static void make_copy_old(struct bench *bench, const char *copy)
 {
     OK(property_set(bench->store, copy, COPY_PROPERTY, (struct view){0}, NULL));
+    bench_reopen_as_old(bench);
 }
 
 TEST(a_copy_of_format_1_is_settled_also_after_a_prune)
@@ -248,6 +250,7 @@ static void check_kept_copy(enum keeping keeping, bool prunes)
     if (keeping == KEPT_BY_UNDELETING)
         OK(save_undelete(bench.store, name, NULL, NULL));
 
+    bench_reopen_as_old(&bench);
     char slot[PATH_MAX];
     snprintf(slot, sizeof slot, "%s/slot", name);
     struct bench *machines[] = {&bench, &other, &bench, &other};
@@ -389,9 +392,9 @@ TEST(a_save_that_was_pulled_with_another_uid_is_mended)
     make_deep(&bench);
     OK(sim_push(bench.store, remote, "desktop"));
     OK(sim_pull(other.store, remote));
-    bench_close(&other);
-    bench_open(&other);
+    bench_reopen_as_old(&other);
     OK(saves_mend_owners(other.store, OTHER_UID, OTHER_UID, NULL));
+    assert_false(migration_owes(other.store, MIGRATE_OWNERS));
     assert_owner(&other, OTHER_UID);
     assert_int_equal(sim_push(other.store, remote, "deck"), TRANSFER_UNCHANGED);
 }

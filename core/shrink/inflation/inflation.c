@@ -1,7 +1,7 @@
 #include "core/shrink/inflation/inflation.h"
 
 #include "core/live/parts.h"
-#include "core/saves.h"
+#include "core/saves/migration.h"
 #include "core/shrink/inflation/groups.h"
 #include "core/shrink/inflation/leftovers.h"
 #include "core/shrink/inflation/programs.h"
@@ -17,8 +17,6 @@
 /* How much of the live save is searched for the successors of renamed areas. */
 #define OTHERS_FREE (8 * MIB)
 #define OTHERS_COUNT_MAX 1024
-/* Set once the history that an earlier release compacted has been looked into. */
-#define FIRST_FORMAT_KEY "inflated-first-format"
 
 struct inflation {
     struct pace *pace;
@@ -173,17 +171,14 @@ static int take_all_versions(struct inflation *inflation)
 
 static int run(struct inflation *inflation, struct store *store)
 {
-    AUTO_BYTES struct bytes done = {0};
-    TRY(property_get(store, NULL, FIRST_FORMAT_KEY, &done));
-    TRY(survey_take(&inflation->survey, inflation->pace, !done.size));
+    bool is_migrating = migration_owes(store, MIGRATE_INFLATION);
+    TRY(survey_take(&inflation->survey, inflation->pace, is_migrating));
     TRY(publish_fast(&inflation->publisher, bytes_view(&inflation->survey.slow)));
     TRY(take_all_versions(inflation));
     int error = rehome_leftovers(&inflation->survey, &inflation->chains, &inflation->publisher);
     TRY(is_refusal(error) ? 0 : error);
     TRY(regroup_chains(&inflation->chains, &inflation->publisher));
-    if (done.size || !inflation->survey.met_first_format)
-        return 0;
-    return property_set(store, NULL, FIRST_FORMAT_KEY, view_of_string("1"), NULL);
+    return is_migrating ? migration_note_done(store, MIGRATE_INFLATION) : 0;
 }
 
 int inflate_history(struct store *store, struct pace *pace, uint64_t *moved)

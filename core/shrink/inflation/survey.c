@@ -74,7 +74,6 @@ static bool is_unexamined(struct surveyor *surveyor, const struct slot *slot)
     if (!group_is_history(slot->type, slot->cost))
         return true;
     bool of_first_format = !(slot->cost & GROUP_HAS_ROLE);
-    surveyor->survey->met_first_format |= of_first_format;
     return surveyor->pace->thorough || (of_first_format && surveyor->first_format);
 }
 

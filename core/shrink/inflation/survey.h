@@ -45,7 +45,6 @@ struct survey {
     struct bytes same_paths; /* struct located_area: live ones that have old versions, by path */
     struct bytes others;     /* struct located_area: all live ones of the saves with old versions */
     struct bytes slow;       /* keys, as a record has them: live chunks that a load left derived */
-    bool met_first_format;   /* some chunks were compacted by a release that inflated nothing */
 };
 
 void survey_free(struct survey *survey);

@@ -144,8 +144,7 @@ static void add_save(struct inventory *inventory, const struct catalog *catalog,
         save->name, save->time, save->removed, save->removing);
     for (enum setting setting = 0; setting <= SETTING_PUSH_INTERVAL; setting++)
         add(inventory, "  setting %d is %" PRIu64 ", set %d", setting,
-            catalog_setting(catalog, save, setting),
-            catalog_setting_is_set(catalog, save, setting));
+            catalog_setting(catalog, save, setting), catalog_setting_is_set(save, setting));
     struct reader properties = reader_of(bytes_view(&save->properties));
     for (struct view key, value; properties_next(&properties, &key, &value);)
         add_property(inventory, key, value);

@@ -1,4 +1,6 @@
-#include "core/saves/true_times.h"
+/* Format 1 keeps checkpoints in order by pushing a time past the one before it. So once a clock has
+ * been ahead, every later checkpoint has that wrong time. The files in them do not. */
+#include "core/saves/migration.h"
 
 #include "core/history/times.h"
 #include "core/saves/states.h"
@@ -61,13 +63,16 @@ static int note_change(void *context, const struct difference *difference)
     return 0;
 }
 
-void true_times_restore(struct store *store)
+bool true_times_restore(struct store *store)
 {
+    bool has_read_all = true;
     for (struct suspect suspect = {0}; next_suspect(store, &suspect);) {
         if (save_diff(store, &(struct state){suspect.save.text, suspect.previous.text, NULL},
                       &(struct state){suspect.save.text, suspect.name.text, NULL}, note_change,
-                      &suspect, NULL) < 0)
+                      &suspect, NULL) < 0) {
+            has_read_all = false;
             continue;
+        }
         int64_t time = suspect.last_change ? suspect.last_change : suspect.previous_time;
         if (suspect.sequence - time < MINUTE)
             continue;
@@ -78,4 +83,5 @@ void true_times_restore(struct store *store)
         if (checkpoint)
             catalog_set_times(live_catalog(store), save, suspect.tree, time, checkpoint->spared_at);
     }
+    return has_read_all;
 }

@@ -1,4 +1,5 @@
-#include "core/saves/owners.h"
+/* Saves that an older release pulled with the uid of another machine's user. */
+#include "core/saves/migration.h"
 
 #include "core/index/reown.h"
 #include "core/saves/replica_steps.h"
@@ -56,6 +57,8 @@ static int mend(struct store *store, struct replica *replica, uid_t uid, gid_t g
 
 int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *fault)
 {
+    if (!migration_owes(store, MIGRATE_OWNERS))
+        return 0;
     struct stat status;
     /* Root keeps the ids, and a store that is another user's is not this one's to change. */
     if (uid == 0 || (stat(store_disk(store)->path, &status) == 0 && status.st_uid != uid))
@@ -71,5 +74,6 @@ int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *f
         TRY(explain(store, mend(store, replica, uid, gid), "change the owner of",
                     replica->name.text, fault));
     }
-    return 0;
+    return explain(store, migration_note_done(store, MIGRATE_OWNERS), "change the owner of",
+                   "the saves", fault);
 }

@@ -1,6 +1,9 @@
-#include "core/saves/old_loads.h"
+#include "core/saves/migration/old_loads.h"
 
-#include "core/saves/states.h"
+#include <linux/limits.h>
+
+#include "core/base/array.h"
+#include "core/catalog/changes.h"
 
 #define LOADS_PROPERTY "loads"
 
@@ -28,27 +31,27 @@ static bool next_load(struct reader *log, struct old_load *load)
 }
 
 /* A state came from the checkpoint before it, but for the loads between the two. */
-static int derive_parentage(struct store *store, struct save *save, uint32_t tree, int64_t previous,
-                            int64_t sequence)
+static int derive_parentage(struct catalog *catalog, struct save *save, uint32_t tree,
+                            int64_t previous, int64_t sequence)
 {
     AUTO_PARENTAGE struct parentage parentage = {.parent = previous};
     struct reader log = reader_of(save_property(save, LOADS_PROPERTY));
     for (struct old_load load; next_load(&log, &load);)
         if (load.newest >= previous && load.newest < sequence)
             TRY(parentage_note_load(&parentage, load.path, load.target));
-    return catalog_set_parentage(live_catalog(store), save, tree, &parentage);
+    return catalog_set_parentage(catalog, save, tree, &parentage);
 }
 
-static int derive_undos(struct store *store, struct save *save)
+static int derive_undos(struct catalog *catalog, struct save *save)
 {
     struct reader log = reader_of(save_property(save, LOADS_PROPERTY));
     for (struct old_load load; next_load(&log, &load);)
         if (load.can_be_undone)
-            TRY(catalog_add_undo(live_catalog(store), save, load.holder, load.path));
-    return catalog_set_property(live_catalog(store), save, LOADS_PROPERTY, (struct view){0});
+            TRY(catalog_add_undo(catalog, save, load.holder, load.path));
+    return catalog_set_property(catalog, save, LOADS_PROPERTY, (struct view){0});
 }
 
-static int migrate_save(struct store *store, struct save *save)
+int old_loads_migrate(struct catalog *catalog, struct save *save)
 {
     AUTO_ARRAY struct checkpoint_pointers tree = {0};
     TRY(checkpoints_with_dropped(save, &tree));
@@ -57,22 +60,13 @@ static int migrate_save(struct store *store, struct save *save)
     for (size_t i = 0; i < tree.count; i++) {
         const struct checkpoint *checkpoint = tree.items[i];
         if (checkpoint->parentage.parent == PARENT_UNKNOWN) {
-            TRY(derive_parentage(store, save, checkpoint->tree, previous, checkpoint->sequence));
+            TRY(derive_parentage(catalog, save, checkpoint->tree, previous, checkpoint->sequence));
             is_next_old |= i + 1 == tree.count;
         }
         previous = checkpoint->sequence;
     }
     if (!is_next_old)
         return 0;
-    TRY(derive_parentage(store, save, 0, previous, INT64_MAX));
-    return derive_undos(store, save);
-}
-
-int old_loads_migrate(struct store *store)
-{
-    STORE_LOCKED(store);
-    const struct catalog *catalog = live_catalog(store);
-    for (size_t i = 1; i < catalog_save_count(catalog); i++)
-        TRY(migrate_save(store, catalog_save(catalog, i)));
-    return 0;
+    TRY(derive_parentage(catalog, save, 0, previous, INT64_MAX));
+    return derive_undos(catalog, save);
 }
