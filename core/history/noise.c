@@ -1,10 +1,10 @@
 #include "core/history/noise.h"
 
-#include <fnmatch.h>
 #include <linux/limits.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/glob.h"
 #include "core/base/hash.h"
 #include "core/file_roles.h"
 
@@ -75,7 +75,7 @@ void noise_decode(struct view bytes, struct noise_set *noise)
 static bool matches_any(const char *const *globs, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
+        if (glob_matches_name(globs[i], name, MATCH_ANY_CASE))
             return true;
     return false;
 }
@@ -112,22 +112,19 @@ bool noise_is_text(struct view data)
     return true;
 }
 
-static bool glob_matches(char *glob, const char *path)
+static bool ignores(struct view line, const char *path)
 {
-    const int flags = FNM_CASEFOLD | FNM_PATHNAME | FNM_LEADING_DIR;
-    size_t length = strlen(glob);
-    while (length && glob[length - 1] == '/')
-        glob[--length] = '\0';
-    if (strchr(glob, '/')) {
-        const char *from_root = glob + (has_prefix(glob, "./") ? 2 : strspn(glob, "/"));
-        return fnmatch(from_root, path, flags) == 0;
-    }
-    for (const char *rest = path; *rest; rest += strspn(rest, "/")) {
-        if (fnmatch(glob, rest, flags) == 0)
-            return true;
-        rest += strcspn(rest, "/");
-    }
-    return false;
+    while (line.size && line.data[line.size - 1] == '/')
+        line.size--;
+    if (!line.size || !path[0])
+        return false;
+    bool is_name = !memchr(line.data, '/', line.size);
+    char glob[PATH_MAX];
+    snprintf(glob, sizeof glob, "%s%.*s", is_name ? "**/" : "", (int)line.size,
+             (const char *)line.data);
+    const char *from_root = glob + (has_prefix(glob, "./") ? 2 : strspn(glob, "/"));
+    unsigned flags = is_name ? MATCH_ANY_CASE | MATCH_ANY_DEPTH : MATCH_ANY_CASE;
+    return glob_reach(from_root, path, flags) == REACH_INSIDE;
 }
 
 bool noise_is_ignored(struct view globs, const char *path)
@@ -135,9 +132,7 @@ bool noise_is_ignored(struct view globs, const char *path)
     while (globs.size) {
         const uint8_t *end = memchr(globs.data, '\n', globs.size);
         size_t length = end ? (size_t)(end - globs.data) : globs.size;
-        char glob[PATH_MAX];
-        snprintf(glob, sizeof glob, "%.*s", (int)length, (const char *)globs.data);
-        if (length && glob_matches(glob, path))
+        if (ignores((struct view){globs.data, length}, path))
             return true;
         size_t used = least(length + 1, globs.size);
         globs = (struct view){globs.data + used, globs.size - used};

@@ -1,6 +1,5 @@
 #include "fs/games/findings.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -65,7 +64,7 @@ bool found_path_is_within(const struct found_path *inner, const struct found_pat
     const char *below = inner_path + strlen(outer_path);
     if (!below[0])
         return inner->last && strcmp(inner->last, outer->last) == 0;
-    return fnmatch(outer->last, below + 1, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    return glob_reach(outer->last, below + 1, 0) == REACH_INSIDE;
 }
 
 static bool covers(const struct found_path *outer, const struct found_path *inner)

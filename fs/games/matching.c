@@ -1,7 +1,6 @@
 #include "fs/games/matching.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <linux/limits.h>
 #include <search.h>
 #include <stdio.h>
@@ -21,7 +20,7 @@ struct listing {
 
 struct search {
     struct listings *listings;
-    int flags; /* for fnmatch */
+    unsigned flags; /* MATCH_ANY_CASE, or none */
     unsigned steps;
     match_visitor *visit;
     void *context;
@@ -90,9 +89,9 @@ static int match_last(struct search *search, const char *directory, const char *
     bool any_exactly = false, any_in_other_case = false;
     TRY(list(search->listings, directory, &names));
     for (size_t i = 0; i < names->count; i++) {
-        if (fnmatch(glob, names->items[i], 0) == 0)
+        if (glob_matches_name(glob, names->items[i], 0))
             any_exactly = true;
-        else if (search->flags && fnmatch(glob, names->items[i], search->flags) == 0)
+        else if (search->flags && glob_matches_name(glob, names->items[i], search->flags))
             any_in_other_case = true;
     }
     char both[4 * NAME_MAX + 1];
@@ -198,7 +197,7 @@ static int descend(struct search *search, const char *directory, const char *glo
     const struct texts *names;
     TRY(list(search->listings, directory, &names));
     for (size_t i = 0; i < names->count; i++)
-        if (fnmatch(name, names->items[i], search->flags) == 0)
+        if (glob_matches_name(name, names->items[i], search->flags))
             TRY(enter(search, directory, names->items[i], rest));
     return 0;
 }
@@ -206,6 +205,6 @@ static int descend(struct search *search, const char *directory, const char *glo
 int listings_match(struct listings *listings, const char *glob, bool ignores_case,
                    match_visitor *visit, void *context)
 {
-    struct search search = {listings, ignores_case ? FNM_CASEFOLD : 0, 0, visit, context};
+    struct search search = {listings, ignores_case ? MATCH_ANY_CASE : 0, 0, visit, context};
     return descend(&search, "", glob);
 }

@@ -1,58 +1,16 @@
 #include "fs/text/globs.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "core/base/bytes.h"
 
-/* A quoted name can be twice as long as the name. */
-#define PART_SIZE (2 * NAME_MAX + 1)
-
-/* Copies the first name of the path, and returns the rest. */
-static const char *take_part(const char *path, char part[PART_SIZE])
-{
-    size_t length = strcspn(path, "/");
-    snprintf(part, PART_SIZE, "%.*s", (int)length, path);
-    return path + length + strspn(path + length, "/");
-}
-
-/* As a * is matched within a name: after a mismatch, only the latest ** takes one name more. */
-static enum reach glob_reach(const char *glob, const char *path)
-{
-    const char *retry_glob = NULL;
-    const char *retry_path = NULL;
-    while (*glob) {
-        char pattern[PART_SIZE];
-        char name[PART_SIZE];
-        const char *glob_rest = take_part(glob, pattern);
-        if (strcmp(pattern, "**") == 0) {
-            glob = retry_glob = glob_rest;
-            retry_path = path;
-            continue;
-        }
-        if (!*path)
-            return REACH_ON_THE_WAY;
-        const char *path_rest = take_part(path, name);
-        if (fnmatch(pattern, name, 0) == 0) {
-            glob = glob_rest;
-            path = path_rest;
-        } else if (retry_glob) {
-            glob = retry_glob;
-            path = retry_path = take_part(retry_path, name);
-        } else {
-            return REACH_NONE;
-        }
-    }
-    return REACH_INSIDE;
-}
-
 enum reach globs_reach(const struct texts *globs, const char *path)
 {
     enum reach best = globs->count ? REACH_NONE : REACH_INSIDE;
     for (size_t i = 0; i < globs->count && best != REACH_INSIDE; i++)
-        best = (enum reach)greatest(best, glob_reach(globs->items[i], path));
+        best = (enum reach)greatest(best, glob_reach(globs->items[i], path, MATCH_ANY_DEPTH));
     return best;
 }
 
@@ -89,12 +47,12 @@ int glob_split(const char *whole, char base[PATH_MAX], char glob[PATH_MAX])
     snprintf(base, PATH_MAX, "/");
     const char *rest = whole + strspn(whole, "/");
     while (*rest) {
-        char part[PART_SIZE];
+        char part[GLOB_PART_SIZE];
         char name[PATH_MAX];
         char longer[PATH_MAX];
         struct stat status;
-        const char *after = take_part(rest, part);
-        if (strcspn(rest, "/") >= PART_SIZE)
+        const char *after = glob_take_part(rest, part);
+        if (strcspn(rest, "/") >= GLOB_PART_SIZE)
             return -ENAMETOOLONG;
         TRY(path_join(longer, base, part));
         if (lstat(longer, &status) < 0) {

@@ -3,14 +3,8 @@
 #ifndef TRACTFS_GLOBS_H
 #define TRACTFS_GLOBS_H
 
+#include "core/base/glob.h"
 #include "fs/text/texts.h"
-
-/* In rising order. */
-enum reach {
-    REACH_NONE,
-    REACH_ON_THE_WAY, /* as a directory, it may hold a match */
-    REACH_INSIDE
-};
 
 /* No globs at all choose everything. The path is relative, and "" is the directory itself. */
 enum reach globs_reach(const struct texts *globs, const char *path);

@@ -281,6 +281,10 @@ TEST(globs_match_names_at_any_depth_and_paths_from_the_root)
                  {"cache", "caches/b", false},
                  {"logs/*", "logs/a/b", true},
                  {"logs/*", "old/logs/a", false},
+                 {"logs/**/a", "logs/x/a", true},
+                 {"logs/**/a", "logs/x/y/a", false},
+                 {"logs/a", "logs", false},
+                 {"/", "a", false},
                  {"/stats", "stats", true},
                  {"./stats", "a/stats", false},
                  {"\n", "a", false}};
