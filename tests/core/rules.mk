@@ -59,7 +59,8 @@ $(FUZZERS): FORCE
 	$(MAKE) CC=clang SANITIZE=address,undefined,fuzzer-no-link BUILD=$(BUILD)/fuzz $(BUILD)/fuzz/tests/$@
 	mkdir -p $(BUILD)/fuzz/corpus/$@
 	FUZZ_SEEDS=$(BUILD)/fuzz/corpus/$@ $(BUILD)/fuzz/tests/$@ -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
-		-rss_limit_mb=1500 -malloc_limit_mb=300 -max_len=65536 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+		-rss_limit_mb=1500 -malloc_limit_mb=300 -max_len=65536 -entropic_scale_per_exec_time=1 \
+		-verbosity=0 -print_funcs=0 -print_final_stats=1 \
 		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$@
 
 soak: all

@@ -27,6 +27,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     struct store *store = fuzz_open(disk);
     if (store)
-        fuzz_exercise(store);
+        fuzz_exercise(store, (struct view){data, size});
     return 0;
 }

@@ -37,6 +37,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct view blob = reader_view(&input, size);
         blobs_put_as(&store->blobs, blob, NULL, weak_hash(blob, salt).key);
     }
-    fuzz_exercise(store);
+    fuzz_exercise(store, (struct view){data, size});
     return 0;
 }

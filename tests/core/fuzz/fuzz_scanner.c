@@ -1,6 +1,11 @@
 /* Any bytes as an area: every segment that is found must come back bit for bit. */
+#include <limits.h>
+
 #include "tests/core/fuzz/harness.h"
 #include "tests/core/support/streams.h"
+
+/* The search for the best settings tries dozens for each stream, so few inputs get it. */
+#define SEARCH_ONE_IN 32
 
 void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
 {
@@ -16,10 +21,23 @@ void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
     put_foreign(seed, bytes_view(&plain), 1);
 }
 
+/* A recipe must give the same bits with any settings, however badly they fit. */
+static struct model_memory any_settings(uint64_t *chance)
+{
+    struct encoder_model model = {.window_bits = WINDOW_BITS_MAX};
+    model.level = chance_below(chance, LEVEL_RUNS + 1);
+    model.hash_bits = HASH_BITS_MIN + chance_below(chance, HASH_BITS_MAX - HASH_BITS_MIN + 1);
+    return (struct model_memory){.model = model, .trusted = UINT_MAX};
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(round_trip_free) struct round_trip trip = {0};
-    int error = round_trip((struct view){data, size}, &trip);
+    struct view input = {data, size};
+    uint64_t chance = fuzz_chance(input);
+    if (chance_below(&chance, SEARCH_ONE_IN) != 0)
+        trip.first_models = any_settings(&chance);
+    int error = round_trip(input, &trip);
     if (error && error != -E2BIG)
         abort();
     return 0;

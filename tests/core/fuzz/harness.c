@@ -49,28 +49,81 @@ static int count_difference(void *left, const struct difference *difference)
     return --*(int *)left > 0 ? 0 : -ECANCELED;
 }
 
-void fuzz_exercise(struct store *store)
+uint64_t fuzz_chance(struct view input)
+{
+    return hash_blob(input, 0).key;
+}
+
+static const struct state old_state = {"world", "second", NULL};
+
+static void read_files(struct store *store)
 {
     AUTO_BYTES struct bytes lines = {0};
-    AUTO_ARRAY struct history_items history = {0};
-    struct state next = {"world", NULL, NULL}, old = {"world", "second", NULL};
-    struct reclaimed reclaimed;
-    struct handle *handle;
     inventory_take(store, PATHS, &lines);
+}
+
+static void check(struct store *store)
+{
     count_damage(store, false);
+}
+
+static void measure(struct store *store)
+{
     AUTO(usage_report_free) struct usage_report report = {0};
     usage_measure(store, NULL, &report, NULL, NULL);
-    save_diff(store, &old, &next, count_difference, &(int){PATHS}, NULL);
+}
+
+static void compare(struct store *store)
+{
+    AUTO_ARRAY struct history_items history = {0};
+    struct state next = {"world", NULL, NULL};
+    save_diff(store, &old_state, &next, count_difference, &(int){PATHS}, NULL);
     save_versions(store, &(struct state){"world", NULL, "areas/large"}, NULL, &history, NULL);
+}
+
+static void change_and_load(struct store *store)
+{
+    struct handle *handle;
     if (path_open(store, "world/areas/large", O_RDWR, &handle) == 0) {
         area_write(store, handle, view_of_string("change"), 20000);
         area_seek(store, handle, 0, SEEK_HOLE);
         area_release(store, handle);
     }
     path_remove(store, "world/noise", false);
-    save_load(store, &old, false, &(struct loaded){.changed = 0}, NULL);
+    save_load(store, &old_state, false, &(struct loaded){.changed = 0}, NULL);
+}
+
+static void repair(struct store *store)
+{
     count_damage(store, true);
-    store_reclaim(store, &(struct reclaim_options){.compact = lines.size % 32 == 0}, NULL,
-                  &reclaimed, NULL);
+}
+
+static void reclaim(struct store *store)
+{
+    struct reclaimed reclaimed;
+    store_reclaim(store, &(struct reclaim_options){0}, NULL, &reclaimed, NULL);
+}
+
+static void compact(struct store *store)
+{
+    struct reclaimed reclaimed;
+    store_reclaim(store, &(struct reclaim_options){.compact = true}, NULL, &reclaimed, NULL);
+}
+
+/* The more a step costs, the fewer inputs take it. */
+static const struct {
+    void (*run)(struct store *store);
+    unsigned one_in;
+} steps[] = {
+    {read_files, 4},      {check, 4},  {measure, 4}, {compare, 2},
+    {change_and_load, 2}, {repair, 4}, {reclaim, 8}, {compact, 128},
+};
+
+void fuzz_exercise(struct store *store, struct view input)
+{
+    uint64_t chance = fuzz_chance(input);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (chance_below(&chance, steps[i].one_in) == 0)
+            steps[i].run(store);
     store_close(store, NULL);
 }

@@ -194,7 +194,7 @@ int round_trip(struct view data, struct round_trip *trip)
 {
     struct memory_source memory = source_of(data);
     AUTO(scanner_free) struct scanner scanner = {.source = &memory.source};
-    struct model_memory models = {0};
+    struct model_memory models = trip->first_models;
     for (;;) {
         int found = scanner_next(&scanner, data.size);
         if (found <= 0)

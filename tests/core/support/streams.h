@@ -2,6 +2,7 @@
 #ifndef TRACTFS_STREAMS_H
 #define TRACTFS_STREAMS_H
 
+#include "core/deflate/recipe.h"
 #include "core/deflate/scanner.h"
 
 enum plain_kind {
@@ -31,6 +32,7 @@ void put_deflated(struct bytes *out, struct view plain, struct zlib_settings set
 void put_foreign(struct bytes *out, struct view plain, uint64_t seed);
 
 struct round_trip {
+    struct model_memory first_models; /* that the search for settings starts from */
     size_t streams, segments, packed, recipes;
     struct bytes plain;
 };
