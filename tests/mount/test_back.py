@@ -119,7 +119,11 @@ def test_pick_shows_a_timeline_and_asks(played, typed, turn):
         os.write(ours, typed)
         subprocess.run([PROGRAM, "back", played, "--pick"], stdin=theirs, stdout=theirs,
                        check=True, env=os.environ | {"NO_COLOR": "1"})
-        shown = os.read(ours, 1 << 16).decode()
+        # A terminal passes output on in pieces, so one read may get only the echo.
+        os.write(theirs, b"THE END")
+        shown = ""
+        while not shown.endswith("THE END"):
+            shown += os.read(ours, 1 << 16).decode()
     finally:
         os.close(ours)
         os.close(theirs)
