@@ -1,4 +1,5 @@
 # make                 builds $(BUILD)/tractfs and installs nothing
+# make quick           the tests that take under a minute
 # make test            every test (test-core, test-mount); JOBS=N runs N at once; ARGS goes to pytest
 # make bench bench-size bench-scale bench-walk      ARGS goes to the benchmark
 #
@@ -10,6 +11,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
+MOUNT_TESTS = tests/mount
 
 CORE_PACKAGES = libxxhash liblz4 libzstd
 PACKAGES = $(CORE_PACKAGES) fuse3 jansson yaml-0.1
@@ -62,7 +64,7 @@ $(BUILD)/flags: FORCE
 test: test-core test-mount
 
 test-mount: all
-	$(PYTHON) -m pytest -q -p no:cacheprovider $(if $(JOBS),-n $(JOBS) --dist loadgroup) tests/mount $(ARGS)
+	$(PYTHON) -m pytest -q -p no:cacheprovider $(if $(JOBS),-n $(JOBS) --dist loadgroup) $(MOUNT_TESTS) $(ARGS)
 
 bench: all
 	$(PYTHON) scripts/bench/speed.py $(ARGS)
@@ -77,7 +79,7 @@ print-cppflags:
 clean:
 	rm -rf $(BUILD)
 
-# tests/core/rules.mk has test-core, torture and fuzz; scripts/package/rules.mk has install, deb
-# and portable.
--include tests/core/rules.mk tests/fs/rules.mk scripts/package/rules.mk
+# tests/core/rules.mk has test-core, torture and fuzz; tests/rules.mk has quick and test-races;
+# scripts/package/rules.mk has install, deb and portable.
+-include tests/core/rules.mk tests/fs/rules.mk tests/rules.mk scripts/package/rules.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

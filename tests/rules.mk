@@ -1,0 +1,31 @@
+# make quick       the tests to run after each change: under a minute on two cores, once built
+# make test-races  the tests that have the most threads, under ThreadSanitizer
+
+.PHONY: quick test-races
+
+# These try every case of something, or use much data. Every other C test program is quick.
+SLOW_PROGRAMS = $(call test_programs,caps deflate faults inflation model shrinking sizes threads \
+	transfer_faults)
+QUICK_PROGRAMS = $(filter-out $(SLOW_PROGRAMS),$(CORE_TESTS)) $(FS_TESTS)
+# These wait for no timer, and need no game and no special disk.
+QUICK_MOUNT_TESTS = adoption back bad_input control_file extract golden_remote golden_store \
+	ordinary_directory references terminal tracking
+
+quick: JOBS ?= $(shell nproc)
+quick:
+	$(PYTHON) scripts/check-layers
+	@$(MAKE) -s -j$(JOBS) all $(QUICK_PROGRAMS)
+	@$(MAKE) -s -j$(JOBS) --keep-going --output-sync $(QUICK_PROGRAMS:=.run)
+	@$(MAKE) -s test-mount JOBS=$(JOBS) MOUNT_TESTS="$(QUICK_MOUNT_TESTS:%=tests/mount/test_%.py)"
+
+RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,collector comparisons threads waits)
+# A daemon under load, one that shrinks, one that prefetches, and one that watches plain files.
+RACE_MOUNT_TESTS = get_no_wrong_byte or waits_for_a_compression or a_change_that_races_it or \
+	loads_in_a_row_take_no_checkpoints
+WITH_THREAD_SANITIZER = SANITIZE=thread BUILD=$(BUILD)/thread
+
+test-races: JOBS ?= $(shell nproc)
+test-races:
+	@$(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) all $(RACE_PROGRAMS)
+	@$(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) --keep-going --output-sync $(RACE_PROGRAMS:=.run)
+	@$(MAKE) -s $(WITH_THREAD_SANITIZER) test-mount JOBS=$(JOBS) ARGS="-k '$(RACE_MOUNT_TESTS)'"
