@@ -186,6 +186,11 @@ int property_get(struct store *store, const char *save, const char *key, struct 
 int property_set(struct store *store, const char *save, const char *key, struct view value,
                  struct fault *fault);
 
+/* A step of an old store's migration, done once: gives this user the saves that were pulled with
+ * the uid of another machine's user, checkpoints and all. Does nothing for root, or in another
+ * user's store. For a store that has just been opened. */
+int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *fault);
+
 /* How many settings travel with a save when it is pushed, and the name of each, from 0. */
 #define SHARED_SETTINGS 6
 const char *shared_setting_name(unsigned number);

@@ -1,9 +1,9 @@
 /* A store: opening, closing, durability and housekeeping.
  *
- * The library's interface is this header, files.h (the tree that a mount shows), saves.h (saves and
- * checkpoints), upkeep.h (reclaim, check, sizes, extract) and transfer.h (push and pull). Every
- * call takes the locks that it needs and is safe from any thread, but for store_close, which must
- * be the last. */
+ * The library's interface is the headers in this directory. The main ones are this, files.h (the
+ * tree that a mount shows), saves.h (saves and checkpoints), upkeep.h (reclaim, check, sizes,
+ * extract) and transfer.h (push and pull). Every call takes the locks that it needs and is safe
+ * from any thread, but for store_close, which must be the last. */
 #ifndef TRACTFS_STORE_H
 #define TRACTFS_STORE_H
 

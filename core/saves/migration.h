@@ -25,11 +25,6 @@ int migration_run(struct store *store);
 bool migration_owes(struct store *store, enum migration_step step);
 int migration_note_done(struct store *store, enum migration_step step);
 
-/* If that is owed, gives this user the saves that were pulled with the uid of another machine's
- * user, checkpoints and all. Does nothing for root, or in another user's store. For a store that
- * has just been opened. */
-int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *fault);
-
 /* Gives each checkpoint that format 1 stamped after a fast clock the time of the last change that
  * it holds. A pull needs this too, since remotes are not migrated. Returns false if one could not
  * be read, and kept its time. Takes the store's lock, and reads without it. */

@@ -1,7 +1,7 @@
 /* One round of a transfer. The command moves the objects between rounds. */
 #include <string.h>
 
-#include "core/saves/migration.h"
+#include "core/saves.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/control/update_guard.h"

@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#include "core/saves/migration.h"
+#include "core/saves.h"
 #include "fs/control/store_access.h"
 #include "fs/daemon/host.h"
 #include "fs/daemon/listener.h"
