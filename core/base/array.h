@@ -34,6 +34,19 @@ static inline int array_append(void *items, size_t *count, const void *item, siz
      array_append(&(array)->items, &(array)->count, (item), sizeof *(array)->items))
 /* NOLINTEND(bugprone-sizeof-expression) */
 
+static inline void array_remove(void *items, size_t *count, size_t position, size_t size)
+{
+    char *item = (char *)items + position * size;
+    --*count;
+    memmove(item, item + size, (*count - position) * size);
+}
+
+/* Takes out the item that `item` points to, and keeps the order of the others. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers */
+#define ARRAY_REMOVE(array, item)                                                                  \
+    array_remove((array)->items, &(array)->count, (item) - (array)->items, sizeof *(array)->items)
+/* NOLINTEND(bugprone-sizeof-expression) */
+
 /* The position of the first item that is not before the key, or `count`. The items are sorted, and
  * `order` compares the key with one of them, as for bsearch. */
 static inline size_t array_lower_bound(const void *key, const void *items, size_t count,

@@ -1,21 +1,9 @@
 /* What each operation does. */
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/base/id_set.h"
 #include "core/catalog/operation.h"
-
-static void remove_item(struct bytes *items, void *item, size_t size)
-{
-    items->size -= size;
-    memmove(item, (uint8_t *)item + size, items->size - ((uint8_t *)item - items->data));
-}
-
-/* Makes sure that the next addition to the list cannot fail. */
-static int make_room(struct bytes *items, size_t size)
-{
-    bytes_rewind(items, items->size);
-    return bytes_room(items, size) ? 0 : -ENOMEM;
-}
 
 static int rename_to(char **name, struct view new_name)
 {
@@ -56,30 +44,36 @@ static int add_save(struct catalog *catalog, const struct operation *operation)
 
 static void forget_save(struct catalog *catalog, struct save *save)
 {
-    struct save **slot = BYTES_ITEMS(&catalog->saves, struct save *);
+    struct save **slot = catalog->saves.items;
     while (*slot != save)
         slot++;
     count_as_garbage(catalog, &save->root);
-    remove_item(&catalog->saves, slot, sizeof(struct save *));
+    ARRAY_REMOVE(&catalog->saves, slot);
     save_free(save);
 }
 
-/* The list has room for it. */
-static void insert_in_order(struct save *save, struct checkpoint checkpoint)
+/* Gives the save a checkpoint like the model, under this name. It takes over the parentage. */
+static int insert_in_order(struct save *save, struct checkpoint model, struct view name)
 {
-    struct checkpoint *slot = bytes_extend(&save->checkpoints, sizeof checkpoint);
-    while (slot > checkpoint_of(save, 0) && slot[-1].sequence > checkpoint.sequence) {
+    AUTO_FREE char *own_name = name_duplicate(name);
+    if (!own_name)
+        return -ENOMEM;
+    TRY(ARRAY_ADD(&save->checkpoints, &model));
+    struct checkpoint *slot = checkpoint_newest(save);
+    while (slot > checkpoint_of(save, 0) && slot[-1].sequence > model.sequence) {
         slot[0] = slot[-1];
         slot--;
     }
-    *slot = checkpoint;
+    *slot = model;
+    slot->name = TAKE(own_name);
+    slot->dropped_at = 0;
+    return 0;
 }
 
 static int add_checkpoint(struct catalog *catalog, struct save *save,
                           const struct operation *operation)
 {
     TRY(use_trees(catalog, operation->checkpoint, 1));
-    TRY(make_room(&save->checkpoints, sizeof(struct checkpoint)));
     struct checkpoint added = {.tree = operation->checkpoint,
                                .kind = operation->kind,
                                .sequence = operation->sequence,
@@ -88,33 +82,31 @@ static int add_checkpoint(struct catalog *catalog, struct save *save,
                                .parentage = {.parent = PARENT_UNKNOWN}};
     if (operation->type == OP_CHECKPOINT_ROOT)
         added.root = save->root;
-    TRY(rename_to(&added.name, operation->name));
-    insert_in_order(save, added);
-    return 0;
+    return insert_in_order(save, added, operation->name);
 }
 
 /* Takes it out of the list, and leaves its name to the caller. */
-static void take_out(struct save *save, struct bytes *list, struct checkpoint *checkpoint)
+static void take_out(struct save *save, struct checkpoint_list *list, struct checkpoint *checkpoint)
 {
     if (save->prev == checkpoint->tree)
         save->prev = 0;
-    remove_item(list, checkpoint, sizeof *checkpoint);
+    ARRAY_REMOVE(list, checkpoint);
 }
 
-static int bypass_in(struct bytes *list, const struct checkpoint *gone)
+static int bypass_in(struct checkpoint_list *list, const struct checkpoint *gone)
 {
-    struct checkpoint *items = BYTES_ITEMS(list, struct checkpoint);
-    for (size_t i = 0; i < BYTES_COUNT(list, struct checkpoint); i++)
+    struct checkpoint *items = list->items;
+    for (size_t i = 0; i < list->count; i++)
         if (items[i].sequence > gone->sequence)
             TRY(parentage_bypass(&items[i].parentage, gone->sequence, &gone->parentage));
     return 0;
 }
 
-static size_t count_with_sequence(const struct bytes *list, int64_t sequence)
+static size_t count_with_sequence(const struct checkpoint_list *list, int64_t sequence)
 {
     size_t count = 0;
-    for (size_t i = 0; i < BYTES_COUNT(list, struct checkpoint); i++)
-        count += BYTES_ITEMS(list, struct checkpoint)[i].sequence == sequence;
+    for (size_t i = 0; i < list->count; i++)
+        count += list->items[i].sequence == sequence;
     return count;
 }
 
@@ -131,8 +123,8 @@ static int bypass(struct save *save, const struct checkpoint *gone)
     return parentage_bypass(&save->parentage, gone->sequence, &gone->parentage);
 }
 
-static int delete_checkpoint(struct catalog *catalog, struct save *save, struct bytes *list,
-                             struct checkpoint *checkpoint)
+static int delete_checkpoint(struct catalog *catalog, struct save *save,
+                             struct checkpoint_list *list, struct checkpoint *checkpoint)
 {
     TRY(bypass(save, checkpoint));
     count_as_garbage(catalog, &checkpoint->root);
@@ -143,10 +135,11 @@ static int delete_checkpoint(struct catalog *catalog, struct save *save, struct 
 
 static int add_undo(struct save *save, const struct operation *operation)
 {
-    struct undo undo = {.holder = operation->sequence};
-    TRY(make_room(&save->undos, sizeof undo));
-    TRY(rename_to(&undo.path, operation->value));
-    bytes_put(&save->undos, &undo, sizeof undo);
+    AUTO_FREE char *path = name_duplicate(operation->value);
+    if (!path)
+        return -ENOMEM;
+    TRY(ARRAY_ADD(&save->undos, &(struct undo){.holder = operation->sequence}));
+    undo_of(save, undo_count(save) - 1)->path = TAKE(path);
     return 0;
 }
 
@@ -165,10 +158,8 @@ static int apply_to_dropped(struct catalog *catalog, struct save *save,
     case OP_PARENTAGE:
         return parentage_copy(&dropped->parentage, &operation->parentage);
     case OP_UNDELETE:
-        TRY(make_room(&save->checkpoints, sizeof *dropped));
-        TRY(rename_to(&dropped->name, operation->name));
-        dropped->dropped_at = 0;
-        insert_in_order(save, *dropped);
+        TRY(insert_in_order(save, *dropped, operation->name));
+        free(dropped->name);
         take_out(save, &save->dropped, dropped);
         return 0;
     default:
@@ -195,9 +186,8 @@ static int apply_to_checkpoint(struct catalog *catalog, struct save *save,
         checkpoint->spared_at = operation->spared_at;
         return 0;
     case OP_DROP:
-        TRY(make_room(&save->dropped, sizeof *checkpoint));
-        checkpoint->dropped_at = operation->time;
-        bytes_put(&save->dropped, checkpoint, sizeof *checkpoint);
+        TRY(ARRAY_ADD(&save->dropped, checkpoint));
+        dropped_of(save, dropped_count(save) - 1)->dropped_at = operation->time;
         take_out(save, &save->checkpoints, checkpoint);
         return 0;
     case OP_DELETE:
@@ -219,7 +209,7 @@ static const struct checkpoint *checkpoint_or_end(const struct save *save, size_
  * They keep their trees if `first_tree` is 0. */
 static int merge_checkpoints(struct save *save, const struct save *source, uint32_t first_tree)
 {
-    AUTO(checkpoints_free) struct bytes merged = {0};
+    AUTO(checkpoint_list_free) struct checkpoint_list merged = {0};
     uint32_t prev = save->prev;
     size_t own = 0;
     size_t taken = 0;
@@ -238,28 +228,22 @@ static int merge_checkpoints(struct save *save, const struct save *source, uint3
             own++;
         if (from_source || same)
             taken++;
-        TRY(make_room(&merged, sizeof next));
-        struct checkpoint copy;
-        TRY(checkpoint_copy(&copy, &next));
-        bytes_put(&merged, &copy, sizeof copy);
+        TRY(checkpoint_list_add(&merged, &next));
     }
-    checkpoints_free(&save->checkpoints);
+    checkpoint_list_free(&save->checkpoints);
     save->checkpoints = merged;
     save->prev = prev;
-    merged = (struct bytes){0};
+    merged = (struct checkpoint_list){0};
     return 0;
 }
 
 /* A state of 0 empties the lineage. */
 static int add_to_lineage(struct save *save, uint64_t state, int64_t digest)
 {
-    struct bytes *lineage = &save->lineage;
-    if (state) {
-        TRY(make_room(lineage, sizeof state));
-        bytes_put(lineage, &state, sizeof state);
-    } else {
-        bytes_free(lineage);
-    }
+    if (state)
+        TRY(ARRAY_ADD(&save->lineage, &state));
+    else
+        save->lineage.count = 0;
     save->synced_digest = digest;
     return 0;
 }
@@ -271,12 +255,12 @@ static void pass_lineage_on(struct save *save, const struct save *source)
     AUTO_IDS struct id_set passed = {0};
     for (size_t i = 0; i < lineage_count(source); i++)
         id_set_add(&passed, lineage_state(source, i));
-    uint64_t *states = BYTES_ITEMS(&save->lineage, uint64_t);
+    uint64_t *states = save->lineage.items;
     size_t kept = 0;
     for (size_t i = 0; i < lineage_count(save); i++)
         if (!id_set_has(&passed, states[i]))
             states[kept++] = states[i];
-    bytes_rewind(&save->lineage, kept * sizeof *states);
+    save->lineage.count = kept;
     for (size_t i = 0; i < lineage_count(source); i++)
         add_to_lineage(save, lineage_state(source, i), source->synced_digest);
 }
@@ -295,18 +279,26 @@ static int share(struct catalog *catalog, struct save *save, const struct save *
 
 static int inherit(struct save *save, struct save *source)
 {
-    TRY(make_room(&save->dropped, source->dropped.size));
-    TRY(merge_checkpoints(save, source, 0));
-    bytes_put(&save->dropped, source->dropped.data, source->dropped.size);
-    bytes_free(&source->dropped);
-    checkpoints_free(&source->checkpoints);
+    size_t own_dropped = dropped_count(save);
+    int error = 0;
+    for (size_t i = 0; !error && i < dropped_count(source); i++)
+        error = ARRAY_ADD(&save->dropped, dropped_of(source, i));
+    if (!error)
+        error = merge_checkpoints(save, source, 0);
+    if (error) {
+        save->dropped.count = own_dropped;
+        return error;
+    }
+    source->dropped.count = 0;
+    checkpoint_list_free(&source->checkpoints);
     source->prev = 0;
     if (!undo_count(save)) {
-        bytes_free(&save->undos);
+        free(save->undos.items);
         save->undos = source->undos;
-        source->undos = (struct bytes){0};
+        source->undos.items = NULL;
+        source->undos.count = 0;
     }
-    bytes_free(&source->lineage);
+    source->lineage.count = 0;
     return 0;
 }
 

@@ -30,26 +30,26 @@ static int order_trees(const void *tree, const void *save)
 
 struct save *catalog_find_tree(const struct catalog *catalog, uint32_t tree)
 {
-    struct save **save = bsearch(&tree, catalog->saves.data, catalog_save_count(catalog),
+    struct save **save = bsearch(&tree, catalog->saves.items, catalog_save_count(catalog),
                                  sizeof(struct save *), order_trees);
     return save ? *save : NULL;
 }
 
-static struct checkpoint *last_named(const struct bytes *list, const char *name)
+static struct checkpoint *last_named(const struct checkpoint_list *list, const char *name)
 {
-    struct checkpoint *items = BYTES_ITEMS(list, struct checkpoint);
-    for (size_t i = BYTES_COUNT(list, struct checkpoint); i--;)
+    struct checkpoint *items = list->items;
+    for (size_t i = list->count; i--;)
         if (strcmp(items[i].name, name) == 0)
             return items + i;
     return NULL;
 }
 
-static struct checkpoint *with_tree(const struct bytes *list, uint32_t tree)
+static struct checkpoint *with_tree(const struct checkpoint_list *list, uint32_t tree)
 {
     if (!tree)
         return NULL;
-    struct checkpoint *items = BYTES_ITEMS(list, struct checkpoint);
-    for (size_t i = BYTES_COUNT(list, struct checkpoint); i--;)
+    struct checkpoint *items = list->items;
+    for (size_t i = list->count; i--;)
         if (items[i].tree == tree)
             return items + i;
     return NULL;
@@ -84,7 +84,7 @@ struct checkpoint *checkpoint_with_sequence(const struct save *save, int64_t seq
 {
     if (!checkpoint_count(save))
         return NULL;
-    return bsearch(&sequence, save->checkpoints.data, checkpoint_count(save),
+    return bsearch(&sequence, save->checkpoints.items, checkpoint_count(save),
                    sizeof(struct checkpoint), order_sequences);
 }
 
@@ -155,42 +155,51 @@ void undos_keep(struct save *save, size_t count)
 {
     for (size_t i = count; i < undo_count(save); i++)
         free(undo_of(save, i)->path);
-    bytes_rewind(&save->undos, least(count, undo_count(save)) * sizeof(struct undo));
+    save->undos.count = least(count, undo_count(save));
 }
 
-void checkpoints_free(struct bytes *checkpoints)
+int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint)
 {
-    for (size_t i = 0; i < BYTES_COUNT(checkpoints, struct checkpoint); i++)
-        checkpoint_free(BYTES_ITEMS(checkpoints, struct checkpoint) + i);
-    bytes_free(checkpoints);
+    struct checkpoint copy;
+    TRY(checkpoint_copy(&copy, checkpoint));
+    int error = ARRAY_ADD(list, &copy);
+    if (error)
+        checkpoint_free(&copy);
+    return error;
+}
+
+void checkpoint_list_free(struct checkpoint_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        checkpoint_free(list->items + i);
+    free(list->items);
+    *list = (struct checkpoint_list){0};
 }
 
 int save_new(struct catalog *catalog, const struct operation *operation)
 {
     AUTO_FREE struct save *save = calloc(1, sizeof *save + catalog->extra_size);
     AUTO_FREE char *name = name_duplicate(operation->name);
-    /* An earlier lack of memory must not fail this one too. */
-    bytes_rewind(&catalog->saves, catalog->saves.size);
-    if (!save || !name || !bytes_room(&catalog->saves, sizeof(struct save *)))
+    if (!save || !name)
         return -ENOMEM;
-    save->tree = operation->save;
-    save->name = TAKE(name);
-    save->time = operation->time;
-    save->root = operation->root;
+    TRY(ARRAY_ADD(&catalog->saves, &save));
     struct save *added = TAKE(save);
-    bytes_put(&catalog->saves, &added, sizeof(struct save *));
+    added->tree = operation->save;
+    added->name = TAKE(name);
+    added->time = operation->time;
+    added->root = operation->root;
     return 0;
 }
 
 void save_free(struct save *save)
 {
-    checkpoints_free(&save->checkpoints);
-    checkpoints_free(&save->dropped);
+    checkpoint_list_free(&save->checkpoints);
+    checkpoint_list_free(&save->dropped);
     parentage_free(&save->parentage);
     undos_keep(save, 0);
-    bytes_free(&save->undos);
+    free(save->undos.items);
     bytes_free(&save->properties);
-    bytes_free(&save->lineage);
+    free(save->lineage.items);
     id_set_free(&save->deleted);
     free(save->name);
     free(save);
@@ -200,7 +209,7 @@ void catalog_reset(struct catalog *catalog)
 {
     while (catalog_save_count(catalog) > 1) {
         save_free(catalog_save(catalog, catalog_save_count(catalog) - 1));
-        catalog->saves.size -= sizeof(struct save *);
+        catalog->saves.count--;
     }
     bytes_free(&catalog_top(catalog)->properties);
     memcpy(catalog->old_settings, default_settings, sizeof catalog->old_settings);
@@ -220,6 +229,6 @@ void catalog_destroy(struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog_save_count(catalog); i++)
         save_free(catalog_save(catalog, i));
-    bytes_free(&catalog->saves);
+    free(catalog->saves.items);
     bytes_free(&catalog->pending);
 }

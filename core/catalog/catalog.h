@@ -49,6 +49,17 @@ struct checkpoint {
 int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint);
 void checkpoint_free(struct checkpoint *checkpoint);
 
+/* It owns the names and the parentages. */
+struct checkpoint_list {
+    struct checkpoint *items;
+    size_t count;
+};
+
+/* Appends a copy. */
+int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint);
+/* Leaves it empty. */
+void checkpoint_list_free(struct checkpoint_list *list);
+
 /* A load that has not been taken back. */
 struct undo {
     int64_t holder; /* the sequence of the checkpoint that has what it replaced; 0 if none has */
@@ -66,11 +77,17 @@ struct save {
     bool removing; /* nothing but removals has happened since the root was `before` */
     struct entry root, before;
     struct parentage parentage; /* of next */
-    struct bytes undos;         /* struct undo, oldest first */
-    struct bytes checkpoints;   /* struct checkpoint, oldest first */
-    struct bytes dropped;       /* struct checkpoint: those that can be undeleted, as they went */
+    struct {
+        struct undo *items; /* oldest first */
+        size_t count;
+    } undos;
+    struct checkpoint_list checkpoints; /* oldest first */
+    struct checkpoint_list dropped;     /* those that can be undeleted, as they went */
     struct bytes properties;
-    struct bytes lineage;  /* uint64_t: the states that it was pushed or pulled in, oldest first */
+    struct {
+        uint64_t *items; /* the states that it was pushed or pulled in, oldest first */
+        size_t count;
+    } lineage;
     int64_t synced_digest; /* of the root, at the last of those */
     /* The sequences of the checkpoints that were deleted since it was first pushed or pulled. Only
      * these may a pull leave out, and a prune drop. */
@@ -79,7 +96,10 @@ struct save {
 };
 
 struct catalog {
-    struct bytes saves; /* struct save *, by tree */
+    struct {
+        struct save **items; /* by tree */
+        size_t count;
+    } saves;
     uint64_t features;
     uint32_t next_tree;
     uint64_t next_file_id;
@@ -110,13 +130,13 @@ void root_decode(struct reader *reader, struct entry *root);
 
 static inline size_t catalog_save_count(const struct catalog *catalog)
 {
-    return BYTES_COUNT(&catalog->saves, struct save *);
+    return catalog->saves.count;
 }
 
 /* The top level is at position 0. */
 static inline struct save *catalog_save(const struct catalog *catalog, size_t position)
 {
-    return BYTES_ITEMS(&catalog->saves, struct save *)[position];
+    return catalog->saves.items[position];
 }
 
 static inline struct save *catalog_top(const struct catalog *catalog)
@@ -126,43 +146,43 @@ static inline struct save *catalog_top(const struct catalog *catalog)
 
 static inline size_t checkpoint_count(const struct save *save)
 {
-    return BYTES_COUNT(&save->checkpoints, struct checkpoint);
+    return save->checkpoints.count;
 }
 
 /* Valid until the save's checkpoints next change. */
 static inline struct checkpoint *checkpoint_of(const struct save *save, size_t position)
 {
-    return BYTES_ITEMS(&save->checkpoints, struct checkpoint) + position;
+    return save->checkpoints.items + position;
 }
 
 static inline size_t dropped_count(const struct save *save)
 {
-    return BYTES_COUNT(&save->dropped, struct checkpoint);
+    return save->dropped.count;
 }
 
 static inline struct checkpoint *dropped_of(const struct save *save, size_t position)
 {
-    return BYTES_ITEMS(&save->dropped, struct checkpoint) + position;
+    return save->dropped.items + position;
 }
 
 static inline size_t undo_count(const struct save *save)
 {
-    return BYTES_COUNT(&save->undos, struct undo);
+    return save->undos.count;
 }
 
 static inline struct undo *undo_of(const struct save *save, size_t position)
 {
-    return BYTES_ITEMS(&save->undos, struct undo) + position;
+    return save->undos.items + position;
 }
 
 static inline size_t lineage_count(const struct save *save)
 {
-    return BYTES_COUNT(&save->lineage, uint64_t);
+    return save->lineage.count;
 }
 
 static inline uint64_t lineage_state(const struct save *save, size_t position)
 {
-    return BYTES_ITEMS(&save->lineage, uint64_t)[position];
+    return save->lineage.items[position];
 }
 
 /* The state that it was last pushed or pulled in, or 0. */

@@ -66,7 +66,6 @@ int operation_apply(struct catalog *catalog, const struct operation *operation);
 
 int save_new(struct catalog *catalog, const struct operation *operation);
 void save_free(struct save *save);
-void checkpoints_free(struct bytes *checkpoints);
 /* Forgets all but the oldest `count`. */
 void undos_keep(struct save *save, size_t count);
 char *name_duplicate(struct view name);

@@ -50,7 +50,7 @@ typedef int history_transfer(struct catalog *catalog, struct save *save, struct 
 
 static bool has_history(const struct save *save)
 {
-    return checkpoint_count(save) || dropped_count(save) || save->lineage.size ||
+    return checkpoint_count(save) || dropped_count(save) || lineage_count(save) ||
            save->properties.size;
 }
 

@@ -129,9 +129,7 @@ static int merge_states(struct store *store, struct save *save, const struct sav
 
 static int merge_copy(struct store *store, struct save *save, struct save *copy, enum side side)
 {
-    struct checkpoint_list theirs = {BYTES_ITEMS(&copy->checkpoints, struct checkpoint),
-                                     checkpoint_count(copy)};
-    TRY(checkpoints_merge(store, save, &theirs, NULL));
+    TRY(checkpoints_merge(store, save, &copy->checkpoints, NULL));
     if (side == SIDE_THERE)
         TRY(catalog_set_parentage(live_catalog(store), save, 0, &copy->parentage));
     TRY(checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL));

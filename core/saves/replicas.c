@@ -5,24 +5,6 @@
 #include "core/saves/replica_steps.h"
 #include "core/saves/shared_settings.h"
 
-int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint)
-{
-    struct checkpoint copy;
-    TRY(checkpoint_copy(&copy, checkpoint));
-    int error = ARRAY_ADD(list, &copy);
-    if (error)
-        checkpoint_free(&copy);
-    return error;
-}
-
-void checkpoint_list_free(struct checkpoint_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        checkpoint_free(list->items + i);
-    free(list->items);
-    *list = (struct checkpoint_list){0};
-}
-
 static int order_sequences(const void *a, const void *b)
 {
     const struct checkpoint *left = a, *right = b;

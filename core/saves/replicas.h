@@ -14,14 +14,6 @@
 /* The last state that the save had before it recorded which checkpoints it deletes; 8 bytes. */
 #define UNRECORDED_KEY "unrecorded-until"
 
-/* It owns the names. */
-struct checkpoint_list {
-    struct checkpoint *items;
-    size_t count;
-};
-
-int checkpoint_list_add(struct checkpoint_list *list, const struct checkpoint *checkpoint);
-void checkpoint_list_free(struct checkpoint_list *list);
 void checkpoint_list_sort(struct checkpoint_list *list);
 /* In a list that is by sequence: where the first is that has that one or a higher, and the one that
  * has it, or NULL. */

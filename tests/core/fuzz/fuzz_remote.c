@@ -15,16 +15,17 @@ void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
     struct store *store = fuzz_open(sample);
     const struct save *save = catalog_find(&store->catalog, "world", false);
     AUTO_BYTES struct bytes object = {0};
-    manifest_encode(
-        &object,
-        &(struct manifest){.save = {"world"},
-                           .machine = {"here"},
-                           .root = save->root,
-                           .parents = {BYTES_ITEMS(&save->lineage, uint64_t), lineage_count(save)},
-                           .has_parentage = true,
-                           .checkpoints = {checkpoint_of(save, 0), checkpoint_count(save)}});
+    manifest_encode(&object, &(struct manifest){
+                                 .save = {"world"},
+                                 .machine = {"here"},
+                                 .root = save->root,
+                                 .parents = {save->lineage.items, lineage_count(save)},
+                                 .has_parentage = true,
+                                 .checkpoints = {checkpoint_of(save, 0), checkpoint_count(save)}});
     put_object(seed, &object);
-    keys_encode(&object, &(struct bundle){.bases = save->lineage}, bytes_view(&save->lineage));
+    AUTO_BYTES struct bytes keys = {0};
+    bytes_put(&keys, save->lineage.items, lineage_count(save) * sizeof(uint64_t));
+    keys_encode(&object, &(struct bundle){.bases = keys}, bytes_view(&keys));
     put_object(seed, &object);
     store_close(store, NULL);
 
