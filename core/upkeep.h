@@ -75,12 +75,17 @@ bool store_is_outrun(struct store *store);
 int store_make_room(struct store *store, size_t size, struct progress *progress,
                     struct reclaimed *reclaimed, struct fault *fault);
 
+struct cap_list {
+    bool of_store;
+    struct name *saves; /* that have caps of their own */
+    size_t save_count;
+};
+
 struct size_report {
-    uint64_t reserve;         /* bytes of the disk that are held for when it is full */
-    uint64_t cap;             /* the store's max-size */
-    bool cap_unmet;           /* all that it may take has gone, and the store is still larger */
-    struct name *unmet_saves; /* those whose own caps cannot be met */
-    size_t unmet_save_count;
+    uint64_t reserve;        /* bytes of the disk that are held for when it is full */
+    uint64_t cap;            /* the store's max-size */
+    struct cap_list unmet;   /* all that they may take has gone, and that is not enough */
+    struct cap_list thinned; /* they have taken checkpoints that the schedule would keep */
 };
 
 void size_report_free(struct size_report *report);

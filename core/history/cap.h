@@ -1,8 +1,8 @@
 /* What a size cap takes: the least that will do. Pure functions of sizes.
  *
- * What a user removed goes first. Then the oldest checkpoints go, each from the save whose history
- * frees most at that point. What frees next to nothing stays, and no checkpoint goes for a cap that
- * would not be met even then. */
+ * What a user removed goes first. Then the least wanted checkpoints go, each from the save whose
+ * history frees most at that point. What frees next to nothing stays, and no checkpoint goes for a
+ * cap that would not be met even then. */
 #ifndef TRACTFS_CAP_H
 #define TRACTFS_CAP_H
 

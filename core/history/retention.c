@@ -3,6 +3,11 @@
 #include "core/history/times.h"
 
 #define WEEK (7 * DAY)
+/* A gap counts as a share of its age and this, so the last minutes are all about equally young. */
+#define AGE_OFFSET HOUR
+/* The first round of ranking accepts gaps up to this share, and each later one so much more. */
+#define FIRST_GAP_SHARE 1e-7
+#define GAP_GROWTH 1.5
 
 static bool is_last_of_period(int64_t time, int64_t newer, int64_t now, int64_t period,
                               uint64_t periods)
@@ -38,6 +43,50 @@ void retention_judge(struct aged_checkpoint *checkpoints, size_t count,
             checkpoint->verdict = scheduled ? VERDICT_SCHEDULED : VERDICT_SURPLUS;
         if ((fixed || scheduled) && !checkpoint->named && !checkpoint->in_future)
             newer = checkpoint->time;
+    }
+}
+
+static size_t next_unranked(const struct aged_checkpoint *checkpoints, size_t count, size_t from)
+{
+    while (from < count && checkpoints[from].rank != RANK_NEVER)
+        from++;
+    return from;
+}
+
+/* Ranks those of the verdict whose going would leave a gap of at most this share of their age.
+ * Returns whether any is left. */
+static bool rank_round(struct aged_checkpoint *checkpoints, size_t count, int64_t now,
+                       enum verdict verdict, double share, unsigned rank)
+{
+    bool any_left = false;
+    /* The gap of the oldest begins where history once did, or it would be eaten from that end. */
+    double older = 2 * (double)checkpoints[0].time - (double)checkpoints[1].time;
+    size_t at = next_unranked(checkpoints, count, 0);
+    for (size_t next; (next = next_unranked(checkpoints, count, at + 1)) < count; at = next) {
+        struct aged_checkpoint *checkpoint = &checkpoints[at];
+        double gap = (double)checkpoints[next].time - older;
+        double age = (double)(now > checkpoint->time ? now - checkpoint->time : 0) + AGE_OFFSET;
+        if (checkpoint->verdict == verdict && gap <= share * age) {
+            checkpoint->rank = rank;
+        } else {
+            any_left |= checkpoint->verdict == verdict;
+            older = (double)checkpoint->time;
+        }
+    }
+    return any_left;
+}
+
+void retention_rank(struct aged_checkpoint *checkpoints, size_t count, int64_t now)
+{
+    /* Far more than the rounds of one verdict, so that ranks compare across saves too. */
+    const unsigned ranks_per_verdict = 1000;
+    for (size_t i = 0; i < count; i++)
+        checkpoints[i].rank = RANK_NEVER;
+    for (enum verdict verdict = VERDICT_SURPLUS; count > 1 && verdict < VERDICT_FIXED; verdict++) {
+        double share = FIRST_GAP_SHARE;
+        unsigned rank = verdict * ranks_per_verdict;
+        while (rank_round(checkpoints, count, now, verdict, share, rank++))
+            share *= GAP_GROWTH;
     }
 }
 

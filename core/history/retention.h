@@ -2,6 +2,8 @@
 #ifndef TRACTFS_RETENTION_H
 #define TRACTFS_RETENTION_H
 
+#include <limits.h>
+
 #include "core/base/bytes.h"
 #include "core/base/clock.h"
 
@@ -33,11 +35,17 @@ struct aged_checkpoint {
     bool named, prev;
     bool in_future; /* by the time that the clock gave it, so that its age is unknown */
     enum verdict verdict;
+    unsigned rank; /* set by retention_rank */
 };
 
 /* Sets the verdicts. The checkpoints are oldest first. */
 void retention_judge(struct aged_checkpoint *checkpoints, size_t count,
                      const struct schedule *schedule, int64_t now);
+/* For checkpoints that have been judged: sets the order in which a size cap takes them, lowest rank
+ * first and then oldest first. Within each verdict it thins where they are densest for their age,
+ * so that every age keeps some. A fixed one gets RANK_NEVER. */
+#define RANK_NEVER UINT_MAX
+void retention_rank(struct aged_checkpoint *checkpoints, size_t count, int64_t now);
 /* How many of the surplus ones have to go, oldest first, for their number's sake. */
 size_t retention_excess(const struct aged_checkpoint *checkpoints, size_t count,
                         bool schedule_is_set);

@@ -6,8 +6,10 @@
 #include "core/live/pressure.h"
 
 #define SMALL_PACKS_MAX 8
-/* No goal has a pack copied for less garbage than this. */
+/* No size to reach has a pack copied for less garbage than this. */
 #define THINNEST_ONE_IN 64
+/* What SWEEP_GAINFUL copies of the packs that have even less. */
+#define THIN_COPIES_MAX (32 * MIB)
 
 struct resident {
     struct place place;
@@ -127,13 +129,21 @@ static bool has_garbage(const struct survey *survey, unsigned one_in)
     return garbage_in(survey) > survey->catalog + survey->pack.size / one_in;
 }
 
-static bool is_worth_sweeping(const struct survey *survey, enum sweep_mode mode)
+/* `thin_copies` sums what is live in the packs so far whose garbage lies thinly. */
+static bool is_worth_sweeping(const struct survey *survey, enum sweep_mode mode,
+                              uint64_t *thin_copies)
 {
-    static const unsigned one_in[] = {
-        [SWEEP_HALF] = 2, [SWEEP_SPARSE] = 4, [SWEEP_CLOSE] = 16, [SWEEP_ALL] = THINNEST_ONE_IN};
-    if (mode == SWEEP_ALL && garbage_in(survey) > survey->pack.commit_bytes)
+    static const unsigned one_in[] = {[SWEEP_HALF] = 2,
+                                      [SWEEP_SPARSE] = 4,
+                                      [SWEEP_CLOSE] = 16,
+                                      [SWEEP_GAINFUL] = THINNEST_ONE_IN,
+                                      [SWEEP_ALL] = THINNEST_ONE_IN};
+    if (has_garbage(survey, one_in[mode]))
         return true;
-    return has_garbage(survey, one_in[mode]);
+    if (mode < SWEEP_GAINFUL || garbage_in(survey) <= survey->pack.commit_bytes)
+        return false;
+    *thin_copies += survey->live;
+    return mode == SWEEP_ALL || *thin_copies <= THIN_COPIES_MAX;
 }
 
 /* What could not be read in such a pack is in no table, and may be needed and readable later. */
@@ -160,11 +170,12 @@ static bool choose_packs(struct sweep *sweep)
     }
     bytes_sort(&sweep->surveys, sizeof(struct survey), order_by_garbage);
     bool active = false;
+    uint64_t thin_copies = 0;
     sweep->swept.stubborn = 0;
     for (size_t i = 0; i < survey_count(sweep); i++) {
         struct survey *survey = survey_at(sweep, i);
         bool too_large = sweep->goal.at_most && size > sweep->goal.at_most;
-        bool wanted = is_worth_sweeping(survey, sweep->goal.mode) ||
+        bool wanted = is_worth_sweeping(survey, sweep->goal.mode, &thin_copies) ||
                       (too_large && has_garbage(survey, THINNEST_ONE_IN)) ||
                       (small_count > SMALL_PACKS_MAX && survey->pack.size < small_size);
         if (!wanted && !has_garbage(survey, THINNEST_ONE_IN))
@@ -181,7 +192,7 @@ static bool choose_packs(struct sweep *sweep)
 int sweep_estimate(struct store *store, uint64_t *freed)
 {
     struct blobs *blobs = store_blobs(store);
-    AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = {.mode = SWEEP_ALL}};
+    AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = {.mode = SWEEP_GAINFUL}};
     TRY(take_survey(&sweep, false, SLOT_KEPT));
     choose_packs(&sweep);
     *freed = 0;

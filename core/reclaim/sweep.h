@@ -9,9 +9,10 @@
 /* Which packs are worth writing again, by the share of them that is garbage. */
 enum sweep_mode {
     SWEEP_HALF,
-    SWEEP_SPARSE, /* a quarter */
-    SWEEP_CLOSE,  /* a sixteenth */
-    SWEEP_ALL     /* more than a few commit records */
+    SWEEP_SPARSE,  /* a quarter */
+    SWEEP_CLOSE,   /* a sixteenth */
+    SWEEP_GAINFUL, /* as SWEEP_ALL, but it copies only so much for garbage that lies thinly */
+    SWEEP_ALL      /* more than a few commit records */
 };
 
 struct sweep_goal {
@@ -38,7 +39,7 @@ int sweep_packs(struct store *store, struct sweep_goal goal, struct progress *pr
 int sweep_superseded(struct store *store, struct progress *progress);
 /* Gives what has been moved its parity at once, unless the disk is full. */
 int sweep_protect(struct store *store);
-/* What SWEEP_ALL would free if only the blobs that the collector has kept survived. */
+/* What SWEEP_GAINFUL would free if only the blobs that the collector has kept survived. */
 int sweep_estimate(struct store *store, uint64_t *freed);
 
 /* Copies out every record of the pack, orphan or not, and removes it. If one is damaged, that is a

@@ -9,7 +9,9 @@
 /* A smaller change to the count of swept bytes is not worth a commit. */
 #define SWEPT_STEP MIB
 /* A property of the store: varint tree, varint max-size, for each cap that cannot be met. */
-#define UNMET_CAPS "unmet-caps"
+/* The property that lists the caps of each note. */
+static const char *const note_keys[] = {
+    [CAP_UNMET] = "unmet-caps", [CAP_THINNED] = "thinning-caps"};
 
 /* Dropped checkpoints expire with the thinning, and so never here. */
 static bool has_expired(struct store *store, const struct root *root)
@@ -118,7 +120,7 @@ uint64_t disposal_save_cap(struct store *store, uint32_t save)
 }
 
 /* Takes the next entry that still holds: one whose cap has not been changed since. */
-static bool next_unmet(const struct catalog *catalog, struct reader *list, const struct save **save)
+static bool next_noted(const struct catalog *catalog, struct reader *list, const struct save **save)
 {
     while (list->rest.size) {
         *save = catalog_find_tree(catalog, reader_varint(list, TREE_ID_MAX));
@@ -129,41 +131,61 @@ static bool next_unmet(const struct catalog *catalog, struct reader *list, const
     return false;
 }
 
-static struct reader unmet_list(const struct catalog *catalog)
+static struct reader noted_list(const struct catalog *catalog, enum cap_note note)
 {
-    return reader_of(save_property(catalog_top(catalog), UNMET_CAPS));
+    return reader_of(save_property(catalog_top(catalog), note_keys[note]));
 }
 
-int disposal_note_cap(struct store *store, uint32_t save, bool unmet)
+int disposal_note_cap(struct store *store, enum cap_note note, uint32_t save, bool holds)
 {
     STORE_LOCKED(store);
     struct catalog *catalog = live_catalog(store);
     AUTO_BYTES struct bytes list = {0};
-    bool was_unmet = false;
+    bool held_before = false;
     const struct save *other;
-    for (struct reader old = unmet_list(catalog); next_unmet(catalog, &old, &other);) {
+    for (struct reader old = noted_list(catalog, note); next_noted(catalog, &old, &other);) {
         if (other->tree == save) {
-            was_unmet = true;
+            held_before = true;
             continue;
         }
         bytes_put_varint(&list, other->tree);
         bytes_put_varint(&list, own_cap(catalog, other));
     }
     uint64_t cap = own_cap(catalog, catalog_find_tree(catalog, save));
-    unmet = unmet && cap != SETTING_UNLIMITED;
-    if (unmet) {
+    holds = holds && cap != SETTING_UNLIMITED;
+    if (holds) {
         bytes_put_varint(&list, save);
         bytes_put_varint(&list, cap);
     }
     TRY(bytes_status(&list));
-    if (unmet != was_unmet || list.size != unmet_list(catalog).rest.size)
-        TRY(catalog_set_property(catalog, catalog_top(catalog), UNMET_CAPS, bytes_view(&list)));
-    return unmet && !was_unmet;
+    if (holds != held_before || list.size != noted_list(catalog, note).rest.size)
+        TRY(catalog_set_property(catalog, catalog_top(catalog), note_keys[note],
+                                 bytes_view(&list)));
+    return holds && !held_before;
 }
 
 void size_report_free(struct size_report *report)
 {
-    free(TAKE(report->unmet_saves));
+    free(TAKE(report->unmet.saves));
+    free(TAKE(report->thinned.saves));
+}
+
+static int list_caps(const struct catalog *catalog, enum cap_note note, struct cap_list *caps)
+{
+    AUTO_BYTES struct bytes names = {0};
+    const struct save *save;
+    for (struct reader list = noted_list(catalog, note); next_noted(catalog, &list, &save);) {
+        struct name name;
+        name_copy(&name, save->name);
+        if (save->tree == TOP_TREE)
+            caps->of_store = true;
+        else
+            bytes_put(&names, &name, sizeof name);
+    }
+    TRY(bytes_status(&names));
+    caps->save_count = BYTES_COUNT(&names, struct name);
+    caps->saves = TAKE(names.data);
+    return 0;
 }
 
 int store_size_report(struct store *store, struct size_report *report)
@@ -172,18 +194,6 @@ int store_size_report(struct store *store, struct size_report *report)
     STORE_LOCKED(store);
     const struct catalog *catalog = live_catalog(store);
     report->cap = own_cap(catalog, catalog_top(catalog));
-    AUTO_BYTES struct bytes names = {0};
-    const struct save *save;
-    for (struct reader list = unmet_list(catalog); next_unmet(catalog, &list, &save);) {
-        struct name name;
-        name_copy(&name, save->name);
-        if (save->tree == TOP_TREE)
-            report->cap_unmet = true;
-        else
-            bytes_put(&names, &name, sizeof name);
-    }
-    TRY(bytes_status(&names));
-    report->unmet_save_count = BYTES_COUNT(&names, struct name);
-    report->unmet_saves = TAKE(names.data);
-    return 0;
+    TRY(list_caps(catalog, CAP_UNMET, &report->unmet));
+    return list_caps(catalog, CAP_THINNED, &report->thinned);
 }

@@ -23,8 +23,14 @@ int disposal_require_save(struct store *store, const char *name, struct fault *f
 
 /* The max-size that is set for this very save, by its tree; or SETTING_UNLIMITED. */
 uint64_t disposal_save_cap(struct store *store, uint32_t save);
-/* Remembers whether a save's cap can be met, or with TOP_TREE the store's. Returns 1 if it cannot
- * and that is news. */
-int disposal_note_cap(struct store *store, uint32_t save, bool unmet);
+
+enum cap_note {
+    CAP_UNMET,
+    CAP_THINNED /* it has taken a checkpoint that the schedule would keep */
+};
+
+/* Remembers whether that holds of a save's cap, or with TOP_TREE of the store's, until the cap is
+ * changed. Returns 1 if it does and that is news. */
+int disposal_note_cap(struct store *store, enum cap_note note, uint32_t save, bool holds);
 
 #endif

@@ -6,12 +6,6 @@
 
 #define THINNING_INTERVAL (10 * MINUTE)
 
-void tree_list_free(struct tree_list *list)
-{
-    free(list->trees);
-    *list = (struct tree_list){0};
-}
-
 /* NULL for one that has gone or been removed. The lock is held. */
 static struct save *living_save(struct store *store, uint32_t tree)
 {
@@ -125,20 +119,18 @@ static int judge(struct store *store, const struct save *save, struct aged_check
     return 0;
 }
 
-static void add_between(struct tree_list *list, const struct save *save,
-                        const struct aged_checkpoint *aged, enum verdict lowest,
-                        enum verdict highest)
+static int order_by_rank(const void *a, const void *b)
 {
-    for (size_t i = 0; i < checkpoint_count(save); i++)
-        if (aged[i].verdict >= lowest && aged[i].verdict <= highest)
-            list->trees[list->count++] = checkpoint_of(save, i)->tree;
+    const struct thinnable *left = a;
+    const struct thinnable *right = b;
+    int order = order_of(left->rank, right->rank);
+    return order ? order : order_of(left->sequence, right->sequence);
 }
 
 /* `excess` is how many of them have to go whatever their size. */
 static int list_candidates(struct store *store, uint32_t tree, enum thinning_reason reason,
-                           struct tree_list *list, size_t *excess)
+                           struct thinnables *list, size_t *excess)
 {
-    tree_list_free(list);
     *excess = 0;
     TRY(spare_deleted_files(store, tree));
     STORE_LOCKED(store);
@@ -147,22 +139,25 @@ static int list_candidates(struct store *store, uint32_t tree, enum thinning_rea
         return 0;
     AUTO_FREE struct aged_checkpoint *aged = NULL;
     TRY(judge(store, save, &aged));
-    list->trees = calloc(checkpoint_count(save) + 1, sizeof *list->trees);
-    if (!list->trees)
-        return -ENOMEM;
-    if (reason == THIN_FOR_CAP) {
-        add_between(list, save, aged, VERDICT_SURPLUS, VERDICT_SCHEDULED);
-        add_between(list, save, aged, VERDICT_SPARED, VERDICT_SPARED);
-    } else {
-        add_between(list, save, aged, VERDICT_SURPLUS, VERDICT_SURPLUS);
+    if (reason == THIN_FOR_CAP)
+        retention_rank(aged, checkpoint_count(save), store_wall_time(store));
+    enum verdict highest = reason == THIN_FOR_CAP ? VERDICT_SPARED : VERDICT_SURPLUS;
+    for (size_t i = 0; i < checkpoint_count(save); i++) {
+        const struct checkpoint *checkpoint = checkpoint_of(save, i);
+        struct thinnable item = {checkpoint->tree, aged[i].rank, checkpoint->sequence,
+                                 aged[i].verdict != VERDICT_SURPLUS};
+        if (aged[i].verdict <= highest)
+            TRY(ARRAY_ADD(list, &item));
     }
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, order_by_rank);
     *excess = retention_excess(aged, checkpoint_count(save),
                                catalog_has_schedule(live_catalog(store), save));
     return 0;
 }
 
 int thinning_candidates(struct store *store, uint32_t save, enum thinning_reason reason,
-                        struct tree_list *candidates)
+                        struct thinnables *candidates)
 {
     size_t excess;
     return list_candidates(store, save, reason, candidates, &excess);
@@ -195,13 +190,13 @@ static int drop_one(struct store *store, uint32_t save_tree, uint32_t tree, stru
     return 0;
 }
 
-int thinning_drop(struct store *store, uint32_t save, const uint32_t *trees, size_t count,
-                  const char *why)
+int thinning_drop(struct store *store, uint32_t save, const struct thinnable *checkpoints,
+                  size_t count, const char *why)
 {
     struct taken taken = {0};
     int error = 0;
     for (size_t i = 0; i < count && !error; i++)
-        error = drop_one(store, save, trees[i], &taken);
+        error = drop_one(store, save, checkpoints[i].tree, &taken);
     if (taken.count == 1)
         health_inform(store_health(store), "thinned the checkpoint %s of '%s': %s",
                       taken.first.text, taken.save.text, why);
@@ -278,13 +273,13 @@ static int thin_all(struct store *store)
         int found = next_to_thin(store, &tree);
         if (found <= 0)
             return found;
-        AUTO(tree_list_free) struct tree_list surplus = {0};
+        AUTO_ARRAY struct thinnables surplus = {0};
         size_t excess;
         TRY(list_candidates(store, tree, THIN_BY_SCHEDULE, &surplus, &excess));
         const char *why = "its keep- settings say so";
         if (thinning_is_automatic(store, tree))
             why = "it has over 10,000 automatic checkpoints";
-        TRY(thinning_drop(store, tree, surplus.trees, least(excess, surplus.count), why));
+        TRY(thinning_drop(store, tree, surplus.items, least(excess, surplus.count), why));
     }
 }
 

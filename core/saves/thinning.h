@@ -5,26 +5,32 @@
 
 #include "core/store.h"
 
-/* Of checkpoints. Zeroed is empty. */
-struct tree_list {
-    uint32_t *trees;
+/* A checkpoint that may go. */
+struct thinnable {
+    uint32_t tree;
+    unsigned rank; /* see retention_rank; 0 for all by the schedule */
+    int64_t sequence;
+    bool is_scheduled; /* the schedule would keep it */
+};
+
+/* Zeroed is empty. */
+struct thinnables {
+    struct thinnable *items;
     size_t count;
 };
 
-void tree_list_free(struct tree_list *list);
-
 enum thinning_reason {
-    THIN_BY_SCHEDULE, /* those that the schedule does not keep */
-    THIN_FOR_CAP      /* all but the named, prev and the newest; the spared ones come last */
+    THIN_BY_SCHEDULE, /* those that the schedule does not keep, oldest first */
+    THIN_FOR_CAP      /* all but the named, prev and the newest, least wanted first */
 };
 
-/* The checkpoints that may go, oldest first. */
+/* The checkpoints that may go, in that order. */
 int thinning_candidates(struct store *store, uint32_t save, enum thinning_reason reason,
-                        struct tree_list *candidates);
+                        struct thinnables *candidates);
 /* Deletes them for good, and logs that with the reason. It passes over any that has gone, or has
  * become named, prev or the newest. */
-int thinning_drop(struct store *store, uint32_t save, const uint32_t *trees, size_t count,
-                  const char *why);
+int thinning_drop(struct store *store, uint32_t save, const struct thinnable *checkpoints,
+                  size_t count, const char *why);
 /* Whether the user has set no schedule for the save. */
 bool thinning_is_automatic(struct store *store, uint32_t save);
 

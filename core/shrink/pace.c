@@ -55,13 +55,10 @@ int pace_require_room(struct pace *pace, uint64_t size)
     uint64_t cap = setting_get(pace->store, NULL, SETTING_MAX_SIZE);
     uint64_t excess = stored + size - least(stored + size, cap);
     bool at_rest = store_last_change(pace->store) == pace->last_change;
-    uint64_t ceiling = pace->idler->ceiling;
-    /* Whatever its size, the first write of a turn is the only way forward. */
-    bool fits_turn = ceiling && (!pace->has_written || stored + size <= ceiling);
-    if (!fits_turn && excess > (at_rest ? cap / OVERDRAFT_SHARE : 0))
-        return -ENOSPC;
-    pace->has_written |= size > 0;
-    return 0;
+    /* One record may pass the ceiling, since it can be larger than all that a small cap lends. */
+    if (stored < pace->idler->ceiling)
+        return 0;
+    return excess > (at_rest ? cap / OVERDRAFT_SHARE : 0) ? -ENOSPC : 0;
 }
 
 void pace_lower_io(struct pace *pace, bool lowered)

@@ -27,8 +27,7 @@ struct pace {
     struct store *store;
     struct progress *progress;
     struct idler *idler;
-    bool thorough; /* size counts for everything, as in `reclaim --compact` */
-    bool has_written;
+    bool thorough;       /* size counts for everything, as in `reclaim --compact` */
     int64_t last_change; /* the store's, when an idle pass began */
     int64_t step_ends;   /* steady; when the job is next let go */
 };

@@ -1,7 +1,6 @@
 #include "core/upkeep/candidates.h"
 
 #include "core/reclaim/purge.h"
-#include "core/saves/thinning.h"
 
 /* This many groups are tried, to correct the estimate for all those of one queue. */
 #define TRIALS_MAX 8
@@ -12,9 +11,10 @@ void candidates_free(struct candidates *all)
     bytes_free(&all->ends);
 }
 
-static void add_candidate(struct candidates *all, struct root_range roots, int64_t time)
+static void add_candidate(struct candidates *all, struct root_range roots, int64_t time,
+                          struct thinnable listed)
 {
-    struct candidate candidate = {.roots = roots, .time = time};
+    struct candidate candidate = {.roots = roots, .time = time, .listed = listed};
     bytes_put(&all->items, &candidate, sizeof candidate);
 }
 
@@ -26,9 +26,11 @@ static int end_queue(struct candidates *all)
     return bytes_status(&all->items);
 }
 
-static int order_by_time(const void *a, const void *b)
+static int order_by_rank_and_time(const void *a, const void *b)
 {
     const struct candidate *left = a, *right = b;
+    if (left->listed.rank != right->listed.rank)
+        return order_of(left->listed.rank, right->listed.rank);
     if (left->time != right->time)
         return left->time < right->time ? -1 : 1;
     return order_of(left->roots.first, right->roots.first);
@@ -48,10 +50,11 @@ static void list_removed(struct candidates *all, unsigned kinds)
             unsigned kind =
                 root->kind == ROOT_DROPPED ? CANDIDATES_DROPPED : CANDIDATES_REMOVED_SAVES;
             if (root_is_disposable(root) && kinds & kind)
-                add_candidate(all, root->removed ? save : root_alone(i), root->removed_at);
+                add_candidate(all, root->removed ? save : root_alone(i), root->removed_at,
+                              (struct thinnable){0});
         }
     }
-    bytes_sort(&all->items, sizeof(struct candidate), order_by_time);
+    bytes_sort(&all->items, sizeof(struct candidate), order_by_rank_and_time);
 }
 
 /* A checkpoint's place among the roots. */
@@ -69,7 +72,7 @@ static int list_history(struct candidates *all, struct root_range save, enum thi
 {
     const struct roots *roots = &all->census->roots;
     const struct root *next = roots_at(roots, save.end - 1);
-    AUTO(tree_list_free) struct tree_list trees = {0};
+    AUTO_ARRAY struct thinnables listed = {0};
     AUTO_BYTES struct bytes places = {0};
     for (size_t i = save.first; i < save.end; i++) {
         struct located place = {roots_at(roots, i)->checkpoint, i};
@@ -80,16 +83,17 @@ static int list_history(struct candidates *all, struct root_range save, enum thi
     if (next->removed || !places.size)
         return 0;
     bytes_sort(&places, sizeof(struct located), order_by_tree);
-    TRY(thinning_candidates(all->census->store, next->save, reason, &trees));
-    for (size_t i = 0; i < trees.count; i++) {
-        struct located wanted = {.tree = trees.trees[i]};
+    TRY(thinning_candidates(all->census->store, next->save, reason, &listed));
+    for (size_t i = 0; i < listed.count; i++) {
+        struct located wanted = {.tree = listed.items[i].tree};
         const struct located *found =
             bsearch(&wanted, places.data, BYTES_COUNT(&places, struct located), sizeof wanted,
                     order_by_tree);
         if (found)
-            add_candidate(all, root_alone(found->position), roots_at(roots, found->position)->time);
+            add_candidate(all, root_alone(found->position), roots_at(roots, found->position)->time,
+                          listed.items[i]);
     }
-    return trees.count ? end_queue(all) : 0;
+    return listed.count ? end_queue(all) : 0;
 }
 
 int candidates_list(struct candidates *all, unsigned kinds)
@@ -220,7 +224,7 @@ int candidates_merge(const struct candidates *apart, struct candidates *merged)
     TRY(end_queue(merged));
     bytes_put(&merged->items, candidate_at(apart, removed), others * sizeof(struct candidate));
     TRY(end_queue(merged));
-    qsort(candidate_at(merged, removed), others, sizeof(struct candidate), order_by_time);
+    qsort(candidate_at(merged, removed), others, sizeof(struct candidate), order_by_rank_and_time);
     TRY(measure_queue(merged, 1));
     return hold_queue(merged, 1);
 }

@@ -5,11 +5,13 @@
 #define TRACTFS_CANDIDATES_H
 
 #include "core/reclaim/census.h"
+#include "core/saves/thinning.h"
 
 /* A checkpoint, or a removed save with all its checkpoints. The last of its roots names it. */
 struct candidate {
     struct root_range roots;
     int64_t time;               /* when it was removed, or else taken */
+    struct thinnable listed;    /* zeroed for what was removed */
     uint64_t gain;              /* once those before it in its queue have gone */
     uint64_t in_groups;         /* the part of that which is estimated */
     uint64_t in_plain, rebuilt; /* what it takes off those figures of the tally */
@@ -38,7 +40,8 @@ int candidates_list(struct candidates *all, unsigned kinds);
 /* Measures each history as if the removed had gone, and no other history. Leaves the removed
  * released. */
 int candidates_measure(struct candidates *all);
-/* Makes one queue, by age, of all the histories that have been measured apart, and measures it. */
+/* Makes one queue, by rank and age, of all the histories that have been measured apart, and
+ * measures it. */
 int candidates_merge(const struct candidates *apart, struct candidates *merged);
 uint64_t candidates_history_gain(const struct candidates *all);
 

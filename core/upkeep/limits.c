@@ -62,7 +62,7 @@ static int reclaim_taken(const struct enforcement *work, struct sweep_goal goal)
 static int note_outcome(struct store *store, uint32_t save, const char *name, uint64_t cap,
                         uint64_t needed)
 {
-    int is_news = disposal_note_cap(store, save, needed != 0);
+    int is_news = disposal_note_cap(store, CAP_UNMET, save, needed != 0);
     TRY(is_news);
     if (is_news)
         health_warn(store_health(store),
@@ -110,12 +110,24 @@ static uint64_t tolerated_growth(const struct enforcement *work, const struct ce
     return least(growth, room + growth_under_cap(work, census, cap));
 }
 
+static int take_now(struct census *census, const struct limit *limit, struct taken *taken)
+{
+    TRY(taking_run(census, limit, taken));
+    if (!taken->any_scheduled)
+        return 0;
+    uint32_t owner = limit->kind == LIMIT_OF_STORE
+                         ? TOP_TREE
+                         : roots_at(&census->roots, limit->roots.end - 1)->save;
+    TRY(disposal_note_cap(census->store, CAP_THINNED, owner, true));
+    return 0;
+}
+
 static int take(const struct enforcement *work, struct census *census, const struct limit *limit,
                 struct taken *taken)
 {
     uint64_t growth = work->deferral ? tolerated_growth(work, census, limit) : 0;
     if (!growth)
-        return taking_run(census, limit, taken);
+        return take_now(census, limit, taken);
     *work->deferral = (struct deferral){growth, least(growth, limit->bytes / OVERDRAFT_SHARE)};
     return LIMITS_DEFERRED;
 }

@@ -20,9 +20,14 @@ static int collect_and_sweep(const struct reclaim *reclaim, struct sweep_goal go
                            reclaim->result, reclaim->fault);
 }
 
+static struct sweep_goal last_goal(const struct reclaim *reclaim)
+{
+    return (struct sweep_goal){.mode = reclaim->options->compact ? SWEEP_ALL : SWEEP_GAINFUL};
+}
+
 static int reclaim_all(struct reclaim *reclaim)
 {
-    struct sweep_goal all = {.mode = SWEEP_ALL};
+    struct sweep_goal all = last_goal(reclaim);
     bool thorough = reclaim->options->compact;
     if (!thorough && !setting_get(reclaim->store, NULL, SETTING_SHRINK))
         return collect_and_sweep(reclaim, all);
@@ -49,14 +54,13 @@ static int run(struct reclaim *reclaim)
         TRY(sweep_protect(store));
     TRY(disk_measure(store_disk(store), &result->before));
     if (reclaim->options->dry_run) {
-        TRY(collect_and_sweep(reclaim, (struct sweep_goal){.mode = SWEEP_ALL}));
+        TRY(collect_and_sweep(reclaim, last_goal(reclaim)));
         result->after = result->before - least(result->before, result->freed);
         return 0;
     }
     int error = reclaim_all(reclaim);
     if (!error)
-        error = reclaim_inflated(store, (struct sweep_goal){.mode = SWEEP_ALL}, reclaim->progress,
-                                 result);
+        error = reclaim_inflated(store, last_goal(reclaim), reclaim->progress, result);
     if (error && error != -ENOSPC)
         return error;
     TRY(live_commit(store, COMMIT_MIRROR));

@@ -49,6 +49,11 @@ static uint64_t pack_bytes(struct store *store)
     return bytes;
 }
 
+static bool has_threads(const struct scheduler *scheduler)
+{
+    return scheduler->shrinker.compressor.is_started;
+}
+
 static int64_t tick(void *context)
 {
     struct scheduler *scheduler = context;
@@ -118,7 +123,12 @@ static int64_t tidy(void *context)
 static int64_t shrink(void *context)
 {
     struct scheduler *scheduler = context;
-    return shrinker_run(&scheduler->shrinker, scheduler->budget);
+    uint64_t before = pack_bytes(scheduler->store);
+    int64_t next = shrinker_run(&scheduler->shrinker, scheduler->budget);
+    /* A pass that a host's budget cuts short leaves its garbage, which is no game's doing. */
+    if (!has_threads(scheduler) && scheduler->turn_ends_at)
+        scheduler->turn_ends_at = scheduler->turn_ends_at + pack_bytes(scheduler->store) - before;
+    return next;
 }
 
 static int64_t guard(void *context)
@@ -244,7 +254,7 @@ struct store *store_prepare_room(struct store *store, size_t size)
     enum pressure pressure = store_pressure(store, size);
     if (pressure == PRESSURE_DUE || pressure == PRESSURE_OUTRUN)
         task_wake(tidier);
-    if (pressure == PRESSURE_OUTRUN && scheduler->shrinker.compressor.is_started && may_wait(store))
+    if (pressure == PRESSURE_OUTRUN && has_threads(scheduler) && may_wait(store))
         let_tidy_catch_up(store);
     if (pressure == PRESSURE_FULL && may_wait(store)) {
         struct reclaimed reclaimed;

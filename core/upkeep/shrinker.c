@@ -113,6 +113,20 @@ static int64_t pause_after(const struct shrinker *shrinker, int error, const str
     return shrunk->blobs ? 0 : cpu_used * LOOKING_SHARE;
 }
 
+/* A budget can be too short to get anywhere: the pass writes nothing, or the same blobs each time.
+ */
+static void note_overrun(struct shrinker *shrinker, int error, const struct shrunk *shrunk)
+{
+    shrinker->written += shrunk->blobs;
+    if (error != -ECANCELED) {
+        shrinker->overruns = 0;
+        shrinker->written = 0;
+    } else if (!shrunk->blobs || shrinker->written > blobs_count(store_blobs(shrinker->store))) {
+        shrinker->overruns = least(shrinker->overruns + 1, OVERRUNS_MAX);
+        shrinker->written = 0;
+    }
+}
+
 static void run_pass(struct shrinker *shrinker, int64_t budget)
 {
     struct store *store = shrinker->store;
@@ -130,8 +144,8 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     bool is_partial = error == -ENOSPC && shrunk.freed;
     if (is_partial)
         error = 0;
-    bool is_overrun = error == -ECANCELED && !shrunk.blobs;
-    shrinker->overruns = is_overrun ? least(shrinker->overruns + 1, OVERRUNS_MAX) : 0;
+    else
+        note_overrun(shrinker, error, &shrunk);
     shrinker->follows_work = !error && shrunk.blobs && (is_partial || !shrinker->follows_work);
     shrinker->not_before =
         store_steady_time(store) + pause_after(shrinker, error, &shrunk, cpu_time() - began);

@@ -26,7 +26,8 @@ struct shrinker {
     /* These belong to the thread that runs it. */
     int64_t owed_since, not_before;
     int64_t deadline;  /* of a pass within a host's budget, by the real clock */
-    unsigned overruns; /* passes in a row that ran out of time before they wrote anything */
+    unsigned overruns; /* how often that budget has proved too short, since a pass last ended */
+    uint64_t written;  /* blobs, since it last did */
     bool follows_work; /* the last pass wrote something, which counts as a change itself */
     int last_error;
 };

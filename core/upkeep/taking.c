@@ -149,22 +149,22 @@ static int order_by_position(const void *a, const void *b)
                     ((const struct candidate *)b)->roots.first);
 }
 
-static int thin_chosen(struct candidates *all, const char *reason, size_t *count)
+static int thin_chosen(struct candidates *all, const char *reason, struct taken *taken)
 {
-    AUTO_FREE uint32_t *trees = calloc(candidate_count(all) + 1, sizeof *trees);
-    if (!trees)
-        return -ENOMEM;
     /* This brings each save's checkpoints together, even from a merged queue. */
     bytes_sort(&all->items, sizeof(struct candidate), order_by_position);
     for (size_t i = 0; i < candidate_count(all);) {
         uint32_t save = root_of(all, i)->save;
-        size_t chosen = 0;
-        for (; i < candidate_count(all) && root_of(all, i)->save == save; i++)
-            if (candidate_at(all, i)->chosen && !root_is_removed(root_of(all, i)))
-                trees[chosen++] = root_of(all, i)->checkpoint;
-        if (chosen)
-            TRY(thinning_drop(all->census->store, save, trees, chosen, reason));
-        *count += chosen;
+        AUTO_ARRAY struct thinnables chosen = {0};
+        for (; i < candidate_count(all) && root_of(all, i)->save == save; i++) {
+            const struct candidate *candidate = candidate_at(all, i);
+            if (!candidate->chosen || root_is_removed(root_of(all, i)))
+                continue;
+            TRY(ARRAY_ADD(&chosen, &candidate->listed));
+            taken->any_scheduled |= candidate->listed.is_scheduled;
+        }
+        TRY(thinning_drop(all->census->store, save, chosen.items, chosen.count, reason));
+        taken->count += chosen.count;
     }
     return 0;
 }
@@ -191,7 +191,7 @@ int taking_run(struct census *census, const struct limit *limit, struct taken *t
     char reason[96];
     give_reason(limit, reason, sizeof reason);
     TRY(forget_chosen(&all, reason, &taken->count));
-    return thin_chosen(&all, reason, &taken->count);
+    return thin_chosen(&all, reason, taken);
 }
 
 int taking_measure_history(struct census *census, struct root_range save, uint64_t *bytes)

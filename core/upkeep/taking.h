@@ -19,8 +19,9 @@ struct limit {
 };
 
 struct taken {
-    size_t count;   /* of removed saves and checkpoints */
-    uint64_t frees; /* an estimate */
+    size_t count;       /* of removed saves and checkpoints */
+    uint64_t frees;     /* an estimate */
+    bool any_scheduled; /* a checkpoint that the schedule would have kept */
 };
 
 /* The limit's roots are held, and no others. Afterwards those that were taken are not. In a

@@ -169,6 +169,15 @@ static int check_store(const char *store, json_t *overview, struct fault *fault)
         add_restart_problem(store, overview);
     if (truth_of(stats, "cap_unmet"))
         add_problem(overview, "over-cap", usage, "the store is larger than its max-size");
+    if (truth_of(stats, "cap_thinned"))
+        add_problem(overview, "cap-thinned", usage,
+                    "the store's max-size has taken checkpoints that would otherwise be kept");
+    size_t index;
+    json_t *save;
+    json_array_foreach (json_object_get(stats, "saves_thinned_by_cap"), index, save)
+        add_problem(overview, "cap-thinned", usage,
+                    "the max-size of '%s' has taken checkpoints that would otherwise be kept",
+                    text_of(save, "name"));
     return 0;
 }
 

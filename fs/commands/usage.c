@@ -50,7 +50,7 @@ int command_du(struct invocation *invocation)
     return 0;
 }
 
-static void print_unmet_caps(const json_t *stats)
+static void print_caps(const json_t *stats)
 {
     if (truth_of(stats, "cap_unmet"))
         say("The cap cannot be met: the store needs more than its max-size of %s; 'tractfs du' "
@@ -60,6 +60,11 @@ static void print_unmet_caps(const json_t *stats)
     json_t *save;
     json_array_foreach (json_object_get(stats, "saves_over_cap"), index, save)
         say("The cap cannot be met: the save '%s' needs more than its own max-size.",
+            text_of(save, "name"));
+    if (truth_of(stats, "cap_thinned"))
+        say("The store's max-size has taken checkpoints that would otherwise be kept.");
+    json_array_foreach (json_object_get(stats, "saves_thinned_by_cap"), index, save)
+        say("The max-size of '%s' has taken checkpoints that would otherwise be kept.",
             text_of(save, "name"));
 }
 
@@ -108,7 +113,7 @@ int command_stats(struct invocation *invocation)
     }
     table_print(&table);
     print_scrub(json_object_get(result, "scrub"));
-    print_unmet_caps(result);
+    print_caps(result);
     sync_status_print(json_object_get(result, "sync"));
     if (text_of(result, "stopped")[0])
         complain("%s", text_of(result, "stopped"));

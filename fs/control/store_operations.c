@@ -31,16 +31,26 @@ int operation_reclaim(struct call *call)
                                  (json_int_t)done.before, "after", (json_int_t)done.after));
 }
 
+static int list_saves(struct call *call, const struct cap_list *caps, json_t *saves)
+{
+    for (size_t i = 0; i < caps->save_count; i++)
+        TRY(call_append(call, saves, json_pack("{so}", "name", json_name(&caps->saves[i]))));
+    return 0;
+}
+
 static int add_sizes(struct call *call)
 {
     AUTO(size_report_free) struct size_report report = {0};
-    AUTO_JSON json_t *saves = json_array();
+    AUTO_JSON json_t *unmet = json_array();
+    AUTO_JSON json_t *thinned = json_array();
     TRY(store_size_report(call->store, &report));
-    for (size_t i = 0; i < report.unmet_save_count; i++)
-        TRY(call_append(call, saves, json_pack("{so}", "name", json_name(&report.unmet_saves[i]))));
+    TRY(list_saves(call, &report.unmet, unmet));
+    TRY(list_saves(call, &report.thinned, thinned));
     json_t *cap = report.cap > INT64_MAX ? json_null() : json_integer((json_int_t)report.cap);
-    json_t *sizes = json_pack("{sI so sb sO}", "reserve", (json_int_t)report.reserve, "max_size",
-                              cap, "cap_unmet", report.cap_unmet, "saves_over_cap", saves);
+    json_t *sizes =
+        json_pack("{sI so sb sO sb sO}", "reserve", (json_int_t)report.reserve, "max_size", cap,
+                  "cap_unmet", report.unmet.of_store, "saves_over_cap", unmet, "cap_thinned",
+                  report.thinned.of_store, "saves_thinned_by_cap", thinned);
     return json_object_update_new(call->result, sizes) ? -ENOMEM : 0;
 }
 

@@ -115,7 +115,7 @@ static bool cap_is_unmet(struct bench *bench)
 {
     AUTO(size_report_free) struct size_report report = {0};
     OK(store_size_report(bench->store, &report));
-    return report.cap_unmet || report.unmet_save_count;
+    return report.unmet.of_store || report.unmet.save_count;
 }
 
 TEST(a_cap_a_tenth_under_a_compacted_store_takes_about_a_tenth)
@@ -284,6 +284,136 @@ TEST(a_saves_own_cap_bounds_that_save_alone)
     assert_int_equal(times_logged(&listener, "cap cannot be met: the save 'w'"), 1);
 }
 
+static bool cap_has_thinned(struct bench *bench)
+{
+    AUTO(size_report_free) struct size_report report = {0};
+    OK(store_size_report(bench->store, &report));
+    return report.thinned.of_store || report.thinned.save_count;
+}
+
+static size_t count_older_than(struct bench *bench, const char *save, int64_t age)
+{
+    AUTO(usage_report_free) struct usage_report report = {0};
+    OK(usage_measure(bench->store, save, &report, NULL, NULL));
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < report.count; i++)
+        count += report.items[i].time < store_wall_time(bench->store) - age;
+    return count;
+}
+
+static void play_weekly(struct bench *bench, unsigned weeks)
+{
+    for (unsigned week = 0; week < weeks; week++) {
+        play(bench, "w", 1, 64 * KIB);
+        pass(bench, 7 * DAY);
+    }
+}
+
+TEST(a_busy_minute_is_thinned_before_the_weeks_before_it)
+{
+    for (unsigned on_save = 0; on_save < 2; on_save++) {
+        BENCH(0);
+        play_weekly(&bench, 26);
+        set_cap(&bench, on_save ? "w" : NULL, 3 * MIB);
+        assert_false(cap_has_thinned(&bench));
+        play(&bench, "w", 60, 64 * KIB);
+        pass(&bench, 2 * MINUTE);
+        assert_int_equal(count_older_than(&bench, "w", DAY), 26);
+        assert_in_range(sim_disk_size(bench.disk), 3 * MIB / 10 * 9, 3 * MIB + MIB / 8);
+        assert_true(cap_has_thinned(&bench));
+        set_cap(&bench, on_save ? "w" : NULL, 4 * MIB);
+        assert_false(cap_has_thinned(&bench));
+    }
+}
+
+TEST(a_cap_that_takes_most_of_a_year_leaves_some_of_every_age)
+{
+    BENCH(0);
+    play_weekly(&bench, 52);
+    set_cap(&bench, NULL, MIB);
+    size_t before = 0;
+    static const int64_t days[] = {270, 180, 90, 30, 0};
+    for (size_t i = 0; i < COUNT_OF(days); i++) {
+        assert_true(count_older_than(&bench, "w", days[i] * DAY) > before);
+        before = count_older_than(&bench, "w", days[i] * DAY);
+    }
+}
+
+/* Leaves the store to its scheduler. */
+static void work_for(struct bench *bench, int64_t time, int64_t budget)
+{
+    int64_t end = bench->clock.now + time;
+    for (unsigned turns = 0; turns < 100000; turns++) {
+        int64_t next = store_work(bench->store, budget);
+        if (next > bench->clock.now && bench->clock.now == end)
+            return;
+        bench->clock.now = (int64_t)greatest(bench->clock.now, least(next, end));
+    }
+    give_up("the store never comes to rest\n");
+}
+
+/* Text, which shrinks to well under what a write makes of it. */
+static void play_text(struct bench *bench, unsigned turns)
+{
+    for (unsigned turn = 0; turn < turns; turn++) {
+        fill_text(area, 64 * KIB, turn);
+        write_area(bench, "w", "a", 64 * KIB);
+        checkpoint(bench, "w");
+    }
+    OK(store_commit(bench->store, NULL));
+}
+
+TEST(a_cap_takes_nothing_that_fits_once_it_is_shrunk)
+{
+    static const int64_t budgets[] = {NEVER, MILLISECOND};
+    for (unsigned variant = 0; variant < 4; variant++) {
+        BENCH(0);
+        play_text(&bench, 12);
+        uint64_t cap = sim_disk_size(bench.disk) / 10 * 8;
+        OK(setting_set(bench.store, variant % 2 ? "w" : NULL, SETTING_MAX_SIZE, cap, NULL));
+        work_for(&bench, 2 * MINUTE, budgets[variant / 2]);
+        assert_int_equal(count_checkpoints(&bench, "w"), 12);
+        assert_in_range(sim_disk_size(bench.disk), 1, cap);
+    }
+}
+
+TEST(a_cap_takes_what_does_not_fit_even_then)
+{
+    BENCH(0);
+    play(&bench, "w", 8, 256 * KIB);
+    OK(setting_set(bench.store, NULL, SETTING_MAX_SIZE, MIB + MIB / 8, NULL));
+    work_for(&bench, 2 * MINUTE, NEVER);
+    assert_int_equal(count_checkpoints(&bench, "w"), 4);
+    assert_in_range(sim_disk_size(bench.disk), MIB, MIB + MIB / 8);
+}
+
+TEST(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage)
+{
+    BENCH(.pack_limit = 4 * MIB);
+    for (unsigned turn = 0; turn < 24; turn++) {
+        fill_noise(area, 4 * MIB, turn);
+        char name[16];
+        snprintf(name, sizeof name, "region%u", turn);
+        write_area(&bench, "w", name, 4 * MIB);
+        fill_noise(area, 8 * KIB, 100 + turn);
+        write_area(&bench, "w", "level", 8 * KIB);
+        OK(store_commit(bench.store, NULL));
+    }
+    AUTO_BYTES struct bytes before = {0};
+    AUTO_BYTES struct bytes after = {0};
+    struct reclaimed reclaimed;
+    OK(packs_list(store_packs(bench.store), &before));
+    OK(store_reclaim(bench.store, &(struct reclaim_options){0}, NULL, &reclaimed, NULL));
+    OK(packs_list(store_packs(bench.store), &after));
+    size_t count = BYTES_COUNT(&before, struct pack_summary);
+    uint32_t last_old = BYTES_ITEMS(&before, struct pack_summary)[count - 1].id;
+    uint64_t copied = 0;
+    for (size_t i = 0; i < BYTES_COUNT(&after, struct pack_summary); i++)
+        if (BYTES_ITEMS(&after, struct pack_summary)[i].id > last_old)
+            copied += BYTES_ITEMS(&after, struct pack_summary)[i].size;
+    assert_in_range(copied, 1, 40 * MIB);
+}
+
 static int small_disk(struct disk *disk, struct statvfs *space)
 {
     (void)disk;
@@ -398,6 +528,11 @@ int main(void)
         cmocka_unit_test(history_that_two_saves_share_goes_from_both),
         cmocka_unit_test(the_name_that_a_rename_left_does_not_hold_history_against_the_cap),
         cmocka_unit_test(a_saves_own_cap_bounds_that_save_alone),
+        cmocka_unit_test(a_busy_minute_is_thinned_before_the_weeks_before_it),
+        cmocka_unit_test(a_cap_that_takes_most_of_a_year_leaves_some_of_every_age),
+        cmocka_unit_test(a_cap_takes_nothing_that_fits_once_it_is_shrunk),
+        cmocka_unit_test(a_cap_takes_what_does_not_fit_even_then),
+        cmocka_unit_test(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage),
         cmocka_unit_test(
             history_over_a_tenth_of_the_disk_is_thinned_by_the_schedule_only_as_far_as_needed),
         cmocka_unit_test(

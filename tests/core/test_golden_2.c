@@ -137,8 +137,8 @@ TEST(its_binary_properties_and_its_scrub_mean_what_they_did)
 
     AUTO(size_report_free) struct size_report sizes = {0};
     OK(store_size_report(bench.store, &sizes));
-    assert_int_equal(sizes.unmet_save_count, 1);
-    assert_string_equal(sizes.unmet_saves[0].text, "capped");
+    assert_int_equal(sizes.unmet.save_count, 1);
+    assert_string_equal(sizes.unmet.saves[0].text, "capped");
 
     struct scrub_report scrub;
     store_last_scrub(bench.store, &scrub);

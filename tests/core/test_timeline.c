@@ -124,7 +124,7 @@ TEST(no_number_of_loads_makes_going_back_or_undoing_forget_one)
     play_one(&bench, "w/player", "ruined");
     load(&bench, "a", NULL);
     play_one(&bench, "w/player", "b");
-    char text[16];
+    char text[32];
     for (int i = 0; i < RETRIES; i++) {
         snprintf(text, sizeof text, "dead %d", i);
         write_text(bench.store, "w/player", text);

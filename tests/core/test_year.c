@@ -189,23 +189,29 @@ static const char *name_at(const struct checkpoint_infos *infos, size_t position
     return infos->items[position].name.text;
 }
 
-/* Returns how many of the evening's saves are gone. Those are the oldest. */
+/* Returns how many of the evening's saves are gone. The others are whole, and in their order. */
 static size_t check_evening(struct year *year)
 {
     AUTO_ARRAY struct checkpoint_infos infos = {0};
     size_t count = list(year, "evening", &infos);
-    size_t wanted = year->save_count;
+    size_t at = year->save_count;
+    size_t kept = 0;
     for (size_t i = count; i--;) {
         unsigned number = number_in(year, "evening", name_at(&infos, i), "b");
         EXPECT(year, number == number_in(year, "evening", name_at(&infos, i), "a"));
         EXPECT(year, number == number_in(year, "evening", name_at(&infos, i), "c"));
-        if (wanted && number == year->saves[wanted - 1].number)
-            wanted--;
-        else
-            EXPECT(year, !number || number == year->saves[wanted].number);
+        if (!number || (kept && number == year->saves[at].number))
+            continue;
+        while (at && year->saves[at - 1].number != number)
+            at--;
+        EXPECT(year, at && (kept || at == year->save_count));
+        at--;
+        kept++;
     }
     EXPECT(year, count <= 2 * year->save_count);
-    return wanted;
+    /* The first weeks still have some. */
+    EXPECT(year, at <= year->save_count / 10);
+    return year->save_count - kept;
 }
 
 static void check_a_time_finds_its_save(struct year *year)

@@ -143,6 +143,17 @@ def test_a_cap_takes_few_checkpoints_of_a_save_that_the_game_deflates(mount, sav
 
 
 @only_by_command
+def test_a_cap_takes_nothing_that_fits_once_it_is_shrunk(mount, save):
+    common = noise(30_000).hex()
+    for turn in range(12):
+        take_automatic(save, gzip.compress((str(turn) + common).encode(), mtime=0))
+    tractfs("config", mount, "max-size", "200K")
+    wait_until(lambda: tractfs_json("du", mount)["total"] <= 200 * KIB, "the cap", seconds=120)
+    assert len(checkpoints(save)) == 12
+    assert not tractfs_json("stats", mount)["cap_thinned"]
+
+
+@only_by_command
 def test_a_cap_that_cannot_be_met_shows_in_the_log_and_in_stats(mount, store, save):
     for turn in range(5):
         take_automatic(save, f"turn {turn}")
@@ -167,6 +178,7 @@ def test_a_cap_on_one_save_leaves_the_others_alone(mount, save):
     tractfs("config", save, "max-size", "3.5M")
     wait_until(lambda: len(checkpoints(save)) == 3, "the cap")
     assert len(checkpoints(mount / "other")) == 6
+    wait_until(lambda: "max-size of 'world' has taken" in tractfs("stats", mount).stdout, "the note")
     tractfs("config", save, "max-size", "1M")
     wait_until(lambda: tractfs_json("stats", mount)["saves_over_cap"] == [{"name": "world"}],
                "the report")

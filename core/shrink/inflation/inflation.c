@@ -189,6 +189,12 @@ int inflate_history(struct store *store, struct pace *pace, uint64_t *moved)
     batch_init(&inflation.batch, pace);
     int error = run(&inflation, store);
     *moved += inflation.publisher.moved;
-    /* With the head of a record unreadable, what stands on what is not known. */
-    return error == -ECORRUPT ? 0 : error;
+    /* With the head of a record unreadable, what stands on what is not known. The rest of the
+     * shrinking does not need to know. */
+    if (error != -ECORRUPT)
+        return error;
+    health_warn(store_health(store),
+                "compressed saves are not shrunk while the store is damaged; 'tractfs check' "
+                "names what is hurt");
+    return 0;
 }

@@ -338,7 +338,7 @@ static int note_unmet_cap(struct store *store)
         STORE_LOCKED(store);
         tree = catalog_find(live_catalog(store), "capped", false)->tree;
     }
-    return disposal_note_cap(store, tree, true);
+    return disposal_note_cap(store, CAP_UNMET, tree, true);
 }
 
 static int configure(struct machine *machine)
