@@ -85,6 +85,11 @@ int catalog_snapshot(const struct catalog *catalog, struct bytes *operations)
     PUT(operations, .type = OP_RESET);
     for (size_t i = 0; i < catalog_save_count(catalog); i++)
         put_save(operations, catalog_save(catalog, i));
+    /* Opening can rewrite a mirror before the migration has made properties of these. */
+    for (enum setting setting = 0; setting < SETTINGS_IN_FORMAT_1; setting++)
+        if (catalog->old_settings[setting] != default_settings[setting])
+            PUT(operations, .type = OP_SETTING, .setting = setting,
+                .setting_value = catalog->old_settings[setting]);
     PUT(operations, .type = OP_SWEPT, .swept = catalog->swept);
     PUT(operations, .type = OP_FILE_IDS, .next_file_id = catalog->next_file_id);
     PUT(operations, .type = OP_COUNTERS, .next_tree = catalog->next_tree,

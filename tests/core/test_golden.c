@@ -126,6 +126,18 @@ TEST(it_reads_whole_after_a_power_cut_anywhere_in_its_migration)
         assert_int_equal(sim_disk_file(bench.disk, mirror_names[i])->data[MIRROR_MAGIC_SIZE], 2);
 }
 
+/* Opening writes a lost mirror anew, before the migration has anything in a commit. */
+TEST(it_keeps_its_settings_if_the_power_fails_after_a_mirror_was_rewritten)
+{
+    AUTO(bench_free) struct bench bench = {0};
+    load_golden(&bench);
+    sim_disk_file(bench.disk, mirror_names[1])->size = 0;
+    bench_open(&bench);
+    AUTO(bench_free) struct bench after = {.disk = sim_disk_after_cut(bench.disk, 1)};
+    bench_open(&after);
+    assert_int_equal(setting_get(after.store, NULL, SETTING_DAILY), 14);
+}
+
 enum trait {
     DELTA = 0x40,
     GROUP = 0x80
@@ -211,6 +223,7 @@ int main(void)
         cmocka_unit_test(it_reads_the_same_read_only_and_stays_untouched),
         cmocka_unit_test(it_is_migrated_once_and_an_old_setting_can_be_unset),
         cmocka_unit_test(it_reads_whole_after_a_power_cut_anywhere_in_its_migration),
+        cmocka_unit_test(it_keeps_its_settings_if_the_power_fails_after_a_mirror_was_rewritten),
         cmocka_unit_test(it_holds_every_kind_of_record),
         cmocka_unit_test(a_newer_format_is_refused_untouched),
         cmocka_unit_test(so_is_one_that_has_only_its_log)};
