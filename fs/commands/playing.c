@@ -11,8 +11,8 @@
 #include "fs/commands/syncing.h"
 #include "fs/commands/wrapping.h"
 #include "fs/players/attempts.h"
-#include "fs/players/game_list.h"
 #include "fs/players/game_places.h"
+#include "fs/players/old_links.h"
 
 static int call_at(const char *path, const char *operation, struct fault *fault)
 {
@@ -89,7 +89,7 @@ static int before_play(struct game_place *place, struct fault *fault)
         return 0;
     }
     TRY(mount_for(place, fault));
-    games_claim_link(place->path);
+    old_links_claim(place->path);
     int error = call_at(place->path, "save", fault);
     if (!error)
         sync_place(place, true);

@@ -4,6 +4,7 @@
 #include "fs/cli/terminal.h"
 #include "fs/commands/exchange.h"
 #include "fs/commands/syncing.h"
+#include "fs/players/old_links.h"
 #include "fs/text/duration.h"
 
 /* Just under a week, so that a weekly prune deletes what the one before it retired. */
@@ -40,6 +41,8 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     transfer->dry_run = invocation->flags[FLAG_DRY_RUN];
     take_saves(invocation, transfer);
     TRY(site_find(&site, invocation->operands[0], fault));
+    if (!transfer->dry_run)
+        old_links_find_before_transfer(site.store_path);
     TRY(site_open(&site, use_of(transfer), fault));
     int error = exchange_open(&exchange, invocation->operands[1], fault);
     uint64_t before = inventory_size(&exchange.courier.listing);

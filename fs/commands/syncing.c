@@ -8,6 +8,7 @@
 #include "fs/cli/terminal.h"
 #include "fs/commands/sync_steps.h"
 #include "fs/daemon/pusher.h"
+#include "fs/players/old_links.h"
 #include "fs/remote/address.h"
 
 void synced_free(struct synced *synced)
@@ -170,6 +171,7 @@ int command_sync(struct invocation *invocation)
         TRY(find_default_store(&site, true, fault));
     else if (find_default_store(&site, false, fault) < 0)
         return misuse(invocation, "no remote is remembered yet; give one");
+    old_links_find_before_transfer(site.store_path);
     TRY(site_open(&site, SITE_WRITES, fault));
     if (is_off)
         return forget_default(&exchange, invocation);

@@ -7,6 +7,7 @@
 #include "fs/cli/terminal.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
+#include "fs/players/old_links.h"
 #include "fs/players/track.h"
 #include "fs/players/tree_copy.h"
 #include "fs/system/tree_walk.h"
@@ -105,7 +106,7 @@ static int release(const json_t *game, const json_t *tracked, json_t *all, bool 
         complain("%s is not connected here, so its files may be only in the store",
                  text_of(game, "title"));
     } else if (!truth_of(game, "removed") && !truth_of(game, "copy")) {
-        complain("no link to the save '%s' is known, so its files are only in the store; eject "
+        complain("no link to the save '%s' was found, so its files are only in the store; eject "
                  "its link if it has one, or copy them out of the mount",
                  text_of(game, "save"));
     }
@@ -122,6 +123,7 @@ static int eject_all(struct invocation *invocation)
     AUTO_JSON json_t *tracked = NULL;
     TRY(tracked_list(&tracked, &invocation->fault));
     TRY(games_read(&games, &invocation->fault));
+    old_links_find(games, true);
     for (size_t i = 0; i < json_array_size(games); i++) {
         struct fault fault = {""};
         if (release(json_array_get(games, i), tracked, all, is_json, &fault) < 0) {

@@ -4,11 +4,9 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/games/game.h"
 #include "fs/games/placeholders.h"
 #include "fs/games/portable.h"
 #include "fs/games/steam.h"
-#include "fs/players/links.h"
 #include "fs/text/shell.h"
 
 int games_read(json_t **games, struct fault *fault)
@@ -22,50 +20,6 @@ int games_read(json_t **games, struct fault *fault)
     TRY(default_store_call(NULL, SITE_READS, request, &result, fault));
     *games = json_incref(json_object_get(result, "games"));
     return 0;
-}
-
-static bool lacks_its_link(const json_t *game)
-{
-    return truth_of(game, "was_adopted") && !text_of(game, "link")[0] && !truth_of(game, "copy") &&
-           !truth_of(game, "tracked") && !json_array_size(json_object_get(game, "origin"));
-}
-
-static bool find_linked_save(const char *link, const char *mount, struct name *save)
-{
-    char target[PATH_MAX] = "";
-    if (readlink(link, target, sizeof target - 1) < 0 || !path_is_within(target, mount) ||
-        basename(target) != target + strlen(mount) + 1)
-        return false;
-    snprintf(save->text, sizeof save->text, "%s", basename(target));
-    return true;
-}
-
-static void record_link(const char *save, const char *link)
-{
-    AUTO_GAME struct game game = {0};
-    if (game_identify(&link, 1, NULL, &game, NULL) < 0)
-        return;
-    AUTO_JSON json_t *request =
-        json_pack("{ss so so}", "op", "link", "link", json_text(link), "game", game_to_json(&game));
-    AUTO_JSON json_t *result = NULL;
-    default_store_call(save, SITE_WRITES, request, &result, NULL);
-}
-
-void games_claim_link(const char *path)
-{
-    char mount[PATH_MAX];
-    char link[PATH_MAX];
-    struct name save;
-    AUTO_JSON json_t *games = NULL;
-    if (default_path("mnt", mount, NULL) < 0 || locate_last_link(path, link, NULL) < 0)
-        return;
-    if (!find_linked_save(link, mount, &save) || games_read(&games, NULL) < 0)
-        return;
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
-        if (lacks_its_link(game) && strcmp(text_of(game, "save"), save.text) == 0)
-            record_link(save.text, link);
-    }
 }
 
 const json_t *game_among(const json_t *tracked, const json_t *game)

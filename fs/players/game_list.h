@@ -7,10 +7,6 @@
 /* As the operation `games` gives them, removed saves too; empty if there is no default store. */
 int games_read(json_t **games, struct fault *fault);
 
-/* If the path leads through a link to an adopted save that has no record of its link or its game,
- * as in format 1, records both. */
-void games_claim_link(const char *path);
-
 /* The game's item in what tracked_list gave, or NULL. */
 const json_t *game_among(const json_t *tracked, const json_t *game);
 

@@ -190,12 +190,11 @@ def test_after_eject_all_and_removing_the_store_every_game_has_its_files_and_sta
     tractfs("track", games[0])
     for game in games[1:]:
         tractfs("adopt", game)
-    # As format 1 left it: nothing records the link until the game has run once.
+    # As an older release left it: nothing records the link.
     old = write_tree(default_mount() / "save", {"hero": "alive"})
     tractfs("save", old, "adopted")
     games.append(home() / "old")
     games[-1].symlink_to(old)
-    tractfs("run", games[-1], "--", "true")
     with open(games[2] / "hero", "a"):
         assert "keep the store" in tractfs("eject", "--all", status=1).stderr
     assert [game.is_symlink() for game in games] == [False, False, True, False]

@@ -85,9 +85,6 @@ def test_two_games_that_the_first_release_gave_one_name_stay_apart(work, remote)
     desktop, deck = Machine(work, "desktop"), Machine(work, "deck")
     adopt_as_the_first_release_did(desktop, ".quest/saves", "quest ")
     adopt_as_the_first_release_did(deck, ".racer/saves", "racer ")
-    # The changelog's upgrade step, which records each link and its game.
-    for machine in (desktop, deck):
-        machine.tractfs("run", machine.saves, "--", "true")
     for machine in (desktop, deck, desktop):
         assert "two places" not in machine.tractfs("sync", remote) + machine.play("on")
     assert (desktop.slot(), deck.slot()) == (["quest", "on", "on"], ["racer", "on"])
@@ -97,8 +94,10 @@ def test_two_games_that_the_first_release_gave_one_name_stay_apart(work, remote)
 def test_a_save_that_two_machines_shared_by_name_stays_one(work, remote):
     desktop, deck = Machine(work, "desktop"), Machine(work, "deck")
     adopt_as_the_first_release_did(desktop, ".quest/saves", "start ")
+    hidden = desktop.saves.rename(work / "hidden")
     for machine in (desktop, deck):
         machine.tractfs("sync", remote)
+    hidden.rename(desktop.saves)
     deck.saves = deck.home / "elsewhere"
     deck.saves.symlink_to(deck.store.with_name("mnt") / "saves")
     for turn in range(3):
