@@ -8,8 +8,7 @@
 
 /* A smaller change to the count of swept bytes is not worth a commit. */
 #define SWEPT_STEP MIB
-/* A property of the store: varint tree, varint max-size, for each cap that cannot be met. */
-/* The property that lists the caps of each note. */
+/* The store's property for each note: varint tree, varint max-size, for each cap that has it. */
 static const char *const note_keys[] = {
     [CAP_UNMET] = "unmet-caps", [CAP_THINNED] = "thinning-caps"};
 
