@@ -13,7 +13,8 @@ struct deferral {
     uint64_t overdraft; /* by shrinking's own writes, before it sweeps */
 };
 
-#define LIMITS_DEFERRED (-EAGAIN)
+/* No call of the store or the system gives this. */
+#define LIMITS_DEFERRED (-ERESTART)
 
 struct enforcement {
     struct store *store;

@@ -387,6 +387,24 @@ TEST(a_cap_takes_what_does_not_fit_even_then)
     assert_in_range(sim_disk_size(bench.disk), MIB, MIB + MIB / 8);
 }
 
+static int nearly_full_disk(struct disk *disk, struct statvfs *space)
+{
+    (void)disk;
+    *space = (struct statvfs){.f_frsize = KIB, .f_blocks = MIB, .f_bavail = 1};
+    return 0;
+}
+
+TEST(shrinking_that_finds_no_room_says_so_once)
+{
+    LISTENING_BENCH();
+    bench.disk->disk.space = nearly_full_disk;
+    for (unsigned evening = 0; evening < 2; evening++) {
+        play_text(&bench, 4);
+        work_for(&bench, HOUR, NEVER);
+    }
+    assert_int_equal(times_logged(&listener, "shrinking waits for room"), 1);
+}
+
 TEST(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage)
 {
     BENCH(.pack_limit = 4 * MIB);
@@ -532,6 +550,7 @@ int main(void)
         cmocka_unit_test(a_cap_that_takes_most_of_a_year_leaves_some_of_every_age),
         cmocka_unit_test(a_cap_takes_nothing_that_fits_once_it_is_shrunk),
         cmocka_unit_test(a_cap_takes_what_does_not_fit_even_then),
+        cmocka_unit_test(shrinking_that_finds_no_room_says_so_once),
         cmocka_unit_test(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage),
         cmocka_unit_test(
             history_over_a_tenth_of_the_disk_is_thinned_by_the_schedule_only_as_far_as_needed),

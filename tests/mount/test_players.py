@@ -10,7 +10,8 @@ import pytest
 
 from players import (default_mount, home, install_game, install_steam, move_to_machine, overview,
                      stand_in, unmount_default_stores, write_manifest)
-from support import PROGRAM, checkpoints, fsync, mount_table, require, run, tractfs, tractfs_json
+from support import (MIB, PROGRAM, checkpoints, fsync, mount_table, noise, require, run, tractfs,
+                     tractfs_json, wait_until)
 from trees import read_tree, write_tree
 
 
@@ -107,6 +108,18 @@ def test_with_no_store_the_overview_and_the_list_are_empty_and_make_none():
     assert "tractfs scan" in tractfs("status").stdout
     assert (overview(), tractfs_json("list")) == ({}, {"saves": []})
     assert os.listdir(home()) == []
+
+
+def test_status_says_that_a_cap_has_cost_checkpoints_until_it_is_changed():
+    game = new_game("quest/saves")
+    tractfs("track", game)
+    for turn in range(6):
+        (game / "hero").write_bytes(noise(MIB, turn))
+        tractfs("run", game, "--", "true")
+    tractfs("config", default_mount(), "max-size", "4M")
+    wait_until(lambda: "cap-thinned" in problems(tractfs_json("status")), "the cap")
+    tractfs("config", default_mount(), "max-size", "unlimited")
+    assert "cap-thinned" not in problems(tractfs_json("status"))
 
 
 def test_each_remedy_of_the_overview_mends_its_problem():
