@@ -46,7 +46,8 @@ void store_note_read(struct store *store);
 /* Before a write of this many bytes, or with 0 before any other change that needs room. It may wait
  * for a reclaim. Room that it finds is promised to this thread until the end of the scope. */
 #define PREPARE_ROOM(holder, size)                                                                 \
-    AUTO(store_release_room) struct store *room_holder = store_prepare_room((holder), (size))
+    AUTO(store_release_room)                                                                       \
+    __attribute__((unused)) struct store *room_holder = store_prepare_room((holder), (size))
 struct store *store_prepare_room(struct store *store, size_t size);
 void store_release_room(struct store **store);
 

@@ -84,7 +84,7 @@ TEST(old_automatic_checkpoints_thin_to_hours_days_and_weeks)
     OK(path_stat(bench.store, "w/.checkpoints/named", &(struct stat){0}));
 }
 
-TEST(over_the_size_cap_the_oldest_automatic_checkpoints_go)
+TEST(over_the_size_cap_old_and_new_automatic_checkpoints_are_thinned)
 {
     BENCH(.quiet = STORE_DEFAULT_QUIET);
     for (int turn = 0; turn < 10; turn++) {
@@ -94,7 +94,7 @@ TEST(over_the_size_cap_the_oldest_automatic_checkpoints_go)
     OK(setting_set(bench.store, NULL, SETTING_MAX_SIZE, 4 * MIB + MIB / 2, NULL));
     pass(&bench, MINUTE);
     assert_int_equal(count_checkpoints(&bench, 0, NEVER), 4);
-    assert_int_equal(count_checkpoints(&bench, 5 * MINUTE, NEVER), 0);
+    assert_int_equal(count_checkpoints(&bench, 5 * MINUTE, NEVER), 2);
     assert_in_range(sim_disk_size(bench.disk), 4 * MIB, 4 * MIB + MIB / 2);
 }
 
@@ -120,7 +120,7 @@ int main(void)
         cmocka_unit_test(a_save_that_is_never_quiet_is_checkpointed_every_five_minutes),
         cmocka_unit_test(a_half_done_rewrite_holds_the_checkpoint_back),
         cmocka_unit_test(old_automatic_checkpoints_thin_to_hours_days_and_weeks),
-        cmocka_unit_test(over_the_size_cap_the_oldest_automatic_checkpoints_go),
+        cmocka_unit_test(over_the_size_cap_old_and_new_automatic_checkpoints_are_thinned),
         cmocka_unit_test(an_idle_store_frees_its_orphans_but_spares_a_removed_save_for_a_week)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

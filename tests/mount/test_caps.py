@@ -178,7 +178,8 @@ def test_a_cap_on_one_save_leaves_the_others_alone(mount, save):
     tractfs("config", save, "max-size", "3.5M")
     wait_until(lambda: len(checkpoints(save)) == 3, "the cap")
     assert len(checkpoints(mount / "other")) == 6
-    wait_until(lambda: "max-size of 'world' has taken" in tractfs("stats", mount).stdout, "the note")
+    wait_until(lambda: "max-size of 'world' has taken" in tractfs("stats", mount).stdout,
+               "the note")
     tractfs("config", save, "max-size", "1M")
     wait_until(lambda: tractfs_json("stats", mount)["saves_over_cap"] == [{"name": "world"}],
                "the report")
