@@ -85,6 +85,14 @@ class Sandbox:
         for point in reversed(support.mount_table()):
             if self.root in point.parents:
                 support.detach(point)
+        self.end_daemons_without_mounts()
+
+    def end_daemons_without_mounts(self):
+        """Those of users who cannot use FUSE. They run the test's own copy of the program."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if self.root in (process / "exe").readlink().parents:
+                    os.kill(int(process.name), signal.SIGTERM)
 
     def close(self):
         try:
