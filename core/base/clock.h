@@ -35,6 +35,14 @@ static inline int64_t steady_now(void)
     return system_clock.steady(&system_clock);
 }
 
+/* The processor time that this thread has used. */
+static inline int64_t thread_time(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
+
 static inline void sleep_for(int64_t time)
 {
     struct timespec length = clock_timespec(time);

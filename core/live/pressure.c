@@ -22,8 +22,7 @@ static void gather_quickly(struct store *store, struct tidy_facts *facts, struct
         .changes = store->changes,
         .swept = catalog->swept,
         .cap = catalog_setting(catalog, catalog_top(catalog), SETTING_MAX_SIZE)};
-    uint64_t count;
-    packs_total(&store->packs, &count, &facts->packs);
+    facts->packs = packs_bytes(&store->packs);
     if (facts->packs <= facts->cap)
         store->tidy.held_cap = facts->cap;
     *notes = store->tidy;

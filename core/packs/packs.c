@@ -314,6 +314,14 @@ void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes)
         *bytes += (*pack_at(packs, i))->size;
 }
 
+uint64_t packs_bytes(struct packs *packs)
+{
+    uint64_t count;
+    uint64_t bytes;
+    packs_total(packs, &count, &bytes);
+    return bytes;
+}
+
 static void forget(struct packs *packs, uint32_t id)
 {
     struct pack *pack;

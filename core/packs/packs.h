@@ -130,6 +130,7 @@ struct pack_summary {
 /* Appends a struct pack_summary for each pack, by id. */
 int packs_list(struct packs *packs, struct bytes *summaries);
 void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes);
+uint64_t packs_bytes(struct packs *packs);
 /* Whether nothing has been appended beyond the place. */
 bool packs_end_at(struct packs *packs, struct place place);
 /* Removes a sealed pack, its index and its parity. With a suffix the pack is renamed instead of

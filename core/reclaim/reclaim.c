@@ -143,8 +143,7 @@ static int collect(struct reclaim *reclaim)
 static int collect_and_sweep(struct reclaim *reclaim, struct sweep_goal goal)
 {
     /* What games write from here on may be orphaned unseen, so it does not count as swept. */
-    uint64_t count, bytes;
-    packs_total(store_packs(reclaim->store), &count, &bytes);
+    uint64_t bytes = packs_bytes(store_packs(reclaim->store));
     TRY(collect(reclaim));
     struct swept swept;
     TRY(sweep_packs(reclaim->store, goal, reclaim->progress, &swept));

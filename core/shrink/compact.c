@@ -267,9 +267,7 @@ static bool is_worth_doing(const struct compaction *compaction)
         return false;
     if (!compaction->pace->idler || *compaction->grouping.written)
         return true;
-    uint64_t count;
-    uint64_t stored;
-    packs_total(compaction->blobs->packs, &count, &stored);
+    uint64_t stored = packs_bytes(compaction->blobs->packs);
     return compaction->merge.owed >= least(stored / OWED_SHARE, OWED_MAX);
 }
 

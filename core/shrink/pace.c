@@ -46,9 +46,7 @@ int pace_require_room(struct pace *pace, uint64_t size)
         return -ENOSPC;
     if (!pace->idler)
         return 0;
-    uint64_t count;
-    uint64_t stored;
-    packs_total(packs, &count, &stored);
+    uint64_t stored = packs_bytes(packs);
     /* Between two steps the cap could take checkpoints to make up for what this has written. But a
      * store that is at its cap needs shrinking most, so the cap waits as long as nothing changes.
      */

@@ -35,14 +35,6 @@ int shrink_blobs(struct store *store, bool thorough, struct progress *progress, 
     return shrink(&pace, compacted);
 }
 
-static uint64_t stored_bytes(struct store *store)
-{
-    uint64_t count;
-    uint64_t bytes;
-    packs_total(store_packs(store), &count, &bytes);
-    return bytes;
-}
-
 /* As after a pass that an unmount ended before its sweep. */
 static bool has_much_superseded(struct store *store)
 {
@@ -76,13 +68,13 @@ int shrink_when_idle(struct store *store, struct idler *idler, struct progress *
                         .idler = idler,
                         .last_change = store_last_change(store)};
     LOCKED(store_job(store));
-    uint64_t before = stored_bytes(store);
+    uint64_t before = packs_bytes(store_packs(store));
     int error = shrink(&pace, &shrunk->blobs);
     /* A disk that is short of room gets back what the part that was done has made garbage. */
     if (error && error != -ENOSPC)
         return error;
     if (shrunk->blobs || has_much_superseded(store))
         TRY(reclaim_after_shrinking(store, progress));
-    shrunk->freed = before - least(before, stored_bytes(store));
+    shrunk->freed = before - least(before, packs_bytes(store_packs(store)));
     return error;
 }

@@ -253,8 +253,8 @@ static int enforce_on_store(const struct enforcement *work)
         struct other_files files;
         TRY(measure_other_files(store, &files));
         work->notes->beside_packs = files.indexes + files.rest + MARGIN / 2;
-        uint64_t count, packs, for_packs = tidy_room_for_packs(work->facts, work->notes);
-        packs_total(store_packs(store), &count, &packs);
+        uint64_t for_packs = tidy_room_for_packs(work->facts, work->notes);
+        uint64_t packs = packs_bytes(store_packs(store));
         needed = 0;
         if (packs <= for_packs)
             break;
@@ -294,7 +294,6 @@ int limits_free_dropped(const struct enforcement *enforcement, uint64_t wanted)
     TRY(take_dropped(enforcement, wanted, &taken));
     if (!taken.count)
         return 0;
-    uint64_t count, packs;
-    packs_total(store_packs(enforcement->store), &count, &packs);
+    uint64_t packs = packs_bytes(store_packs(enforcement->store));
     return reclaim_taken(enforcement, sweep_goal_freeing(packs, taken.frees));
 }

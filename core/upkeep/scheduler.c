@@ -41,14 +41,6 @@ struct scheduler {
     int64_t next_turn;     /* steady */
 };
 
-static uint64_t pack_bytes(struct store *store)
-{
-    uint64_t count;
-    uint64_t bytes;
-    packs_total(store_packs(store), &count, &bytes);
-    return bytes;
-}
-
 static bool has_threads(const struct scheduler *scheduler)
 {
     return scheduler->shrinker.compressor.is_started;
@@ -84,7 +76,7 @@ static bool must_wait_for_shrinking(struct scheduler *scheduler)
         return true;
     if (!shrinker_has_turn(shrinker))
         return false;
-    if (pack_bytes(scheduler->store) < scheduler->turn_ends_at)
+    if (packs_bytes(store_packs(scheduler->store)) < scheduler->turn_ends_at)
         return true;
     shrinker_end_turn(shrinker);
     scheduler->next_turn = store_steady_time(scheduler->store) + TURN_BACKOFF;
@@ -114,7 +106,7 @@ static int64_t tidy(void *context)
     scheduler->turn_ends_at = 0;
     if (error || !request.deferral.growth)
         return store_tidy_due(store);
-    uint64_t bytes = pack_bytes(store);
+    uint64_t bytes = packs_bytes(store_packs(store));
     scheduler->turn_ends_at = bytes + request.deferral.growth;
     shrinker_begin_turn(&scheduler->shrinker, bytes + request.deferral.overdraft);
     return store_steady_time(store) + TIDY_POLL;
@@ -123,11 +115,12 @@ static int64_t tidy(void *context)
 static int64_t shrink(void *context)
 {
     struct scheduler *scheduler = context;
-    uint64_t before = pack_bytes(scheduler->store);
+    uint64_t before = packs_bytes(store_packs(scheduler->store));
     int64_t next = shrinker_run(&scheduler->shrinker, scheduler->budget);
     /* A pass that a host's budget cuts short leaves its garbage, which is no game's doing. */
     if (!has_threads(scheduler) && scheduler->turn_ends_at)
-        scheduler->turn_ends_at = scheduler->turn_ends_at + pack_bytes(scheduler->store) - before;
+        scheduler->turn_ends_at =
+            scheduler->turn_ends_at + packs_bytes(store_packs(scheduler->store)) - before;
     return next;
 }
 

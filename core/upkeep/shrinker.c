@@ -81,13 +81,6 @@ void shrinker_init(struct shrinker *shrinker, struct store *store, struct task *
                                   .seen_change = -1};
 }
 
-static int64_t cpu_time(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 /* A failure is told once, until a pass ends otherwise. */
 static void report(struct shrinker *shrinker, int error, const struct shrunk *shrunk)
 {
@@ -132,7 +125,7 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     struct store *store = shrinker->store;
     bool is_turn = shrinker_has_turn(shrinker);
     int64_t change = store_last_change(store);
-    int64_t began = cpu_time();
+    int64_t began = thread_time();
     struct shrunk shrunk;
     shrinker->deadline = budget >= DAY ? NEVER : steady_now() + (budget << shrinker->overruns);
     shrinker->pass_change = change;
@@ -148,7 +141,7 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
         note_overrun(shrinker, error, &shrunk);
     shrinker->follows_work = !error && shrunk.blobs && (is_partial || !shrinker->follows_work);
     shrinker->not_before =
-        store_steady_time(store) + pause_after(shrinker, error, &shrunk, cpu_time() - began);
+        store_steady_time(store) + pause_after(shrinker, error, &shrunk, thread_time() - began);
     if (error != -ECANCELED && !is_partial) {
         shrinker->seen_change = change;
         if (is_turn)
@@ -163,9 +156,7 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
 /* Then a long rest may not come before the cap does. */
 static bool is_near_cap(struct store *store)
 {
-    uint64_t count;
-    uint64_t bytes;
-    packs_total(store_packs(store), &count, &bytes);
+    uint64_t bytes = packs_bytes(store_packs(store));
     return bytes > setting_get(store, NULL, SETTING_MAX_SIZE) / 2;
 }
 

@@ -78,8 +78,7 @@ static int run(struct store *store, size_t room, struct tidy_request *request,
     struct fault cause = {""};
     int error = work(&tidy, room, &cause);
 
-    uint64_t count;
-    packs_total(store_packs(store), &count, &notes.packs);
+    notes.packs = packs_bytes(store_packs(store));
     notes.ended = store_steady_time(store);
     notes.took = notes.ended - facts.now;
     if (!request->deferral.growth) {

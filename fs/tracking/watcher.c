@@ -49,14 +49,6 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
     return !list_item(progress, struct watcher, progress)->stopping;
 }
 
-/* The processor time that this thread has used. */
-static int64_t thread_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 /* How often what raises no event is looked at, if that costs little. */
 static int64_t glance_interval(const struct watcher *watcher)
 {
