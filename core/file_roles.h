@@ -2,8 +2,6 @@
 #ifndef TRACTFS_FILE_ROLES_H
 #define TRACTFS_FILE_ROLES_H
 
-#include <linux/limits.h>
-
 #include "core/base/bytes.h"
 
 /* As Player.log, latest.log.1, log.txt, output_log.txt and debug.txt are. Only a hint: a database's

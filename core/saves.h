@@ -4,7 +4,6 @@
 #ifndef TRACTFS_SAVES_H
 #define TRACTFS_SAVES_H
 
-#include <linux/limits.h>
 #include <sys/stat.h>
 
 #include "core/base/progress.h"

@@ -1,6 +1,4 @@
 /* Making, opening and closing a store. */
-#include <dirent.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "core/live/state.h"
@@ -142,10 +140,7 @@ int store_create(const char *path, struct fault *fault)
 {
     if (store_exists(path))
         return fail(fault, -EEXIST, "%s is a store already", path);
-    if (mkdir(path, 0700) < 0 && errno != EEXIST) {
-        int error = -errno;
-        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
-    }
+    TRY(disk_make_directory(path, fault));
     struct disk *disk;
     TRY(disk_open_directory(path, false, &disk, fault));
     int error = store_create_on(disk, fault);
@@ -153,24 +148,13 @@ int store_create(const char *path, struct fault *fault)
         error = disk_claim(disk, false, fault);
     disk->destroy(disk);
     TRY(error);
-    /* On a filesystem without modes or directory syncs these fail, and the store still works. */
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    fchmod(directory, 0700);
-    fsync(parent);
+    disk_finish_directory(path);
     return 0;
 }
 
 bool store_exists(const char *path)
 {
-    DIR *directory = opendir(path);
-    if (!directory)
-        return false;
-    bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(directory));)
-        found = journal_is_store_file(entry->d_name);
-    closedir(directory);
-    return found;
+    return disk_directory_has(path, journal_is_store_file);
 }
 
 static int explain_open(const struct disk *disk, int error, uint32_t format, struct fault *fault)

@@ -7,8 +7,6 @@
 #ifndef TRACTFS_STORE_H
 #define TRACTFS_STORE_H
 
-#include <sys/statvfs.h>
-
 #include "core/base/array.h"
 #include "core/base/clock.h"
 #include "core/base/fault.h"

@@ -36,8 +36,7 @@ int store_reclaim(struct store *store, const struct reclaim_options *options,
 int64_t store_work(struct store *store, int64_t budget);
 /* Has threads of the store's own do that. The store must have the system's clock. */
 int store_start_work(struct store *store);
-/* Ends them soon; store_close does too. A compression that is under way at idle priority is left to
- * itself with the thread that waits for it, and neither uses the store again. */
+/* Ends them all, cutting short what they are doing; store_close does too. */
 void store_stop_work(struct store *store);
 
 /* A game is reading, so shrinking should keep out of its way. Quick. */

@@ -4,8 +4,8 @@
 .PHONY: quick test-races
 
 # These try every case of something, or use much data. Every other C test program is quick.
-SLOW_PROGRAMS = $(call test_programs,caps deflate faults inflation model shrinking sizes threads \
-	transfer_faults)
+SLOW_PROGRAMS = $(call test_programs,background caps deflate faults inflation model shrinking sizes \
+	threads transfer_faults)
 QUICK_PROGRAMS = $(filter-out $(SLOW_PROGRAMS),$(CORE_TESTS)) $(FS_TESTS)
 # These wait for no timer, and need no game and no special disk.
 QUICK_MOUNT_TESTS = adoption back bad_input control_file extract golden_remote golden_store \

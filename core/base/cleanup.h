@@ -4,7 +4,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "core/os/os.h"
 
 #define AUTO(function) __attribute__((cleanup(function)))
 #define AUTO_FREE AUTO(cleanup_free)
@@ -58,6 +59,14 @@ static inline void *cleanup_take(void *pointer)
 {
     void *taken = *(void **)pointer;
     *(void **)pointer = NULL;
+    return taken;
+}
+
+/* As TAKE, for a descriptor: it leaves -1 behind. */
+static inline int take_descriptor(int *descriptor)
+{
+    int taken = *descriptor;
+    *descriptor = -1;
     return taken;
 }
 

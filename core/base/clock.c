@@ -1,22 +1,15 @@
 #include "core/base/clock.h"
 
-static int64_t read_clock(clockid_t which)
-{
-    struct timespec now;
-    clock_gettime(which, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
-}
-
 static int64_t wall(const struct clock *clock)
 {
     (void)clock;
-    return read_clock(CLOCK_REALTIME);
+    return os_wall_time();
 }
 
 static int64_t steady(const struct clock *clock)
 {
     (void)clock;
-    return read_clock(CLOCK_MONOTONIC);
+    return os_steady_time();
 }
 
 const struct clock system_clock = {wall, steady};

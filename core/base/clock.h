@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "core/os/os.h"
+
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
 #define MINUTE (60 * SECOND)
@@ -14,7 +16,7 @@
 
 struct clock {
     int64_t (*wall)(const struct clock *clock);   /* since 1970 */
-    int64_t (*steady)(const struct clock *clock); /* CLOCK_MONOTONIC; always positive */
+    int64_t (*steady)(const struct clock *clock); /* positive, and never goes back */
 };
 
 extern const struct clock system_clock;
@@ -32,21 +34,7 @@ static inline struct timespec clock_timespec(int64_t time)
 
 static inline int64_t steady_now(void)
 {
-    return system_clock.steady(&system_clock);
-}
-
-/* The processor time that this thread has used. */
-static inline int64_t thread_time(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND + used.tv_nsec;
-}
-
-static inline void sleep_for(int64_t time)
-{
-    struct timespec length = clock_timespec(time);
-    nanosleep(&length, NULL);
+    return os_steady_time();
 }
 
 #endif

@@ -1,12 +1,11 @@
 #include "core/base/glob.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
 bool glob_matches_name(const char *glob, const char *name, unsigned flags)
 {
-    return fnmatch(glob, name, flags & MATCH_ANY_CASE ? FNM_CASEFOLD : 0) == 0;
+    return os_glob_matches(glob, name, flags & MATCH_ANY_CASE);
 }
 
 const char *glob_take_part(const char *path, char part[GLOB_PART_SIZE])

@@ -2,8 +2,9 @@
 #ifndef TRACTFS_GLOB_H
 #define TRACTFS_GLOB_H
 
-#include <linux/limits.h>
 #include <stdbool.h>
+
+#include "core/os/os.h"
 
 enum match_flag {
     MATCH_ANY_CASE = 1,

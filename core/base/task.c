@@ -1,6 +1,23 @@
 #include "core/base/task.h"
 
+#include <errno.h>
+
 #include "core/base/cleanup.h"
+#include "core/base/locks.h"
+
+/* Background work that was kept off the processor pauses for this many times as long. */
+#define PAUSE_FACTOR 4
+#define PAUSE_MIN (10 * MILLISECOND)
+#define PAUSE_MAX (2 * SECOND)
+
+_Thread_local bool holding_store_lock;
+
+/* The background work that this thread is doing. */
+static _Thread_local struct {
+    struct task *task; /* NULL if there is none */
+    bool is_urgent;
+    int64_t began, began_cpu; /* its current slice */
+} background;
 
 void task_init(struct task *task, task_function *run, void *context)
 {
@@ -18,12 +35,10 @@ static bool await_turn(struct task *task)
 {
     LOCKED(&task->lock);
     while (!task->stopping && task->due > steady_now()) {
-        if (task->due == NEVER) {
+        if (task->due == NEVER)
             pthread_cond_wait(&task->changed, &task->lock);
-        } else {
-            struct timespec due = clock_timespec(task->due);
-            pthread_cond_clockwait(&task->changed, &task->lock, CLOCK_MONOTONIC, &due);
-        }
+        else
+            os_wait_until(&task->changed, &task->lock, task->due);
     }
     task->due = NEVER;
     return !task->stopping;
@@ -39,10 +54,14 @@ static void *task_thread(void *argument)
 
 int task_start(struct task *task, const char *thread_name)
 {
-    TRY(-pthread_create(&task->thread, NULL, task_thread, task));
-    pthread_setname_np(task->thread, thread_name);
+    /* The function may ask whether it runs on its own thread. */
     task->started = true;
-    return 0;
+    int error = -pthread_create(&task->thread, NULL, task_thread, task);
+    if (error)
+        task->started = false;
+    else
+        os_name_thread(task->thread, thread_name);
+    return error;
 }
 
 void task_schedule(struct task *task, int64_t time)
@@ -61,17 +80,47 @@ void task_wake(struct task *task)
 
 bool task_sleep_until(struct task *task, int64_t time)
 {
-    struct timespec until = clock_timespec(time);
     LOCKED(&task->lock);
     while (!task->stopping && steady_now() < time)
-        pthread_cond_clockwait(&task->changed, &task->lock, CLOCK_MONOTONIC, &until);
+        os_wait_until(&task->changed, &task->lock, time);
     return !task->stopping;
 }
 
-void task_abandon(struct task *task)
+static void begin_slice(void)
 {
-    pthread_detach(task->thread);
-    task->started = false;
+    background.began = steady_now();
+    background.began_cpu = thread_time();
+}
+
+int task_run_in_background(struct task *task, bool is_urgent, int (*work)(void *context),
+                           void *context)
+{
+    background.task = task;
+    background.is_urgent = is_urgent;
+    begin_slice();
+    int result = work(context);
+    if (!result)
+        result = task_yield();
+    background.task = NULL;
+    return result;
+}
+
+bool task_is_in_background(void)
+{
+    return background.task;
+}
+
+int task_yield(void)
+{
+    if (!background.task)
+        return 0;
+    int64_t now = steady_now();
+    int64_t kept_off = now - background.began - (thread_time() - background.began_cpu);
+    int64_t pause = kept_off * PAUSE_FACTOR;
+    if (!background.is_urgent && pause >= PAUSE_MIN)
+        task_sleep_until(background.task, now + (pause < PAUSE_MAX ? pause : PAUSE_MAX));
+    begin_slice();
+    return background.task->stopping ? -ECANCELED : 0;
 }
 
 void task_stop(struct task *task)

@@ -15,7 +15,7 @@ struct task {
     task_function *run;
     void *context;
     pthread_t thread;
-    bool started;
+    atomic_bool started;
     atomic_bool stopping; /* long work looks at this */
 
     pthread_mutex_t lock; /* a leaf: it may be taken under any other */
@@ -31,9 +31,21 @@ void task_schedule(struct task *task, int64_t time);
 void task_wake(struct task *task);
 /* For the function itself. Returns false at once if the task is to stop. */
 bool task_sleep_until(struct task *task, int64_t time);
-/* For a task whose function will never return. The struct must then never be freed. */
-void task_abandon(struct task *task);
 /* Waits for a run in progress. Harmless if the task never started. */
 void task_stop(struct task *task);
+
+/* Background work is long, holds no lock, and should leave the processor to others.
+ *
+ * A low priority would do that, but an ordinary user cannot raise it again, and on a busy machine
+ * task_stop would then wait for minutes. So the work keeps a normal priority, and calls task_yield
+ * between slices. That pauses if other threads have been competing for the processor. */
+
+/* For the task's function. Gives the work's result, or -ECANCELED. Urgent work never pauses. */
+int task_run_in_background(struct task *task, bool is_urgent, int (*work)(void *context),
+                           void *context);
+/* Whether the calling thread is in such work. */
+bool task_is_in_background(void);
+/* -ECANCELED if the task is to stop. Does nothing outside background work. */
+int task_yield(void);
 
 #endif

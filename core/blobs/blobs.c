@@ -12,8 +12,7 @@ int blobs_init(struct blobs *blobs, struct packs *packs, hash_function *hash, si
     pthread_mutex_init(&blobs->placing, NULL);
     pthread_mutex_init(&blobs->lock, NULL);
     pthread_cond_init(&blobs->progress, NULL);
-    pthread_cond_init(&blobs->work, NULL);
-    list_init(&blobs->queue);
+    blobs_init_queue(blobs);
     for (size_t i = 0; i < ENCODERS; i++)
         encoder_init(&blobs->encoders[i]);
     table_init(&blobs->table);
@@ -29,7 +28,6 @@ void blobs_destroy(struct blobs *blobs)
     similar_destroy(&blobs->similar);
     cache_destroy(&blobs->cache);
     table_destroy(&blobs->table);
-    pthread_cond_destroy(&blobs->work);
     pthread_cond_destroy(&blobs->progress);
     pthread_mutex_destroy(&blobs->lock);
     pthread_mutex_destroy(&blobs->placing);

@@ -53,9 +53,7 @@ struct blobs {
     uint64_t unclaimed;      /* bytes that no encoder has taken */
     pthread_cond_t progress; /* an encoder ended its turn */
     struct encoder encoders[ENCODERS];
-    pthread_cond_t work; /* for the thread */
-    pthread_t thread;
-    bool threaded, closing;
+    struct task encoding;
 };
 
 /* Call blobs_destroy even after a failure. */

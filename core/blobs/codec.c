@@ -1,3 +1,4 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for the name ZSTD_c_stableInBuffer */
 #include "core/blobs/codec.h"
 
 #include <lz4hc.h>
@@ -5,10 +6,14 @@
 #include <string.h>
 #include <zstd_errors.h>
 
+#include "core/base/task.h"
+
 /* Above this zstd's match tables outgrow the daemon's memory bound for a small gain. */
 #define TABLE_BITS_MAX 22
 #define SMALL_TABLE_BITS 20
 #define FEWER_MATCHES_MIN 6
+/* From this release on, zstd can take its input in slices without copying it. */
+#define ZSTD_WITH_STABLE_SLICES 10504
 
 /* Making a zstd decoder costs more than decoding a chunk, so a few are kept for the next reader. */
 static _Atomic(ZSTD_DCtx *) spare_decoders[4];
@@ -80,6 +85,34 @@ static int bits_to_hold(size_t size)
     return bits;
 }
 
+static int result_of_zstd(size_t returned)
+{
+    if (!ZSTD_isError(returned))
+        return 0;
+    return ZSTD_getErrorCode(returned) == ZSTD_error_memory_allocation ? -ENOMEM : -E2BIG;
+}
+
+/* Background work yields after each of zstd's blocks. The output has room for the worst case. */
+static int compress_frame(ZSTD_CCtx *zstd, struct view data, ZSTD_outBuffer *output)
+{
+    if (!task_is_in_background() || data.size <= ZSTD_BLOCKSIZE_MAX) {
+        output->pos = ZSTD_compress2(zstd, output->dst, output->size, data.data, data.size);
+        return result_of_zstd(output->pos);
+    }
+    ZSTD_CCtx_setPledgedSrcSize(zstd, data.size);
+    if (ZSTD_versionNumber() >= ZSTD_WITH_STABLE_SLICES)
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_stableInBuffer, 1);
+    ZSTD_inBuffer input = {data.data, ZSTD_BLOCKSIZE_MAX, 0};
+    for (; input.size < data.size; input.size += ZSTD_BLOCKSIZE_MAX) {
+        TRY(result_of_zstd(ZSTD_compressStream2(zstd, output, &input, ZSTD_e_continue)));
+        TRY(task_yield());
+    }
+    input.size = data.size;
+    size_t unwritten = ZSTD_compressStream2(zstd, output, &input, ZSTD_e_end);
+    TRY(result_of_zstd(unwritten));
+    return unwritten ? -E2BIG : 0;
+}
+
 int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
                size_t most, struct bytes *out)
 {
@@ -108,12 +141,11 @@ int codec_zstd(struct compressor *compressor, int level, struct view dictionary,
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, FEWER_MATCHES_MIN);
     if (dictionary.size)
         ZSTD_CCtx_refPrefix(zstd, dictionary.data, dictionary.size);
-    size_t size = ZSTD_compress2(zstd, room, bound, data.data, data.size);
-    if (ZSTD_isError(size))
-        return ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -E2BIG;
-    if (size > most)
+    ZSTD_outBuffer output = {room, bound, 0};
+    TRY(compress_frame(zstd, data, &output));
+    if (output.pos > most)
         return -E2BIG;
-    out->size = size;
+    out->size = output.pos;
     return 0;
 }
 

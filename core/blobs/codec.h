@@ -37,6 +37,7 @@ int codec_lz4_dense(struct view data, size_t most, struct bytes *out);
  * hurry it misses some short matches, and soon gives up on data that has few long ones. */
 int codec_long_matches(struct view dictionary, struct view data, size_t most, bool hurried,
                        struct bytes *out);
+/* In background work it can pause, and give -ECANCELED: see task_yield. */
 int codec_zstd(struct compressor *compressor, int level, struct view dictionary, struct view data,
                size_t most, struct bytes *out);
 

@@ -43,11 +43,12 @@ void blobs_point(struct blobs *blobs, uint32_t number, const struct listed_blob 
 int encoder_encode(struct encoder *encoder, struct blobs *blobs, const struct pending *pending,
                    struct listed_blob *listed);
 
+void blobs_init_queue(struct blobs *blobs);
 /* Queues the blob for an encoder. `replaced` is the slot as it was, if its record will not do, or
  * NULL for a new key. -EAGAIN if another thread has changed the slot since. */
 int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint, uint64_t key,
                   const struct slot *replaced);
-/* Stops the thread and frees what is still pending. */
+/* Stops the threads and frees what is still pending. */
 void blobs_discard_queue(struct blobs *blobs);
 
 #endif

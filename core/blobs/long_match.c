@@ -2,7 +2,6 @@
  *
  * The library's encoder goes by five bytes, so in repetitive data it settles for a near, short
  * match and may never find that a chunk is its base with one edit. This one goes by 24. */
-#include <endian.h>
 #include <string.h>
 
 #include "core/blobs/codec.h"

@@ -68,7 +68,7 @@ static void claim_batch(struct blobs *blobs, uint64_t serial, struct batch *batc
 
 /* Encodes one batch of blobs up to the serial. Returns 1, or 0 if it can take none. The lock is
  * held, and is let go meanwhile. */
-static int take_turn(struct blobs *blobs, uint64_t serial)
+static int encode_batch(struct blobs *blobs, uint64_t serial)
 {
     struct encoder *encoder = find_free_encoder(blobs);
     if (!encoder)
@@ -99,7 +99,7 @@ static int take_turn(struct blobs *blobs, uint64_t serial)
 
 static int help_or_wait(struct blobs *blobs, uint64_t serial)
 {
-    int took = take_turn(blobs, serial);
+    int took = encode_batch(blobs, serial);
     if (!took)
         pthread_cond_wait(&blobs->progress, &blobs->lock);
     return took;
@@ -119,36 +119,34 @@ int blobs_drain(struct blobs *blobs)
 
 /* Less than a batch is left for the next drain, which saves a commit from waking this thread. A
  * failure is left for it too: it will meet the same one, and has someone to tell. */
-static void *encode_in_background(void *context)
+static int64_t encode_in_background(void *context)
 {
     struct blobs *blobs = context;
     LOCKED(&blobs->lock);
-    while (!blobs->closing)
-        if (blobs->unclaimed < BATCH_BYTES || take_turn(blobs, UINT64_MAX) <= 0)
-            pthread_cond_wait(&blobs->work, &blobs->lock);
-    return NULL;
+    while (!blobs->encoding.stopping && blobs->unclaimed >= BATCH_BYTES)
+        if (encode_batch(blobs, UINT64_MAX) <= 0)
+            break;
+    return NEVER;
+}
+
+void blobs_init_queue(struct blobs *blobs)
+{
+    list_init(&blobs->queue);
+    task_init(&blobs->encoding, encode_in_background, blobs);
+    presync_init(&blobs->presync, blobs->packs);
 }
 
 int blobs_start_thread(struct blobs *blobs)
 {
     similar_warm(&blobs->similar);
-    TRY(presync_start(&blobs->presync, blobs->packs));
-    TRY(-pthread_create(&blobs->thread, NULL, encode_in_background, blobs));
-    blobs->threaded = true;
-    return 0;
+    TRY(task_start(&blobs->presync.task, "tractfs-sync"));
+    return task_start(&blobs->encoding, "tractfs-encode");
 }
 
 void blobs_discard_queue(struct blobs *blobs)
 {
-    if (blobs->threaded) {
-        {
-            LOCKED(&blobs->lock);
-            blobs->closing = true;
-            pthread_cond_signal(&blobs->work);
-        }
-        pthread_join(blobs->thread, NULL);
-    }
-    presync_stop(&blobs->presync);
+    task_stop(&blobs->encoding);
+    task_stop(&blobs->presync.task);
     list_for_each (link, &blobs->queue)
         pending_free(list_item(link, struct pending, link));
 }
@@ -209,6 +207,6 @@ int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint
     blobs->new_bytes += data.size;
     blobs->unclaimed += data.size;
     if (blobs->unclaimed >= BATCH_BYTES)
-        pthread_cond_signal(&blobs->work);
+        task_wake(&blobs->encoding);
     return 0;
 }

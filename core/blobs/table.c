@@ -1,7 +1,6 @@
 #include "core/blobs/table.h"
 
 #include <assert.h>
-#include <sys/random.h>
 
 #define PAGE_SLOTS 2048
 
@@ -9,7 +8,7 @@ void table_init(struct blob_table *table)
 {
     *table = (struct blob_table){.end = 1, .multiplier = UINT64_C(0x9e3779b97f4a7c15)};
     uint64_t random;
-    if (getrandom(&random, sizeof random, GRND_NONBLOCK) == sizeof random)
+    if (os_random(&random))
         table->multiplier = random | 1;
 }
 

@@ -218,7 +218,7 @@ void catalog_reset(struct catalog *catalog)
 int catalog_init(struct catalog *catalog, size_t extra_size)
 {
     *catalog = (struct catalog){.next_file_id = FIRST_FILE_ID, .extra_size = extra_size};
-    struct entry top = {.id = TOP_ID, .mode = S_IFDIR | 0755, .uid = geteuid(), .gid = getegid()};
+    struct entry top = {.id = TOP_ID, .mode = S_IFDIR | 0755, .uid = os_user(), .gid = os_group()};
     TRY(operation_apply(catalog,
                         &(struct operation){.type = OP_SAVE, .save = TOP_TREE, .root = top}));
     catalog_reset(catalog);

@@ -1,5 +1,4 @@
 /* Operations as bytes. */
-#include <linux/limits.h>
 
 #include "core/catalog/operation.h"
 

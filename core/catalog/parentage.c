@@ -1,6 +1,5 @@
 #include "core/catalog/parentage.h"
 
-#include <linux/limits.h>
 #include <string.h>
 
 #include "core/base/array.h"

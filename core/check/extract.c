@@ -3,11 +3,9 @@
  * The store may be hostile. Every name is one legal component, made anew relative to its
  * directory's descriptor, and no symlink is followed. Set-id bits, devices and privileged xattrs
  * are left out. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/xattr.h>
 
 #include "core/index/xattrs.h"
 #include "core/live/parts.h"
@@ -283,32 +281,20 @@ static int write_tree(struct extraction *extraction, int destination, const stru
     return 0;
 }
 
-static bool is_empty(DIR *listing)
+static bool is_legal(const char *name)
 {
-    for (const struct dirent *item = readdir(listing); item; item = readdir(listing))
-        if (name_is_legal(view_of_string(item->d_name)))
-            return false;
-    return true;
+    return name_is_legal(view_of_string(name));
 }
 
 static int open_destination(const char *path, struct fault *fault)
 {
-    DIR *listing = NULL;
-    if (mkdir(path, 0700) == 0 || errno == EEXIST)
-        listing = opendir(path);
-    if (!listing) {
-        int error = -errno;
-        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
-    }
-    if (!is_empty(listing)) {
-        closedir(listing);
+    TRY(disk_make_directory(path, fault));
+    if (disk_directory_has(path, is_legal))
         return fail(fault, -ENOTEMPTY, "%s is not empty; give a new or empty directory", path);
-    }
-    int directory = fcntl(dirfd(listing), F_DUPFD_CLOEXEC, 0);
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int error = -errno;
-    closedir(listing);
     if (directory < 0)
-        return fail(fault, error, "cannot open %s: %s", path, strerror(-error));
+        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
     return directory;
 }
 

@@ -2,7 +2,6 @@
 #ifndef TRACTFS_DEFLATE_BITS_H
 #define TRACTFS_DEFLATE_BITS_H
 
-#include <endian.h>
 #include <string.h>
 
 #include "core/base/bytes.h"

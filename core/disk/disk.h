@@ -5,7 +5,6 @@
 #ifndef TRACTFS_DISK_H
 #define TRACTFS_DISK_H
 
-#include <sys/statvfs.h>
 #include <sys/types.h>
 
 #include "core/base/bytes.h"
@@ -71,6 +70,13 @@ struct disk {
     /* -EREMOVED if the store is no longer there. Syncs and creations look too. May be NULL. */
     int (*confirm)(struct disk *disk);
 };
+
+/* Makes a private directory, unless it is there. */
+int disk_make_directory(const char *path, struct fault *fault);
+/* Makes a new store's directory private and its name durable, where the filesystem can. */
+void disk_finish_directory(const char *path);
+/* Whether the directory has a name that passes the test. Takes no lock. */
+bool disk_directory_has(const char *path, bool (*test)(const char *name));
 
 /* Opens and locks a real directory: exclusively, or shared when read-only. -EBUSY if it is held. */
 int disk_open_directory(const char *path, bool read_only, struct disk **disk, struct fault *fault);

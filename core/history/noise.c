@@ -1,6 +1,5 @@
 #include "core/history/noise.h"
 
-#include <linux/limits.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -1,5 +1,4 @@
 /* Writing trees. */
-#include <linux/limits.h>
 
 #include "core/index/tree.h"
 

@@ -1,5 +1,4 @@
 /* Reading trees. */
-#include <linux/limits.h>
 
 #include "core/index/tree.h"
 

@@ -1,6 +1,5 @@
 #include "core/index/entry.h"
 
-#include <linux/limits.h>
 #include <string.h>
 
 #include "core/base/clock.h"

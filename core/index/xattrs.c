@@ -1,8 +1,6 @@
 #include "core/index/xattrs.h"
 
-#include <linux/limits.h>
 #include <string.h>
-#include <sys/xattr.h>
 
 int xattrs_open(struct xattrs *xattrs, struct blobs *blobs, const struct entry *entry)
 {

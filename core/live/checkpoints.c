@@ -29,10 +29,8 @@ static void make_up_name(const struct save *save, enum checkpoint_kind kind, int
                          char name[NAME_SIZE])
 {
     static const char *const prefixes[] = {"save", "auto", "undo"};
-    time_t seconds = time / SECOND;
-    struct tm local = {0};
+    struct tm local = os_local_time(time);
     char stamp[32];
-    localtime_r(&seconds, &local);
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
     int length = snprintf(name, NAME_SIZE, "%s-%s", prefixes[kind], stamp);
     unsigned long highest = 0;

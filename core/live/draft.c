@@ -18,7 +18,7 @@ int draft_begin(struct store *store, struct save *save)
     live->draft->save = save;
     live->draft->tree = save->tree;
     live->draft->entry = save->root;
-    live->drafter = gettid();
+    live->drafter = os_thread_id();
     return 0;
 }
 

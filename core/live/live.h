@@ -14,8 +14,6 @@
 #ifndef TRACTFS_LIVE_H
 #define TRACTFS_LIVE_H
 
-#include <linux/limits.h>
-
 #include "core/catalog/changes.h"
 #include "core/catalog/settings.h"
 #include "core/files.h"
@@ -136,7 +134,7 @@ static inline struct live_save *live_save(const struct save *save)
 /* Whether the save is tracked, and so read-only to the calling thread. It may be NULL. */
 static inline bool save_is_read_only(const struct save *save)
 {
-    return save && live_save(save)->tracked && live_save(save)->drafter != gettid();
+    return save && live_save(save)->tracked && live_save(save)->drafter != os_thread_id();
 }
 
 /* The properties of a save that the live tree keeps. */

@@ -65,7 +65,7 @@ static void end_group(struct readahead *readahead, enum thread thread)
     LOCKED(&readahead->lock);
     readahead->decoding[thread] = (struct place){0};
     pthread_cond_signal(&readahead->progress);
-    pthread_cond_signal(&readahead->work);
+    task_wake(&readahead->task);
 }
 
 /* The kernel keeps what was read, and memory that is used again is far cheaper than new memory. */
@@ -226,11 +226,11 @@ static bool decode_for_jumps(struct readahead *readahead)
     return true;
 }
 
-static void *decode_ahead(void *context)
+static int64_t decode_ahead(void *context)
 {
     struct readahead *readahead = context;
     LOCKED(&readahead->lock);
-    while (!readahead->closing) {
+    while (!readahead->task.stopping) {
         if (decode_one(readahead, OWN_THREAD, UINT64_MAX))
             continue;
         uint64_t key = readahead->last_key;
@@ -240,17 +240,16 @@ static void *decode_ahead(void *context)
             decode_group_after(readahead, key);
             pthread_mutex_lock(&readahead->lock);
         } else if (!decode_for_jumps(readahead)) {
-            pthread_cond_wait(&readahead->work, &readahead->lock);
+            break;
         }
     }
-    return NULL;
+    return NEVER;
 }
 
 int readahead_start(struct readahead *readahead, struct blobs *blobs)
 {
     *readahead = (struct readahead){.blobs = blobs,
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .work = PTHREAD_COND_INITIALIZER,
                                     .progress = PTHREAD_COND_INITIALIZER,
                                     .returned = PTHREAD_COND_INITIALIZER};
     readahead->buffers = malloc(READAHEAD_SLICES * READAHEAD_SLICE);
@@ -258,7 +257,8 @@ int readahead_start(struct readahead *readahead, struct blobs *blobs)
         return -ENOMEM;
     for (size_t i = 0; i < READAHEAD_SLICES; i++)
         readahead->slices[i].decoded.buffer = readahead->buffers + i * READAHEAD_SLICE;
-    int error = -pthread_create(&readahead->thread, NULL, decode_ahead, readahead);
+    task_init(&readahead->task, decode_ahead, readahead);
+    int error = task_start(&readahead->task, "tractfs-ahead");
     if (error)
         free(TAKE(readahead->buffers));
     return error;
@@ -268,12 +268,7 @@ void readahead_stop(struct readahead *readahead)
 {
     if (!readahead->buffers)
         return;
-    {
-        LOCKED(&readahead->lock);
-        readahead->closing = true;
-        pthread_cond_signal(&readahead->work);
-    }
-    pthread_join(readahead->thread, NULL);
+    task_stop(&readahead->task);
     for (size_t i = 0; i < READAHEAD_SLICES; i++)
         pieces_empty(&readahead->slices[i].decoded);
     free(readahead->buffers);
@@ -296,7 +291,7 @@ static void want_slices(struct readahead *readahead, const struct content *conte
         *slice = (struct slice){
             .content = *content, .index = index, .state = SLICE_WANTED, .decoded = slice->decoded};
     }
-    pthread_cond_signal(&readahead->work);
+    task_wake(&readahead->task);
 }
 
 /* The lock is held, and is let go while it decodes or waits. */
@@ -382,7 +377,7 @@ void readahead_note_jumps(struct readahead *readahead, const struct content *con
     LOCKED(&readahead->lock);
     readahead->jumped_in = *content;
     readahead->jumped_done = 0;
-    pthread_cond_signal(&readahead->work);
+    task_wake(&readahead->task);
 }
 
 /* The lock is held. */

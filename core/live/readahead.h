@@ -6,6 +6,7 @@
 #ifndef TRACTFS_READAHEAD_H
 #define TRACTFS_READAHEAD_H
 
+#include "core/base/task.h"
 #include "core/files.h"
 #include "core/live/pieces.h"
 
@@ -33,14 +34,13 @@ struct slice {
 
 struct readahead {
     struct blobs *blobs;
-    pthread_t thread;
+    struct task task;
     uint8_t *buffers; /* NULL until it is started */
 
-    pthread_mutex_t lock; /* what follows; only the cache's lock is taken under it */
-    pthread_cond_t work, progress, returned;
-    bool in_use;   /* by a reader, who alone may then reuse a slice */
-    bool lent_end; /* that reader has the last bytes of its area */
-    bool closing;
+    pthread_mutex_t lock; /* what follows; only the cache's and the task's are taken under it */
+    pthread_cond_t progress, returned;
+    bool in_use;            /* by a reader, who alone may then reuse a slice */
+    bool lent_end;          /* that reader has the last bytes of its area */
     struct content lent;    /* the area of the reader that has it in use */
     struct content stream;  /* the area that it serves */
     uint64_t stream_offset; /* of the stream's last read */

@@ -42,7 +42,7 @@ static int avoid_clashes(struct store *store, struct save *save, struct save *so
 static bool may_inherit(const struct save *heir, const struct save *source)
 {
     uid_t uid = heir->root.uid;
-    return uid == source->root.uid || uid == 0 || uid == geteuid();
+    return uid == source->root.uid || uid == 0 || uid == os_user();
 }
 
 /* catalog_inherit_history or catalog_share_history. */

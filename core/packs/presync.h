@@ -6,21 +6,16 @@
 #ifndef TRACTFS_PRESYNC_H
 #define TRACTFS_PRESYNC_H
 
+#include "core/base/task.h"
 #include "core/packs/packs.h"
 
-/* Zeroed does nothing. */
 struct presync {
-    struct packs *packs; /* NULL until it is started */
-    pthread_t thread;
-
-    pthread_mutex_t lock; /* a leaf; what follows */
-    pthread_cond_t wanted;
-    size_t unsynced;
-    bool closing;
+    struct packs *packs;
+    struct task task; /* nothing is synced unless its owner starts this */
+    atomic_size_t unsynced;
 };
 
-int presync_start(struct presync *presync, struct packs *packs);
-void presync_stop(struct presync *presync);
+void presync_init(struct presync *presync, struct packs *packs);
 void presync_note_append(struct presync *presync, size_t size);
 /* A commit is about to sync all that has been appended. */
 void presync_note_commit(struct presync *presync);

@@ -105,10 +105,9 @@ static int keep_loser(struct store *store, struct save *save, const struct save 
         (int64_t)greatest(checkpoint_highest_sequence(save), checkpoint_highest_sequence(copy));
     model.sequence = times_next_sequence(newest, model.time);
 
-    struct tm local = {0};
+    struct tm local = os_local_time(model.time);
     char stamp[32];
     struct name name;
-    localtime_r(&(time_t){model.time / SECOND}, &local);
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);
     snprintf(name.text, sizeof name.text, LOSER_PREFIX "%.64s-%s", machine, stamp);
     checkpoint_free_name(save, copy, name.text, kept->text);

@@ -13,8 +13,8 @@ typedef int pace_work(void *context);
 
 /* What the scheduler provides. It is called with no lock held. */
 struct idler {
-    /* Waits until games leave the store alone, and then runs the work, unless that is NULL, at idle
-     * priority. Gives the work's result, or -ECANCELED. */
+    /* Waits until games leave the store alone, and then runs the work, unless that is NULL, in
+     * the background. Gives the work's result, or -ECANCELED. */
     int (*run)(struct idler *idler, pace_work *work, void *context);
     /* Whether the calling thread's I/O should wait for everyone else's. */
     void (*lower_io)(struct idler *idler, bool lowered);

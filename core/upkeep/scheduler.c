@@ -1,7 +1,6 @@
 #include "core/upkeep/scheduler.h"
 
 #include <inttypes.h>
-#include <sched.h>
 
 #include "core/base/list.h"
 #include "core/live/parts.h"
@@ -30,9 +29,8 @@ struct scheduler {
     struct task tasks[JOBS];
     struct progress progress; /* cancels a tidy once the threads are to stop */
     atomic_bool is_stopped;
-    bool has_left_thread; /* see idle_thread_stop */
-    int64_t budget;       /* what is left of a host's, or NEVER with threads */
-    enum job resumes_at;  /* of those after the tick, in a host's next call */
+    int64_t budget;      /* what is left of a host's, or NEVER with threads */
+    enum job resumes_at; /* of those after the tick, in a host's next call */
     struct shrinker shrinker;
     struct guard guard;
 
@@ -43,7 +41,7 @@ struct scheduler {
 
 static bool has_threads(const struct scheduler *scheduler)
 {
-    return scheduler->shrinker.compressor.is_started;
+    return scheduler->tasks[JOB_TICK].started;
 }
 
 static int64_t tick(void *context)
@@ -161,9 +159,6 @@ struct scheduler *scheduler_new(struct store *store)
 
 void scheduler_free(struct scheduler *scheduler)
 {
-    if (!scheduler || scheduler->has_left_thread)
-        return;
-    idle_thread_join(&scheduler->shrinker.compressor);
     free(scheduler);
 }
 
@@ -199,13 +194,10 @@ int64_t store_work(struct store *store, int64_t budget)
 int store_start_work(struct store *store)
 {
     struct scheduler *scheduler = store_scheduler(store);
-    TRY(idle_thread_start(&scheduler->shrinker.compressor, "tractfs-zstd"));
     task_wake(&scheduler->tasks[JOB_TICK]);
     for (enum job job = 0; job < JOBS; job++)
         TRY(task_start(&scheduler->tasks[job], jobs[job].thread_name));
-    /* Its share of the CPU is normal, but it never takes one from a thread that is running. */
-    pthread_setschedparam(scheduler->tasks[JOB_SHRINK].thread, SCHED_BATCH,
-                          &(struct sched_param){0});
+    os_make_batch_thread(scheduler->tasks[JOB_SHRINK].thread);
     return 0;
 }
 
@@ -214,9 +206,6 @@ void store_stop_work(struct store *store)
     struct scheduler *scheduler = store_scheduler(store);
     if (atomic_exchange(&scheduler->is_stopped, true))
         return;
-    scheduler->has_left_thread = !idle_thread_stop(&scheduler->shrinker.compressor);
-    if (scheduler->has_left_thread)
-        task_abandon(&scheduler->tasks[JOB_SHRINK]);
     for (enum job job = JOBS; job--;)
         task_stop(&scheduler->tasks[job]);
 }

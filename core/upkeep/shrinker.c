@@ -1,8 +1,6 @@
 #include "core/upkeep/shrinker.h"
 
 #include <inttypes.h>
-#include <linux/ioprio.h>
-#include <sys/syscall.h>
 
 #include "core/base/list.h"
 #include "core/live/parts.h"
@@ -43,12 +41,17 @@ static bool await_rest(struct shrinker *shrinker)
 static int run_step(struct idler *idler, pace_work *work, void *context)
 {
     struct shrinker *shrinker = list_item(idler, struct shrinker, idler);
-    if (!shrinker->compressor.is_started)
+    if (!shrinker->task->started)
         return work ? work(context) : 0;
     if (!await_rest(shrinker) || !setting_get(shrinker->store, NULL, SETTING_SHRINK))
         return -ECANCELED;
-    if (work)
-        return idle_thread_run(&shrinker->compressor, work, context);
+    if (work) {
+        int64_t began = thread_time();
+        int result =
+            task_run_in_background(shrinker->task, shrinker_has_turn(shrinker), work, context);
+        shrinker->background_cpu += thread_time() - began;
+        return result;
+    }
     /* A mutex is not fair, so whoever waits for the store's job needs a moment to take it. */
     sleep_for(MILLISECOND);
     return 0;
@@ -57,9 +60,8 @@ static int run_step(struct idler *idler, pace_work *work, void *context)
 /* A host's own thread keeps its priority. */
 static void lower_io(struct idler *idler, bool lowered)
 {
-    int class = lowered ? IOPRIO_CLASS_IDLE : IOPRIO_CLASS_NONE;
-    if (list_item(idler, struct shrinker, idler)->compressor.is_started)
-        syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(class, 0));
+    if (list_item(idler, struct shrinker, idler)->task->started)
+        os_lower_io_priority(lowered);
 }
 
 static bool goes_on(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
@@ -127,6 +129,7 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     int64_t change = store_last_change(store);
     int64_t began = thread_time();
     struct shrunk shrunk;
+    shrinker->background_cpu = 0;
     shrinker->deadline = budget >= DAY ? NEVER : steady_now() + (budget << shrinker->overruns);
     shrinker->pass_change = change;
     int error = shrink_when_idle(store, &shrinker->idler, &shrinker->progress, &shrunk);
@@ -140,8 +143,9 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     else
         note_overrun(shrinker, error, &shrunk);
     shrinker->follows_work = !error && shrunk.blobs && (is_partial || !shrinker->follows_work);
+    int64_t cpu_used = thread_time() - began - shrinker->background_cpu;
     shrinker->not_before =
-        store_steady_time(store) + pause_after(shrinker, error, &shrunk, thread_time() - began);
+        store_steady_time(store) + pause_after(shrinker, error, &shrunk, cpu_used);
     if (error != -ECANCELED && !is_partial) {
         shrinker->seen_change = change;
         if (is_turn)

@@ -3,20 +3,18 @@
  * A pass usually waits until games rest. But a limit on size takes nothing before shrinking has had
  * a turn, and during a turn a pass starts at once and may go a little past the cap.
  *
- * With threads, a pass plans, reads and writes in short steps on a thread of normal priority, since
- * it takes locks that games need. It compresses, which is nearly all of the work, on an idle one.
- */
+ * With threads, a pass plans, reads and writes in short steps, since it takes locks that games
+ * need. Compressing, which is nearly all of it, is background work: see core/base/task.h. */
 #ifndef TRACTFS_SHRINKER_H
 #define TRACTFS_SHRINKER_H
 
 #include "core/base/task.h"
-#include "core/upkeep/idle_thread.h"
+#include "core/shrink/pace.h"
 
 /* Times are steady. */
 struct shrinker {
     struct store *store;
-    struct task *task; /* that runs it; without threads it is never started */
-    struct idle_thread compressor;
+    struct task *task;  /* that runs it; without threads it is never started */
     struct idler idler; /* its ceiling is set during a turn */
     struct progress progress;
     _Atomic int64_t last_read;
@@ -29,6 +27,7 @@ struct shrinker {
     unsigned overruns; /* how often that budget has proved too short, since a pass last ended */
     uint64_t written;  /* blobs, since it last did */
     bool follows_work; /* the last pass wrote something, which counts as a change itself */
+    int64_t background_cpu; /* what this pass has spent in compressing and the like */
     int last_error;
 };
 

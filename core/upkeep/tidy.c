@@ -148,8 +148,7 @@ int store_make_room(struct store *store, size_t size, struct progress *progress,
                     struct reclaimed *reclaimed, struct fault *fault)
 {
     *reclaimed = (struct reclaimed){0};
-    struct timespec limit = clock_timespec(steady_now() + JOB_PATIENCE);
-    if (pthread_mutex_clocklock(store_job(store), CLOCK_MONOTONIC, &limit) != 0)
+    if (!os_lock_until(store_job(store), steady_now() + JOB_PATIENCE))
         return fail(fault, -EBUSY, "cannot reclaim %s for a write: another job is running",
                     store_disk(store)->path);
     /* The job that this waited for may have made the room, or found none. */

@@ -33,13 +33,6 @@ static void wish_message_init(struct wish_message *message)
                                                 .msg_controllen = CMSG_LEN(sizeof(int))}};
 }
 
-static int take_descriptor(int *descriptor)
-{
-    int taken = *descriptor;
-    *descriptor = -1;
-    return taken;
-}
-
 static int open_lock(const char *store, struct stat *status)
 {
     char path[PATH_MAX + sizeof "/lock"];

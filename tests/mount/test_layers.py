@@ -17,6 +17,10 @@ def check(work, source, included, status):
     ("core/live/a.c", '"core/live/b.h"'),
     ("core/live/a.c", '"core/blobs/b.h"'),
     ("core/live/a.c", '"core/store.h"'),
+    ("core/base/a.c", '"core/os/os.h"'),
+    ("core/live/a.c", "<pthread.h>"),
+    ("core/os/a.c", "<linux/fs.h>"),
+    ("fs/daemon/a.c", "<linux/fs.h>"),
     ("fs/daemon/a.c", '"core/store.h"'),
     ("fs/daemon/a.c", '"core/base/b.h"'),
     ("fs/tracking/a.c", '"fs/games/b.h"')])
@@ -27,6 +31,9 @@ def test_a_file_may_include_its_own_layer_and_those_below(work, source, included
 @pytest.mark.parametrize("source, included, reason", [
     ("core/blobs/a.c", '"core/live/b.h"', "is above core/blobs"),
     ("core/blobs/nested/a.h", '"core/store.h"', "is above core/blobs"),
+    ("core/base/a.c", '"core/os/b.h"', "is above core/base"),
+    ("core/live/a.c", "<linux/fs.h>", "is not portable"),
+    ("core/base/a.h", "<unistd.h>", "is not portable"),
     ("core/transfer/a.c", '"fs/text/b.h"', "is above core/transfer"),
     ("fs/games/a.c", '"fs/tracking/b.h"', "is above fs/games"),
     ("fs/daemon/a.c", '"core/live/b.h"', "is not part of core's interface"),

@@ -1,4 +1,4 @@
-"""An idle daemon shrinks its store, at idle priority, and then rests."""
+"""An idle daemon shrinks its store, in the background, and then rests."""
 
 import gzip
 import os
@@ -44,13 +44,13 @@ def test_an_idle_daemon_shrinks_as_far_as_a_compaction_and_then_rests(mount, sav
     written = tractfs_json("stats", mount)["pack_bytes"]
     wait_until(lambda: "shrunk by" in mount.log(), "the shrinking", seconds=120)
 
-    threads = [thread_named(mount, "tractfs-shrink"), thread_named(mount, "tractfs-zstd")]
-    assert os.sched_getscheduler(int(threads[1].name)) == os.SCHED_IDLE
+    shrinker = thread_named(mount, "tractfs-shrink")
+    assert os.sched_getscheduler(int(shrinker.name)) == os.SCHED_BATCH
 
     def rests():
-        before = [wakeups(task) for task in threads]
+        before = wakeups(shrinker)
         time.sleep(5)  # longer than the rest before a pass
-        return before == [wakeups(task) for task in threads]
+        return before == wakeups(shrinker)
 
     wait_until(rests, "the daemon to rest")
     mount.remount()
@@ -65,8 +65,8 @@ def test_an_idle_daemon_shrinks_as_far_as_a_compaction_and_then_rests(mount, sav
 def test_neither_a_command_nor_an_unmount_waits_for_a_compression(mount, save, store):
     files = {"a": records(3 * MIB)}
     write_tree(save, files)
-    compressor = thread_named(mount, "tractfs-zstd")
-    wait_until(lambda: cpu_ticks(compressor) > 0, "the compression to begin", seconds=120)
+    compressor = thread_named(mount, "tractfs-shrink")
+    wait_until(lambda: cpu_ticks(compressor) > 5, "the compression to begin", seconds=120)
     tractfs("check", mount)
     mount.stop()
     assert "shrunk by" not in mount.log()

@@ -1,7 +1,5 @@
 #include "core/saves/migration/old_loads.h"
 
-#include <linux/limits.h>
-
 #include "core/base/array.h"
 #include "core/catalog/changes.h"
 

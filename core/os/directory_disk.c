@@ -1,5 +1,5 @@
 /* The disk that a real store has: a locked directory. */
-#include "core/disk/directory_disk.h"
+#include "core/os/directory_disk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -236,6 +236,34 @@ static int take_file_lock(int file, bool read_only, const char *path, struct fau
                 path);
 }
 
+int disk_make_directory(const char *path, struct fault *fault)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    int error = -errno;
+    return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
+}
+
+void disk_finish_directory(const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fchmod(directory, 0700);
+    fsync(parent);
+}
+
+bool disk_directory_has(const char *path, bool (*test)(const char *name))
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(directory));)
+        found = test(entry->d_name);
+    closedir(directory);
+    return found;
+}
+
 int disk_open_directory(const char *path, bool read_only, struct disk **disk, struct fault *fault)
 {
     AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -265,14 +293,13 @@ int disk_open_directory(const char *path, bool read_only, struct disk **disk, st
                                                .space = free_space,
                                                .destroy = destroy,
                                                .confirm = confirm},
-                                      .directory = directory,
+                                      .directory = take_descriptor(&directory),
                                       .lock_file = -1,
                                       .reserve_directory = -1,
                                       .adopt = geteuid() == 0 && status.st_uid != 0,
                                       .uid = status.st_uid,
                                       .gid = status.st_gid};
     memcpy(opened->path, path, strlen(path) + 1);
-    directory = -1;
     *disk = &opened->disk;
     return 0;
 }

@@ -1,0 +1,99 @@
+/* Clocks, threads and the process, on Linux. */
+#include "core/os/os.h"
+
+#include <fnmatch.h>
+#include <linux/ioprio.h>
+#include <sched.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+
+#include "core/base/clock.h"
+
+static int64_t read_clock(clockid_t which)
+{
+    struct timespec now;
+    clock_gettime(which, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+int64_t os_wall_time(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+int64_t os_steady_time(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t thread_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void sleep_for(int64_t time)
+{
+    struct timespec length = clock_timespec(time);
+    nanosleep(&length, NULL);
+}
+
+struct tm os_local_time(int64_t wall_time)
+{
+    time_t seconds = wall_time / SECOND;
+    struct tm local = {0};
+    localtime_r(&seconds, &local);
+    return local;
+}
+
+void os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t time)
+{
+    struct timespec until = clock_timespec(time);
+    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
+}
+
+bool os_lock_until(pthread_mutex_t *mutex, int64_t time)
+{
+    struct timespec until = clock_timespec(time);
+    return pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &until) == 0;
+}
+
+pid_t os_thread_id(void)
+{
+    return gettid();
+}
+
+void os_name_thread(pthread_t thread, const char *name)
+{
+    pthread_setname_np(thread, name);
+}
+
+void os_make_batch_thread(pthread_t thread)
+{
+    pthread_setschedparam(thread, SCHED_BATCH, &(struct sched_param){0});
+}
+
+void os_lower_io_priority(bool lowered)
+{
+    int class = lowered ? IOPRIO_CLASS_IDLE : IOPRIO_CLASS_NONE;
+    syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_PRIO_VALUE(class, 0));
+}
+
+uid_t os_user(void)
+{
+    return geteuid();
+}
+
+gid_t os_group(void)
+{
+    return getegid();
+}
+
+bool os_random(uint64_t *value)
+{
+    return getrandom(value, sizeof *value, GRND_NONBLOCK) == sizeof *value;
+}
+
+bool os_glob_matches(const char *glob, const char *name, bool any_case)
+{
+    return fnmatch(glob, name, any_case ? FNM_CASEFOLD : 0) == 0;
+}
