@@ -3,6 +3,8 @@
 #ifndef TRACTFS_UPKEEP_H
 #define TRACTFS_UPKEEP_H
 
+#include <sys/stat.h>
+
 #include "core/saves.h"
 
 struct reclaim_options {
@@ -177,9 +179,26 @@ struct extracted {
     uint64_t areas, bytes, lost;
 };
 
-/* Writes the state, or its path, into a new or empty directory, and visits what it cannot read.
- * With `partial`, what is left of a damaged area goes to NAME.partial, with zeros in the gaps. */
-int store_extract(struct store *store, const struct state *state, const char *directory,
+/* Makes a tree outside the store. Each entry is begun and then ended. Between the two come a file's
+ * data in rising order, or a directory's entries. */
+struct tree_writer {
+    const char *path; /* of the top directory */
+    /* Begins the top, which must be new or empty. It need not be ended. */
+    int (*open)(struct tree_writer *writer, struct fault *fault);
+    int (*begin)(struct tree_writer *writer, const char *name, const struct stat *status,
+                 const char *link_text);
+    /* What is not written is a hole. */
+    int (*write)(struct tree_writer *writer, struct view data, uint64_t offset);
+    /* `xattrs` has a view of each name, with its NUL, and a view of its value. */
+    int (*end)(struct tree_writer *writer, const struct stat *status, struct view xattrs);
+    /* In place of `end`: gives a file a name that is free, or with NULL removes it. After a failure
+     * the file is still begun. */
+    int (*abandon)(struct tree_writer *writer, const char *new_name);
+};
+
+/* Hands the state, or its path, to the writer, and visits what it cannot read. With `partial`, what
+ * is left of a damaged area goes to NAME.partial, with zeros in the gaps. */
+int store_extract(struct store *store, const struct state *state, struct tree_writer *writer,
                   bool partial, struct progress *progress, damage_visitor *visit, void *context,
                   struct extracted *extracted, struct fault *fault);
 

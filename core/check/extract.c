@@ -1,9 +1,7 @@
-/* Writing a state out as plain files.
+/* Handing a state to a writer of plain files.
  *
- * The store may be hostile. Every name is one legal component, made anew relative to its
- * directory's descriptor, and no symlink is followed. Set-id bits, devices and privileged xattrs
- * are left out. */
-#include <fcntl.h>
+ * The store may be hostile. Every name is one legal component. Set-id bits, devices and privileged
+ * xattrs are left out. */
 #include <stdio.h>
 #include <string.h>
 
@@ -20,7 +18,6 @@ struct open_directory {
     struct open_directory *parent;
     struct entry entry;
     struct cursor names;
-    int descriptor;
     unsigned depth;
     size_t path_size;
     bool damaged;
@@ -29,6 +26,7 @@ struct open_directory {
 struct extraction {
     struct blobs *blobs;
     const struct state *state;
+    struct tree_writer *writer;
     bool partial;
     struct progress *progress;
     damage_visitor *visit;
@@ -40,12 +38,10 @@ struct extraction {
     uint8_t buffer[BLOB_MAX];
 };
 
-static int result_of(long outcome)
+/* A failure to write must not pass for damage in the store. */
+static int written(int result)
 {
-    /* A failure to write must not pass for damage in the store. */
-    if (outcome >= 0)
-        return 0;
-    return errno == EIO ? -EREMOTEIO : -errno;
+    return is_damage(result) ? -EREMOTEIO : result;
 }
 
 static int report(struct extraction *extraction, bool directory, const char *problem)
@@ -59,19 +55,28 @@ static int report(struct extraction *extraction, bool directory, const char *pro
                                               .directory = directory});
 }
 
-static int write_all(int file, struct view data, uint64_t offset)
+static struct stat status_of(const struct entry *entry)
 {
-    for (size_t done = 0; done < data.size;) {
-        ssize_t written = pwrite(file, data.data + done, data.size - done, (off_t)(offset + done));
-        TRY(result_of(written));
-        done += written;
-    }
-    return 0;
+    mode_t allowed = S_IFMT | (S_ISDIR(entry->mode) ? 07777 : 0777);
+    return (struct stat){.st_mode = entry->mode & allowed,
+                         .st_uid = entry->uid,
+                         .st_gid = entry->gid,
+                         .st_size = (off_t)entry->content.size,
+                         .st_atim = entry->atime,
+                         .st_mtim = entry->mtime};
+}
+
+static int begin_entry(struct extraction *extraction, const char *name, const struct entry *entry,
+                       const char *link_text)
+{
+    struct stat status = status_of(entry);
+    return written(extraction->writer->begin(extraction->writer, name, &status, link_text));
 }
 
 /* Goes on past damage, and then gives -ECORRUPT. */
-static int write_bytes(struct extraction *extraction, int file, const struct content *content)
+static int write_bytes(struct extraction *extraction, const struct content *content)
 {
+    struct tree_writer *writer = extraction->writer;
     EXTENTS(extents, extraction->blobs, content);
     int result = 0;
     for (uint64_t at = 0; at < content->size && (!result || extraction->partial);) {
@@ -82,9 +87,10 @@ static int write_bytes(struct extraction *extraction, int file, const struct con
         else
             TRY(error);
         if (extent.shape == SHAPE_CHUNK) {
+            struct view data = {extraction->buffer, extent.size};
             error = extent_read(extraction->blobs, &extent, at, extraction->buffer, extent.size);
             if (!error)
-                TRY(write_all(file, (struct view){extraction->buffer, extent.size}, at));
+                TRY(written(writer->write(writer, data, at)));
         }
         if (is_damage(error))
             result = error;
@@ -94,14 +100,13 @@ static int write_bytes(struct extraction *extraction, int file, const struct con
         TRY(progress_report(extraction->progress, "extracting", extraction->result->bytes + at,
                             extraction->total));
     }
-    TRY(result_of(ftruncate(file, (off_t)content->size)));
     return result;
 }
 
-/* What the destination cannot keep, such as an owner, is passed over. */
-static int write_attributes(struct extraction *extraction, int file, const struct entry *entry)
+static int end_entry(struct extraction *extraction, const struct entry *entry)
 {
     AUTO(xattrs_close) struct xattrs xattrs = {0};
+    AUTO_BYTES struct bytes kept = {0};
     int error = xattrs_open(&xattrs, extraction->blobs, entry);
     if (is_damage(error))
         TRY(report(extraction, S_ISDIR(entry->mode), "its extended attributes are damaged"));
@@ -110,18 +115,18 @@ static int write_attributes(struct extraction *extraction, int file, const struc
     for (struct view name, value; !error && xattrs_next(&xattrs, &name, &value);) {
         char text[XATTR_NAME_MAX + 1] = "";
         memcpy(text, name.data, name.size);
-        if (strncmp(text, "user.", 5) == 0)
-            fsetxattr(file, text, value.data, value.size, 0);
+        if (!has_prefix(text, "user."))
+            continue;
+        bytes_put_view(&kept, (struct view){(const uint8_t *)text, name.size + 1});
+        bytes_put_view(&kept, value);
     }
-    if (geteuid() == 0 && fchown(file, entry->uid, entry->gid) < 0 && errno == EDQUOT)
-        return -EDQUOT;
-    fchmod(file, entry->mode & (S_ISDIR(entry->mode) ? 07777 : 0777));
-    futimens(file, (struct timespec[]){entry->atime, entry->mtime});
-    return 0;
+    TRY(bytes_status(&kept));
+    struct stat status = status_of(entry);
+    return written(extraction->writer->end(extraction->writer, &status, bytes_view(&kept)));
 }
 
 /* The name must be neither one that has been written nor one that is yet to be. */
-static bool keep_partial(const struct extraction *extraction, int directory, const char *name)
+static bool keep_partial(const struct extraction *extraction, const char *name)
 {
     for (unsigned number = 0; number < PARTIAL_NAMES; number++) {
         char partial[NAME_SIZE];
@@ -131,30 +136,27 @@ static bool keep_partial(const struct extraction *extraction, int directory, con
         if (parent &&
             directory_find(extraction->blobs, &parent->entry, view_of_string(partial), &taken) == 0)
             continue;
-        if (renameat2(directory, name, directory, partial, RENAME_NOREPLACE) == 0)
+        if (extraction->writer->abandon(extraction->writer, partial) == 0)
             return true;
     }
     return false;
 }
 
-static int write_area(struct extraction *extraction, int directory, const char *name,
-                      const struct entry *entry)
+static int write_area(struct extraction *extraction, const char *name, const struct entry *entry)
 {
-    AUTO_CLOSE int file = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    TRY(result_of(file));
-    int error = write_bytes(extraction, file, &entry->content);
+    TRY(begin_entry(extraction, name, entry, NULL));
+    int error = write_bytes(extraction, &entry->content);
     if (!error) {
         extraction->result->areas++;
         extraction->result->bytes += entry->content.size;
-        return write_attributes(extraction, file, entry);
+        return end_entry(extraction, entry);
     }
-    if (!is_damage(error) || !extraction->partial || !keep_partial(extraction, directory, name))
-        unlinkat(directory, name, 0);
+    if (!is_damage(error) || !extraction->partial || !keep_partial(extraction, name))
+        extraction->writer->abandon(extraction->writer, NULL);
     return error;
 }
 
-static int write_special(struct extraction *extraction, int directory, const char *name,
-                         const struct entry *entry)
+static int write_special(struct extraction *extraction, const char *name, const struct entry *entry)
 {
     if (S_ISLNK(entry->mode)) {
         TRY(content_read(extraction->blobs, &entry->content, 0, extraction->buffer,
@@ -162,34 +164,21 @@ static int write_special(struct extraction *extraction, int directory, const cha
         extraction->buffer[entry->content.size] = 0;
         if (!extraction->buffer[0])
             return -ECORRUPT;
-        TRY(result_of(symlinkat((char *)extraction->buffer, directory, name)));
-    } else if (S_ISFIFO(entry->mode) || S_ISSOCK(entry->mode)) {
-        TRY(result_of(mknodat(directory, name, entry->mode & (S_IFMT | 0777), 0)));
-        fchmodat(directory, name, entry->mode & 0777, 0);
-    } else {
+    } else if (!S_ISFIFO(entry->mode) && !S_ISSOCK(entry->mode)) {
         return report(extraction, false, "it is a device, and devices are not extracted");
     }
-    if (geteuid() == 0 &&
-        fchownat(directory, name, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
-        errno == EDQUOT)
-        return -EDQUOT;
-    utimensat(directory, name, (struct timespec[]){entry->atime, entry->mtime},
-              AT_SYMLINK_NOFOLLOW);
-    return 0;
+    TRY(begin_entry(extraction, name, entry, (const char *)extraction->buffer));
+    return end_entry(extraction, entry);
 }
 
-/* Takes the descriptor over, even if it fails. */
-static int begin_directory(struct extraction *extraction, int descriptor, const struct entry *entry)
+static int enter_directory(struct extraction *extraction, const struct entry *entry)
 {
     struct open_directory *parent = extraction->deepest;
     struct open_directory *directory = calloc(1, sizeof *directory);
-    if (!directory) {
-        close(descriptor);
+    if (!directory)
         return -ENOMEM;
-    }
     directory->parent = parent;
     directory->entry = *entry;
-    directory->descriptor = descriptor;
     directory->depth = parent ? parent->depth + 1 : 0;
     directory->path_size = extraction->path.size;
     extraction->deepest = directory;
@@ -205,7 +194,6 @@ static void close_deepest(struct extraction *extraction)
     struct open_directory *directory = extraction->deepest;
     extraction->deepest = directory->parent;
     cursor_close(&directory->names);
-    close(directory->descriptor);
     free(directory);
 }
 
@@ -215,14 +203,13 @@ static int end_directory(struct extraction *extraction)
     const struct open_directory *directory = extraction->deepest;
     if (directory->damaged)
         TRY(report(extraction, true, "some or all of the names in it are lost"));
-    TRY(write_attributes(extraction, directory->descriptor, &directory->entry));
+    TRY(end_entry(extraction, &directory->entry));
     close_deepest(extraction);
     return 0;
 }
 
 /* A directory is only begun. */
-static int write_entry(struct extraction *extraction, int directory, struct view name,
-                       const struct entry *entry)
+static int write_entry(struct extraction *extraction, struct view name, const struct entry *entry)
 {
     char text[NAME_SIZE] = "";
     memcpy(text, name.data, name.size);
@@ -232,13 +219,11 @@ static int write_entry(struct extraction *extraction, int directory, struct view
     TRY(bytes_status(&extraction->path));
     extraction->path.size--;
     if (S_ISDIR(entry->mode)) {
-        TRY(result_of(mkdirat(directory, text, 0700)));
-        int inner = openat(directory, text, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        TRY(result_of(inner));
-        return begin_directory(extraction, inner, entry);
+        TRY(begin_entry(extraction, text, entry, NULL));
+        return enter_directory(extraction, entry);
     }
-    int error = S_ISREG(entry->mode) ? write_area(extraction, directory, text, entry)
-                                     : write_special(extraction, directory, text, entry);
+    int error = S_ISREG(entry->mode) ? write_area(extraction, text, entry)
+                                     : write_special(extraction, text, entry);
     return is_damage(error) ? report(extraction, false, NULL) : error;
 }
 
@@ -262,16 +247,14 @@ static int take_item(struct extraction *extraction, struct open_directory *direc
     if (!extraction->names_left)
         return -ECORRUPT;
     extraction->names_left--;
-    TRY(write_entry(extraction, directory->descriptor, cursor_item(names)->key, &child));
+    TRY(write_entry(extraction, cursor_item(names)->key, &child));
     cursor_next(names);
     return 0;
 }
 
-static int write_tree(struct extraction *extraction, int destination, const struct entry *entry)
+static int write_tree(struct extraction *extraction, const struct entry *entry)
 {
-    int descriptor = fcntl(destination, F_DUPFD_CLOEXEC, 0);
-    TRY(result_of(descriptor));
-    TRY(begin_directory(extraction, descriptor, entry));
+    TRY(enter_directory(extraction, entry));
     while (extraction->deepest) {
         struct open_directory *directory = extraction->deepest;
         extraction->path.size = directory->path_size;
@@ -281,24 +264,7 @@ static int write_tree(struct extraction *extraction, int destination, const stru
     return 0;
 }
 
-static bool is_legal(const char *name)
-{
-    return name_is_legal(view_of_string(name));
-}
-
-static int open_destination(const char *path, struct fault *fault)
-{
-    TRY(disk_make_directory(path, fault));
-    if (disk_directory_has(path, is_legal))
-        return fail(fault, -ENOTEMPTY, "%s is not empty; give a new or empty directory", path);
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int error = -errno;
-    if (directory < 0)
-        return fail(fault, error, "cannot make the directory %s: %s", path, strerror(-error));
-    return directory;
-}
-
-static int write_state(struct extraction *extraction, int directory, const struct entry *entry)
+static int write_state(struct extraction *extraction, const struct entry *entry)
 {
     extraction->total = entry->content.size;
     extraction->names_left = entry->descendants;
@@ -306,15 +272,12 @@ static int write_state(struct extraction *extraction, int directory, const struc
     TRY(bytes_status(&extraction->path));
     extraction->path.size = 0;
     if (S_ISDIR(entry->mode))
-        TRY(write_tree(extraction, directory, entry));
-    else
-        TRY(write_entry(extraction, directory, view_of_string(basename(extraction->state->path)),
-                        entry));
-    return result_of(syncfs(directory));
+        return write_tree(extraction, entry);
+    return write_entry(extraction, view_of_string(basename(extraction->state->path)), entry);
 }
 
-int store_extract(struct store *store, const struct state *state, const char *path, bool partial,
-                  struct progress *progress, damage_visitor *visit, void *context,
+int store_extract(struct store *store, const struct state *state, struct tree_writer *writer,
+                  bool partial, struct progress *progress, damage_visitor *visit, void *context,
                   struct extracted *extracted, struct fault *fault)
 {
     *extracted = (struct extracted){0};
@@ -324,21 +287,21 @@ int store_extract(struct store *store, const struct state *state, const char *pa
     int error = directory_resolve(store_blobs(store), &pinned.pin.root,
                                   state->path ? state->path : "", &entry);
     TRY(explain(store, error, "find", state->path, fault));
-    AUTO_CLOSE int directory = open_destination(path, fault);
-    TRY(directory);
+    TRY(writer->open(writer, fault));
     AUTO_FREE struct extraction *extraction = malloc(sizeof *extraction);
     if (!extraction)
         return explain(store, -ENOMEM, "extract", state->save, fault);
     *extraction = (struct extraction){.blobs = store_blobs(store),
                                       .state = state,
+                                      .writer = writer,
                                       .partial = partial,
                                       .progress = progress,
                                       .visit = visit,
                                       .context = context,
                                       .result = extracted};
-    error = write_state(extraction, directory, &entry);
+    error = write_state(extraction, &entry);
     if (error)
-        fault_describe(fault, "cannot write %s/%s: %s", path,
+        fault_describe(fault, "cannot write %s/%s: %s", writer->path,
                        extraction->path.size ? (const char *)extraction->path.data : "",
                        is_damage(error) || error == -ECANCELED ? fault_reason(error)
                                                                : strerror(-error));

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
+#include "fs/system/plain_files.h"
+
 #define BLOCK_SIZE (64 * KIB)
 
 struct block_head {
@@ -60,13 +62,8 @@ static int move_to_disk(struct spool *spool)
 
 static int append(struct spool *spool, struct view data)
 {
-    while (data.size > 0) {
-        ssize_t written = pwrite(spool->file, data.data, data.size, spool->size);
-        if (written < 0)
-            return -errno;
-        spool->size += written;
-        data = (struct view){data.data + written, data.size - written};
-    }
+    TRY(plain_write(spool->file, data, spool->size));
+    spool->size += (off_t)data.size;
     return 0;
 }
 

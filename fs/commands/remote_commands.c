@@ -10,7 +10,7 @@
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/address.h"
-#include "fs/system/tree_walk.h"
+#include "fs/system/plain_tree.h"
 
 #define SCRATCH_NAME "scratch"
 

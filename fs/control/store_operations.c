@@ -4,6 +4,7 @@
 #include "core/upkeep.h"
 #include "fs/control/call.h"
 #include "fs/control/remotes.h"
+#include "fs/system/plain_tree.h"
 #include "fs/system/processes.h"
 
 /* A save stands for its store, since a mount may show nothing else; a mistyped one does not. */
@@ -127,8 +128,10 @@ int operation_extract(struct call *call)
     struct extracted done;
     if (!state.checkpoint)
         call_drain(call, state.save);
-    TRY(store_extract(call->store, &state, directory, call_flag(call, "partial"),
+    AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(directory, geteuid() == 0);
+    TRY(store_extract(call->store, &state, &tree.writer, call_flag(call, "partial"),
                       call->context->progress, collect_damage, lost, &done, call->fault));
+    TRY(plain_tree_sync(&tree, call->fault));
     return call_answer(call, json_pack("{sI sI sO}", "areas", (json_int_t)done.areas, "bytes",
                                        (json_int_t)done.bytes, "lost", lost));
 }

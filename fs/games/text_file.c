@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/system/plain_files.h"
+
 #define UTF8_MARK "\xEF\xBB\xBF"
 #define UTF16_LITTLE_MARK "\xFF\xFE"
 #define UTF16_BIG_MARK "\xFE\xFF"
@@ -51,27 +53,10 @@ static void convert_utf16(struct bytes *content)
     *content = text;
 }
 
-static int read_all(const char *path, size_t most, struct bytes *content)
-{
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return -errno;
-    while (content->size <= most) {
-        uint8_t *room = bytes_room(content, 64 * KIB);
-        if (!room)
-            return -ENOMEM;
-        ssize_t got = read(file, room, 64 * KIB);
-        if (got <= 0)
-            return got < 0 ? -errno : 0;
-        content->size += got;
-    }
-    return -EFBIG;
-}
-
 int text_file_read(const char *path, size_t most, char **text, struct fault *fault)
 {
     AUTO_BYTES struct bytes content = {0};
-    int error = read_all(path, most, &content);
+    int error = plain_read(path, most, &content);
     if (error == -EFBIG)
         return fail(fault, error, "%s is over the limit of %zu MiB", path, most / MIB);
     if (error)

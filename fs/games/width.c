@@ -9,7 +9,7 @@
 #include "fs/games/names.h"
 #include "fs/games/portable.h"
 #include "fs/system/mount_table.h"
-#include "fs/system/tree_walk.h"
+#include "fs/system/plain_tree.h"
 
 #define FILES_MAX 200000
 #define SIZE_MAX_BYTES ((uint64_t)20 * 1024 * MIB)

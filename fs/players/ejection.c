@@ -10,7 +10,7 @@
 #include "fs/players/old_links.h"
 #include "fs/players/track.h"
 #include "fs/players/tree_copy.h"
-#include "fs/system/tree_walk.h"
+#include "fs/system/plain_tree.h"
 
 /* If this fails, `status` takes the link for one that was replaced, and no more comes of it. */
 static void forget_link(const char *save, const char *link)

@@ -8,78 +8,22 @@
 
 #include "fs/cli/meter.h"
 #include "fs/cli/site.h"
-#include "fs/system/file_writes.h"
-#include "fs/system/holes.h"
-#include "fs/system/tree_walk.h"
+#include "fs/cli/terminal.h"
+#include "fs/system/contents.h"
+#include "fs/system/plain_files.h"
+#include "fs/system/plain_tree.h"
 
-#define BLOCK MIB
+/* The xattrs that hold ACLs, which a mount does not keep. */
+#define ACCESS_ACL "system.posix_acl_access"
+#define DEFAULT_ACL "system.posix_acl_default"
 #define ACL_GROUP_TAG 4
-
-/* The functions that copy one thing leave the cause of a failure in errno. */
-
-/* Holes are not read, and a block of zeros becomes one. */
-static bool copy_bytes(int original, int copy)
-{
-    AUTO_FREE uint8_t *block = malloc(BLOCK);
-    struct stat status;
-    struct data_run run = {0};
-    if (!block || fstat(original, &status) < 0)
-        return false;
-    uint64_t size = status.st_size;
-    uint64_t written_to = 0;
-    for (uint64_t at = 0; at < size;) {
-        data_run_follow(&run, original, at, size);
-        at = greatest(at, run.start);
-        ssize_t got = pread(original, block, least(BLOCK, run.end - at), (off_t)at);
-        if (got < 0 || progress_report(progress_begin(), "copying", at, size) < 0)
-            return false;
-        if (!got)
-            break;
-        struct view data = {block, got};
-        if (!view_is_zeros(data)) {
-            if (file_write_all(copy, data, at) < 0)
-                return false;
-            written_to = at + got;
-        }
-        at += got;
-    }
-    return written_to == size || ftruncate(copy, (off_t)size) == 0;
-}
-
-static bool copy_file(const char *from, const char *to)
-{
-    AUTO_CLOSE int original = open(from, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    int copy = original < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (copy < 0)
-        return false;
-    bool is_copied = copy_bytes(original, copy);
-    return close(copy) == 0 && is_copied;
-}
-
-static bool copy_link(const char *from, const char *to)
-{
-    char target[PATH_MAX] = "";
-    return readlink(from, target, sizeof target - 1) >= 0 && symlink(target, to) == 0;
-}
-
-/* As far as the other filesystem takes them. */
-static void copy_xattrs(const char *from, const char *to)
-{
-    AUTO_FREE char *names = malloc(XATTR_LIST_MAX);
-    AUTO_FREE char *value = malloc(XATTR_SIZE_MAX);
-    ssize_t length = names && value ? llistxattr(from, names, XATTR_LIST_MAX) : 0;
-    for (ssize_t at = 0; at < length; at += strlen(names + at) + 1) {
-        ssize_t size = lgetxattr(from, names + at, value, XATTR_SIZE_MAX);
-        if (size >= 0 && !has_prefix(names + at, "system."))
-            lsetxattr(to, names + at, value, size, 0);
-    }
-}
+#define LINKS_NAMED_MAX 10
 
 /* With an ACL, a mode's group bits are the most that any entry gets, not what the group does. */
 static mode_t mode_without_acl(const FTSENT *item)
 {
     uint8_t acl[4 * KIB];
-    mode_t mode = item->fts_statp->st_mode & 07777;
+    mode_t mode = item->fts_statp->st_mode;
     ssize_t size = lgetxattr(item->fts_path, ACCESS_ACL, acl, sizeof acl);
     struct reader reader = reader_of((struct view){acl, size > 0 ? size : 0});
     reader_take(&reader, 4); /* the version */
@@ -93,66 +37,171 @@ static mode_t mode_without_acl(const FTSENT *item)
     return mode;
 }
 
-static bool copy_attributes(const FTSENT *item, const char *to)
+/* A block of zeros becomes a hole. A file that has shrunk is caught when the copy is verified. */
+static int copy_data(const FTSENT *item, struct tree_writer *writer)
 {
-    const struct stat *status = item->fts_statp;
-    mode_t mode = mode_without_acl(item);
-    /* Only root can give a file away, and what is not given away must not run as its new owner. */
-    if (lchown(to, status->st_uid, status->st_gid) < 0 && !S_ISDIR(status->st_mode))
-        mode &= ~(mode_t)(S_ISUID | S_ISGID);
-    copy_xattrs(item->fts_path, to);
-    if (!S_ISLNK(status->st_mode) && chmod(to, mode) < 0)
-        return false;
-    const struct timespec times[] = {status->st_atim, status->st_mtim};
-    return utimensat(AT_FDCWD, to, times, AT_SYMLINK_NOFOLLOW) == 0;
+    AUTO_CLOSE int file = open(item->fts_path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CONTENTS struct contents contents = {0};
+    TRY(file < 0 ? -errno : contents_of_file(&contents, file, item->fts_statp->st_size));
+    int more;
+    while ((more = contents_next(&contents, progress_begin(), "copying")) > 0)
+        if (!view_is_zeros(contents.data))
+            TRY(writer->write(writer, contents.data, contents.offset));
+    return more == -EAGAIN ? 0 : more;
 }
 
-/* A directory gets its attributes last, since filling it would change or be stopped by them. */
-static bool copy_item(const FTSENT *item, const char *to)
+static int copy_attributes(const FTSENT *item, struct tree_writer *writer)
 {
+    AUTO_BYTES struct bytes xattrs = {0};
+    struct stat status = *item->fts_statp;
+    status.st_mode = mode_without_acl(item);
+    TRY(plain_read_xattrs(item->fts_path, "system.", &xattrs));
+    return writer->end(writer, &status, bytes_view(&xattrs));
+}
+
+static int copy_item(const FTSENT *item, struct tree_writer *writer)
+{
+    char link_text[PATH_MAX] = "";
     switch (item->fts_info) {
     case FTS_D:
-        return item->fts_level == 0 || mkdir(to, 0700) == 0;
+        return item->fts_level ? writer->begin(writer, item->fts_name, item->fts_statp, NULL) : 0;
     case FTS_DP:
-        return copy_attributes(item, to);
+        return copy_attributes(item, writer);
     case FTS_F:
-        return copy_file(item->fts_path, to) && copy_attributes(item, to);
     case FTS_SL:
-        return copy_link(item->fts_path, to) && copy_attributes(item, to);
     case FTS_DEFAULT:
-        return mknod(to, item->fts_statp->st_mode, item->fts_statp->st_rdev) == 0 &&
-               copy_attributes(item, to);
+        if (item->fts_info == FTS_SL && readlink(item->fts_path, link_text, PATH_MAX - 1) < 0)
+            return -errno;
+        TRY(writer->begin(writer, item->fts_name, item->fts_statp, link_text));
+        if (item->fts_info == FTS_F)
+            TRY(copy_data(item, writer));
+        return copy_attributes(item, writer);
     default:
-        errno = item->fts_errno ? item->fts_errno : ELOOP;
-        return false;
+        return item->fts_errno ? -item->fts_errno : -ELOOP;
     }
 }
 
 static int copy_all(const char *from, const char *to, struct fault *fault)
 {
+    AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(to, true);
+    TRY(plain_tree_open(&tree, fault));
     AUTO_WALK FTS *walk = open_walk(from);
     if (!walk)
         return fail(fault, -ENOMEM, "cannot copy %s: %s", from, strerror(errno));
     for (const FTSENT *item = fts_read(walk); item; item = fts_read(walk)) {
-        char copy[2 * PATH_MAX];
-        snprintf(copy, sizeof copy, "%s%s", to, item->fts_path + strlen(from));
-        bool is_copied = copy_item(item, copy);
-        int cause = errno;
+        int error = copy_item(item, &tree.writer);
         if (progress_report(progress_begin(), "copying", 0, 0) < 0)
             return fail(fault, -ECANCELED, "interrupted");
-        if (!is_copied)
-            return fail(fault, -EIO, "cannot copy %s: %s", item->fts_path, strerror(cause));
+        if (error)
+            return fail(fault, -EIO, "cannot copy %s: %s", item->fts_path, strerror(-error));
     }
-    return 0;
+    return plain_tree_sync(&tree, fault);
 }
 
 int tree_copy(const char *from, const char *to, struct fault *fault)
 {
     int error = copy_all(from, to, fault);
     progress_end();
-    TRY(error);
-    AUTO_CLOSE int directory = open(to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0 || syncfs(directory) < 0 || fsync(directory) < 0)
-        return fail(fault, -EIO, "cannot make %s durable: %s", to, strerror(errno));
-    return tree_compare(from, to, fault);
+    return error ? error : tree_compare(from, to, fault);
+}
+
+static bool same_bytes(const char *original_path, const char *copy_path)
+{
+    AUTO_CLOSE int a = open(original_path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int b = open(copy_path, O_RDONLY | O_CLOEXEC);
+    AUTO_CONTENTS struct contents original = {0};
+    AUTO_CONTENTS struct contents copy = {0};
+    off_t size = lseek(a, 0, SEEK_END);
+    if (size < 0 || lseek(b, 0, SEEK_END) != size || contents_of_file(&original, a, size) < 0 ||
+        contents_of_file(&copy, b, size) < 0)
+        return false;
+    /* The copy is to be read from the disk, and not from the page cache. */
+    posix_fadvise(b, 0, 0, POSIX_FADV_DONTNEED);
+    /* A game that is still running may have added to the original meanwhile. */
+    return contents_equal(&original, &copy, progress_begin(), "verifying") > 0 &&
+           pread(a, original.buffer, 1, size) == 0;
+}
+
+static bool same_entry(const FTSENT *original, const FTSENT *copy)
+{
+    if (original->fts_info != copy->fts_info || original->fts_errno || copy->fts_errno ||
+        (original->fts_level && strcmp(original->fts_name, copy->fts_name) != 0))
+        return false;
+    if (original->fts_info == FTS_F)
+        return same_bytes(original->fts_path, copy->fts_path);
+    char a[PATH_MAX] = "", b[PATH_MAX] = "";
+    return original->fts_info != FTS_SL ||
+           (readlink(original->fts_path, a, sizeof a - 1) > 0 &&
+            readlink(copy->fts_path, b, sizeof b - 1) > 0 && strcmp(a, b) == 0);
+}
+
+static int compare(const char *from, const char *to, struct fault *fault)
+{
+    AUTO_WALK FTS *originals = open_walk(from);
+    AUTO_WALK FTS *copies = open_walk(to);
+    if (!originals || !copies)
+        return fail(fault, -EIO, "cannot read %s back: %s", to, strerror(errno));
+    for (;;) {
+        const FTSENT *original = fts_read(originals), *copy = fts_read(copies);
+        if (!original && !copy)
+            return 0;
+        bool is_same = original && copy && same_entry(original, copy);
+        if (progress_report(progress_begin(), "verifying", 0, 0) < 0)
+            return fail(fault, -ECANCELED, "interrupted");
+        if (!is_same)
+            return fail(fault, -EIO, "the copy of %s differs from it; is the game still running?",
+                        original ? original->fts_path : from);
+    }
+}
+
+int tree_compare(const char *original, const char *copy, struct fault *fault)
+{
+    int error = compare(original, copy, fault);
+    progress_end();
+    return error;
+}
+
+static bool has_acl(const char *path)
+{
+    return lgetxattr(path, ACCESS_ACL, NULL, 0) > 0 || lgetxattr(path, DEFAULT_ACL, NULL, 0) > 0;
+}
+
+/* Whether a link in the tree leads out of it. `place` is where the tree was when it was made. */
+static bool leads_outside(const FTSENT *link, const char *tree, const char *place, bool *is_broken)
+{
+    char text[PATH_MAX] = "", real[PATH_MAX], moved[2 * PATH_MAX];
+    if (readlink(link->fts_path, text, sizeof text - 1) < 0 || path_is_within(text, place))
+        return false;
+    bool exists = realpath(link->fts_path, real) != NULL;
+    snprintf(moved, sizeof moved, "%s%s", place, link->fts_path + strlen(tree));
+    *is_broken = exists && access(moved, F_OK) < 0;
+    return exists ? !path_is_within(real, tree) : text[0] == '/';
+}
+
+void tree_warn_of_losses(const char *original, const char *place)
+{
+    AUTO_WALK FTS *walk = open_walk(original);
+    size_t links = 0, acls = 0;
+    for (const FTSENT *item = walk ? fts_read(walk) : NULL; item; item = fts_read(walk)) {
+        const char *below = item->fts_path + strlen(original);
+        bool is_broken;
+        if (item->fts_info != FTS_DP && has_acl(item->fts_path))
+            acls++;
+        if (item->fts_info != FTS_SL || !leads_outside(item, original, place, &is_broken))
+            continue;
+        if (is_broken)
+            complain("the link %s%s leads outside by a relative path, so its copy leads nowhere; "
+                     "make it absolute",
+                     place, below);
+        else if (links++ < LINKS_NAMED_MAX)
+            complain("the link %s%s leads outside the save", place, below);
+    }
+    if (links)
+        complain("what lies outside, behind %s, is not protected; 'tractfs track' follows "
+                 "links to directories",
+                 counted(links, "link").text);
+    if (acls)
+        complain("%s had an ACL, which a mount does not keep: only the owner, the group and the "
+                 "mode count now",
+                 counted(acls, "file").text);
 }

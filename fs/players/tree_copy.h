@@ -4,10 +4,6 @@
 
 #include "core/base/fault.h"
 
-/* The xattrs that hold ACLs, which a mount does not keep. */
-#define ACCESS_ACL "system.posix_acl_access"
-#define DEFAULT_ACL "system.posix_acl_default"
-
 /* Fills an empty directory, makes that durable, then reads both back and compares them. */
 int tree_copy(const char *from, const char *to, struct fault *fault);
 

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/sendfile.h>
 
+#include "fs/system/plain_files.h"
+
 #define DRAFT_PREFIX "draft-"
 /* No copy takes so long, so an older draft is of one that was interrupted. */
 #define DRAFT_LIFE_SECONDS (DAY / SECOND)
@@ -21,12 +23,6 @@ static int copy_bytes(struct transport *transport, int from, int to)
         if (!transport->goes_on(transport, true))
             return -ECANCELED;
     }
-}
-
-static int sync_directory(int directory)
-{
-    /* Some network filesystems cannot. */
-    return fsync(directory) < 0 && errno != EINVAL ? -errno : 0;
 }
 
 static int fill_draft(struct transport *transport, int source, int draft, int directory,
@@ -57,7 +53,7 @@ static int write_copy(struct transport *transport, int source, const char *to, c
         unlink(path);
         return error;
     }
-    return durably ? sync_directory(directory) : 0;
+    return durably ? plain_sync_directory(directory, ".") : 0;
 }
 
 static int copy_object(struct transport *transport, bool is_upload, const char *name,
@@ -110,7 +106,7 @@ static int delete_objects(const char *remote, const struct name *objects, size_t
         if (unlinkat(directory, objects[i].text, 0) < 0 && errno != ENOENT)
             return -errno;
     remove_drafts(remote, DRAFT_LIFE_SECONDS);
-    return sync_directory(directory);
+    return plain_sync_directory(directory, ".");
 }
 
 static int list_directory(struct transport *transport, struct inventory *listing)

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/system/file_writes.h"
 #include "fs/system/paths.h"
+#include "fs/system/plain_files.h"
 
 #define CONNECTION_FILE "connection"
 #define DRAFT_FILE "new"
@@ -168,12 +168,6 @@ static json_t *encode(const struct connection *connection)
                      "drives", texts_to_json(&connection->drives));
 }
 
-static int sync_directory_at(int directory, const char *name)
-{
-    AUTO_CLOSE int opened = openat(directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return opened < 0 || fsync(opened) < 0 ? -errno : 0;
-}
-
 static int write_in(const char *directory, const char *name, struct view contents)
 {
     AUTO_CLOSE int parent = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -181,19 +175,19 @@ static int write_in(const char *directory, const char *name, struct view content
         return -errno;
     AUTO_CLOSE int file =
         openat(parent, DRAFT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int error = file < 0 ? -errno : file_write_all(file, contents, 0);
+    int error = file < 0 ? -errno : plain_write(file, contents, 0);
     if (!error && (fsync(file) < 0 || renameat(parent, DRAFT_FILE, parent, name) < 0))
         error = -errno;
     if (error) {
         unlinkat(parent, DRAFT_FILE, 0);
         return error;
     }
-    TRY(sync_directory_at(parent, "."));
+    TRY(plain_sync_directory(parent, "."));
     /* Until there is a connection, the two directories above may be new as well. */
     if (strcmp(name, CONNECTION_FILE) != 0 && faccessat(parent, CONNECTION_FILE, F_OK, 0) == 0)
         return 0;
-    TRY(sync_directory_at(parent, ".."));
-    return sync_directory_at(parent, "../..");
+    TRY(plain_sync_directory(parent, ".."));
+    return plain_sync_directory(parent, "../..");
 }
 
 int connection_file_write(const char *save, const char *name, struct view contents,
@@ -212,18 +206,7 @@ int connection_file_read(const char *save, const char *name, struct bytes *conte
 {
     char path[PATH_MAX];
     TRY(connection_file_path(save, name, path));
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return -errno;
-    for (;;) {
-        uint8_t *room = bytes_room(contents, 64 * KIB);
-        if (!room)
-            return -ENOMEM;
-        ssize_t length = read(file, room, 64 * KIB);
-        if (length <= 0)
-            return length ? -errno : 0;
-        contents->size += length;
-    }
+    return plain_read(path, SIZE_MAX, contents);
 }
 
 int connection_file_remove(const char *save, const char *name, struct fault *fault)
@@ -235,7 +218,7 @@ int connection_file_remove(const char *save, const char *name, struct fault *fau
     int error = unlink(path) < 0 ? -errno : 0;
     path_ascend(path);
     if (!error)
-        error = sync_directory_at(AT_FDCWD, path);
+        error = plain_sync_directory(AT_FDCWD, path);
     if (error)
         return fail(fault, error, "cannot remove %s/%s: %s", path, name, strerror(-error));
     return 0;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/list.h"
-#include "fs/tracking/contents.h"
+#include "fs/system/contents.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/places.h"
 
@@ -192,6 +192,23 @@ static int open_area(struct pass *pass, struct spot *spot, struct handle **handl
     return note_change(pass);
 }
 
+/* -EAGAIN if the file has shrunk. `unreadable` says which side failed. */
+static int copy_data(const struct walk *walk, int file, uint64_t size, struct handle *handle,
+                     bool *unreadable)
+{
+    AUTO_CONTENTS struct contents plain = {0};
+    TRY(contents_of_file(&plain, file, size));
+    int more;
+    while ((more = contents_next(&plain, walk->progress, "reading")) > 0) {
+        int wants_spill = area_write(walk->store, handle, plain.data, plain.offset);
+        TRY(wants_spill);
+        if (wants_spill)
+            area_spill(walk->store);
+    }
+    *unreadable = more < 0 && more != -EAGAIN && more != -ECANCELED;
+    return more;
+}
+
 static int rewrite_area(struct pass *pass, struct spot *spot, int file, bool *unreadable)
 {
     struct store *store = pass->walk.store;
@@ -200,8 +217,7 @@ static int rewrite_area(struct pass *pass, struct spot *spot, int file, bool *un
     TRY(open_area(pass, spot, &handle));
     int error = area_begin_copy(store, handle);
     if (!error)
-        error = contents_copy_in(store, handle, file, spot->plain.st_size, pass->walk.progress,
-                                 unreadable);
+        error = copy_data(&pass->walk, file, spot->plain.st_size, handle, unreadable);
     if (!error)
         error = node_stat(store, spot->node, &status);
     /* It ends in a hole. */
@@ -223,8 +239,8 @@ static int copy_file(struct pass *pass, struct spot *spot, int file, bool *unrea
     /* Most likely only its stamp is lost, and then the store must not change at all. */
     if (!is_new && plain->st_size == stored->st_size &&
         same_time(plain->st_mtim, stored->st_mtim)) {
-        int equal =
-            contents_equal(pass->walk.store, spot->node, file, plain->st_size, pass->walk.progress);
+        int equal = file_equals_area(file, pass->walk.store, spot->node, plain->st_size,
+                                     pass->walk.progress);
         TRY(equal);
         TRY(require_unchanged(spot, file));
         if (equal)

@@ -6,7 +6,7 @@
 #include "core/file_roles.h"
 
 #include "core/base/hash.h"
-#include "fs/tracking/contents.h"
+#include "fs/system/contents.h"
 #include "fs/tracking/stamps.h"
 
 #define SAMPLE 256

@@ -7,7 +7,6 @@
 
 #include "fs/tracking/drives.h"
 #include "fs/tracking/emptied.h"
-#include "fs/tracking/staged.h"
 #include "fs/tracking/stamps.h"
 #include "fs/tracking/step_journal.h"
 #include "fs/tracking/writers.h"
@@ -204,17 +203,16 @@ static void stamp_files(const struct restore *restore, bool committed)
                             ? committed
                             : fstatat(AT_FDCWD, step->plain_path, &now, flags) == 0 &&
                                   is_as_left(step, committed, &now);
-        if (S_ISREG(now.st_mode) && path_misses_mapped_writes(step->plain_path))
+        if (!is_known || !step->path ||
+            (S_ISREG(now.st_mode) && path_misses_mapped_writes(step->plain_path)))
             continue;
-        if (!is_known || !step->path || path_join(path, tracking->save.text, step->path) < 0 ||
+        if (path_join(path, tracking->save.text, step->path) < 0 ||
             node_resolve(store_of(tracking), path, &found) < 0)
             continue;
         node_forget(store_of(tracking), found.node, 1);
-        uint64_t stamp = stamp_of(step->path, &now, &found.status);
-        if (!stamps_confirm(&stamps, stamp))
-            stamps_add(&stamps, stamp);
+        stamps_add(&stamps, stamp_of(step->path, &now, &found.status));
     }
-    stamps_write(&stamps, tracking->save.text, false);
+    stamps_write(&stamps, tracking->save.text);
     stamps_free(&stamps);
 }
 

@@ -216,7 +216,8 @@ static int copy_instant(struct attempt *attempt)
     first->waits_to_stamp = true;
     TRY(pass_run(first));
     scan->found = first->found;
-    stamps_gather(&attempt->stamps, sees_all_files(&scan->walk));
+    if (sees_all_files(&scan->walk))
+        stamps_drop_stale(&attempt->stamps);
     /* Then next is still what the files are, and was an instant when it was copied. */
     if (!first->moves)
         return 0;
@@ -250,7 +251,7 @@ static int run_attempt(struct scan *scan, struct texts *left_out)
         result = report_changed(&attempt);
     error = tracked_end_copy(walk->store, walk->save, result == 0);
     walk->top = NULL;
-    stamps_write(&attempt.stamps, owner, false);
+    stamps_write(&attempt.stamps, owner);
     if (error)
         return fail(walk->fault, error, "cannot update '%s': %s", walk->save, fault_reason(error));
     return result;

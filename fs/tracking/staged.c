@@ -1,49 +1,21 @@
-#include "fs/tracking/staged.h"
-
+/* The first and the last that a write-out does on the disk: making its new files under hidden
+ * names, and clearing up. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/xattr.h>
 
-#include "fs/tracking/contents.h"
+#include "fs/system/contents.h"
+#include "fs/system/plain_files.h"
+#include "fs/tracking/steps.h"
 
-/* FAT and its like have no modes, and refuse most. A save may be a stranger's, so no file is made
- * set-uid or set-gid. */
-static int label(int file, const struct stat *stored)
+/* A save may be a stranger's, so no file is made set-uid or set-gid. */
+static struct stat attributes_of(const struct stat *stored)
 {
-    mode_t allowed = S_ISDIR(stored->st_mode) ? ALLPERMS : ACCESSPERMS;
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, stored->st_mtim};
-    if (fchmod(file, stored->st_mode & allowed) < 0 && errno != EPERM && errno != EOPNOTSUPP)
-        return -errno;
-    if (futimens(file, times) < 0 && errno != EPERM)
-        return -errno;
-    return 0;
-}
-
-static int label_link(const char *path, const struct stat *stored)
-{
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, stored->st_mtim};
-    if (utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW) < 0 && errno != EPERM &&
-        errno != EOPNOTSUPP)
-        return -errno;
-    return 0;
-}
-
-/* The store has no owners, access lists or attributes of plain files, so a file that is replaced
- * passes on its own, as far as it can. */
-static void inherit_from_replaced(int file, const struct step *step)
-{
-    if (fchown(file, step->old.st_uid, step->old.st_gid) < 0 && errno != EPERM)
-        return;
-    char names[4096];
-    char value[4096];
-    ssize_t size = llistxattr(step->plain_path, names, sizeof names);
-    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names + at) + 1) {
-        const char *name = names + at;
-        ssize_t length = lgetxattr(step->plain_path, name, value, sizeof value);
-        if (length >= 0 && !has_prefix(name, "security."))
-            fsetxattr(file, name, value, length, 0);
-    }
+    mode_t allowed = S_IFMT | (S_ISDIR(stored->st_mode) ? ALLPERMS : ACCESSPERMS);
+    return (struct stat){.st_mode = stored->st_mode & allowed,
+                         .st_uid = SAME_OWNER,
+                         .st_atim.tv_nsec = UTIME_OMIT,
+                         .st_mtim = stored->st_mtim};
 }
 
 /* What root writes into a player's directory must be the player's. */
@@ -56,18 +28,21 @@ static void give_to_owner(const struct step *step, const char *staged)
         return;
 }
 
-static int make_file(const struct step *step, const char *staged, struct store *store,
+static int fill_file(int file, const struct step *step, struct store *store,
                      struct progress *progress)
 {
-    int file = open(staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0)
+    AUTO_CONTENTS struct contents stored = {0};
+    TRY(contents_of_area(&stored, store, step->node, step->new.st_size));
+    int more;
+    while ((more = contents_next(&stored, progress, "writing")) > 0)
+        TRY(plain_write(file, stored.data, stored.offset));
+    TRY(more == -EAGAIN ? -ECORRUPT : more);
+    bool ends_in_hole = stored.offset + stored.data.size < stored.size;
+    if (ends_in_hole && ftruncate(file, step->new.st_size) < 0)
         return -errno;
-    int error = contents_copy_out(store, step->node, file, step->new.st_size, progress);
     /* The disk can work on it while the next one is written. */
     sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (close(file) < 0 && !error)
-        error = -errno;
-    return error;
+    return 0;
 }
 
 static int make(const struct steps *steps, struct step *step, struct store *store,
@@ -76,16 +51,31 @@ static int make(const struct steps *steps, struct step *step, struct store *stor
     char staged[PATH_MAX];
     AUTO_FREE char *text = NULL;
     TRY(step_hidden_path(steps, step, HIDDEN_STAGED, staged));
-    if (S_ISREG(step->new.st_mode)) {
-        TRY(make_file(step, staged, store, progress));
-    } else if (S_ISLNK(step->new.st_mode)) {
+    if (S_ISLNK(step->new.st_mode))
         TRY(node_readlink(store, step->node, &text));
-        TRY(symlink(text, staged) < 0 ? -errno : 0);
-    } else {
-        TRY(mkdir(staged, S_IRWXU) < 0 ? -errno : 0);
-    }
+    int file = -1;
+    TRY(plain_make(AT_FDCWD, staged, &step->new, text, &file));
     give_to_owner(step, staged);
-    return 0;
+    if (file < 0)
+        return 0;
+    int error = fill_file(file, step, store, progress);
+    return close(file) < 0 && !error ? -errno : error;
+}
+
+/* The store has no owners, access lists or xattrs of plain files, so a file that is replaced passes
+ * on its own. */
+static int finish_file(const struct step *step, const char *staged, struct stat *wanted)
+{
+    AUTO_BYTES struct bytes xattrs = {0};
+    AUTO_CLOSE int file = contents_open(AT_FDCWD, staged);
+    TRY(file);
+    if (S_ISREG(step->old.st_mode)) {
+        wanted->st_uid = step->old.st_uid;
+        wanted->st_gid = step->old.st_gid;
+        TRY(plain_read_xattrs(step->plain_path, "security.", &xattrs));
+    }
+    TRY(plain_set_attributes(file, wanted, bytes_view(&xattrs)));
+    return fsync(file) < 0 ? -errno : 0;
 }
 
 /* A directory gets its mode from its label, once it has been filled. */
@@ -93,16 +83,11 @@ static int finish(const struct steps *steps, struct step *step)
 {
     char staged[PATH_MAX];
     TRY(step_hidden_path(steps, step, HIDDEN_STAGED, staged));
-    if (S_ISLNK(step->new.st_mode)) {
-        TRY(label_link(staged, &step->new));
-    } else if (S_ISREG(step->new.st_mode)) {
-        AUTO_CLOSE int file = contents_open(AT_FDCWD, staged);
-        TRY(file);
-        if (S_ISREG(step->old.st_mode))
-            inherit_from_replaced(file, step);
-        TRY(label(file, &step->new));
-        TRY(fsync(file) < 0 ? -errno : 0);
-    }
+    struct stat wanted = attributes_of(&step->new);
+    if (S_ISLNK(wanted.st_mode))
+        TRY(plain_set_attributes_at(AT_FDCWD, staged, &wanted));
+    else if (S_ISREG(wanted.st_mode))
+        TRY(finish_file(step, staged, &wanted));
     return lstat(staged, &step->new) < 0 ? -errno : 0;
 }
 
@@ -127,11 +112,23 @@ int staged_make(struct steps *steps, struct store *store, struct progress *progr
     return steps_sync(steps, fault);
 }
 
-static bool is_absence(int error)
+/* A path may be yet to be put in place, have been moved aside, or be closed to this user. */
+static int unless_out_of_reach(int error)
 {
-    return error == ENOENT || error == ENOTDIR || error == ELOOP;
+    return error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -EACCES ? 0 : error;
 }
 
+int steps_sync(const struct steps *steps, struct fault *fault)
+{
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct step *step = &steps->items[i];
+        if (step->kind == STEP_LABEL && (S_ISDIR(step->old.st_mode) || S_ISDIR(step->new.st_mode)))
+            TRY(step_explain(step,
+                             unless_out_of_reach(plain_sync_directory(AT_FDCWD, step->plain_path)),
+                             fault));
+    }
+    return 0;
+}
 static int remove_staged(const struct steps *steps, const struct step *step)
 {
     char staged[PATH_MAX];
@@ -153,7 +150,8 @@ static struct stat choose_label(const struct step *step, bool committed)
 
 static int apply_label(const struct step *step, bool committed)
 {
-    struct stat wanted = choose_label(step, committed);
+    struct stat label = choose_label(step, committed);
+    struct stat wanted = attributes_of(&label);
     struct stat now;
     if (!wanted.st_mode)
         return 0;
@@ -162,12 +160,12 @@ static int apply_label(const struct step *step, bool committed)
         (lstat(step->plain_path, &now) < 0 || !status_is_like(&now, &step->old)))
         return 0;
     if (S_ISLNK(wanted.st_mode))
-        return label_link(step->plain_path, &wanted);
+        return plain_set_attributes_at(AT_FDCWD, step->plain_path, &wanted);
     int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC | (S_ISDIR(wanted.st_mode) ? O_DIRECTORY : 0);
     AUTO_CLOSE int file = open(step->plain_path, flags);
     if (file < 0)
-        return is_absence(errno) || errno == EACCES ? 0 : -errno;
-    int error = label(file, &wanted);
+        return unless_out_of_reach(-errno);
+    int error = plain_set_attributes(file, &wanted, (struct view){0});
     if (error)
         return error == -EROFS ? 0 : error;
     return fsync(file) < 0 && errno != EINVAL ? -errno : 0;

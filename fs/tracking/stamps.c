@@ -9,10 +9,10 @@
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
-#include "core/base/array.h"
+#include "fs/system/contents.h"
 #include "fs/tracking/connection.h"
-#include "fs/tracking/contents.h"
 
+#define STAMPS_FILE "stamps"
 /* Twice the longest tick of the kernel, and a little more than FAT's step. */
 #define FINE_STEP (20 * MILLISECOND)
 #define COARSE_STEP (2100 * MILLISECOND)
@@ -35,102 +35,58 @@ uint64_t stamp_of(const char *path, const struct stat *plain, const struct stat 
 
 void stamps_read(struct stamps *stamps, const char *save)
 {
-    char path[PATH_MAX];
-    struct stat status;
-    if (connection_file_path(save, "stamps", path) < 0)
-        return;
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0 || fstat(file, &status) < 0 || !status.st_size)
-        return;
-    uint8_t *room = bytes_room(&stamps->old, status.st_size);
-    ssize_t size = room ? read(file, room, status.st_size) : 0;
-    if (size > 0)
-        stamps->old.size = size - size % sizeof(uint64_t);
+    AUTO_BYTES struct bytes stored = {0};
+    if (connection_file_read(save, STAMPS_FILE, &stored) == 0)
+        id_set_decode(&stamps->all, bytes_view(&stored));
 }
 
 bool stamps_confirm(struct stamps *stamps, uint64_t stamp)
 {
-    size_t count = BYTES_COUNT(&stamps->old, uint64_t);
-    if (!count || !bsearch(&stamp, stamps->old.data, count, sizeof stamp, order_uint64))
+    if (!id_set_has(&stamps->all, stamp))
         return false;
-    if (!stamps->is_gathered)
-        bytes_put(&stamps->current, &stamp, sizeof stamp);
+    id_set_add(&stamps->current, stamp);
     return true;
 }
 
 void stamps_add(struct stamps *stamps, uint64_t stamp)
 {
-    stamps->any_new = true;
-    if (!stamps->is_gathered) {
-        bytes_put(&stamps->current, &stamp, sizeof stamp);
-        return;
-    }
-    size_t count = BYTES_COUNT(&stamps->old, uint64_t);
-    size_t at = array_lower_bound(&stamp, stamps->old.data, count, sizeof stamp, order_uint64);
-    if (!bytes_extend(&stamps->old, sizeof stamp))
-        return;
-    uint64_t *slot = BYTES_ITEMS(&stamps->old, uint64_t) + at;
-    memmove(slot + 1, slot, (count - at) * sizeof stamp);
-    *slot = stamp;
+    stamps->any_new |= id_set_add(&stamps->all, stamp) > 0;
+    id_set_add(&stamps->current, stamp);
 }
 
-static void drop_repeats(struct bytes *sorted)
+void stamps_drop_stale(struct stamps *stamps)
 {
-    uint64_t *stamps = BYTES_ITEMS(sorted, uint64_t);
-    size_t kept = 0;
-    for (size_t i = 0; i < BYTES_COUNT(sorted, uint64_t); i++)
-        if (!kept || stamps[i] != stamps[kept - 1])
-            stamps[kept++] = stamps[i];
-    bytes_rewind(sorted, kept * sizeof *stamps);
+    id_set_free(&stamps->all);
+    stamps->all = stamps->current;
+    stamps->current = (struct id_set){0};
 }
 
-void stamps_gather(struct stamps *stamps, bool whole)
-{
-    if (stamps->is_gathered)
-        return;
-    stamps->is_gathered = true;
-    if (!stamps->any_new)
-        return;
-    if (!whole)
-        bytes_put(&stamps->current, stamps->old.data, stamps->old.size);
-    bytes_sort(&stamps->current, sizeof(uint64_t), order_uint64);
-    drop_repeats(&stamps->current);
-    bytes_free(&stamps->old);
-    stamps->old = stamps->current;
-    stamps->current = (struct bytes){0};
-}
-
-void stamps_write(struct stamps *stamps, const char *save, bool whole)
+void stamps_write(const struct stamps *stamps, const char *save)
 {
     char path[PATH_MAX];
-    if (!stamps->any_new || connection_file_path(save, "stamps", path) < 0)
+    AUTO_BYTES struct bytes stored = {0};
+    if (!stamps->any_new || connection_file_path(save, STAMPS_FILE, path) < 0)
         return;
-    stamps_gather(stamps, whole);
-    const struct bytes *all = &stamps->old;
+    id_set_encode(&stamps->all, &stored);
     /* A torn file only lacks some stamps, so it is written in place. */
     AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file >= 0 &&
-        (write(file, all->data, all->size) < 0 || ftruncate(file, (off_t)all->size) < 0))
+        (write(file, stored.data, stored.size) < 0 || ftruncate(file, (off_t)stored.size) < 0))
         unlink(path);
 }
 
 void stamps_free(struct stamps *stamps)
 {
-    bytes_free(&stamps->old);
-    bytes_free(&stamps->current);
-}
-
-static bool is_on(int file, unsigned long type)
-{
-    struct statfs system;
-    return fstatfs(file, &system) == 0 && (unsigned long)system.f_type == type;
+    id_set_free(&stamps->all);
+    id_set_free(&stamps->current);
 }
 
 /* A write through a mapping moves no time while its page is dirty, so the pages are cleaned. On
  * overlayfs they belong to the file underneath, which only a real sync reaches. */
 int status_take(int file, struct stat *status)
 {
-    if (is_on(file, OVERLAYFS_SUPER_MAGIC))
+    struct statfs system;
+    if (fstatfs(file, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC)
         fdatasync(file);
     else
         sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
@@ -147,17 +103,29 @@ static bool lacks_extents(int file)
 }
 
 /* Pages that have no disk behind them are never clean. */
-bool status_misses_mapped_writes(int file)
+static bool is_in_memory(const struct statfs *system)
 {
-    if (is_on(file, OVERLAYFS_SUPER_MAGIC))
-        return lacks_extents(file);
-    return is_on(file, TMPFS_MAGIC) || is_on(file, RAMFS_MAGIC);
+    return system->f_type == TMPFS_MAGIC || (unsigned long)system->f_type == RAMFS_MAGIC;
 }
 
+bool status_misses_mapped_writes(int file)
+{
+    struct statfs system;
+    if (fstatfs(file, &system) < 0)
+        return false;
+    return system.f_type == OVERLAYFS_SUPER_MAGIC ? lacks_extents(file) : is_in_memory(&system);
+}
+
+/* A load may ask this of every file, so only one on overlayfs is opened. */
 bool path_misses_mapped_writes(const char *path)
 {
+    struct statfs system;
+    if (statfs(path, &system) < 0)
+        return false;
+    if (system.f_type != OVERLAYFS_SUPER_MAGIC)
+        return is_in_memory(&system);
     AUTO_CLOSE int file = contents_open(AT_FDCWD, path);
-    return status_misses_mapped_writes(file);
+    return lacks_extents(file);
 }
 
 struct timespec status_birth(int directory, const char *name)

@@ -8,14 +8,13 @@
 
 #include <sys/stat.h>
 
-#include "core/base/bytes.h"
+#include "core/base/id_set.h"
 
-/* Zeroed is empty. Both hold uint64_t. */
+/* Zeroed is empty. */
 struct stamps {
-    struct bytes old; /* in order */
-    struct bytes current;
+    struct id_set all;
+    struct id_set current; /* those that were confirmed or added */
     bool any_new;
-    bool is_gathered; /* from then on `old` has them all */
 };
 
 uint64_t stamp_of(const char *path, const struct stat *plain, const struct stat *stored);
@@ -24,11 +23,10 @@ void stamps_read(struct stamps *stamps, const char *save);
 /* If it is there, it is current too. */
 bool stamps_confirm(struct stamps *stamps, uint64_t stamp);
 void stamps_add(struct stamps *stamps, uint64_t stamp);
-/* Lets those that were added be confirmed too. With `whole`, every path has been looked at, so the
- * stamps that are not current are dropped. */
-void stamps_gather(struct stamps *stamps, bool whole);
-/* Gathers them, if that has not been done. */
-void stamps_write(struct stamps *stamps, const char *save, bool whole);
+/* For when every path has been looked at: keeps only the current ones. */
+void stamps_drop_stale(struct stamps *stamps);
+/* Does nothing unless one is new. */
+void stamps_write(const struct stamps *stamps, const char *save);
 void stamps_free(struct stamps *stamps);
 
 /* As fstat, and sees to it that the next write through a mapping moves the file's times. */

@@ -1,6 +1,5 @@
 #include "fs/tracking/steps.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -65,24 +64,4 @@ bool status_is_like(const struct stat *status, const struct stat *model)
         return false;
     return S_ISDIR(model->st_mode) ||
            (status->st_size == model->st_size && same_time(status->st_mtim, model->st_mtim));
-}
-
-static int sync_directory(const char *path)
-{
-    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* It is yet to be put in place, or has been moved aside. */
-    if (directory < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES ? 0
-                                                                                        : -errno;
-    return fsync(directory) < 0 && errno != EINVAL ? -errno : 0;
-}
-
-int steps_sync(const struct steps *steps, struct fault *fault)
-{
-    for (size_t i = 0; i < steps->count; i++) {
-        const struct step *step = &steps->items[i];
-        if (step->kind == STEP_LABEL && (S_ISDIR(step->old.st_mode) || S_ISDIR(step->new.st_mode)))
-            TRY(step_explain(step, sync_directory(step->plain_path), fault));
-    }
-    return 0;
 }

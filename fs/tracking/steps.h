@@ -79,6 +79,11 @@ int step_explain(const struct step *step, int error, struct fault *fault);
 /* Whether a file has the type, size and mtime of the model: what a rename leaves alone. */
 bool status_is_like(const struct stat *status, const struct stat *model);
 
+/* staged.c. Unlocks the directories, then writes and syncs what each swap puts in place. */
+int staged_make(struct steps *steps, struct store *store, struct progress *progress,
+                struct fault *fault);
+/* Removes what is still staged, and gives each label its new attributes, or its old ones. */
+int staged_clear(const struct steps *steps, bool committed, struct fault *fault);
 /* Syncs each directory that has a label. */
 int steps_sync(const struct steps *steps, struct fault *fault);
 

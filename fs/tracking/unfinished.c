@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/system/tree_walk.h"
+#include "fs/system/plain_tree.h"
 #include "fs/tracking/restore.h"
 
 #define UNFINISHED_PROPERTY "unfinished"

@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "core/file_roles.h"
 #include "core/views.h"
-#include "fs/tracking/contents.h"
+#include "fs/system/contents.h"
 #include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/obstacles.h"
@@ -94,7 +94,8 @@ static int equals_node(struct walk *walk, const struct spot *spot, struct node *
     /* After this, a write is sure to move the file's time, which is how a swap sees it. */
     sleep_for(status_doubt(&spot->plain));
     AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->plain_name);
-    return file < 0 ? 0 : contents_equal(walk->store, node, file, stored->st_size, walk->progress);
+    return file < 0 ? 0
+                    : file_equals_area(file, walk->store, node, stored->st_size, walk->progress);
 }
 
 /* Reads both sides, since a stamp does not say that the stored bytes can still be read. */
@@ -157,6 +158,20 @@ static int move_untracked_companions(struct planner *planner)
     return 0;
 }
 
+/* Returns whether all of the plain file can be read. One that is gone counts as readable. */
+static int is_readable(const struct spot *spot, struct progress *progress)
+{
+    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->plain_name);
+    AUTO_CONTENTS struct contents plain = {0};
+    if (file < 0)
+        return file != -EACCES && file != -EPERM && file != -EIO;
+    TRY(contents_of_file(&plain, file, spot->plain.st_size));
+    int more = 1;
+    while (more > 0)
+        more = contents_next(&plain, progress, "reading");
+    return more == -ECANCELED ? more : more == 0 || more == -EAGAIN;
+}
+
 /* Returns whether the plain file makes way, as the old side of the step. */
 static int clear_file(struct planner *planner, const struct spot *spot, struct step *step)
 {
@@ -167,12 +182,9 @@ static int clear_file(struct planner *planner, const struct spot *spot, struct s
     int kept = is_kept(planner, spot);
     if (kept)
         return kept;
-    int is_readable =
-        S_ISREG(spot->plain.st_mode)
-            ? contents_are_readable(spot->parent->directory, spot->plain_name, walk->progress)
-            : 1;
-    TRY(is_readable);
-    if (is_readable)
+    int readable = S_ISREG(spot->plain.st_mode) ? is_readable(spot, walk->progress) : 1;
+    TRY(readable);
+    if (readable)
         return fail(walk->fault, -EBUSY,
                     "%s has just changed, so nothing was replaced; quit the game first",
                     walk->plain_path);

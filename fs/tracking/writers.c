@@ -6,8 +6,8 @@
 #include <sys/vfs.h>
 
 #include "core/base/list.h"
+#include "fs/system/contents.h"
 #include "fs/system/processes.h"
-#include "fs/tracking/contents.h"
 
 struct search {
     struct walk walk;

@@ -21,6 +21,8 @@ $(call test_programs,faults inflation_faults transfer_faults transfer_prune): \
 	WRAPPED += malloc calloc realloc strdup strndup
 $(call test_programs,golden_2 inflation inflation_faults transfer transfer_faults transfer_games \
 	transfer_history transfer_prune): WRAPPED += disk_open_directory
+# These extract, which takes a writer of plain files.
+$(call test_programs,collector hostile real_disk): $(call objects,fs/system/plain_*.c)
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka -lz

@@ -8,6 +8,7 @@
 #include "core/blobs/collector.h"
 #include "core/index/entry.h"
 #include "core/live/parts.h"
+#include "fs/system/plain_tree.h"
 
 #define BLOB_SIZE 8000
 #define SMALL_STACK (128 * KIB)
@@ -89,7 +90,8 @@ static int run_jobs(struct deep_jobs *jobs)
     struct reclaimed reclaimed;
     TRY(store_reclaim(jobs->store, &(struct reclaim_options){0}, NULL, &reclaimed, NULL));
     TRY(usage_measure(jobs->store, NULL, &report, NULL, NULL));
-    TRY(store_extract(jobs->store, &(struct state){.save = "w"}, jobs->directory, false, NULL,
+    AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(jobs->directory, true);
+    TRY(store_extract(jobs->store, &(struct state){.save = "w"}, &tree.writer, false, NULL,
                       ignore_damage, NULL, &jobs->extracted, NULL));
     return count_damage(jobs->store, false);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/live/state.h"
+#include "fs/system/plain_tree.h"
 
 static struct entry directory_entry(struct ref tree, uint64_t descendants)
 {
@@ -63,7 +64,8 @@ static int extract_evil(struct store *store)
     assert_non_null(mkdtemp(top));
     snprintf(inner, sizeof inner, "%s/out", top);
     struct extracted done;
-    int error = store_extract(store, &(struct state){.save = "evil"}, inner, true, NULL,
+    AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(inner, true);
+    int error = store_extract(store, &(struct state){.save = "evil"}, &tree.writer, true, NULL,
                               ignore_damage, NULL, &done, NULL);
     assert_true(error < 0 || done.lost);
     extracted_paths = -1;

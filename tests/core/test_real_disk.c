@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "fs/system/plain_tree.h"
 #include "tests/core/support/scratch.h"
 
 static const struct store_options writable = {0}, read_only = {.read_only = true};
@@ -69,8 +70,10 @@ static int extract(struct store *store, const char *path, const struct name *scr
                    const char *name, struct extracted *extracted)
 {
     int damaged = 0;
-    return store_extract(store, &(struct state){"w", NULL, path}, scratch_path(scratch, name).text,
-                         true, NULL, ignore_damage, &damaged, extracted, NULL);
+    struct name directory = scratch_path(scratch, name);
+    AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(directory.text, true);
+    return store_extract(store, &(struct state){"w", NULL, path}, &tree.writer, true, NULL,
+                         ignore_damage, &damaged, extracted, NULL);
 }
 
 TEST(an_extract_keeps_bytes_holes_links_modes_and_times)
