@@ -4,35 +4,79 @@
 #define TRACTFS_ARRAY_H
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/cleanup.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration */
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Leaves it zeroed. */
+#define ARRAY_FREE(array) (free((array)->items), (void)memset((array), 0, sizeof *(array)))
+
 /* Frees a typed array whose first field is `items` at the end of the block. */
 #define AUTO_ARRAY AUTO_FREE
 
-/* The capacity is not stored: it doubles whenever the count reaches a power of two. */
-static inline int array_append(void *items, size_t *count, const void *item, size_t size)
+/* The capacity is not stored: it is at least the count, rounded up to a power of two. */
+static inline size_t array_capacity(size_t count)
+{
+    return count > 1 ? (size_t)1 << (64 - __builtin_clzll(count - 1)) : count;
+}
+
+/* With no `added`, the new items are left for the caller to fill. */
+static inline int array_append(void *items, size_t *count, const void *added, size_t more,
+                               size_t size)
 {
     char *block = *(char **)items;
-    if ((*count & (*count - 1)) == 0) {
-        block = realloc(block, (*count ? 2 * *count : 1) * size);
+    if (more > array_capacity(*count) - *count) {
+        if (more > SIZE_MAX / 4 / size)
+            return -ENOMEM;
+        block = realloc(block, array_capacity(*count + more) * size);
         if (!block)
             return -ENOMEM;
         *(char **)items = block;
     }
-    memcpy(block + *count * size, item, size);
-    ++*count;
+    if (added && more)
+        memcpy(block + *count * size, added, more * size);
+    *count += more;
     return 0;
 }
 
-/* Appends a copy of what `item` points to. Gives 0 or -ENOMEM. */
 /* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers */
-#define ARRAY_ADD(array, item)                                                                     \
-    ((void)sizeof((array)->items == (item)),                                                       \
-     array_append(&(array)->items, &(array)->count, (item), sizeof *(array)->items))
+
+/* These give 0 or -ENOMEM. They append copies of what `item` or `first` points to. */
+#define ARRAY_ADD(array, item) ARRAY_ADD_ALL(array, (item), 1)
+#define ARRAY_ADD_ALL(array, first, more)                                                          \
+    ((void)sizeof((array)->items == (first)),                                                      \
+     array_append(&(array)->items, &(array)->count, (first), (more), sizeof *(array)->items))
+/* Appends items that the caller fills. */
+#define ARRAY_EXTEND(array, more)                                                                  \
+    array_append(&(array)->items, &(array)->count, NULL, (more), sizeof *(array)->items)
+
+/* An array that also has a bool `failed` can be checked once at the end, as struct bytes is. */
+#define ARRAY_PUT(array, item) ((array)->failed |= ARRAY_ADD(array, item) < 0)
+#define ARRAY_STATUS(array) ((array)->failed ? -ENOMEM : 0)
+#define ARRAY_CLEAR(array) ((array)->count = 0, (array)->failed = false)
+
+#define ARRAY_SORT(array, order)                                                                   \
+    array_sort((array)->items, (array)->count, sizeof *(array)->items, (order))
+
 /* NOLINTEND(bugprone-sizeof-expression) */
+
+/* qsort takes no null pointer, even for no items. */
+static inline void array_sort(void *items, size_t count, size_t size,
+                              int (*order)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, order);
+}
 
 static inline void array_remove(void *items, size_t *count, size_t position, size_t size)
 {

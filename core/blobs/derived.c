@@ -2,12 +2,35 @@
 #include "core/blobs/derived.h"
 
 #include "core/blobs/encoding.h"
-#include "core/blobs/program.h"
 #include "core/blobs/relocate.h"
 #include "core/packs/pack_file.h"
 
 #define DETACHED_LEVEL 9
 #define DETACHED_GROUP MIB
+
+static int add_origins(const struct program *program, const struct record *record,
+                       struct part_list list, struct id_set *steps, struct id_set *keys)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        struct part part = program_parts(program, list)[i];
+        if (part.origin == FROM_STEP)
+            TRY(id_set_add(steps, part.index));
+        if (part.origin == FROM_BASE)
+            TRY(id_set_add(keys, record_base(record->bases, part.index)));
+    }
+    return 0;
+}
+
+int derived_list_bases(const struct program *program, const struct record *record, size_t member,
+                       struct id_set *keys)
+{
+    AUTO_IDS struct id_set steps = {0};
+    TRY(add_origins(program, record, program_output(program, member), &steps, keys));
+    for (size_t i = 0; i < steps.count; i++)
+        TRY(add_origins(program, record, program_step(program, steps.items[i])->input, &steps,
+                        keys));
+    return 0;
+}
 
 struct trimming {
     const struct record *record;

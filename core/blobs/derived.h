@@ -8,10 +8,16 @@
 #ifndef TRACTFS_DERIVED_H
 #define TRACTFS_DERIVED_H
 
+#include "core/base/id_set.h"
 #include "core/blobs/blobs.h"
+#include "core/blobs/program.h"
 
 /* Plain blobs are hashed with this, so that none is ever mistaken for a chunk with its bytes. */
 #define PLAIN_SALT 1
+
+/* Adds the keys of the bases that one member is rebuilt from. The program is the record's. */
+int derived_list_bases(const struct program *program, const struct record *record, size_t member,
+                       struct id_set *keys);
 
 /* Appends the record again with only the members to keep, and only the bases that those need. It
  * appends nothing if there are none. */

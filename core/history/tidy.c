@@ -2,7 +2,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/clock.h"
-#include "core/history/cap.h"
+#include "core/history/retention.h"
 
 #define IDLE_TIME (20 * SECOND)
 #define IDLE_INTERVAL (10 * MINUTE)
@@ -90,7 +90,7 @@ static int64_t due_for_save_caps(const struct tidy_facts *facts, const struct ti
 
 static int64_t due_for_history(const struct tidy_facts *facts, const struct tidy_notes *notes)
 {
-    if (facts->packs <= cap_of_history(facts->disk_size))
+    if (facts->packs <= tidy_history_limit(facts->disk_size))
         return NEVER;
     if (!has_changed(facts, notes))
         return notes->history_over ? after_last_run(notes, HISTORY_INTERVAL) : NEVER;
@@ -140,4 +140,9 @@ bool tidy_may_find_room(const struct tidy_facts *facts, const struct tidy_notes 
         return true;
     bool rested = notes->took < SECOND || facts->now >= after_last_run(notes, 0);
     return rested && facts->changes != notes->changes;
+}
+
+uint64_t tidy_history_limit(uint64_t disk_size)
+{
+    return disk_size ? least(HISTORY_BYTES_MAX, disk_size / HISTORY_DISK_SHARE) : HISTORY_BYTES_MAX;
 }

@@ -53,5 +53,7 @@ uint64_t tidy_room_for_packs(const struct tidy_facts *facts, const struct tidy_n
 bool tidy_is_outrun(const struct tidy_facts *facts, const struct tidy_notes *notes);
 /* Whether a run might find room on a full disk that the last one did not. */
 bool tidy_may_find_room(const struct tidy_facts *facts, const struct tidy_notes *notes);
+/* What the history of a save with no retention set may take. A disk of size 0 is unknown. */
+uint64_t tidy_history_limit(uint64_t disk_size);
 
 #endif

@@ -6,18 +6,20 @@
 #define TRACTFS_PURGE_H
 
 #include "core/reclaim/tally.h"
-#include "core/store.h"
 
-/* Takes the most wasteful groups first, until about `wanted` bytes are saved or it is time to
- * reclaim the old ones. Returns how many it wrote. With `hurry` it compresses less hard. */
-int purge_groups(struct store *store, const struct tally *tally, uint64_t wanted, bool hurry);
+/* Trims every derived record, and then the most wasteful groups, until about `wanted` bytes are
+ * saved or it is time to reclaim the old ones. Returns how many it wrote. With `hurry` it
+ * compresses less hard. */
+int purge_groups(const struct tally *tally, uint64_t wanted, bool hurry);
 
 /* Shrinking leaves the records of inflated streams alone, so this purges those that have much
  * waste. Returns how many it wrote. */
 int purge_inflated(struct store *store, struct progress *progress);
 
-/* What purging the group would save, by a quick trial that writes nothing. The tally's estimate is
- * far too high where the members that go are much like one that stays. */
-int purge_try(const struct tally *tally, const struct tally_group *group, uint64_t *saved);
+/* By how much the tally overrates what purging would save, of what has been released since its
+ * groups were as in `before`. A member's share says too much where it is nearly the same as one
+ * that stays, so this compresses a few groups on trial. It writes nothing. */
+int purge_overestimate(const struct tally *tally, const struct tally_groups *before,
+                       uint64_t *bytes);
 
 #endif

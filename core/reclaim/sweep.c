@@ -1,5 +1,6 @@
 #include "core/reclaim/sweep.h"
 
+#include "core/base/array.h"
 #include "core/blobs/relocate.h"
 #include "core/live/live.h"
 #include "core/live/parts.h"
@@ -16,7 +17,7 @@ struct resident {
     uint32_t length, slot;
 };
 
-struct survey {
+struct pack_usage {
     struct pack_summary pack;
     uint64_t live, catalog; /* bytes that have to stay, of blobs and of commits */
     size_t first, end;      /* among the residents */
@@ -27,8 +28,9 @@ struct sweep {
     struct store *store;
     struct sweep_goal goal;
     bool after_marking; /* else a blob that cannot be read may just be an orphan */
-    struct bytes surveys, residents;
-    struct bytes emptied; /* uint32_t: packs to remove after the next commit */
+    ARRAY(struct pack_usage) packs;
+    ARRAY(struct resident) residents;
+    ARRAY(uint32_t) emptied; /* packs to remove after the next commit */
     struct compressor compressor;
     struct swept swept;
     bool has_snapshot; /* a pack that stays holds the whole catalog */
@@ -36,20 +38,10 @@ struct sweep {
 
 static void sweep_free(struct sweep *sweep)
 {
-    bytes_free(&sweep->surveys);
-    bytes_free(&sweep->residents);
-    bytes_free(&sweep->emptied);
+    free(sweep->packs.items);
+    free(sweep->residents.items);
+    free(sweep->emptied.items);
     compressor_free(&sweep->compressor);
-}
-
-static size_t survey_count(const struct sweep *sweep)
-{
-    return BYTES_COUNT(&sweep->surveys, struct survey);
-}
-
-static struct survey *survey_at(const struct sweep *sweep, size_t position)
-{
-    return BYTES_ITEMS(&sweep->surveys, struct survey) + position;
 }
 
 static int order_residents(const void *a, const void *b)
@@ -75,62 +67,62 @@ static int list_packs(struct sweep *sweep, bool seal, struct bytes *summaries)
 static int list_residents(struct sweep *sweep, unsigned needs)
 {
     struct blobs *blobs = store_blobs(sweep->store);
-    sweep->residents.size = 0;
+    sweep->residents.count = 0;
     for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
         struct slot slot;
         if (!blobs_slot(blobs, number, &slot) || (slot.flags & (needs | SLOT_PENDING)) != needs)
             continue;
         struct resident resident = {slot.place, slot.length, number};
-        bytes_put(&sweep->residents, &resident, sizeof resident);
+        TRY(ARRAY_ADD(&sweep->residents, &resident));
     }
-    bytes_sort(&sweep->residents, sizeof(struct resident), order_residents);
-    return bytes_status(&sweep->residents);
+    ARRAY_SORT(&sweep->residents, order_residents);
+    return 0;
 }
 
 /* The members of one record stand together among the residents. */
 static bool begins_record(const struct sweep *sweep, size_t position)
 {
-    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
+    const struct resident *residents = sweep->residents.items;
     return !position || !place_equal(residents[position].place, residents[position - 1].place);
 }
 
-static int take_survey(struct sweep *sweep, bool seal, unsigned needs)
+static int measure_packs(struct sweep *sweep, bool seal, unsigned needs)
 {
     AUTO_BYTES struct bytes packs = {0};
     TRY(list_packs(sweep, seal, &packs));
     TRY(list_residents(sweep, needs));
-    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
-    size_t at = 0, count = BYTES_COUNT(&sweep->residents, struct resident);
-    sweep->surveys.size = 0;
+    const struct resident *residents = sweep->residents.items;
+    size_t at = 0, count = sweep->residents.count;
+    sweep->packs.count = 0;
     for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
-        struct survey survey = {.pack = BYTES_ITEMS(&packs, struct pack_summary)[i]};
+        struct pack_usage usage = {.pack = BYTES_ITEMS(&packs, struct pack_summary)[i]};
         /* One snapshot of the catalog has to stay somewhere. */
         if (i + 1 == BYTES_COUNT(&packs, struct pack_summary))
-            survey.catalog = pressure_catalog_size(sweep->store);
-        while (at < count && residents[at].place.pack < survey.pack.id)
+            usage.catalog = pressure_catalog_size(sweep->store);
+        while (at < count && residents[at].place.pack < usage.pack.id)
             at++;
-        survey.first = at;
-        for (; at < count && residents[at].place.pack == survey.pack.id; at++)
+        usage.first = at;
+        for (; at < count && residents[at].place.pack == usage.pack.id; at++)
             if (begins_record(sweep, at))
-                survey.live += residents[at].length;
-        survey.end = at;
-        bytes_put(&sweep->surveys, &survey, sizeof survey);
+                usage.live += residents[at].length;
+        usage.end = at;
+        TRY(ARRAY_ADD(&sweep->packs, &usage));
     }
-    return bytes_status(&sweep->surveys);
+    return 0;
 }
 
-static uint64_t garbage_in(const struct survey *survey)
+static uint64_t garbage_in(const struct pack_usage *usage)
 {
-    return survey->pack.size - least(survey->pack.size, survey->live);
+    return usage->pack.size - least(usage->pack.size, usage->live);
 }
 
-static bool has_garbage(const struct survey *survey, unsigned one_in)
+static bool has_garbage(const struct pack_usage *usage, unsigned one_in)
 {
-    return garbage_in(survey) > survey->catalog + survey->pack.size / one_in;
+    return garbage_in(usage) > usage->catalog + usage->pack.size / one_in;
 }
 
 /* `thin_copies` sums what is live in the packs so far whose garbage lies thinly. */
-static bool is_worth_sweeping(const struct survey *survey, enum sweep_mode mode,
+static bool is_worth_sweeping(const struct pack_usage *usage, enum sweep_mode mode,
                               uint64_t *thin_copies)
 {
     static const unsigned one_in[] = {[SWEEP_HALF] = 2,
@@ -138,23 +130,23 @@ static bool is_worth_sweeping(const struct survey *survey, enum sweep_mode mode,
                                       [SWEEP_CLOSE] = 16,
                                       [SWEEP_GAINFUL] = THINNEST_ONE_IN,
                                       [SWEEP_ALL] = THINNEST_ONE_IN};
-    if (has_garbage(survey, one_in[mode]))
+    if (has_garbage(usage, one_in[mode]))
         return true;
-    if (mode < SWEEP_GAINFUL || garbage_in(survey) <= survey->pack.commit_bytes)
+    if (mode < SWEEP_GAINFUL || garbage_in(usage) <= usage->pack.commit_bytes)
         return false;
-    *thin_copies += survey->live;
+    *thin_copies += usage->live;
     return mode == SWEEP_ALL || *thin_copies <= THIN_COPIES_MAX;
 }
 
 /* What could not be read in such a pack is in no table, and may be needed and readable later. */
-static bool is_damaged(const struct sweep *sweep, const struct survey *survey)
+static bool is_damaged(const struct sweep *sweep, const struct pack_usage *usage)
 {
-    return health_has_finding(store_health(sweep->store), pack_name(survey->pack.id).text);
+    return health_has_finding(store_health(sweep->store), pack_name(usage->pack.id).text);
 }
 
 static int order_by_garbage(const void *a, const void *b)
 {
-    const struct survey *left = a, *right = b;
+    const struct pack_usage *left = a, *right = b;
     int order = order_of(garbage_in(right) * left->pack.size, garbage_in(left) * right->pack.size);
     return order ? order : order_of(left->pack.id, right->pack.id);
 }
@@ -164,27 +156,27 @@ static bool choose_packs(struct sweep *sweep)
 {
     size_t small_size = store_packs(sweep->store)->limit / 8, small_count = 0;
     uint64_t size = 0;
-    for (size_t i = 0; i < survey_count(sweep); i++) {
-        small_count += survey_at(sweep, i)->pack.size < small_size;
-        size += survey_at(sweep, i)->pack.size;
+    for (size_t i = 0; i < sweep->packs.count; i++) {
+        small_count += sweep->packs.items[i].pack.size < small_size;
+        size += sweep->packs.items[i].pack.size;
     }
-    bytes_sort(&sweep->surveys, sizeof(struct survey), order_by_garbage);
+    ARRAY_SORT(&sweep->packs, order_by_garbage);
     bool active = false;
     uint64_t thin_copies = 0;
     sweep->swept.stubborn = 0;
-    for (size_t i = 0; i < survey_count(sweep); i++) {
-        struct survey *survey = survey_at(sweep, i);
+    for (size_t i = 0; i < sweep->packs.count; i++) {
+        struct pack_usage *usage = &sweep->packs.items[i];
         bool too_large = sweep->goal.at_most && size > sweep->goal.at_most;
-        bool wanted = is_worth_sweeping(survey, sweep->goal.mode, &thin_copies) ||
-                      (too_large && has_garbage(survey, THINNEST_ONE_IN)) ||
-                      (small_count > SMALL_PACKS_MAX && survey->pack.size < small_size);
-        if (!wanted && !has_garbage(survey, THINNEST_ONE_IN))
-            sweep->swept.stubborn += garbage_in(survey);
-        if (!wanted || is_damaged(sweep, survey))
+        bool wanted = is_worth_sweeping(usage, sweep->goal.mode, &thin_copies) ||
+                      (too_large && has_garbage(usage, THINNEST_ONE_IN)) ||
+                      (small_count > SMALL_PACKS_MAX && usage->pack.size < small_size);
+        if (!wanted && !has_garbage(usage, THINNEST_ONE_IN))
+            sweep->swept.stubborn += garbage_in(usage);
+        if (!wanted || is_damaged(sweep, usage))
             continue;
-        survey->chosen = true;
-        size -= garbage_in(survey);
-        active |= !survey->pack.sealed;
+        usage->chosen = true;
+        size -= garbage_in(usage);
+        active |= !usage->pack.sealed;
     }
     return active;
 }
@@ -193,12 +185,12 @@ int sweep_estimate(struct store *store, uint64_t *freed)
 {
     struct blobs *blobs = store_blobs(store);
     AUTO(sweep_free) struct sweep sweep = {.store = store, .goal = {.mode = SWEEP_GAINFUL}};
-    TRY(take_survey(&sweep, false, SLOT_KEPT));
+    TRY(measure_packs(&sweep, false, SLOT_KEPT));
     choose_packs(&sweep);
     *freed = 0;
-    for (size_t i = 0; i < survey_count(&sweep); i++)
-        if (survey_at(&sweep, i)->chosen)
-            *freed += garbage_in(survey_at(&sweep, i));
+    for (size_t i = 0; i < sweep.packs.count; i++)
+        if (sweep.packs.items[i].chosen)
+            *freed += garbage_in(&sweep.packs.items[i]);
     for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
         struct slot slot;
         bool orphan =
@@ -215,12 +207,12 @@ static bool is_damaged_record(const struct sweep *sweep, int error)
 }
 
 /* Without `salvage` the first damaged record ends it, and the pack has to stay. */
-static int empty_pack(struct sweep *sweep, const struct survey *survey, bool salvage)
+static int empty_pack(struct sweep *sweep, const struct pack_usage *usage, bool salvage)
 {
     struct blobs *blobs = store_blobs(sweep->store);
-    const struct resident *residents = BYTES_ITEMS(&sweep->residents, struct resident);
+    const struct resident *residents = sweep->residents.items;
     int error = 0;
-    for (size_t i = survey->first; i < survey->end; i++) {
+    for (size_t i = usage->first; i < usage->end; i++) {
         if (begins_record(sweep, i))
             error = blobs_move(blobs, &sweep->compressor, residents[i].place, residents[i].length);
         if (salvage && is_damaged_record(sweep, error))
@@ -228,37 +220,36 @@ static int empty_pack(struct sweep *sweep, const struct survey *survey, bool sal
         else
             TRY(error);
     }
-    bytes_put(&sweep->emptied, &survey->pack.id, sizeof survey->pack.id);
-    sweep->swept.freed += garbage_in(survey);
-    return bytes_status(&sweep->emptied);
+    TRY(ARRAY_ADD(&sweep->emptied, &usage->pack.id));
+    sweep->swept.freed += garbage_in(usage);
+    return 0;
 }
 
 /* The commit makes the copies durable, and with them a state that needs none of the orphans. */
 static int remove_emptied(struct sweep *sweep, const char *keep_suffix)
 {
     struct store *store = sweep->store;
-    if (!sweep->emptied.size)
+    if (!sweep->emptied.count)
         return 0;
     TRY(live_commit(store, sweep->has_snapshot ? COMMIT_MIRROR : COMMIT_SNAPSHOT));
     sweep->has_snapshot = true;
-    for (size_t i = 0; i < BYTES_COUNT(&sweep->emptied, uint32_t); i++)
-        TRY(packs_remove(store_packs(store), BYTES_ITEMS(&sweep->emptied, uint32_t)[i],
-                         keep_suffix));
-    sweep->emptied.size = 0;
+    for (size_t i = 0; i < sweep->emptied.count; i++)
+        TRY(packs_remove(store_packs(store), sweep->emptied.items[i], keep_suffix));
+    sweep->emptied.count = 0;
     reserve_cover(store_reserve(store), 0);
     return 0;
 }
 
-static bool is_mostly_garbage(const struct survey *survey)
+static bool is_mostly_garbage(const struct pack_usage *usage)
 {
-    return survey->live * 4 <= survey->pack.size;
+    return usage->live * 4 <= usage->pack.size;
 }
 
 /* The emptiest first, so that a full disk gets room before it needs any. The rest keep their order,
  * and so an area's chunks keep theirs. */
 static int order_for_copying(const void *a, const void *b)
 {
-    const struct survey *left = a, *right = b;
+    const struct pack_usage *left = a, *right = b;
     int order = order_of(is_mostly_garbage(right), is_mostly_garbage(left));
     return order ? order : order_of(left->pack.id, right->pack.id);
 }
@@ -267,37 +258,37 @@ static int empty_chosen(struct sweep *sweep, struct progress *progress)
 {
     struct store *store = sweep->store;
     uint64_t total = 0, done = 0, copied = 0;
-    for (size_t i = 0; i < survey_count(sweep); i++)
-        if (survey_at(sweep, i)->chosen)
-            total += survey_at(sweep, i)->pack.size;
-    bytes_sort(&sweep->surveys, sizeof(struct survey), order_for_copying);
-    for (size_t i = 0; i < survey_count(sweep); i++) {
-        const struct survey *survey = survey_at(sweep, i);
-        if (!survey->chosen || !survey->pack.sealed)
+    for (size_t i = 0; i < sweep->packs.count; i++)
+        if (sweep->packs.items[i].chosen)
+            total += sweep->packs.items[i].pack.size;
+    ARRAY_SORT(&sweep->packs, order_for_copying);
+    for (size_t i = 0; i < sweep->packs.count; i++) {
+        const struct pack_usage *usage = &sweep->packs.items[i];
+        if (!usage->chosen || !usage->pack.sealed)
             continue;
         TRY(progress_report(progress, "sweeping", done, total));
-        bool has_copied_a_pack = copied + survey->live > store_packs(store)->limit;
-        if (survey->live && (has_copied_a_pack || live_is_full(store))) {
+        bool has_copied_a_pack = copied + usage->live > store_packs(store)->limit;
+        if (usage->live && (has_copied_a_pack || live_is_full(store))) {
             TRY(remove_emptied(sweep, NULL));
             copied = 0;
         }
-        int error = empty_pack(sweep, survey, false);
+        int error = empty_pack(sweep, usage, false);
         if (!is_damaged_record(sweep, error))
             TRY(error);
         else if (sweep->after_marking)
-            health_note(store_health(store), pack_name(survey->pack.id).text,
+            health_note(store_health(store), pack_name(usage->pack.id).text,
                         "it holds a damaged record that is still needed");
-        copied += survey->live;
-        done += survey->pack.size;
+        copied += usage->live;
+        done += usage->pack.size;
     }
     return 0;
 }
 
 static int run(struct sweep *sweep, struct progress *progress)
 {
-    TRY(take_survey(sweep, false, SLOT_USED));
+    TRY(measure_packs(sweep, false, SLOT_USED));
     if (choose_packs(sweep)) {
-        TRY(take_survey(sweep, true, SLOT_USED));
+        TRY(measure_packs(sweep, true, SLOT_USED));
         choose_packs(sweep);
     }
     int error = empty_chosen(sweep, progress);
@@ -330,10 +321,10 @@ int sweep_superseded(struct store *store, struct progress *progress)
 static int take_apart(struct store *store, uint32_t pack, bool salvage, const char *keep_suffix)
 {
     AUTO(sweep_free) struct sweep sweep = {.store = store};
-    TRY(take_survey(&sweep, true, SLOT_USED));
-    for (size_t i = 0; i < survey_count(&sweep); i++)
-        if (survey_at(&sweep, i)->pack.id == pack)
-            TRY(empty_pack(&sweep, survey_at(&sweep, i), salvage));
+    TRY(measure_packs(&sweep, true, SLOT_USED));
+    for (size_t i = 0; i < sweep.packs.count; i++)
+        if (sweep.packs.items[i].pack.id == pack)
+            TRY(empty_pack(&sweep, &sweep.packs.items[i], salvage));
     return remove_emptied(&sweep, keep_suffix);
 }
 

@@ -1,8 +1,9 @@
 #include "core/reclaim/tally.h"
 
-#include <string.h>
-
+#include "core/base/array.h"
+#include "core/blobs/derived.h"
 #include "core/blobs/relocate.h"
+#include "core/live/parts.h"
 #include "core/reclaim/sweep.h"
 
 #define CHAIN_MAX 128
@@ -12,6 +13,7 @@ struct tally_count {
     uint32_t as_node;    /* references that go on into what it refers to */
     uint32_t references; /* of any kind */
     uint32_t group;      /* 0 until it is known; then ALONE, or one more than its position */
+    uint32_t bases;      /* in a derived record: one more than its position in `member_bases` */
 };
 
 /* Counts one reference more or less. Returns whether it was the first, or the last. */
@@ -43,97 +45,106 @@ static uint32_t find_counted(const struct tally *tally, uint64_t key, struct slo
     return number < tally->slots ? number : 0;
 }
 
-/* A damaged head has no members and no bases. */
-static int read_head(struct tally *tally, struct place place, struct bytes *buffer,
-                     struct record *record)
+static int note_member_bases(struct tally *tally, const struct program *program,
+                             const struct record *record, size_t member, uint32_t number)
 {
-    int error = packs_read_head(tally->walker.blobs->packs, place, buffer, record);
-    if (!is_damage(error))
-        return error;
-    *record = (struct record){0};
+    AUTO_IDS struct id_set keys = {0};
+    TRY(derived_list_bases(program, record, member, &keys));
+    tally->counts[number].bases = tally->member_bases.count + 1;
+    TRY(ARRAY_ADD(&tally->member_bases, &(uint64_t){keys.count}));
+    return ARRAY_ADD_ALL(&tally->member_bases, keys.items, keys.count);
+}
+
+/* Learns which blobs share the slot's record. */
+static int read_group(struct tally *tally, const struct slot *slot)
+{
+    struct blobs *blobs = tally->walker.blobs;
+    struct stored_record where = {slot->place, slot->length};
+    AUTO_BYTES struct bytes stored = {0}, text = {0};
+    AUTO(program_free) struct program program = {0};
+    struct record record;
+    TRY(packs_read_head(blobs->packs, slot->place, &stored, &record));
+    if (record.member_count < 2 || !record.data_size)
+        return 0;
+    if (record_is_derived(record.type)) {
+        TRY(read_stored_record(blobs, where, &stored, &record));
+        TRY(program_decode(&program, &record, &text));
+    }
+    struct tally_group group = {.where = where,
+                                .length = slot->length + index_share(slot),
+                                .size = record.data_size,
+                                .type = record.type};
+    TRY(ARRAY_ADD(&tally->groups, &group));
+    struct reader members = reader_of(record.members);
+    for (size_t i = 0; i < record.member_count; i++) {
+        struct slot member;
+        uint32_t number = find_counted(tally, member_decode(&members, record.type).key, &member);
+        if (!number || !slot_is_at(&member, slot->place))
+            continue;
+        tally->counts[number].group = tally->groups.count;
+        if (record_is_derived(record.type))
+            TRY(note_member_bases(tally, &program, &record, i, number));
+    }
     return 0;
 }
 
-static uint32_t share_of(const struct tally_group *group, uint32_t member_size)
-{
-    return (uint64_t)group->length * member_size / group->data_size;
-}
-
-static int find_group(struct tally *tally, uint32_t number, const struct slot *slot)
-{
-    tally->counts[number].group = ALONE;
-    if (!slot_may_share_record(slot))
-        return 0;
-    AUTO_BYTES struct bytes buffer = {0};
-    struct record record;
-    TRY(read_head(tally, slot->place, &buffer, &record));
-    if (record.member_count < 2 || !record.data_size)
-        return 0;
-    struct tally_group group = {.place = slot->place,
-                                .stored_length = slot->length,
-                                .length = slot->length + index_share(slot),
-                                .data_size = record.data_size,
-                                .type = record.type};
-    for (struct reader members = reader_of(record.members); members.rest.size;) {
-        struct member member = member_decode(&members, record.type);
-        struct slot other;
-        uint32_t at = find_counted(tally, member.key, &other);
-        if (at && slot_is_at(&other, slot->place))
-            tally->counts[at].group = tally_group_count(tally) + 1;
-        group.shares += share_of(&group, member.size);
-    }
-    bytes_put(&tally->groups, &group, sizeof group);
-    return bytes_status(&tally->groups);
-}
-
 /* The blob has just become needed, or ceased to be. Returns whether its record has too. */
-static bool count_bytes(struct tally *tally, uint32_t number, const struct slot *slot)
+static bool count_bytes(struct tally *tally, uint32_t group_number, const struct slot *slot)
 {
     uint64_t length = slot->length + index_share(slot);
-    uint32_t group_number = tally->counts[number].group;
     if (group_number == ALONE) {
         adjust(tally, &tally->by_record, length);
         adjust(tally, &tally->by_member, length);
         return true;
     }
-    struct tally_group *group = tally_group(tally, group_number - 1);
-    uint32_t share = share_of(group, slot->size);
-    if (tally->holding) {
-        group->held_share += share;
+    struct tally_group *group = &tally->groups.items[group_number - 1];
+    if (tally->holding)
         group->held_size += slot->size;
-    } else {
-        group->held_share -= share;
+    else
         group->held_size -= slot->size;
-    }
-    adjust(tally, &tally->by_member, share);
-    adjust(tally, &tally->in_groups, share);
-    if (group->type & RECORD_PLAIN)
-        adjust(tally, &tally->in_plain, share);
-    else if (record_is_derived(group->type))
-        adjust(tally, &tally->rebuilt, slot->size);
+    adjust(tally, &tally->by_member, tally_share(group, slot->size));
+    adjust(tally, &tally->estimated, tally_share(group, slot->size));
     if (!crosses_zero(tally, &group->held_count))
         return false;
     adjust(tally, &tally->by_record, length);
     return true;
 }
 
+static int count_blob(struct tally *tally, uint64_t key, unsigned depth);
+
+static int count_record_bases(struct tally *tally, struct place place, unsigned depth)
+{
+    AUTO_BYTES struct bytes head = {0};
+    struct record record;
+    int error = packs_read_head(tally->walker.blobs->packs, place, &head, &record);
+    if (error)
+        return unless_damage(error);
+    for (struct reader keys = reader_of(record.bases); keys.rest.size;)
+        TRY(count_blob(tally, reader_fixed(&keys, 8), depth));
+    return 0;
+}
+
 static int count_blob(struct tally *tally, uint64_t key, unsigned depth)
 {
     struct slot slot;
     uint32_t number = find_counted(tally, key, &slot);
-    if (!number || slot.flags & SLOT_PENDING || depth > CHAIN_MAX)
+    struct tally_count *count = &tally->counts[number];
+    if (!number || slot.flags & SLOT_PENDING || depth > CHAIN_MAX ||
+        !crosses_zero(tally, &count->references))
         return 0;
-    if (!crosses_zero(tally, &tally->counts[number].references))
-        return 0;
-    if (!tally->counts[number].group)
-        TRY(find_group(tally, number, &slot));
-    if (!count_bytes(tally, number, &slot) || !(slot.flags & SLOT_HAS_BASES))
-        return 0;
-    AUTO_BYTES struct bytes buffer = {0};
-    struct record record;
-    TRY(read_head(tally, slot.place, &buffer, &record));
-    for (struct reader keys = reader_of(record.bases); keys.rest.size;)
-        TRY(count_blob(tally, reader_fixed(&keys, 8), depth + 1));
+    if (!count->group) {
+        count->group = ALONE;
+        if (slot_may_share_record(&slot))
+            TRY(unless_damage(read_group(tally, &slot)));
+    }
+    bool record_crosses = count_bytes(tally, count->group, &slot);
+    if (count->bases) {
+        /* The list may move while this goes down. */
+        for (size_t i = 0; i < tally->member_bases.items[count->bases - 1]; i++)
+            TRY(count_blob(tally, tally->member_bases.items[count->bases + i], depth + 1));
+    } else if (record_crosses && slot.flags & SLOT_HAS_BASES) {
+        TRY(count_record_bases(tally, slot.place, depth + 1));
+    }
     return 0;
 }
 
@@ -155,53 +166,68 @@ static int count_node(struct walker *walker, struct ref ref)
     return 1;
 }
 
-int tally_init(struct tally *tally, struct blobs *blobs, struct progress *progress)
+void tally_free(struct tally *tally)
 {
+    roots_free(&tally->roots);
+    free(tally->held);
+    free(tally->counts);
+    free(tally->groups.items);
+    free(tally->member_bases.items);
+}
+
+int tally_begin(struct tally *tally, struct store *store, struct progress *progress)
+{
+    struct blobs *blobs = store_blobs(store);
     *tally = (struct tally){.walker = {.blobs = blobs,
                                        .enter = count_node,
                                        .leaf = count_leaf,
                                        .hurt = walk_past_damage},
-                            .progress = progress,
-                            .slots = blobs_slot_end(blobs)};
+                            .store = store,
+                            .progress = progress};
+    TRY(roots_take(store, &tally->roots));
+    /* What cannot be written now takes up no room yet, and the rest can still be counted. */
+    if (blobs_drain(blobs) == -ENOMEM)
+        return -ENOMEM;
+    tally->slots = blobs_slot_end(blobs);
     tally->counts = calloc(tally->slots, sizeof *tally->counts);
-    return tally->counts ? 0 : -ENOMEM;
+    tally->held = calloc(roots_count(&tally->roots), sizeof *tally->held);
+    return tally->counts && tally->held ? 0 : -ENOMEM;
 }
 
-void tally_free(struct tally *tally)
-{
-    bytes_free(&tally->groups);
-    free(TAKE(tally->counts));
-}
-
-static int count_root(struct tally *tally, const struct entry *root, bool holding)
+static int count_roots(struct tally *tally, struct root_range range, bool holding)
 {
     tally->holding = holding;
-    int error = walk_entry(&tally->walker, root);
-    return unless_damage(error);
+    for (size_t i = range.first; i < range.end; i++) {
+        if (tally->held[i] != holding)
+            TRY(unless_damage(walk_entry(&tally->walker, &roots_at(&tally->roots, i)->entry)));
+        tally->held[i] = holding;
+    }
+    return 0;
 }
 
-int tally_hold(struct tally *tally, const struct entry *root)
+int tally_hold(struct tally *tally, struct root_range range)
 {
-    return count_root(tally, root, true);
+    return count_roots(tally, range, true);
 }
 
-int tally_release(struct tally *tally, const struct entry *root)
+int tally_release(struct tally *tally, struct root_range range)
 {
-    return count_root(tally, root, false);
-}
-
-void tally_clear(struct tally *tally)
-{
-    memset(tally->counts, 0, tally->slots * sizeof *tally->counts);
-    bytes_free(&tally->groups);
-    tally->by_record = 0;
-    tally->by_member = 0;
-    tally->in_groups = 0;
-    tally->in_plain = 0;
-    tally->rebuilt = 0;
+    return count_roots(tally, range, false);
 }
 
 bool tally_needs(const struct tally *tally, uint32_t slot_number)
 {
     return slot_number < tally->slots && tally->counts[slot_number].references;
+}
+
+bool tally_next_save(const struct tally *tally, struct root_range *range)
+{
+    range->first = range->end;
+    for (size_t i = range->first; i < roots_count(&tally->roots); i++) {
+        if (roots_at(&tally->roots, i)->kind == ROOT_NEXT) {
+            range->end = i + 1;
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,66 +1,92 @@
-/* What a set of roots takes up, by counting references.
+/* What some of the store's roots take up, by counting references.
  *
- * Holding or releasing a root goes only into the nodes whose count crosses zero, so the work
- * follows the differences between the roots. A record is needed while any member is, or while a
- * needed record has one as a base. Damage counts for nothing. The caller holds the store's job. */
+ * A tally has the roots of one instant, and each is either held or released. Changing one goes only
+ * into the nodes whose count crosses zero, so the work follows the differences between the roots.
+ *
+ * A record is needed while any of its members is. A needed group needs its whole dictionary. A
+ * member of a derived record needs only the bases that it is rebuilt from, since a purge can trim
+ * the others away. Damage counts for nothing. The caller holds the store's job. */
 #ifndef TRACTFS_TALLY_H
 #define TRACTFS_TALLY_H
 
+#include "core/base/array.h"
 #include "core/base/progress.h"
+#include "core/blobs/records.h"
 #include "core/index/walk.h"
+#include "core/live/roots.h"
+
+/* Of roots, by their positions. */
+struct root_range {
+    size_t first, end;
+};
 
 /* A record with several members, once any of them has been held. */
 struct tally_group {
-    struct place place;
-    uint32_t stored_length, data_size;
-    uint32_t length;                /* with its item in the index */
-    uint32_t shares;                /* of all its members, which is about its length */
-    uint32_t held_share;            /* of those that are held */
-    uint32_t held_size, held_count; /* likewise */
+    struct stored_record where;
+    uint32_t length; /* with its item in the index */
+    uint32_t size;   /* of all its members */
+    uint32_t held_size, held_count;
     uint8_t type;
 };
 
-struct tally {
-    struct walker walker;
-    struct progress *progress;
-    struct tally_count *counts; /* by slot */
-    uint32_t slots;
-    struct bytes groups; /* for tally_group */
-    bool holding;        /* else releasing */
-
-    uint64_t by_record; /* the bytes of the needed records, which is what a reclaim keeps */
-    uint64_t by_member; /* the same if every group had only its needed members; an estimate */
-    uint64_t in_groups; /* the part of `by_member` that is estimated */
-    uint64_t in_plain;  /* the part of that which is the plain bytes of deflate streams */
-    uint64_t rebuilt;   /* the size of the needed chunks that are rebuilt from those */
+struct tally_groups {
+    struct tally_group *items;
+    size_t count;
 };
 
-/* Nothing is held. Blobs that are put later, or are still pending, count for nothing. Call
- * tally_free even after a failure. */
-int tally_init(struct tally *tally, struct blobs *blobs, struct progress *progress);
-void tally_free(struct tally *tally);
+/* Zeroed is empty. */
+struct tally {
+    struct walker walker;
+    struct store *store;
+    struct progress *progress;
+    struct roots roots;
+    bool *held;                 /* for each root */
+    struct tally_count *counts; /* by slot */
+    uint32_t slots;
+    struct tally_groups groups;
+    ARRAY(uint64_t) member_bases; /* for each member of a derived record: a count, then the keys */
+    bool holding;                 /* else releasing */
 
-int tally_hold(struct tally *tally, const struct entry *root);
-/* The root must be held. */
-int tally_release(struct tally *tally, const struct entry *root);
-/* Releases everything, without walking it. */
-void tally_clear(struct tally *tally);
+    uint64_t by_record; /* the bytes of the needed records, which is what a reclaim keeps */
+    uint64_t by_member; /* the same if every group had only its needed members */
+    uint64_t estimated; /* the part of `by_member` that is members' shares of groups */
+};
+
+#define AUTO_TALLY AUTO(tally_free)
+void tally_free(struct tally *tally);
+/* No root is held. Blobs that are put later, or are still pending, count for nothing. */
+int tally_begin(struct tally *tally, struct store *store, struct progress *progress);
+
+/* These pass over the roots that are so already. */
+int tally_hold(struct tally *tally, struct root_range range);
+int tally_release(struct tally *tally, struct root_range range);
+
 bool tally_needs(const struct tally *tally, uint32_t slot_number);
 
-static inline size_t tally_group_count(const struct tally *tally)
+/* Moves on to all the roots of the next save or tombstone. Start with a zeroed range; false at the
+ * end. The last root in the range is the save's ROOT_NEXT. */
+bool tally_next_save(const struct tally *tally, struct root_range *range);
+
+static inline struct root_range root_alone(size_t position)
 {
-    return BYTES_COUNT(&tally->groups, struct tally_group);
+    return (struct root_range){position, position + 1};
 }
 
-static inline struct tally_group *tally_group(const struct tally *tally, size_t position)
+static inline struct root_range tally_all(const struct tally *tally)
 {
-    return BYTES_ITEMS(&tally->groups, struct tally_group) + position;
+    return (struct root_range){0, roots_count(&tally->roots)};
 }
 
-/* About what a needed group would lose if it were written without the members that are not. */
-static inline uint32_t tally_group_waste(const struct tally_group *group)
+/* The root that names the range: a checkpoint alone, or a save's next. */
+static inline const struct root *tally_last_root(const struct tally *tally, struct root_range range)
 {
-    return group->held_count ? group->shares - group->held_share : 0;
+    return roots_at(&tally->roots, range.end - 1);
+}
+
+/* The part of the group's length that falls to members of this size. */
+static inline uint32_t tally_share(const struct tally_group *group, uint32_t members_size)
+{
+    return (uint64_t)group->length * members_size / group->size;
 }
 
 #endif

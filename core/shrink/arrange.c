@@ -1,5 +1,7 @@
 #include "core/shrink/arrange.h"
 
+#include "core/base/array.h"
+
 /* Old blobs whose anchors are within this many of each other go version by version. */
 #define NEIGHBOURHOOD 16
 
@@ -19,96 +21,99 @@ struct version {
     size_t count;
 };
 
+/* A lineage is a blob with all its other versions, and has the number of their anchor. */
 struct arrangement {
     struct plan *plan;
     const struct plans *plans;
     struct likeness *likeness;
     struct pace *pace;
-    uint32_t *places;       /* by slot: one more than its anchor or its own index; or 0 */
-    uint32_t next_place;    /* that no current blob has */
-    uint32_t last_placed;   /* a slot, or 0 */
-    struct similar similar; /* of the blobs that have places */
-    struct version large[LARGE_AREAS_KEPT]; /* the latest that were placed */
+    uint32_t *lineages;     /* by slot: one more than its anchor or its own index; or 0 */
+    uint32_t next_lineage;  /* that no current blob has */
+    uint32_t last_anchored; /* a slot, or 0 */
+    struct similar similar; /* of the blobs that have lineages */
+    struct version large[LARGE_AREAS_KEPT]; /* the latest that were anchored */
     size_t large_count;
 };
 
 static void arrangement_free(struct arrangement *arrangement)
 {
-    free(arrangement->places);
+    free(arrangement->lineages);
     similar_destroy(&arrangement->similar);
 }
 
 static bool is_moving(const struct arrangement *arrangement, const struct planned *item)
 {
-    return arrangement->plans->states[item->slot] & BLOB_MOVING;
+    return arrangement->plans->survey.states[item->slot] & BLOB_MOVING;
 }
 
 /* NO_ANCHOR if the blob has none yet. */
-static uint32_t place_of(const struct arrangement *arrangement, uint32_t slot)
+static uint32_t lineage_of(const struct arrangement *arrangement, uint32_t slot)
 {
-    uint32_t place = arrangement->places[slot];
-    return place ? place - 1 : NO_ANCHOR;
+    uint32_t lineage = arrangement->lineages[slot];
+    return lineage ? lineage - 1 : NO_ANCHOR;
 }
 
-static uint64_t spot(const struct planned *planned)
+static uint64_t path_and_position(const struct planned *planned)
 {
     return (uint64_t)planned->path << 32 | planned->position;
 }
 
-static int order_spots(const void *a, const void *b, void *current)
+static int order_by_path(const void *a, const void *b, void *context)
 {
+    const struct planned_list *current = context;
     uint32_t left = *(const uint32_t *)a;
     uint32_t right = *(const uint32_t *)b;
-    int order = order_of(spot(planned_at(current, left)), spot(planned_at(current, right)));
+    int order = order_of(path_and_position(&current->items[left]),
+                         path_and_position(&current->items[right]));
     return order ? order : order_of(left, right);
 }
 
 /* The current blob of the same path that starts last at or before the old one, or else first. */
 static const struct planned *find_successor(const struct planned_list *current,
-                                            const uint32_t *by_spot, const struct planned *old)
+                                            const uint32_t *by_path, const struct planned *old)
 {
     size_t low = 0;
-    size_t high = planned_count(current);
+    size_t high = current->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (spot(planned_at(current, by_spot[middle])) <= spot(old))
+        if (path_and_position(&current->items[by_path[middle]]) <= path_and_position(old))
             low = middle + 1;
         else
             high = middle;
     }
-    if (low > 0 && planned_at(current, by_spot[low - 1])->path == old->path)
-        return planned_at(current, by_spot[low - 1]);
-    if (low < planned_count(current) && planned_at(current, by_spot[low])->path == old->path)
-        return planned_at(current, by_spot[low]);
+    if (low > 0 && current->items[by_path[low - 1]].path == old->path)
+        return &current->items[by_path[low - 1]];
+    if (low < current->count && current->items[by_path[low]].path == old->path)
+        return &current->items[by_path[low]];
     return NULL;
 }
 
 static int anchor_by_path(struct arrangement *arrangement)
 {
     struct plan *plan = arrangement->plan;
-    size_t count = planned_count(&plan->current);
-    AUTO_FREE uint32_t *by_spot = calloc(count + 1, sizeof *by_spot);
-    if (!by_spot)
+    size_t count = plan->current.count;
+    AUTO_FREE uint32_t *by_path = calloc(count + 1, sizeof *by_path);
+    if (!by_path)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++)
-        by_spot[i] = i;
-    qsort_r(by_spot, count, sizeof *by_spot, order_spots, &plan->current);
-    for (size_t i = 0; i < planned_count(&plan->old); i++) {
-        struct planned *old = planned_at(&plan->old, i);
-        const struct planned *successor = find_successor(&plan->current, by_spot, old);
-        old->anchor = successor ? place_of(arrangement, successor->slot) : NO_ANCHOR;
+        by_path[i] = i;
+    qsort_r(by_path, count, sizeof *by_path, order_by_path, &plan->current);
+    for (size_t i = 0; i < plan->old.count; i++) {
+        struct planned *old = &plan->old.items[i];
+        const struct planned *successor = find_successor(&plan->current, by_path, old);
+        old->anchor = successor ? lineage_of(arrangement, successor->slot) : NO_ANCHOR;
     }
     return 0;
 }
 
-/* The slot of a blob that has a place and looks like another version of this one, or 0. */
+/* The slot of a blob that has a lineage and looks like another version of this one, or 0. */
 static uint32_t find_kin(const struct arrangement *arrangement, const struct planned *item)
 {
     struct resemblance found[SKETCH_FEATURES];
     const struct sketch *sketch = arrangement->likeness->sketches + item->slot;
     if (!similar_find(&arrangement->similar, sketch, found) || found[0].votes < KIN_VOTES)
         return 0;
-    return arrangement->places[found[0].slot] ? found[0].slot : 0;
+    return arrangement->lineages[found[0].slot] ? found[0].slot : 0;
 }
 
 static size_t count_kin(const struct arrangement *arrangement, struct version version)
@@ -124,7 +129,7 @@ static size_t count_kin(const struct arrangement *arrangement, struct version ve
 static size_t size_in_own_area(struct arrangement *arrangement, struct view data,
                                struct version version, size_t index)
 {
-    uint32_t slots[NEIGHBOURS] = {arrangement->last_placed};
+    uint32_t slots[NEIGHBOURS] = {arrangement->last_anchored};
     size_t count = least(index, NEIGHBOURS);
     for (size_t i = 0; i < count; i++)
         slots[i] = version.items[index - count + i].slot;
@@ -158,11 +163,11 @@ static void anchor_by_likeness(struct arrangement *arrangement, struct version v
 {
     uint32_t last = NO_ANCHOR;
     for (size_t i = 0; i < version.count && last == NO_ANCHOR; i++)
-        last = place_of(arrangement, find_kin(arrangement, version.items + i));
+        last = lineage_of(arrangement, find_kin(arrangement, version.items + i));
     for (size_t i = 0; i < version.count; i++) {
         uint32_t kin = find_kin(arrangement, version.items + i);
         if (kin)
-            last = place_of(arrangement, kin);
+            last = lineage_of(arrangement, kin);
         version.items[i].anchor = last;
     }
 }
@@ -188,7 +193,7 @@ static size_t size_beside(struct arrangement *arrangement, struct view data, str
 }
 
 /* A change to every record leaves no sketch alike. So try the recent areas of about this length:
- * in another version, the same place is a much better dictionary than any other place. */
+ * in another version, the same position is a much better dictionary than any other. */
 static void anchor_by_trial(struct arrangement *arrangement, struct version version, bool old)
 {
     const struct planned *middle = version.items + version.count / 2;
@@ -213,7 +218,7 @@ static void anchor_by_trial(struct arrangement *arrangement, struct version vers
             continue;
         for (size_t i = 0, at = 0; i < version.count; i++) {
             at = item_at(other, at, version.items[i].position);
-            version.items[i].anchor = place_of(arrangement, other.items[at].slot);
+            version.items[i].anchor = lineage_of(arrangement, other.items[at].slot);
         }
         return;
     }
@@ -233,7 +238,7 @@ static void anchor_by_content(struct arrangement *arrangement, struct version ve
         anchor_by_likeness(arrangement, version);
 }
 
-static void place_version(struct arrangement *arrangement, struct version version, bool old)
+static void anchor_version(struct arrangement *arrangement, struct version version, bool old)
 {
     if (version.items[0].anchor == NO_ANCHOR)
         anchor_by_content(arrangement, version, old);
@@ -242,11 +247,11 @@ static void place_version(struct arrangement *arrangement, struct version versio
     for (size_t i = 0; i < version.count; i++) {
         struct planned *item = version.items + i;
         /* Current blobs come first, so for them this is the index. */
-        uint32_t own = arrangement->next_place++;
+        uint32_t own = arrangement->next_lineage++;
         if (old && item->anchor == NO_ANCHOR)
             item->anchor = own;
-        arrangement->places[item->slot] = (uint32_t)least(item->anchor, own) + 1;
-        arrangement->last_placed = item->slot;
+        arrangement->lineages[item->slot] = (uint32_t)least(item->anchor, own) + 1;
+        arrangement->last_anchored = item->slot;
         similar_add(&arrangement->similar, arrangement->likeness->sketches + item->slot,
                     item->slot);
     }
@@ -257,15 +262,15 @@ static bool continues(const struct planned *item, const struct planned *before)
     return item->path == before->path && item->position >= before->position;
 }
 
-static int place_all(struct arrangement *arrangement, struct planned_list *list, bool old)
+static int anchor_all(struct arrangement *arrangement, struct planned_list *list, bool old)
 {
-    size_t count = planned_count(list);
+    size_t count = list->count;
     for (size_t first = 0; first < count;) {
         size_t end = first + 1;
-        while (end < count && continues(planned_at(list, end), planned_at(list, end - 1)))
+        while (end < count && continues(&list->items[end], &list->items[end - 1]))
             end++;
         TRY(pace_report(arrangement->pace, "arranging", first, count));
-        place_version(arrangement, (struct version){planned_at(list, first), end - first}, old);
+        anchor_version(arrangement, (struct version){&list->items[first], end - first}, old);
         first = end;
     }
     return 0;
@@ -284,21 +289,21 @@ static int sort_old(struct arrangement *arrangement)
 {
     struct plan *plan = arrangement->plan;
     size_t kept = 0;
-    for (size_t i = 0; i < planned_count(&plan->old); i++) {
-        struct planned old = *planned_at(&plan->old, i);
-        old.position = planned_count(&plan->current) + i;
+    for (size_t i = 0; i < plan->old.count; i++) {
+        struct planned old = plan->old.items[i];
+        old.position = plan->current.count + i;
         if (is_moving(arrangement, &old))
-            *planned_at(&plan->old, kept++) = old;
+            plan->old.items[kept++] = old;
     }
-    bytes_rewind(&plan->old.items, kept * sizeof(struct planned));
-    for (size_t i = 0; i < planned_count(&plan->current); i++) {
-        struct planned copy = *planned_at(&plan->current, i);
+    plan->old.count = kept;
+    for (size_t i = 0; i < plan->current.count; i++) {
+        struct planned copy = plan->current.items[i];
         copy.position = i;
         if (copy.anchor != NO_ANCHOR && is_moving(arrangement, &copy))
-            bytes_put(&plan->old.items, &copy, sizeof copy);
+            TRY(ARRAY_ADD(&plan->old, &copy));
     }
-    bytes_sort(&plan->old.items, sizeof(struct planned), order_old);
-    return bytes_status(&plan->old.items);
+    ARRAY_SORT(&plan->old, order_old);
+    return 0;
 }
 
 int plan_arrange(struct plan *plan, const struct plans *plans, struct likeness *likeness,
@@ -309,12 +314,12 @@ int plan_arrange(struct plan *plan, const struct plans *plans, struct likeness *
                                       .plans = plans,
                                       .likeness = likeness,
                                       .pace = pace,
-                                      .places = calloc(plans->slot_end, sizeof(uint32_t))};
-    if (!arrangement.places)
+                                      .lineages = calloc(plans->survey.slot_end, sizeof(uint32_t))};
+    if (!arrangement.lineages)
         return -ENOMEM;
     TRY(similar_init_copy(&arrangement.similar, settled));
-    TRY(place_all(&arrangement, &plan->current, false));
+    TRY(anchor_all(&arrangement, &plan->current, false));
     TRY(anchor_by_path(&arrangement));
-    TRY(place_all(&arrangement, &plan->old, true));
+    TRY(anchor_all(&arrangement, &plan->old, true));
     return sort_old(&arrangement);
 }

@@ -1,12 +1,13 @@
 /* The order in which compaction writes history, so that like meets like.
  *
- * Each old blob follows the others that stood near the same place in the same area, newest first.
- * An area is the same if it has the same path, or else if it is alike: a game may give each save a
- * new name, and a copy that it keeps under the old one counts as older. */
+ * Each old blob follows the others that stood near the same position in the same area, newest
+ * first. An area is the same if it has the same path, or else if it is alike: a game may give each
+ * save a new name, and a copy that it keeps under the old one counts as older. */
 #ifndef TRACTFS_ARRANGE_H
 #define TRACTFS_ARRANGE_H
 
 #include "core/shrink/likeness.h"
+#include "core/shrink/plan.h"
 
 /* Gives the anchors, adds the copies to the old blobs, and sorts those. `settled` has the sketches
  * of the blobs that are not moving. */

@@ -27,7 +27,7 @@ struct compaction {
     enum compact_part part;
     struct blobs *blobs;
     struct plans plans;
-    struct layout layout;
+    struct graph graph;
     struct merge merge;
     struct likeness likeness;
     struct similar settled; /* of the blobs that may serve as bases */
@@ -41,7 +41,7 @@ struct compaction {
 static void compaction_free(struct compaction *compaction)
 {
     plans_free(&compaction->plans);
-    layout_free(&compaction->layout);
+    graph_free(&compaction->graph);
     likeness_free(&compaction->likeness);
     similar_destroy(&compaction->settled);
     grouping_free(&compaction->grouping);
@@ -64,7 +64,7 @@ static size_t find_candidates(struct compaction *compaction, uint32_t number, un
     struct slot slot;
     size_t count = 0;
     if (blobs_slot(compaction->blobs, number, &slot))
-        count = delta_roots(&compaction->layout, compaction->blobs, &slot, candidates);
+        count = delta_roots(&compaction->graph, compaction->blobs, &slot, candidates);
     struct resemblance found[SKETCH_FEATURES];
     const struct sketch *sketch = compaction->likeness.sketches + number;
     size_t alike = least(similar_find(&compaction->settled, sketch, found), BASES_BY_SKETCH);
@@ -84,7 +84,7 @@ static int offer_other_versions(struct compaction *compaction, const struct plan
     size_t count = find_candidates(compaction, item->slot, CURRENT_VOTES, candidates);
     size_t usual = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct home *home = layout_home_of(&compaction->layout, candidates[i]);
+        const struct home *home = graph_home_of(&compaction->graph, candidates[i]);
         if (!home || home->leaving || home->role & GROUP_HISTORY)
             continue;
         if (!usual)
@@ -100,13 +100,13 @@ static int offer_anchors(struct compaction *compaction, const struct planned_lis
                          uint32_t anchor)
 {
     struct reach_limit limit = {compaction->sizes->history_reach, ANCHOR_DEPTH};
-    if (anchor >= planned_count(current))
+    if (anchor >= current->count)
         return 0;
-    TRY(insist_on_base(compaction, planned_at(current, anchor)->slot, limit));
-    size_t end = least(anchor + 2, planned_count(current));
+    TRY(insist_on_base(compaction, current->items[anchor].slot, limit));
+    size_t end = least(anchor + 2, current->count);
     for (size_t i = anchor > 0 ? anchor - 1 : 0; i < end; i++)
-        if (planned_at(current, i)->path == planned_at(current, anchor)->path)
-            grouping_offer_base(&compaction->grouping, planned_at(current, i)->slot, limit);
+        if (current->items[i].path == current->items[anchor].path)
+            grouping_offer_base(&compaction->grouping, current->items[i].slot, limit);
     return 0;
 }
 
@@ -122,7 +122,7 @@ static void offer_alike(struct compaction *compaction, const struct planned *ite
 /* Gives empty bytes if the blob is not to be written. */
 static int take_up(struct compaction *compaction, const struct planned *item, struct blob *blob)
 {
-    if (!(compaction->plans.states[item->slot] & BLOB_MOVING))
+    if (!(compaction->plans.survey.states[item->slot] & BLOB_MOVING))
         return 0;
     TRY(pace_report(compaction->pace, "compacting", compaction->done, compaction->merge.moving));
     TRY(likeness_fetch(&compaction->likeness, item->slot, blob));
@@ -156,13 +156,13 @@ static struct span area_from(const struct compaction *compaction,
                              const struct planned_list *current, size_t first)
 {
     struct span span = {.first = first, .end = first};
-    for (; span.end < planned_count(current); span.end++) {
-        const struct planned *item = planned_at(current, span.end);
+    for (; span.end < current->count; span.end++) {
+        const struct planned *item = &current->items[span.end];
         struct slot slot;
-        if (item->path != planned_at(current, first)->path)
+        if (item->path != current->items[first].path)
             break;
-        if (compaction->plans.states[item->slot] & BLOB_MOVING && item->anchor == NO_ANCHOR &&
-            blobs_slot(compaction->blobs, item->slot, &slot))
+        if (compaction->plans.survey.states[item->slot] & BLOB_MOVING &&
+            item->anchor == NO_ANCHOR && blobs_slot(compaction->blobs, item->slot, &slot))
             span.moving += slot.size;
     }
     return span;
@@ -172,7 +172,7 @@ static int add_area(struct compaction *compaction, const struct planned_list *cu
                     struct span span, size_t group_size)
 {
     for (size_t i = span.first; i < span.end; i++) {
-        const struct planned *item = planned_at(current, i);
+        const struct planned *item = &current->items[i];
         AUTO_BLOB struct blob blob = {0};
         if (item->anchor == NO_ANCHOR)
             TRY(take_up(compaction, item, &blob));
@@ -190,7 +190,7 @@ static int write_areas(struct compaction *compaction, const struct planned_list 
                        bool large)
 {
     size_t usual = compaction->sizes->current;
-    for (size_t first = 0; first < planned_count(current);) {
+    for (size_t first = 0; first < current->count;) {
         struct span span = area_from(compaction, current, first);
         first = span.end;
         if (!span.moving || large != (span.moving >= usual))
@@ -216,8 +216,8 @@ static int write_history(struct compaction *compaction, const struct plan *plan,
     if (compaction->part == COMPACT_CURRENT)
         return 0;
     begin_groups(compaction, type, GROUP_HISTORY | tier);
-    for (size_t i = 0; i < planned_count(&plan->old); i++) {
-        const struct planned *item = planned_at(&plan->old, i);
+    for (size_t i = 0; i < plan->old.count; i++) {
+        const struct planned *item = &plan->old.items[i];
         AUTO_BLOB struct blob blob = {0};
         TRY(take_up(compaction, item, &blob));
         if (!blob.data.size)
@@ -246,9 +246,9 @@ static int write_moving(struct compaction *compaction)
     struct pace *pace = compaction->pace;
     struct plans *plans = &compaction->plans;
     struct likeness *likeness = &compaction->likeness;
-    TRY(similar_init_for(&compaction->settled, plans->slot_end));
-    TRY(layout_read_sketches(&compaction->layout, pace, &compaction->settled));
-    TRY(likeness_init(likeness, &compaction->layout, pace));
+    TRY(similar_init_for(&compaction->settled, plans->survey.slot_end));
+    TRY(graph_read_sketches(&compaction->graph, pace, &compaction->settled));
+    TRY(likeness_init(likeness, &compaction->graph, pace));
     TRY(plan_arrange(&plans->chunks, plans, likeness, &compaction->settled, pace));
     TRY(plan_arrange(&plans->nodes, plans, likeness, &compaction->settled, pace));
 
@@ -274,8 +274,8 @@ static bool is_worth_doing(const struct compaction *compaction)
 static int plan_and_write(struct compaction *compaction)
 {
     struct pace *pace = compaction->pace;
-    TRY(layout_read(&compaction->layout, &compaction->plans, pace));
-    TRY(merge_choose(&compaction->merge, &compaction->layout, pace,
+    TRY(graph_read(&compaction->graph, &compaction->plans.survey, pace));
+    TRY(merge_choose(&compaction->merge, &compaction->plans, &compaction->graph, pace,
                      compaction->part == COMPACT_CURRENT));
     if (!is_worth_doing(compaction))
         return 0;
@@ -289,7 +289,7 @@ int compact_store(struct pace *pace, enum compact_part part, uint64_t *compacted
     AUTO(compaction_free)
     struct compaction compaction = {.pace = pace, .part = part, .blobs = store_blobs(pace->store)};
     compaction.grouping = (struct grouping){.pace = pace,
-                                            .layout = &compaction.layout,
+                                            .graph = &compaction.graph,
                                             .likeness = &compaction.likeness,
                                             .settled = &compaction.settled,
                                             .written = compacted,

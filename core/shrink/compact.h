@@ -1,7 +1,7 @@
 /* Compaction: writing blobs again as large zstd groups. It goes in five stages:
  *
- *   plan.h      walks the saves, and lists the blobs that are current and those that are history
- *   layout.h    reads which groups there are, and what each depends on
+ *   plan.h      lists the blobs that are current and those that are history
+ *   graph.h     reads which groups there are, and what each depends on
  *   merging.h   chooses the blobs that move
  *   arrange.h   puts each version of an area beside the others
  *   grouping.h  compresses and writes, with the dictionaries that compact.c picks

@@ -20,6 +20,10 @@
 /* What the groups replace is swept after this many packs of them. */
 #define PACKS_BETWEEN_SWEEPS 4
 
+/* A delta can stand on five groups and add six records to a chain, and the reader's own limits
+ * allow for that. */
+const struct read_limit readable_history = {.work = 96 * MIB, .groups = 96, .depth = 20};
+
 void grouping_free(struct grouping *grouping)
 {
     group_free(&grouping->group);
@@ -37,14 +41,14 @@ static bool is_within(struct reach reach, struct reach_limit limit)
 static enum base_outcome reach_home(struct grouping *grouping, uint32_t slot,
                                     struct reach_limit limit)
 {
-    struct layout *layout = grouping->layout;
+    struct graph *graph = grouping->graph;
     for (size_t i = 0; i < grouping->reached_count; i++)
-        if (layout_home_of(layout, grouping->reached[i]) == layout_home_of(layout, slot))
+        if (graph_home_of(graph, grouping->reached[i]) == graph_home_of(graph, slot))
             return BASE_TAKEN;
-    if (!is_within(layout_reach(layout, &slot, 1), limit))
+    if (!is_within(graph_reach(graph, &slot, 1), limit))
         return BASE_UNFIT;
     grouping->reached[grouping->reached_count] = slot;
-    struct reach together = layout_reach(layout, grouping->reached, grouping->reached_count + 1);
+    struct reach together = graph_reach(graph, grouping->reached, grouping->reached_count + 1);
     /* Another base may have been allowed to lie deeper. */
     limit.depth = together.depth;
     if (!is_within(together, limit))
@@ -56,9 +60,9 @@ static enum base_outcome reach_home(struct grouping *grouping, uint32_t slot,
 enum base_outcome grouping_offer_base(struct grouping *grouping, uint32_t slot,
                                       struct reach_limit limit)
 {
-    const struct home *home = layout_home_of(grouping->layout, slot);
+    const struct home *home = graph_home_of(grouping->graph, slot);
     struct slot found;
-    if (!home || home->leaving || !(grouping->layout->plans->states[slot] & BLOB_REACHABLE) ||
+    if (!home || home->leaving || !(grouping->graph->survey->states[slot] & BLOB_REACHABLE) ||
         !blobs_slot(grouping->likeness->blobs, slot, &found))
         return BASE_UNFIT;
     if (group_has_base(&grouping->group, found.key))
@@ -80,7 +84,7 @@ void grouping_add(struct grouping *grouping, uint32_t slot, struct view data)
         return;
     group_add_member(&grouping->group, found.key, data, grouping->likeness->sketches + slot);
     if (grouping->group.cost & GROUP_HISTORY &&
-        grouping->layout->plans->states[slot] & BLOB_CURRENT)
+        grouping->graph->survey->states[slot] & BLOB_CURRENT)
         grouping->copied += data.size;
 }
 
@@ -163,17 +167,16 @@ static int make_room(struct grouping *grouping, size_t size)
 static int compress_and_place(struct grouping *grouping)
 {
     struct group *group = &grouping->group;
-    struct blobs *blobs = grouping->likeness->blobs;
-    assert(!layout_reach(grouping->layout, grouping->reached, grouping->reached_count).unsettled);
+    assert(!graph_reach(grouping->graph, grouping->reached, grouping->reached_count).unsettled);
     TRY(pace_run(grouping->pace, compress, grouping));
     bool with_bases = grouping->payload.size && group->bases.size;
-    int error = layout_add(grouping->layout, blobs, group, with_bases);
+    int error = graph_add(grouping->graph, group, with_bases, readable_history);
     if (error != -ELOOP || !with_bases)
         return error;
     bytes_rewind(&group->bases, 0);
     bytes_rewind(&group->dictionary, 0);
     TRY(pace_run(grouping->pace, compress, grouping));
-    return layout_add(grouping->layout, blobs, group, false);
+    return graph_add(grouping->graph, group, false, readable_history);
 }
 
 static int append(struct grouping *grouping)

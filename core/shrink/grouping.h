@@ -1,4 +1,4 @@
-/* Filling one group after another, and writing each to the log, within the rules of layout.h. */
+/* Filling one group after another, and writing each to the log, within the rules of graph.h. */
 #ifndef TRACTFS_GROUPING_H
 #define TRACTFS_GROUPING_H
 
@@ -11,7 +11,7 @@
 /* The caller sets what comes before `group`, and the group's cost. */
 struct grouping {
     struct pace *pace;
-    struct layout *layout;
+    struct graph *graph;
     struct likeness *likeness;
     struct similar *settled; /* gets the sketches of what is written */
     uint64_t *written;       /* counts the blobs */
@@ -34,6 +34,9 @@ struct reach_limit {
     size_t size;
     unsigned depth;
 };
+
+/* No group may need more than this. */
+extern const struct read_limit readable_history;
 
 void grouping_free(struct grouping *grouping);
 

@@ -1,5 +1,6 @@
 #include "core/shrink/likeness.h"
 
+#include "core/base/array.h"
 #include "core/blobs/relocate.h"
 #include "core/live/parts.h"
 
@@ -22,21 +23,19 @@ int likeness_fetch(const struct likeness *likeness, uint32_t slot, struct blob *
 }
 
 /* Group by group, so that each is decoded once however small the cache is. */
-static int take_sketches(struct likeness *likeness, const struct layout *layout, struct pace *pace)
+static int take_sketches(struct likeness *likeness, const struct graph *graph, struct pace *pace)
 {
-    AUTO_BYTES struct bytes order = {0};
-    for (uint32_t slot = 1; slot < layout->plans->slot_end; slot++) {
-        uint64_t home_and_slot = (uint64_t)layout->home_numbers[slot] << 32 | slot;
-        if (layout->plans->states[slot] & BLOB_MOVING)
-            bytes_put(&order, &home_and_slot, sizeof home_and_slot);
+    AUTO_ARRAY ARRAY(uint64_t) order = {0};
+    for (uint32_t slot = 1; slot < graph->slot_end; slot++) {
+        uint64_t home_and_slot = (uint64_t)graph->home_of.items[slot] << 32 | slot;
+        if (graph->survey->states[slot] & BLOB_MOVING)
+            TRY(ARRAY_ADD(&order, &home_and_slot));
     }
-    TRY(bytes_status(&order));
-    bytes_sort(&order, sizeof(uint64_t), order_uint64);
-    size_t count = BYTES_COUNT(&order, uint64_t);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t slot = (uint32_t)BYTES_ITEMS(&order, uint64_t)[i];
+    ARRAY_SORT(&order, order_uint64);
+    for (size_t i = 0; i < order.count; i++) {
+        uint32_t slot = (uint32_t)order.items[i];
         AUTO_BLOB struct blob blob = {0};
-        TRY(pace_report(pace, "comparing", i, count));
+        TRY(pace_report(pace, "comparing", i, order.count));
         TRY(likeness_fetch(likeness, slot, &blob));
         if (blob.data.size)
             likeness->sketches[slot] = sketch_of(blob.data);
@@ -44,11 +43,11 @@ static int take_sketches(struct likeness *likeness, const struct layout *layout,
     return 0;
 }
 
-int likeness_init(struct likeness *likeness, const struct layout *layout, struct pace *pace)
+int likeness_init(struct likeness *likeness, const struct graph *graph, struct pace *pace)
 {
     likeness->blobs = store_blobs(pace->store);
-    likeness->sketches = calloc(layout->plans->slot_end, sizeof *likeness->sketches);
-    return likeness->sketches ? take_sketches(likeness, layout, pace) : -ENOMEM;
+    likeness->sketches = calloc(graph->slot_end, sizeof *likeness->sketches);
+    return likeness->sketches ? take_sketches(likeness, graph, pace) : -ENOMEM;
 }
 
 size_t likeness_size_beside(struct likeness *likeness, struct view data, const uint32_t *slots,

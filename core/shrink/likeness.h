@@ -2,7 +2,7 @@
 #ifndef TRACTFS_LIKENESS_H
 #define TRACTFS_LIKENESS_H
 
-#include "core/shrink/layout.h"
+#include "core/shrink/graph.h"
 
 /* Zeroed is empty. */
 struct likeness {
@@ -14,7 +14,7 @@ struct likeness {
 
 void likeness_free(struct likeness *likeness);
 /* Reads every moving blob. */
-int likeness_init(struct likeness *likeness, const struct layout *layout, struct pace *pace);
+int likeness_init(struct likeness *likeness, const struct graph *graph, struct pace *pace);
 
 /* Gives empty bytes if the slot's blob is gone or damaged. */
 int likeness_fetch(const struct likeness *likeness, uint32_t slot, struct blob *blob);

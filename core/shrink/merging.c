@@ -26,7 +26,7 @@ static const struct group_sizes *sizes_of(bool nodes)
     return nodes ? &node_group_sizes : &chunk_group_sizes;
 }
 
-static size_t add_roots(const struct layout *layout, struct blobs *blobs, const struct slot *delta,
+static size_t add_roots(const struct graph *graph, struct blobs *blobs, const struct slot *delta,
                         unsigned *records, uint32_t *roots, size_t count)
 {
     AUTO_BYTES struct bytes buffer = {0};
@@ -37,26 +37,26 @@ static size_t add_roots(const struct layout *layout, struct blobs *blobs, const 
     for (struct reader keys = reader_of(record.bases); keys.rest.size && count < DELTA_ROOTS_MAX;) {
         struct slot base;
         uint32_t number = blobs_find(blobs, reader_fixed(&keys, 8), &base);
-        if (!number || number >= layout->plans->slot_end)
+        if (!number || number >= graph->slot_end)
             continue;
         if (slot_is_loose_delta(&base))
-            count = add_roots(layout, blobs, &base, records, roots, count);
+            count = add_roots(graph, blobs, &base, records, roots, count);
         else
             roots[count++] = number;
     }
     return count;
 }
 
-size_t delta_roots(const struct layout *layout, struct blobs *blobs, const struct slot *delta,
+size_t delta_roots(const struct graph *graph, struct blobs *blobs, const struct slot *delta,
                    uint32_t roots[DELTA_ROOTS_MAX])
 {
     unsigned records = 0;
-    return slot_is_loose_delta(delta) ? add_roots(layout, blobs, delta, &records, roots, 0) : 0;
+    return slot_is_loose_delta(delta) ? add_roots(graph, blobs, delta, &records, roots, 0) : 0;
 }
 
-static bool is_loose(const struct layout *layout, uint32_t number, const struct slot *slot)
+static bool is_loose(const struct graph *graph, uint32_t number, const struct slot *slot)
 {
-    uint8_t state = layout->plans->states[number];
+    uint8_t state = graph->survey->states[number];
     if (!(state & BLOB_REACHABLE) || slot->flags & SLOT_PENDING)
         return false;
     /* A load can bring back a chunk that is derived, which is too slow for the newest state. */
@@ -66,34 +66,34 @@ static bool is_loose(const struct layout *layout, uint32_t number, const struct 
 }
 
 /* A delta that moved without its base would grow to its full size. */
-static void move_delta_roots(struct layout *layout, struct blobs *blobs, const struct slot *delta)
+static void move_delta_roots(struct graph *graph, struct blobs *blobs, const struct slot *delta)
 {
     uint32_t roots[DELTA_ROOTS_MAX];
-    size_t count = delta_roots(layout, blobs, delta, roots);
+    size_t count = delta_roots(graph, blobs, delta, roots);
     for (size_t i = 0; i < count; i++) {
         struct slot root;
-        if (blobs_slot(blobs, roots[i], &root) && is_loose(layout, roots[i], &root))
-            layout->plans->states[roots[i]] |= BLOB_MOVING;
+        if (blobs_slot(blobs, roots[i], &root) && is_loose(graph, roots[i], &root))
+            graph->survey->states[roots[i]] |= BLOB_MOVING;
     }
 }
 
 /* Gives the bytes of the blobs that it chose. */
-static int choose_loose(struct merge *merge, struct layout *layout, struct pace *pace,
+static int choose_loose(struct merge *merge, struct graph *graph, struct pace *pace,
                         uint64_t *change)
 {
     struct blobs *blobs = store_blobs(pace->store);
-    uint8_t *states = layout->plans->states;
-    for (uint32_t number = 1; number < layout->plans->slot_end; number++) {
+    uint8_t *states = graph->survey->states;
+    for (uint32_t number = 1; number < graph->slot_end; number++) {
         struct slot slot;
-        if (!blobs_slot(blobs, number, &slot) || !is_loose(layout, number, &slot))
+        if (!blobs_slot(blobs, number, &slot) || !is_loose(graph, number, &slot))
             continue;
         if (slot.cost == COST_OF_NOISE && states[number] & BLOB_CURRENT && !pace->thorough)
             continue;
         states[number] |= BLOB_MOVING;
         merge->owed += record_is_derived(slot.type) ? slot.size : slot.length;
         *change += slot.size;
-        move_delta_roots(layout, blobs, &slot);
-        TRY(pace_report(pace, "planning", number, layout->plans->slot_end));
+        move_delta_roots(graph, blobs, &slot);
+        TRY(pace_report(pace, "planning", number, graph->slot_end));
     }
     return 0;
 }
@@ -103,7 +103,7 @@ static bool is_history(const struct home *home)
     return home->role & GROUP_HISTORY;
 }
 
-static bool must_leave(struct layout *layout, struct home *home, bool thorough)
+static bool must_leave(struct graph *graph, struct home *home, bool thorough)
 {
     /* A sweep cannot copy a group that is vacated, and would compress it again less well. */
     if (home->vacated || (thorough && !(home->role & GROUP_THOROUGH)))
@@ -118,20 +118,22 @@ static bool must_leave(struct layout *layout, struct home *home, bool thorough)
     /* As after a load. */
     if (!(home->role & GROUP_COPIES) && home->current >= STRAY_CURRENT)
         return true;
-    struct reach reach = layout_reach_of(layout, home);
+    struct reach reach = graph_reach_of(graph, home);
     return reach.size > DRIFTED_SIZE || reach.groups > DRIFTED_GROUPS ||
            reach.depth > DRIFTED_DEPTH;
 }
 
 /* History may stand on blobs that move, so long as they are not garbage. The newest state may not:
  * they would become history, which is slow to read. */
-static bool loses_a_base(const struct layout *layout, const struct home *home, bool thorough)
+static bool loses_a_base(const struct graph *graph, const struct home *home, bool thorough)
 {
     for (size_t i = 0; i < home->base_count; i++) {
-        uint32_t slot = layout_base(layout, home, i);
-        const struct home *base = layout_home_of(layout, slot);
-        bool garbage = !(layout->plans->states[slot] & BLOB_REACHABLE);
-        if (!base || (garbage && thorough))
+        uint32_t slot = graph_base(graph, home, i);
+        const struct home *base = graph_home_of(graph, slot);
+        if (!base)
+            return true;
+        bool garbage = !(graph->survey->states[slot] & BLOB_REACHABLE);
+        if (garbage && thorough)
             return true;
         if (base->leaving && (garbage || !is_history(home)))
             return true;
@@ -139,13 +141,13 @@ static bool loses_a_base(const struct layout *layout, const struct home *home, b
     return false;
 }
 
-static void spread_leaving(struct layout *layout, bool thorough)
+static void spread_leaving(struct graph *graph, bool thorough)
 {
     for (bool spread = true; spread;) {
         spread = false;
-        for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-            struct home *home = layout_home(layout, index);
-            if (!home->leaving && loses_a_base(layout, home, thorough)) {
+        for (uint32_t index = 0; index < graph->homes.count; index++) {
+            struct home *home = &graph->homes.items[index];
+            if (!home->leaving && loses_a_base(graph, home, thorough)) {
                 home->leaving = true;
                 spread = true;
             }
@@ -163,11 +165,11 @@ static bool is_underfull(const struct home *home)
     return home->size < sizes_of(home->nodes)->current / 2;
 }
 
-static void spend_on_current(struct layout *layout, bool (*wanted)(const struct home *home),
+static void spend_on_current(struct graph *graph, bool (*wanted)(const struct home *home),
                              uint64_t *budget)
 {
-    for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-        struct home *home = layout_home(layout, index);
+    for (uint32_t index = 0; index < graph->homes.count; index++) {
+        struct home *home = &graph->homes.items[index];
         if (home->leaving || is_history(home) || !wanted(home) || home->size > *budget)
             continue;
         home->leaving = true;
@@ -184,34 +186,33 @@ static bool is_mergeable(const struct home *home, bool nodes)
 }
 
 /* The bytes of the plan's blobs that are about to be written as history. */
-static uint64_t new_history(const struct layout *layout, struct blobs *blobs, bool nodes)
+static uint64_t new_history(const struct graph *graph, const struct plan *plan)
 {
-    const struct plan *plan = nodes ? &layout->plans->nodes : &layout->plans->chunks;
     const struct planned_list *lists[] = {&plan->old, &plan->current};
     uint64_t bytes = 0;
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
-        for (size_t i = 0; i < planned_count(lists[list]); i++) {
-            uint32_t number = planned_at(lists[list], i)->slot;
-            const struct home *home = layout_home_of(layout, number);
-            bool moving = home ? home->leaving : layout->plans->states[number] & BLOB_MOVING;
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            uint32_t number = lists[list]->items[i].slot;
+            const struct home *home = graph_home_of(graph, number);
+            bool moving = home ? home->leaving : graph->survey->states[number] & BLOB_MOVING;
             /* Which current blobs are copies is not known yet, so a loose one may be. */
             bool history = lists[list] == &plan->old || !home || is_history(home);
             struct slot slot;
-            if (moving && history && blobs_slot(blobs, number, &slot))
+            if (moving && history && blobs_slot(graph->blobs, number, &slot))
                 bytes += slot.size;
         }
     }
     return bytes;
 }
 
-static uint8_t merge_tiers(struct layout *layout, struct blobs *blobs, bool nodes)
+static uint8_t merge_tiers(struct graph *graph, const struct plan *plan, bool nodes)
 {
-    uint64_t total = new_history(layout, blobs, nodes);
+    uint64_t total = new_history(graph, plan);
     if (!total)
         return 0;
     uint64_t in_tier[TIERS] = {0};
-    for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-        const struct home *home = layout_home(layout, index);
+    for (uint32_t index = 0; index < graph->homes.count; index++) {
+        const struct home *home = &graph->homes.items[index];
         if (is_mergeable(home, nodes))
             in_tier[home->role & GROUP_TIER] += home->reachable;
     }
@@ -222,8 +223,8 @@ static uint8_t merge_tiers(struct layout *layout, struct blobs *blobs, bool node
         total += in_tier[tier];
     }
     /* The lowest tier is one group, which is always rewritten. */
-    for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-        struct home *home = layout_home(layout, index);
+    for (uint32_t index = 0; index < graph->homes.count; index++) {
+        struct home *home = &graph->homes.items[index];
         if (is_mergeable(home, nodes) && (home->role & GROUP_TIER) < greatest(tier, 1))
             home->leaving = true;
     }
@@ -240,12 +241,12 @@ static uint64_t owed_by(const struct home *home)
     return slow + misplaced * home->length / home->size;
 }
 
-static void mark_moving(struct merge *merge, struct layout *layout, struct blobs *blobs,
+static void mark_moving(struct merge *merge, struct graph *graph, struct blobs *blobs,
                         bool current_only)
 {
-    uint8_t *states = layout->plans->states;
-    for (uint32_t number = 1; number < layout->plans->slot_end; number++) {
-        const struct home *home = layout_home_of(layout, number);
+    uint8_t *states = graph->survey->states;
+    for (uint32_t number = 1; number < graph->slot_end; number++) {
+        const struct home *home = graph_home_of(graph, number);
         struct slot slot;
         if (!(states[number] & BLOB_REACHABLE) || !blobs_slot(blobs, number, &slot))
             continue;
@@ -260,31 +261,32 @@ static void mark_moving(struct merge *merge, struct layout *layout, struct blobs
     }
 }
 
-int merge_choose(struct merge *merge, struct layout *layout, struct pace *pace, bool current_only)
+int merge_choose(struct merge *merge, const struct plans *plans, struct graph *graph,
+                 struct pace *pace, bool current_only)
 {
     struct blobs *blobs = store_blobs(pace->store);
     *merge = (struct merge){0};
     uint64_t change = 0;
-    TRY(choose_loose(merge, layout, pace, &change));
-    for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-        struct home *home = layout_home(layout, index);
-        home->leaving = must_leave(layout, home, pace->thorough);
+    TRY(choose_loose(merge, graph, pace, &change));
+    for (uint32_t index = 0; index < graph->homes.count; index++) {
+        struct home *home = &graph->homes.items[index];
+        home->leaving = must_leave(graph, home, pace->thorough);
     }
-    spread_leaving(layout, pace->thorough);
-    for (uint32_t index = 0; index < layout_home_count(layout); index++) {
-        const struct home *home = layout_home(layout, index);
+    spread_leaving(graph, pace->thorough);
+    for (uint32_t index = 0; index < graph->homes.count; index++) {
+        const struct home *home = &graph->homes.items[index];
         if (home->leaving && home->reachable)
             merge->owed += owed_by(home);
     }
     uint64_t budget = change && current_only ? BUDGET_MIN + BUDGET_FACTOR * change : 0;
-    spend_on_current(layout, has_waste, &budget);
-    spend_on_current(layout, is_underfull, &budget);
-    spread_leaving(layout, pace->thorough);
+    spend_on_current(graph, has_waste, &budget);
+    spend_on_current(graph, is_underfull, &budget);
+    spread_leaving(graph, pace->thorough);
     if (!current_only) {
-        merge->chunk_tier = merge_tiers(layout, blobs, false);
-        merge->node_tier = merge_tiers(layout, blobs, true);
-        spread_leaving(layout, pace->thorough);
+        merge->chunk_tier = merge_tiers(graph, &plans->chunks, false);
+        merge->node_tier = merge_tiers(graph, &plans->nodes, true);
+        spread_leaving(graph, pace->thorough);
     }
-    mark_moving(merge, layout, blobs, current_only);
+    mark_moving(merge, graph, blobs, current_only);
     return 0;
 }

@@ -12,7 +12,8 @@
 #ifndef TRACTFS_MERGING_H
 #define TRACTFS_MERGING_H
 
-#include "core/shrink/layout.h"
+#include "core/shrink/graph.h"
+#include "core/shrink/plan.h"
 
 /* What differs between chunks and the nodes of indexes, which are read far more often. */
 struct group_sizes {
@@ -31,12 +32,13 @@ struct merge {
 
 /* Sets which homes are leaving, and which blobs are moving. With `current_only` no old blob moves,
  * though the figures count those that would. */
-int merge_choose(struct merge *merge, struct layout *layout, struct pace *pace, bool current_only);
+int merge_choose(struct merge *merge, const struct plans *plans, struct graph *graph,
+                 struct pace *pace, bool current_only);
 
 #define DELTA_ROOTS_MAX 5
 
 /* The blobs at the far ends of a loose delta's chain, as slots of the plan. Returns how many. */
-size_t delta_roots(const struct layout *layout, struct blobs *blobs, const struct slot *delta,
+size_t delta_roots(const struct graph *graph, struct blobs *blobs, const struct slot *delta,
                    uint32_t roots[DELTA_ROOTS_MAX]);
 
 #endif

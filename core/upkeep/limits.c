@@ -3,13 +3,12 @@
 #include <string.h>
 
 #include "core/catalog/catalog.h"
-#include "core/history/cap.h"
 #include "core/live/parts.h"
 #include "core/reclaim/purge.h"
 #include "core/reclaim/reclaim.h"
 #include "core/saves/disposal.h"
 #include "core/saves/thinning.h"
-#include "core/upkeep/taking.h"
+#include "core/upkeep/eviction.h"
 
 /* Of measuring, taking and reclaiming. After these the job is let go, and the next tidy goes on. */
 #define ROUNDS_MAX 32
@@ -73,11 +72,11 @@ static int note_outcome(struct store *store, uint32_t save, const char *name, ui
     return 0;
 }
 
-static uint64_t largest_save(const struct census *census)
+static uint64_t largest_save(const struct tally *tally)
 {
     uint64_t largest = 0;
-    for (size_t i = 0; i < roots_count(&census->roots); i++) {
-        const struct root *root = roots_at(&census->roots, i);
+    for (size_t i = 0; i < roots_count(&tally->roots); i++) {
+        const struct root *root = roots_at(&tally->roots, i);
         if (root->kind == ROOT_NEXT && !root->removed)
             largest = greatest(largest, root->entry.content.size);
     }
@@ -86,124 +85,122 @@ static uint64_t largest_save(const struct census *census)
 
 /* What the packs may gain while a cap waits for shrinking: what that borrows, or the rest of the
  * save that is being written. A game that writes save after save leaves it no time at all. */
-static uint64_t growth_under_cap(const struct enforcement *work, const struct census *census,
+static uint64_t growth_under_cap(const struct enforcement *work, const struct tally *tally,
                                  uint64_t cap)
 {
-    uint64_t one_save = largest_save(census);
+    uint64_t one_save = largest_save(tally);
     bool is_writing = work->facts->now < work->notes->burst_end;
     if (is_writing && work->notes->burst > 2 * one_save + cap / OVERDRAFT_SHARE)
         return 0;
     return greatest(cap / OVERDRAFT_SHARE, least(one_save, cap / 4));
 }
 
-static uint64_t tolerated_growth(const struct enforcement *work, const struct census *census,
+static uint64_t tolerated_growth(const struct enforcement *work, const struct tally *tally,
                                  const struct limit *limit)
 {
     uint64_t cap = work->facts->cap;
     /* The default limit promises no bound. */
-    uint64_t growth = limit->kind == LIMIT_OF_HISTORY
-                          ? limit->bytes / 2
-                          : growth_under_cap(work, census, limit->bytes);
+    uint64_t growth = limit->kind == LIMIT_OF_HISTORY ? limit->bytes / 2
+                                                      : growth_under_cap(work, tally, limit->bytes);
     if (cap == SETTING_UNLIMITED)
         return growth;
     uint64_t room = cap - least(cap, work->facts->packs);
-    return least(growth, room + growth_under_cap(work, census, cap));
+    return least(growth, room + growth_under_cap(work, tally, cap));
 }
 
-static int take_now(struct census *census, const struct limit *limit, struct taken *taken)
+static int take_now(struct tally *tally, const struct limit *limit, struct evicted *taken)
 {
-    TRY(taking_run(census, limit, taken));
+    TRY(evict(tally, limit, taken));
     if (!taken->any_scheduled)
         return 0;
-    uint32_t owner = limit->kind == LIMIT_OF_STORE
-                         ? TOP_TREE
-                         : roots_at(&census->roots, limit->roots.end - 1)->save;
-    TRY(disposal_note_cap(census->store, CAP_THINNED, owner, true));
+    uint32_t owner =
+        limit->kind == LIMIT_OF_STORE ? TOP_TREE : tally_last_root(tally, limit->roots)->save;
+    TRY(disposal_note_cap(tally->store, CAP_THINNED, owner, true));
     return 0;
 }
 
-static int take(const struct enforcement *work, struct census *census, const struct limit *limit,
-                struct taken *taken)
+static int take(const struct enforcement *work, struct tally *tally, const struct limit *limit,
+                struct evicted *taken)
 {
-    uint64_t growth = work->deferral ? tolerated_growth(work, census, limit) : 0;
+    uint64_t growth = work->deferral ? tolerated_growth(work, tally, limit) : 0;
     if (!growth)
-        return take_now(census, limit, taken);
+        return take_now(tally, limit, taken);
     *work->deferral = (struct deferral){growth, least(growth, limit->bytes / OVERDRAFT_SHARE)};
     return LIMITS_DEFERRED;
 }
 
 /* Each of these two has the save held, and nothing else. */
 
-static int enforce_save_cap(const struct enforcement *work, struct census *census,
+static int enforce_save_cap(const struct enforcement *work, struct tally *tally,
                             struct root_range save, uint64_t cap, uint64_t *frees)
 {
-    const struct root *next = roots_at(&census->roots, save.end - 1);
-    uint64_t size = census->tally.by_member;
+    const struct root *next = tally_last_root(tally, save);
+    uint64_t size = tally->by_member;
     struct limit limit = {LIMIT_OF_SAVE, save, cap, size - least(size, cap)};
-    struct taken taken = {0};
+    struct evicted taken = {0};
     if (limit.excess)
-        TRY(take(work, census, &limit, &taken));
+        TRY(take(work, tally, &limit, &taken));
     *frees += taken.frees;
     if (taken.count)
         return 0;
-    return note_outcome(census->store, next->save, roots_name(&census->roots, next->save_name), cap,
+    return note_outcome(tally->store, next->save, roots_name(&tally->roots, next->save_name), cap,
                         limit.excess ? size : 0);
 }
 
-static int enforce_history_limit(const struct enforcement *work, struct census *census,
+static int enforce_history_limit(const struct enforcement *work, struct tally *tally,
                                  struct root_range save, uint64_t *frees)
 {
-    uint64_t most = cap_of_history(work->facts->disk_size), size;
-    TRY(taking_measure_history(census, save, &size));
+    uint64_t most = tidy_history_limit(work->facts->disk_size), size;
+    TRY(eviction_measure_history(tally, save, &size));
     if (size <= most)
         return 0;
     struct limit limit = {LIMIT_OF_HISTORY, save, most, size - most};
-    struct taken taken;
-    TRY(take(work, census, &limit, &taken));
+    struct evicted taken;
+    TRY(take(work, tally, &limit, &taken));
     *frees += taken.frees;
     work->notes->history_over |= taken.frees < limit.excess;
     return 0;
 }
 
-static int review_save(const struct enforcement *work, struct census *census,
-                       struct root_range save, uint64_t *frees)
+static int review_save(const struct enforcement *work, struct tally *tally, struct root_range save,
+                       uint64_t *frees)
 {
-    const struct root *next = roots_at(&census->roots, save.end - 1);
+    const struct root *next = tally_last_root(tally, save);
     if (next->removed || next->save == TOP_TREE)
         return 0;
     uint64_t cap = disposal_save_cap(work->store, next->save);
-    bool has_history_limit = work->facts->packs > cap_of_history(work->facts->disk_size) &&
+    bool has_history_limit = work->facts->packs > tidy_history_limit(work->facts->disk_size) &&
                              thinning_is_automatic(work->store, next->save);
     if (cap == SETTING_UNLIMITED && !has_history_limit)
         return 0;
     /* This is held before the last is released, so that what they share is not walked again. */
-    TRY(census_hold(census, save));
-    TRY(census_release(census, (struct root_range){0, save.first}));
+    TRY(tally_hold(tally, save));
+    TRY(tally_release(tally, (struct root_range){0, save.first}));
     uint64_t before = *frees;
     if (cap != SETTING_UNLIMITED)
-        TRY(enforce_save_cap(work, census, save, cap, frees));
+        TRY(enforce_save_cap(work, tally, save, cap, frees));
     if (has_history_limit && *frees == before)
-        TRY(enforce_history_limit(work, census, save, frees));
+        TRY(enforce_history_limit(work, tally, save, frees));
     return 0;
 }
 
 /* Adds about what the checkpoints that it took will free. */
 static int review_saves(const struct enforcement *work, uint64_t *frees)
 {
-    AUTO_CENSUS struct census census = {0};
-    TRY(census_take(&census, work->store, work->progress));
+    AUTO_TALLY struct tally tally = {0};
+    TRY(tally_begin(&tally, work->store, work->progress));
     work->notes->history_over = false;
-    for (struct root_range save = {0}; census_next_save(&census, &save);)
-        TRY(review_save(work, &census, save, frees));
+    for (struct root_range save = {0}; tally_next_save(&tally, &save);)
+        TRY(review_save(work, &tally, save, frees));
     return 0;
 }
 
 static int purge_taken(const struct enforcement *work, uint64_t wanted)
 {
-    AUTO_CENSUS struct census census = {0};
-    TRY(census_take(&census, work->store, work->progress));
-    TRY(census_hold(&census, census_all(&census)));
-    return purge_groups(work->store, &census.tally, wanted, work->hurry);
+    AUTO_TALLY struct tally tally = {0};
+    TRY(tally_begin(&tally, work->store, work->progress));
+    TRY(tally_hold(&tally, tally_all(&tally)));
+    return purge_groups(&tally, wanted, work->hurry);
 }
 
 static int enforce_on_saves(const struct enforcement *work)
@@ -226,22 +223,22 @@ static int enforce_on_saves(const struct enforcement *work)
  * needed, not from the files: no checkpoint goes for garbage that games have made meanwhile. */
 static int approach_cap(const struct enforcement *work, uint64_t overhead, uint64_t *needed)
 {
-    AUTO_CENSUS struct census census = {0};
-    TRY(census_take(&census, work->store, work->progress));
-    TRY(census_hold(&census, census_all(&census)));
-    *needed = census.tally.by_record + overhead;
-    if (*needed <= work->facts->cap)
-        return 0;
-    struct limit limit = {LIMIT_OF_STORE, census_all(&census), work->facts->cap,
-                          *needed - work->facts->cap};
-    int purged = purge_groups(work->store, &census.tally, limit.excess, work->hurry);
+    AUTO_TALLY struct tally tally = {0};
+    TRY(tally_begin(&tally, work->store, work->progress));
+    TRY(tally_hold(&tally, tally_all(&tally)));
+    *needed = tally.by_record + overhead;
+    uint64_t cap = work->facts->cap;
+    struct limit limit = {LIMIT_OF_STORE, tally_all(&tally), cap, *needed - least(*needed, cap)};
+    int purged = purge_groups(&tally, limit.excess, work->hurry);
     if (purged)
         return purged < 0 ? purged : 1;
-    struct taken taken;
-    TRY(take(work, &census, &limit, &taken));
+    if (!limit.excess)
+        return 0;
+    struct evicted taken;
+    TRY(take(work, &tally, &limit, &taken));
     if (!taken.count)
         return 0;
-    TRY(purge_groups(work->store, &census.tally, limit.excess, work->hurry));
+    TRY(purge_groups(&tally, limit.excess, work->hurry));
     return 1;
 }
 
@@ -273,24 +270,24 @@ static int enforce_on_store(const struct enforcement *work)
 int limits_enforce(const struct enforcement *enforcement)
 {
     const struct tidy_facts *facts = enforcement->facts;
-    if (facts->capped_saves || facts->packs > cap_of_history(facts->disk_size))
+    if (facts->capped_saves || facts->packs > tidy_history_limit(facts->disk_size))
         TRY(enforce_on_saves(enforcement));
     return enforce_on_store(enforcement);
 }
 
-static int take_dropped(const struct enforcement *work, uint64_t wanted, struct taken *taken)
+static int take_dropped(const struct enforcement *work, uint64_t wanted, struct evicted *taken)
 {
-    AUTO_CENSUS struct census census = {0};
-    TRY(census_take(&census, work->store, work->progress));
-    TRY(census_hold(&census, census_all(&census)));
-    struct limit limit = {LIMIT_OF_DISK, census_all(&census), work->facts->packs, wanted};
-    TRY(taking_run(&census, &limit, taken));
-    return taken->count ? purge_groups(work->store, &census.tally, wanted, true) : 0;
+    AUTO_TALLY struct tally tally = {0};
+    TRY(tally_begin(&tally, work->store, work->progress));
+    TRY(tally_hold(&tally, tally_all(&tally)));
+    struct limit limit = {LIMIT_OF_DISK, tally_all(&tally), work->facts->packs, wanted};
+    TRY(evict(&tally, &limit, taken));
+    return taken->count ? purge_groups(&tally, wanted, true) : 0;
 }
 
 int limits_free_dropped(const struct enforcement *enforcement, uint64_t wanted)
 {
-    struct taken taken;
+    struct evicted taken;
     TRY(take_dropped(enforcement, wanted, &taken));
     if (!taken.count)
         return 0;

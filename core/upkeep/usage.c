@@ -2,11 +2,12 @@
  * what a reclaim would drop anyway is left out. */
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/catalog/journal.h"
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/live/pressure.h"
-#include "core/reclaim/census.h"
+#include "core/reclaim/tally.h"
 #include "core/saves/disposal.h"
 #include "core/saves/states.h"
 #include "core/shrink/inflation/opaque.h"
@@ -18,85 +19,91 @@ struct line {
     struct root_range roots;
 };
 
-static int hold_living(struct census *census, struct root_range range)
+struct lines {
+    struct line *items;
+    size_t count;
+};
+
+static int hold_living(struct tally *tally, struct root_range range)
 {
     for (size_t i = range.first; i < range.end; i++)
-        if (!root_is_removed(roots_at(&census->roots, i)))
-            TRY(census_hold(census, root_alone(i)));
+        if (!root_is_removed(roots_at(&tally->roots, i)))
+            TRY(tally_hold(tally, root_alone(i)));
     return 0;
 }
 
 /* It is described by the last of its roots. */
-static void add_line(const struct census *census, struct root_range range, size_t name,
-                     struct bytes *lines)
+static int add_line(const struct tally *tally, struct root_range range, size_t name,
+                    struct lines *lines)
 {
-    const struct root *root = roots_at(&census->roots, range.end - 1);
+    const struct root *root = tally_last_root(tally, range);
     struct line line = {
         .usage = {.time = root->time, .areas = root->entry.areas, .size = root->entry.content.size},
         .roots = range};
-    name_copy(&line.usage.name, roots_name(&census->roots, name));
-    bytes_put(lines, &line, sizeof line);
+    name_copy(&line.usage.name, roots_name(&tally->roots, name));
+    return ARRAY_ADD(lines, &line);
 }
 
-static void add_states(const struct census *census, struct root_range save, struct bytes *lines)
+static int add_states(const struct tally *tally, struct root_range save, struct lines *lines)
 {
     for (size_t i = save.first; i < save.end; i++) {
-        const struct root *root = roots_at(&census->roots, i);
+        const struct root *root = roots_at(&tally->roots, i);
         if (!root_is_removed(root))
-            add_line(census, root_alone(i), root->checkpoint_name, lines);
+            TRY(add_line(tally, root_alone(i), root->checkpoint_name, lines));
     }
+    return 0;
 }
 
-static int choose_lines(const struct census *census, const char *wanted, struct bytes *lines)
+static int choose_lines(const struct tally *tally, const char *wanted, struct lines *lines)
 {
-    for (struct root_range save = {0}; census_next_save(census, &save);) {
-        const struct root *next = roots_at(&census->roots, save.end - 1);
-        const char *name = roots_name(&census->roots, next->save_name);
+    for (struct root_range save = {0}; tally_next_save(tally, &save);) {
+        const struct root *next = tally_last_root(tally, save);
+        const char *name = roots_name(&tally->roots, next->save_name);
         if (next->removed || next->save == TOP_TREE)
             continue;
         if (!wanted)
-            add_line(census, save, next->save_name, lines);
+            TRY(add_line(tally, save, next->save_name, lines));
         else if (strcmp(name, wanted) == 0)
-            add_states(census, save, lines);
+            TRY(add_states(tally, save, lines));
     }
-    return bytes_status(lines);
+    return 0;
 }
 
 /* Everything is held. */
-static int measure_exclusive(struct census *census, struct line *lines, size_t count)
+static int measure_exclusive(struct tally *tally, struct line *lines, size_t count)
 {
-    uint64_t needed = census->tally.by_record;
+    uint64_t needed = tally->by_record;
     for (size_t i = 0; i < count; i++) {
-        TRY(census_release(census, lines[i].roots));
-        lines[i].usage.exclusive = needed - least(needed, census->tally.by_record);
-        TRY(hold_living(census, lines[i].roots));
+        TRY(tally_release(tally, lines[i].roots));
+        lines[i].usage.exclusive = needed - least(needed, tally->by_record);
+        TRY(hold_living(tally, lines[i].roots));
     }
     return 0;
 }
 
 /* Each is held before the last is released, so that what they share is not walked again. */
-static int measure_stored(struct census *census, struct line *lines, size_t count)
+static int measure_stored(struct tally *tally, struct line *lines, size_t count)
 {
-    census_release_all(census);
+    TRY(tally_release(tally, tally_all(tally)));
     for (size_t i = 0; i < count; i++) {
-        TRY(hold_living(census, lines[i].roots));
+        TRY(hold_living(tally, lines[i].roots));
         if (i)
-            TRY(census_release(census, lines[i - 1].roots));
-        lines[i].usage.stored = census->tally.by_record;
+            TRY(tally_release(tally, lines[i - 1].roots));
+        lines[i].usage.stored = tally->by_record;
     }
     return 0;
 }
 
 /* For each line that ends with a save's next. */
-static int find_packings(struct census *census, struct line *lines, size_t count,
+static int find_packings(struct tally *tally, struct line *lines, size_t count,
                          struct progress *progress)
 {
     struct root_range save = {0};
     for (size_t i = 0; i < count; i++) {
-        while (save.end < lines[i].roots.end && census_next_save(census, &save))
+        while (save.end < lines[i].roots.end && tally_next_save(tally, &save))
             continue;
         if (save.end == lines[i].roots.end)
-            TRY(opaque_packing(store_blobs(census->store), &census->roots, save.first, save.end,
+            TRY(opaque_packing(store_blobs(tally->store), &tally->roots, save.first, save.end,
                                progress, &lines[i].usage.packing));
     }
     return 0;
@@ -118,19 +125,19 @@ static int measure_parity(struct store *store, uint64_t *bytes)
 static int measure(struct store *store, const char *save, struct usage_report *report,
                    struct progress *progress)
 {
-    AUTO_CENSUS struct census census = {0};
-    AUTO_BYTES struct bytes chosen = {0};
+    AUTO_TALLY struct tally tally = {0};
+    AUTO_ARRAY struct lines chosen = {0};
     /* A store that cannot commit can still be measured. */
     live_commit(store, COMMIT_MIRROR);
-    TRY(census_take(&census, store, progress));
-    TRY(choose_lines(&census, save, &chosen));
-    struct line *lines = BYTES_ITEMS(&chosen, struct line);
-    size_t count = BYTES_COUNT(&chosen, struct line);
+    TRY(tally_begin(&tally, store, progress));
+    TRY(choose_lines(&tally, save, &chosen));
+    struct line *lines = chosen.items;
+    size_t count = chosen.count;
 
-    TRY(hold_living(&census, census_all(&census)));
+    TRY(hold_living(&tally, tally_all(&tally)));
     TRY(disk_measure(store_disk(store), &report->total));
     TRY(measure_parity(store, &report->parity));
-    uint64_t needed = census.tally.by_record + (MIRRORS + 1) * pressure_catalog_size(store);
+    uint64_t needed = tally.by_record + (MIRRORS + 1) * pressure_catalog_size(store);
     /* Parity goes with the bytes that it covers, but for what the last pack needs. */
     double share =
         (double)needed / (double)greatest(report->total - least(report->total, report->parity), 1);
@@ -139,9 +146,9 @@ static int measure(struct store *store, const char *save, struct usage_report *r
     needed += least(parity_needed, report->parity);
     report->reclaimable = report->total - least(report->total, needed);
     report->reserve = store_reserve(store)->held;
-    TRY(measure_exclusive(&census, lines, count));
-    TRY(measure_stored(&census, lines, count));
-    TRY(find_packings(&census, lines, count, progress));
+    TRY(measure_exclusive(&tally, lines, count));
+    TRY(measure_stored(&tally, lines, count));
+    TRY(find_packings(&tally, lines, count, progress));
 
     report->items = calloc(count + 1, sizeof *report->items);
     if (!report->items)

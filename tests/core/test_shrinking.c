@@ -6,7 +6,8 @@
 #include "core/base/list.h"
 #include "core/blobs/relocate.h"
 #include "core/live/parts.h"
-#include "core/shrink/layout.h"
+#include "core/shrink/grouping.h"
+#include "core/shrink/plan.h"
 #include "core/shrink/shrink.h"
 #include "tests/core/support/packed_saves.h"
 
@@ -251,15 +252,15 @@ TEST(no_blob_moves_where_it_would_make_a_chain_of_groups_too_long)
     }
     struct pace pace = {.store = bench.store};
     AUTO(plans_free) struct plans plans = {0};
-    AUTO(layout_free) struct layout layout = {0};
+    AUTO(graph_free) struct graph graph = {0};
     {
         LOCKED(store_job(bench.store));
         OK(plans_make(&plans, &pace));
-        OK(layout_read(&layout, &plans, &pace));
+        OK(graph_read(&graph, &plans.survey, &pace));
     }
     group_link(&group, 0, LONGEST_CHAIN);
-    FAILS(layout_add(&layout, blobs, &group, true), ELOOP);
-    OK(layout_add(&layout, blobs, &group, false));
+    FAILS(graph_add(&graph, &group, true, readable_history), ELOOP);
+    OK(graph_add(&graph, &group, false, readable_history));
 
     /* And a pass shortens what has grown that long. */
     uint64_t before = cost_of_reading(&bench, "w/t");

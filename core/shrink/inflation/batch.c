@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/base/array.h"
 #include "core/blobs/derived.h"
 #include "core/live/parts.h"
 
@@ -14,11 +13,11 @@ void batch_init(struct batch *batch, struct pace *pace)
 
 void batch_free(struct batch *batch)
 {
-    bytes_free(&batch->areas);
-    bytes_free(&batch->streams);
-    bytes_free(&batch->segments);
-    bytes_free(&batch->pieces);
-    bytes_free(&batch->spans);
+    free(batch->areas.items);
+    free(batch->streams.items);
+    free(batch->segments.items);
+    free(batch->pieces.items);
+    free(batch->spans.items);
     bytes_free(&batch->notes);
     bytes_free(&batch->filler);
     blob_release(&batch->fetched);
@@ -32,8 +31,12 @@ void batch_free(struct batch *batch)
 
 size_t batch_footprint(const struct batch *batch)
 {
-    return batch->areas.size + batch->streams.size + batch->segments.size + batch->pieces.size +
-           batch->spans.size + batch->notes.size + batch->keys.count * sizeof(struct slot);
+    return batch->areas.count * sizeof *batch->areas.items +
+           batch->streams.count * sizeof *batch->streams.items +
+           batch->segments.count * sizeof *batch->segments.items +
+           batch->pieces.count * sizeof *batch->pieces.items +
+           batch->spans.count * sizeof *batch->spans.items + batch->notes.size +
+           batch->keys.count * sizeof(struct slot);
 }
 
 static int order_offset_and_span(const void *offset, const void *item)
@@ -46,30 +49,31 @@ uint32_t batch_find_span(const struct batch *batch, struct index_range spans, ui
 {
     if (!spans.count)
         return spans.first;
-    return spans.first + array_lower_bound(&offset, batch_span(batch, spans.first), spans.count,
+    return spans.first + array_lower_bound(&offset, &batch->spans.items[spans.first], spans.count,
                                            sizeof(struct span), order_offset_and_span);
 }
 
 uint32_t batch_find_segment(const struct batch *batch, uint32_t stream, uint64_t offset)
 {
-    for (uint32_t index = batch_stream(batch, stream)->first_segment;; index++) {
-        const struct found_segment *found = batch_segment(batch, index);
+    for (uint32_t index = batch->streams.items[stream].first_segment;; index++) {
+        const struct found_segment *found = &batch->segments.items[index];
         if (offset < found->plain_offset + found->segment.plain_size)
             return index;
     }
 }
 
-/* Where a piece that is like no other goes: after the place of the piece before it, if a live one
+/* Where a piece that is like no other goes: after the lineage of the piece before it, if a live one
  * of about its size is there, as when every record of a file has changed. */
-static uint32_t fallback_place(const struct batch *batch, const struct piece *piece, uint32_t last)
+static uint32_t fallback_lineage(const struct batch *batch, const struct piece *piece,
+                                 uint32_t last)
 {
-    uint32_t own = batch_piece_count(batch);
+    uint32_t own = batch->pieces.count;
     if (piece->live || !last)
         return own;
-    uint32_t next = batch_piece(batch, last - 1)->kin.places[0] + 1;
-    if (next == own || !batch_piece(batch, next)->live)
+    uint32_t next = batch->pieces.items[last - 1].kin.lineages[0] + 1;
+    if (next == own || !batch->pieces.items[next].live)
         return own;
-    size_t size = piece->size, other = batch_piece(batch, next)->size;
+    size_t size = piece->size, other = batch->pieces.items[next].size;
     return greatest(size, other) - least(size, other) <= size / 4 ? next : own;
 }
 
@@ -79,10 +83,9 @@ int batch_add_piece(struct batch *batch, struct view data, struct piece piece, u
     piece.size = data.size;
     uint32_t number = table_find(&batch->keys, piece.key);
     if (!number) {
-        TRY(sample_index_place(&batch->samples, data, piece.live,
-                               fallback_place(batch, &piece, *last), &piece.kin));
-        bytes_put(&batch->pieces, &piece, sizeof piece);
-        TRY(bytes_status(&batch->pieces));
+        TRY(sample_index_add(&batch->samples, data, piece.live,
+                             fallback_lineage(batch, &piece, *last), &piece.kin));
+        TRY(ARRAY_ADD(&batch->pieces, &piece));
         number = table_add(&batch->keys, piece.key);
     }
     *last = number;
@@ -126,7 +129,7 @@ static int read_stream(struct source *source, uint64_t offset, uint8_t *out, siz
     struct stream_source *stream = (struct stream_source *)source;
     while (size) {
         uint32_t index = batch_find_segment(stream->batch, stream->stream, offset);
-        size_t skip = offset - batch_segment(stream->batch, index)->plain_offset;
+        size_t skip = offset - stream->batch->segments.items[index].plain_offset;
         struct view plain;
         TRY(segment_plain(stream->batch, index, &plain));
         size_t taken = least(size, plain.size - skip);
@@ -140,12 +143,12 @@ static int read_stream(struct source *source, uint64_t offset, uint8_t *out, siz
 
 static int read_packed(struct batch *batch, const struct found_segment *found, struct bytes *packed)
 {
-    const struct stream *stream = batch_stream(batch, found->stream);
+    const struct stream *stream = &batch->streams.items[found->stream];
     if (stream->outer != NO_INDEX) {
         struct stream_source outer = {{read_stream, UINT64_MAX}, batch, stream->outer};
         return segment_read(&found->segment, &outer.source, packed);
     }
-    struct area_source area = area_source(batch->pace, &batch_area(batch, stream->area)->content);
+    struct area_source area = area_source(batch->pace, &batch->areas.items[stream->area].content);
     return segment_read(&found->segment, &area.source, packed);
 }
 
@@ -160,7 +163,7 @@ static struct cached_segment *least_recent(struct batch *batch)
 
 static int inflate_again(struct batch *batch, uint32_t index, struct cached_segment **result)
 {
-    const struct found_segment *found = batch_segment(batch, index);
+    const struct found_segment *found = &batch->segments.items[index];
     AUTO_BYTES struct bytes packed = {0};
     TRY(read_packed(batch, found, &packed));
     struct cached_segment *cached = least_recent(batch);
@@ -189,7 +192,7 @@ static int segment_plain(struct batch *batch, uint32_t index, struct view *plain
     if (!cached)
         TRY(inflate_again(batch, index, &cached));
     cached->used_at = ++batch->cache_clock;
-    const struct found_segment *found = batch_segment(batch, index);
+    const struct found_segment *found = &batch->segments.items[index];
     *plain =
         (struct view){cached->plain.data + segment_window_size(found), found->segment.plain_size};
     return 0;
@@ -197,14 +200,14 @@ static int segment_plain(struct batch *batch, uint32_t index, struct view *plain
 
 static int read_filler(struct batch *batch, const struct piece *piece, struct view *bytes)
 {
-    const struct span *runs = batch_span(batch, piece->runs.first);
+    const struct span *runs = &batch->spans.items[piece->runs.first];
     const struct span *last = runs + piece->runs.count - 1;
     size_t size = last->offset + last->size - runs->offset;
     bytes_rewind(&batch->filler, 0);
     uint8_t *room = bytes_room(&batch->filler, size);
     if (!room)
         return -ENOMEM;
-    TRY(content_read(batch->blobs, &batch_area(batch, piece->area)->content, runs->offset, room,
+    TRY(content_read(batch->blobs, &batch->areas.items[piece->area].content, runs->offset, room,
                      size));
     for (const struct span *run = runs; run <= last; run++)
         memmove(room + run->skip, room + (run->offset - runs->offset), run->size);

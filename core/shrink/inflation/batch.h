@@ -7,11 +7,12 @@
 #ifndef TRACTFS_BATCH_H
 #define TRACTFS_BATCH_H
 
+#include "core/base/array.h"
 #include "core/blobs/codec.h"
 #include "core/deflate/recipe.h"
 #include "core/deflate/scanner.h"
 #include "core/shrink/inflation/sampling.h"
-#include "core/shrink/inflation/survey.h"
+#include "core/shrink/inflation/versions.h"
 
 #define NO_INDEX UINT32_MAX
 #define SEGMENTS_CACHED 4
@@ -29,6 +30,11 @@ struct span {
     uint32_t index; /* of the piece or the segment */
     uint32_t skip;  /* its bytes before the span */
     bool is_piece;
+};
+
+struct spans {
+    struct span *items;
+    size_t count;
 };
 
 struct scanned_area {
@@ -78,7 +84,12 @@ struct cached_segment {
 struct batch {
     struct pace *pace;
     struct blobs *blobs;
-    struct bytes areas, streams, segments, pieces, spans, notes;
+    ARRAY(struct scanned_area) areas;
+    ARRAY(struct stream) streams;
+    ARRAY(struct found_segment) segments;
+    ARRAY(struct piece) pieces;
+    struct spans spans;
+    struct bytes notes;
     struct blob_table keys; /* a piece's slot is its index plus 1 */
     struct sample_index samples;
     struct novelty novelty; /* of the packed bytes, which is what they cost if they stay */
@@ -96,22 +107,6 @@ void batch_init(struct batch *batch, struct pace *pace);
 void batch_free(struct batch *batch);
 /* The memory that grows with what it has scanned. */
 size_t batch_footprint(const struct batch *batch);
-
-#define BATCH_ARRAY(type, one, many)                                                               \
-    static inline struct type *batch_##one(const struct batch *batch, size_t index)                \
-    {                                                                                              \
-        return BYTES_ITEMS(&batch->many, struct type) + index;                                     \
-    }                                                                                              \
-    static inline uint32_t batch_##one##_count(const struct batch *batch)                          \
-    {                                                                                              \
-        return BYTES_COUNT(&batch->many, struct type);                                             \
-    }
-
-BATCH_ARRAY(scanned_area, area, areas)
-BATCH_ARRAY(stream, stream, streams)
-BATCH_ARRAY(found_segment, segment, segments)
-BATCH_ARRAY(piece, piece, pieces)
-BATCH_ARRAY(span, span, spans)
 
 static inline struct view batch_note(const struct batch *batch, struct index_range note)
 {

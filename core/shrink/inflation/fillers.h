@@ -11,10 +11,10 @@
 struct fillers {
     struct batch *batch;
     uint32_t area;
-    const struct bytes *streams; /* struct span: what the area's segments give */
+    const struct spans *streams; /* what the area's segments give */
 
     size_t passed;      /* of those, how many end before the chunk in hand */
-    struct bytes spans; /* of the fillers */
+    struct spans spans; /* of the fillers */
     struct bytes chunk, data;
     uint32_t last_piece;
 };

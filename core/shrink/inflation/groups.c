@@ -1,6 +1,6 @@
-/* Pieces go by epoch, then by cell, then by age. A *cell* is a few neighbouring places, so that a
+/* Pieces go by epoch, then by cell, then by age. A *cell* is a few neighbouring lineages, so that a
  * group has all the versions of those and needs few live pieces. An *epoch* is a few versions of a
- * place, because a read of one version decodes the others in its group. */
+ * lineage, because a read of one version decodes the others in its group. */
 #include "core/shrink/inflation/groups.h"
 
 #define CELL_SIZE (128 * KIB)
@@ -24,18 +24,18 @@ struct queued {
 struct grouping {
     struct batch *batch;
     struct chains *chains;
-    struct bytes queue; /* struct queued */
-    uint64_t size;      /* of their pieces */
+    ARRAY(struct queued) queue;
+    uint64_t size; /* of their pieces */
     struct group group;
-    struct bytes anchors; /* uint32_t: the live pieces that the group's members are like */
+    struct numbers anchors; /* the live pieces that the group's members are like */
     struct bytes *records;
 };
 
 static void grouping_free(struct grouping *grouping)
 {
-    bytes_free(&grouping->queue);
+    free(grouping->queue.items);
     group_free(&grouping->group);
-    bytes_free(&grouping->anchors);
+    free(grouping->anchors.items);
 }
 
 /* Returns whether the piece has to go into a group. An old one that is inflated from chunks does,
@@ -63,7 +63,7 @@ static int order_queued(const void *a, const void *b)
     return order_of(left->piece, right->piece);
 }
 
-struct place_tally {
+struct lineage {
     uint32_t cell;
     uint64_t size; /* of its pieces that are queued so far */
 };
@@ -71,15 +71,15 @@ struct place_tally {
 static int make_queue(struct grouping *grouping)
 {
     struct batch *batch = grouping->batch;
-    AUTO_FREE struct place_tally *places = calloc(batch_piece_count(batch) + 1, sizeof *places);
-    if (!places)
+    AUTO_FREE struct lineage *lineages = calloc(batch->pieces.count + 1, sizeof *lineages);
+    if (!lineages)
         return -ENOMEM;
     uint64_t founded = 0;
-    for (uint32_t i = 0; i < batch_piece_count(batch); i++) {
-        const struct piece *piece = batch_piece(batch, i);
-        struct place_tally *place = places + piece->kin.places[0];
-        if (piece->kin.places[0] == i) {
-            place->cell = founded / CELL_SIZE;
+    for (uint32_t i = 0; i < batch->pieces.count; i++) {
+        const struct piece *piece = &batch->pieces.items[i];
+        struct lineage *lineage = lineages + piece->kin.lineages[0];
+        if (piece->kin.lineages[0] == i) {
+            lineage->cell = founded / CELL_SIZE;
             founded += piece->size;
         }
         int needed = needs_home(batch, piece);
@@ -87,14 +87,14 @@ static int make_queue(struct grouping *grouping)
         if (!needed)
             continue;
         size_t version_size =
-            greatest(batch_piece(batch, piece->kin.places[0])->size, VERSION_SIZE_MIN);
-        struct queued queued = {place->size / (EPOCH_VERSIONS * version_size), place->cell, i};
-        place->size += piece->size;
-        bytes_put(&grouping->queue, &queued, sizeof queued);
+            greatest(batch->pieces.items[piece->kin.lineages[0]].size, VERSION_SIZE_MIN);
+        struct queued queued = {lineage->size / (EPOCH_VERSIONS * version_size), lineage->cell, i};
+        lineage->size += piece->size;
+        TRY(ARRAY_ADD(&grouping->queue, &queued));
         grouping->size += piece->size;
     }
-    bytes_sort(&grouping->queue, sizeof(struct queued), order_queued);
-    return bytes_status(&grouping->queue);
+    ARRAY_SORT(&grouping->queue, order_queued);
+    return 0;
 }
 
 struct compression {
@@ -138,9 +138,9 @@ static int level_for(const struct grouping *grouping)
 static int end_group(struct grouping *grouping)
 {
     struct batch *batch = grouping->batch;
-    bytes_sort(&grouping->anchors, sizeof(uint32_t), order_uint32);
-    for (size_t i = 0; i < BYTES_COUNT(&grouping->anchors, uint32_t); i++) {
-        struct piece *anchor = batch_piece(batch, BYTES_ITEMS(&grouping->anchors, uint32_t)[i]);
+    ARRAY_SORT(&grouping->anchors, order_uint32);
+    for (size_t i = 0; i < grouping->anchors.count; i++) {
+        struct piece *anchor = &batch->pieces.items[grouping->anchors.items[i]];
         struct view data;
         anchor->used = true;
         TRY(needs_home(batch, anchor));
@@ -148,26 +148,25 @@ static int end_group(struct grouping *grouping)
         TRY(batch_piece_bytes(batch, anchor, &data));
         group_add_base(&grouping->group, anchor->key, data);
     }
-    bytes_rewind(&grouping->anchors, 0);
+    grouping->anchors.count = 0;
     return groups_encode(batch->pace, grouping->chains, &grouping->group, &batch->compressor,
                          level_for(grouping), grouping->records);
 }
 
-/* Returns the size of the anchors. */
-static size_t add_anchors(struct grouping *grouping, const struct kin *kin)
+/* Adds their size to the dictionary's. */
+static int add_anchors(struct grouping *grouping, const struct kin *kin, size_t *dictionary_size)
 {
-    size_t added = 0;
     for (size_t i = 0; i < kin->count; i++) {
-        const struct piece *anchor = batch_piece(grouping->batch, kin->places[i]);
+        const struct piece *anchor = &grouping->batch->pieces.items[kin->lineages[i]];
         bool known = false;
-        for (size_t k = 0; k < BYTES_COUNT(&grouping->anchors, uint32_t); k++)
-            known |= BYTES_ITEMS(&grouping->anchors, uint32_t)[k] == kin->places[i];
+        for (size_t k = 0; k < grouping->anchors.count; k++)
+            known |= grouping->anchors.items[k] == kin->lineages[i];
         if (known || !anchor->live)
             continue;
-        bytes_put(&grouping->anchors, kin->places + i, sizeof(uint32_t));
-        added += anchor->size;
+        TRY(ARRAY_ADD(&grouping->anchors, kin->lineages + i));
+        *dictionary_size += anchor->size;
     }
-    return added;
+    return 0;
 }
 
 static bool is_full(const struct grouping *grouping, size_t dictionary_size, bool cell_ends)
@@ -177,7 +176,7 @@ static bool is_full(const struct grouping *grouping, size_t dictionary_size, boo
         return true;
     return group_is_full(group, RECORD_DATA_MAX - BLOB_MAX) ||
            dictionary_size >= RECORD_DATA_MAX / 2 ||
-           BYTES_COUNT(&grouping->anchors, uint32_t) >= RECORD_BASES_MAX / 4;
+           grouping->anchors.count >= RECORD_BASES_MAX / 4;
 }
 
 int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *most,
@@ -185,17 +184,16 @@ int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *
 {
     AUTO(grouping_free) struct grouping grouping = {batch, chains, .records = records};
     TRY(make_queue(&grouping));
-    const struct queued *queue = BYTES_ITEMS(&grouping.queue, struct queued);
-    size_t count = BYTES_COUNT(&grouping.queue, struct queued);
+    const struct queued *queue = grouping.queue.items;
+    size_t count = grouping.queue.count;
     size_t dictionary_size = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct piece *piece = batch_piece(batch, queue[i].piece);
+        const struct piece *piece = &batch->pieces.items[queue[i].piece];
         struct view data;
         TRY(pace_report(batch->pace, "inflating", i, count));
         TRY(batch_piece_bytes(batch, piece, &data));
         group_add_member(&grouping.group, piece->key, data, &(struct sketch){{0}});
-        dictionary_size += add_anchors(&grouping, &piece->kin);
-        TRY(bytes_status(&grouping.anchors));
+        TRY(add_anchors(&grouping, &piece->kin, &dictionary_size));
         bool last = i + 1 == count;
         if (!last && !is_full(&grouping, dictionary_size, queue[i + 1].cell != queue[i].cell))
             continue;
@@ -203,7 +201,7 @@ int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *
         int verdict = end_group(&grouping);
         TRY(verdict);
         /* A version that ends a chain gains little by itself. But if it stayed as it is, it could
-         * become a delta of the next, which would then be pinned and have to stay too. */
+         * become a delta of the next, which would then be a source and have to stay too. */
         if (verdict == CHAIN_ALONE)
             *most += (records->size - before) / 3;
         dictionary_size = 0;

@@ -20,7 +20,7 @@
 
 struct inflation {
     struct pace *pace;
-    struct survey survey;
+    struct versions versions;
     struct chains chains;
     struct publisher publisher;
     struct batch batch;
@@ -28,7 +28,7 @@ struct inflation {
 
 static void inflation_free(struct inflation *inflation)
 {
-    survey_free(&inflation->survey);
+    versions_free(&inflation->versions);
     chains_free(&inflation->chains);
     publisher_free(&inflation->publisher);
     batch_free(&inflation->batch);
@@ -50,7 +50,7 @@ static int make_records(struct inflation *inflation, struct batch_records *recor
 {
     struct batch *batch = &inflation->batch;
     uint64_t novel = 0;
-    TRY(programs_for_chunks(batch, &inflation->survey, &records->chunks, &novel));
+    TRY(programs_for_chunks(batch, &inflation->versions, &records->chunks, &novel));
     uint64_t most = novel - novel / GAIN_SHARE;
     if (records->chunks.size >= most)
         return -E2BIG;
@@ -104,18 +104,18 @@ static bool have_same_successors(const struct old_version *a, const struct old_v
 static int scan_successors(struct inflation *inflation, const struct old_version *version,
                            const struct old_version *oldest)
 {
-    struct survey *survey = &inflation->survey;
+    struct versions *versions = &inflation->versions;
     if (!version->renamed) {
         struct content older[] = {version->area.content, oldest->area.content};
-        return scan_live(&inflation->batch, &survey_successor(survey, version)->content, older,
+        return scan_live(&inflation->batch, &versions_successor(versions, version)->content, older,
                          COUNT_OF(older));
     }
     uint64_t wanted = 0, scanned = 0;
     for (const struct old_version *old = version; old <= oldest && old->age == version->age; old++)
         wanted += 2 * old->size;
-    survey_rank_others(survey, version);
-    const struct located_area *others = BYTES_ITEMS(&survey->others, struct located_area);
-    size_t count = least(BYTES_COUNT(&survey->others, struct located_area), OTHERS_COUNT_MAX);
+    versions_rank_others(versions, version);
+    const struct located_area *others = versions->others.items;
+    size_t count = least(versions->others.count, OTHERS_COUNT_MAX);
     for (size_t i = 0; i < count && others[i].save == version->area.save; i++) {
         if (scanned >= OTHERS_FREE + wanted)
             break;
@@ -132,13 +132,13 @@ static int take_versions(struct inflation *inflation, const struct old_version *
     struct batch *batch = &inflation->batch;
     bool has_successors = false;
     for (; version <= oldest; version++) {
-        int found = scan_probe(inflation->pace, &inflation->survey, version);
+        int found = scan_probe(inflation->pace, &inflation->versions, version);
         TRY(unless_damage(found));
         if (found <= 0)
             continue;
         int error = has_successors ? 0 : scan_successors(inflation, version, oldest);
         if (!error)
-            error = scan_old(batch, &inflation->survey, version);
+            error = scan_old(batch, &inflation->versions, version);
         TRY(unless_damage(error));
         /* A scan that failed has left the batch half done. */
         if (error)
@@ -155,9 +155,8 @@ static int take_versions(struct inflation *inflation, const struct old_version *
 
 static int take_all_versions(struct inflation *inflation)
 {
-    const struct old_version *versions =
-        BYTES_ITEMS(&inflation->survey.versions, struct old_version);
-    size_t count = BYTES_COUNT(&inflation->survey.versions, struct old_version);
+    const struct old_version *versions = inflation->versions.old.items;
+    size_t count = inflation->versions.old.count;
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && have_same_successors(versions + first, versions + end))
             end++;
@@ -172,10 +171,11 @@ static int take_all_versions(struct inflation *inflation)
 static int run(struct inflation *inflation, struct store *store)
 {
     bool is_migrating = migration_owes(store, MIGRATE_INFLATION);
-    TRY(survey_take(&inflation->survey, inflation->pace, is_migrating));
-    TRY(publish_fast(&inflation->publisher, bytes_view(&inflation->survey.slow)));
+    TRY(versions_find(&inflation->versions, inflation->pace, is_migrating));
+    TRY(publish_fast(&inflation->publisher, bytes_view(&inflation->versions.slow)));
     TRY(take_all_versions(inflation));
-    int error = rehome_leftovers(&inflation->survey, &inflation->chains, &inflation->publisher);
+    int error =
+        rehome_leftovers(&inflation->versions.survey, &inflation->chains, &inflation->publisher);
     TRY(is_refusal(error) ? 0 : error);
     TRY(regroup_chains(&inflation->chains, &inflation->publisher));
     return is_migrating ? migration_note_done(store, MIGRATE_INFLATION) : 0;
@@ -185,7 +185,7 @@ int inflate_history(struct store *store, struct pace *pace, uint64_t *moved)
 {
     AUTO(inflation_free)
     struct inflation inflation = {
-        .pace = pace, .publisher = {.pace = pace, .pins = {.blobs = store_blobs(store)}}};
+        .pace = pace, .publisher = {.pace = pace, .sources = {.blobs = store_blobs(store)}}};
     batch_init(&inflation.batch, pace);
     int error = run(&inflation, store);
     *moved += inflation.publisher.moved;

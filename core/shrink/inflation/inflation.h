@@ -4,13 +4,13 @@
  * the live save's streams, and moves the chunks to records that deflate them again. The live
  * chunks stay as they are. core/blobs/derived.h has the records.
  *
- *   survey -> scan -> sampling -> programs -> groups -> does it pay? -> publish
+ *   versions -> scan -> sampling -> programs -> groups -> does it pay? -> publish
  *
  * Invariants:
  *   1. A blob moves only to a record that has been run from the disk, and gave the same bytes.
- *   2. A chunk that any plain blob is inflated from, however indirectly, is never derived (pins.h),
- *      and a chunk that stands on others is stored alone before it becomes such a source. So there
- *      is no cycle.
+ *   2. A chunk that any plain blob is inflated from, however indirectly, is never derived
+ * (sources.h), and a chunk that stands on others is stored alone before it becomes such a source.
+ * So there is no cycle.
  *   3. No group is written that would put a chain of groups past a reader's limits (chains.h).
  *   4. Each record leaves the store whole, so the pass may end after any of them. */
 #ifndef TRACTFS_INFLATION_H

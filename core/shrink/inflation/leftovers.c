@@ -1,6 +1,6 @@
 #include "core/shrink/inflation/leftovers.h"
 
-#include "core/blobs/program.h"
+#include "core/blobs/derived.h"
 #include "core/shrink/inflation/groups.h"
 
 #define LEFTOVER_GROUP (2 * MIB)
@@ -20,7 +20,9 @@ static void leftovers_free(struct leftovers *leftovers)
 
 static bool is_abandoned(const struct leftovers *leftovers, uint64_t chunk)
 {
-    return !(marks_get(&leftovers->survey->marks, chunk) & MARK_SEEN);
+    struct slot slot;
+    uint32_t number = blobs_find(leftovers->publisher->sources.blobs, chunk, &slot);
+    return number < leftovers->survey->slot_end && !leftovers->survey->states[number];
 }
 
 static bool has_abandoned(const struct leftovers *leftovers, struct view bases)
@@ -31,20 +33,16 @@ static bool has_abandoned(const struct leftovers *leftovers, struct view bases)
     return false;
 }
 
-/* `stale_steps` says the same of the steps that the list can name. */
-static bool needs_abandoned(const struct leftovers *leftovers, const struct record *record,
-                            const struct program *program, struct part_list list,
-                            const bool *stale_steps)
+/* Returns whether the member is inflated from any such chunk. */
+static int needs_abandoned(const struct leftovers *leftovers, const struct record *record,
+                           const struct program *program, size_t member)
 {
-    for (size_t i = 0; i < list.count; i++) {
-        const struct part *part = program_parts(program, list) + i;
-        if (part->origin == FROM_STEP && stale_steps[part->index])
-            return true;
-        if (part->origin == FROM_BASE &&
-            is_abandoned(leftovers, record_base(record->bases, part->index)))
-            return true;
-    }
-    return false;
+    AUTO_IDS struct id_set bases = {0};
+    TRY(derived_list_bases(program, record, member, &bases));
+    for (size_t i = 0; i < bases.count; i++)
+        if (is_abandoned(leftovers, bases.items[i]))
+            return 1;
+    return 0;
 }
 
 static int write_group(struct leftovers *leftovers)
@@ -60,7 +58,7 @@ static int add_member(struct leftovers *leftovers, uint64_t key)
 {
     AUTO_BLOB struct blob blob = {0};
     TRY(pace_report(leftovers->publisher->pace, "inflating", 0, 0));
-    int error = blobs_fetch(leftovers->publisher->pins.blobs, key, &blob);
+    int error = blobs_fetch(leftovers->publisher->sources.blobs, key, &blob);
     if (error)
         return unless_damage(error);
     group_add_member(&leftovers->group, key, blob.data, &(struct sketch){{0}});
@@ -70,7 +68,7 @@ static int add_member(struct leftovers *leftovers, uint64_t key)
 static int take_from(struct leftovers *leftovers, struct stored_record where)
 {
     struct publisher *publisher = leftovers->publisher;
-    struct blobs *blobs = publisher->pins.blobs;
+    struct blobs *blobs = publisher->sources.blobs;
     AUTO_BYTES struct bytes stored = {0}, text = {0};
     AUTO(program_free) struct program program = {0};
     struct record record;
@@ -82,17 +80,12 @@ static int take_from(struct leftovers *leftovers, struct stored_record where)
     TRY(chains_load(leftovers->chains, publisher->pace));
     TRY(read_stored_record(blobs, where, &stored, &record));
     TRY(program_decode(&program, &record, &text));
-    AUTO_FREE bool *stale = calloc(program_step_count(&program) + 1, sizeof *stale);
-    if (!stale)
-        return -ENOMEM;
-    for (size_t i = 0; i < program_step_count(&program); i++)
-        stale[i] =
-            needs_abandoned(leftovers, &record, &program, program_step(&program, i)->input, stale);
     struct reader members = reader_of(record.members);
     for (size_t i = 0; i < record.member_count; i++) {
         uint64_t key = member_decode(&members, record.type).key;
-        if (blob_lives_at(blobs, key, where.place) &&
-            needs_abandoned(leftovers, &record, &program, program_output(&program, i), stale))
+        int is_left = needs_abandoned(leftovers, &record, &program, i);
+        TRY(is_left);
+        if (is_left && blob_lives_at(blobs, key, where.place))
             TRY(add_member(leftovers, key));
     }
     return 0;
@@ -103,7 +96,7 @@ int rehome_leftovers(const struct survey *survey, struct chains *chains,
 {
     AUTO(leftovers_free) struct leftovers leftovers = {survey, chains, .publisher = publisher};
     AUTO_BYTES struct bytes list = {0};
-    TRY(list_inflating_records(publisher->pins.blobs, &list));
+    TRY(list_inflating_records(publisher->sources.blobs, &list));
     for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++)
         TRY(take_from(&leftovers, BYTES_ITEMS(&list, struct stored_record)[i]));
     TRY(write_group(&leftovers));

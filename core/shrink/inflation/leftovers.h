@@ -5,7 +5,6 @@
 
 #include "core/shrink/inflation/chains.h"
 #include "core/shrink/inflation/publish.h"
-#include "core/shrink/inflation/survey.h"
 
 int rehome_leftovers(const struct survey *survey, struct chains *chains,
                      struct publisher *publisher);

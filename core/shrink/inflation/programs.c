@@ -88,9 +88,9 @@ static uint32_t deflate_step(struct writer *writer, struct found_segment *found)
     program_put_literals(&writer->program, &list, batch_note(batch, found->recipe));
     uint64_t start = found->plain_offset - segment_window_size(found);
     uint64_t end = found->plain_offset + found->segment.plain_size;
-    uint32_t index = batch_find_span(batch, batch_stream(batch, found->stream)->spans, start);
+    uint32_t index = batch_find_span(batch, batch->streams.items[found->stream].spans, start);
     while (start < end) {
-        const struct span *span = batch_span(batch, index++);
+        const struct span *span = &batch->spans.items[index++];
         put_span(writer, &list, span, start, least(end, span->offset + span->size));
         start = span->offset + span->size;
     }
@@ -104,14 +104,14 @@ static void put_span(struct writer *writer, struct bytes *list, const struct spa
 {
     struct part part = {.offset = span->skip + (start - span->offset), .size = end - start};
     if (span->is_piece) {
-        struct piece *piece = batch_piece(writer->batch, span->index);
+        struct piece *piece = &writer->batch->pieces.items[span->index];
         piece->used = true;
         part.origin = FROM_BASE;
         part.index = program_add_base(&writer->program, piece->key);
         put_part(list, part, piece->size);
         return;
     }
-    struct found_segment *found = batch_segment(writer->batch, span->index);
+    struct found_segment *found = &writer->batch->segments.items[span->index];
     part.origin = FROM_STEP;
     part.index = deflate_step(writer, found);
     put_part(list, part, found->segment.size);
@@ -123,7 +123,7 @@ static struct index_range spans_of(const struct batch *batch, const struct scann
 {
     struct index_range spans = {batch_find_span(batch, area->spans, chunk->offset), 0};
     while (spans.first + spans.count < area->spans.first + area->spans.count &&
-           batch_span(batch, spans.first + spans.count)->offset < chunk->offset + chunk->size)
+           batch->spans.items[spans.first + spans.count].offset < chunk->offset + chunk->size)
         spans.count++;
     return spans;
 }
@@ -134,7 +134,7 @@ static size_t streamed_size(const struct batch *batch, struct index_range spans,
 {
     size_t size = 0;
     for (size_t i = 0; i < spans.count; i++) {
-        const struct span *span = batch_span(batch, spans.first + i);
+        const struct span *span = &batch->spans.items[spans.first + i];
         if (!span->is_piece)
             size += least(span->offset + span->size, chunk->offset + chunk->size) -
                     greatest(span->offset, chunk->offset);
@@ -179,7 +179,7 @@ static int add_chunk(struct writer *writer, const struct scanned_area *area,
     AUTO_BYTES struct bytes list = {0};
     size_t done = 0;
     for (size_t i = 0; i < spans.count; i++) {
-        const struct span *span = batch_span(batch, spans.first + i);
+        const struct span *span = &batch->spans.items[spans.first + i];
         uint64_t start = greatest(span->offset, chunk->offset);
         uint64_t end = least(span->offset + span->size, chunk->offset + chunk->size);
         struct view before = {blob.data.data + done, start - chunk->offset - done};
@@ -192,13 +192,13 @@ static int add_chunk(struct writer *writer, const struct scanned_area *area,
     return add_member(writer, chunk->key, chunk->size, &list);
 }
 
-int programs_for_chunks(struct batch *batch, const struct survey *survey, struct bytes *records,
+int programs_for_chunks(struct batch *batch, const struct versions *versions, struct bytes *records,
                         uint64_t *novel)
 {
     AUTO(writer_free) struct writer writer = {.batch = batch, .records = records};
-    const struct old_chunk *chunks = BYTES_ITEMS(&survey->chunks, struct old_chunk);
-    for (size_t i = 0; i < batch_area_count(batch); i++) {
-        const struct scanned_area *area = batch_area(batch, i);
+    const struct old_chunk *chunks = versions->chunks.items;
+    for (size_t i = 0; i < batch->areas.count; i++) {
+        const struct scanned_area *area = &batch->areas.items[i];
         for (size_t k = 0; area->version && k < area->version->chunk_count; k++)
             TRY(add_chunk(&writer, area, chunks + area->version->first_chunk + k, novel));
         if (writer.data_size >= VERSION_RECORD_MIN)
@@ -241,7 +241,7 @@ static int put_outer_range(struct writer *writer, struct bytes *list, uint32_t o
 {
     while (start < end) {
         uint32_t index = batch_find_segment(writer->batch, outer, start);
-        const struct found_segment *found = batch_segment(writer->batch, index);
+        const struct found_segment *found = &writer->batch->segments.items[index];
         size_t offset = start - found->plain_offset;
         size_t size = least(end - start, found->segment.plain_size - offset);
         TRY(put_plain_range(writer, list, index, offset, size));
@@ -253,7 +253,7 @@ static int put_outer_range(struct writer *writer, struct bytes *list, uint32_t o
 static int add_inflate_step(struct writer *writer, struct found_segment *found)
 {
     struct batch *batch = writer->batch;
-    const struct stream *stream = batch_stream(batch, found->stream);
+    const struct stream *stream = &batch->streams.items[found->stream];
     const struct segment *segment = &found->segment;
     AUTO_BYTES struct bytes list = {0}, window = {0};
     TRY(batch_window(batch, found, &window));
@@ -261,7 +261,7 @@ static int add_inflate_step(struct writer *writer, struct found_segment *found)
     for (size_t at = 0, run; at < segment->size; at += run) {
         uint64_t start = segment_locate(segment, at, &run);
         if (stream->outer == NO_INDEX)
-            TRY(put_area_range(writer, &list, &batch_area(batch, stream->area)->content, start,
+            TRY(put_area_range(writer, &list, &batch->areas.items[stream->area].content, start,
                                start + run));
         else
             TRY(put_outer_range(writer, &list, stream->outer, start, start + run));
@@ -274,7 +274,7 @@ static int add_inflate_step(struct writer *writer, struct found_segment *found)
 static int put_plain_range(struct writer *writer, struct bytes *list, uint32_t segment,
                            size_t offset, size_t size)
 {
-    struct found_segment *found = batch_segment(writer->batch, segment);
+    struct found_segment *found = &writer->batch->segments.items[segment];
     if (!has_step(writer, found))
         TRY(add_inflate_step(writer, found));
     put_part(list, (struct part){FROM_STEP, found->step, offset, size}, found->segment.plain_size);
@@ -286,8 +286,8 @@ static int put_piece(struct writer *writer, struct bytes *list, const struct pie
     if (!piece->runs.count)
         return put_plain_range(writer, list, piece->segment, piece->offset, piece->size);
     for (size_t i = 0; i < piece->runs.count; i++) {
-        const struct span *run = batch_span(writer->batch, piece->runs.first + i);
-        TRY(put_area_range(writer, list, &batch_area(writer->batch, piece->area)->content,
+        const struct span *run = &writer->batch->spans.items[piece->runs.first + i];
+        TRY(put_area_range(writer, list, &writer->batch->areas.items[piece->area].content,
                            run->offset, run->offset + run->size));
     }
     return 0;
@@ -297,8 +297,8 @@ int programs_for_live_pieces(struct batch *batch, struct bytes *records)
 {
     AUTO(writer_free) struct writer writer = {batch, records, .type = RECORD_PLAIN};
     AUTO_BYTES struct bytes list = {0};
-    for (size_t i = 0; i < batch_piece_count(batch); i++) {
-        const struct piece *piece = batch_piece(batch, i);
+    for (size_t i = 0; i < batch->pieces.count; i++) {
+        const struct piece *piece = &batch->pieces.items[i];
         if (!piece->live || !piece->used)
             continue;
         TRY(put_piece(&writer, &list, piece));

@@ -8,7 +8,7 @@
 
 void publisher_free(struct publisher *publisher)
 {
-    pins_free(&publisher->pins);
+    sources_free(&publisher->sources);
     bytes_free(&publisher->left);
     compressor_free(&publisher->compressor);
 }
@@ -17,7 +17,7 @@ int publisher_start(struct publisher *publisher)
 {
     if (publisher->started)
         return 0;
-    struct blobs *blobs = publisher->pins.blobs;
+    struct blobs *blobs = publisher->sources.blobs;
     AUTO_BYTES struct bytes list = {0}, head = {0};
     TRY(list_inflating_records(blobs, &list));
     for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++) {
@@ -25,7 +25,7 @@ int publisher_start(struct publisher *publisher)
         TRY(pace_report(publisher->pace, "inflating", 0, 0));
         TRY(packs_read_head(blobs->packs, BYTES_ITEMS(&list, struct stored_record)[i].place, &head,
                             &record));
-        TRY(pins_add(&publisher->pins, record.bases));
+        TRY(sources_add(&publisher->sources, record.bases));
     }
     TRY(store_use_feature(publisher->pace->store, FEATURE_INFLATED));
     publisher->started = true;
@@ -42,9 +42,9 @@ static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, 
     int error = rehearsal_get(rehearsal, position, &rebuilt);
     if (error)
         return unless_damage(error);
-    if (!blobs_find(publisher->pins.blobs, key, &slot))
+    if (!blobs_find(publisher->sources.blobs, key, &slot))
         return 1;
-    error = blobs_fetch(publisher->pins.blobs, key, &stored);
+    error = blobs_fetch(publisher->sources.blobs, key, &stored);
     /* A damaged copy is healed by one that has its hash. */
     if (is_damage(error))
         return slot.size == rebuilt.data.size;
@@ -56,7 +56,7 @@ static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, 
 static int rehearse(struct publisher *publisher, const struct record *record, bool *keep)
 {
     AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
-    int error = rehearsal_start(publisher->pins.blobs, record, &rehearsal);
+    int error = rehearsal_start(publisher->sources.blobs, record, &rehearsal);
     if (error)
         return unless_damage(error);
     int kept = 0;
@@ -87,7 +87,7 @@ static int rehearse_all(struct publisher *publisher, const struct record *record
 static int append(struct publisher *publisher, uint8_t *encoded, const struct record *record)
 {
     TRY(pace_require_room(publisher->pace, record->length));
-    TRY(blobs_add_record(publisher->pins.blobs, encoded, record->length));
+    TRY(blobs_add_record(publisher->sources.blobs, encoded, record->length));
     publisher->moved += record->member_count;
     return 0;
 }
@@ -95,7 +95,7 @@ static int append(struct publisher *publisher, uint8_t *encoded, const struct re
 static int detach(struct publisher *publisher, struct view chunks)
 {
     TRY(pace_require_room(publisher->pace, chunks.size / 8 * CHUNK_MAX));
-    int error = blobs_detach(publisher->pins.blobs, chunks, &publisher->compressor);
+    int error = blobs_detach(publisher->sources.blobs, chunks, &publisher->compressor);
     return is_damage(error) ? -EBADMSG : error;
 }
 
@@ -118,7 +118,7 @@ static int note_departures(struct publisher *publisher, const struct record *rec
     for (struct reader members = reader_of(record->members); members.rest.size;) {
         struct slot slot;
         uint64_t key = member_decode(&members, record->type).key;
-        if (blobs_find(publisher->pins.blobs, key, &slot) && slot_is_inflating(&slot))
+        if (blobs_find(publisher->sources.blobs, key, &slot) && slot_is_inflating(&slot))
             note_record(&publisher->left, &slot);
     }
     return bytes_status(&publisher->left);
@@ -133,7 +133,7 @@ int publish_plain(struct publisher *publisher, struct bytes *records)
             TRY(detach(publisher, record.bases));
         TRY(rehearse_all(publisher, &record));
         if (record_is_derived(record.type))
-            TRY(pins_add(&publisher->pins, record.bases));
+            TRY(sources_add(&publisher->sources, record.bases));
         TRY(note_departures(publisher, &record));
         TRY(append(publisher, records->data + at, &record));
     }
@@ -151,13 +151,13 @@ static int publish_part(struct publisher *publisher, const struct record *record
     TRY(record_decode_unplaced(encoded.data, encoded.size, &part));
     TRY(rehearse_all(publisher, &part));
     if (part.type & RECORD_PLAIN)
-        TRY(pins_add(&publisher->pins, part.bases));
+        TRY(sources_add(&publisher->sources, part.bases));
     return append(publisher, encoded.data, &part);
 }
 
 static int trim(struct publisher *publisher, struct stored_record where)
 {
-    struct blobs *blobs = publisher->pins.blobs;
+    struct blobs *blobs = publisher->sources.blobs;
     AUTO_BYTES struct bytes stored = {0};
     struct record record;
     TRY(read_stored_record(blobs, where, &stored, &record));
@@ -171,7 +171,7 @@ static int trim(struct publisher *publisher, struct stored_record where)
     if (error == -EBADMSG)
         return 0;
     TRY(error);
-    return pins_remove(&publisher->pins, record.bases);
+    return sources_remove(&publisher->sources, record.bases);
 }
 
 int publish_trimmed(struct publisher *publisher)
@@ -191,7 +191,7 @@ static int publish_chunk_record(struct publisher *publisher, uint8_t *encoded,
         return -ENOMEM;
     struct reader members = reader_of(record->members);
     for (size_t i = 0; i < record->member_count; i++)
-        keep[i] = !pins_hold(&publisher->pins, member_decode(&members, record->type).key);
+        keep[i] = !sources_have(&publisher->sources, member_decode(&members, record->type).key);
     int kept = rehearse(publisher, record, keep);
     if (kept <= 0)
         return kept;

@@ -4,13 +4,13 @@
 
 #include "core/blobs/codec.h"
 #include "core/blobs/records.h"
-#include "core/shrink/inflation/pins.h"
+#include "core/shrink/inflation/sources.h"
 #include "core/shrink/pace.h"
 
-/* Set `pace`, and the pins' `blobs`. One serves a whole pass. */
+/* Set `pace`, and the sources' `blobs`. One serves a whole pass. */
 struct publisher {
     struct pace *pace;
-    struct pins pins;
+    struct sources sources;
     bool started;
     struct bytes left; /* struct stored_record: inflating records that have lost members */
     struct compressor compressor;
@@ -39,7 +39,7 @@ int publish_plain(struct publisher *publisher, struct bytes *records);
 /* Writes again, without them, the inflating records that have lost members, so that the chunks
  * which those were inflated from are free. */
 int publish_trimmed(struct publisher *publisher);
-/* Leaves out the chunks that are pinned, or that do not come back. */
+/* Leaves out the chunks that are sources, or that do not come back. */
 int publish_chunks(struct publisher *publisher, struct bytes *records);
 
 #endif

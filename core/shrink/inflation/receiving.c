@@ -157,12 +157,10 @@ int receiver_take(struct receiver *receiver, const struct record *record)
     if (!incoming.fresh)
         return -ENOMEM;
     TRY(blobs_drain(incoming.blobs));
-    int error = chains_load(&receiver->chains, &receiver->pace);
-    TRY(unless_damage(error));
-    if (error)
-        receiver->is_blind = true;
+    TRY(unless_damage(chains_load(&receiver->chains, &receiver->pace)));
     TRY(check_bases(&incoming));
-    if (receiver->is_blind)
+    /* The chains are then not all known. */
+    if (receiver->chains.graph.has_damage)
         incoming.may_stay = false;
     TRY(sort_members(&incoming));
     if (incoming.fresh_count)

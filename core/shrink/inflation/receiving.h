@@ -12,7 +12,6 @@
 struct receiver {
     struct pace pace;
     struct chains chains;
-    bool is_blind; /* the head of some group is damaged, so the chains are not all known */
     struct compressor compressor;
 };
 

@@ -1,5 +1,6 @@
 #include "core/shrink/inflation/regroup.h"
 
+#include "core/base/array.h"
 #include "core/shrink/inflation/groups.h"
 
 /* The new groups may be larger by one part in this many, since a chain's end would cost far more.
@@ -8,16 +9,126 @@
 /* They wait in memory until it is known that they are not. */
 #define RECORDS_SIZE_MAX (32 * MIB)
 
+/* A run is groups of one version each, that stand on one another and in the end on the live save.
+ * There is one of these for each home. */
+struct link {
+    uint32_t joined;  /* another home of its run, or itself if it stands for the run */
+    uint32_t depth;   /* of its chain */
+    uint32_t deepest; /* of the run that it stands for */
+    bool has_grown;   /* likewise: this pass has added to it */
+};
+
+/* A member of a run's group, or a base that is inflated from the live save. */
+struct run_blob {
+    uint32_t run;
+    bool live;
+    uint32_t depth, home, position;
+    uint64_t key;
+};
+
+struct run_blobs {
+    struct run_blob *items;
+    size_t count;
+};
+
+/* A group with several versions of each piece is larger than its dictionary, which has one. */
+static bool is_one_version(const struct home *home)
+{
+    return home && home->size <= home->dictionary + home->dictionary / 4;
+}
+
+static uint32_t run_of(const struct link *links, uint32_t home)
+{
+    while (links[home].joined != home)
+        home = links[home].joined;
+    return home;
+}
+
+static void find_runs(struct graph *graph, struct link *links)
+{
+    struct home *homes = graph->homes.items;
+    for (uint32_t i = 0; i < graph->homes.count; i++)
+        links[i].joined = i;
+    for (uint32_t i = 0; i < graph->homes.count; i++) {
+        for (size_t k = 0; is_one_version(&homes[i]) && k < homes[i].base_count; k++) {
+            const struct home *base = graph_home_of(graph, graph_base(graph, &homes[i], k));
+            if (is_one_version(base))
+                links[run_of(links, i)].joined = run_of(links, base - homes);
+        }
+    }
+    for (uint32_t i = 0; i < graph->homes.count; i++) {
+        if (!is_one_version(&homes[i]))
+            continue;
+        struct link *run = &links[run_of(links, i)];
+        links[i].depth = graph_reach_of(graph, &homes[i]).depth;
+        run->deepest = greatest(run->deepest, links[i].depth);
+        run->has_grown |= i >= graph->stored_homes;
+    }
+}
+
+/* A run that is left as it is comes up again only after as many more saves. */
+static bool is_due(const struct link *links, uint32_t home)
+{
+    const struct link *run = &links[run_of(links, home)];
+    return run->has_grown && run->deepest % EPOCH_VERSIONS == 0;
+}
+
+/* Run by run: the live blobs, and then the old ones, those nearest to the live save first. */
+static int order_run_blobs(const void *a, const void *b)
+{
+    const struct run_blob *left = a, *right = b;
+    if (left->run != right->run)
+        return order_of(left->run, right->run);
+    if (left->live != right->live)
+        return left->live ? -1 : 1;
+    if (left->depth != right->depth)
+        return order_of(left->depth, right->depth);
+    if (left->home != right->home)
+        return order_of(left->home, right->home);
+    return order_of(left->position, right->position);
+}
+
+/* The graph may tell of a group that was never written, whose members are not in the store. */
+static int list_due_runs(struct graph *graph, struct run_blobs *list)
+{
+    AUTO_FREE struct link *links = calloc(graph->homes.count + 1, sizeof *links);
+    if (!links)
+        return -ENOMEM;
+    find_runs(graph, links);
+    struct slot slot;
+    for (uint32_t i = 0; i < graph->homes.count; i++) {
+        for (uint32_t k = 0; is_due(links, i) && k < graph->homes.items[i].base_count; k++) {
+            uint32_t base = graph_base(graph, &graph->homes.items[i], k);
+            if (graph_home_of(graph, base) || !graph_slot(graph, base, &slot))
+                continue;
+            struct run_blob blob = {run_of(links, i), true, links[i].depth, i, k, slot.key};
+            TRY(ARRAY_ADD(list, &blob));
+        }
+    }
+    for (uint32_t member = 1; member < graph->home_of.count; member++) {
+        uint32_t i = graph->home_of.items[member] - 1;
+        if (!graph_home_of(graph, member) || !is_due(links, i) || !graph_slot(graph, member, &slot))
+            continue;
+        struct run_blob blob = {run_of(links, i), false,   links[i].depth, i,
+                                slot.position,    slot.key};
+        TRY(ARRAY_ADD(list, &blob));
+    }
+    ARRAY_SORT(list, order_run_blobs);
+    return 0;
+}
+
 /* Adds the blobs as pieces, and to `stored` what the old ones' records take now. */
-static int add_pieces(struct batch *batch, const struct key_list *keys, bool live, uint64_t *stored)
+static int add_pieces(struct batch *batch, struct run_blobs run, uint64_t *stored)
 {
     uint32_t last = 0;
-    for (size_t i = 0; i < keys->count; i++) {
+    for (size_t i = 0; i < run.count; i++) {
+        bool live = run.items[i].live;
         struct slot slot;
         AUTO_BLOB struct blob blob = {0};
-        TRY(pace_report(batch->pace, "inflating", i, keys->count));
-        /* The chains may tell of a group that was never written. */
-        if (!blobs_find(batch->blobs, keys->items[i], &slot) || !slot_is_plain(&slot) ||
+        TRY(pace_report(batch->pace, "inflating", i, run.count));
+        if (i && live != run.items[i - 1].live)
+            last = 0;
+        if (!blobs_find(batch->blobs, run.items[i].key, &slot) || !slot_is_plain(&slot) ||
             slot_is_derived(&slot) != live)
             continue;
         if (!live && slot.position == 0)
@@ -31,13 +142,12 @@ static int add_pieces(struct batch *batch, const struct key_list *keys, bool liv
     return 0;
 }
 
-static int regroup(struct chains *chains, struct publisher *publisher, const struct chain_run *run)
+static int regroup(struct chains *chains, struct publisher *publisher, struct run_blobs run)
 {
     AUTO(batch_free) struct batch batch = {0};
     batch_init(&batch, publisher->pace);
     uint64_t stored = 0;
-    TRY(add_pieces(&batch, &run->live, true, &stored));
-    TRY(add_pieces(&batch, &run->old, false, &stored));
+    TRY(add_pieces(&batch, run, &stored));
     AUTO_BYTES struct bytes records = {0};
     uint64_t most = stored + stored / GROWTH_SHARE;
     TRY(chains_load(chains, publisher->pace));
@@ -48,12 +158,14 @@ static int regroup(struct chains *chains, struct publisher *publisher, const str
 
 int regroup_chains(struct chains *chains, struct publisher *publisher)
 {
-    if (!publisher->started || !chains->loaded)
+    if (!publisher->started)
         return 0;
-    AUTO(chain_runs_free) struct chain_runs runs = {0};
-    TRY(chains_find_runs(chains, EPOCH_VERSIONS, &runs));
-    for (size_t i = 0; i < runs.count; i++) {
-        int error = regroup(chains, publisher, &runs.items[i]);
+    AUTO_ARRAY struct run_blobs all = {0};
+    TRY(list_due_runs(&chains->graph, &all));
+    for (size_t first = 0, end = 1; first < all.count; first = end++) {
+        while (end < all.count && all.items[end].run == all.items[first].run)
+            end++;
+        int error = regroup(chains, publisher, (struct run_blobs){all.items + first, end - first});
         if (!error)
             continue;
         /* They would tell of chains that are shorter than the store's. */

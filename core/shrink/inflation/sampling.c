@@ -11,8 +11,8 @@
 #define NOVELTY_GAP 32
 
 struct sample {
-    uint32_t check; /* 0 if there is none */
-    uint32_t place; /* or COMMON */
+    uint32_t check;   /* 0 if there is none */
+    uint32_t lineage; /* or COMMON */
 };
 
 void sample_index_free(struct sample_index *index)
@@ -56,35 +56,35 @@ static uint32_t check_of(uint64_t hash)
     return (uint32_t)(hash >> 8) | 1;
 }
 
-/* Each vote is for a place. Gives those with the most, and sorts the votes. */
+/* Each vote is for a lineage. Gives those with the most, and sorts the votes. */
 static struct kin count_votes(uint64_t *votes, size_t count)
 {
     struct kin kin = {0};
-    size_t tallies[KIN_MAX + 1] = {0};
-    uint32_t places[KIN_MAX + 1] = {0};
+    size_t counts[KIN_MAX + 1] = {0};
+    uint32_t lineages[KIN_MAX + 1] = {0};
     qsort(votes, count, sizeof *votes, order_uint64);
     for (size_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && votes[end] == votes[first])
             end++;
         size_t at = KIN_MAX;
-        for (; at && tallies[at - 1] < end - first; at--) {
-            tallies[at] = tallies[at - 1];
-            places[at] = places[at - 1];
+        for (; at && counts[at - 1] < end - first; at--) {
+            counts[at] = counts[at - 1];
+            lineages[at] = lineages[at - 1];
         }
-        tallies[at] = end - first;
-        places[at] = votes[first];
+        counts[at] = end - first;
+        lineages[at] = votes[first];
     }
     size_t bar = 0;
-    for (size_t i = 0; i < KIN_MAX && tallies[i] > bar; i++) {
-        kin.places[kin.count++] = places[i];
-        /* A further place must be worth reading as well. */
-        bar = 1 + tallies[0] / 32;
+    for (size_t i = 0; i < KIN_MAX && counts[i] > bar; i++) {
+        kin.lineages[kin.count++] = lineages[i];
+        /* A further lineage must be worth reading as well. */
+        bar = 1 + counts[0] / 32;
     }
     return kin;
 }
 
-int sample_index_place(struct sample_index *index, struct view data, bool live, uint32_t fallback,
-                       struct kin *kin)
+int sample_index_add(struct sample_index *index, struct view data, bool live, uint32_t fallback,
+                     struct kin *kin)
 {
     if (!index->samples)
         index->samples = calloc((size_t)1 << SAMPLE_BITS, sizeof *index->samples);
@@ -95,16 +95,16 @@ int sample_index_place(struct sample_index *index, struct view data, bool live, 
     size_t vote_count = 0;
     for (size_t i = 0; i < count && !live; i++) {
         const struct sample *cell = cell_of(index, hashes[i]);
-        if (cell->check == check_of(hashes[i]) && cell->place != COMMON)
-            votes[vote_count++] = cell->place;
+        if (cell->check == check_of(hashes[i]) && cell->lineage != COMMON)
+            votes[vote_count++] = cell->lineage;
     }
     *kin = vote_count ? count_votes(votes, vote_count) : (struct kin){{fallback}, 1};
     for (size_t i = 0; i < count; i++) {
         struct sample *cell = cell_of(index, hashes[i]);
         if (cell->check != check_of(hashes[i]))
-            *cell = (struct sample){check_of(hashes[i]), kin->places[0]};
-        else if (live && cell->place != kin->places[0])
-            cell->place = COMMON;
+            *cell = (struct sample){check_of(hashes[i]), kin->lineages[0]};
+        else if (live && cell->lineage != kin->lineages[0])
+            cell->lineage = COMMON;
     }
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Telling by samples of their content which pieces are versions of each other, wherever they stand.
  *
- * A *place* is a piece with all its older versions, and has that piece's index. A sample is the
- * hash of some 32 bytes, taken where that hash is small. Each remembers the place in which it was
+ * A *lineage* is a piece with all its older versions, and has that piece's index. A sample is the
+ * hash of some 32 bytes, taken where that hash is small. Each remembers the lineage in which it was
  * first seen; one that two live pieces have says nothing. All of it is a guess, in fixed memory. */
 #ifndef TRACTFS_SAMPLING_H
 #define TRACTFS_SAMPLING_H
@@ -10,9 +10,9 @@
 
 #define KIN_MAX 3
 
-/* The places that a piece has most in common with. The first is its own. */
+/* The lineages that a piece has most in common with. The first is its own. */
 struct kin {
-    uint32_t places[KIN_MAX];
+    uint32_t lineages[KIN_MAX];
     uint32_t count;
 };
 
@@ -22,10 +22,10 @@ struct sample_index {
 };
 
 void sample_index_free(struct sample_index *index);
-/* A live piece founds the place `fallback`. An old one joins the place that it is most like, or
+/* A live piece founds the lineage `fallback`. An old one joins the lineage that it is most like, or
  * else `fallback`. */
-int sample_index_place(struct sample_index *index, struct view data, bool live, uint32_t fallback,
-                       struct kin *kin);
+int sample_index_add(struct sample_index *index, struct view data, bool live, uint32_t fallback,
+                     struct kin *kin);
 
 /* Which bytes have been seen before, by the same kind of samples. Zeroed is none. */
 struct novelty {

@@ -14,35 +14,37 @@ struct changed_range {
     uint64_t search_from, start, end;
 };
 
-static void add_range(struct bytes *ranges, uint64_t start, uint64_t size)
+struct changed_ranges {
+    struct changed_range *items;
+    size_t count;
+};
+
+static int add_range(struct changed_ranges *ranges, uint64_t start, uint64_t size)
 {
-    size_t count = BYTES_COUNT(ranges, struct changed_range);
-    struct changed_range *last =
-        count ? BYTES_ITEMS(ranges, struct changed_range) + count - 1 : NULL;
+    struct changed_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
     struct changed_range range = {0, start, start + size};
     bool extends_last = last && last->end == start;
     if (extends_last)
         range.start = last->start;
     uint64_t margin = greatest(MARGIN_MIN, MARGIN_TIMES * (range.end - range.start));
     range.search_from = range.start - least(range.start, margin);
-    if (extends_last)
-        *last = range;
-    else
-        bytes_put(ranges, &range, sizeof range);
+    if (!extends_last)
+        return ARRAY_ADD(ranges, &range);
+    *last = range;
+    return 0;
 }
 
-static int old_ranges(const struct survey *survey, const struct old_version *version,
-                      struct bytes *ranges)
+static int old_ranges(const struct versions *versions, const struct old_version *version,
+                      struct changed_ranges *ranges)
 {
-    const struct old_chunk *chunks = BYTES_ITEMS(&survey->chunks, struct old_chunk);
+    const struct old_chunk *chunks = versions->chunks.items;
     for (size_t i = 0; i < version->chunk_count; i++)
-        add_range(ranges, chunks[version->first_chunk + i].offset,
-                  chunks[version->first_chunk + i].size);
-    TRY(bytes_status(ranges));
+        TRY(add_range(ranges, chunks[version->first_chunk + i].offset,
+                      chunks[version->first_chunk + i].size));
     /* The stream may have begun in an earlier portion. */
     const struct old_chunk *first = chunks + version->first_chunk;
-    if (ranges->size && version->portion && first[-1].offset + first[-1].size == first->offset)
-        BYTES_ITEMS(ranges, struct changed_range)->search_from = 0;
+    if (ranges->count && version->portion && first[-1].offset + first[-1].size == first->offset)
+        ranges->items[0].search_from = 0;
     return 0;
 }
 
@@ -60,13 +62,13 @@ static void ranged_scan_free(struct ranged_scan *scan)
 }
 
 static void ranged_scan_start(struct ranged_scan *scan, struct pace *pace,
-                              const struct content *content, const struct bytes *ranges)
+                              const struct content *content, const struct changed_ranges *ranges)
 {
     scan->area = area_source(pace, content);
     scan->scanner.source = &scan->area.source;
-    if (ranges->size) {
-        scan->range = BYTES_ITEMS(ranges, struct changed_range);
-        scan->end = scan->range + BYTES_COUNT(ranges, struct changed_range);
+    if (ranges->count) {
+        scan->range = ranges->items;
+        scan->end = scan->range + ranges->count;
     }
 }
 
@@ -95,24 +97,25 @@ static int next_segment(struct ranged_scan *scan, bool to_its_end)
     return to_its_end ? scanner_next(scanner, 0) : 0;
 }
 
-int scan_probe(struct pace *pace, const struct survey *survey, const struct old_version *version)
+int scan_probe(struct pace *pace, const struct versions *versions,
+               const struct old_version *version)
 {
-    AUTO_BYTES struct bytes ranges = {0};
+    AUTO_ARRAY struct changed_ranges ranges = {0};
     AUTO(ranged_scan_free) struct ranged_scan scan = {0};
-    TRY(old_ranges(survey, version, &ranges));
+    TRY(old_ranges(versions, version, &ranges));
     ranged_scan_start(&scan, pace, &version->area.content, &ranges);
     return next_segment(&scan, false);
 }
 
-static int scan_ranges(struct batch *batch, struct scanned_area area, const struct bytes *ranges)
+static int scan_ranges(struct batch *batch, struct scanned_area area,
+                       const struct changed_ranges *ranges)
 {
     size_t footprint_max = area.version ? BATCH_FOOTPRINT_MAX : BATCH_FOOTPRINT_MAX / 2;
     AUTO(ranged_scan_free) struct ranged_scan scan = {0};
     AUTO(stream_reader_free)
     struct stream_reader reader = {
-        .batch = batch, .area = batch_area_count(batch), .outer = NO_INDEX, .live = !area.version};
-    bytes_put(&batch->areas, &area, sizeof area);
-    TRY(bytes_status(&batch->areas));
+        .batch = batch, .area = batch->areas.count, .outer = NO_INDEX, .live = !area.version};
+    TRY(ARRAY_ADD(&batch->areas, &area));
     ranged_scan_start(&scan, batch->pace, &area.content, ranges);
     while (batch_footprint(batch) < footprint_max) {
         int found = next_segment(&scan, reader.held.size > 0);
@@ -123,17 +126,18 @@ static int scan_ranges(struct batch *batch, struct scanned_area area, const stru
     }
     TRY(stream_reader_finish(&reader));
     AUTO(fillers_free) struct fillers fillers = {batch, reader.area, .streams = &reader.spans};
-    for (size_t i = 0; i < BYTES_COUNT(ranges, struct changed_range); i++) {
-        const struct changed_range *range = BYTES_ITEMS(ranges, struct changed_range) + i;
+    for (size_t i = 0; i < ranges->count; i++) {
+        const struct changed_range *range = ranges->items + i;
         TRY(fillers_find(&fillers, range->start, range->end));
     }
     return fillers_finish(&fillers);
 }
 
-int scan_old(struct batch *batch, const struct survey *survey, const struct old_version *version)
+int scan_old(struct batch *batch, const struct versions *versions,
+             const struct old_version *version)
 {
-    AUTO_BYTES struct bytes ranges = {0};
-    TRY(old_ranges(survey, version, &ranges));
+    AUTO_ARRAY struct changed_ranges ranges = {0};
+    TRY(old_ranges(versions, version, &ranges));
     batch->old_size += version->size;
     return scan_ranges(batch, (struct scanned_area){version->area.content, version, {0}}, &ranges);
 }
@@ -145,13 +149,14 @@ static int differs(struct extents *older, const struct extent *extent)
     return other.offset != extent->offset || !ref_equal(other.ref, extent->ref);
 }
 
-static int note_live_chunk(struct batch *batch, const struct extent *extent, struct bytes *ranges)
+static int note_live_chunk(struct batch *batch, const struct extent *extent,
+                           struct changed_ranges *ranges)
 {
     AUTO_BLOB struct blob blob = {0};
     uint64_t novel = 0;
     TRY(pace_report(batch->pace, "inflating", 0, 0));
     TRY(blobs_get(batch->blobs, extent->ref, &blob));
-    add_range(ranges, extent->offset, extent->size);
+    TRY(add_range(ranges, extent->offset, extent->size));
     return novelty_add(&batch->novelty, blob.data, &novel);
 }
 
@@ -159,7 +164,7 @@ int scan_live(struct batch *batch, const struct content *live, const struct cont
               size_t count)
 {
     static const struct content nothing = {0};
-    AUTO_BYTES struct bytes ranges = {0};
+    AUTO_ARRAY struct changed_ranges ranges = {0};
     EXTENTS(extents, batch->blobs, live);
     EXTENTS(first, batch->blobs, count ? older : &nothing);
     EXTENTS(last, batch->blobs, count ? older + count - 1 : &nothing);
@@ -178,6 +183,5 @@ int scan_live(struct batch *batch, const struct content *live, const struct cont
         TRY(note_live_chunk(batch, &extent, &ranges));
         noted += extent.size;
     }
-    TRY(bytes_status(&ranges));
     return scan_ranges(batch, (struct scanned_area){*live, NULL, {0}}, &ranges);
 }

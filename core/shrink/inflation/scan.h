@@ -6,8 +6,10 @@
 #include "core/shrink/inflation/batch.h"
 
 /* Whether there is any stream near the version's chunks. */
-int scan_probe(struct pace *pace, const struct survey *survey, const struct old_version *version);
-int scan_old(struct batch *batch, const struct survey *survey, const struct old_version *version);
+int scan_probe(struct pace *pace, const struct versions *versions,
+               const struct old_version *version);
+int scan_old(struct batch *batch, const struct versions *versions,
+             const struct old_version *version);
 /* Scans where the area differs from the first or the last of the `count` older ones, or all of it
  * if there are none. */
 int scan_live(struct batch *batch, const struct content *live, const struct content *older,

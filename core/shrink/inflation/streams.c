@@ -7,7 +7,7 @@
 
 void stream_reader_free(struct stream_reader *reader)
 {
-    bytes_free(&reader->spans);
+    free(reader->spans.items);
     bytes_free(&reader->held);
     parse_free(&reader->parse);
     bytes_free(&reader->plain);
@@ -16,9 +16,9 @@ void stream_reader_free(struct stream_reader *reader)
 
 /* Cuts some of a segment's plain bytes into pieces of one size, and appends their spans. */
 static int add_pieces(struct stream_reader *reader, struct view data, uint32_t segment,
-                      uint32_t offset, struct bytes *spans)
+                      uint32_t offset, struct spans *spans)
 {
-    uint64_t start = batch_segment(reader->batch, segment)->plain_offset + offset;
+    uint64_t start = reader->batch->segments.items[segment].plain_offset + offset;
     size_t count = (data.size + BLOB_MAX - 1) / BLOB_MAX;
     for (size_t at = 0; count; count--) {
         struct span span = {start + at, (data.size - at + count - 1) / count, .is_piece = true};
@@ -26,10 +26,10 @@ static int add_pieces(struct stream_reader *reader, struct view data, uint32_t s
         TRY(batch_add_piece(reader->batch, (struct view){data.data + at, span.size}, piece,
                             &reader->last_piece));
         span.index = reader->last_piece - 1;
-        bytes_put(spans, &span, sizeof span);
+        TRY(ARRAY_ADD(spans, &span));
         at += span.size;
     }
-    return bytes_status(spans);
+    return 0;
 }
 
 /* The same for a range of the held text, which may cross segments. */
@@ -38,7 +38,7 @@ static int add_held_pieces(struct stream_reader *reader, uint64_t start, uint64_
     struct batch *batch = reader->batch;
     while (start < end) {
         uint32_t index = batch_find_segment(batch, reader->stream, start);
-        const struct found_segment *found = batch_segment(batch, index);
+        const struct found_segment *found = &batch->segments.items[index];
         size_t offset = start - found->plain_offset;
         size_t size = least(end - start, found->segment.plain_size - offset);
         TRY(add_pieces(reader, (struct view){reader->held.data + start, size}, index, offset,
@@ -50,10 +50,10 @@ static int add_held_pieces(struct stream_reader *reader, uint64_t start, uint64_
 
 static void claim_spans(struct batch *batch, uint32_t stream, uint32_t first)
 {
-    struct index_range *spans = &batch_stream(batch, stream)->spans;
+    struct index_range *spans = &batch->streams.items[stream].spans;
     if (!spans->count)
         spans->first = first;
-    spans->count += batch_span_count(batch) - first;
+    spans->count += batch->spans.count - first;
 }
 
 /* The held text becomes the streams that are in it, and pieces for the bytes between them. */
@@ -73,16 +73,15 @@ static int open_held(struct stream_reader *reader)
             break;
         TRY(stream_reader_take(&inner, &scanner, true));
     }
-    uint32_t first = batch_span_count(batch);
+    uint32_t first = batch->spans.count;
     uint64_t done = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&inner.spans, struct span); i++) {
-        const struct span *span = BYTES_ITEMS(&inner.spans, struct span) + i;
+    for (size_t i = 0; i < inner.spans.count; i++) {
+        const struct span *span = inner.spans.items + i;
         TRY(add_held_pieces(reader, done, span->offset));
-        bytes_put(&batch->spans, span, sizeof *span);
+        TRY(ARRAY_ADD(&batch->spans, span));
         done = span->offset + span->size;
     }
     TRY(add_held_pieces(reader, done, reader->held.size));
-    TRY(bytes_status(&batch->spans));
     claim_spans(batch, reader->stream, first);
     bytes_free(&reader->held);
     return 0;
@@ -187,9 +186,9 @@ static int add_segment_spans(struct stream_reader *reader, const struct scanner 
         uint64_t offset = segment_locate(segment, at, &run);
         run = least(run, end - at);
         struct span span = {offset, run, index, at, false};
-        bytes_put(&reader->spans, &span, sizeof span);
+        TRY(ARRAY_ADD(&reader->spans, &span));
     }
-    return bytes_status(&reader->spans);
+    return 0;
 }
 
 static int add_segment(struct stream_reader *reader, const struct scanner *scanner, bool wanted)
@@ -204,21 +203,20 @@ static int add_segment(struct stream_reader *reader, const struct scanner *scann
     TRY(add_note(batch, bytes_view(&reader->recipe), &found.recipe));
     TRY(note_window(reader, scanner_text(scanner), &found.window));
     if (reader->live || reader->recipe.size)
-        TRY(add_segment_spans(reader, scanner, analysis.bits, batch_segment_count(batch)));
-    bytes_put(&batch->segments, &found, sizeof found);
+        TRY(add_segment_spans(reader, scanner, analysis.bits, batch->segments.count));
+    TRY(ARRAY_ADD(&batch->segments, &found));
     reader->plain_size += found.segment.plain_size;
-    return bytes_status(&batch->segments);
+    return 0;
 }
 
 /* Returns whether to hold the stream's plain text. */
 static int begin_stream(struct stream_reader *reader, const struct scanner *scanner)
 {
     struct batch *batch = reader->batch;
-    struct stream stream = {reader->area, reader->outer, batch_segment_count(batch), {0}};
-    reader->stream = batch_stream_count(batch);
+    struct stream stream = {reader->area, reader->outer, batch->segments.count, {0}};
+    reader->stream = batch->streams.count;
     reader->plain_size = 0;
-    bytes_put(&batch->streams, &stream, sizeof stream);
-    TRY(bytes_status(&batch->streams));
+    TRY(ARRAY_ADD(&batch->streams, &stream));
     return reader->outer == NO_INDEX ? may_hold_streams(scanner) : 0;
 }
 
@@ -238,8 +236,8 @@ int stream_reader_take(struct stream_reader *reader, const struct scanner *scann
         TRY(bytes_status(&reader->held));
         return segment->last ? open_held(reader) : 0;
     }
-    uint32_t first = batch_span_count(batch);
-    TRY(add_pieces(reader, plain, batch_segment_count(batch) - 1, 0, &batch->spans));
+    uint32_t first = batch->spans.count;
+    TRY(add_pieces(reader, plain, batch->segments.count - 1, 0, &batch->spans));
     claim_spans(batch, reader->stream, first);
     return 0;
 }

@@ -14,7 +14,7 @@ struct stream_reader {
     uint32_t outer; /* NO_INDEX in an area */
     bool live;
 
-    struct bytes spans;  /* struct span: what the segments give of the area or the outer text */
+    struct spans spans;  /* what the segments give of the area or the outer text */
     uint32_t stream;     /* the one in hand */
     uint64_t plain_size; /* of that, so far */
     struct bytes held;   /* its plain text, while that may yet be searched for streams */

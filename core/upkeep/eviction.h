@@ -1,9 +1,13 @@
-/* Taking history to get under a limit: measuring what may go, asking core/history/cap.h, and
- * dropping and logging what it chose. The caller holds the store's job. */
-#ifndef TRACTFS_TAKING_H
-#define TRACTFS_TAKING_H
+/* What a limit on size takes: the least that will do, and the least wanted.
+ *
+ * All that may go stands in one line. What a user removed is least wanted, the oldest removal
+ * first. Then come the checkpoints of whichever save has most history left at that point, each
+ * save's in the order of core/history/retention.h. The limit keeps what fits, from the most wanted
+ * end, and the rest is dropped and logged. The caller holds the store's job. */
+#ifndef TRACTFS_EVICTION_H
+#define TRACTFS_EVICTION_H
 
-#include "core/reclaim/census.h"
+#include "core/reclaim/tally.h"
 
 enum limit_kind {
     LIMIT_OF_STORE,   /* the store's max-size */
@@ -14,11 +18,11 @@ enum limit_kind {
 
 struct limit {
     enum limit_kind kind;
-    struct root_range roots; /* what it bounds */
+    struct root_range roots; /* the saves that it bounds */
     uint64_t bytes, excess;
 };
 
-struct taken {
+struct evicted {
     size_t count;       /* of removed saves and checkpoints */
     uint64_t frees;     /* an estimate */
     bool any_scheduled; /* a checkpoint that the schedule would have kept */
@@ -26,10 +30,10 @@ struct taken {
 
 /* The limit's roots are held, and no others. Afterwards those that were taken are not. In a
  * compacted store it takes only a part, and the caller should purge, measure and call again. */
-int taking_run(struct census *census, const struct limit *limit, struct taken *taken);
+int evict(struct tally *tally, const struct limit *limit, struct evicted *evicted);
 
 /* What the automatic and dropped checkpoints of a save take up beyond the rest of it. It alone is
  * held. */
-int taking_measure_history(struct census *census, struct root_range save, uint64_t *bytes);
+int eviction_measure_history(struct tally *tally, struct root_range save, uint64_t *bytes);
 
 #endif

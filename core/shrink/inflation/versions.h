@@ -1,17 +1,11 @@
 /* Which old chunks are still to be looked into, and which live areas may be their newer versions.
  */
-#ifndef TRACTFS_SURVEY_H
-#define TRACTFS_SURVEY_H
+#ifndef TRACTFS_INFLATION_VERSIONS_H
+#define TRACTFS_INFLATION_VERSIONS_H
 
-#include "core/blobs/marks.h"
+#include "core/base/array.h"
 #include "core/index/content.h"
-#include "core/shrink/pace.h"
-
-enum survey_mark {
-    MARK_LIVE = 1,
-    MARK_SEEN = 2, /* a tree refers to it */
-    MARK_WALKED = 4
-};
+#include "core/shrink/survey.h"
 
 /* An area, and hashes of its whole path and of that path's two parts. */
 struct located_area {
@@ -19,6 +13,11 @@ struct located_area {
     uint32_t save;
     uint64_t path, directory, name;
     int64_t mtime;
+};
+
+struct located_areas {
+    struct located_area *items;
+    size_t count;
 };
 
 struct old_chunk {
@@ -37,25 +36,28 @@ struct old_version {
     bool renamed;  /* the live save has no area at this path */
 };
 
-struct survey {
-    struct marks marks;
-    struct bytes chunks; /* struct old_chunk */
-    /* struct old_version: by save, by path unless renamed, by age, and last portions first. */
-    struct bytes versions;
-    struct bytes same_paths; /* struct located_area: live ones that have old versions, by path */
-    struct bytes others;     /* struct located_area: all live ones of the saves with old versions */
-    struct bytes slow;       /* keys, as a record has them: live chunks that a load left derived */
+/* Zeroed is empty. */
+struct versions {
+    struct survey survey;
+    bool first_format;
+    ARRAY(struct old_chunk) chunks;
+    /* By save, by path unless renamed, by age, and last portions first. */
+    ARRAY(struct old_version) old;
+    struct located_areas same_paths; /* live ones that have old versions, by path */
+    struct located_areas others;     /* all live ones of the saves with old versions */
+    uint32_t nodes_listed;           /* for those two */
+    struct bytes slow; /* keys, as a record has them: live chunks that a load left derived */
 };
 
-void survey_free(struct survey *survey);
+void versions_free(struct versions *versions);
 /* Chunks that are already compacted as history have been looked into, unless the pace is thorough,
  * or they are of the first format and `first_format` is set. */
-int survey_take(struct survey *survey, struct pace *pace, bool first_format);
+int versions_find(struct versions *versions, struct pace *pace, bool first_format);
 
 /* The live area at the version's path; NULL if it is renamed. */
-const struct located_area *survey_successor(const struct survey *survey,
-                                            const struct old_version *version);
+const struct located_area *versions_successor(const struct versions *versions,
+                                              const struct old_version *version);
 /* Sorts `others` so that those most likely to succeed the renamed version come first. */
-void survey_rank_others(struct survey *survey, const struct old_version *version);
+void versions_rank_others(struct versions *versions, const struct old_version *version);
 
 #endif
