@@ -42,7 +42,7 @@ static void store_free(struct store *store)
     reserve_destroy(&store->reserve);
     health_destroy(&store->health);
     scheduler_free(store->scheduler);
-    bytes_free(&store->gathered);
+    ARRAY_FREE(&store->gathered);
     pthread_cond_destroy(&store->claims_changed);
     pthread_cond_destroy(&store->committed);
     pthread_cond_destroy(&store->write_finished);

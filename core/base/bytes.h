@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "core/base/cleanup.h"
+#include "core/base/array.h"
 #include "core/base/fault.h"
 
 #define KIB ((size_t)1024)

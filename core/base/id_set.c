@@ -61,12 +61,11 @@ int id_set_add_all(struct id_set *set, const struct id_set *more)
 
 void id_set_encode(const struct id_set *set, struct bytes *bytes)
 {
-    AUTO_BYTES struct bytes sorted = {0};
-    bytes_put(&sorted, set->items, set->count * sizeof *set->items);
-    bytes_sort(&sorted, sizeof *set->items, order_uint64);
-    bytes->failed |= sorted.failed;
-    for (size_t i = 0; i < BYTES_COUNT(&sorted, uint64_t); i++)
-        bytes_put_fixed(bytes, BYTES_ITEMS(&sorted, uint64_t)[i], 8);
+    AUTO_ARRAY ARRAY(uint64_t) sorted = {0};
+    bytes->failed |= ARRAY_ADD_ALL(&sorted, set->items, set->count) < 0;
+    ARRAY_SORT(&sorted, order_uint64);
+    for (size_t i = 0; i < sorted.count; i++)
+        bytes_put_fixed(bytes, sorted.items[i], 8);
 }
 
 int id_set_decode(struct id_set *set, struct view bytes)

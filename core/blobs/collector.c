@@ -97,33 +97,34 @@ static int close_record(struct blobs *blobs, struct place place, struct bytes *b
 
 /* Takes the table's list over. If it is empty, this is the instant at which the orphans are known.
  */
-static int take_unclosed(struct blobs *blobs, bool drop, struct bytes *numbers)
+static int take_unclosed(struct blobs *blobs, bool drop, struct slot_numbers *numbers)
 {
     LOCKED(&blobs->lock);
-    bytes_free(numbers);
+    ARRAY_FREE(numbers);
     *numbers = blobs->table.unclosed;
-    blobs->table.unclosed = (struct bytes){0};
-    TRY(bytes_status(numbers));
-    if (!numbers->size && drop)
+    blobs->table.unclosed = (struct slot_numbers){0};
+    TRY(ARRAY_STATUS(numbers));
+    if (!numbers->count && drop)
         blobs->table.phase = COLLECTOR_DROPPING;
     return 0;
 }
 
 int collector_finish(struct blobs *blobs, bool drop, uint64_t *orphans)
 {
-    AUTO_BYTES struct bytes numbers = {0}, buffer = {0};
+    AUTO_ARRAY struct slot_numbers numbers = {0};
+    AUTO_BYTES struct bytes buffer = {0};
     /* A blob that was being encoded when the marking began has bases that nobody kept. */
     TRY(blobs_drain(blobs));
     do {
         TRY(take_unclosed(blobs, drop, &numbers));
         /* This is about the order in which their records lie on the disk. */
-        bytes_sort(&numbers, sizeof(uint32_t), order_uint32);
-        for (size_t i = 0; i < BYTES_COUNT(&numbers, uint32_t); i++) {
+        ARRAY_SORT(&numbers, order_uint32);
+        for (size_t i = 0; i < numbers.count; i++) {
             struct place place;
-            if (find_unclosed_record(blobs, BYTES_ITEMS(&numbers, uint32_t)[i], &place))
+            if (find_unclosed_record(blobs, numbers.items[i], &place))
                 TRY(close_record(blobs, place, &buffer));
         }
-    } while (numbers.size);
+    } while (numbers.count);
     *orphans = for_each_slot(blobs, drop ? drop_orphan : count_orphan);
     return 0;
 }
@@ -132,5 +133,5 @@ void collector_end(struct blobs *blobs)
 {
     LOCKED(&blobs->lock);
     blobs->table.phase = COLLECTOR_IDLE;
-    bytes_free(&blobs->table.unclosed);
+    ARRAY_FREE(&blobs->table.unclosed);
 }

@@ -36,7 +36,7 @@ struct trimming {
     const struct record *record;
     struct program from, to;
     uint32_t *steps; /* by old index: one more than the new one, or 0 if it is not needed */
-    struct bytes list;
+    struct parts list;
 };
 
 static void trimming_free(struct trimming *trimming)
@@ -44,7 +44,7 @@ static void trimming_free(struct trimming *trimming)
     program_free(&trimming->from);
     program_free(&trimming->to);
     free(trimming->steps);
-    bytes_free(&trimming->list);
+    ARRAY_FREE(&trimming->list);
 }
 
 static void need_steps(struct trimming *trimming, struct part_list list)
@@ -69,7 +69,7 @@ static void copy_list(struct trimming *trimming, struct part_list list)
                 program_add_base(&trimming->to, record_base(trimming->record->bases, part.index));
         else
             part.index = trimming->steps[part.index] - 1;
-        bytes_put(&trimming->list, &part, sizeof part);
+        ARRAY_PUT(&trimming->list, &part);
     }
 }
 

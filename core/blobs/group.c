@@ -6,7 +6,7 @@
 
 void group_free(struct group *group)
 {
-    bytes_free(&group->members);
+    ARRAY_FREE(&group->members);
     bytes_free(&group->data);
     bytes_free(&group->bases);
     bytes_free(&group->dictionary);
@@ -16,7 +16,7 @@ void group_add_member(struct group *group, uint64_t key, struct view data,
                       const struct sketch *sketch)
 {
     struct member member = {key, data.size, *sketch};
-    bytes_put(&group->members, &member, sizeof member);
+    ARRAY_PUT(&group->members, &member);
     bytes_put(&group->data, data.data, data.size);
 }
 
@@ -28,7 +28,7 @@ void group_add_base(struct group *group, uint64_t key, struct view data)
 
 void group_clear(struct group *group)
 {
-    bytes_rewind(&group->members, 0);
+    ARRAY_CLEAR(&group->members);
     bytes_rewind(&group->data, 0);
     bytes_rewind(&group->bases, 0);
     bytes_rewind(&group->dictionary, 0);
@@ -36,7 +36,7 @@ void group_clear(struct group *group)
 
 static int group_status(const struct group *group)
 {
-    TRY(bytes_status(&group->members));
+    TRY(ARRAY_STATUS(&group->members));
     TRY(bytes_status(&group->data));
     TRY(bytes_status(&group->bases));
     return bytes_status(&group->dictionary);
@@ -56,8 +56,8 @@ int group_frame(const struct group *group, uint8_t type, enum codec codec, struc
 {
     TRY(group_status(group));
     AUTO_BYTES struct bytes members = {0};
-    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
-        member_encode(&members, type, BYTES_ITEMS(&group->members, struct member) + i);
+    for (size_t i = 0; i < group->members.count; i++)
+        member_encode(&members, type, group->members.items + i);
     TRY(bytes_status(&members));
     struct record record = {.type = type | RECORD_COMPACT,
                             .cost = group->cost ? group->cost : COST_OF_COMPACT,
@@ -74,7 +74,7 @@ int group_frame(const struct group *group, uint8_t type, enum codec codec, struc
 int group_encode(struct group *group, struct compressor *compressor, uint8_t type, int level,
                  struct bytes *encoded)
 {
-    if (!group->members.size)
+    if (!group->members.count)
         return group_status(group);
     AUTO_BYTES struct bytes payload = {0};
     int error = group_compress(group, compressor, level, &payload);
@@ -96,6 +96,6 @@ bool group_has_base(const struct group *group, uint64_t key)
 bool group_is_full(const struct group *group, size_t limit)
 {
     return group->data.size >= limit || group->dictionary.size >= GROUP_DICTIONARY_MAX ||
-           BYTES_COUNT(&group->members, struct member) >= RECORD_MEMBERS_MAX / 2 ||
+           group->members.count >= RECORD_MEMBERS_MAX / 2 ||
            group->bases.size / 8 >= RECORD_BASES_MAX / 2;
 }

@@ -31,7 +31,11 @@ static inline bool group_is_history(uint8_t type, uint8_t cost)
 
 /* Zeroed is empty. A failure to add shows at group_encode. */
 struct group {
-    struct bytes members;    /* struct member */
+    struct {
+        struct member *items;
+        size_t count;
+        bool failed;
+    } members;
     struct bytes data;       /* the members' bytes */
     struct bytes bases;      /* keys, as a record has them */
     struct bytes dictionary; /* the bases' bytes */

@@ -7,21 +7,21 @@
 
 void program_free(struct program *program)
 {
-    bytes_free(&program->parts);
-    bytes_free(&program->steps);
-    bytes_free(&program->outputs);
+    ARRAY_FREE(&program->parts);
+    ARRAY_FREE(&program->steps);
+    ARRAY_FREE(&program->outputs);
     bytes_free(&program->own_literals);
     bytes_free(&program->bases);
     bytes_free(&program->members);
-    program->literals = (struct view){0};
+    *program = (struct program){0};
 }
 
-void program_put_literals(struct program *program, struct bytes *list, struct view literals)
+void program_put_literals(struct program *program, struct parts *list, struct view literals)
 {
     if (!literals.size)
         return;
     struct part part = {FROM_LITERALS, 0, program->own_literals.size, literals.size};
-    bytes_put(list, &part, sizeof part);
+    ARRAY_PUT(list, &part);
     bytes_put(&program->own_literals, literals.data, literals.size);
 }
 
@@ -35,28 +35,27 @@ uint32_t program_add_base(struct program *program, uint64_t key)
     return index;
 }
 
-static struct part_list take_list(struct program *program, struct bytes *list)
+static struct part_list take_list(struct program *program, struct parts *list)
 {
-    struct part_list taken = {BYTES_COUNT(&program->parts, struct part),
-                              BYTES_COUNT(list, struct part)};
-    program->parts.failed |= list->failed;
-    bytes_put(&program->parts, list->data, list->size);
-    bytes_rewind(list, 0);
+    struct part_list taken = {program->parts.count, list->count};
+    if (list->failed || ARRAY_ADD_ALL(&program->parts, list->items, list->count) < 0)
+        program->parts.failed = true;
+    ARRAY_CLEAR(list);
     return taken;
 }
 
-uint32_t program_add_step(struct program *program, struct step step, struct bytes *list)
+uint32_t program_add_step(struct program *program, struct step step, struct parts *list)
 {
     uint32_t index = program_step_count(program);
     step.input = take_list(program, list);
-    bytes_put(&program->steps, &step, sizeof step);
+    program->failed |= ARRAY_ADD(&program->steps, &step) < 0;
     return index;
 }
 
-void program_add_member(struct program *program, uint64_t key, uint32_t size, struct bytes *list)
+void program_add_member(struct program *program, uint64_t key, uint32_t size, struct parts *list)
 {
     struct part_list output = take_list(program, list);
-    bytes_put(&program->outputs, &output, sizeof output);
+    program->failed |= ARRAY_ADD(&program->outputs, &output) < 0;
     member_encode(&program->members, 0, &(struct member){.key = key, .size = size});
 }
 
@@ -111,12 +110,11 @@ static int write_text(const struct program *program, struct bytes *text)
 
 static int check_whole(const struct program *program)
 {
-    if (program->parts.failed || program->steps.failed || program->outputs.failed ||
-        program->own_literals.failed || program->bases.failed || program->members.failed)
+    if (program->parts.failed || program->failed || program->own_literals.failed ||
+        program->bases.failed || program->members.failed)
         return -ENOMEM;
     if (program_step_count(program) > PROGRAM_STEPS_MAX ||
-        BYTES_COUNT(&program->parts, struct part) > PROGRAM_PARTS_MAX ||
-        program->bases.size / 8 > RECORD_BASES_MAX)
+        program->parts.count > PROGRAM_PARTS_MAX || program->bases.size / 8 > RECORD_BASES_MAX)
         return -E2BIG;
     return 0;
 }
@@ -193,12 +191,12 @@ static struct part read_part(struct text_reader *text, const struct program *pro
 
 static struct part_list read_list(struct text_reader *text, struct program *program)
 {
-    struct part_list list = {.first = BYTES_COUNT(&program->parts, struct part)};
+    struct part_list list = {.first = program->parts.count};
     list.count = reader_varint(&text->reader, PROGRAM_PARTS_MAX - list.first);
     reader_require(&text->reader, list.count > 0);
     for (size_t i = 0; i < list.count && !text->reader.failed; i++) {
         struct part part = read_part(text, program);
-        bytes_put(&program->parts, &part, sizeof part);
+        ARRAY_PUT(&program->parts, &part);
     }
     return list;
 }
@@ -226,14 +224,13 @@ int program_parse(struct program *program, struct view text, size_t base_count)
     size_t step_count = reader_varint(&in.reader, PROGRAM_STEPS_MAX);
     for (; in.counts[FROM_STEP] < step_count && !in.reader.failed; in.counts[FROM_STEP]++) {
         struct step step = read_step(&in, program);
-        bytes_put(&program->steps, &step, sizeof step);
+        TRY(ARRAY_ADD(&program->steps, &step));
     }
     while (in.reader.rest.size) {
         struct part_list output = read_list(&in, program);
-        bytes_put(&program->outputs, &output, sizeof output);
+        TRY(ARRAY_ADD(&program->outputs, &output));
     }
-    if (program->parts.failed || program->steps.failed || program->outputs.failed)
-        return -ENOMEM;
+    TRY(ARRAY_STATUS(&program->parts));
     return reader_finish(&in.reader);
 }
 

@@ -41,13 +41,20 @@ struct step {
     struct part_list input;
 };
 
+struct parts {
+    struct part *items;
+    size_t count;
+    bool failed;
+};
+
 /* Zeroed is empty. A failure to add shows at program_encode. */
 struct program {
-    struct bytes parts;   /* struct part */
-    struct bytes steps;   /* struct step */
-    struct bytes outputs; /* struct part_list, one for each member */
+    struct parts parts;
+    ARRAY(struct step) steps;
+    ARRAY(struct part_list) outputs; /* one for each member */
     struct view literals;
     /* Only in one that is being written: */
+    bool failed; /* to add a step or an output */
     struct bytes own_literals;
     struct bytes bases;   /* keys, as a record has them */
     struct bytes members; /* likewise */
@@ -57,36 +64,36 @@ void program_free(struct program *program);
 
 static inline const struct part *program_parts(const struct program *program, struct part_list list)
 {
-    return BYTES_ITEMS(&program->parts, struct part) + list.first;
+    return program->parts.items + list.first;
 }
 
 static inline const struct step *program_step(const struct program *program, size_t index)
 {
-    return BYTES_ITEMS(&program->steps, struct step) + index;
+    return program->steps.items + index;
 }
 
 static inline size_t program_step_count(const struct program *program)
 {
-    return BYTES_COUNT(&program->steps, struct step);
+    return program->steps.count;
 }
 
 static inline size_t program_output_count(const struct program *program)
 {
-    return BYTES_COUNT(&program->outputs, struct part_list);
+    return program->outputs.count;
 }
 
 static inline struct part_list program_output(const struct program *program, size_t member)
 {
-    return BYTES_ITEMS(&program->outputs, struct part_list)[member];
+    return program->outputs.items[member];
 }
 
-/* Writing. `list` holds the struct parts of one step or member, and is emptied when that is added.
+/* Writing. `list` holds the parts of one step or member, and is emptied when that is added.
  */
-void program_put_literals(struct program *program, struct bytes *list, struct view literals);
+void program_put_literals(struct program *program, struct parts *list, struct view literals);
 /* These two return the index, for a part. */
 uint32_t program_add_base(struct program *program, uint64_t key);
-uint32_t program_add_step(struct program *program, struct step step, struct bytes *list);
-void program_add_member(struct program *program, uint64_t key, uint32_t size, struct bytes *list);
+uint32_t program_add_step(struct program *program, struct step step, struct parts *list);
+void program_add_member(struct program *program, uint64_t key, uint32_t size, struct parts *list);
 /* Appends the record, if there are any members, and empties the program. `type` is RECORD_PLAIN
  * or 0. */
 int program_encode(struct program *program, struct compressor *compressor, uint8_t type,

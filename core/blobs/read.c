@@ -24,15 +24,15 @@ void blob_release(struct blob *blob)
 
 void reading_free(struct reading *reading)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&reading->held, struct decoded *); i++)
-        decoded_release(BYTES_ITEMS(&reading->held, struct decoded *)[i]);
-    bytes_free(&reading->held);
+    for (size_t i = 0; i < reading->held.count; i++)
+        decoded_release(reading->held.items[i]);
+    ARRAY_FREE(&reading->held);
     reading->held_size = 0;
 }
 
 void reading_lighten(struct reading *reading)
 {
-    if (reading->held_size > HELD_USUAL || BYTES_COUNT(&reading->held, struct decoded *) > KIB)
+    if (reading->held_size > HELD_USUAL || reading->held.count > KIB)
         reading_free(reading);
 }
 
@@ -53,10 +53,8 @@ int reading_hold(struct reading *reading, struct decoded *decoded, bool shared)
     if (reading->held_size > HELD_MAX)
         reading_free(reading);
     reading->held_size += decoded->starts[decoded->member_count];
-    struct decoded **held = bytes_extend(&reading->held, sizeof(struct decoded *));
-    if (!held)
-        return -ENOMEM;
-    *held = decoded_retain(decoded);
+    TRY(ARRAY_ADD(&reading->held, &decoded));
+    decoded_retain(decoded);
     decoded->read_at = steady_now();
     if (shared)
         cache_insert(&reading->blobs->cache, decoded);
@@ -65,8 +63,8 @@ int reading_hold(struct reading *reading, struct decoded *decoded, bool shared)
 
 struct decoded *reading_recall(struct reading *reading, struct place place)
 {
-    for (size_t i = BYTES_COUNT(&reading->held, struct decoded *); i--;) {
-        struct decoded *held = BYTES_ITEMS(&reading->held, struct decoded *)[i];
+    for (size_t i = reading->held.count; i--;) {
+        struct decoded *held = reading->held.items[i];
         if (place_equal(held->place, place))
             return decoded_retain(held);
     }

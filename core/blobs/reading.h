@@ -19,8 +19,8 @@ struct reading {
      * that deriving a blob never puts those that stand on it past their limits. */
     struct budget chain;
     uint64_t total_work;
-    unsigned derivations; /* that are under way, one inside another */
-    struct bytes held;    /* struct decoded *; so that none is decoded twice */
+    unsigned derivations;         /* that are under way, one inside another */
+    ARRAY(struct decoded *) held; /* so that none is decoded twice */
     size_t held_size;
 };
 

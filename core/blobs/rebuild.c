@@ -201,21 +201,21 @@ int reading_rebuild(struct reading *reading, const struct slot *slot, struct blo
     struct run run = {reading, slot->place, slot->length, .bases = {both->data, both->starts[1]}};
     text.data = (struct view){both->data + both->starts[1], both->starts[2] - both->starts[1]};
     TRY(program_parse(&run.program, text.data, run.bases.size / 8));
-    TRY(reading_spend(reading, 4 * run.program.parts.size));
+    TRY(reading_spend(reading, 4 * run.program.parts.count * sizeof(struct part)));
     return run_member(&run, slot->position, slot->size, blob);
 }
-
-struct rehearsal {
-    struct reading reading;
-    struct run run;
-    struct bytes data;    /* the program's text, or else the members' bytes */
-    struct bytes members; /* struct rehearsed */
-    bool derived;
-};
 
 struct rehearsed {
     uint64_t key;
     uint32_t offset, size;
+};
+
+struct rehearsal {
+    struct reading reading;
+    struct run run;
+    struct bytes data; /* the program's text, or else the members' bytes */
+    ARRAY(struct rehearsed) members;
+    bool derived;
 };
 
 void rehearsal_end(struct rehearsal **rehearsal)
@@ -225,7 +225,7 @@ void rehearsal_end(struct rehearsal **rehearsal)
     reading_free(&(*rehearsal)->reading);
     run_free(&(*rehearsal)->run);
     bytes_free(&(*rehearsal)->data);
-    bytes_free(&(*rehearsal)->members);
+    ARRAY_FREE(&(*rehearsal)->members);
     free(TAKE(*rehearsal));
 }
 
@@ -242,10 +242,9 @@ int rehearsal_start(struct blobs *blobs, const struct record *record, struct reh
     for (struct reader members = reader_of(record->members); members.rest.size;) {
         struct member member = member_decode(&members, record->type);
         struct rehearsed rehearsed = {member.key, offset, member.size};
-        bytes_put(&made->members, &rehearsed, sizeof rehearsed);
+        TRY(ARRAY_ADD(&made->members, &rehearsed));
         offset += member.size;
     }
-    TRY(bytes_status(&made->members));
     if (made->derived)
         return program_decode(&made->run.program, record, &made->data);
     if (!bytes_extend(&made->data, record->data_size))
@@ -255,7 +254,7 @@ int rehearsal_start(struct blobs *blobs, const struct record *record, struct reh
 
 int rehearsal_get(struct rehearsal *rehearsal, size_t position, struct blob *blob)
 {
-    struct rehearsed member = BYTES_ITEMS(&rehearsal->members, struct rehearsed)[position];
+    struct rehearsed member = rehearsal->members.items[position];
     *blob = (struct blob){0};
     rehearsal->reading.total_work = 0;
     if (rehearsal->derived)

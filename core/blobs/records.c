@@ -9,28 +9,28 @@ static int order_records(const void *a, const void *b)
     return place_compare(left, right);
 }
 
-void note_record(struct bytes *list, const struct slot *slot)
+void note_record(struct stored_records *list, const struct slot *slot)
 {
-    size_t count = BYTES_COUNT(list, struct stored_record);
+    size_t count = list->count;
     struct stored_record record = {slot->place, slot->length};
-    if (!count || order_records(BYTES_ITEMS(list, struct stored_record) + count - 1, &record))
-        bytes_put(list, &record, sizeof record);
+    if (!count || order_records(list->items + count - 1, &record))
+        ARRAY_PUT(list, &record);
 }
 
-int drop_repeated_records(struct bytes *list)
+int drop_repeated_records(struct stored_records *list)
 {
-    TRY(bytes_status(list));
-    bytes_sort(list, sizeof(struct stored_record), order_records);
-    struct stored_record *records = BYTES_ITEMS(list, struct stored_record);
+    TRY(ARRAY_STATUS(list));
+    ARRAY_SORT(list, order_records);
+    struct stored_record *records = list->items;
     size_t kept = 0;
-    for (size_t i = 0; i < BYTES_COUNT(list, struct stored_record); i++)
+    for (size_t i = 0; i < list->count; i++)
         if (!kept || order_records(records + kept - 1, records + i))
             records[kept++] = records[i];
-    list->size = kept * sizeof *records;
+    list->count = kept;
     return 0;
 }
 
-int list_inflating_records(struct blobs *blobs, struct bytes *list)
+int list_inflating_records(struct blobs *blobs, struct stored_records *list)
 {
     for (uint32_t number = 1, end = blobs_slot_end(blobs); number < end; number++) {
         struct slot slot;

@@ -17,11 +17,16 @@ static inline bool slot_is_inflating(const struct slot *slot)
 
 bool blob_lives_at(struct blobs *blobs, uint64_t key, struct place place);
 
-/* These three work on lists of struct stored_record. */
-void note_record(struct bytes *list, const struct slot *slot);
+struct stored_records {
+    struct stored_record *items;
+    size_t count;
+    bool failed;
+};
+
+void note_record(struct stored_records *list, const struct slot *slot);
 /* Also puts them in the order of the log. */
-int drop_repeated_records(struct bytes *list);
-int list_inflating_records(struct blobs *blobs, struct bytes *list);
+int drop_repeated_records(struct stored_records *list);
+int list_inflating_records(struct blobs *blobs, struct stored_records *list);
 
 /* The record points into `stored`. */
 int read_stored_record(struct blobs *blobs, struct stored_record where, struct bytes *stored,

@@ -90,7 +90,7 @@ int blobs_trim_record(struct blobs *blobs, const struct record *record, const bo
         TRY(blobs_fetch(blobs, member.key, &blob));
         group_add_member(&group, member.key, blob.data, &member.sketch);
     }
-    for (struct reader keys = reader_of(record->bases); group.members.size && keys.rest.size;) {
+    for (struct reader keys = reader_of(record->bases); group.members.count && keys.rest.size;) {
         uint64_t key = reader_fixed(&keys, 8);
         AUTO_BLOB struct blob base = {0};
         TRY(blobs_fetch(blobs, key, &base));

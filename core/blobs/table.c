@@ -14,16 +14,16 @@ void table_init(struct blob_table *table)
 
 void table_destroy(struct blob_table *table)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&table->pages, struct slot *); i++)
-        free(BYTES_ITEMS(&table->pages, struct slot *)[i]);
-    bytes_free(&table->pages);
-    bytes_free(&table->unclosed);
+    for (size_t i = 0; i < table->pages.count; i++)
+        free(table->pages.items[i]);
+    ARRAY_FREE(&table->pages);
+    ARRAY_FREE(&table->unclosed);
     free(table->buckets);
 }
 
 static struct slot *at(const struct blob_table *table, uint32_t number)
 {
-    return BYTES_ITEMS(&table->pages, struct slot *)[number / PAGE_SLOTS] + number % PAGE_SLOTS;
+    return table->pages.items[number / PAGE_SLOTS] + number % PAGE_SLOTS;
 }
 
 static uint32_t *bucket(const struct blob_table *table, uint64_t key)
@@ -91,15 +91,11 @@ static bool grow_buckets(struct blob_table *table)
 
 static bool add_page(struct blob_table *table)
 {
-    AUTO_FREE struct slot *page = calloc(PAGE_SLOTS, sizeof *page);
-    if (!page)
-        return false;
-    bytes_rewind(&table->pages, table->pages.size);
-    struct slot **room = bytes_extend(&table->pages, sizeof(struct slot *));
-    if (!room)
-        return false;
-    *room = TAKE(page);
-    return true;
+    struct slot *page = calloc(PAGE_SLOTS, sizeof *page);
+    if (page && ARRAY_ADD(&table->pages, &page) == 0)
+        return true;
+    free(page);
+    return false;
 }
 
 /* 0 if there is no memory. */
@@ -110,7 +106,7 @@ static uint32_t take_free_number(struct blob_table *table)
         table->first_free = at(table, number)->next;
         return number;
     }
-    bool has_page = table->end / PAGE_SLOTS < BYTES_COUNT(&table->pages, struct slot *);
+    bool has_page = table->end / PAGE_SLOTS < table->pages.count;
     if (table->end > INT32_MAX || (!has_page && !add_page(table)))
         return 0;
     return table->end++;
@@ -141,7 +137,7 @@ void table_keep(struct blob_table *table, uint32_t number)
     slot->flags |= SLOT_KEPT;
     /* A pending blob may have chosen its bases before the marking began. */
     if (slot->flags & (SLOT_HAS_BASES | SLOT_PENDING) || slot_may_share_record(slot))
-        bytes_put(&table->unclosed, &number, sizeof number);
+        ARRAY_PUT(&table->unclosed, &number);
 }
 
 void table_remove(struct blob_table *table, uint32_t number)

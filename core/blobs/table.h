@@ -39,15 +39,21 @@ enum collector_phase {
     COLLECTOR_DROPPING
 };
 
+struct slot_numbers {
+    uint32_t *items;
+    size_t count;
+    bool failed;
+};
+
 struct blob_table {
-    struct bytes pages; /* struct slot * */
+    ARRAY(struct slot *) pages;
     uint32_t *buckets;
     unsigned bucket_bits;
     uint32_t end, count, first_free;
     uint64_t multiplier; /* random, so that no store can crowd one bucket */
     uint64_t removals;   /* ever; while it stands still, no number goes to another blob */
     enum collector_phase phase;
-    struct bytes unclosed; /* uint32_t: kept slots whose records may need other blobs */
+    struct slot_numbers unclosed; /* kept slots whose records may need other blobs */
 };
 
 void table_init(struct blob_table *table);

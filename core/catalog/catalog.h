@@ -76,19 +76,13 @@ struct save {
     bool removed;  /* a tombstone */
     bool removing; /* nothing but removals has happened since the root was `before` */
     struct entry root, before;
-    struct parentage parentage; /* of next */
-    struct {
-        struct undo *items; /* oldest first */
-        size_t count;
-    } undos;
+    struct parentage parentage;         /* of next */
+    ARRAY(struct undo) undos;           /* oldest first */
     struct checkpoint_list checkpoints; /* oldest first */
     struct checkpoint_list dropped;     /* those that can be undeleted, as they went */
     struct bytes properties;
-    struct {
-        uint64_t *items; /* the states that it was pushed or pulled in, oldest first */
-        size_t count;
-    } lineage;
-    int64_t synced_digest; /* of the root, at the last of those */
+    ARRAY(uint64_t) lineage; /* the states that it was pushed or pulled in, oldest first */
+    int64_t synced_digest;   /* of the root, at the last of those */
     /* The sequences of the checkpoints that were deleted since it was first pushed or pulled. Only
      * these may a pull leave out, and a prune drop. */
     struct id_set deleted;
@@ -96,10 +90,7 @@ struct save {
 };
 
 struct catalog {
-    struct {
-        struct save **items; /* by tree */
-        size_t count;
-    } saves;
+    ARRAY(struct save *) saves; /* by tree */
     uint64_t features;
     uint32_t next_tree;
     uint64_t next_file_id;

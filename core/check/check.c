@@ -111,12 +111,12 @@ static int inspect_files(struct check *check, bool repair, struct progress *prog
 {
     struct store *store = check->store;
     TRY(note_catalogs(store));
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     TRY(packs_list(store_packs(store), &packs));
-    size_t count = BYTES_COUNT(&packs, struct pack_summary);
+    size_t count = packs.count;
     for (size_t i = 0; i < count; i++) {
         TRY(progress_report(progress, "reading packs", i, count));
-        TRY(inspect_pack(check, BYTES_ITEMS(&packs, struct pack_summary)[i].id, repair));
+        TRY(inspect_pack(check, packs.items[i].id, repair));
     }
     if (!repair)
         return 0;
@@ -128,17 +128,18 @@ static int inspect_files(struct check *check, bool repair, struct progress *prog
 static int report_files(struct check *check, bool repaired)
 {
     struct health *health = store_health(check->store);
-    AUTO_BYTES struct bytes findings = {0};
+    AUTO_ARRAY ARRAY(struct finding) findings = {0};
     {
         LOCKED(&health->lock);
-        bytes_put(&findings, health->findings.data, health->findings.size);
-        TRY(bytes_status(&findings));
-        if (repaired)
-            bytes_free(&health->findings);
+        TRY(ARRAY_ADD_ALL(&findings, health->findings.items, health->findings.count));
+        if (repaired) {
+            ARRAY_FREE(&health->findings);
+            health->has_lost_finding = false;
+        }
     }
     bool saves_are_whole = !check->result->damaged;
-    for (size_t i = 0; i < BYTES_COUNT(&findings, struct finding); i++) {
-        const struct finding *finding = BYTES_ITEMS(&findings, struct finding) + i;
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct finding *finding = findings.items + i;
         bool harmless = saves_are_whole && strstr(finding->file, ".pack") &&
                         strcmp(finding->problem, PACK_HAS_GONE) != 0;
         check->result->damaged += !repaired && !harmless;

@@ -20,11 +20,11 @@ struct needs {
 
 static int find_needs(struct store *store, struct needs *needs)
 {
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     *needs = (struct needs){0};
     TRY(packs_list(store_packs(store), &packs));
-    for (size_t i = BYTES_COUNT(&packs, struct pack_summary); i > 0; i--) {
-        const struct pack_summary *pack = BYTES_ITEMS(&packs, struct pack_summary) + (i - 1);
+    for (size_t i = packs.count; i > 0; i--) {
+        const struct pack_summary *pack = packs.items + (i - 1);
         if (pack->protection == PACK_HAS_GROWN)
             needs->covering = true;
         if (pack->protection == PACK_UNKNOWN)

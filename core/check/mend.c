@@ -18,7 +18,7 @@ struct mending {
     struct verifier verifier;
     struct marks searched;
     struct roots roots;
-    struct bytes damaged;
+    ARRAY(struct damaged_chunk) damaged;
 };
 
 static void mending_free(struct mending *mending)
@@ -26,14 +26,13 @@ static void mending_free(struct mending *mending)
     verifier_free(&mending->verifier);
     marks_free(&mending->searched);
     roots_free(&mending->roots);
-    bytes_free(&mending->damaged);
+    ARRAY_FREE(&mending->damaged);
 }
 
 static bool is_listed(const struct mending *mending, const struct damaged_chunk *chunk)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&mending->damaged, struct damaged_chunk); i++) {
-        const struct damaged_chunk *other =
-            BYTES_ITEMS(&mending->damaged, struct damaged_chunk) + i;
+    for (size_t i = 0; i < mending->damaged.count; i++) {
+        const struct damaged_chunk *other = mending->damaged.items + i;
         if (other->key == chunk->key && other->area_size == chunk->area_size)
             return true;
     }
@@ -46,19 +45,18 @@ static int note_if_damaged(struct walker *walker, struct ref ref, size_t needed)
     int error = verifier_leaf(walker, ref, needed);
     struct damaged_chunk chunk = {ref.key, walker->entry->content.size, walker->position, needed,
                                   false};
-    if (is_damage(error) && needed &&
-        BYTES_COUNT(&mending->damaged, struct damaged_chunk) < DAMAGED_CHUNKS_MAX &&
+    if (is_damage(error) && needed && mending->damaged.count < DAMAGED_CHUNKS_MAX &&
         !is_listed(mending, &chunk))
-        bytes_put(&mending->damaged, &chunk, sizeof chunk);
-    return mending->damaged.failed ? -ENOMEM : error;
+        TRY(ARRAY_ADD(&mending->damaged, &chunk));
+    return error;
 }
 
 static int try_copy(struct mending *mending, const struct content *copy)
 {
     struct blobs *blobs = mending->verifier.walker.blobs;
     uint8_t *buffer = mending->verifier.buffer;
-    for (size_t i = 0; i < BYTES_COUNT(&mending->damaged, struct damaged_chunk); i++) {
-        struct damaged_chunk *chunk = BYTES_ITEMS(&mending->damaged, struct damaged_chunk) + i;
+    for (size_t i = 0; i < mending->damaged.count; i++) {
+        struct damaged_chunk *chunk = mending->damaged.items + i;
         if (chunk->healed || chunk->area_size != copy->size)
             continue;
         TRY(progress_report(mending->verifier.progress, "mending", 0, 0));
@@ -110,7 +108,7 @@ int mend_from_copies(struct store *store, struct progress *progress)
     TRY(verifier_init(&mending.verifier, blobs, progress));
     mending.verifier.walker.leaf = note_if_damaged;
     TRY(walk_roots(&mending));
-    if (!mending.damaged.size)
+    if (!mending.damaged.count)
         return 0;
     mending.verifier.hurts = 0;
     mending.verifier.walker = (struct walker){

@@ -78,10 +78,10 @@ int64_t scrub_due(struct store *store, const struct scrub *scrub)
 /* Gives 0 when none is left. Packs that are made during a round wait for the next. */
 static int choose_pack(struct store *store, struct scrub *scrub, uint32_t *id)
 {
-    AUTO_BYTES struct bytes listed = {0};
+    AUTO_ARRAY struct pack_summaries listed = {0};
     TRY(packs_list(store_packs(store), &listed));
-    const struct pack_summary *packs = BYTES_ITEMS(&listed, struct pack_summary);
-    size_t count = BYTES_COUNT(&listed, struct pack_summary);
+    const struct pack_summary *packs = listed.items;
+    size_t count = listed.count;
     if (!scrub->final && count)
         scrub->final = packs[count - 1].id;
     *id = 0;

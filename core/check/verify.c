@@ -29,8 +29,7 @@ static int verify_blob(struct verifier *verifier, struct ref ref, size_t needed,
     else if (!shallow && !(marks & SOUND_BLOB))
         error = read_back(verifier, ref, slot.size);
     if (is_damage(error))
-        bytes_put(&verifier->unreadable, &ref.key, sizeof ref.key);
-    TRY(bytes_status(&verifier->unreadable));
+        TRY(ARRAY_ADD(&verifier->unreadable, &ref.key));
     return error;
 }
 
@@ -87,6 +86,6 @@ int verifier_init(struct verifier *verifier, struct blobs *blobs, struct progres
 void verifier_free(struct verifier *verifier)
 {
     marks_free(&verifier->marks);
-    bytes_free(&verifier->unreadable);
+    ARRAY_FREE(&verifier->unreadable);
     free(TAKE(verifier->buffer));
 }

@@ -10,8 +10,8 @@ struct verifier {
     struct walker walker;
     struct marks marks;
     struct progress *progress;
-    bool shallow;            /* take a chunk that the table has for sound */
-    struct bytes unreadable; /* uint64_t: keys, some more than once */
+    bool shallow;               /* take a chunk that the table has for sound */
+    ARRAY(uint64_t) unreadable; /* keys, some more than once */
     uint64_t blobs, bytes, total, hurts, revisits;
     uint8_t *buffer;
 };

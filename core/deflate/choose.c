@@ -25,9 +25,9 @@ struct trials {
 static size_t count_misses(const struct trials *trials, struct matcher *matcher)
 {
     const struct parse *parse = trials->parse;
-    const struct block *blocks = BYTES_ITEMS(&parse->blocks, struct block);
-    const struct token *tokens = BYTES_ITEMS(&parse->tokens, struct token);
-    size_t block_count = BYTES_COUNT(&parse->blocks, struct block);
+    const struct block *blocks = parse->blocks.items;
+    const struct token *tokens = parse->tokens.items;
+    size_t block_count = parse->blocks.count;
     size_t misses = 0, tried = 0, covered = 0;
     for (size_t i = 0; i < block_count; i++) {
         bool flushed = i + 1 < block_count && !blocks[i + 1].plain_size;
@@ -70,16 +70,16 @@ static int try_model(struct trials *trials, struct encoder_model model)
 static struct encoder_model evident_model(const struct parse *parse)
 {
     struct encoder_model model = {USUAL_LEVEL, USUAL_HASH_BITS, WINDOW_BITS_MIN, .filtered = true};
-    const struct block *blocks = BYTES_ITEMS(&parse->blocks, struct block);
+    const struct block *blocks = parse->blocks.items;
     size_t fullest = 0;
-    for (size_t i = 0; i + 1 < BYTES_COUNT(&parse->blocks, struct block); i++)
+    for (size_t i = 0; i + 1 < parse->blocks.count; i++)
         fullest = greatest(fullest, blocks[i].token_count);
     for (unsigned bits = HASH_BITS_MIN; bits <= HASH_BITS_MAX; bits++)
         if (fullest + 1 == 1U << (bits - 1))
             model.hash_bits = bits;
-    const struct token *tokens = BYTES_ITEMS(&parse->tokens, struct token);
+    const struct token *tokens = parse->tokens.items;
     size_t farthest = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&parse->tokens, struct token); i++) {
+    for (size_t i = 0; i < parse->tokens.count; i++) {
         farthest = greatest(farthest, tokens[i].distance);
         if (tokens[i].distance && tokens[i].length <= FILTERED_LENGTH)
             model.filtered = false;
@@ -156,7 +156,7 @@ int recipe_make(const struct parse *parse, struct plain_text text, unsigned firs
         return recipe_write(parse, text, first_bit, memory->model, recipe);
     }
     /* Most streams are like the one before, and then no trial is needed. */
-    size_t usual = RECIPE_USUAL + 2 * BYTES_COUNT(&parse->blocks, struct block);
+    size_t usual = RECIPE_USUAL + 2 * parse->blocks.count;
     enum {
         NO_TRIAL,
         FIRST_TOKENS,

@@ -20,8 +20,8 @@ const uint8_t run_order[] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13,
 
 void parse_free(struct parse *parse)
 {
-    bytes_free(&parse->blocks);
-    bytes_free(&parse->tokens);
+    ARRAY_FREE(&parse->blocks);
+    ARRAY_FREE(&parse->tokens);
 }
 
 void fixed_code_lengths(uint8_t literals[FIXED_LITERAL_SYMBOLS],

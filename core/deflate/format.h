@@ -81,8 +81,8 @@ struct plain_text {
 
 /* Zeroed is empty. */
 struct parse {
-    struct bytes blocks; /* struct block */
-    struct bytes tokens; /* struct token, of all the blocks */
+    ARRAY(struct block) blocks;
+    ARRAY(struct token) tokens; /* of all the blocks */
 };
 
 void parse_free(struct parse *parse);

@@ -250,7 +250,7 @@ static int read_tokens(struct inflater *inflater, struct block *block)
         block->token_count += count;
         inflater->token_count += count;
         if (inflater->parse)
-            bytes_put(&inflater->parse->tokens, tokens, count * sizeof *tokens);
+            TRY(ARRAY_ADD_ALL(&inflater->parse->tokens, tokens, count));
     }
     return outcome;
 }
@@ -303,13 +303,13 @@ static int take_block(struct inflater *inflater, struct block *block, struct inf
     block->plain_size = inflater->plain->size - plain_start;
     if (outcome == INVALID || (block->open && !block->token_count)) {
         inflater->plain->size = plain_start;
-        if (inflater->parse && !inflater->parse->tokens.failed)
-            inflater->parse->tokens.size = token_start * sizeof(struct token);
+        if (inflater->parse)
+            inflater->parse->tokens.count = token_start;
         return outcome == STARVED ? STARVED : INVALID;
     }
     result->bits = inflater->reader.position;
     if (inflater->parse)
-        bytes_put(&inflater->parse->blocks, block, sizeof *block);
+        TRY(ARRAY_ADD(&inflater->parse->blocks, block));
     return outcome;
 }
 
@@ -343,12 +343,12 @@ int inflate_segment(struct view input, struct restart from, size_t enough, struc
                                 .window = plain->size,
                                 .enough = enough};
     if (parse) {
-        bytes_rewind(&parse->blocks, 0);
-        bytes_rewind(&parse->tokens, 0);
+        parse->blocks.count = 0;
+        parse->tokens.count = 0;
     }
     *result = (struct inflated){.bits = from.bit};
     int end = read_blocks(&inflater, from, result);
     TRY(end);
     result->end = end;
-    return parse && (parse->blocks.failed || parse->tokens.failed) ? -ENOMEM : 0;
+    return 0;
 }

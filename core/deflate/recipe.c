@@ -168,9 +168,9 @@ static void write_tokens(struct coding *coding, const struct block *block,
 static int write_blocks(struct coding *coding, const struct parse *parse)
 {
     struct matcher *matcher = &coding->matcher;
-    const struct block *first = BYTES_ITEMS(&parse->blocks, struct block);
-    const struct block *end = first + BYTES_COUNT(&parse->blocks, struct block);
-    const struct token *tokens = BYTES_ITEMS(&parse->tokens, struct token);
+    const struct block *first = parse->blocks.items;
+    const struct block *end = first + parse->blocks.count;
+    const struct token *tokens = parse->tokens.items;
     for (const struct block *block = first; block < end; block++) {
         struct outline outline = {.block = *block, .is_final = block + 1 == end};
         outline.flushed = !outline.is_final && is_flush(block + 1);
@@ -247,7 +247,7 @@ static int run_blocks(struct coding *coding, struct emitter *emitter)
         else
             TRY(read_tokens(coding, &outline, tokens_left, &room));
         tokens_left -= block->token_count;
-        const struct token *tokens = BYTES_ITEMS(&room, struct token);
+        const struct token *tokens = (const void *)room.data;
         if (block->type == BLOCK_DYNAMIC)
             TRY(code_header(&coding->coder, &coding->headers, block, tokens, plain));
         TRY(emit_block(emitter, block, tokens, plain));

@@ -18,7 +18,7 @@ void health_init(struct health *health, health_listener *warn, health_listener *
 
 void health_destroy(struct health *health)
 {
-    bytes_free(&health->findings);
+    ARRAY_FREE(&health->findings);
     pthread_mutex_destroy(&health->lock);
 }
 
@@ -71,24 +71,23 @@ void health_note(struct health *health, const char *file, const char *format, ..
     va_end(arguments);
 
     LOCKED(&health->lock);
-    size_t count = BYTES_COUNT(&health->findings, struct finding), alike = 0;
+    size_t count = health->findings.count, alike = 0;
     for (size_t i = 0; i < count; i++)
-        alike += strcmp(BYTES_ITEMS(&health->findings, struct finding)[i].file, file) == 0;
+        alike += strcmp(health->findings.items[i].file, file) == 0;
     if (count >= FINDINGS_MAX || alike >= FINDINGS_PER_FILE)
         return;
-    bytes_put(&health->findings, &finding, sizeof finding);
+    health->has_lost_finding |= ARRAY_ADD(&health->findings, &finding) < 0;
     health_warn(health, "%s: %s; run 'tractfs check'", file, finding.problem);
 }
 
 bool health_has_finding(struct health *health, const char *file)
 {
     LOCKED(&health->lock);
-    for (size_t i = 0; i < BYTES_COUNT(&health->findings, struct finding); i++)
-        if (strcmp(BYTES_ITEMS(&health->findings, struct finding)[i].file, file) == 0)
+    for (size_t i = 0; i < health->findings.count; i++)
+        if (strcmp(health->findings.items[i].file, file) == 0)
             return true;
     /* Beyond those that are remembered, any file may be damaged. */
-    return health->findings.failed ||
-           BYTES_COUNT(&health->findings, struct finding) >= FINDINGS_MAX;
+    return health->has_lost_finding || health->findings.count >= FINDINGS_MAX;
 }
 
 void health_note_once(struct health *health, const char *file, const char *problem)

@@ -13,19 +13,20 @@
 
 typedef void health_listener(void *context, const char *message);
 
-struct health {
-    health_listener *warn, *inform;
-    void *context;
-    atomic_bool stopped;
-    pthread_mutex_t lock;  /* innermost */
-    struct fault why;      /* lock */
-    struct bytes findings; /* lock; struct finding */
-};
-
 /* Damage that the store has come upon since it was opened. */
 struct finding {
     char file[24];
     char problem[160];
+};
+
+struct health {
+    health_listener *warn, *inform;
+    void *context;
+    atomic_bool stopped;
+    pthread_mutex_t lock;           /* innermost */
+    struct fault why;               /* lock */
+    ARRAY(struct finding) findings; /* lock */
+    bool has_lost_finding;          /* lock; for want of memory */
 };
 
 void health_init(struct health *health, health_listener *warn, health_listener *inform,

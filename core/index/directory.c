@@ -170,18 +170,17 @@ struct ancestor {
 int directory_replace(struct blobs *blobs, struct entry *directory, const char *path,
                       const struct entry *entry)
 {
-    AUTO_BYTES struct bytes ancestors = {0};
+    AUTO_ARRAY ARRAY(struct ancestor) ancestors = {0};
     struct entry at = *directory;
     for (struct view name; path_next(&path, &name);) {
         struct ancestor ancestor = {at, name};
-        bytes_put(&ancestors, &ancestor, sizeof ancestor);
+        TRY(ARRAY_ADD(&ancestors, &ancestor));
         TRY(directory_find(blobs, &ancestor.directory, name, &at));
     }
-    TRY(bytes_status(&ancestors));
 
     const struct entry *replacement = entry;
-    for (size_t i = BYTES_COUNT(&ancestors, struct ancestor); i > 0; i--) {
-        struct ancestor *ancestor = &BYTES_ITEMS(&ancestors, struct ancestor)[i - 1];
+    for (size_t i = ancestors.count; i > 0; i--) {
+        struct ancestor *ancestor = &ancestors.items[i - 1];
         TRY(directory_apply(blobs, &ancestor->directory,
                             &(struct change){ancestor->name, replacement}, 1));
         replacement = &ancestor->directory;

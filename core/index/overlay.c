@@ -34,13 +34,13 @@ static void drop_runs(struct overlay *overlay, size_t first, size_t end)
     }
     memmove(overlay_run(overlay, first), overlay_run(overlay, end),
             (overlay_run_count(overlay) - end) * sizeof(struct run));
-    overlay->runs.size -= (end - first) * sizeof(struct run);
+    overlay->runs.count -= end - first;
 }
 
 void overlay_reset(struct overlay *overlay, struct content content)
 {
     drop_runs(overlay, 0, overlay_run_count(overlay));
-    bytes_free(&overlay->runs);
+    ARRAY_FREE(&overlay->runs);
     overlay->stored = content;
     overlay->size = content.size;
 }
@@ -63,14 +63,15 @@ static int fill_gap(struct overlay *overlay, size_t position, struct view data, 
     if (before && run_end(before) == offset && before->bytes.size + data.size <= RUN_GROWTH_MAX)
         return lengthen(overlay, before, data);
     struct run run = {.offset = offset};
-    bytes_rewind(&overlay->runs, overlay->runs.size);
-    if (!bytes_room(&overlay->runs, sizeof run))
-        return -ENOMEM;
-    TRY(lengthen(overlay, &run, data));
-    struct run *place = overlay_run(overlay, position);
-    memmove(place + 1, place, (overlay_run_count(overlay) - position) * sizeof run);
-    *place = run;
-    overlay->runs.size += sizeof run;
+    TRY(ARRAY_EXTEND(&overlay->runs, 1));
+    int error = lengthen(overlay, &run, data);
+    if (error) {
+        overlay->runs.count--;
+        return error;
+    }
+    struct run *gap = overlay_run(overlay, position);
+    memmove(gap + 1, gap, (overlay->runs.count - 1 - position) * sizeof run);
+    *gap = run;
     overlay->memory += RUN_OVERHEAD;
     return 0;
 }

@@ -12,20 +12,20 @@ struct run {
 /* Zeroed is empty. A call that fails changes nothing. */
 struct overlay {
     struct content stored;
-    uint64_t size;     /* at least that of `stored`; the rest is a hole, under any runs */
-    struct bytes runs; /* struct run, in order; they may touch but never overlap */
-    size_t memory;     /* that the runs take */
-    size_t written;    /* bytes in the runs */
+    uint64_t size;          /* at least that of `stored`; the rest is a hole, under any runs */
+    ARRAY(struct run) runs; /* in order; they may touch but never overlap */
+    size_t memory;          /* that the runs take */
+    size_t written;         /* bytes in the runs */
 };
 
 static inline size_t overlay_run_count(const struct overlay *overlay)
 {
-    return BYTES_COUNT(&overlay->runs, struct run);
+    return overlay->runs.count;
 }
 
 static inline struct run *overlay_run(const struct overlay *overlay, size_t position)
 {
-    return BYTES_ITEMS(&overlay->runs, struct run) + position;
+    return overlay->runs.items + position;
 }
 
 static inline uint64_t run_end(const struct run *run)
@@ -35,7 +35,7 @@ static inline uint64_t run_end(const struct run *run)
 
 static inline bool overlay_is_chunked(const struct overlay *overlay)
 {
-    return !overlay->runs.size && overlay->size == overlay->stored.size;
+    return !overlay->runs.count && overlay->size == overlay->stored.size;
 }
 
 /* How much of the range the overlay has. */

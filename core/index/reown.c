@@ -17,18 +17,12 @@ struct open_directory {
     /* What the edits apply to: the result for its last version, or else `given` itself. */
     struct entry base;
     bool edits_last_result;
-    struct {
-        struct edit *items;
-        size_t count;
-    } edits;
+    ARRAY(struct edit) edits;
 };
 
 struct reowning {
     struct reowner *reowner;
-    struct {
-        struct open_directory *items;
-        size_t count;
-    } open;
+    ARRAY(struct open_directory) open;
     struct entry result;
 };
 

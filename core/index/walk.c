@@ -21,45 +21,36 @@ struct open_node {
 
 struct walk {
     struct walker *walker;
-    struct bytes visits, nodes;
+    ARRAY(struct visit) visits;
+    ARRAY(struct open_node) nodes;
     uint64_t damages;
     int last_damage;
 };
 
-static size_t visit_count(const struct walk *walk)
-{
-    return BYTES_COUNT(&walk->visits, struct visit);
-}
-
-static size_t node_count(const struct walk *walk)
-{
-    return BYTES_COUNT(&walk->nodes, struct open_node);
-}
-
 static struct visit *last_visit(const struct walk *walk)
 {
-    assert(visit_count(walk));
-    return BYTES_ITEMS(&walk->visits, struct visit) + (visit_count(walk) - 1);
+    assert(walk->visits.count);
+    return walk->visits.items + (walk->visits.count - 1);
 }
 
 static struct open_node *last_node(const struct walk *walk)
 {
-    assert(node_count(walk));
-    return BYTES_ITEMS(&walk->nodes, struct open_node) + (node_count(walk) - 1);
+    assert(walk->nodes.count);
+    return walk->nodes.items + (walk->nodes.count - 1);
 }
 
 static void pop_node(struct walk *walk)
 {
     tree_node_close(&last_node(walk)->node);
-    walk->nodes.size -= sizeof(struct open_node);
+    walk->nodes.count--;
 }
 
 static void walk_free(struct walk *walk)
 {
-    while (node_count(walk))
+    while (walk->nodes.count)
         pop_node(walk);
-    bytes_free(&walk->nodes);
-    bytes_free(&walk->visits);
+    ARRAY_FREE(&walk->nodes);
+    ARRAY_FREE(&walk->visits);
     bytes_free(&walk->walker->path);
     walk->walker->entry = NULL;
 }
@@ -103,10 +94,8 @@ static int enter_node(struct walk *walk, struct ref ref, const struct item *pare
     struct open_node opened = {
         .ref = ref, .position = walker->position, .damages_before = walk->damages};
     int error = open_node(walk, &opened.node, ref, parent);
-    if (!error) {
-        bytes_put(&walk->nodes, &opened, sizeof opened);
-        error = bytes_status(&walk->nodes);
-    }
+    if (!error)
+        error = ARRAY_ADD(&walk->nodes, &opened);
     if (!error)
         return 0;
     tree_node_close(&opened.node);
@@ -126,9 +115,8 @@ static int end_path(struct bytes *path)
 static int begin_entry(struct walk *walk, const struct entry *entry, struct view name)
 {
     struct walker *walker = walk->walker;
-    struct visit visit = {*entry, node_count(walk), walker->path.size, false};
-    bytes_put(&walk->visits, &visit, sizeof visit);
-    TRY(bytes_status(&walk->visits));
+    struct visit visit = {*entry, walk->nodes.count, walker->path.size, false};
+    TRY(ARRAY_ADD(&walk->visits, &visit));
     if (walker->path.size)
         bytes_put(&walker->path, "/", 1);
     bytes_put(&walker->path, name.data, name.size);
@@ -151,8 +139,8 @@ static int end_entry(struct walk *walk)
     if (visit->hurt)
         TRY(walker->hurt(walker, S_ISDIR(visit->entry.mode)));
     walker->path.size = visit->parent_path;
-    walk->visits.size -= sizeof *visit;
-    walker->entry = visit_count(walk) ? &last_visit(walk)->entry : NULL;
+    walk->visits.count--;
+    walker->entry = walk->visits.count ? &last_visit(walk)->entry : NULL;
     return end_path(&walker->path);
 }
 
@@ -160,7 +148,7 @@ static int visit_name(struct walk *walk, const struct item *item)
 {
     struct entry entry;
     int error = -ECORRUPT;
-    if (visit_count(walk) <= DEPTH_MAX + 1)
+    if (walk->visits.count <= DEPTH_MAX + 1)
         error = directory_decode(&last_visit(walk)->entry, item, &entry);
     return error ? absorb(walk, error) : begin_entry(walk, &entry, item->key);
 }
@@ -206,8 +194,8 @@ int walk_entry(struct walker *walker, const struct entry *entry)
 {
     AUTO(walk_free) struct walk walk = {.walker = walker};
     TRY(begin_entry(&walk, entry, view_of_string("")));
-    while (visit_count(&walk)) {
-        bool has_open_node = node_count(&walk) > last_visit(&walk)->nodes_above;
+    while (walk.visits.count) {
+        bool has_open_node = walk.nodes.count > last_visit(&walk)->nodes_above;
         TRY(has_open_node ? step(&walk) : end_entry(&walk));
     }
     return walk.last_damage;

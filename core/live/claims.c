@@ -38,8 +38,8 @@ static bool has_tree(const struct claim *claim, uint32_t tree)
 
 bool claims_have_gathered(const struct store *store, uint32_t tree)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&store->gathered, uint32_t); i++)
-        if (BYTES_ITEMS(&store->gathered, uint32_t)[i] == tree)
+    for (size_t i = 0; i < store->gathered.count; i++)
+        if (store->gathered.items[i] == tree)
             return true;
     return false;
 }
@@ -136,19 +136,18 @@ void claims_begin_gathering(struct store *store)
 int claims_gather(struct store *store, uint32_t tree, int64_t wait_limit)
 {
     assert(gathering);
-    bytes_rewind(&store->gathered, store->gathered.size);
-    bytes_put(&store->gathered, &tree, sizeof tree);
-    TRY(bytes_status(&store->gathered));
-    struct timespec limit = clock_timespec(wait_limit == NEVER ? NEVER : steady_now() + wait_limit);
+    TRY(ARRAY_ADD(&store->gathered, &tree));
+    int64_t limit = wait_limit == NEVER ? NEVER : steady_now() + wait_limit;
     while (is_claimed_before(store, &store->claims, tree, true))
-        TRY(-pthread_cond_clockwait(&store->claims_changed, &store->lock, CLOCK_MONOTONIC, &limit));
+        if (!os_wait_until(&store->claims_changed, &store->lock, limit))
+            return -ETIMEDOUT;
     return 0;
 }
 
 void claims_release_gathered(struct store *store)
 {
     closes_finish(store);
-    store->gathered.size = 0;
+    store->gathered.count = 0;
     pthread_cond_broadcast(&store->claims_changed);
 }
 

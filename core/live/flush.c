@@ -37,26 +37,24 @@ static int durable_entry(struct node *node, struct entry *entry)
 static int flush_directory(struct node *directory)
 {
     struct store *store = directory->store;
-    AUTO_BYTES struct bytes children = {0}, changes = {0};
+    AUTO_ARRAY ARRAY(struct flushed) children = {0};
+    AUTO_ARRAY ARRAY(struct change) changes = {0};
     list_for_each (link, &directory->changed) {
         struct flushed child = {.node = list_item(link, struct node, change)};
         TRY(durable_entry(child.node, &child.entry));
-        bytes_put(&children, &child, sizeof child);
+        TRY(ARRAY_ADD(&children, &child));
     }
-    TRY(bytes_status(&children));
-    bytes_sort(&children, sizeof(struct flushed), order_flushed);
-    const struct flushed *flushed = BYTES_ITEMS(&children, struct flushed);
-    size_t count = BYTES_COUNT(&children, struct flushed);
+    ARRAY_SORT(&children, order_flushed);
+    const struct flushed *flushed = children.items;
+    size_t count = children.count;
     for (size_t i = 0; i < count; i++) {
         struct change change = {view_of_string(flushed[i].node->name),
                                 flushed[i].node->whiteout ? NULL : &flushed[i].entry};
-        bytes_put(&changes, &change, sizeof change);
+        TRY(ARRAY_ADD(&changes, &change));
     }
-    TRY(bytes_status(&changes));
     struct entry stored = directory->entry;
     if (count)
-        TRY(OUTSIDE_LOCK(store, directory_apply(&store->blobs, &stored,
-                                                BYTES_ITEMS(&changes, struct change), count)));
+        TRY(OUTSIDE_LOCK(store, directory_apply(&store->blobs, &stored, changes.items, count)));
     directory->entry = stored;
     for (size_t i = 0; i < count; i++) {
         flushed[i].node->stored = true;

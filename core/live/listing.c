@@ -10,18 +10,19 @@
 
 struct listing {
     struct node *directory;
-    struct bytes extra; /* char *, sorted: the names that were not stored at the start */
+    ARRAY(char *) extra; /* sorted: the names that were not stored at the start */
     size_t extra_done;
-    struct bytes met, starts; /* names that end in NULs, and a size_t for each */
+    struct bytes met;     /* names that end in NULs */
+    ARRAY(size_t) starts; /* of each of those */
 };
 
 static void forget_names(struct listing *listing)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&listing->extra, char *); i++)
-        free(BYTES_ITEMS(&listing->extra, char *)[i]);
-    bytes_free(&listing->extra);
+    for (size_t i = 0; i < listing->extra.count; i++)
+        free(listing->extra.items[i]);
+    ARRAY_FREE(&listing->extra);
     bytes_free(&listing->met);
-    bytes_free(&listing->starts);
+    ARRAY_FREE(&listing->starts);
     listing->extra_done = 0;
 }
 
@@ -48,11 +49,11 @@ void listing_close(struct store *store, struct listing *listing)
 
 static int add_extra(struct listing *listing, const char *name)
 {
-    AUTO_FREE char *copy = strdup(name);
-    char **room = copy ? bytes_extend(&listing->extra, sizeof copy) : NULL;
-    if (room)
-        *room = TAKE(copy);
-    return room ? 0 : -ENOMEM;
+    char *copy = strdup(name);
+    int error = copy ? ARRAY_ADD(&listing->extra, &copy) : -ENOMEM;
+    if (error)
+        free(copy);
+    return error;
 }
 
 static bool has_checkpoints_directory(const struct node *directory)
@@ -75,18 +76,13 @@ static int restart(struct listing *listing, const struct save *save)
         TRY(add_extra(listing, checkpoint_of(save, i)->name));
     if (has_checkpoints_directory(directory) && store->options.show_checkpoints)
         TRY(add_extra(listing, CHECKPOINTS_NAME));
-    bytes_sort(&listing->extra, sizeof(char *), order_strings);
+    ARRAY_SORT(&listing->extra, order_strings);
     return 0;
-}
-
-static size_t met_count(const struct listing *listing)
-{
-    return BYTES_COUNT(&listing->starts, size_t);
 }
 
 static const char *met_name(const struct listing *listing, size_t position)
 {
-    return (const char *)listing->met.data + BYTES_ITEMS(&listing->starts, size_t)[position];
+    return (const char *)listing->met.data + listing->starts.items[position];
 }
 
 enum {
@@ -99,16 +95,16 @@ enum {
 static int meet_next(struct listing *listing, struct cursor *cursor)
 {
     struct view last = {0}, name = {0};
-    if (met_count(listing))
-        last = view_of_string(met_name(listing, met_count(listing) - 1));
+    if (listing->starts.count)
+        last = view_of_string(met_name(listing, listing->starts.count - 1));
     int stored = directory_seek(cursor, last);
     if (stored > 0 && view_compare(cursor_item(cursor)->key, last) == 0) {
         cursor_next(cursor);
         stored = directory_seek(cursor, last);
     }
     TRY(stored);
-    for (; listing->extra_done < BYTES_COUNT(&listing->extra, char *); listing->extra_done++) {
-        name = view_of_string(BYTES_ITEMS(&listing->extra, char *)[listing->extra_done]);
+    for (; listing->extra_done < listing->extra.count; listing->extra_done++) {
+        name = view_of_string(listing->extra.items[listing->extra_done]);
         if (view_compare(name, last) > 0)
             break;
         name.size = 0;
@@ -122,10 +118,9 @@ static int meet_next(struct listing *listing, struct cursor *cursor)
     if (!name.size)
         return MET_END;
     bytes_rewind(&listing->met, listing->met.size);
-    bytes_rewind(&listing->starts, listing->starts.size);
-    if (!bytes_room(&listing->met, name.size + 1) || !bytes_room(&listing->starts, sizeof(size_t)))
+    if (!bytes_room(&listing->met, name.size + 1))
         return -ENOMEM;
-    bytes_put(&listing->starts, &listing->met.size, sizeof(size_t));
+    TRY(ARRAY_ADD(&listing->starts, &listing->met.size));
     bytes_put(&listing->met, name.data, name.size);
     bytes_put_fixed(&listing->met, 0, 1);
     return stored ? MET_STORED : MET_OTHER;
@@ -169,7 +164,7 @@ int listing_read(struct store *store, struct listing *listing, uint64_t offset, 
     const struct save *save = node_save(directory);
     if (!save)
         return -ENOENT;
-    if (!offset || !met_count(listing))
+    if (!offset || !listing->starts.count)
         TRY(restart(listing, save));
     if (!offer_dots(directory, offset, visit, context))
         return 0;
@@ -177,7 +172,7 @@ int listing_read(struct store *store, struct listing *listing, uint64_t offset, 
     TRY(OUTSIDE_LOCK(store, directory_open(&cursor, &store->blobs, &directory->entry)));
     for (uint64_t position = offset - least(offset, DOTS);; position++) {
         int met = MET_OTHER;
-        while (met > 0 && position >= met_count(listing))
+        while (met > 0 && position >= listing->starts.count)
             met = OUTSIDE_LOCK(store, meet_next(listing, &cursor));
         if (met <= 0)
             return met;

@@ -25,10 +25,15 @@ struct pair {
 struct merge_frame {
     struct node *node; /* referenced, if it is in memory */
     struct entry live, target;
-    struct bytes pairs;
+    ARRAY(struct pair) pairs;
     size_t next_pair;
     size_t first_effect;
     bool names_changed;
+};
+
+struct merge_stack {
+    struct merge_frame *items;
+    size_t count;
 };
 
 static const struct entry *if_present(const struct entry *entry)
@@ -38,10 +43,8 @@ static const struct entry *if_present(const struct entry *entry)
 
 static void drop_effects(struct merge *merge, size_t keep)
 {
-    while (merge->effects.size > keep) {
-        merge->effects.size -= sizeof(struct effect);
-        struct effect *effect =
-            (struct effect *)(void *)(merge->effects.data + merge->effects.size);
+    while (merge->effects.count > keep) {
+        struct effect *effect = &merge->effects.items[--merge->effects.count];
         node_put(&effect->directory);
         free(effect->name);
     }
@@ -50,7 +53,7 @@ static void drop_effects(struct merge *merge, size_t keep)
 void merge_free(struct merge *merge)
 {
     drop_effects(merge, 0);
-    bytes_free(&merge->effects);
+    ARRAY_FREE(&merge->effects);
     node_put(&merge->root_node);
 }
 
@@ -60,9 +63,10 @@ static int add_effect(struct merge *merge, struct node *directory, const char *n
     if (!directory)
         return 0;
     AUTO_FREE char *copy = strdup(name);
-    struct effect *effect = copy ? bytes_extend(&merge->effects, sizeof *effect) : NULL;
-    if (!effect)
+    if (!copy)
         return -ENOMEM;
+    TRY(ARRAY_EXTEND(&merge->effects, 1));
+    struct effect *effect = &merge->effects.items[merge->effects.count - 1];
     *effect = (struct effect){.directory = directory, .name = TAKE(copy), .replaced = !staying};
     if (staying)
         effect->entry = *staying;
@@ -70,56 +74,39 @@ static int add_effect(struct merge *merge, struct node *directory, const char *n
     return 0;
 }
 
-static size_t pair_count(const struct merge_frame *frame)
-{
-    return BYTES_COUNT(&frame->pairs, struct pair);
-}
-
-static struct pair *pair_at(const struct merge_frame *frame, size_t position)
-{
-    return BYTES_ITEMS(&frame->pairs, struct pair) + position;
-}
-
 static void frame_free(struct merge_frame *frame)
 {
-    for (size_t i = 0; i < pair_count(frame); i++)
-        free(pair_at(frame, i)->name);
-    bytes_free(&frame->pairs);
+    for (size_t i = 0; i < frame->pairs.count; i++)
+        free(frame->pairs.items[i].name);
+    ARRAY_FREE(&frame->pairs);
     node_put(&frame->node);
 }
 
-static size_t depth_of(const struct bytes *stack)
+static struct merge_frame *top_of(const struct merge_stack *stack)
 {
-    return BYTES_COUNT(stack, struct merge_frame);
+    return stack->items + stack->count - 1;
 }
 
-static struct merge_frame *top_of(const struct bytes *stack)
-{
-    return BYTES_ITEMS(stack, struct merge_frame) + depth_of(stack) - 1;
-}
-
-static void pop(struct bytes *stack)
+static void pop(struct merge_stack *stack)
 {
     frame_free(top_of(stack));
-    stack->size -= sizeof(struct merge_frame);
+    stack->count--;
 }
 
-static void stack_free(struct bytes *stack)
+static void stack_free(struct merge_stack *stack)
 {
-    while (depth_of(stack))
+    while (stack->count)
         pop(stack);
-    bytes_free(stack);
+    ARRAY_FREE(stack);
 }
 
 /* The node may be NULL. */
-static int push(struct merge *merge, struct bytes *stack, struct node *node, struct entry live,
-                struct entry target)
+static int push(struct merge *merge, struct merge_stack *stack, struct node *node,
+                struct entry live, struct entry target)
 {
-    struct merge_frame *frame = bytes_extend(stack, sizeof *frame);
-    if (!frame)
-        return -ENOMEM;
-    *frame = (struct merge_frame){
-        .node = node, .live = live, .target = target, .first_effect = merge->effects.size};
+    struct merge_frame frame = {
+        .node = node, .live = live, .target = target, .first_effect = merge->effects.count};
+    TRY(ARRAY_ADD(stack, &frame));
     if (node)
         node->references++;
     return 0;
@@ -130,9 +117,10 @@ static int add_pair(void *context, struct view name, const struct entry *live,
 {
     struct merge_frame *frame = context;
     AUTO_FREE char *text = strndup((const char *)name.data, name.size);
-    struct pair *pair = text ? bytes_extend(&frame->pairs, sizeof *pair) : NULL;
-    if (!pair)
+    if (!text)
         return -ENOMEM;
+    TRY(ARRAY_EXTEND(&frame->pairs, 1));
+    struct pair *pair = &frame->pairs.items[frame->pairs.count - 1];
     *pair = (struct pair){.name = TAKE(text)};
     if (live)
         pair->live = *live;
@@ -141,10 +129,10 @@ static int add_pair(void *context, struct view name, const struct entry *live,
     return 0;
 }
 
-static int find_pairs(struct merge *merge, const struct bytes *stack)
+static int find_pairs(struct merge *merge, const struct merge_stack *stack)
 {
     struct merge_frame *frame = top_of(stack);
-    if (depth_of(stack) > DEPTH_MAX + 1)
+    if (stack->count > DEPTH_MAX + 1)
         return -ECORRUPT;
     return OUTSIDE_LOCK(merge->store,
                         directory_compare(&merge->store->blobs, if_present(&frame->live),
@@ -155,19 +143,17 @@ static int find_pairs(struct merge *merge, const struct bytes *stack)
 static int apply_pairs(struct merge *merge, const struct merge_frame *frame,
                        struct entry *directory)
 {
-    AUTO_BYTES struct bytes changes = {0};
-    for (size_t i = 0; i < pair_count(frame); i++) {
-        const struct pair *pair = pair_at(frame, i);
+    AUTO_ARRAY ARRAY(struct change) changes = {0};
+    for (size_t i = 0; i < frame->pairs.count; i++) {
+        const struct pair *pair = &frame->pairs.items[i];
         struct change change = {view_of_string(pair->name), if_present(&pair->target)};
         if (pair->decided)
-            bytes_put(&changes, &change, sizeof change);
+            TRY(ARRAY_ADD(&changes, &change));
     }
-    TRY(bytes_status(&changes));
-    if (!changes.size)
+    if (!changes.count)
         return 0;
     return OUTSIDE_LOCK(merge->store, directory_apply(&merge->store->blobs, directory,
-                                                      BYTES_ITEMS(&changes, struct change),
-                                                      BYTES_COUNT(&changes, struct change)));
+                                                      changes.items, changes.count));
 }
 
 /* The result has the target's attributes. */
@@ -194,7 +180,7 @@ static int finish_frame(struct merge *merge, const struct merge_frame *frame, st
 /* The frame's next name gets a new node, with this entry or none. */
 static int replace(struct merge *merge, struct merge_frame *frame, struct entry entry)
 {
-    struct pair *pair = pair_at(frame, frame->next_pair++);
+    struct pair *pair = &frame->pairs.items[frame->next_pair++];
     entry.ctime = merge->now;
     if (entry.mode && !merge->whole) {
         entry.id = pair->live.id;
@@ -214,7 +200,7 @@ static int replace(struct merge *merge, struct merge_frame *frame, struct entry 
 /* The frame's next name is a directory that keeps its node, and takes this entry. */
 static int keep(struct merge *merge, struct merge_frame *frame, const struct entry *entry)
 {
-    struct pair *pair = pair_at(frame, frame->next_pair++);
+    struct pair *pair = &frame->pairs.items[frame->next_pair++];
     if (entry_identical(&pair->live, entry))
         return 0;
     pair->target = *entry;
@@ -222,20 +208,20 @@ static int keep(struct merge *merge, struct merge_frame *frame, const struct ent
     return add_effect(merge, frame->node, pair->name, entry);
 }
 
-static int descend(struct merge *merge, struct bytes *stack, bool stays)
+static int descend(struct merge *merge, struct merge_stack *stack, bool stays)
 {
     const struct merge_frame *frame = top_of(stack);
-    const struct pair *pair = pair_at(frame, frame->next_pair);
+    const struct pair *pair = &frame->pairs.items[frame->next_pair];
     struct node *node = stays && frame->node ? node_cached(frame->node, pair->name) : NULL;
     TRY(push(merge, stack, node, stays ? pair->live : (struct entry){0}, pair->target));
     return find_pairs(merge, stack);
 }
 
 /* Decides the top frame's next name, or goes down into it. */
-static int take_pair(struct merge *merge, struct bytes *stack)
+static int take_pair(struct merge *merge, struct merge_stack *stack)
 {
     struct merge_frame *frame = top_of(stack);
-    const struct pair *pair = pair_at(frame, frame->next_pair);
+    const struct pair *pair = &frame->pairs.items[frame->next_pair];
     if (pair->target.mode) {
         if (!merge->names_left)
             return -ELOOP;
@@ -256,7 +242,7 @@ static int take_pair(struct merge *merge, struct bytes *stack)
     return replace(merge, frame, pair->target);
 }
 
-static int ascend(struct merge *merge, struct bytes *stack)
+static int ascend(struct merge *merge, struct merge_stack *stack)
 {
     struct entry result;
     bool stays = top_of(stack)->live.mode;
@@ -268,7 +254,7 @@ static int ascend(struct merge *merge, struct bytes *stack)
 /* The top frame has met damage. If that may be the live directory's, it is made anew instead. A
  * directory of the target that cannot be read is restored as it is, and stays damaged; but not
  * under ids that may be in use. */
-static int recover(struct merge *merge, struct bytes *stack, int error)
+static int recover(struct merge *merge, struct merge_stack *stack, int error)
 {
     bool was_staying = top_of(stack)->live.mode;
     struct entry target = top_of(stack)->target;
@@ -280,16 +266,16 @@ static int recover(struct merge *merge, struct bytes *stack, int error)
 }
 
 /* Decides every pair of the top frame, going down as far as it takes. */
-static int decide_pairs(struct merge *merge, struct bytes *stack)
+static int decide_pairs(struct merge *merge, struct merge_stack *stack)
 {
-    size_t base = depth_of(stack);
+    size_t base = stack->count;
     for (;;) {
         const struct merge_frame *frame = top_of(stack);
-        bool is_done = frame->next_pair == pair_count(frame);
-        if (is_done && depth_of(stack) == base)
+        bool is_done = frame->next_pair == frame->pairs.count;
+        if (is_done && stack->count == base)
             return 0;
         int error = is_done ? ascend(merge, stack) : take_pair(merge, stack);
-        while (is_damage(error) && depth_of(stack) > base)
+        while (is_damage(error) && stack->count > base)
             error = recover(merge, stack, error);
         TRY(error);
     }
@@ -297,7 +283,7 @@ static int decide_pairs(struct merge *merge, struct bytes *stack)
 
 static int merge_whole(struct merge *merge, const struct entry *target, bool anew)
 {
-    AUTO(stack_free) struct bytes stack = {0};
+    AUTO(stack_free) struct merge_stack stack = {0};
     merge->replaces_all = anew;
     drop_effects(merge, 0);
     TRY(push(merge, &stack, anew ? NULL : merge->root_node,
@@ -366,15 +352,15 @@ static int add_companions(struct merge *merge, struct merge_frame *frame, struct
         if ((live.mode || target.mode) && !S_ISDIR(live.mode) && !S_ISDIR(target.mode))
             TRY(add_pair(frame, view_of_string(companion), &live, &target));
     }
-    bytes_sort(&frame->pairs, sizeof(struct pair), order_pairs);
+    ARRAY_SORT(&frame->pairs, order_pairs);
     return 0;
 }
 
 /* Pushes the directory that the top frame's one pair names, making it if need be. */
-static int enter_on_the_way(struct merge *merge, struct bytes *stack)
+static int enter_on_the_way(struct merge *merge, struct merge_stack *stack)
 {
     const struct merge_frame *frame = top_of(stack);
-    const struct pair *pair = pair_at(frame, 0);
+    const struct pair *pair = &frame->pairs.items[0];
     const struct entry *target = &pair->target;
     if (target->mode && !S_ISDIR(target->mode))
         return -ENOENT;
@@ -393,7 +379,7 @@ static int enter_on_the_way(struct merge *merge, struct bytes *stack)
 
 /* Stacks the directories down to the path, each with the one pair that leads on, and the last with
  * those to load. Returns 0 if there is nothing to do. */
-static int go_down_path(struct merge *merge, struct bytes *stack, const char *path)
+static int go_down_path(struct merge *merge, struct merge_stack *stack, const char *path)
 {
     for (struct view name, further; path_next(&path, &name);) {
         struct merge_frame *frame = top_of(stack);
@@ -407,8 +393,8 @@ static int go_down_path(struct merge *merge, struct bytes *stack, const char *pa
         bool goes_on = path_next(&(const char *){path}, &further);
         if (!goes_on && !S_ISDIR(live.mode) && !S_ISDIR(target.mode))
             TRY(add_companions(merge, frame, name));
-        if (!goes_on || !pair_count(frame) || (!target.mode && holds_only(merge, &live, path)))
-            return pair_count(frame) > 0;
+        if (!goes_on || !frame->pairs.count || (!target.mode && holds_only(merge, &live, path)))
+            return frame->pairs.count > 0;
         TRY(enter_on_the_way(merge, stack));
     }
     return -ENOENT;
@@ -420,8 +406,8 @@ static int finish_on_the_way(struct merge *merge, const struct merge_frame *fram
 {
     *result = frame->live;
     TRY(apply_pairs(merge, frame, result));
-    for (size_t i = 0; i < pair_count(frame); i++) {
-        const struct pair *pair = pair_at(frame, i);
+    for (size_t i = 0; i < frame->pairs.count; i++) {
+        const struct pair *pair = &frame->pairs.items[i];
         result->names += (pair->target.mode != 0) - (pair->live.mode != 0);
         result->subdirectories += S_ISDIR(pair->target.mode) - S_ISDIR(pair->live.mode);
     }
@@ -432,7 +418,7 @@ static int finish_on_the_way(struct merge *merge, const struct merge_frame *fram
 
 static int merge_path(struct merge *merge, const struct entry *target, const char *path)
 {
-    AUTO(stack_free) struct bytes stack = {0};
+    AUTO(stack_free) struct merge_stack stack = {0};
     TRY(push(merge, &stack, merge->root_node, merge->save->root, *target));
     int found = go_down_path(merge, &stack, path);
     if (found <= 0)
@@ -442,12 +428,12 @@ static int merge_path(struct merge *merge, const struct entry *target, const cha
         struct entry result;
         TRY(finish_on_the_way(merge, top_of(&stack), &result));
         pop(&stack);
-        if (!depth_of(&stack)) {
+        if (!stack.count) {
             merge->root = result;
             return 0;
         }
         struct merge_frame *above = top_of(&stack);
-        struct pair *pair = pair_at(above, 0);
+        struct pair *pair = &above->pairs.items[0];
         pair->target = result;
         pair->decided = true;
         above->names_changed = !pair->live.mode;
@@ -487,8 +473,8 @@ void merge_publish(struct merge *merge)
     merge->root_node->entry = merge->root;
     live_tell_node(merge->root_node);
     /* Effects below a directory come before its own. */
-    for (size_t i = 0; i < BYTES_COUNT(&merge->effects, struct effect); i++) {
-        const struct effect *effect = BYTES_ITEMS(&merge->effects, struct effect) + i;
+    for (size_t i = 0; i < merge->effects.count; i++) {
+        const struct effect *effect = merge->effects.items + i;
         struct node *node = node_cached(effect->directory, effect->name);
         if (effect->replaced) {
             live_tell_name(effect->directory, effect->name);

@@ -22,7 +22,7 @@ struct merge {
     struct node *root_node; /* referenced */
     struct timespec now;
     bool whole; /* else the target's ids may be in use at other paths */
-    struct bytes effects;
+    ARRAY(struct effect) effects;
     uint64_t names_left; /* a few times the target's own count, which may be a lie */
 };
 

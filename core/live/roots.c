@@ -6,8 +6,8 @@
 
 void roots_free(struct roots *roots)
 {
-    bytes_free(&roots->items);
     bytes_free(&roots->names);
+    ARRAY_FREE(roots);
 }
 
 static size_t add_name(struct roots *roots, const char *name)
@@ -22,7 +22,7 @@ static void add(struct roots *roots, struct root root, enum root_kind kind,
 {
     root.kind = kind;
     root.entry = *entry;
-    bytes_put(&roots->items, &root, sizeof root);
+    ARRAY_PUT(roots, &root);
 }
 
 static void add_checkpoint(struct roots *roots, struct root root, enum root_kind kind,
@@ -82,7 +82,7 @@ int roots_gather(struct store *store, struct roots *roots)
         add(roots, (struct root){0}, ROOT_OPEN, &list_item(link, struct pin, link)->root);
     list_for_each (link, &store->areas)
         add_area(roots, list_item(link, struct area, link));
-    return roots->items.failed ? -ENOMEM : bytes_status(&roots->names);
+    return roots->failed ? -ENOMEM : bytes_status(&roots->names);
 }
 
 int roots_take(struct store *store, struct roots *roots)

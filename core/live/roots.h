@@ -27,8 +27,11 @@ struct root {
 /* Each save's roots are together, and end with its checkpoints, oldest first, and then next. The
  * open roots follow the last save's. */
 struct roots {
-    struct bytes items, names; /* for roots_at and roots_name */
-    bool incomplete; /* a save could not be flushed, so no root has what its changes refer to */
+    struct root *items;
+    size_t count;
+    bool failed;
+    struct bytes names; /* for roots_name */
+    bool incomplete;    /* a save could not be flushed, so no root has what its changes refer to */
 };
 
 #define AUTO_ROOTS AUTO(roots_free)
@@ -53,12 +56,12 @@ static inline bool root_is_disposable(const struct root *root)
 
 static inline size_t roots_count(const struct roots *roots)
 {
-    return BYTES_COUNT(&roots->items, struct root);
+    return roots->count;
 }
 
 static inline struct root *roots_at(const struct roots *roots, size_t position)
 {
-    return BYTES_ITEMS(&roots->items, struct root) + position;
+    return roots->items + position;
 }
 
 static inline const char *roots_name(const struct roots *roots, size_t offset)

@@ -28,7 +28,7 @@ struct store {
     uint64_t claim_serial;
     pthread_cond_t claims_changed;
     bool gathering;                /* a flush of every save is under way */
-    struct bytes gathered;         /* uint32_t: the trees that it holds or waits for */
+    ARRAY(uint32_t) gathered;      /* the trees that it holds or waits for */
     pthread_cond_t write_finished; /* an area is no longer in mid-write */
     struct list closed;            /* handles; someone has or waits for the save of each */
     struct catalog catalog;

@@ -45,10 +45,10 @@ struct tm os_local_time(int64_t wall_time)
     return local;
 }
 
-void os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t time)
+bool os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t time)
 {
     struct timespec until = clock_timespec(time);
-    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
+    return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 
 bool os_lock_until(pthread_mutex_t *mutex, int64_t time)

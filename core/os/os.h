@@ -34,8 +34,8 @@ void sleep_for(int64_t time);
 /* In the user's time zone. */
 struct tm os_local_time(int64_t wall_time);
 
-/* Like pthread_cond_wait, but gives up at the steady time. */
-void os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t time);
+/* Like pthread_cond_wait, but gives up at the steady time, and then returns false. */
+bool os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t time);
 /* False if the mutex is still taken at the steady time. */
 bool os_lock_until(pthread_mutex_t *mutex, int64_t time);
 

@@ -71,10 +71,8 @@ static int keep_patches(const struct examination *exam, const struct restored_se
 {
     struct pack *pack = exam->pack;
     LOCKED(&exam->packs->lock);
-    bytes_rewind(&pack->patches, pack->patches.size);
-    struct patch *patches = bytes_extend(&pack->patches, restored->count * sizeof *patches);
-    if (!patches)
-        return -ENOMEM;
+    TRY(ARRAY_EXTEND(&pack->patches, restored->count));
+    struct patch *patches = pack->patches.items + pack->patches.count - restored->count;
     for (unsigned i = 0; i < restored->count; i++) {
         patches[i].offset = restored->offsets[i];
         patches[i].size = least(PARITY_SECTOR, exam->covered - patches[i].offset);
@@ -128,7 +126,7 @@ int pack_heal(struct packs *packs, uint32_t id)
     }
     /* Another thread may have done it while this one waited. */
     LOCKED(&packs->lock);
-    return exam.pack->patches.size > 0;
+    return exam.pack->patches.count > 0;
 }
 
 static int note_covered(const struct examination *exam, uint32_t size)
@@ -173,10 +171,10 @@ int packs_protect(struct packs *packs, uint32_t id)
 
 int packs_protect_new(struct packs *packs)
 {
-    AUTO_BYTES struct bytes summaries = {0};
+    AUTO_ARRAY struct pack_summaries summaries = {0};
     TRY(packs_list(packs, &summaries));
-    for (size_t i = 0; i < BYTES_COUNT(&summaries, struct pack_summary); i++) {
-        const struct pack_summary *pack = BYTES_ITEMS(&summaries, struct pack_summary) + i;
+    for (size_t i = 0; i < summaries.count; i++) {
+        const struct pack_summary *pack = summaries.items + i;
         int error = pack->protection == PACK_HAS_GROWN ? packs_protect(packs, pack->id) : 0;
         if (error != -ENOENT)
             TRY(error);
@@ -197,7 +195,7 @@ int packs_verify(struct packs *packs, uint32_t id, bool renew, struct pack_verdi
     verdict->damaged = damaged_bytes(&exam, size) > 0;
     {
         LOCKED(&packs->lock);
-        verdict->restored = BYTES_COUNT(&exam.pack->patches, struct patch);
+        verdict->restored = exam.pack->patches.count;
     }
     int error = renew && size && !verdict->missing ? renew_parity(&exam, size) : 0;
     return error == -ENOSPC ? 0 : error;

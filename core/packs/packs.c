@@ -42,16 +42,6 @@ void packs_init(struct packs *packs, struct disk *disk, struct health *health,
     pthread_mutex_init(&packs->lock, NULL);
 }
 
-static size_t pack_count(const struct packs *packs)
-{
-    return BYTES_COUNT(&packs->all, struct pack *);
-}
-
-static struct pack **pack_at(const struct packs *packs, size_t position)
-{
-    return BYTES_ITEMS(&packs->all, struct pack *) + position;
-}
-
 static void close_file(struct packs *packs, struct pack *pack)
 {
     if (pack->file >= 0) {
@@ -64,15 +54,15 @@ static void close_file(struct packs *packs, struct pack *pack)
 static void pack_free(struct packs *packs, struct pack *pack)
 {
     close_file(packs, pack);
-    bytes_free(&pack->patches);
+    ARRAY_FREE(&pack->patches);
     free(pack);
 }
 
 void packs_destroy(struct packs *packs)
 {
-    for (size_t i = 0; i < pack_count(packs); i++)
-        pack_free(packs, *pack_at(packs, i));
-    bytes_free(&packs->all);
+    for (size_t i = 0; i < packs->all.count; i++)
+        pack_free(packs, packs->all.items[i]);
+    ARRAY_FREE(&packs->all);
     bytes_free(&packs->buffer);
     bytes_free(&packs->index);
     pthread_mutex_destroy(&packs->append_lock);
@@ -85,22 +75,20 @@ int packs_add(struct packs *packs, uint32_t id, uint32_t size, struct pack **add
 {
     LOCKED(&packs->lock);
     AUTO_FREE struct pack *pack = malloc(sizeof *pack);
-    struct pack **room = pack ? bytes_extend(&packs->all, sizeof(struct pack *)) : NULL;
-    if (!room) {
-        bytes_rewind(&packs->all, packs->all.size);
+    if (!pack)
         return -ENOMEM;
-    }
     *pack = (struct pack){.id = id, .size = size, .file = -1};
-    *added = *room = TAKE(pack);
+    TRY(ARRAY_ADD(&packs->all, &pack));
+    *added = TAKE(pack);
     return 0;
 }
 
 static struct pack **find(const struct packs *packs, uint32_t id)
 {
-    size_t low = 0, high = pack_count(packs);
+    size_t low = 0, high = packs->all.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        struct pack **pack = pack_at(packs, middle);
+        struct pack **pack = packs->all.items + middle;
         if ((*pack)->id == id)
             return pack;
         if ((*pack)->id < id)
@@ -114,8 +102,8 @@ static struct pack **find(const struct packs *packs, uint32_t id)
 static int use_file(struct packs *packs, struct pack *pack)
 {
     if (pack->file < 0) {
-        for (size_t i = 0; packs->open_files >= OPEN_FILES_MAX && i < pack_count(packs); i++) {
-            struct pack *other = *pack_at(packs, (pack->id + i) % pack_count(packs));
+        for (size_t i = 0; packs->open_files >= OPEN_FILES_MAX && i < packs->all.count; i++) {
+            struct pack *other = packs->all.items[(pack->id + i) % packs->all.count];
             if (!other->users && other != packs->active)
                 close_file(packs, other);
         }
@@ -158,8 +146,8 @@ void packs_release_file(struct packs *packs, struct pack *pack)
 /* Gives the patch that holds the byte. If none does, cuts `size` short of the next one. */
 static const struct patch *find_patch(const struct pack *pack, uint32_t offset, size_t *size)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&pack->patches, struct patch); i++) {
-        const struct patch *patch = BYTES_ITEMS(&pack->patches, struct patch) + i;
+    for (size_t i = 0; i < pack->patches.count; i++) {
+        const struct patch *patch = pack->patches.items + i;
         if (patch->offset > offset)
             *size = least(*size, patch->offset - offset);
         else if (offset - patch->offset < patch->size)
@@ -289,29 +277,29 @@ static enum pack_protection protection_of(const struct pack *pack)
     return pack->has_grown ? PACK_HAS_GROWN : PACK_UNKNOWN;
 }
 
-int packs_list(struct packs *packs, struct bytes *summaries)
+int packs_list(struct packs *packs, struct pack_summaries *summaries)
 {
     LOCKED(&packs->lock);
-    for (size_t i = 0; i < pack_count(packs); i++) {
-        const struct pack *pack = *pack_at(packs, i);
+    for (size_t i = 0; i < packs->all.count; i++) {
+        const struct pack *pack = packs->all.items[i];
         struct pack_summary summary = {.id = pack->id,
                                        .size = pack->size,
                                        .commit_bytes = pack->commit_bytes,
                                        .sealed = pack != packs->active,
-                                       .healed = pack->patches.size > 0,
+                                       .healed = pack->patches.count > 0,
                                        .protection = protection_of(pack)};
-        bytes_put(summaries, &summary, sizeof summary);
+        TRY(ARRAY_ADD(summaries, &summary));
     }
-    return bytes_status(summaries);
+    return 0;
 }
 
 void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes)
 {
     LOCKED(&packs->lock);
-    *count = pack_count(packs);
+    *count = packs->all.count;
     *bytes = 0;
     for (size_t i = 0; i < *count; i++)
-        *bytes += (*pack_at(packs, i))->size;
+        *bytes += packs->all.items[i]->size;
 }
 
 uint64_t packs_bytes(struct packs *packs)
@@ -331,9 +319,7 @@ static void forget(struct packs *packs, uint32_t id)
         if (!found)
             return;
         pack = *found;
-        packs->all.size -= sizeof(struct pack *);
-        memmove(found, found + 1,
-                (pack_at(packs, pack_count(packs)) - found) * sizeof(struct pack *));
+        ARRAY_REMOVE(&packs->all, found);
         pack->removed = true;
         pack->users++;
     }
@@ -362,9 +348,9 @@ int packs_remove(struct packs *packs, uint32_t id, const char *keep_suffix)
 bool packs_end_at(struct packs *packs, struct place place)
 {
     LOCKED(&packs->lock);
-    if (!pack_count(packs))
+    if (!packs->all.count)
         return true;
-    const struct pack *last = *pack_at(packs, pack_count(packs) - 1);
+    const struct pack *last = packs->all.items[packs->all.count - 1];
     return last->id < place.pack || !last->size ||
            (last->id == place.pack && last->size <= place.offset);
 }

@@ -33,10 +33,10 @@ struct pack {
     int file;         /* negative while closed */
     unsigned users;   /* of the file */
     bool removed;
-    bool has_grown;       /* since the store was opened */
-    uint32_t covered;     /* by its parity; 0 until that has been looked at */
-    struct bytes patches; /* struct patch */
-    int64_t heal_after;   /* parity_lock; steady */
+    bool has_grown;   /* since the store was opened */
+    uint32_t covered; /* by its parity; 0 until that has been looked at */
+    ARRAY(struct patch) patches;
+    int64_t heal_after; /* parity_lock; steady */
 };
 
 struct packs {
@@ -55,8 +55,8 @@ struct packs {
     pthread_mutex_t parity_lock; /* held while a pack is in memory for the sake of its parity */
 
     pthread_mutex_t lock;
-    struct bytes all;    /* lock; struct pack *, by id */
-    unsigned open_files; /* lock */
+    ARRAY(struct pack *) all; /* lock; by id */
+    unsigned open_files;      /* lock */
     /* Changed under both append_lock and lock: */
     struct pack *active; /* NULL until the next append makes one */
     struct bytes buffer; /* the end of the active pack, not yet written */
@@ -127,8 +127,13 @@ struct pack_summary {
     enum pack_protection protection;
 };
 
-/* Appends a struct pack_summary for each pack, by id. */
-int packs_list(struct packs *packs, struct bytes *summaries);
+struct pack_summaries {
+    struct pack_summary *items;
+    size_t count;
+};
+
+/* Appends one for each pack, by id. */
+int packs_list(struct packs *packs, struct pack_summaries *summaries);
 void packs_total(struct packs *packs, uint64_t *count, uint64_t *bytes);
 uint64_t packs_bytes(struct packs *packs);
 /* Whether nothing has been appended beyond the place. */

@@ -8,20 +8,20 @@
 
 #include "core/packs/pack_file.h"
 
+/* A file that is of use only beside its pack. */
+struct companion {
+    struct pack_name name;
+    uint32_t pack; /* 0 for a draft, which is of no use at all */
+};
+
 struct recovery {
     struct packs *packs;
     struct log_visitor *visitor;
     struct place durable;
     bool closed, read_only;
-    uint32_t last_parity;    /* the highest pack that has one */
-    struct bytes ids;        /* uint32_t: of the packs */
-    struct bytes companions; /* struct companion */
-};
-
-/* A file that is of use only beside its pack. */
-struct companion {
-    struct pack_name name;
-    uint32_t pack; /* 0 for a draft, which is of no use at all */
+    uint32_t last_parity; /* the highest pack that has one */
+    ARRAY(uint32_t) ids;  /* of the packs */
+    ARRAY(struct companion) companions;
 };
 
 /* One pack that has to be read whole. */
@@ -32,33 +32,33 @@ struct scan {
     uint32_t proven;      /* up to here a gap is damage */
     uint32_t last_commit; /* where it ends */
     uint32_t end;         /* where the log ends */
-    struct bytes gaps;    /* struct stretch */
+    ARRAY(struct stretch) gaps;
 };
 
 static void recovery_free(struct recovery *recovery)
 {
-    bytes_free(&recovery->ids);
-    bytes_free(&recovery->companions);
+    ARRAY_FREE(&recovery->ids);
+    ARRAY_FREE(&recovery->companions);
 }
 
 static void scan_free(struct scan *scan)
 {
     bytes_free(&scan->items);
-    bytes_free(&scan->gaps);
+    ARRAY_FREE(&scan->gaps);
 }
 
-static void note_if_companion(struct recovery *recovery, const char *name, uint32_t id,
-                              struct pack_name whole)
+static int note_if_companion(struct recovery *recovery, const char *name, uint32_t id,
+                             struct pack_name whole)
 {
     if (!has_prefix(name, whole.text))
-        return;
+        return 0;
     const char *rest = name + strlen(whole.text);
     bool is_draft = strcmp(rest, DISK_DRAFT_SUFFIX) == 0;
     if (rest[0] && !is_draft)
-        return;
+        return 0;
     struct companion companion = {.pack = is_draft ? 0 : id};
     memcpy(companion.name.text, name, strlen(name));
-    bytes_put(&recovery->companions, &companion, sizeof companion);
+    return ARRAY_ADD(&recovery->companions, &companion);
 }
 
 static int sort_name(void *context, const char *name)
@@ -68,14 +68,14 @@ static int sort_name(void *context, const char *name)
     if (!id)
         return 0;
     if (strcmp(name, pack_name(id).text) == 0)
-        bytes_put(&recovery->ids, &id, sizeof id);
+        TRY(ARRAY_ADD(&recovery->ids, &id));
     if (strcmp(name, pack_parity_name(id).text) == 0)
         recovery->last_parity = greatest(recovery->last_parity, id);
-    note_if_companion(recovery, name, id, pack_index_name(id));
-    note_if_companion(recovery, name, id, pack_parity_name(id));
+    TRY(note_if_companion(recovery, name, id, pack_index_name(id)));
+    TRY(note_if_companion(recovery, name, id, pack_parity_name(id)));
     if (has_prefix(name, pack_name(id).text) || has_prefix(name, pack_index_name(id).text))
         recovery->packs->last_id = greatest(recovery->packs->last_id, id);
-    return bytes_status(&recovery->ids);
+    return 0;
 }
 
 static int replay_record(struct recovery *recovery, const struct index_item *item)
@@ -119,10 +119,8 @@ static int replay(struct recovery *recovery, struct pack *pack, struct view item
 static int note_stretch(void *context, const struct stretch *stretch)
 {
     struct scan *scan = context;
-    if (!stretch->record) {
-        bytes_put(&scan->gaps, stretch, sizeof *stretch);
-        return bytes_status(&scan->gaps);
-    }
+    if (!stretch->record)
+        return ARRAY_ADD(&scan->gaps, stretch);
     pack_index_add(&scan->items, &scan->items_end, stretch->place.offset, stretch->record);
     if (stretch->record->type & RECORD_COMMIT) {
         scan->proven = greatest(scan->proven, scan->last_commit);
@@ -135,8 +133,8 @@ static int note_stretch(void *context, const struct stretch *stretch)
 static bool judge(struct scan *scan, uint32_t id)
 {
     bool damaged = false, torn_commit = false;
-    const struct stretch *gaps = BYTES_ITEMS(&scan->gaps, struct stretch);
-    for (size_t i = 0; i < BYTES_COUNT(&scan->gaps, struct stretch); i++) {
+    const struct stretch *gaps = scan->gaps.items;
+    for (size_t i = 0; i < scan->gaps.count; i++) {
         if (gaps[i].place.offset < scan->proven) {
             damaged = true;
             health_note(scan->recovery->packs->health, pack_name(id).text,
@@ -254,10 +252,10 @@ static int recover_pack(struct recovery *recovery, uint32_t id)
 static void remove_leftovers(const struct recovery *recovery)
 {
     struct disk *disk = recovery->packs->disk;
-    size_t packs = BYTES_COUNT(&recovery->ids, uint32_t);
-    for (size_t i = 0; i < BYTES_COUNT(&recovery->companions, struct companion); i++) {
-        const struct companion *file = BYTES_ITEMS(&recovery->companions, struct companion) + i;
-        bool lacks_pack = packs && !bsearch(&file->pack, recovery->ids.data, packs,
+    size_t packs = recovery->ids.count;
+    for (size_t i = 0; i < recovery->companions.count; i++) {
+        const struct companion *file = recovery->companions.items + i;
+        bool lacks_pack = packs && !bsearch(&file->pack, recovery->ids.items, packs,
                                             sizeof file->pack, order_uint32);
         if (!file->pack || lacks_pack)
             disk->unlink(disk, file->name.text);
@@ -270,8 +268,8 @@ static void inherit_growth(const struct recovery *recovery)
 {
     struct packs *packs = recovery->packs;
     LOCKED(&packs->lock);
-    for (size_t i = 0; i < BYTES_COUNT(&packs->all, struct pack *); i++) {
-        struct pack *pack = BYTES_ITEMS(&packs->all, struct pack *)[i];
+    for (size_t i = 0; i < packs->all.count; i++) {
+        struct pack *pack = packs->all.items[i];
         pack->has_grown = pack->id >= recovery->last_parity;
     }
 }
@@ -287,10 +285,10 @@ int packs_recover(struct packs *packs, struct place durable, bool closed, bool r
                                 .read_only = read_only};
     packs->last_id = durable.pack;
     TRY(packs->disk->list(packs->disk, sort_name, &recovery));
-    bytes_sort(&recovery.ids, sizeof(uint32_t), order_uint32);
+    ARRAY_SORT(&recovery.ids, order_uint32);
     bool found_durable = !durable.pack;
-    for (size_t i = 0; i < BYTES_COUNT(&recovery.ids, uint32_t); i++) {
-        uint32_t id = BYTES_ITEMS(&recovery.ids, uint32_t)[i];
+    for (size_t i = 0; i < recovery.ids.count; i++) {
+        uint32_t id = recovery.ids.items[i];
         TRY(recover_pack(&recovery, id));
         found_durable |= id >= durable.pack;
     }

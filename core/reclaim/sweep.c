@@ -54,7 +54,7 @@ static int order_residents(const void *a, const void *b)
 
 /* With `placing` held no record is between its append and its slot, so every record in a pack that
  * this finds sealed is in the table. */
-static int list_packs(struct sweep *sweep, bool seal, struct bytes *summaries)
+static int list_packs(struct sweep *sweep, bool seal, struct pack_summaries *summaries)
 {
     struct packs *packs = store_packs(sweep->store);
     if (seal)
@@ -88,16 +88,16 @@ static bool begins_record(const struct sweep *sweep, size_t position)
 
 static int measure_packs(struct sweep *sweep, bool seal, unsigned needs)
 {
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     TRY(list_packs(sweep, seal, &packs));
     TRY(list_residents(sweep, needs));
     const struct resident *residents = sweep->residents.items;
     size_t at = 0, count = sweep->residents.count;
     sweep->packs.count = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
-        struct pack_usage usage = {.pack = BYTES_ITEMS(&packs, struct pack_summary)[i]};
+    for (size_t i = 0; i < packs.count; i++) {
+        struct pack_usage usage = {.pack = packs.items[i]};
         /* One snapshot of the catalog has to stay somewhere. */
-        if (i + 1 == BYTES_COUNT(&packs, struct pack_summary))
+        if (i + 1 == packs.count)
             usage.catalog = pressure_catalog_size(sweep->store);
         while (at < count && residents[at].place.pack < usage.pack.id)
             at++;

@@ -171,7 +171,7 @@ void size_report_free(struct size_report *report)
 
 static int list_caps(const struct catalog *catalog, enum cap_note note, struct cap_list *caps)
 {
-    AUTO_BYTES struct bytes names = {0};
+    AUTO_ARRAY ARRAY(struct name) names = {0};
     const struct save *save;
     for (struct reader list = noted_list(catalog, note); next_noted(catalog, &list, &save);) {
         struct name name;
@@ -179,11 +179,10 @@ static int list_caps(const struct catalog *catalog, enum cap_note note, struct c
         if (save->tree == TOP_TREE)
             caps->of_store = true;
         else
-            bytes_put(&names, &name, sizeof name);
+            TRY(ARRAY_ADD(&names, &name));
     }
-    TRY(bytes_status(&names));
-    caps->save_count = BYTES_COUNT(&names, struct name);
-    caps->saves = TAKE(names.data);
+    caps->save_count = names.count;
+    caps->saves = TAKE(names.items);
     return 0;
 }
 

@@ -40,8 +40,7 @@ int saves_list(struct store *store, struct save_infos *infos, struct fault *faul
         name_copy(&info.prev, prev ? prev->name : "");
         TRY(explain(store, ARRAY_ADD(infos, &info), "list", "the saves", fault));
     }
-    if (infos->count)
-        qsort(infos->items, infos->count, sizeof *infos->items, order_saves);
+    ARRAY_SORT(infos, order_saves);
     return 0;
 }
 

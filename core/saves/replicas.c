@@ -13,8 +13,7 @@ static int order_sequences(const void *a, const void *b)
 
 void checkpoint_list_sort(struct checkpoint_list *list)
 {
-    if (list->count)
-        qsort(list->items, list->count, sizeof *list->items, order_sequences);
+    ARRAY_SORT(list, order_sequences);
 }
 
 size_t checkpoint_list_position(const struct checkpoint_list *list, int64_t sequence)

@@ -25,16 +25,13 @@ struct replica {
     struct name name;
     struct name prev; /* may be empty */
     bool removed;
-    int stuck;            /* why its changes could not be stored, or 0 */
-    struct entry root;    /* with no half-written file */
-    uint64_t state;       /* that it was last pushed or pulled in, or 0 */
-    bool changed;         /* since then; true if it has no state */
-    bool has_merged;      /* its files do not come from that state alone, as after a resolve */
-    uint64_t fingerprint; /* changes whenever a push would have something to send */
-    struct {
-        uint64_t *items; /* its states, oldest first */
-        size_t count;
-    } lineage;
+    int stuck;               /* why its changes could not be stored, or 0 */
+    struct entry root;       /* with no half-written file */
+    uint64_t state;          /* that it was last pushed or pulled in, or 0 */
+    bool changed;            /* since then; true if it has no state */
+    bool has_merged;         /* its files do not come from that state alone, as after a resolve */
+    uint64_t fingerprint;    /* changes whenever a push would have something to send */
+    ARRAY(uint64_t) lineage; /* its states, oldest first */
     struct bytes properties;
     struct bytes settings;      /* a list, as shared_settings.h has it */
     struct parentage parentage; /* of its root */

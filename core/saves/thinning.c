@@ -149,8 +149,7 @@ static int list_candidates(struct store *store, uint32_t tree, enum thinning_rea
         if (aged[i].verdict <= highest)
             TRY(ARRAY_ADD(list, &item));
     }
-    if (list->count)
-        qsort(list->items, list->count, sizeof *list->items, order_by_rank);
+    ARRAY_SORT(list, order_by_rank);
     *excess = retention_excess(aged, checkpoint_count(save),
                                catalog_has_schedule(live_catalog(store), save));
     return 0;

@@ -240,8 +240,8 @@ struct move {
 int graph_add(struct graph *graph, const struct group *group, bool with_bases,
               struct read_limit limit)
 {
-    const struct member *members = BYTES_ITEMS(&group->members, struct member);
-    size_t count = BYTES_COUNT(&group->members, struct member);
+    const struct member *members = group->members.items;
+    size_t count = group->members.count;
     AUTO_FREE struct move *moves = calloc(count, sizeof *moves);
     if (!moves)
         return -ENOMEM;

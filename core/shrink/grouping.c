@@ -195,8 +195,8 @@ static int append(struct grouping *grouping)
     /* Or a game's next commit would have to sync it. */
     presync_note_append(&blobs->presync, encoded.size);
     grouping->unswept += encoded.size;
-    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++) {
-        const struct member *member = BYTES_ITEMS(&group->members, struct member) + i;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const struct member *member = group->members.items + i;
         struct slot slot;
         similar_add(grouping->settled, &member->sketch, blobs_find(blobs, member->key, &slot));
         *grouping->written += 1;
@@ -207,8 +207,8 @@ static int append(struct grouping *grouping)
 int grouping_write(struct grouping *grouping)
 {
     struct group *group = &grouping->group;
-    int error = bytes_status(&group->members);
-    if (group->members.size) {
+    int error = ARRAY_STATUS(&group->members);
+    if (group->members.count) {
         pace_lower_io(grouping->pace, false);
         if (grouping->copied)
             group->cost |= GROUP_COPIES;

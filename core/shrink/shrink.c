@@ -39,12 +39,12 @@ int shrink_blobs(struct store *store, bool thorough, struct progress *progress, 
 static bool has_much_superseded(struct store *store)
 {
     struct blobs *blobs = store_blobs(store);
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     if (packs_list(store_packs(store), &packs) < 0)
         return false;
     uint64_t records = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
-        const struct pack_summary *pack = BYTES_ITEMS(&packs, struct pack_summary) + i;
+    for (size_t i = 0; i < packs.count; i++) {
+        const struct pack_summary *pack = packs.items + i;
         records += pack->size - pack->commit_bytes;
     }
     uint64_t in_use = 0;

@@ -9,10 +9,7 @@ struct review {
     struct pairing *pairing;
     const struct remote_game *game;
     struct consolidation *consolidation;
-    struct {
-        struct replica **items; /* its original and its copies, with their history */
-        size_t count;
-    } saves;
+    ARRAY(struct replica *) saves; /* its original and its copies, with their history */
     struct id_set going, spared; /* the sequences that go now, and those that could be undeleted */
 };
 
@@ -27,7 +24,7 @@ void consolidation_free(struct consolidation *consolidation)
 {
     manifest_list_free(&consolidation->manifests);
     id_set_free(&consolidation->retired);
-    bytes_free(&consolidation->entries);
+    ARRAY_FREE(&consolidation->entries);
 }
 
 /* A store that has no ledger for the remote may still have the save's tombstone. */
@@ -190,7 +187,7 @@ static int pass_ledger_on(struct ledger *ledger, const struct manifest *head,
 
 static int rewrite_head(struct review *review, const struct manifest *head)
 {
-    struct bytes *entries = &review->consolidation->entries;
+    struct entries *entries = &review->consolidation->entries;
     AUTO(offers_free) struct offers offers = {0};
     struct manifest *manifest;
     TRY(game_offers(review->game, head->state, &offers));
@@ -200,10 +197,9 @@ static int rewrite_head(struct review *review, const struct manifest *head)
         if (id_set_has(&review->going, checkpoint->sequence))
             continue;
         TRY(checkpoint_list_add(&manifest->checkpoints, checkpoint));
-        bytes_put(entries, &checkpoint->root, sizeof checkpoint->root);
+        TRY(ARRAY_ADD(entries, &checkpoint->root));
     }
-    bytes_put(entries, &head->root, sizeof head->root);
-    TRY(bytes_status(entries));
+    TRY(ARRAY_ADD(entries, &head->root));
     TRY(add_parents(review->game, manifest));
     TRY(add_parentages(review->game, head, manifest));
     return pass_ledger_on(&review->pairing->ledger, head, manifest);

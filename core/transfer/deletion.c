@@ -43,7 +43,7 @@ static int list_objects(const struct remote *remote, const struct id_set *ids,
 {
     static const char *const order[] = {ROOT_SUFFIX, KEYS_SUFFIX, DATA_SUFFIX, NOTICE_SUFFIX};
     AUTO_IDS struct id_set keys = {0};
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         if (id_set_has(ids, bundle_at(remote, i)->name.key))
             TRY(id_set_add(&keys, bundle_at(remote, i)->keys_name.key));
     for (size_t kind = 0; kind < COUNT_OF(order); kind++) {
@@ -75,8 +75,8 @@ static int list_replacements(const struct remote *remote, const struct id_set *d
     for (size_t i = 0; i < remote->manifests.count; i++)
         if (manifest_property(remote->manifests.items + i, PRUNED_KEY).size)
             TRY(id_set_add(replacements, remote->manifests.items[i].name.key));
-    for (size_t i = 0; i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
-        const struct remote_blob *blob = BYTES_ITEMS(&remote->blobs, struct remote_blob) + i;
+    for (size_t i = 0; i < remote->blobs.count; i++) {
+        const struct remote_blob *blob = remote->blobs.items + i;
         if (!id_set_has(due, bundle_at(remote, blob->bundle)->name.key))
             continue;
         const struct bundle *heir = remote_lasting_holder(remote, blob->key);

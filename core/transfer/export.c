@@ -54,8 +54,8 @@ static void exporter_free(struct exporter *exporter)
 
 static bool group_holds(const struct group *group, uint64_t key)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++)
-        if (BYTES_ITEMS(&group->members, struct member)[i].key == key)
+    for (size_t i = 0; i < group->members.count; i++)
+        if (group->members.items[i].key == key)
             return true;
     return false;
 }
@@ -68,8 +68,8 @@ static bool is_in_open_group(const struct exporter *exporter, uint64_t key)
 static int end_group(struct exporter *exporter, bool nodes)
 {
     struct group *group = &exporter->groups[nodes];
-    for (size_t i = 0; i < BYTES_COUNT(&group->members, struct member); i++) {
-        const struct member *member = BYTES_ITEMS(&group->members, struct member) + i;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const struct member *member = group->members.items + i;
         struct slot slot;
         similar_add(&exporter->similar, &member->sketch,
                     blobs_find(exporter->walker.blobs, member->key, &slot));
@@ -249,15 +249,15 @@ static int send_node(struct walker *walker, struct ref ref)
     return 1;
 }
 
-static int send_roots(struct exporter *exporter, const struct bytes *roots)
+static int send_roots(struct exporter *exporter, const struct entries *roots)
 {
-    for (size_t i = 0; i < BYTES_COUNT(roots, struct entry); i++)
-        TRY(walk_entry(&exporter->walker, BYTES_ITEMS(roots, struct entry) + i));
+    for (size_t i = 0; i < roots->count; i++)
+        TRY(walk_entry(&exporter->walker, roots->items + i));
     return sender_flush(&exporter->sender);
 }
 
 int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
-                 const struct bytes *saves, size_t count)
+                 const struct entries *saves, size_t count)
 {
     struct blobs *blobs = store_blobs(store);
     AUTO(exporter_free)

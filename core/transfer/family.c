@@ -43,8 +43,7 @@ static int enlist(struct family *family, const struct checkpoint_list *checkpoin
 
 static void sort(struct family *family)
 {
-    if (family->count)
-        qsort(family->items, family->count, sizeof *family->items, order_uint64);
+    ARRAY_SORT(family, order_uint64);
 }
 
 static int take_parentages(struct family *family, const struct checkpoint_list *checkpoints)

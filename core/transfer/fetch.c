@@ -19,37 +19,37 @@ int require_saves(const struct remote *remote, struct fault *fault)
     return fail(fault, -ENOENT, "the remote holds no saves; check its name, or push to it first");
 }
 
-int fetch_entries(struct pairing *pairing, const struct bytes *entries, struct id_set *whole,
+int fetch_entries(struct pairing *pairing, const struct entries *entries, struct id_set *whole,
                   struct fault *fault)
 {
     struct store *store = pairing->store;
     struct transfer *transfer = pairing->transfer;
-    AUTO_BYTES struct bytes found = {0};
-    if (!entries->size)
+    AUTO_ARRAY struct entries found = {0};
+    if (!entries->count)
         return 0;
     pressure_hold_tidy(store, TIDY_DELAY);
     int waiting = import_blobs(store, &pairing->remote, transfer, entries, &found, fault);
     transfer->round.motion = MOTION_DOWNLOAD;
     if (waiting)
         return waiting;
-    transfer->round.lost_checkpoints = (entries->size - found.size) / sizeof(struct entry);
+    transfer->round.lost_checkpoints = entries->count - found.count;
     if (transfer->round.lost_checkpoints && transfer->doubts_listing)
         return fail(fault, -ESTALE, "the remote lacks part of a save");
-    for (size_t i = 0; i < BYTES_COUNT(&found, struct entry); i++) {
-        int added = id_set_add(whole, root_key(BYTES_ITEMS(&found, struct entry) + i));
+    for (size_t i = 0; i < found.count; i++) {
+        int added = id_set_add(whole, root_key(found.items + i));
         TRY(explain(store, added, "fetch", "the saves", fault));
     }
     return 0;
 }
 
-static int is_all_here(struct blobs *blobs, const struct bytes *entries)
+static int is_all_here(struct blobs *blobs, const struct entries *entries)
 {
     AUTO(verifier_free) struct verifier verifier;
     TRY(verifier_init(&verifier, blobs, NULL));
     verifier.shallow = true;
     verifier.walker.hurt = NULL;
-    for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++) {
-        int error = walk_entry(&verifier.walker, BYTES_ITEMS(entries, struct entry) + i);
+    for (size_t i = 0; i < entries->count; i++) {
+        int error = walk_entry(&verifier.walker, entries->items + i);
         if (error)
             return unless_damage(error);
     }
@@ -57,7 +57,7 @@ static int is_all_here(struct blobs *blobs, const struct bytes *entries)
 }
 
 /* Which blobs a tree needs is known only from its indexes, which would have to be fetched. */
-int fetch_estimate(struct pairing *pairing, const struct bytes *entries)
+int fetch_estimate(struct pairing *pairing, const struct entries *entries)
 {
     const struct remote *remote = &pairing->remote;
     struct blobs *blobs = store_blobs(pairing->store);
@@ -65,8 +65,8 @@ int fetch_estimate(struct pairing *pairing, const struct bytes *entries)
     AUTO_IDS struct id_set counted = {0};
     int is_here = is_all_here(blobs, entries);
     TRY(is_here);
-    for (size_t i = 0; !is_here && i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
-        const struct remote_blob *blob = BYTES_ITEMS(&remote->blobs, struct remote_blob) + i;
+    for (size_t i = 0; !is_here && i < remote->blobs.count; i++) {
+        const struct remote_blob *blob = remote->blobs.items + i;
         if (blobs_find(blobs, blob->key, &(struct slot){0}))
             continue;
         int is_new = id_set_add(&counted, blob->bundle);

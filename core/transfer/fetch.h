@@ -8,13 +8,13 @@
 /* -ENOENT if the remote has none. */
 int require_saves(const struct remote *remote, struct fault *fault);
 
-/* `entries` holds struct entry. Returns 1 while the round names data objects to download. Otherwise
+/* Returns 1 while the round names data objects to download. Otherwise
  * `whole` has the root_key of each entry that was read back from the store, and the round's
  * `lost_checkpoints` counts the others. */
-int fetch_entries(struct pairing *pairing, const struct bytes *entries, struct id_set *whole,
+int fetch_entries(struct pairing *pairing, const struct entries *entries, struct id_set *whole,
                   struct fault *fault);
 /* Ends the round, with the most that fetching them could take in its `pending_bytes`. */
-int fetch_estimate(struct pairing *pairing, const struct bytes *entries);
+int fetch_estimate(struct pairing *pairing, const struct entries *entries);
 
 /* How much of this disk a transfer may take, and still leave the games their room. */
 int room_to_spare(struct disk *disk, uint64_t *spare);

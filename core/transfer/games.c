@@ -303,17 +303,16 @@ int game_offers(const struct remote_game *game, uint64_t state, struct offers *o
 }
 
 int head_list_roots(const struct remote_game *game, const struct manifest *head,
-                    struct bytes *entries)
+                    struct entries *entries)
 {
     AUTO(offers_free) struct offers offers = {0};
     TRY(game_offers(game, head->state, &offers));
     for (size_t i = 0; i < offers.count; i++)
-        bytes_put(entries, &offers.items[i].checkpoint->root, sizeof(struct entry));
-    bytes_put(entries, &head->root, sizeof head->root);
-    return bytes_status(entries);
+        TRY(ARRAY_ADD(entries, &offers.items[i].checkpoint->root));
+    return ARRAY_ADD(entries, &head->root);
 }
 
-int game_list_roots(const struct remote_game *game, struct bytes *entries)
+int game_list_roots(const struct remote_game *game, struct entries *entries)
 {
     for (size_t i = 0; i < game->manifests.count; i++)
         if (game->manifests.items[i]->is_head)

@@ -15,14 +15,14 @@ struct import {
     struct store *store;
     const struct remote *remote;
     struct transfer *transfer;
-    uint8_t *flags;     /* for each bundle */
-    struct bytes order; /* const struct bundle *: those that are wanted */
+    uint8_t *flags;                     /* for each bundle */
+    ARRAY(const struct bundle *) order; /* those that are wanted */
 };
 
 static void import_free(struct import *import)
 {
     free(import->flags);
-    bytes_free(&import->order);
+    ARRAY_FREE(&import->order);
 }
 
 static int gather_dictionary(struct blobs *blobs, const struct record *record,
@@ -84,32 +84,32 @@ static uint8_t *flags_of(const struct import *import, const struct bundle *bundl
     return import->flags + (bundle - bundle_at(import->remote, 0));
 }
 
-static void want(struct import *import, uint64_t key)
+static int want(struct import *import, uint64_t key)
 {
     const struct bundle *bundle = remote_bundle_with(import->remote, key);
-    if (bundle && !*flags_of(import, bundle)) {
-        *flags_of(import, bundle) = WANTED;
-        bytes_put(&import->order, &bundle, sizeof(struct bundle *));
-    }
+    if (!bundle || *flags_of(import, bundle))
+        return 0;
+    *flags_of(import, bundle) = WANTED;
+    return ARRAY_ADD(&import->order, &bundle);
 }
 
 /* Chooses the bundles that hold the keys, and those that hold the bases that the store lacks. */
-static int choose_bundles(struct import *import, const struct bytes *keys)
+static int choose_bundles(struct import *import, const uint64_t *keys, size_t count)
 {
-    import->order.size = 0;
-    for (size_t i = 0; i < BYTES_COUNT(keys, uint64_t); i++)
-        want(import, BYTES_ITEMS(keys, uint64_t)[i]);
-    for (size_t i = 0; i < BYTES_COUNT(&import->order, struct bundle *); i++) {
-        const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
+    import->order.count = 0;
+    for (size_t i = 0; i < count; i++)
+        TRY(want(import, keys[i]));
+    for (size_t i = 0; i < import->order.count; i++) {
+        const struct bundle *bundle = import->order.items[i];
         for (struct reader bases = reader_of(bytes_view(&bundle->bases)); bases.rest.size;) {
             uint64_t key = reader_fixed(&bases, 8);
             AUTO_BLOB struct blob base = {0};
             if (blobs_fetch(store_blobs(import->store), key, &base) < 0)
-                want(import, key);
+                TRY(want(import, key));
         }
     }
-    bytes_sort(&import->order, sizeof(struct bundle *), order_bundles);
-    return bytes_status(&import->order);
+    ARRAY_SORT(&import->order, order_bundles);
+    return 0;
 }
 
 /* -ENOENT, with no fault, if its data has yet to be downloaded. */
@@ -143,10 +143,10 @@ static int take_bundle(struct import *import, const struct bundle *bundle, struc
 static int take_or_request(struct import *import, struct fault *fault)
 {
     struct transfer *transfer = import->transfer;
-    size_t count = BYTES_COUNT(&import->order, struct bundle *);
+    size_t count = import->order.count;
     uint64_t requested = 0;
     for (size_t i = 0; i < count && requested < DOWNLOAD_PER_ROUND; i++) {
-        const struct bundle *bundle = BYTES_ITEMS(&import->order, const struct bundle *)[i];
+        const struct bundle *bundle = import->order.items[i];
         TRY(explain(import->store, progress_report(transfer->progress, "unpacking", i, count),
                     "pull", "the saves", fault));
         /* Once one has to be downloaded, so do the rest: they may need it. */
@@ -165,33 +165,32 @@ static int take_or_request(struct import *import, struct fault *fault)
     return 0;
 }
 
-static int find_missing(struct import *import, const struct bytes *entries, bool shallow,
-                        struct bytes *whole)
+static int find_missing(struct import *import, const struct entries *entries, bool shallow,
+                        struct entries *whole)
 {
     AUTO(verifier_free) struct verifier verifier;
     TRY(verifier_init(&verifier, store_blobs(import->store), import->transfer->progress));
     verifier.shallow = shallow;
-    bytes_rewind(whole, 0);
-    for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++) {
-        const struct entry *entry = BYTES_ITEMS(entries, struct entry) + i;
+    whole->count = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct entry *entry = entries->items + i;
         int error = walk_entry(&verifier.walker, entry);
         if (!error)
-            bytes_put(whole, entry, sizeof *entry);
+            TRY(ARRAY_ADD(whole, entry));
         if (error == -E2BIG)
             break;
         TRY(unless_damage(error));
     }
-    TRY(choose_bundles(import, &verifier.unreadable));
-    return bytes_status(whole);
+    return choose_bundles(import, verifier.unreadable.items, verifier.unreadable.count);
 }
 
 int import_blobs(struct store *store, const struct remote *remote, struct transfer *transfer,
-                 const struct bytes *entries, struct bytes *whole, struct fault *fault)
+                 const struct entries *entries, struct entries *whole, struct fault *fault)
 {
     TRY(store_require_writable(store, fault));
     AUTO(import_free)
     struct import import = {.store = store, .remote = remote, .transfer = transfer};
-    import.flags = calloc(bundle_count(remote) + 1, 1);
+    import.flags = calloc(remote->bundles.count + 1, 1);
     if (!import.flags)
         return explain(store, -ENOMEM, "pull", "the saves", fault);
     /* Each bundle that comes in shows more of the trees. Until none is wanted, it is enough to see
@@ -200,9 +199,9 @@ int import_blobs(struct store *store, const struct remote *remote, struct transf
     for (;;) {
         TRY(explain(store, find_missing(&import, entries, shallow, whole), "pull", "the saves",
                     fault));
-        if (!import.order.size && !shallow)
+        if (!import.order.count && !shallow)
             return 0;
-        if (!import.order.size)
+        if (!import.order.count)
             shallow = false;
         TRY(take_or_request(&import, fault));
         /* So that what has come in survives an interruption. */

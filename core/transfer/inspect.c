@@ -39,12 +39,12 @@ int transfer_list(struct transfer *transfer, struct offered_saves *saves, struct
 static int judge_head(const struct remote_game *game, const struct manifest *head,
                       const struct id_set *whole, struct round *round)
 {
-    AUTO_BYTES struct bytes entries = {0};
+    AUTO_ARRAY struct entries entries = {0};
     TRY(head_list_roots(game, head, &entries));
     struct transferred result = {
         .save = head->save, .local = head->save, .machine = head->machine, .time = head->time};
-    for (size_t i = 0; i + 1 < BYTES_COUNT(&entries, struct entry); i++)
-        if (!id_set_has(whole, root_key(BYTES_ITEMS(&entries, struct entry) + i)))
+    for (size_t i = 0; i + 1 < entries.count; i++)
+        if (!id_set_has(whole, root_key(entries.items + i)))
             result.checkpoints++;
     if (!id_set_has(whole, root_key(&head->root)))
         result.outcome = TRANSFER_DAMAGED;
@@ -55,7 +55,7 @@ int check_round(struct pairing *pairing, struct fault *fault)
 {
     const struct remote *remote = &pairing->remote;
     struct round *round = &pairing->transfer->round;
-    AUTO_BYTES struct bytes entries = {0};
+    AUTO_ARRAY struct entries entries = {0};
     AUTO_IDS struct id_set whole = {0};
     for (size_t i = 0; i < remote->games.count; i++)
         TRY(explain(pairing->store, game_list_roots(remote->games.items + i, &entries), "check",
@@ -81,13 +81,12 @@ int heal_round(struct pairing *pairing, struct fault *fault)
     struct store *store = pairing->store;
     const char *path = store_disk(store)->path;
     AUTO_ROOTS struct roots roots = {0};
-    AUTO_BYTES struct bytes entries = {0};
+    AUTO_ARRAY struct entries entries = {0};
     AUTO_IDS struct id_set whole = {0};
     TRY(require_saves(&pairing->remote, fault));
     TRY(explain(store, roots_take(store, &roots), "heal", path, fault));
     for (size_t i = 0; i < roots_count(&roots); i++)
-        bytes_put(&entries, &roots_at(&roots, i)->entry, sizeof(struct entry));
-    TRY(explain(store, bytes_status(&entries), "heal", path, fault));
+        TRY(explain(store, ARRAY_ADD(&entries, &roots.items[i].entry), "heal", path, fault));
     int waiting = fetch_entries(pairing, &entries, &whole, fault);
     TRY(waiting);
     /* What stays damaged is for a check to report. */

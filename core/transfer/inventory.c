@@ -70,8 +70,7 @@ static int order_names(const void *a, const void *b)
 
 void inventory_sort(struct inventory *listing)
 {
-    if (listing->count)
-        qsort(listing->items, listing->count, sizeof *listing->items, order_names);
+    ARRAY_SORT(listing, order_names);
 }
 
 const struct remote_object *inventory_find(const struct inventory *listing, const char *name)

@@ -52,7 +52,7 @@ static void count_bases(struct demand *demand)
     const struct remote *remote = &demand->pairing->remote;
     for (bool found_more = true; found_more;) {
         found_more = false;
-        for (size_t i = 0; i < bundle_count(remote); i++) {
+        for (size_t i = 0; i < remote->bundles.count; i++) {
             struct reader bases = reader_of(bytes_view(&bundle_at(remote, i)->bases));
             while (demand->shares[i].needed && bundle_at(remote, i)->lasts && bases.rest.size) {
                 const struct bundle *holder =
@@ -66,20 +66,20 @@ static void count_bases(struct demand *demand)
 }
 
 static int demand_measure(struct demand *demand, struct pairing *pairing,
-                          const struct bytes *entries)
+                          const struct entries *entries)
 {
     const struct remote *remote = &pairing->remote;
     struct blobs *blobs = store_blobs(pairing->store);
     *demand = (struct demand){.walker = {.blobs = blobs, .enter = mark_node, .leaf = mark_leaf},
                               .marks = {.blobs = blobs},
                               .pairing = pairing,
-                              .shares = calloc(bundle_count(remote) + 1, sizeof(struct share))};
+                              .shares = calloc(remote->bundles.count + 1, sizeof(struct share))};
     if (!demand->shares)
         return -ENOMEM;
-    for (size_t i = 0; i < BYTES_COUNT(entries, struct entry); i++)
-        TRY(walk_entry(&demand->walker, BYTES_ITEMS(entries, struct entry) + i));
-    for (size_t i = 0; i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
-        const struct remote_blob *blob = BYTES_ITEMS(&remote->blobs, struct remote_blob) + i;
+    for (size_t i = 0; i < entries->count; i++)
+        TRY(walk_entry(&demand->walker, entries->items + i));
+    for (size_t i = 0; i < remote->blobs.count; i++) {
+        const struct remote_blob *blob = remote->blobs.items + i;
         if (marks_get(&demand->marks, blob->key) & NEEDED)
             demand->shares[blob->bundle].needed++;
         else
@@ -94,7 +94,7 @@ static int find_unneeded(const struct demand *demand, struct inventory *unneeded
 {
     const struct remote *remote = &demand->pairing->remote;
     AUTO_IDS struct id_set needed = {0};
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         if (demand->shares[i].needed)
             TRY(id_set_add(&needed, bundle_at(remote, i)->name.key));
     for (size_t i = 0; i < remote->listing.count; i++) {
@@ -156,19 +156,19 @@ static int retire_bundles(const struct demand *demand, struct id_set *retired)
         if (object->time <= last_push || !is_young(demand->pairing, object))
             TRY(retire(remote, retired, object_id(object->name)));
     }
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         if (bundle_at(remote, i)->health == BUNDLE_LOST)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     /* With nothing to drop, the rest are as the last prune or the only push left them. */
     bool drops_any = retired->count > 0;
-    for (size_t i = 0; drops_any && i < bundle_count(remote); i++) {
+    for (size_t i = 0; drops_any && i < remote->bundles.count; i++) {
         const struct bundle *bundle = bundle_at(remote, i);
         if (demand->shares[i].needed && !is_worth_keeping(bundle, demand->shares + i))
             TRY(retire(remote, retired, bundle->name.key));
     }
     /* And so must any go that leans on one of those. */
     TRY(remote_find_lasting(remote, &remote->retired));
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         if (demand->shares[i].needed && !bundle_at(remote, i)->lasts)
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     return 0;
@@ -177,8 +177,8 @@ static int retire_bundles(const struct demand *demand, struct id_set *retired)
 static bool lacks_needed_blob(const struct demand *demand)
 {
     const struct remote *remote = &demand->pairing->remote;
-    for (size_t i = 0; i < BYTES_COUNT(&remote->blobs, struct remote_blob); i++) {
-        uint64_t key = BYTES_ITEMS(&remote->blobs, struct remote_blob)[i].key;
+    for (size_t i = 0; i < remote->blobs.count; i++) {
+        uint64_t key = remote->blobs.items[i].key;
         if (marks_get(&demand->marks, key) & NEEDED && !remote_holds(remote, key))
             return true;
     }
@@ -233,7 +233,7 @@ static int write_plan(struct pairing *pairing, struct consolidation *plan)
 }
 
 /* Returns 1 while there are objects to download. */
-static int fetch_all(struct pairing *pairing, const struct bytes *entries, struct fault *fault)
+static int fetch_all(struct pairing *pairing, const struct entries *entries, struct fault *fault)
 {
     AUTO_IDS struct id_set whole = {0};
     int waiting = fetch_entries(pairing, entries, &whole, fault);
@@ -262,7 +262,7 @@ static int plan_step(struct pairing *pairing, struct fault *fault)
 }
 
 /* Any damage that this meets is a blob that has yet to be fetched. */
-static int copy_or_delete(struct pairing *pairing, const struct bytes *entries)
+static int copy_or_delete(struct pairing *pairing, const struct entries *entries)
 {
     TRY(export_blobs(pairing->store, &pairing->remote, pairing->transfer, entries, 1));
     return pairing->transfer->round.objects.count ? 0 : deletion_order(pairing);
@@ -271,7 +271,7 @@ static int copy_or_delete(struct pairing *pairing, const struct bytes *entries)
 static int copy_step(struct pairing *pairing, struct fault *fault)
 {
     struct store *store = pairing->store;
-    AUTO_BYTES struct bytes entries = {0};
+    AUTO_ARRAY struct entries entries = {0};
     for (size_t i = 0; i < pairing->remote.games.count; i++)
         TRY(explain(store, game_list_roots(pairing->remote.games.items + i, &entries), "prune",
                     "the remote", fault));

@@ -24,7 +24,7 @@
 struct consolidation {
     struct manifest_list manifests; /* to write; it owns them */
     struct id_set retired;
-    struct bytes entries; /* struct entry: the roots that stay */
+    struct entries entries; /* the roots that stay */
 };
 
 void consolidation_free(struct consolidation *consolidation);

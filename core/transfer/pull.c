@@ -21,18 +21,15 @@ struct head {
 
 struct pull {
     struct pairing *pairing;
-    struct {
-        struct head *items;
-        size_t count;
-    } heads;
-    struct bytes entries; /* struct entry: all that is to be fetched */
-    struct id_set whole;  /* the root_key of those that are here */
+    ARRAY(struct head) heads;
+    struct entries entries; /* all that is to be fetched */
+    struct id_set whole;    /* the root_key of those that are here */
 };
 
 static void pull_free(struct pull *pull)
 {
     free(pull->heads.items);
-    bytes_free(&pull->entries);
+    ARRAY_FREE(&pull->entries);
     id_set_free(&pull->whole);
 }
 
@@ -126,20 +123,19 @@ static int list_entries(struct pull *pull, struct head *head)
     struct transfer *transfer = pull->pairing->transfer;
     AUTO_ARRIVAL struct arrival arrival = {0};
     TRY(arrival_plan(&arrival, pull->pairing, head->game, head->manifest));
-    size_t size_before = pull->entries.size;
+    size_t count_before = pull->entries.count;
     head->needs_root = arrival.kind != ARRIVAL_KNOWN;
     if (head->needs_root)
-        bytes_put(&pull->entries, &head->manifest->root, sizeof(struct entry));
-    head->first_checkpoint = BYTES_COUNT(&pull->entries, struct entry);
+        TRY(ARRAY_ADD(&pull->entries, &head->manifest->root));
+    head->first_checkpoint = pull->entries.count;
     head->checkpoint_count = arrival.fetched.count;
     for (size_t i = 0; i < arrival.fetched.count; i++)
-        bytes_put(&pull->entries, &arrival.fetched.items[i].root, sizeof(struct entry));
-    TRY(bytes_status(&pull->entries));
+        TRY(ARRAY_ADD(&pull->entries, &arrival.fetched.items[i].root));
     if (transfer->dry_run) {
         struct transferred result = arrival_outcome(&arrival);
         return ARRAY_ADD(&transfer->round.outcomes, &result);
     }
-    return pull->entries.size > size_before ? recall_foreign_form(&arrival) : 0;
+    return pull->entries.count > count_before ? recall_foreign_form(&arrival) : 0;
 }
 
 static bool is_whole(const struct pull *pull, const struct entry *root)
@@ -149,7 +145,7 @@ static bool is_whole(const struct pull *pull, const struct entry *root)
 
 static uint64_t count_lost_checkpoints(const struct pull *pull, const struct head *head)
 {
-    const struct entry *entries = BYTES_ITEMS(&pull->entries, struct entry);
+    const struct entry *entries = pull->entries.items;
     uint64_t lost = 0;
     for (size_t i = 0; i < head->checkpoint_count; i++)
         lost += !is_whole(pull, entries + head->first_checkpoint + i);

@@ -15,7 +15,7 @@
 struct push {
     struct pairing *pairing;
     struct manifest_list manifests; /* to send */
-    struct bytes roots;             /* for each save, a struct bytes of its entries */
+    ARRAY(struct entries) roots;    /* for each save */
     bool is_remote_hurt;            /* some bundle is lost or stranded */
 };
 
@@ -29,15 +29,15 @@ struct departure {
     struct manifest manifest;
     struct id_set ancestry;
     struct offers offers; /* the checkpoints that the remote has for it */
-    struct bytes roots;
+    struct entries roots;
 };
 
 static void push_free(struct push *push)
 {
     manifest_list_free(&push->manifests);
-    for (size_t i = 0; i < BYTES_COUNT(&push->roots, struct bytes); i++)
-        bytes_free(BYTES_ITEMS(&push->roots, struct bytes) + i);
-    bytes_free(&push->roots);
+    for (size_t i = 0; i < push->roots.count; i++)
+        free(push->roots.items[i].items);
+    ARRAY_FREE(&push->roots);
 }
 
 static void departure_free(struct departure *departure)
@@ -45,7 +45,7 @@ static void departure_free(struct departure *departure)
     manifest_free(&departure->manifest);
     id_set_free(&departure->ancestry);
     offers_free(&departure->offers);
-    bytes_free(&departure->roots);
+    ARRAY_FREE(&departure->roots);
 }
 
 static const struct remote_game *game_by_name(const struct pairing *pairing, const char *name)
@@ -152,8 +152,7 @@ static int list_offers(struct departure *departure)
         if (may_hold_own || id_set_has(&departure->ancestry, manifest->state))
             TRY(offers_add(offers, manifest));
     }
-    if (offers->count)
-        qsort(offers->items, offers->count, sizeof *offers->items, order_by_sequence);
+    ARRAY_SORT(offers, order_by_sequence);
     return 0;
 }
 
@@ -164,12 +163,13 @@ static bool root_is_missing(const struct remote *remote, const struct entry *roo
 
 /* What the remote has of a root that it was sent before is checked, in case it has lost a part. A
  * pull gives a root other owners or ctimes, though, and that form is of use only to mend with. */
-static void check_root(const struct push *push, struct departure *departure,
-                       const struct entry *own, const struct entry *sent)
+static int check_root(const struct push *push, struct departure *departure, const struct entry *own,
+                      const struct entry *sent)
 {
     if (entry_identical(own, sent) || push->is_remote_hurt ||
         root_is_missing(&push->pairing->remote, sent))
-        bytes_put(&departure->roots, own, sizeof *own);
+        return ARRAY_ADD(&departure->roots, own);
+    return 0;
 }
 
 /* Lists those that the remote lacks, or has only under another name or kind than a pinned one. */
@@ -188,11 +188,11 @@ static int add_checkpoints(const struct push *push, struct departure *departure)
                 sent = theirs;
         }
         if (sent) {
-            check_root(push, departure, &own->root, &sent->root);
+            TRY(check_root(push, departure, &own->root, &sent->root));
         } else if (own->kind == CHECKPOINT_NAMED ||
                    !id_set_has(&departure->game->dropped, own->sequence)) {
             TRY(checkpoint_list_add(&departure->manifest.checkpoints, own));
-            bytes_put(&departure->roots, &own->root, sizeof own->root);
+            TRY(ARRAY_ADD(&departure->roots, &own->root));
         }
     }
     return 0;
@@ -267,18 +267,17 @@ static int add_root(const struct push *push, struct departure *departure)
     const struct entry *root = &departure->replica->root;
     const struct manifest *sent = game_manifest_of(departure->game, departure->manifest.state);
     if (says_something_new(departure))
-        bytes_put(&departure->roots, root, sizeof *root);
+        TRY(ARRAY_ADD(&departure->roots, root));
     else if (sent)
-        check_root(push, departure, root, &sent->root);
-    return bytes_status(&departure->roots);
+        TRY(check_root(push, departure, root, &sent->root));
+    return 0;
 }
 
 /* Moves the roots and the manifest into the push. */
 static int add_to_push(struct push *push, struct departure *departure)
 {
-    bytes_put(&push->roots, &departure->roots, sizeof departure->roots);
-    TRY(bytes_status(&push->roots));
-    departure->roots = (struct bytes){0};
+    TRY(ARRAY_ADD(&push->roots, &departure->roots));
+    departure->roots = (struct entries){0};
     if (!says_something_new(departure))
         return 0;
     TRY(add_parentages(departure));
@@ -375,8 +374,7 @@ static int write_objects(struct push *push)
 {
     struct pairing *pairing = push->pairing;
     int complete = export_blobs(pairing->store, &pairing->remote, pairing->transfer,
-                                BYTES_ITEMS(&push->roots, struct bytes),
-                                BYTES_COUNT(&push->roots, struct bytes));
+                                push->roots.items, push->roots.count);
     TRY(complete);
     if (complete)
         TRY(write_manifests(push));
@@ -388,7 +386,7 @@ static int write_objects(struct push *push)
 int push_round(struct pairing *pairing, struct fault *fault)
 {
     AUTO(push_free) struct push push = {.pairing = pairing};
-    for (size_t i = 0; i < bundle_count(&pairing->remote); i++)
+    for (size_t i = 0; i < pairing->remote.bundles.count; i++)
         if (bundle_at(&pairing->remote, i)->health != BUNDLE_SOUND)
             push.is_remote_hurt = true;
     TRY(describe_all(&push, fault));

@@ -6,8 +6,6 @@ static int add_bundle(struct remote *remote, struct view contents)
 {
     struct bundle bundle;
     struct view keys;
-    if (!bytes_room(&remote->bundles, sizeof bundle))
-        return -ENOMEM;
     TRY(keys_decode(contents, &bundle, &keys));
     bundle.keys_name = hash_blob(contents, 0);
     const struct remote_object *data =
@@ -15,14 +13,17 @@ static int add_bundle(struct remote *remote, struct view contents)
     if (!data || data->size != bundle.size)
         bundle.health = BUNDLE_LOST;
 
-    struct remote_blob blob = {.rank = bundle.rank, .bundle = bundle_count(remote)};
-    bytes_put(&remote->bundles, &bundle, sizeof bundle);
+    struct remote_blob blob = {.rank = bundle.rank, .bundle = remote->bundles.count};
+    if (ARRAY_ADD(&remote->bundles, &bundle) < 0) {
+        bytes_free(&bundle.bases);
+        return -ENOMEM;
+    }
     remote->next_rank = greatest(remote->next_rank, bundle.rank + 1);
     for (struct reader reader = reader_of(keys); reader.rest.size;) {
         blob.key = reader_fixed(&reader, 8);
-        bytes_put(&remote->blobs, &blob, sizeof blob);
+        TRY(ARRAY_ADD(&remote->blobs, &blob));
     }
-    return bytes_status(&remote->blobs);
+    return 0;
 }
 
 static int add_manifest(struct remote *remote, struct view contents)
@@ -101,16 +102,16 @@ int order_bundles(const void *a, const void *b)
 /* The blobs with this key start here, if there are any. */
 static size_t first_blob(const struct remote *remote, uint64_t key)
 {
-    size_t count = BYTES_COUNT(&remote->blobs, struct remote_blob);
-    return array_lower_bound(&key, remote->blobs.data, count, sizeof(struct remote_blob),
+    size_t count = remote->blobs.count;
+    return array_lower_bound(&key, remote->blobs.items, count, sizeof(struct remote_blob),
                              order_uint64);
 }
 
 /* The bundle of the blob at that position, or NULL if the blob has another key. */
 static const struct bundle *holder_at(const struct remote *remote, size_t position, uint64_t key)
 {
-    const struct remote_blob *blobs = BYTES_ITEMS(&remote->blobs, struct remote_blob);
-    if (position == BYTES_COUNT(&remote->blobs, struct remote_blob) || blobs[position].key != key)
+    const struct remote_blob *blobs = remote->blobs.items;
+    if (position == remote->blobs.count || blobs[position].key != key)
         return NULL;
     return bundle_at(remote, blobs[position].bundle);
 }
@@ -160,13 +161,12 @@ static void judge_bundle(const struct remote *remote, const struct id_set *going
 /* In order of rank, so that a bundle is judged after all that it may lean on. */
 int remote_find_lasting(struct remote *remote, const struct id_set *going)
 {
-    AUTO_BYTES struct bytes order = {0};
-    for (size_t i = 0; i < bundle_count(remote); i++)
-        bytes_put(&order, &(struct bundle *){bundle_at(remote, i)}, sizeof(struct bundle *));
-    TRY(bytes_status(&order));
-    bytes_sort(&order, sizeof(struct bundle *), order_bundles);
-    for (size_t i = 0; i < BYTES_COUNT(&order, struct bundle *); i++)
-        judge_bundle(remote, going, BYTES_ITEMS(&order, struct bundle *)[i]);
+    AUTO_ARRAY ARRAY(struct bundle *) order = {0};
+    for (size_t i = 0; i < remote->bundles.count; i++)
+        TRY(ARRAY_ADD(&order, (&(struct bundle *){bundle_at(remote, i)})));
+    ARRAY_SORT(&order, order_bundles);
+    for (size_t i = 0; i < order.count; i++)
+        judge_bundle(remote, going, order.items[i]);
     return 0;
 }
 
@@ -204,7 +204,7 @@ static int find_spent_notices(struct remote *remote)
     AUTO_IDS struct id_set listed = {0};
     for (size_t i = 0; i < remote->listing.count; i++)
         TRY(id_set_add(&listed, object_id(remote->listing.items[i].name)));
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         TRY(id_set_add(&listed, bundle_at(remote, i)->name.key));
     for (size_t i = 0; i < remote->notices.count; i++)
         remote->notices.items[i].is_spent =
@@ -239,10 +239,8 @@ static int load(struct remote *remote, struct transfer *transfer)
     TRY(load_indexes(remote, transfer, KEYS_SUFFIX, add_bundle));
     TRY(load_indexes(remote, transfer, ROOT_SUFFIX, add_manifest));
     TRY(heed_notices(remote));
-    bytes_sort(&remote->blobs, sizeof(struct remote_blob), order_blobs);
-    if (remote->manifests.count)
-        qsort(remote->manifests.items, remote->manifests.count, sizeof(struct manifest),
-              order_manifests);
+    ARRAY_SORT(&remote->blobs, order_blobs);
+    ARRAY_SORT(&remote->manifests, order_manifests);
     TRY(remote_find_lasting(remote, &remote->retired));
     return games_gather(remote);
 }
@@ -261,14 +259,14 @@ int remote_open(struct remote *remote, struct transfer *transfer, struct fault *
 
 void remote_close(struct remote *remote)
 {
-    for (size_t i = 0; i < bundle_count(remote); i++)
+    for (size_t i = 0; i < remote->bundles.count; i++)
         bytes_free(&bundle_at(remote, i)->bases);
     for (size_t i = 0; i < remote->manifests.count; i++)
         manifest_free(remote->manifests.items + i);
     for (size_t i = 0; i < remote->games.count; i++)
         remote_game_free(remote->games.items + i);
-    bytes_free(&remote->bundles);
-    bytes_free(&remote->blobs);
+    ARRAY_FREE(&remote->bundles);
+    ARRAY_FREE(&remote->blobs);
     free(remote->manifests.items);
     free(remote->games.items);
     inventory_free(&remote->listing);

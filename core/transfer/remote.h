@@ -46,6 +46,12 @@ struct remote_blob {
     uint32_t rank, bundle;
 };
 
+/* The roots of trees. */
+struct entries {
+    struct entry *items;
+    size_t count;
+};
+
 /* One state of a save, with the checkpoints that the remote did not have yet. */
 struct manifest {
     struct name save, machine, prev;
@@ -98,23 +104,14 @@ struct notice {
 struct remote {
     struct disk *exchange;
     struct inventory listing;
-    struct {
-        struct notice *items;
-        size_t count;
-    } notices;
+    ARRAY(struct notice) notices;
     struct id_set retired;          /* by any notice */
     struct id_set retired_in_force; /* by one that is in force */
-    struct bytes bundles;
-    struct bytes blobs; /* struct remote_blob, by key and then by rank */
+    ARRAY(struct bundle) bundles;
+    ARRAY(struct remote_blob) blobs; /* by key and then by rank */
     uint64_t next_rank;
-    struct {
-        struct manifest *items; /* oldest first; none is retired */
-        size_t count;
-    } manifests;
-    struct {
-        struct remote_game *items;
-        size_t count;
-    } games;
+    ARRAY(struct manifest) manifests; /* oldest first; none is retired */
+    ARRAY(struct remote_game) games;
 };
 
 /* remote.c */
@@ -123,14 +120,9 @@ struct remote {
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault);
 void remote_close(struct remote *remote);
 
-static inline size_t bundle_count(const struct remote *remote)
-{
-    return BYTES_COUNT(&remote->bundles, struct bundle);
-}
-
 static inline struct bundle *bundle_at(const struct remote *remote, size_t position)
 {
-    return BYTES_ITEMS(&remote->bundles, struct bundle) + position;
+    return remote->bundles.items + position;
 }
 
 /* The earliest sound bundle that holds the blob, else a stranded one, else NULL. */
@@ -181,11 +173,11 @@ void offers_free(struct offers *offers);
 int offers_add(struct offers *offers, const struct manifest *manifest);
 /* The checkpoints in a state's history, each once, and none that was replaced. */
 int game_offers(const struct remote_game *game, uint64_t state, struct offers *offers);
-/* Appends a struct entry for the root of each of those checkpoints, and then the head's own. */
+/* Appends the root of each of those checkpoints, and then the head's own. */
 int head_list_roots(const struct remote_game *game, const struct manifest *head,
-                    struct bytes *entries);
+                    struct entries *entries);
 /* The same for every head. */
-int game_list_roots(const struct remote_game *game, struct bytes *entries);
+int game_list_roots(const struct remote_game *game, struct entries *entries);
 
 /* inventory.c */
 

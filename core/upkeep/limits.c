@@ -45,10 +45,10 @@ static int measure_other_files(struct store *store, struct other_files *files)
     *files = (struct other_files){.disk = store_disk(store)};
     TRY(files->disk->list(files->disk, measure_other_file, files));
     /* Parity counts from the start, though it is written a little later. */
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     TRY(packs_list(store_packs(store), &packs));
-    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++)
-        files->rest += parity_size(BYTES_ITEMS(&packs, struct pack_summary)[i].size);
+    for (size_t i = 0; i < packs.count; i++)
+        files->rest += parity_size(packs.items[i].size);
     return 0;
 }
 

@@ -111,10 +111,10 @@ static int find_packings(struct tally *tally, struct line *lines, size_t count,
 
 static int measure_parity(struct store *store, uint64_t *bytes)
 {
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     TRY(packs_list(store_packs(store), &packs));
-    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
-        struct pack_name name = pack_parity_name(BYTES_ITEMS(&packs, struct pack_summary)[i].id);
+    for (size_t i = 0; i < packs.count; i++) {
+        struct pack_name name = pack_parity_name(packs.items[i].id);
         uint64_t size;
         TRY(disk_measure_file(store_disk(store), name.text, &size));
         *bytes += size;

@@ -417,18 +417,18 @@ TEST(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage)
         write_area(&bench, "w", "level", 8 * KIB);
         OK(store_commit(bench.store, NULL));
     }
-    AUTO_BYTES struct bytes before = {0};
-    AUTO_BYTES struct bytes after = {0};
+    AUTO_ARRAY struct pack_summaries before = {0};
+    AUTO_ARRAY struct pack_summaries after = {0};
     struct reclaimed reclaimed;
     OK(packs_list(store_packs(bench.store), &before));
     OK(store_reclaim(bench.store, &(struct reclaim_options){0}, NULL, &reclaimed, NULL));
     OK(packs_list(store_packs(bench.store), &after));
-    size_t count = BYTES_COUNT(&before, struct pack_summary);
-    uint32_t last_old = BYTES_ITEMS(&before, struct pack_summary)[count - 1].id;
+    size_t count = before.count;
+    uint32_t last_old = before.items[count - 1].id;
     uint64_t copied = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&after, struct pack_summary); i++)
-        if (BYTES_ITEMS(&after, struct pack_summary)[i].id > last_old)
-            copied += BYTES_ITEMS(&after, struct pack_summary)[i].size;
+    for (size_t i = 0; i < after.count; i++)
+        if (after.items[i].id > last_old)
+            copied += after.items[i].size;
     assert_in_range(copied, 1, 40 * MIB);
 }
 

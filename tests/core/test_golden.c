@@ -166,13 +166,13 @@ TEST(it_holds_every_kind_of_record)
                  {RECORD_CODEC | DELTA | GROUP, CODEC_ZSTD | DELTA | GROUP},
                  {RECORD_NODES | GROUP, RECORD_NODES | GROUP}};
     AUTO(bench_free) struct bench bench = {0};
-    AUTO_BYTES struct bytes packs = {0};
+    AUTO_ARRAY struct pack_summaries packs = {0};
     bool seen[256] = {0};
     load_golden(&bench);
     bench_open(&bench);
     OK(packs_list(&bench.store->packs, &packs));
-    for (size_t i = 0; i < BYTES_COUNT(&packs, struct pack_summary); i++) {
-        const struct pack_summary *pack = BYTES_ITEMS(&packs, struct pack_summary) + i;
+    for (size_t i = 0; i < packs.count; i++) {
+        const struct pack_summary *pack = packs.items + i;
         OK(pack_scan(&bench.store->packs, pack->id, pack->size, note_traits, seen));
     }
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

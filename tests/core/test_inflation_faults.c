@@ -221,15 +221,16 @@ static void add_hostile(struct store *store, uint64_t key, uint64_t base, struct
 {
     AUTO(program_free) struct program program = {0};
     AUTO(compressor_free) struct compressor compressor = {0};
-    AUTO_BYTES struct bytes list = {0}, encoded = {0};
+    AUTO_ARRAY struct parts list = {0};
+    AUTO_BYTES struct bytes encoded = {0};
     program_add_base(&program, base);
     for (unsigned i = 0; i < steps; i++) {
         struct part input = {i ? FROM_STEP : FROM_BASE, i ? i - 1 : 0, 0, 0};
-        bytes_put(&list, &input, sizeof input);
-        bytes_put(&list, &input, sizeof input);
+        ARRAY_PUT(&list, &input);
+        ARRAY_PUT(&list, &input);
         program_add_step(&program, (struct step){.recipe_size = 2}, &list);
     }
-    bytes_put(&list, &part, sizeof part);
+    ARRAY_PUT(&list, &part);
     program_add_member(&program, key, 10, &list);
     OK(program_encode(&program, &compressor, 0, &encoded));
     OK(blobs_add_record(store_blobs(store), encoded.data, encoded.size));
@@ -272,10 +273,10 @@ TEST(a_remotes_chunk_that_is_derived_from_another_chunk_is_stored_plainly)
     OK(blobs_put(blobs, text, NULL, &own));
     AUTO(program_free) struct program program = {0};
     AUTO(receiver_free) struct receiver receiver = {.pace = {.store = bench.store}};
-    AUTO_BYTES struct bytes list = {0}, encoded = {0};
+    AUTO_ARRAY struct parts list = {0};
+    AUTO_BYTES struct bytes encoded = {0};
     struct record record;
-    bytes_put(&list, &(struct part){FROM_BASE, program_add_base(&program, own.key), 2, 10},
-              sizeof(struct part));
+    ARRAY_PUT(&list, (&(struct part){FROM_BASE, program_add_base(&program, own.key), 2, 10}));
     program_add_member(&program, hash_blob(part, 0).key, part.size, &list);
     OK(program_encode(&program, &receiver.compressor, 0, &encoded));
     OK(record_decode_unplaced(encoded.data, encoded.size, &record));

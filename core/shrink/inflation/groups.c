@@ -113,8 +113,8 @@ static int compress(void *context)
 int groups_encode(struct pace *pace, struct chains *chains, struct group *group,
                   struct compressor *compressor, int level, struct bytes *records)
 {
-    if (!group->members.size)
-        return bytes_status(&group->members);
+    if (!group->members.count)
+        return ARRAY_STATUS(&group->members);
     int verdict = chains_add(chains, group);
     TRY(verdict);
     if (verdict == CHAIN_ALONE) {

@@ -95,10 +95,10 @@ int rehome_leftovers(const struct survey *survey, struct chains *chains,
                      struct publisher *publisher)
 {
     AUTO(leftovers_free) struct leftovers leftovers = {survey, chains, .publisher = publisher};
-    AUTO_BYTES struct bytes list = {0};
+    AUTO_ARRAY struct stored_records list = {0};
     TRY(list_inflating_records(publisher->sources.blobs, &list));
-    for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++)
-        TRY(take_from(&leftovers, BYTES_ITEMS(&list, struct stored_record)[i]));
+    for (size_t i = 0; i < list.count; i++)
+        TRY(take_from(&leftovers, list.items[i]));
     TRY(write_group(&leftovers));
     return publish_trimmed(publisher);
 }

@@ -40,7 +40,7 @@ static int end_record(struct writer *writer)
     return pace_run(writer->batch->pace, encode_program, writer);
 }
 
-static int add_member(struct writer *writer, uint64_t key, uint32_t size, struct bytes *list)
+static int add_member(struct writer *writer, uint64_t key, uint32_t size, struct parts *list)
 {
     struct program *program = &writer->program;
     program_add_member(program, key, size, list);
@@ -55,11 +55,11 @@ static int add_member(struct writer *writer, uint64_t key, uint32_t size, struct
 }
 
 /* `whole` is the size of the base or of the step's output. */
-static void put_part(struct bytes *list, struct part part, size_t whole)
+static void put_part(struct parts *list, struct part part, size_t whole)
 {
     if (part.offset + part.size == whole)
         part.size = 0;
-    bytes_put(list, &part, sizeof part);
+    ARRAY_PUT(list, &part);
 }
 
 /* Returns whether the program has a step for the segment. */
@@ -69,14 +69,14 @@ static bool has_step(const struct writer *writer, const struct found_segment *fo
 }
 
 static void add_step(struct writer *writer, struct found_segment *found, struct step step,
-                     struct bytes *list)
+                     struct parts *list)
 {
     step.window_size = segment_window_size(found);
     found->program = writer->batch->programs + 1;
     found->step = program_add_step(&writer->program, step, list);
 }
 
-static void put_span(struct writer *writer, struct bytes *list, const struct span *span,
+static void put_span(struct writer *writer, struct parts *list, const struct span *span,
                      uint64_t start, uint64_t end);
 
 static uint32_t deflate_step(struct writer *writer, struct found_segment *found)
@@ -84,7 +84,7 @@ static uint32_t deflate_step(struct writer *writer, struct found_segment *found)
     struct batch *batch = writer->batch;
     if (has_step(writer, found))
         return found->step;
-    AUTO_BYTES struct bytes list = {0};
+    AUTO_ARRAY struct parts list = {0};
     program_put_literals(&writer->program, &list, batch_note(batch, found->recipe));
     uint64_t start = found->plain_offset - segment_window_size(found);
     uint64_t end = found->plain_offset + found->segment.plain_size;
@@ -99,7 +99,7 @@ static uint32_t deflate_step(struct writer *writer, struct found_segment *found)
 }
 
 /* The range is within the span. */
-static void put_span(struct writer *writer, struct bytes *list, const struct span *span,
+static void put_span(struct writer *writer, struct parts *list, const struct span *span,
                      uint64_t start, uint64_t end)
 {
     struct part part = {.offset = span->skip + (start - span->offset), .size = end - start};
@@ -176,7 +176,7 @@ static int add_chunk(struct writer *writer, const struct scanned_area *area,
     if (worthy <= 0)
         return worthy;
 
-    AUTO_BYTES struct bytes list = {0};
+    AUTO_ARRAY struct parts list = {0};
     size_t done = 0;
     for (size_t i = 0; i < spans.count; i++) {
         const struct span *span = &batch->spans.items[spans.first + i];
@@ -207,7 +207,7 @@ int programs_for_chunks(struct batch *batch, const struct versions *versions, st
     return end_record(&writer);
 }
 
-static int put_area_range(struct writer *writer, struct bytes *list, const struct content *content,
+static int put_area_range(struct writer *writer, struct parts *list, const struct content *content,
                           uint64_t start, uint64_t end)
 {
     static const uint8_t zeros[4 * KIB];
@@ -233,10 +233,10 @@ static int put_area_range(struct writer *writer, struct bytes *list, const struc
     return 0;
 }
 
-static int put_plain_range(struct writer *writer, struct bytes *list, uint32_t segment,
+static int put_plain_range(struct writer *writer, struct parts *list, uint32_t segment,
                            size_t offset, size_t size);
 
-static int put_outer_range(struct writer *writer, struct bytes *list, uint32_t outer,
+static int put_outer_range(struct writer *writer, struct parts *list, uint32_t outer,
                            uint64_t start, uint64_t end)
 {
     while (start < end) {
@@ -255,7 +255,8 @@ static int add_inflate_step(struct writer *writer, struct found_segment *found)
     struct batch *batch = writer->batch;
     const struct stream *stream = &batch->streams.items[found->stream];
     const struct segment *segment = &found->segment;
-    AUTO_BYTES struct bytes list = {0}, window = {0};
+    AUTO_ARRAY struct parts list = {0};
+    AUTO_BYTES struct bytes window = {0};
     TRY(batch_window(batch, found, &window));
     program_put_literals(&writer->program, &list, bytes_view(&window));
     for (size_t at = 0, run; at < segment->size; at += run) {
@@ -271,7 +272,7 @@ static int add_inflate_step(struct writer *writer, struct found_segment *found)
     return 0;
 }
 
-static int put_plain_range(struct writer *writer, struct bytes *list, uint32_t segment,
+static int put_plain_range(struct writer *writer, struct parts *list, uint32_t segment,
                            size_t offset, size_t size)
 {
     struct found_segment *found = &writer->batch->segments.items[segment];
@@ -281,7 +282,7 @@ static int put_plain_range(struct writer *writer, struct bytes *list, uint32_t s
     return 0;
 }
 
-static int put_piece(struct writer *writer, struct bytes *list, const struct piece *piece)
+static int put_piece(struct writer *writer, struct parts *list, const struct piece *piece)
 {
     if (!piece->runs.count)
         return put_plain_range(writer, list, piece->segment, piece->offset, piece->size);
@@ -296,7 +297,7 @@ static int put_piece(struct writer *writer, struct bytes *list, const struct pie
 int programs_for_live_pieces(struct batch *batch, struct bytes *records)
 {
     AUTO(writer_free) struct writer writer = {batch, records, .type = RECORD_PLAIN};
-    AUTO_BYTES struct bytes list = {0};
+    AUTO_ARRAY struct parts list = {0};
     for (size_t i = 0; i < batch->pieces.count; i++) {
         const struct piece *piece = &batch->pieces.items[i];
         if (!piece->live || !piece->used)

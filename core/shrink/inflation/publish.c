@@ -9,7 +9,7 @@
 void publisher_free(struct publisher *publisher)
 {
     sources_free(&publisher->sources);
-    bytes_free(&publisher->left);
+    ARRAY_FREE(&publisher->left);
     compressor_free(&publisher->compressor);
 }
 
@@ -18,13 +18,13 @@ int publisher_start(struct publisher *publisher)
     if (publisher->started)
         return 0;
     struct blobs *blobs = publisher->sources.blobs;
-    AUTO_BYTES struct bytes list = {0}, head = {0};
+    AUTO_ARRAY struct stored_records list = {0};
+    AUTO_BYTES struct bytes head = {0};
     TRY(list_inflating_records(blobs, &list));
-    for (size_t i = 0; i < BYTES_COUNT(&list, struct stored_record); i++) {
+    for (size_t i = 0; i < list.count; i++) {
         struct record record;
         TRY(pace_report(publisher->pace, "inflating", 0, 0));
-        TRY(packs_read_head(blobs->packs, BYTES_ITEMS(&list, struct stored_record)[i].place, &head,
-                            &record));
+        TRY(packs_read_head(blobs->packs, list.items[i].place, &head, &record));
         TRY(sources_add(&publisher->sources, record.bases));
     }
     TRY(store_use_feature(publisher->pace->store, FEATURE_INFLATED));
@@ -121,7 +121,7 @@ static int note_departures(struct publisher *publisher, const struct record *rec
         if (blobs_find(publisher->sources.blobs, key, &slot) && slot_is_inflating(&slot))
             note_record(&publisher->left, &slot);
     }
-    return bytes_status(&publisher->left);
+    return ARRAY_STATUS(&publisher->left);
 }
 
 int publish_plain(struct publisher *publisher, struct bytes *records)
@@ -177,9 +177,9 @@ static int trim(struct publisher *publisher, struct stored_record where)
 int publish_trimmed(struct publisher *publisher)
 {
     TRY(drop_repeated_records(&publisher->left));
-    for (size_t i = 0; i < BYTES_COUNT(&publisher->left, struct stored_record); i++)
-        TRY(trim(publisher, BYTES_ITEMS(&publisher->left, struct stored_record)[i]));
-    bytes_rewind(&publisher->left, 0);
+    for (size_t i = 0; i < publisher->left.count; i++)
+        TRY(trim(publisher, publisher->left.items[i]));
+    ARRAY_CLEAR(&publisher->left);
     return 0;
 }
 

@@ -12,7 +12,7 @@ struct publisher {
     struct pace *pace;
     struct sources sources;
     bool started;
-    struct bytes left; /* struct stored_record: inflating records that have lost members */
+    struct stored_records left; /* inflating records that have lost members */
     struct compressor compressor;
     uint64_t moved; /* blobs */
 };

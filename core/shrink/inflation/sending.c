@@ -11,7 +11,7 @@
 void sender_free(struct sender *sender)
 {
     marks_free(&sender->wanted);
-    bytes_free(&sender->records);
+    ARRAY_FREE(&sender->records);
     compressor_free(&sender->compressor);
 }
 
@@ -19,7 +19,7 @@ int sender_add(struct sender *sender, const struct slot *slot)
 {
     TRY(marks_add(&sender->wanted, slot->key, 1));
     note_record(&sender->records, slot);
-    return bytes_status(&sender->records);
+    return ARRAY_STATUS(&sender->records);
 }
 
 /* Replaces the record and its bytes with one that has only the members to send. Returns whether
@@ -108,12 +108,12 @@ static int send_departed(struct sender *sender, struct stored_record where)
 int sender_flush(struct sender *sender)
 {
     TRY(drop_repeated_records(&sender->records));
-    const struct stored_record *records = BYTES_ITEMS(&sender->records, struct stored_record);
-    size_t count = BYTES_COUNT(&sender->records, struct stored_record);
+    const struct stored_record *records = sender->records.items;
+    size_t count = sender->records.count;
     for (size_t i = 0; i < count; i++)
         TRY(send_stored(sender, records[i], 0));
     for (size_t i = 0; i < count; i++)
         TRY(send_departed(sender, records[i]));
-    bytes_rewind(&sender->records, 0);
+    ARRAY_CLEAR(&sender->records);
     return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/progress.h"
 #include "core/blobs/marks.h"
+#include "core/blobs/records.h"
 
 /* Set the first five, and the marks' `blobs`. A failure of a call ends the sending. */
 struct sender {
@@ -18,7 +19,7 @@ struct sender {
     int (*send_record)(struct sender *sender, struct view encoded, const struct record *record);
 
     struct marks wanted;
-    struct bytes records; /* struct stored_record: those of the wanted chunks */
+    struct stored_records records; /* those of the wanted chunks */
     struct compressor compressor;
 };
 

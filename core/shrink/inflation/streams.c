@@ -141,10 +141,10 @@ static int add_note(struct batch *batch, struct view note, struct index_range *w
 /* Copies the bytes of the text's window that some match reaches. */
 static void copy_reached(const struct parse *parse, struct plain_text text, uint8_t *window)
 {
-    const struct block *blocks = BYTES_ITEMS(&parse->blocks, struct block);
-    const struct token *tokens = BYTES_ITEMS(&parse->tokens, struct token);
+    const struct block *blocks = parse->blocks.items;
+    const struct token *tokens = parse->tokens.items;
     size_t at = text.window, next = 0;
-    for (size_t i = 0; i < BYTES_COUNT(&parse->blocks, struct block); i++) {
+    for (size_t i = 0; i < parse->blocks.count; i++) {
         if (blocks[i].type == BLOCK_STORED)
             at += blocks[i].plain_size;
         for (size_t left = blocks[i].token_count; left && at < 2 * WINDOW_SIZE; left--) {

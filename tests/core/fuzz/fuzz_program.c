@@ -8,15 +8,16 @@
 #define MEMBERS 2
 #define MEMBER_SIZE 40
 
-static void put_part(struct bytes *list, struct part part)
+static void put_part(struct parts *list, struct part part)
 {
-    bytes_put(list, &part, sizeof part);
+    ARRAY_PUT(list, &part);
 }
 
 void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
 {
     (void)sample;
-    AUTO_BYTES struct bytes plain = {0}, packed = {0}, list = {0}, encoded = {0}, text = {0};
+    AUTO_BYTES struct bytes plain = {0}, packed = {0}, encoded = {0}, text = {0};
+    AUTO_ARRAY struct parts list = {0};
     AUTO(program_free) struct program program = {0}, decoded = {0};
     AUTO(compressor_free) struct compressor compressor = {0};
     put_plain(&plain, PLAIN_TEXT, 300, 1);

@@ -44,10 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     compare_with_zlib(input, bytes_view(&plain));
 
     struct emitter emitter = {&rebuilt, 0};
-    const struct token *tokens = BYTES_ITEMS(&parse.tokens, struct token);
+    const struct token *tokens = parse.tokens.items;
     const uint8_t *next = plain.data;
-    for (size_t i = 0; i < BYTES_COUNT(&parse.blocks, struct block); i++) {
-        const struct block *block = BYTES_ITEMS(&parse.blocks, struct block) + i;
+    for (size_t i = 0; i < parse.blocks.count; i++) {
+        const struct block *block = parse.blocks.items + i;
         emit_block(&emitter, block, tokens, next);
         if (block->token_count)
             tokens += block->token_count;
