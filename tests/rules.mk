@@ -22,10 +22,15 @@ RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,collector comparisons 
 # A daemon under load, one that shrinks, one that prefetches, and one that watches plain files.
 RACE_MOUNT_TESTS = get_no_wrong_byte or waits_for_a_compression or a_change_that_races_it or \
 	loads_in_a_row_take_no_checkpoints
+# Of these, only the tests whose names begin with_threads, and fewer of their cuts and failures.
+SAMPLED_RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,faults inflation_faults power_loss)
+RACE_SAMPLE = TEST='with_threads*' ROUNDS=1 CUTS=1
 WITH_THREAD_SANITIZER = SANITIZE=thread BUILD=$(BUILD)/thread
 
 test-races: JOBS ?= $(shell nproc)
 test-races:
-	@$(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) all $(RACE_PROGRAMS)
+	@$(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) all $(RACE_PROGRAMS) $(SAMPLED_RACE_PROGRAMS)
 	@$(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) --keep-going --output-sync $(RACE_PROGRAMS:=.run)
+	@$(RACE_SAMPLE) $(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) --keep-going --output-sync \
+		$(SAMPLED_RACE_PROGRAMS:=.run)
 	@$(MAKE) -s $(WITH_THREAD_SANITIZER) test-mount JOBS=$(JOBS) ARGS="-k '$(RACE_MOUNT_TESTS)'"

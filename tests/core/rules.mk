@@ -1,7 +1,7 @@
 # make test-core   the cmocka tests, with a sample of the power cuts; TEST=NAME runs one test, and
 #                  JOBS=N runs that many programs at once
 # make coverage    the share of core/'s lines that those tests run; fails below COVERAGE_FLOOR
-# make torture     100,000 simulated power cuts
+# make torture     100,000 simulated power cuts, and more with the store's threads
 # make fuzz        each fuzzer for FUZZ_SECONDS; needs clang
 # make soak        the long tests through a mount: crashes, and ten minutes under ThreadSanitizer
 
@@ -15,7 +15,7 @@ comma = ,
 .PHONY: test-programs test-core coverage torture fuzz soak
 .PRECIOUS: $(BUILD)/obj/%.o $(BUILD)/tests/%
 
-# See support/failing_memory.h and support/sim_remote.h.
+# See failing_memory.h, sim_remote.h and own_threads.h in support/.
 test_programs = $(addprefix $(BUILD)/tests/test_,$(1))
 $(call test_programs,faults inflation_faults transfer_faults transfer_prune): \
 	WRAPPED += malloc calloc realloc strdup strndup
@@ -23,6 +23,8 @@ $(call test_programs,golden_2 inflation inflation_faults transfer transfer_fault
 	transfer_history transfer_prune): WRAPPED += disk_open_directory
 # These extract, which takes a writer of plain files.
 $(call test_programs,collector hostile real_disk): $(call objects,fs/system/plain_*.c)
+$(call test_programs,faults inflation_faults power_loss): \
+	WRAPPED += system_clock pthread_cond_clockwait sched_setscheduler
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka -lz

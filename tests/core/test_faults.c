@@ -9,6 +9,16 @@
 
 #define STEPS 45
 #define SCALE (14 * KIB)
+/* Enough for the threads that encode, sync and decode ahead, which leave small jobs to the game. */
+#define LARGE_SCALE (640 * KIB)
+#define THREADED_RUNS 12 /* in a round */
+#define LARGE_ONE_IN 7
+
+struct setup {
+    bool threads;
+    size_t scale;
+    int failure;
+};
 
 /* The steps, and then each operation on the whole store, whatever the seed chose. */
 static int play(struct workload *workload)
@@ -29,10 +39,12 @@ static int play(struct workload *workload)
 }
 
 /* Returns whether the failure came to pass. */
-static bool run(uint64_t seed, int failure, uint64_t number)
+static bool run(uint64_t seed, struct setup setup, uint64_t number)
 {
     static struct workload workload;
-    OK(workload_begin(&workload, seed, SCALE, NULL));
+    int failure = setup.failure;
+    OK(setup.threads ? workload_begin_threaded(&workload, seed, setup.scale)
+                     : workload_begin(&workload, seed, setup.scale, NULL));
     struct sim_disk *disk = workload.disk;
     disk->calls = allocations = 0;
     disk->failure = failure;
@@ -66,12 +78,29 @@ static bool run(uint64_t seed, int failure, uint64_t number)
 
 static void fail_each(int failure)
 {
+    struct setup setup = {.scale = SCALE, .failure = failure};
     uint64_t total = 0;
     for (uint64_t seed = 1; seed <= setting_or("ROUNDS", 3); seed++)
-        for (uint64_t number = 1; run(seed, failure, number); number++)
+        for (uint64_t number = 1; run(seed, setup, number); number++)
             total++;
     print_message("%lu calls failed with %s\n", (unsigned long)total, strerror(-failure));
     assert_true(total > 100);
+}
+
+/* Threads make the calls in another order each time, so each workload fails one at random. `calls`
+ * is about how many a workload makes. */
+static void fail_some_with_threads(int failure, uint64_t calls)
+{
+    uint64_t chance = (uint64_t)failure;
+    uint64_t total = 0;
+    for (uint64_t seed = 1; seed <= THREADED_RUNS * setting_or("ROUNDS", 3); seed++) {
+        struct setup setup = {.threads = true,
+                              .scale = seed % LARGE_ONE_IN ? SCALE : LARGE_SCALE,
+                              .failure = failure};
+        total += run(seed, setup, 1 + chance_below(&chance, calls));
+    }
+    print_message("%lu calls failed with %s\n", (unsigned long)total, strerror(-failure));
+    assert_int_not_equal(total, 0);
 }
 
 TEST(any_disk_call_may_fail)
@@ -87,6 +116,21 @@ TEST(any_disk_call_may_find_the_disk_full)
 TEST(any_allocation_may_fail)
 {
     fail_each(-ENOMEM);
+}
+
+TEST(with_threads_a_disk_call_may_fail)
+{
+    fail_some_with_threads(-EIO, 400);
+}
+
+TEST(with_threads_a_disk_call_may_find_the_disk_full)
+{
+    fail_some_with_threads(-ENOSPC, 400);
+}
+
+TEST(with_threads_an_allocation_may_fail)
+{
+    fail_some_with_threads(-ENOMEM, 2000);
 }
 
 static void fail_this_call(struct sim_disk *disk, void *countdown)
@@ -130,6 +174,9 @@ int main(void)
         cmocka_unit_test(any_disk_call_may_fail),
         cmocka_unit_test(any_disk_call_may_find_the_disk_full),
         cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(with_threads_a_disk_call_may_fail),
+        cmocka_unit_test(with_threads_a_disk_call_may_find_the_disk_full),
+        cmocka_unit_test(with_threads_an_allocation_may_fail),
         cmocka_unit_test(
             after_a_failed_sync_the_store_only_reads_and_the_next_open_trusts_no_cache)};
     return cmocka_run_group_tests(tests, NULL, NULL);

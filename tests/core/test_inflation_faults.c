@@ -8,12 +8,14 @@
 #include "core/shrink/inflation/inflation.h"
 #include "core/shrink/inflation/receiving.h"
 #include "tests/core/support/failing_memory.h"
+#include "tests/core/support/own_threads.h"
 #include "tests/core/support/packed_saves.h"
 #include "tests/core/support/sim_remote.h"
 
 /* Packs are small, so that the pass seals some. */
 #define OPTIONS .options = {.pack_limit = 16 * KIB}
 #define VERSIONS 5
+#define HANG_SECONDS 600
 
 static const struct packed_game game = {PACKED_REGION, 48 * KIB};
 
@@ -82,6 +84,37 @@ TEST(a_power_cut_anywhere_in_the_pass_loses_nothing)
     bench.disk->context = &cutter;
     OK(reclaim(bench.store));
     bench.disk->before_change = NULL;
+    assert_true(cutter.cuts > 20 && count_blobs_of_type(bench.store, CODEC_DERIVED) > derived);
+}
+
+static atomic_bool has_shrunk;
+
+static void note_shrunk(struct observer *observer)
+{
+    (void)observer;
+    has_shrunk = true;
+}
+
+TEST(with_threads_a_power_cut_anywhere_in_inflation_loses_nothing)
+{
+    struct observer observer = {.has_shrunk = note_shrunk};
+    struct cutter cutter = {0};
+    AUTO(bench_free) struct bench bench;
+    set_scene(&bench);
+    cutter.digest = digest_of(bench.store);
+    size_t derived = count_blobs_of_type(bench.store, CODEC_DERIVED);
+    bench_close(&bench);
+    struct store_options options = {
+        .pack_limit = bench.options.pack_limit, .threads = true, .observer = &observer};
+    OK(store_open_on(&bench.disk->disk, &options, &bench.store, NULL));
+    sim_disk_watch(bench.disk, cut, &cutter);
+    OK(store_start_work(bench.store));
+    alarm(HANG_SECONDS);
+    while (!has_shrunk)
+        let_a_second_pass();
+    alarm(0);
+    store_stop_work(bench.store);
+    sim_disk_watch(bench.disk, NULL, NULL);
     assert_true(cutter.cuts > 20 && count_blobs_of_type(bench.store, CODEC_DERIVED) > derived);
 }
 
@@ -291,6 +324,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_power_cut_anywhere_in_the_pass_loses_nothing),
+        cmocka_unit_test(with_threads_a_power_cut_anywhere_in_inflation_loses_nothing),
         cmocka_unit_test(the_pass_may_fail_or_be_cancelled_at_any_call),
         cmocka_unit_test(rot_in_any_record_of_chunks_is_mended_by_parity_or_else_by_a_remote),
         cmocka_unit_test(hostile_programs_are_refused_quickly),

@@ -1,15 +1,31 @@
 /* Cuts the power before every change that seeded workloads make to the disk. CUTS=N says how many
- * cuts to make, and SEED=N replays one workload. */
+ * cuts to make, and SEED=N replays one workload; with threads, as nearly as they allow. */
 #include "tests/core/support/unit.h"
 
 #include "tests/core/support/workload.h"
 
 #define STEPS 150
 #define SCALE (12 * KIB)
+/* Enough for the threads that encode, sync and decode ahead, which leave small jobs to the game. */
+#define LARGE_SCALE (640 * KIB)
 
+struct setup {
+    bool threads;
+    size_t scale, steps;
+    unsigned game_stride; /* cuts before one in this many of the changes that the game makes */
+    unsigned skipped_syncs;
+};
+
+struct totals {
+    uint64_t cuts, on_other_threads;
+};
+
+/* The disk's lock guards what the cuts change. */
 struct trial {
     struct workload workload;
-    uint64_t seed, cuts;
+    struct setup setup;
+    pthread_t game;
+    uint64_t seed, game_changes, cuts, cuts_on_other_threads;
     struct bytes digests; /* found after the cuts of this step */
     const char *problem;
 };
@@ -67,58 +83,111 @@ static void cut(struct sim_disk *disk, void *context)
         recover_twice(trial, killed, ~seed);
 }
 
+static void cut_before_change(struct sim_disk *disk, void *context)
+{
+    struct trial *trial = context;
+    if (!pthread_equal(pthread_self(), trial->game))
+        trial->cuts_on_other_threads++;
+    else if (++trial->game_changes % trial->setup.game_stride)
+        return;
+    cut(disk, trial);
+}
+
+static void judge_digests(struct trial *trial, size_t acknowledged)
+{
+    for (size_t i = 0; i < BYTES_COUNT(&trial->digests, uint64_t); i++)
+        if (!workload_passed_through(&trial->workload, acknowledged,
+                                     BYTES_ITEMS(&trial->digests, uint64_t)[i]))
+            trial->problem = "the state is of no instant since the last sync";
+    trial->digests.size = 0;
+}
+
+/* `acknowledged` is as it was before the step. Returns whether the run goes on. */
+static bool judge_step(struct trial *trial, size_t acknowledged)
+{
+    struct workload *workload = &trial->workload;
+    LOCKED(&workload->disk->lock);
+    judge_digests(trial, acknowledged);
+    /* And once more, just after the store has acknowledged. */
+    if (workload->acknowledged == workload->steps)
+        cut(workload->disk, trial);
+    judge_digests(trial, workload->acknowledged);
+    if (!trial->problem && workload->steps < trial->setup.steps)
+        return true;
+    sim_disk_watch(workload->disk, NULL, NULL);
+    return false;
+}
+
 /* Returns the first problem, or NULL. */
-static const char *run(uint64_t seed, unsigned skipped_syncs, uint64_t *cuts)
+static const char *run(uint64_t seed, struct setup setup, struct totals *totals)
 {
     static struct trial trial;
     struct workload *workload = &trial.workload;
-    trial = (struct trial){.seed = seed};
-    OK(workload_begin(workload, seed, SCALE, NULL));
-    workload->disk->skipped_syncs = skipped_syncs;
-    workload->disk->before_change = cut;
-    workload->disk->context = &trial;
-    while (workload->steps < STEPS && !trial.problem) {
-        size_t acknowledged = workload->acknowledged;
+    trial = (struct trial){.seed = seed, .setup = setup, .game = pthread_self()};
+    OK(setup.threads ? workload_begin_threaded(workload, seed, setup.scale)
+                     : workload_begin(workload, seed, setup.scale, NULL));
+    if (setup.skipped_syncs)
+        workload->disk->skipped_syncs = setup.skipped_syncs;
+    sim_disk_watch(workload->disk, cut_before_change, &trial);
+    size_t acknowledged;
+    do {
+        acknowledged = workload->acknowledged;
         OK(workload_step(workload));
-        for (int pass = 0; pass < 2; pass++) {
-            for (size_t i = 0; i < BYTES_COUNT(&trial.digests, uint64_t); i++)
-                if (!workload_passed_through(workload, acknowledged,
-                                             BYTES_ITEMS(&trial.digests, uint64_t)[i]))
-                    trial.problem = "the state is of no instant since the last sync";
-            trial.digests.size = 0;
-            /* And once more, just after the store has acknowledged. */
-            if (!pass && (acknowledged = workload->acknowledged) == workload->steps)
-                cut(workload->disk, &trial);
-        }
-    }
-    if (trial.problem && !skipped_syncs)
+    } while (judge_step(&trial, acknowledged));
+    if (trial.problem && !setup.skipped_syncs)
         print_error("SEED=%lu: cut %lu, in step %zu, %s: %s\n", (unsigned long)seed,
                     (unsigned long)trial.cuts, workload->steps, workload->last, trial.problem);
-    *cuts += trial.cuts;
+    totals->cuts += trial.cuts;
+    totals->on_other_threads += trial.cuts_on_other_threads;
     workload_free(workload);
     bytes_free(&trial.digests);
     return trial.problem;
 }
 
+/* Takes one part in `share` of the cuts that are asked for. */
+static void run_seeds(struct setup setup, unsigned share)
+{
+    uint64_t only = setting_or("SEED", 0);
+    uint64_t wanted = setting_or("CUTS", 1500) / share;
+    uint64_t seed = only ? only : 1;
+    struct totals totals = {0};
+    do
+        assert_null(run(seed++, setup, &totals));
+    while (!only && (totals.cuts < wanted || (setup.threads && !totals.on_other_threads)));
+    print_message("%lu cuts, %lu of them on the store's threads, up to seed %lu\n",
+                  (unsigned long)totals.cuts, (unsigned long)totals.on_other_threads,
+                  (unsigned long)seed - 1);
+}
+
 TEST(after_any_cut_the_store_holds_one_instant_since_the_last_sync)
 {
-    uint64_t only = setting_or("SEED", 0), wanted = only ? 1 : setting_or("CUTS", 1500), cuts = 0,
-             seed = only ? only : 1;
-    for (; cuts < wanted; seed++)
-        assert_null(run(seed, 0, &cuts));
-    print_message("%lu cuts, up to seed %lu\n", (unsigned long)cuts, (unsigned long)seed - 1);
+    run_seeds((struct setup){.scale = SCALE, .steps = STEPS, .game_stride = 1}, 1);
+}
+
+TEST(with_threads_a_cut_leaves_one_instant_since_the_last_sync)
+{
+    run_seeds((struct setup){.threads = true, .scale = SCALE, .steps = STEPS, .game_stride = 3}, 2);
+}
+
+TEST(with_threads_a_cut_among_large_writes_leaves_one_instant_since_the_last_sync)
+{
+    run_seeds((struct setup){.threads = true, .scale = LARGE_SCALE, .steps = 60, .game_stride = 8},
+              10);
 }
 
 TEST(leaving_out_any_one_sync_is_noticed)
 {
     for (unsigned reason = 0; reason < SYNC_REASONS; reason++) {
-        uint64_t cuts = 0;
+        struct setup setup = {
+            .scale = SCALE, .steps = STEPS, .game_stride = 1, .skipped_syncs = 1U << reason};
+        struct totals totals = {0};
         const char *problem = NULL;
-        for (uint64_t seed = 1; !problem && cuts < 20000; seed++)
-            problem = run(seed, 1U << reason, &cuts);
+        for (uint64_t seed = 1; !problem && totals.cuts < 20000; seed++)
+            problem = run(seed, setup, &totals);
         if (!problem)
             give_up("nothing went wrong without sync %u\n", reason);
-        print_message("without sync %u, after %lu cuts %s\n", reason, (unsigned long)cuts, problem);
+        print_message("without sync %u, after %lu cuts %s\n", reason, (unsigned long)totals.cuts,
+                      problem);
     }
 }
 
@@ -126,6 +195,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(after_any_cut_the_store_holds_one_instant_since_the_last_sync),
+        cmocka_unit_test(with_threads_a_cut_leaves_one_instant_since_the_last_sync),
+        cmocka_unit_test(
+            with_threads_a_cut_among_large_writes_leaves_one_instant_since_the_last_sync),
         cmocka_unit_test(leaving_out_any_one_sync_is_noticed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -165,7 +165,7 @@ enum victim {
 
 struct impatience {
     struct progress progress;
-    uint64_t reports, cancel_at;
+    _Atomic uint64_t reports, cancel_at;
 };
 
 static bool goes_on(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
@@ -188,10 +188,10 @@ static bool run_failing(const struct scene *scene, enum transfer_kind kind, enum
     AUTO(sim_transfer_free)
     struct sim_transfer run = {
         .remote = remote, .exchange = sim_disk_new(), .progress = &impatience.progress};
-    uint64_t *counts[] = {&bench.disk->calls, &run.exchange->calls, &allocations,
-                          &impatience.reports};
-    uint64_t *triggers[] = {&bench.disk->fail_at, &run.exchange->fail_at, &fail_allocation_at,
-                            &impatience.cancel_at};
+    _Atomic uint64_t *counts[] = {&bench.disk->calls, &run.exchange->calls, &allocations,
+                                  &impatience.reports};
+    _Atomic uint64_t *triggers[] = {&bench.disk->fail_at, &run.exchange->fail_at,
+                                    &fail_allocation_at, &impatience.cancel_at};
     bench.disk->failure = run.exchange->failure = failure;
 
     *counts[victim] = 0;

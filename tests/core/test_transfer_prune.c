@@ -472,8 +472,9 @@ static bool prune_failing(const struct scene *scene, unsigned victim, uint64_t n
     AUTO_DISK struct sim_disk *remote = sim_disk_copy(scene->remote);
     bench_copy(&pruner, &scene->pruner);
     TRANSFER(run, .remote = remote, .exchange = sim_disk_new());
-    uint64_t *counts[] = {&pruner.disk->calls, &run.exchange->calls, &allocations};
-    uint64_t *triggers[] = {&pruner.disk->fail_at, &run.exchange->fail_at, &fail_allocation_at};
+    _Atomic uint64_t *counts[] = {&pruner.disk->calls, &run.exchange->calls, &allocations};
+    _Atomic uint64_t *triggers[] = {&pruner.disk->fail_at, &run.exchange->fail_at,
+                                    &fail_allocation_at};
     pruner.disk->failure = run.exchange->failure = -EIO;
     *counts[victim] = 0;
     *triggers[victim] = number;

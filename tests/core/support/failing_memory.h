@@ -6,7 +6,7 @@
 #include "tests/core/support/sim_disk.h"
 
 /* The count so far, and the number of the one that fails; while that is 0, none is counted. */
-static uint64_t allocations, fail_allocation_at;
+static _Atomic uint64_t allocations, fail_allocation_at;
 
 static bool allocation_fails(void)
 {

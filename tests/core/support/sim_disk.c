@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/clock.h"
 #include "tests/core/support/chance.h"
 
 #define SECTOR 512
@@ -20,7 +21,7 @@ struct name_change {
     int file;
 };
 
-bool sim_disk_is_allocating;
+_Thread_local bool sim_disk_is_allocating;
 
 static void put(struct bytes *bytes, const void *data, size_t size)
 {
@@ -54,6 +55,12 @@ static void write_into(struct bytes *bytes, const uint8_t *data, size_t size, ui
 static struct sim_disk *self(struct disk *disk)
 {
     return (struct sim_disk *)disk;
+}
+
+/* Those who only read the disk lock it too. */
+static pthread_mutex_t *lock_of(const struct sim_disk *disk)
+{
+    return (pthread_mutex_t *)&disk->lock;
 }
 
 static struct sim_file *file_at(const struct sim_disk *disk, int number)
@@ -139,6 +146,7 @@ static void forget_cache(struct sim_file *file)
 
 static int sim_open(struct disk *disk, const char *text, enum disk_mode mode)
 {
+    LOCKED(&self(disk)->lock);
     struct sim_disk *sim = self(disk);
     TRY(begin(disk, mode == DISK_CREATE));
     const struct sim_name *name = find(&sim->names, text);
@@ -158,11 +166,13 @@ static int sim_open(struct disk *disk, const char *text, enum disk_mode mode)
 static void sim_close(struct disk *disk, int file)
 {
     (void)file;
+    LOCKED(&self(disk)->lock);
     self(disk)->open_files--;
 }
 
 static ssize_t sim_read(struct disk *disk, int file, void *buffer, size_t size, uint64_t offset)
 {
+    LOCKED(&self(disk)->lock);
     TRY(begin(disk, false));
     const struct bytes *now = &file_at(self(disk), file)->now;
     size = offset < now->size ? least(size, now->size - offset) : 0;
@@ -173,6 +183,7 @@ static ssize_t sim_read(struct disk *disk, int file, void *buffer, size_t size, 
 
 static int sim_write(struct disk *disk, int file, struct view data, uint64_t offset)
 {
+    LOCKED(&self(disk)->lock);
     int error = begin(disk, true);
     data.size /= error ? 2 : 1;
     if (data.size)
@@ -182,19 +193,22 @@ static int sim_write(struct disk *disk, int file, struct view data, uint64_t off
 
 static int sim_size(struct disk *disk, int file, uint64_t *size)
 {
+    LOCKED(&self(disk)->lock);
     *size = file_at(self(disk), file)->now.size;
     return begin(disk, false);
 }
 
 static int sim_truncate(struct disk *disk, int file, uint64_t size)
 {
+    LOCKED(&self(disk)->lock);
     TRY(begin(disk, true));
     change_file(file_at(self(disk), file), (struct view){0}, size);
     return 0;
 }
 
-static int sim_sync(struct disk *disk, int number, enum sync_reason reason)
+static int sync_file(struct disk *disk, int number, enum sync_reason reason)
 {
+    LOCKED(&self(disk)->lock);
     int error = begin(disk, true);
     struct sim_file *file = file_at(self(disk), number);
     if (self(disk)->skipped_syncs & 1U << reason)
@@ -209,8 +223,18 @@ static int sim_sync(struct disk *disk, int number, enum sync_reason reason)
     return error;
 }
 
+/* A real sync is slow, so that other threads get ahead before its caller has the result. */
+static int sim_sync(struct disk *disk, int number, enum sync_reason reason)
+{
+    int error = sync_file(disk, number, reason);
+    if (self(disk)->sync_time)
+        sleep_for(self(disk)->sync_time);
+    return error;
+}
+
 static int sim_sync_names(struct disk *disk, enum sync_reason reason)
 {
+    LOCKED(&self(disk)->lock);
     struct sim_disk *sim = self(disk);
     TRY(begin(disk, true));
     if (!(sim->skipped_syncs & 1U << reason)) {
@@ -222,6 +246,7 @@ static int sim_sync_names(struct disk *disk, enum sync_reason reason)
 
 static int sim_rename(struct disk *disk, const char *from, const char *to)
 {
+    LOCKED(&self(disk)->lock);
     TRY(begin(disk, true));
     const struct sim_name *name = find(&self(disk)->names, from);
     if (name)
@@ -236,20 +261,28 @@ static int sim_unlink(struct disk *disk, const char *name)
 
 static int sim_list(struct disk *disk, int (*visit)(void *context, const char *name), void *context)
 {
-    TRY(begin(disk, false));
-    for (size_t i = 0; i < sim_disk_count(self(disk)); i++)
-        TRY(visit(context, sim_disk_name(self(disk), i)));
+    /* The visitor may take the store's locks, which come before the disk's. */
+    AUTO_BYTES struct bytes names = {0};
+    {
+        LOCKED(&self(disk)->lock);
+        TRY(begin(disk, false));
+        assign(&names, &self(disk)->names);
+    }
+    for (size_t i = 0; i < BYTES_COUNT(&names, struct sim_name); i++)
+        TRY(visit(context, BYTES_ITEMS(&names, struct sim_name)[i].text));
     return 0;
 }
 
 static int sim_reserve(struct disk *disk, uint64_t size)
 {
     (void)size;
+    LOCKED(&self(disk)->lock);
     return begin(disk, false);
 }
 
 static int sim_space(struct disk *disk, struct statvfs *space)
 {
+    LOCKED(&self(disk)->lock);
     *space = (struct statvfs){.f_frsize = 4096, .f_blocks = 1 << 20, .f_bavail = 1 << 19};
     return begin(disk, false);
 }
@@ -272,7 +305,13 @@ struct sim_disk *sim_disk_new(void)
                                       .reserve = sim_reserve,
                                       .space = sim_space}};
     put(&memory, &blank, sizeof blank);
-    return BYTES_ITEMS(&memory, struct sim_disk);
+    struct sim_disk *disk = BYTES_ITEMS(&memory, struct sim_disk);
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&disk->lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+    return disk;
 }
 
 void sim_disk_free(struct sim_disk **owner)
@@ -289,11 +328,21 @@ void sim_disk_free(struct sim_disk **owner)
     bytes_free(&disk->names);
     bytes_free(&disk->durable_names);
     bytes_free(&disk->name_changes);
+    pthread_mutex_destroy(&disk->lock);
     free(disk);
+}
+
+void sim_disk_watch(struct sim_disk *disk, void (*before_change)(struct sim_disk *, void *),
+                    void *context)
+{
+    LOCKED(&disk->lock);
+    disk->before_change = before_change;
+    disk->context = context;
 }
 
 struct sim_disk *sim_disk_copy(const struct sim_disk *disk)
 {
+    LOCKED(lock_of(disk));
     struct sim_disk *copy = sim_disk_new();
     for (int i = 0; i < (int)BYTES_COUNT(&disk->files, struct sim_file); i++) {
         struct sim_file *file = file_at(copy, add_file(copy));
@@ -344,6 +393,7 @@ static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64
 
 struct sim_disk *sim_disk_after_cut(const struct sim_disk *disk, uint64_t seed)
 {
+    LOCKED(lock_of(disk));
     AUTO_BYTES struct bytes names = {0}, contents = {0};
     assign(&names, &disk->durable_names);
     uint64_t luck = chance_below(&seed, 4);

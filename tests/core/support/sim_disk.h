@@ -1,7 +1,11 @@
-/* A disk in memory that knows what has not been synced, and can lose it or fail. One thread only.
- */
+/* A disk in memory that knows what has not been synced, and can lose it or fail.
+ *
+ * Any thread may make the calls of `struct disk`, copy the disk or cut its power. The other
+ * functions are for a disk that no other thread is using. */
 #ifndef TRACTFS_SIM_DISK_H
 #define TRACTFS_SIM_DISK_H
+
+#include <pthread.h>
 
 #include "core/disk/disk.h"
 
@@ -14,25 +18,34 @@ struct sim_name {
 
 struct sim_disk {
     struct disk disk;
+    int64_t sync_time; /* real time that a file's sync takes; set before any thread uses the disk */
+
+    pthread_mutex_t lock;              /* recursive; all that follows */
     struct bytes files;                /* by number */
     struct bytes names, durable_names; /* struct sim_name */
     struct bytes name_changes;
     int open_files;
 
-    /* Called before each write, truncation, sync, creation, rename and unlink. */
+    /* Called before each write, truncation, sync, creation, rename and unlink, by the thread
+     * that makes it and with the lock held. */
     void (*before_change)(struct sim_disk *disk, void *context);
     void *context;
-    uint64_t calls, fail_at; /* the call with this number fails; 0 is none */
+    _Atomic uint64_t calls, fail_at; /* the call with this number fails; 0 is none */
     int failure;
     unsigned skipped_syncs; /* 1 << reason: these do nothing */
 };
 
-/* True while the disk allocates for itself, which a test that fails allocations must allow. */
-extern bool sim_disk_is_allocating;
+/* True while this thread's disk allocates for itself, which a test that fails allocations must
+ * allow. */
+extern _Thread_local bool sim_disk_is_allocating;
 
 struct sim_disk *sim_disk_new(void);
 void sim_disk_free(struct sim_disk **disk);
 #define AUTO_DISK AUTO(sim_disk_free)
+
+/* Sets `before_change` and `context`, while other threads may be using the disk. */
+void sim_disk_watch(struct sim_disk *disk, void (*before_change)(struct sim_disk *, void *),
+                    void *context);
 
 /* The disk as another process would find it, with the same things unsynced. */
 struct sim_disk *sim_disk_copy(const struct sim_disk *disk);

@@ -4,13 +4,22 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/saves.h"
 #include "tests/core/support/chance.h"
+#include "tests/core/support/own_threads.h"
 
 #define SCALE_MAX (2 * MIB)
 /* What an operation returns when the model has nothing for it to act on. */
 #define SKIPPED 1
 /* What it returns when it has made everything durable. */
 #define SYNCED 2
+
+/* With threads: */
+#define STEP_TIME (100 * MILLISECOND)
+#define SYNC_TIME (MILLISECOND / 10)
+#define PAUSE_ONE_IN 15
+#define PAUSE_SECONDS_MAX 45   /* longer than any of the store's jobs waits for a rest */
+#define READ_PIECE (256 * KIB) /* a size that is decoded ahead */
 
 struct spot {
     unsigned save, number;
@@ -63,11 +72,24 @@ static struct view pick_data(struct workload *workload)
     return (struct view){data, size};
 }
 
+/* A save that takes a removed one's name gets its checkpoints, unless a cap has freed them. The
+ * model cannot know whether a thread has done that yet. */
+static bool is_inheritance_in_doubt(const struct workload *workload, unsigned number)
+{
+    const struct model_save *save = &workload->model.saves[number];
+    if (!workload->is_capped || save->next.directories[0])
+        return false;
+    for (size_t i = 0; i < MODEL_CHECKPOINTS; i++)
+        if (save->checkpoints[i].directories[0])
+            return true;
+    return false;
+}
+
 static int make_directory(struct workload *workload)
 {
     struct spot spot = pick_spot(workload);
     unsigned directory = spot.tree->directories[0] ? spot.number % MODEL_DIRECTORIES : 0;
-    if (spot.tree->directories[directory])
+    if (spot.tree->directories[directory] || is_inheritance_in_doubt(workload, spot.save))
         return SKIPPED;
     spot.tree->directories[directory] = true;
     return path_make(workload->store, model_directory_path(spot.save, directory).text,
@@ -107,6 +129,23 @@ static void close_handle(struct workload *workload, struct model_handle *handle)
     if (file && file->rewriting && handle->rewrite == file->rewrite && !--file->rewriters)
         file->rewriting = false;
     model_file_release(&handle->file);
+}
+
+static void add_instant(struct workload *workload)
+{
+    workload->instants[++workload->steps] = model_digest(&workload->model, true);
+}
+
+static void close_handles(struct workload *workload)
+{
+    for (size_t i = 0; i < WORKLOAD_HANDLES; i++) {
+        if (!workload->handles[i].file)
+            continue;
+        close_handle(workload, &workload->handles[i]);
+        /* A thread may commit before the next is closed. */
+        if (workload->options.threads)
+            add_instant(workload);
+    }
 }
 
 static int open_or_close(struct workload *workload)
@@ -165,10 +204,14 @@ static int read_through_handle(struct workload *workload)
     const struct model_handle *handle = &workload->handles[pick(workload, WORKLOAD_HANDLES)];
     if (!handle->handle)
         return SKIPPED;
-    ssize_t got = area_read(workload->store, handle->handle, buffer, sizeof buffer, 0);
-    if (got < 0)
-        return (int)got;
-    return view_compare((struct view){buffer, got}, bytes_view(&handle->file->data)) ? -EILSEQ : 0;
+    size_t piece = workload->options.threads ? READ_PIECE : sizeof buffer;
+    size_t size = 0;
+    for (ssize_t got = (ssize_t)piece; got == (ssize_t)piece && size < sizeof buffer; size += got) {
+        got = area_read(workload->store, handle->handle, buffer + size, piece, size);
+        if (got < 0)
+            return (int)got;
+    }
+    return view_compare((struct view){buffer, size}, bytes_view(&handle->file->data)) ? -EILSEQ : 0;
 }
 
 static int punch_or_copy(struct workload *workload)
@@ -294,6 +337,8 @@ static int fork_or_remove(struct workload *workload)
         model_tree_clear(from.tree);
         return synced(save_remove(workload->store, &state, NULL));
     }
+    if (is_inheritance_in_doubt(workload, to.save))
+        return SKIPPED;
     model_tree_copy(to.tree, from.tree);
     return synced(save_fork(workload->store, &state, model_save_name(to.save).text, NULL));
 }
@@ -315,17 +360,32 @@ static int commit(struct workload *workload)
     return synced(store_commit(workload->store, NULL));
 }
 
-/* The clock moves too little in a whole run for a rewrite to end by itself. */
+/* While a handle is open, the clock moves too little for a rewrite to end by itself. */
 static int tick(struct workload *workload)
 {
     store_tick(workload->store);
     return 0;
 }
 
+/* The store's threads shrink, reclaim and write parity. The next steps may find them at it. */
+static int pause_game(struct workload *workload)
+{
+    close_handles(workload);
+    for (unsigned seconds = pick(workload, PAUSE_SECONDS_MAX); seconds; seconds--)
+        let_a_second_pass();
+    return 0;
+}
+
+static int open_store(struct workload *workload)
+{
+    TRY(store_open_on(&workload->disk->disk, &workload->options, &workload->store, NULL));
+    return workload->options.threads ? store_start_work(workload->store) : 0;
+}
+
 static int reopen(struct workload *workload)
 {
     TRY(workload_close(workload));
-    return synced(store_open_on(&workload->disk->disk, &workload->options, &workload->store, NULL));
+    return synced(open_store(workload));
 }
 
 int workload_step(struct workload *workload)
@@ -356,6 +416,10 @@ int workload_step(struct workload *workload)
                       OPERATION(reopen, 1)};
     workload->before_last = model_digest(&workload->model, false);
     int outcome = SKIPPED;
+    if (workload->options.threads && !pick(workload, PAUSE_ONE_IN)) {
+        workload->last = "pause_game";
+        outcome = pause_game(workload);
+    }
     while (outcome == SKIPPED) {
         size_t chosen = pick(workload, COUNT_OF(operations));
         if (pick(workload, 30) >= operations[chosen].weight)
@@ -364,13 +428,15 @@ int workload_step(struct workload *workload)
         outcome = operations[chosen].run(workload);
     }
     workload->clock.now += 5 * MILLISECOND;
-    workload->instants[++workload->steps] = model_digest(&workload->model, true);
+    if (workload->options.threads)
+        system_clock_advance(STEP_TIME);
+    add_instant(workload);
     if (outcome == SYNCED)
         workload->acknowledged = workload->steps;
     return outcome < 0 ? outcome : 0;
 }
 
-int workload_begin(struct workload *workload, uint64_t seed, size_t scale, hash_function *hash)
+static int make_store(struct workload *workload, uint64_t seed, size_t scale, hash_function *hash)
 {
     *workload = (struct workload){.chance = seed,
                                   .scale = least(scale, SCALE_MAX),
@@ -381,20 +447,38 @@ int workload_begin(struct workload *workload, uint64_t seed, size_t scale, hash_
                                                .clock = &workload->clock.clock,
                                                .hash = hash,
                                                .pack_limit = 2 * scale};
-    TRY(store_create_on(&workload->disk->disk, NULL));
-    return store_open_on(&workload->disk->disk, &workload->options, &workload->store, NULL);
+    return store_create_on(&workload->disk->disk, NULL);
+}
+
+int workload_begin(struct workload *workload, uint64_t seed, size_t scale, hash_function *hash)
+{
+    TRY(make_store(workload, seed, scale, hash));
+    return open_store(workload);
+}
+
+int workload_begin_threaded(struct workload *workload, uint64_t seed, size_t scale)
+{
+    TRY(make_store(workload, seed, scale, NULL));
+    workload->disk->sync_time = SYNC_TIME;
+    workload->options.threads = true;
+    workload->options.clock = NULL;
+    TRY(open_store(workload));
+    /* Without a cap, so small a store is seldom worth a reclaim. */
+    workload->is_capped = seed % 3 != 0;
+    if (!workload->is_capped)
+        return 0;
+    return setting_set(workload->store, NULL, SETTING_MAX_SIZE, 4 * scale, NULL);
 }
 
 int workload_close(struct workload *workload)
 {
-    for (size_t i = 0; i < WORKLOAD_HANDLES; i++)
-        close_handle(workload, &workload->handles[i]);
+    close_handles(workload);
     return workload->store ? store_close(TAKE(workload->store), NULL) : 0;
 }
 
 void workload_free(struct workload *workload)
 {
-    workload->disk->before_change = NULL;
+    sim_disk_watch(workload->disk, NULL, NULL);
     workload_close(workload);
     model_free(&workload->model);
     sim_disk_free(&workload->disk);
@@ -412,5 +496,6 @@ int workload_open(const struct workload *workload, struct sim_disk *disk, struct
 {
     struct store_options options = workload->options;
     options.quiet = 0;
+    options.threads = false;
     return store_open_on(&disk->disk, &options, store, NULL);
 }

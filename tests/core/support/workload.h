@@ -15,6 +15,7 @@ struct workload {
     struct store_options options;
     struct fake_clock clock;
     struct store *store; /* NULL if it could not be opened again */
+    bool is_capped;
     struct model model;
     struct model_handle {
         struct handle *handle;
@@ -34,6 +35,9 @@ struct workload {
 
 /* Makes the store. Packs are small, so that sealing and sweeping happen often. */
 int workload_begin(struct workload *workload, uint64_t seed, size_t scale, hash_function *hash);
+/* Likewise, with all the threads that the daemon's store has, and pauses in which they work. A seed
+ * then gives the same steps, but not the same calls. It needs own_threads.h's clock. */
+int workload_begin_threaded(struct workload *workload, uint64_t seed, size_t scale);
 /* The model and the instants take the step even if the store fails to. */
 int workload_step(struct workload *workload);
 /* Closes the store, and keeps the disk. */
@@ -42,7 +46,7 @@ void workload_free(struct workload *workload);
 
 /* Whether the digest is that of a step from `first` to the last. */
 bool workload_passed_through(const struct workload *workload, size_t first, uint64_t digest);
-/* Opens the disk as the workload does, with no automatic checkpoints. */
+/* Opens the disk as the workload does, with no automatic checkpoints and no threads. */
 int workload_open(const struct workload *workload, struct sim_disk *disk, struct store **store);
 
 #endif
