@@ -97,6 +97,15 @@ def noise(size, seed=0):
     return random.Random(seed).randbytes(size)
 
 
+def records(size, seed=0):
+    """JSON lines, which zstd shrinks about twice as well as LZ4 does."""
+    chance = random.Random(seed)
+    lines = (b'{"id":"%016x","x":%d,"y":%d,"kind":"tree"}\n'
+             % (chance.getrandbits(64), chance.randrange(10**6), chance.randrange(10**6))
+             for _ in range(size // 60))
+    return b"".join(lines)
+
+
 def version(path):
     return int(os.getxattr(path, "user.tractfs.version"))
 
@@ -111,6 +120,12 @@ def fsync(path):
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def await_release(path):
+    """close returns before the daemon hears of the release. But it takes requests in order, and the
+    kernel never answers this one itself."""
+    os.statvfs(path)
 
 
 def mount_table():

@@ -114,7 +114,7 @@ def test_killing_it_at_any_moment_leaves_the_files_whole(adopted, work, command)
     while game.is_symlink() == (command == "eject"):
         assert delay < 20, f"{command} never finishes"
         with subprocess.Popen([PROGRAM, command, game], start_new_session=True) as process:
-            time.sleep(delay)
+            time.sleep(delay)  # the kill comes later each time
             os.killpg(process.pid, signal.SIGKILL)
         assert_same_tree(game, before)
         delay *= 1.4

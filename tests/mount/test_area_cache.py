@@ -29,7 +29,7 @@ def make_world(mount, names, *options, size=8 * KIB):
 
 
 def enter(area):
-    time.sleep(PAUSE)
+    time.sleep(PAUSE)  # the player's pace
     return area.read_bytes()
 
 
@@ -142,7 +142,7 @@ def test_a_sweep_neither_moves_the_player_nor_flushes_the_cache(mount, sweep):
     enter(save / "areas/3_3.area")
     await_stats(mount, prefetches=8)
     subprocess.run(sweep, shell=True, cwd=save, check=True)
-    time.sleep(PAUSE)
+    time.sleep(PAUSE)  # a sweep is known to be over by this gap
     assert os.getxattr(save, PLAYER) == b"areas/3_3.area"
     await_stats(mount, misses=1, prefetches=8, evictions=0, loaded=9)
 
@@ -176,7 +176,7 @@ def test_engagement_adds_up_and_recency_decays(mount):
         enter(home)
         enter(away)
         engagements.append(figure(home, "engagement"))
-    time.sleep(0.2)
+    time.sleep(0.2)  # two half-lives
     assert 0 == engagements[0] < engagements[1] < engagements[2] == figure(home, "engagement")
     assert figure(home, "recency") < engagements[2] / 2
     assert figure(away, "juice") > figure(home, "juice") > figure(save / "areas/0_2.area", "juice")
@@ -193,15 +193,15 @@ def test_a_prefetch_never_hides_a_change_that_races_it(mount, change):
         tractfs("save", save, f"state{number}")
     for turn in range(30):
         os.setxattr(save, PLAYER, b"9_9.area")
-        time.sleep(0.01)
+        time.sleep(0.01)  # the player stays away for a moment
         os.setxattr(save, PLAYER, b"0_0.area")
-        time.sleep(turn * 0.0003)
+        time.sleep(turn * 0.0003)  # the change meets the prefetch later each time
         if change == "load":
             tractfs("load", save, f"state{turn % 2}", "--discard")
         else:
             with open(target, "r+b") as area:
                 area.write(states[turn % 2])
-        time.sleep(0.02)
+        time.sleep(0.02)  # a prefetch that lost the race gives no sign when it ends
         is_current = target.read_bytes() == states[turn % 2]
         assert is_current, f"turn {turn}"
 

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import time
 
 import pytest
 
 from support import MIB, checkpoints, noise, tractfs, tractfs_json, wait_until
 from trees import read_tree, states, take_automatic, write_tree
+from witness import await_quiet_times
 
 QUIET = 0.1
 eager = pytest.mark.options(f"auto={QUIET}")
@@ -30,7 +30,7 @@ def test_a_quiet_save_gets_one_checkpoint_that_does_not_move_prev(save):
     listed = tractfs_json("list", save)["checkpoints"]
     assert (listed[-1]["kind"], listed[-1]["prev"]) == ("automatic", False)
     read_tree(save)
-    time.sleep(5 * QUIET)
+    await_quiet_times(save, 5)
     assert tractfs_json("list", save)["checkpoints"] == listed
     assert tractfs_json("load", save)["checkpoint"] == "mine"
 
@@ -40,7 +40,7 @@ def test_no_checkpoint_holds_half_a_rewrite(save):
     await_state(write_tree(save, {"area": "old"}), {"area": b"old"})
     with open(save / "area", "wb", buffering=0) as area:
         area.write(b"half")
-        time.sleep(5 * QUIET)
+        await_quiet_times(save, 5)
         area.write(b" and half")
     await_state(save, {"area": b"half and half"})
     assert states(save) == [{"area": b"old"}, {"area": b"half and half"}]

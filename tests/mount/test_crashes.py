@@ -52,7 +52,7 @@ def crash_again_and_again(mount, work, rounds, crash, recover=lambda: None):
                 [PROGRAM, *chance.choice([("save", save), ("reclaim", mount),
                                           ("reclaim", mount, "--compact")])],
                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            time.sleep(chance.random() ** 2 * 0.5)
+            time.sleep(chance.random() ** 2 * 0.5)  # the crash comes at a random moment
             durable = crash()
             upkeep.wait()
         durable = durable or durable_turns(work)

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from players import default_mount, stand_in
-from support import (PROGRAM, Store, checkpoints, mount_table, require, require_root, run,
-                     tractfs, tractfs_json, wait_until)
+from support import (MIB, PROGRAM, Store, checkpoints, mount_table, records, require,
+                     require_root, run, tractfs, tractfs_json, wait_until)
 from tracked import default_store, saves  # noqa: F401
 from trees import read_tree, write_tree
 
@@ -184,11 +184,48 @@ def test_with_no_fuse_run_and_autostart_start_a_daemon(without_fuse, saves):  # 
     assert not is_running()
 
 
+def remedies():
+    return {each["kind"]: each["remedy"] for each in tractfs_json("status")["problems"]}
+
+
+def test_with_no_fuse_the_daemon_shrinks_the_store(without_fuse, saves):  # noqa: F811
+    def stats():
+        return tractfs_json("stats", default_store())
+
+    without_fuse(PROGRAM, "track", saves)
+    tractfs("config", default_store(), "shrink", "off")
+    files = read_tree(write_tree(saves, {"units": records(MIB // 4)}))
+    tractfs("save", saves, "kept")
+    written = stats()["pack_bytes"]
+    tractfs("config", default_store(), "shrink", "on")
+    wait_until(lambda: stats()["pack_bytes"] < written * 0.7, "the shrinking", seconds=120)
+    assert is_running() and not stats()["mounted"]
+
+    write_tree(saves, {"units": "ruined"})
+    tractfs("load", saves, "kept")
+    assert read_tree(saves) == files
+    tractfs("check", default_store())
+
+
+def test_status_says_that_an_adopted_game_needs_the_mount_and_its_remedy_works(
+        without_fuse, saves, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("PATH", str(Path(PROGRAM).parent), prepend=":")
+    files = read_tree(saves)
+    tractfs("adopt", saves)
+    assert "not-mounted" not in remedies()
+    tractfs("unmount", default_mount())
+    without_fuse(PROGRAM, "mount", "-o", "fuse_optional", default_store(), default_mount())
+    assert is_running() and not saves.exists()
+    assert "not-running" not in remedies()
+    assert "the links of adopted games dangle" in tractfs("status").stdout
+
+    run("sh", "-ec", remedies()["not-mounted"])
+    assert "not-mounted" not in remedies() and read_tree(saves) == files
+    tractfs("unmount", default_mount())
+
+
 def test_status_says_how_to_restart_a_replaced_program(saves, work, new_mount,  # noqa: F811
                                                        monkeypatch):
-    def remedies():
-        return {each["kind"]: each["remedy"] for each in tractfs_json("status")["problems"]}
-
     monkeypatch.setenv("PATH", str(Path(PROGRAM).parent), prepend=":")
     installed = shutil.copy(PROGRAM, work / "installed")
     run(installed, "track", saves)

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from disks import Disk
-from support import MIB, PROGRAM, checkpoints, fsync, noise, run, tractfs, version, wait_until
+from support import (MIB, PROGRAM, await_release, checkpoints, fsync, noise, run, tractfs, version,
+                     wait_until)
 from syscalls import fails_with
 from trees import read_tree, write_tree
 
@@ -48,6 +49,7 @@ def lose_power(disk, mount):
     mount.start()
 
 
+# The last case lets the promised five seconds pass.
 @pytest.mark.parametrize("sync", [
     lambda file, save: os.fsync(file.fileno()), lambda file, save: os.fdatasync(file.fileno()),
     lambda file, save: fsync(save / "area"), lambda file, save: tractfs("save", save),
@@ -121,7 +123,7 @@ def test_a_writer_that_never_rests_is_still_committed_within_five_seconds(mount,
         deadline = time.monotonic() + 5.5
         while time.monotonic() < deadline:
             file.write(b".")
-            time.sleep(0.05)
+            time.sleep(0.05)  # the game's pace
         mount.kill()
     assert (mount.start() / "world/log").read_bytes().startswith(b"start")
 
@@ -133,7 +135,7 @@ def test_a_dirty_mapped_page_is_committed_within_five_seconds(mount, save, detac
         if detached:
             run("fusermount3", "-uz", mount)
         mapping[:6] = b"mapped"
-        time.sleep(5.5)
+        time.sleep(5.5)  # the promised time
         mount.kill()
     assert (mount.start() / "world/area").read_bytes() == b"mapped".ljust(8192, b"\0")
 
@@ -166,7 +168,7 @@ def test_a_daemon_killed_while_it_waits_for_the_kernel_frees_its_mount_and_store
             while command.poll() is None and not is_waiting():
                 pass
             daemon.send_signal(signal.SIGSTOP)
-            time.sleep(0.2)
+            time.sleep(0.2)  # a short wait, such as for the disk, is over by then
             if not is_waiting():
                 return daemon.send_signal(signal.SIGCONT)
             daemon.kill()
@@ -240,7 +242,7 @@ def test_a_rewrite_ends_at_its_last_release_or_a_sync(mount, save, ending):
         file.write(b"rewritten")
         if ending == "close":
             file.close()
-            time.sleep(0.1)
+            await_release(save)
             commit_by_syncing_another_file(save)
         else:
             os.fsync(file.fileno())
@@ -252,9 +254,9 @@ def test_a_rewrite_ends_thirty_seconds_after_its_open(mount, save):
     write_tree(save, {"log": "previous", "young": "previous"})
     with left_open(save / "log", "wb") as log:
         log.write(b"a log that stays open")
-        time.sleep(12)
+        time.sleep(12)  # the two rewrites begin this far apart
         with left_open(save / "young", "wb"):
-            time.sleep(23.5)
+            time.sleep(23.5)  # only the first is now past its limit and the commit after it
             mount.kill()
     mount.start()
     assert read_tree(save) == {"log": b"a log that stays open", "young": b"previous"}

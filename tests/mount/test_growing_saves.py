@@ -1,13 +1,12 @@
 """A text save that grows by a line at a time is no log, on the mount or tracked."""
 
-import time
-
 import pytest
 
 from chatter import in_background
 from support import checkpoints, tractfs, wait_until
 from tracked import daemon, saves  # noqa: F401
 from trees import states, write_tree
+from witness import await_quiet_times
 
 QUIET = 0.4
 
@@ -39,7 +38,7 @@ def test_all_eight_saves_are_kept_beside_a_log_that_causes_none(game, way):
     text = b"start\n"
     with chattering(directory / "trace"), open(directory / "moves", "r+b", 0) as kept:
         before = checkpoints(save)
-        time.sleep(7 * QUIET)
+        await_quiet_times(save, 7, tracked=directory != save)
         assert checkpoints(save) == before
         kept.seek(len(text))
         for turn in range(8):

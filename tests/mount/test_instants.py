@@ -195,7 +195,7 @@ while True:
     for change in (1, -1) * 10:
         base.execute("UPDATE t SET n = n + ? WHERE rowid = ?", (change, random.randint(1, 4000)))
     base.execute("COMMIT")
-    time.sleep(random.choice((0, 0, 0.01, 0.1)))
+    time.sleep(random.choice((0, 0, 0.01, 0.1)))  # the game's pace
 """
 
 
@@ -221,7 +221,7 @@ import itertools, os, sys, time
 file = os.open(sys.argv[1], os.O_WRONLY)
 for beat in itertools.count():
     os.pwrite(file, b"%020d" % beat, 0)
-    time.sleep(0.1)
+    time.sleep(0.1)  # the game's pace
 """
 
 
@@ -383,7 +383,7 @@ def test_a_slot_that_is_kept_open_and_emptied_for_each_save_gets_checkpoints(eit
                 wait_until(lambda: b"save %d" % turn in slots(either), "the checkpoint", 10)
             else:
                 # Until the next save, nothing tells this one from a write that has stalled.
-                time.sleep(1.5)
+                time.sleep(1.5)  # the game's pause between two saves
 
 
 @pytest.mark.parametrize("name", ["stderr.txt", "game.pid", "MANIFEST-000002"])
@@ -391,7 +391,7 @@ def test_a_new_file_that_is_never_closed_does_not_cost_the_later_saves(daemon, s
     save = watch(daemon, saves)
     with open(saves / name, "wb", buffering=0) as kept_open:
         kept_open.write(b"started\n")
-        time.sleep(2.5)
+        time.sleep(2.5)  # the game plays for a while before its first save
         for turn in range(2):
             (saves / "slot").write_text(f"save {turn}")
             wait_until(lambda: b"save %d" % turn in slots(save), "the checkpoint", 10)

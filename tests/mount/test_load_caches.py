@@ -105,7 +105,7 @@ def test_load_restores_mtime_and_moves_ctime_on_the_paths_that_it_changes_only(m
     tractfs("save", save)
     write_tree(save, {"maps/changed": "new", "maps/extra": "x"})
     shutil.rmtree(save / "gone")
-    time.sleep(0.02)
+    time.sleep(0.02)  # sets the load's times apart from those of the writes
     began = time.time_ns() - 10_000_000
     tractfs("load", save)
     for _ in range(2):
@@ -127,7 +127,7 @@ def test_a_write_that_races_a_load_ends_in_the_save_or_in_an_undo_checkpoint(sav
             with open(save / "area", "a") as file:
                 print(len(written), file=file)
             written.append(str(len(written)))
-            time.sleep(0.0002)
+            time.sleep(0.0002)  # the game's pace
 
     with ThreadPoolExecutor() as pool:
         playing = pool.submit(play)

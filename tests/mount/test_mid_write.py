@@ -10,6 +10,7 @@ import pytest
 from chatter import in_background
 from support import KIB, checkpoints, run, tractfs, tractfs_json, wait_until
 from trees import read_tree, states, write_tree
+from witness import await_quiet_times
 
 QUIET = 0.2
 eager = pytest.mark.options(f"auto={QUIET}")
@@ -96,7 +97,7 @@ def test_a_write_that_stalls_holds_the_automatic_checkpoint_back(save, begin):
     wait_until(lambda: checkpoints(save), "the first checkpoint")
     with begin(save / "slot") as slot:
         for piece in (b"half", b" and half"):
-            time.sleep(3 * QUIET)
+            await_quiet_times(save, 3)
             slot.write(piece)
     wait_until(lambda: states(save)[-1]["slot"] == b"half and half", "the second checkpoint")
     assert [state["slot"] for state in states(save)] == [b"old", b"half and half"]
@@ -136,7 +137,7 @@ def test_a_save_waits_for_a_write_without_holding_it_up(save, take):
             saving = pool.submit(take, save)
             for _ in range(10):
                 area.write(b"piece")
-                time.sleep(0.01)
+                time.sleep(0.01)  # the game's pace
         saving.result()
     assert read_tree(save / ".checkpoints/quick") == {"area": b"piece" * 10}
 

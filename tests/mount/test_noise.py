@@ -27,8 +27,8 @@ def test_each_save_is_in_a_checkpoint_and_none_mixes_two(new_mount):
         for files in saves:
             for name, data in files.items():
                 (save / name).write_bytes(data)
-                time.sleep(0.2)
-            time.sleep(4.4)
+                time.sleep(0.2)  # the game's pace within a save
+            time.sleep(4.4)  # and between two saves
     kept = states(save)
     assert [state for state, _ in itertools.groupby(filter(None, kept))] == saves
     assert len(kept) <= 2 * len(saves)

@@ -148,6 +148,6 @@ def test_a_reclaim_leaves_an_engine_time_to_make_its_directory_again(mount, save
     tractfs("save", write_tree(save, {"area": "old"}), "boss")
     run("rm", "-r", save)
     with subprocess.Popen([PROGRAM, "reclaim", mount], stdout=subprocess.DEVNULL) as reclaim:
-        time.sleep(0.1)
+        time.sleep(0.1)  # the engine's pace
         save.mkdir()
     assert (reclaim.returncode, read_tree(save / ".checkpoints")) == (0, {"boss/area": b"old"})

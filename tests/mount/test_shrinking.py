@@ -2,21 +2,11 @@
 
 import gzip
 import os
-import random
 import time
 from pathlib import Path
 
-from support import MIB, tractfs, tractfs_json, wait_until
+from support import MIB, records, tractfs, tractfs_json, wait_until
 from trees import read_tree, write_tree
-
-
-def records(size, seed=0):
-    """JSON lines, which zstd shrinks about twice as well as LZ4 does."""
-    chance = random.Random(seed)
-    lines = (b'{"id":"%016x","x":%d,"y":%d,"kind":"tree"}\n'
-             % (chance.getrandbits(64), chance.randrange(10**6), chance.randrange(10**6))
-             for _ in range(size // 60))
-    return b"".join(lines)
 
 
 def thread_named(mount, name):
@@ -49,7 +39,7 @@ def test_an_idle_daemon_shrinks_as_far_as_a_compaction_and_then_rests(mount, sav
 
     def rests():
         before = wakeups(shrinker)
-        time.sleep(5)  # longer than the rest before a pass
+        time.sleep(5)  # only real time shows that no timer is set; a pass would wait less
         return before == wakeups(shrinker)
 
     wait_until(rests, "the daemon to rest")

@@ -182,12 +182,12 @@ class Run:
         words = (["save", game.directory] if "save" in event else
                  ["push", game.computer.mount, self.remote])
         if event == "stall":
-            time.sleep(3 * QUIET)
+            time.sleep(3 * QUIET)  # the game stalls
         elif event in ("save", "push"):
             tractfs(*words, status=None)
         elif event.startswith("racing"):
             stack.enter_context(subprocess.Popen([PROGRAM, *words], stdout=subprocess.DEVNULL))
-            time.sleep(self.random.random() / 50)
+            time.sleep(self.random.random() / 50)  # the game goes on at a random moment
         elif event == "daemon killed":
             game.computer.mount.kill()
             if game.way == "adopt":
@@ -263,7 +263,7 @@ class Run:
         options = {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}
         with subprocess.Popen([PROGRAM, *words], stdout=subprocess.DEVNULL,
                               env=os.environ | options) as command:
-            time.sleep(self.random.random() / 25)
+            time.sleep(self.random.random() / 25)  # the kill comes at a random moment
             command.kill()
             computer.mount.kill()
         computer.mount.start()

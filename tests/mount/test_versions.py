@@ -2,18 +2,12 @@
 
 import mmap
 import os
-import time
 
 import pytest
 
-from support import KIB, MIB, noise, run, tractfs, version
+from support import KIB, MIB, await_release, noise, run, tractfs, version
 from syscalls import fails_with
 from trees import write_tree
-
-
-def await_release():
-    """close returns before the daemon hears of the release, and nothing tells when it has."""
-    time.sleep(0.05)
 
 
 def overwrite(path, data):
@@ -45,7 +39,7 @@ each_way = pytest.mark.parametrize(
 @pytest.fixture
 def area(save):
     write_tree(save, {"area": "first"})
-    await_release()
+    await_release(save)
     return save / "area"
 
 
@@ -57,7 +51,7 @@ def test_a_new_area_is_at_version_one_however_it_was_made(save):
     (save / "empty").touch()
     rename_over(save / "renamed", b"data")
     run("sh", "-c", "echo x > shell", cwd=save)
-    await_release()
+    await_release(save)
     assert [version(path) for path in save.iterdir()] == [1, 1, 1, 1]
     assert os.getxattr(save / "open", "user.tractfs.version") == b"1"
 
@@ -117,7 +111,7 @@ def test_an_unsettled_version_falls_back_when_the_bytes_do(area):
 def test_only_the_last_release_settles(area):
     with open(area, "r+b", 0) as last:
         overwrite(area, b"second")
-        await_release()
+        await_release(area)
         last.write(b"third!")
     assert version(area) == 2
 
@@ -196,7 +190,7 @@ def test_load_rewinds_versions_and_a_fork_inherits_them(mount, save, area):
 
 def test_renaming_a_directory_or_the_save_carries_versions(mount, save):
     write_tree(save, {"maps/area": "first"})
-    await_release()
+    await_release(save)
     write_tree(save, {"maps/area": "second"})
     os.rename(save / "maps", save / "old-maps")
     os.rename(save, mount / "renamed")

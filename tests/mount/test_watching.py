@@ -18,6 +18,7 @@ from support import (MIB, PROGRAM, checkpoints, mount_table, require_root, run, 
                      wait_until)
 from tracked import daemon, data_directory, default_store, saves, traced, track  # noqa: F401
 from trees import read_tree, states, write_tree
+from witness import await_quiet_times
 
 # flake8: noqa: F811
 
@@ -67,14 +68,14 @@ def test_the_mount_shows_the_save_read_only_and_up_to_date(save, saves):
 def test_each_save_gets_a_checkpoint_whatever_the_noise(save, saves):
     names, turns = ("a", "b", "c"), 4
     with noisy(saves, QUIET / 4, renames=False):
-        time.sleep(3 * QUIET)
+        await_quiet_times(save, 3, tracked=True)
         before = len(checkpoints(save))
         for turn in range(turns):
             for name in names:
                 (saves / "temporary").write_text(f"turn {turn}")
                 (saves / "temporary").rename(saves / name)
-                time.sleep(QUIET / 10)
-            time.sleep(3 * QUIET)
+                time.sleep(QUIET / 10)  # the game's pace within a save
+            time.sleep(3 * QUIET)  # and between two saves
         kept = [{state.get(name) for name in names} for state in states(save)[before:]]
     assert all({b"turn %d" % turn} in kept for turn in range(turns))
     assert all(len(state) == 1 for state in kept) and len(kept) <= 2 * turns
@@ -94,10 +95,10 @@ def test_a_save_that_only_grows_is_no_log(save, saves):
 
 def test_a_half_written_file_holds_the_checkpoint_back(save, saves):
     with open(saves / "slot", "w") as slot:
-        time.sleep(QUIET / 4)
+        time.sleep(QUIET / 4)  # the game is slow to begin
         slot.write("half")
         slot.flush()
-        time.sleep(3 * QUIET)
+        await_quiet_times(save, 3, tracked=True)
         slot.write(" and whole")
     wait_for_checkpoint(save, saves)
     assert [state["slot"] for state in states(save)] == [b"first", b"half and whole"]
@@ -160,9 +161,9 @@ def test_a_command_that_sees_a_deletion_before_the_watcher_keeps_the_last_versio
 def test_ignored_files_and_files_outside_a_glob_cause_no_checkpoint(mount, saves):
     tractfs("track", saves / "s*", "--as", "game")
     tractfs("config", saves / "s*", "ignore", "*.png")
-    time.sleep(2 * QUIET)
+    await_quiet_times(mount / "game", 2, tracked=True)
     write_tree(saves, {"shot.png": "ignored", "other": "not tracked"})
-    time.sleep(3 * QUIET)
+    await_quiet_times(mount / "game", 3, tracked=True)
     assert len(checkpoints(mount / "game")) == 1
     (saves / "slot").write_text("second")
     wait_until(lambda: {"slot": b"second", "shot.png": b"ignored"} in states(mount / "game"), "it")
@@ -172,7 +173,7 @@ def test_a_directory_that_is_deleted_and_made_again_is_still_watched(save, saves
     held = os.open(saves, os.O_RDONLY)
     for turn, removed in enumerate((saves, saves.parent, saves)):
         shutil.rmtree(removed)
-        time.sleep(turn * QUIET)
+        time.sleep(turn * QUIET)  # the directory is away for longer each time
         write_tree(saves, {"slot": f"new game {turn}"})
         wait_for_checkpoint(save, saves)
         (saves / "slot").write_text(f"played {turn}")
@@ -232,7 +233,7 @@ def test_a_drive_is_watched_again_when_it_is_plugged_in(mount, work):
     try:
         root = write_tree(drive.path / "saves", {"slot": "first"})
         tractfs("track", root, "--as", "game")
-        time.sleep(2 * QUIET)
+        await_quiet_times(mount / "game", 2, tracked=True)
         run("umount", drive.path)
         wait_until(lambda: "which is not there" in mount.log(), "the daemon to notice")
         assert read_tree(mount / "game") == {"slot": b"first"}
@@ -265,8 +266,8 @@ def test_loads_in_a_row_take_no_checkpoints_and_each_goes_further(save, saves):
     for turn in reversed(range(6)):
         tractfs("back", saves)
         assert (saves / "slot").read_text() == (save / "slot").read_text() == f"turn {turn}"
-        time.sleep(QUIET / 4)
-    time.sleep(2 * QUIET)
+        time.sleep(QUIET / 4)  # the player's pace
+    await_quiet_times(save, 2, tracked=True)
     assert len(checkpoints(save)) == count
 
 
@@ -281,7 +282,7 @@ def test_an_idle_watcher_never_wakes(saves):
 
     def sleeps():
         before = switches()
-        time.sleep(5 * QUIET)
+        time.sleep(5 * QUIET)  # only real time shows that no timer is set
         return before and switches() == before
     # The other tests' mounts would wake it, so it has a namespace of its own.
     with subprocess.Popen(["unshare", "-m", PROGRAM, "mount", default_store(),
