@@ -22,7 +22,7 @@ RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,collector comparisons 
 # A daemon under load, one that shrinks, one that prefetches, and one that watches plain files.
 RACE_MOUNT_TESTS = get_no_wrong_byte or waits_for_a_compression or a_change_that_races_it or \
 	loads_in_a_row_take_no_checkpoints
-# Of these, only the tests whose names begin with_threads, and fewer of their cuts and failures.
+# Of these, only the tests named with_threads_*, and fewer of their cuts and failures.
 SAMPLED_RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,faults inflation_faults power_loss)
 RACE_SAMPLE = TEST='with_threads*' ROUNDS=1 CUTS=1
 WITH_THREAD_SANITIZER = SANITIZE=thread BUILD=$(BUILD)/thread
