@@ -153,7 +153,7 @@ TEST(a_removed_save_goes_before_another_games_history)
     assert_int_equal(times_logged(&listener, "the removed save 'large'"), 1);
 }
 
-TEST(orphans_go_before_anything_that_could_be_wanted)
+TEST(a_cap_frees_orphans_before_any_checkpoint_or_removed_save)
 {
     BENCH(0);
     play(&bench, "w", 3, 256 * KIB);
@@ -187,7 +187,7 @@ TEST(a_removed_checkpoint_goes_before_one_that_is_listed)
     assert_int_equal(times_logged(&listener, "the removed checkpoint 'mistake'"), 1);
 }
 
-TEST(the_history_that_frees_most_pays_and_its_cheap_checkpoints_stay)
+TEST(a_cap_thins_the_largest_history_and_keeps_its_small_checkpoints)
 {
     BENCH(0);
     play(&bench, "other", 6, 64 * KIB);
@@ -218,7 +218,7 @@ TEST(a_cap_that_cannot_be_met_takes_nothing_in_vain_and_says_so_once)
     assert_false(cap_is_unmet(&bench));
 }
 
-TEST(nor_does_it_take_a_large_history_when_the_save_alone_is_over_it)
+TEST(a_cap_that_the_live_save_alone_exceeds_takes_no_history)
 {
     BENCH(0);
     play(&bench, "w", 5, 512 * KIB);
@@ -227,7 +227,7 @@ TEST(nor_does_it_take_a_large_history_when_the_save_alone_is_over_it)
     assert_int_equal(count_checkpoints(&bench, "w"), 5);
 }
 
-TEST(checkpoints_that_are_nearly_a_named_one_are_not_taken_for_their_share_of_its_group)
+TEST(a_cap_keeps_checkpoints_that_share_nearly_all_their_data_with_a_named_one)
 {
     BENCH(0);
     fill_noise(area, 256 * KIB, 1);
@@ -241,7 +241,7 @@ TEST(checkpoints_that_are_nearly_a_named_one_are_not_taken_for_their_share_of_it
     assert_int_equal(count_checkpoints(&bench, "w"), before);
 }
 
-TEST(history_that_two_saves_share_goes_from_both)
+TEST(a_cap_drops_shared_history_from_both_saves)
 {
     BENCH(0);
     for (int turn = 0; turn < 8; turn++) {
@@ -255,7 +255,7 @@ TEST(history_that_two_saves_share_goes_from_both)
     assert_int_equal(count_checkpoints(&bench, "twin"), 4);
 }
 
-TEST(the_name_that_a_rename_left_does_not_hold_history_against_the_cap)
+TEST(a_cap_can_thin_the_history_of_a_renamed_save)
 {
     BENCH(0);
     play(&bench, "w", 8, 256 * KIB);
@@ -377,7 +377,7 @@ TEST(a_cap_takes_nothing_that_fits_once_it_is_shrunk)
     }
 }
 
-TEST(a_cap_takes_what_does_not_fit_even_then)
+TEST(a_cap_drops_checkpoints_when_shrinking_is_not_enough)
 {
     BENCH(0);
     play(&bench, "w", 8, 256 * KIB);
@@ -535,21 +535,20 @@ int main(void)
         cmocka_unit_test(a_write_that_has_found_room_is_not_refused_because_a_sweep_borrows_it),
         cmocka_unit_test(a_cap_a_tenth_under_a_compacted_store_takes_about_a_tenth),
         cmocka_unit_test(a_removed_save_goes_before_another_games_history),
-        cmocka_unit_test(orphans_go_before_anything_that_could_be_wanted),
+        cmocka_unit_test(a_cap_frees_orphans_before_any_checkpoint_or_removed_save),
         cmocka_unit_test(a_removed_checkpoint_goes_before_one_that_is_listed),
-        cmocka_unit_test(the_history_that_frees_most_pays_and_its_cheap_checkpoints_stay),
+        cmocka_unit_test(a_cap_thins_the_largest_history_and_keeps_its_small_checkpoints),
         cmocka_unit_test(a_cap_that_cannot_be_met_takes_nothing_in_vain_and_says_so_once),
-        cmocka_unit_test(
-            checkpoints_that_are_nearly_a_named_one_are_not_taken_for_their_share_of_its_group),
-        cmocka_unit_test(nor_does_it_take_a_large_history_when_the_save_alone_is_over_it),
+        cmocka_unit_test(a_cap_keeps_checkpoints_that_share_nearly_all_their_data_with_a_named_one),
+        cmocka_unit_test(a_cap_that_the_live_save_alone_exceeds_takes_no_history),
         cmocka_unit_test(replaced_quicksaves_count_as_history_and_go_first),
-        cmocka_unit_test(history_that_two_saves_share_goes_from_both),
-        cmocka_unit_test(the_name_that_a_rename_left_does_not_hold_history_against_the_cap),
+        cmocka_unit_test(a_cap_drops_shared_history_from_both_saves),
+        cmocka_unit_test(a_cap_can_thin_the_history_of_a_renamed_save),
         cmocka_unit_test(a_saves_own_cap_bounds_that_save_alone),
         cmocka_unit_test(a_busy_minute_is_thinned_before_the_weeks_before_it),
         cmocka_unit_test(a_cap_that_takes_most_of_a_year_leaves_some_of_every_age),
         cmocka_unit_test(a_cap_takes_nothing_that_fits_once_it_is_shrunk),
-        cmocka_unit_test(a_cap_takes_what_does_not_fit_even_then),
+        cmocka_unit_test(a_cap_drops_checkpoints_when_shrinking_is_not_enough),
         cmocka_unit_test(shrinking_that_finds_no_room_says_so_once),
         cmocka_unit_test(a_reclaim_does_not_copy_a_large_world_for_a_little_garbage),
         cmocka_unit_test(

@@ -71,7 +71,7 @@ static void remove_a_save(struct bench *bench)
     OK(save_remove(bench->store, &(struct state){.save = "gone"}, NULL));
 }
 
-TEST(after_a_jump_nothing_expires_for_an_hour_of_running_however_many_mounts_that_takes)
+TEST(after_a_clock_jump_nothing_expires_until_an_hour_of_running_across_mounts)
 {
     BENCH(0);
     OK(setting_set(bench.store, NULL, SETTING_WEEKLY, 0, NULL));
@@ -90,7 +90,7 @@ TEST(after_a_jump_nothing_expires_for_an_hour_of_running_however_many_mounts_tha
     assert_false(has_tombstone(&bench, "gone"));
 }
 
-TEST(likewise_when_the_clock_jumps_while_mounted)
+TEST(nothing_expires_for_an_hour_after_the_clock_jumps_while_mounted)
 {
     BENCH(0);
     remount(&bench, 0);
@@ -103,7 +103,7 @@ TEST(likewise_when_the_clock_jumps_while_mounted)
     assert_false(has_tombstone(&bench, "gone"));
 }
 
-TEST(what_was_removed_in_1970_gets_its_week_once_the_clock_is_right)
+TEST(a_removal_under_a_clock_at_1970_can_be_undeleted_for_a_week_after_its_correction)
 {
     BENCH(0);
     struct name first = play(&bench, "one");
@@ -211,10 +211,10 @@ TEST(with_no_schedule_set_only_the_oldest_beyond_ten_thousand_go)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(after_a_clock_jump_nothing_expires_until_an_hour_of_running_across_mounts),
+        cmocka_unit_test(nothing_expires_for_an_hour_after_the_clock_jumps_while_mounted),
         cmocka_unit_test(
-            after_a_jump_nothing_expires_for_an_hour_of_running_however_many_mounts_that_takes),
-        cmocka_unit_test(likewise_when_the_clock_jumps_while_mounted),
-        cmocka_unit_test(what_was_removed_in_1970_gets_its_week_once_the_clock_is_right),
+            a_removal_under_a_clock_at_1970_can_be_undeleted_for_a_week_after_its_correction),
         cmocka_unit_test(checkpoints_that_format_1_stamped_after_a_fast_clock_get_their_true_times),
         cmocka_unit_test(
             what_a_load_replaced_stays_for_undelete_days_even_if_it_was_an_old_checkpoint),

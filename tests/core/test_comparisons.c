@@ -161,7 +161,7 @@ static void play(struct bench *bench, unsigned checkpoints)
     }
 }
 
-TEST(a_history_is_what_each_checkpoint_holds)
+TEST(the_history_of_a_path_agrees_with_each_checkpoint)
 {
     BENCH(0);
     play(&bench, 40);
@@ -192,7 +192,7 @@ static bool meddle(struct progress *progress, const char *phase, uint64_t done, 
     return meddler->reports != meddler->cancel_at;
 }
 
-TEST(a_trace_can_be_cancelled_and_outlasts_the_removal_of_its_save)
+TEST(listing_versions_can_be_cancelled_and_survives_the_removal_of_the_save)
 {
     BENCH(0);
     AUTO_ARRAY struct history_items history = {0};
@@ -215,8 +215,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_diff_gives_each_directory_before_what_is_in_it),
         cmocka_unit_test(the_stack_does_not_grow_with_the_depth_of_a_tree),
-        cmocka_unit_test(a_history_is_what_each_checkpoint_holds),
-        cmocka_unit_test(a_trace_can_be_cancelled_and_outlasts_the_removal_of_its_save),
+        cmocka_unit_test(the_history_of_a_path_agrees_with_each_checkpoint),
+        cmocka_unit_test(listing_versions_can_be_cancelled_and_survives_the_removal_of_the_save),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,7 +69,7 @@ TEST(zlib_is_predicted_with_every_strategy_window_and_flush)
     }
 }
 
-TEST(another_encoders_streams_come_back_too)
+TEST(streams_of_an_encoder_other_than_zlib_are_rebuilt_exactly)
 {
     for (uint64_t seed = setting_or("SEED", 1) * 1000, end = seed + 20; seed < end; seed++) {
         AUTO_BYTES struct bytes plain = {0}, packed = {0}, inflated = {0};
@@ -121,7 +121,7 @@ TEST(a_zip_member_that_starts_with_a_fixed_block_is_found)
     assert_same(&trip.plain, &plain);
 }
 
-TEST(a_long_stream_goes_by_segments)
+TEST(a_long_stream_is_split_into_segments)
 {
     AUTO_BYTES struct bytes plain = {0}, packed = {0};
     put_plain(&plain, PLAIN_MIXED, 3 * MIB, 7);
@@ -134,7 +134,7 @@ TEST(a_long_stream_goes_by_segments)
     assert_true(trip.recipes < 200 || !is_real_zlib());
 }
 
-TEST(one_endless_fixed_block_goes_by_segments)
+TEST(a_very_long_fixed_block_is_split_into_segments)
 {
     /* The header, a zero, and then matches of 258 bytes at distance 1, which take 13 bits each. */
     AUTO_BYTES struct bytes packed = {0};
@@ -183,7 +183,7 @@ TEST(a_stream_in_frames_with_no_last_block_is_followed)
     assert_same(&trip.plain, &plain);
 }
 
-TEST(a_bomb_is_followed_no_further_than_the_ratio_allows)
+TEST(a_decompression_bomb_is_inflated_only_up_to_the_ratio_limit)
 {
     AUTO_BYTES struct bytes zeros = {0}, piece = {0};
     struct zlib_settings settings = {9, -15, 9, .unfinished = true};
@@ -284,14 +284,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(zlib_is_predicted_at_every_level_and_memory_level),
         cmocka_unit_test(zlib_is_predicted_with_every_strategy_window_and_flush),
-        cmocka_unit_test(another_encoders_streams_come_back_too),
+        cmocka_unit_test(streams_of_an_encoder_other_than_zlib_are_rebuilt_exactly),
         cmocka_unit_test(streams_are_found_in_any_wrapper_among_other_bytes),
         cmocka_unit_test(a_zip_member_that_starts_with_a_fixed_block_is_found),
-        cmocka_unit_test(a_long_stream_goes_by_segments),
-        cmocka_unit_test(one_endless_fixed_block_goes_by_segments),
+        cmocka_unit_test(a_long_stream_is_split_into_segments),
+        cmocka_unit_test(a_very_long_fixed_block_is_split_into_segments),
         cmocka_unit_test(a_stream_that_is_cut_short_gives_what_it_has),
         cmocka_unit_test(a_stream_in_frames_with_no_last_block_is_followed),
-        cmocka_unit_test(a_bomb_is_followed_no_further_than_the_ratio_allows),
+        cmocka_unit_test(a_decompression_bomb_is_inflated_only_up_to_the_ratio_limit),
         cmocka_unit_test(the_golden_recipes_give_the_same_bits_as_ever)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,7 +63,7 @@ TEST(the_golden_store_reads_whole_and_takes_changes)
     assert_int_equal(count_damage(bench.store, false), 0);
 }
 
-TEST(its_packs_alone_are_enough)
+TEST(the_golden_store_opens_from_its_packs_alone)
 {
     AUTO(bench_free) struct bench bench = {0};
     load_golden(&bench);
@@ -74,7 +74,7 @@ TEST(its_packs_alone_are_enough)
     assert_reads_as_released(&bench);
 }
 
-TEST(it_reads_the_same_read_only_and_stays_untouched)
+TEST(the_golden_store_reads_the_same_read_only_and_stays_untouched)
 {
     AUTO(bench_free) struct bench bench = {.options.read_only = true};
     load_golden(&bench);
@@ -84,7 +84,7 @@ TEST(it_reads_the_same_read_only_and_stays_untouched)
     assert_int_equal(sim_disk_size(bench.disk), size);
 }
 
-TEST(it_is_migrated_once_and_an_old_setting_can_be_unset)
+TEST(the_golden_store_is_migrated_once_and_an_old_setting_can_be_unset)
 {
     AUTO(bench_free) struct bench bench = {0};
     load_golden(&bench);
@@ -112,7 +112,7 @@ static void cut_and_read(struct sim_disk *disk, void *context)
     assert_int_equal(count_damage(after.store, false), 0);
 }
 
-TEST(it_reads_whole_after_a_power_cut_anywhere_in_its_migration)
+TEST(the_golden_store_reads_whole_after_a_power_cut_anywhere_in_its_migration)
 {
     AUTO(bench_free) struct bench bench = {0};
     uint64_t cuts = 0;
@@ -127,7 +127,7 @@ TEST(it_reads_whole_after_a_power_cut_anywhere_in_its_migration)
 }
 
 /* Opening writes a lost mirror anew, before the migration has anything in a commit. */
-TEST(it_keeps_its_settings_if_the_power_fails_after_a_mirror_was_rewritten)
+TEST(the_golden_store_keeps_its_settings_if_the_power_fails_after_a_mirror_is_rewritten)
 {
     AUTO(bench_free) struct bench bench = {0};
     load_golden(&bench);
@@ -152,7 +152,7 @@ static int note_traits(void *seen, const struct stretch *stretch)
     return 0;
 }
 
-TEST(it_holds_every_kind_of_record)
+TEST(the_golden_store_holds_every_kind_of_record)
 {
     static const struct {
         unsigned mask, traits;
@@ -201,7 +201,7 @@ TEST(a_newer_format_is_refused_untouched)
     assert_int_equal(bench.disk->name_changes.size, 0);
 }
 
-TEST(so_is_one_that_has_only_its_log)
+TEST(a_newer_format_is_refused_even_when_its_catalogs_are_missing)
 {
     BENCH(0);
     OK(store_commit(bench.store, NULL));
@@ -219,13 +219,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_golden_store_reads_whole_and_takes_changes),
-        cmocka_unit_test(its_packs_alone_are_enough),
-        cmocka_unit_test(it_reads_the_same_read_only_and_stays_untouched),
-        cmocka_unit_test(it_is_migrated_once_and_an_old_setting_can_be_unset),
-        cmocka_unit_test(it_reads_whole_after_a_power_cut_anywhere_in_its_migration),
-        cmocka_unit_test(it_keeps_its_settings_if_the_power_fails_after_a_mirror_was_rewritten),
-        cmocka_unit_test(it_holds_every_kind_of_record),
+        cmocka_unit_test(the_golden_store_opens_from_its_packs_alone),
+        cmocka_unit_test(the_golden_store_reads_the_same_read_only_and_stays_untouched),
+        cmocka_unit_test(the_golden_store_is_migrated_once_and_an_old_setting_can_be_unset),
+        cmocka_unit_test(the_golden_store_reads_whole_after_a_power_cut_anywhere_in_its_migration),
+        cmocka_unit_test(
+            the_golden_store_keeps_its_settings_if_the_power_fails_after_a_mirror_is_rewritten),
+        cmocka_unit_test(the_golden_store_holds_every_kind_of_record),
         cmocka_unit_test(a_newer_format_is_refused_untouched),
-        cmocka_unit_test(so_is_one_that_has_only_its_log)};
+        cmocka_unit_test(a_newer_format_is_refused_even_when_its_catalogs_are_missing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

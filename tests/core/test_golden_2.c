@@ -112,7 +112,7 @@ TEST(the_second_golden_stores_load_of_one_area_is_in_its_tree_and_can_be_undone)
     assert_string_equal(holder.text, "auto-20241007-054108");
 }
 
-TEST(the_second_golden_stores_packs_alone_are_enough)
+TEST(the_second_golden_store_opens_from_its_packs_alone)
 {
     GOLDEN_BENCH(.read_only = true);
     remove_files(bench.disk, ".idx");
@@ -121,7 +121,7 @@ TEST(the_second_golden_stores_packs_alone_are_enough)
     assert_reads_as_released(&bench);
 }
 
-TEST(its_binary_properties_and_its_scrub_mean_what_they_did)
+TEST(the_second_golden_stores_binary_properties_and_scrub_state_read_as_released)
 {
     GOLDEN_BENCH(.read_only = true);
     bench_open(&bench);
@@ -159,7 +159,7 @@ static void ruin_sectors(struct sim_disk *disk, unsigned percent)
     }
 }
 
-TEST(its_parity_heals_a_sector_of_every_pack)
+TEST(the_second_golden_stores_parity_heals_a_sector_of_every_pack)
 {
     for (unsigned percent = 0; percent <= 100; percent += 50) {
         GOLDEN_BENCH(.read_only = true);
@@ -168,7 +168,7 @@ TEST(its_parity_heals_a_sector_of_every_pack)
     }
 }
 
-TEST(without_its_parity_the_same_damage_loses_data)
+TEST(a_damaged_sector_of_the_second_golden_store_loses_data_without_parity)
 {
     GOLDEN_BENCH(.read_only = true);
     AUTO_BYTES struct bytes lines = {0};
@@ -254,10 +254,11 @@ int main(int count, char **arguments)
         cmocka_unit_test(the_second_golden_store_reads_whole_and_takes_changes),
         cmocka_unit_test(
             the_second_golden_stores_load_of_one_area_is_in_its_tree_and_can_be_undone),
-        cmocka_unit_test(the_second_golden_stores_packs_alone_are_enough),
-        cmocka_unit_test(its_binary_properties_and_its_scrub_mean_what_they_did),
-        cmocka_unit_test(its_parity_heals_a_sector_of_every_pack),
-        cmocka_unit_test(without_its_parity_the_same_damage_loses_data),
+        cmocka_unit_test(the_second_golden_store_opens_from_its_packs_alone),
+        cmocka_unit_test(
+            the_second_golden_stores_binary_properties_and_scrub_state_read_as_released),
+        cmocka_unit_test(the_second_golden_stores_parity_heals_a_sector_of_every_pack),
+        cmocka_unit_test(a_damaged_sector_of_the_second_golden_store_loses_data_without_parity),
         cmocka_unit_test(the_parity_of_a_large_pack_is_as_released),
         cmocka_unit_test(a_step_that_starts_inside_a_block_is_as_released),
         cmocka_unit_test(the_store_has_nothing_to_pull_from_its_remote_and_can_finish_the_prune)};

@@ -328,7 +328,7 @@ TEST(a_time_finds_the_right_checkpoint_whatever_the_clock_did)
     }
 }
 
-TEST(a_sequence_always_rises_and_never_looks_like_format_1s)
+TEST(a_checkpoints_sequence_always_rises_and_is_never_taken_for_an_adjusted_time)
 {
     const int64_t clocks[] = {AT(2), AT(1), AT(1) - 1, AT(0), 0};
     for (size_t i = 0; i < COUNT_OF(clocks); i++) {
@@ -379,7 +379,7 @@ TEST(the_schedule_keeps_the_last_of_each_period_and_spares_what_a_player_may_wan
     }
 }
 
-TEST(with_no_schedule_set_only_those_over_the_limit_go)
+TEST(with_no_schedule_set_only_checkpoints_over_the_count_limit_are_thinned)
 {
     static struct aged_checkpoint aged[AUTOMATIC_CHECKPOINTS_MAX + 7];
     assert_int_equal(retention_excess(aged, AUTOMATIC_CHECKPOINTS_MAX, false), 0);
@@ -398,9 +398,10 @@ int main(void)
         cmocka_unit_test(only_a_file_that_is_known_to_be_a_log_is_remembered),
         cmocka_unit_test(globs_match_names_at_any_depth_and_paths_from_the_root),
         cmocka_unit_test(a_time_finds_the_right_checkpoint_whatever_the_clock_did),
-        cmocka_unit_test(a_sequence_always_rises_and_never_looks_like_format_1s),
+        cmocka_unit_test(
+            a_checkpoints_sequence_always_rises_and_is_never_taken_for_an_adjusted_time),
         cmocka_unit_test(
             the_schedule_keeps_the_last_of_each_period_and_spares_what_a_player_may_want),
-        cmocka_unit_test(with_no_schedule_set_only_those_over_the_limit_go)};
+        cmocka_unit_test(with_no_schedule_set_only_checkpoints_over_the_count_limit_are_thinned)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

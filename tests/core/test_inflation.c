@@ -124,7 +124,7 @@ TEST(the_live_save_is_read_as_it_was_written)
     assert_live_is_fast(&bench, "w/save0", size_of_one(GAME(PACKED_BLOCKS)));
 }
 
-TEST(a_loaded_save_is_made_fast_again_and_the_one_it_replaced_small)
+TEST(after_a_load_the_live_save_is_quick_to_read_and_the_replaced_one_is_shrunk)
 {
     const struct packed_game game = GAME(PACKED_BLOCKS);
     BENCH(0);
@@ -139,7 +139,7 @@ TEST(a_loaded_save_is_made_fast_again_and_the_one_it_replaced_small)
     }
 }
 
-TEST(a_game_that_writes_an_old_save_again_gets_it_fast_at_once)
+TEST(an_inflated_save_that_the_game_writes_again_is_quick_to_read_at_once)
 {
     const struct packed_game game = GAME(PACKED_GZIP);
     BENCH(0);
@@ -168,7 +168,7 @@ TEST(removing_checkpoints_frees_what_they_took)
     assert_int_equal(count_blobs_of_type(bench.store, RECORD_PLAIN | CODEC_DERIVED), 0);
 }
 
-TEST(history_outlives_the_live_save_that_it_stood_on)
+TEST(inflated_history_stays_readable_once_the_live_save_is_gone)
 {
     const struct packed_game game = GAME(PACKED_BLOCKS);
     BENCH(0);
@@ -183,7 +183,7 @@ TEST(history_outlives_the_live_save_that_it_stood_on)
     assert_versions(&bench, game, 0, 4);
 }
 
-TEST(streams_that_do_not_pay_stay_as_they_are)
+TEST(streams_stay_compressed_where_inflating_would_save_no_space)
 {
     BENCH(0);
     for (unsigned version = 0; version < 4; version++) {
@@ -201,7 +201,7 @@ TEST(streams_that_do_not_pay_stay_as_they_are)
     assert_int_equal(count_blobs_of_type(bench.store, RECORD_PLAIN | CODEC_ZSTD), 0);
 }
 
-TEST(the_work_follows_what_changed)
+TEST(inflation_rewrites_only_the_streams_that_changed)
 {
     BENCH(0);
     AUTO_BYTES struct bytes save = {0}, later = {0};
@@ -309,12 +309,13 @@ int main(void)
         cmocka_unit_test(
             shrunk_after_each_save_a_history_deeper_than_a_chain_is_as_small_as_compacted_once),
         cmocka_unit_test(the_live_save_is_read_as_it_was_written),
-        cmocka_unit_test(a_loaded_save_is_made_fast_again_and_the_one_it_replaced_small),
-        cmocka_unit_test(a_game_that_writes_an_old_save_again_gets_it_fast_at_once),
+        cmocka_unit_test(
+            after_a_load_the_live_save_is_quick_to_read_and_the_replaced_one_is_shrunk),
+        cmocka_unit_test(an_inflated_save_that_the_game_writes_again_is_quick_to_read_at_once),
         cmocka_unit_test(removing_checkpoints_frees_what_they_took),
-        cmocka_unit_test(history_outlives_the_live_save_that_it_stood_on),
-        cmocka_unit_test(streams_that_do_not_pay_stay_as_they_are),
-        cmocka_unit_test(the_work_follows_what_changed),
+        cmocka_unit_test(inflated_history_stays_readable_once_the_live_save_is_gone),
+        cmocka_unit_test(streams_stay_compressed_where_inflating_would_save_no_space),
+        cmocka_unit_test(inflation_rewrites_only_the_streams_that_changed),
         cmocka_unit_test(when_keys_collide_every_version_still_comes_back),
         cmocka_unit_test(a_file_with_a_streams_plain_bytes_is_a_blob_of_its_own),
         cmocka_unit_test(a_remote_and_the_store_that_pulls_from_it_are_small_too),

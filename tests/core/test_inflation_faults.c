@@ -74,7 +74,7 @@ static void cut(struct sim_disk *disk, void *context)
         assert_recovers(sim_disk_after_cut(disk, ++cutter->cuts), cutter->digest);
 }
 
-TEST(a_power_cut_anywhere_in_the_pass_loses_nothing)
+TEST(a_power_cut_anywhere_in_inflation_loses_nothing)
 {
     AUTO(bench_free) struct bench bench;
     set_scene(&bench);
@@ -169,7 +169,7 @@ static bool run_with_mishap(const struct bench *scene, uint64_t digest, enum mis
     return counts[mishap] >= at;
 }
 
-TEST(the_pass_may_fail_or_be_cancelled_at_any_call)
+TEST(inflation_may_fail_or_be_cancelled_at_any_call)
 {
     AUTO(bench_free) struct bench scene;
     set_scene(&scene);
@@ -323,9 +323,9 @@ TEST(a_remotes_chunk_that_is_derived_from_another_chunk_is_stored_plainly)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_power_cut_anywhere_in_the_pass_loses_nothing),
+        cmocka_unit_test(a_power_cut_anywhere_in_inflation_loses_nothing),
         cmocka_unit_test(with_threads_a_power_cut_anywhere_in_inflation_loses_nothing),
-        cmocka_unit_test(the_pass_may_fail_or_be_cancelled_at_any_call),
+        cmocka_unit_test(inflation_may_fail_or_be_cancelled_at_any_call),
         cmocka_unit_test(rot_in_any_record_of_chunks_is_mended_by_parity_or_else_by_a_remote),
         cmocka_unit_test(hostile_programs_are_refused_quickly),
         cmocka_unit_test(a_remotes_chunk_that_is_derived_from_another_chunk_is_stored_plainly)};

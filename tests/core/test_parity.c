@@ -67,7 +67,7 @@ static void damage_each_sector(struct bench *bench)
     assert_true(trials > 10);
 }
 
-TEST(no_sector_of_any_file_loses_anything)
+TEST(damage_to_any_one_sector_of_any_file_loses_nothing)
 {
     AUTO(bench_free) struct bench bench = {.disk = sim_disk_new()};
     OK(sampler_make(bench.disk, NULL, 6));
@@ -75,7 +75,7 @@ TEST(no_sector_of_any_file_loses_anything)
     damage_each_sector(&bench);
 }
 
-TEST(nor_in_a_compacted_store_where_one_record_holds_every_area)
+TEST(damage_to_any_one_sector_of_a_compacted_store_loses_nothing)
 {
     BENCH(0);
     for (unsigned number = 0; number < 40; number++) {
@@ -291,8 +291,8 @@ TEST(a_scrub_makes_a_damaged_catalog_and_a_deleted_pack_again)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_sector_of_any_file_loses_anything),
-        cmocka_unit_test(nor_in_a_compacted_store_where_one_record_holds_every_area),
+        cmocka_unit_test(damage_to_any_one_sector_of_any_file_loses_nothing),
+        cmocka_unit_test(damage_to_any_one_sector_of_a_compacted_store_loses_nothing),
         cmocka_unit_test(a_large_pack_loses_nothing_to_a_run_of_64_kib),
         cmocka_unit_test(parity_costs_at_most_three_hundredths_and_16_kib),
         cmocka_unit_test(parity_that_is_sound_but_of_other_bytes_harms_nothing),

@@ -145,7 +145,7 @@ TEST(a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_sa
     assert_crash_leaves(&bench, "w/player", "new");
 }
 
-TEST(a_save_that_cannot_be_stored_swallows_nothing_and_fails_no_other)
+TEST(a_save_that_cannot_be_stored_refuses_new_files_and_other_saves_still_sync)
 {
     BENCH(0);
     struct store *store = bench.store;
@@ -199,7 +199,7 @@ int main(void)
         cmocka_unit_test(an_area_replaced_between_lookup_and_open_still_opens_until_a_reclaim),
         cmocka_unit_test(
             a_write_beside_a_damaged_index_is_refused_or_stored_and_never_blocks_the_save),
-        cmocka_unit_test(a_save_that_cannot_be_stored_swallows_nothing_and_fails_no_other),
+        cmocka_unit_test(a_save_that_cannot_be_stored_refuses_new_files_and_other_saves_still_sync),
         cmocka_unit_test(history_survives_rotation_through_a_thousand_different_names)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,17 +91,17 @@ TEST(a_flipped_bit_gives_the_right_bytes_or_eio)
     damage_everywhere(FLIP, setting_or("STRIDE", 61));
 }
 
-TEST(so_does_a_zeroed_sector)
+TEST(a_zeroed_sector_gives_the_right_bytes_or_eio)
 {
     damage_everywhere(ZERO_SECTOR, SECTOR);
 }
 
-TEST(so_does_a_truncated_file)
+TEST(a_truncated_file_gives_the_right_bytes_or_eio)
 {
     damage_everywhere(TRUNCATE, 4 * setting_or("STRIDE", 61));
 }
 
-TEST(so_does_a_deleted_file)
+TEST(a_deleted_file_gives_the_right_bytes_or_eio)
 {
     damage_everywhere(DELETE, MIB);
 }
@@ -181,9 +181,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flipped_bit_gives_the_right_bytes_or_eio),
-        cmocka_unit_test(so_does_a_zeroed_sector),
-        cmocka_unit_test(so_does_a_truncated_file),
-        cmocka_unit_test(so_does_a_deleted_file),
+        cmocka_unit_test(a_zeroed_sector_gives_the_right_bytes_or_eio),
+        cmocka_unit_test(a_truncated_file_gives_the_right_bytes_or_eio),
+        cmocka_unit_test(a_deleted_file_gives_the_right_bytes_or_eio),
         cmocka_unit_test(with_part_of_the_catalog_lost_nothing_changes_until_a_whole_repair),
         cmocka_unit_test(a_stray_file_with_a_number_for_a_name_is_not_taken_for_the_last_pack)};
     return cmocka_run_group_tests(tests, NULL, NULL);

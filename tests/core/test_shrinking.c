@@ -128,7 +128,7 @@ TEST(shrunk_after_each_save_a_store_is_as_small_as_one_compacted_once)
     assert_int_equal(reclaim(bench.store, false).compacted, 0);
 }
 
-TEST(the_work_follows_the_change_and_not_the_size_of_the_store)
+TEST(the_cost_of_shrinking_depends_on_the_change_and_not_on_the_stores_size)
 {
     BENCH(0);
     save_version(bench.store, AREA_MAX, 0, 1);
@@ -202,7 +202,7 @@ TEST(a_loaded_checkpoint_is_made_quick_to_read_again)
     assert_in_range(cost_of_reading(&bench, "w/a"), 1, MIB + MIB / 16);
 }
 
-TEST(the_setting_turns_it_off_but_not_a_compaction_that_is_asked_for)
+TEST(shrink_off_stops_idle_shrinking_but_not_a_requested_compaction)
 {
     BENCH(0);
     OK(setting_set(bench.store, NULL, SETTING_SHRINK, 0, NULL));
@@ -276,7 +276,7 @@ static int report_little_space(struct disk *disk, struct statvfs *space)
     return 0;
 }
 
-TEST(it_takes_no_room_that_games_need_and_stays_near_the_cap)
+TEST(shrinking_takes_no_room_that_games_need_and_stays_near_the_cap)
 {
     BENCH(0);
     save_version(bench.store, 100 * KIB, 0, 1);
@@ -331,7 +331,7 @@ static int play_on_and_compact(struct test_idler *idler)
     return 0;
 }
 
-TEST(at_any_step_it_may_be_stopped_or_a_game_may_save_or_another_job_may_run)
+TEST(at_any_step_of_shrinking_a_stop_a_save_or_a_compaction_loses_nothing)
 {
     int (*const specials[])(struct test_idler *) = {stop, play_on, play_on_and_compact};
     for (size_t i = 0; i < COUNT_OF(specials); i++) {
@@ -376,7 +376,7 @@ static void cut_power(struct sim_disk *disk, void *context)
     }
 }
 
-TEST(a_power_cut_anywhere_in_it_loses_nothing)
+TEST(a_power_cut_anywhere_in_shrinking_loses_nothing)
 {
     BENCH(SMALL_STORE);
     owe_shrinking(&bench);
@@ -388,7 +388,7 @@ TEST(a_power_cut_anywhere_in_it_loses_nothing)
     assert_true(cuts > 30);
 }
 
-TEST(a_failing_call_anywhere_in_it_loses_nothing)
+TEST(a_failing_call_anywhere_in_shrinking_loses_nothing)
 {
     BENCH(SMALL_STORE);
     owe_shrinking(&bench);
@@ -418,16 +418,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shrunk_after_each_save_a_store_is_as_small_as_one_compacted_once),
-        cmocka_unit_test(the_work_follows_the_change_and_not_the_size_of_the_store),
+        cmocka_unit_test(the_cost_of_shrinking_depends_on_the_change_and_not_on_the_stores_size),
         cmocka_unit_test(areas_made_of_the_same_templates_are_each_quick_to_read),
         cmocka_unit_test(a_large_area_is_left_in_lz4_only_where_zstd_would_gain_little),
         cmocka_unit_test(noise_is_left_where_it_is_and_its_edited_copy_stays_small),
         cmocka_unit_test(a_loaded_checkpoint_is_made_quick_to_read_again),
-        cmocka_unit_test(the_setting_turns_it_off_but_not_a_compaction_that_is_asked_for),
+        cmocka_unit_test(shrink_off_stops_idle_shrinking_but_not_a_requested_compaction),
         cmocka_unit_test(no_blob_moves_where_it_would_make_a_chain_of_groups_too_long),
-        cmocka_unit_test(it_takes_no_room_that_games_need_and_stays_near_the_cap),
-        cmocka_unit_test(at_any_step_it_may_be_stopped_or_a_game_may_save_or_another_job_may_run),
-        cmocka_unit_test(a_power_cut_anywhere_in_it_loses_nothing),
-        cmocka_unit_test(a_failing_call_anywhere_in_it_loses_nothing)};
+        cmocka_unit_test(shrinking_takes_no_room_that_games_need_and_stays_near_the_cap),
+        cmocka_unit_test(at_any_step_of_shrinking_a_stop_a_save_or_a_compaction_loses_nothing),
+        cmocka_unit_test(a_power_cut_anywhere_in_shrinking_loses_nothing),
+        cmocka_unit_test(a_failing_call_anywhere_in_shrinking_loses_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,7 +64,7 @@ TEST(one_changed_object_costs_under_2_kb_however_it_is_written)
     }
 }
 
-TEST(so_does_each_of_many_in_a_temporary_file_that_is_synced_before_its_rename)
+TEST(each_changed_object_costs_under_2_kb_in_a_file_that_is_synced_and_renamed)
 {
     BENCH(0);
     fill_noise(area, sizeof area, 1);
@@ -268,7 +268,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_changed_object_costs_under_2_kb_however_it_is_written),
-        cmocka_unit_test(so_does_each_of_many_in_a_temporary_file_that_is_synced_before_its_rename),
+        cmocka_unit_test(each_changed_object_costs_under_2_kb_in_a_file_that_is_synced_and_renamed),
         cmocka_unit_test(a_save_under_a_new_name_finds_its_bases_though_every_chunk_changed),
         cmocka_unit_test(areas_that_only_resemble_each_other_leave_room_for_deltas_of_their_own),
         cmocka_unit_test(noise_costs_its_size_and_zeros_next_to_nothing),

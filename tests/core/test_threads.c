@@ -214,7 +214,7 @@ static void assert_piece(struct store *store, struct handle *handle, const uint8
         give_up("the bytes at %zu are wrong\n", offset);
 }
 
-TEST(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same)
+TEST(background_encoding_and_readahead_give_back_the_bytes_that_were_written)
 {
     const size_t size = 12 * MIB;
     AUTO_FREE uint8_t *data = malloc(size);
@@ -258,7 +258,7 @@ TEST(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same)
     OK(store_close(store, NULL));
 }
 
-TEST(what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of)
+TEST(readahead_gives_zeros_where_a_truncation_extended_the_file)
 {
     const size_t size = 5 * MIB;
     /* This ends in the last piece, at an offset where an earlier one has left its bytes. */
@@ -296,7 +296,7 @@ static struct store *open_with_two_areas(const struct name *scratch, uint8_t *a,
     return open_threaded(scratch, 0);
 }
 
-TEST(a_reader_that_keeps_its_loan_holds_up_no_reader_of_another_area)
+TEST(a_reader_that_holds_readahead_buffers_blocks_no_reader_of_another_area)
 {
     AUTO_FREE uint8_t *a = malloc(STREAMED_SIZE);
     AUTO_FREE uint8_t *b = malloc(STREAMED_SIZE);
@@ -346,10 +346,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writers_readers_checkpoints_loads_and_upkeep_run_together),
-        cmocka_unit_test(what_is_encoded_behind_a_writer_and_decoded_ahead_of_a_reader_is_the_same),
-        cmocka_unit_test(
-            what_a_truncation_added_reads_as_zeros_for_a_reader_that_is_decoded_ahead_of),
-        cmocka_unit_test(a_reader_that_keeps_its_loan_holds_up_no_reader_of_another_area),
+        cmocka_unit_test(background_encoding_and_readahead_give_back_the_bytes_that_were_written),
+        cmocka_unit_test(readahead_gives_zeros_where_a_truncation_extended_the_file),
+        cmocka_unit_test(a_reader_that_holds_readahead_buffers_blocks_no_reader_of_another_area),
         cmocka_unit_test(two_readers_far_apart_in_one_area_do_not_undo_each_others_work)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -141,7 +141,7 @@ TEST(no_number_of_loads_makes_going_back_or_undoing_forget_one)
     assert_holds(bench.store, "w/player", view_of_string("ruined"));
 }
 
-TEST(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned)
+TEST(an_abandoned_branch_stays_off_the_timeline_when_its_branch_point_is_removed)
 {
     BENCH(0);
     play_one(&bench, "w/player", "a");
@@ -287,7 +287,8 @@ int main(void)
         cmocka_unit_test(a_deleted_area_goes_back_to_its_last_version),
         cmocka_unit_test(after_a_load_the_timeline_goes_further_back_until_the_load_is_undone),
         cmocka_unit_test(no_number_of_loads_makes_going_back_or_undoing_forget_one),
-        cmocka_unit_test(a_left_branch_stays_left_when_its_fork_is_removed_or_thinned),
+        cmocka_unit_test(
+            an_abandoned_branch_stays_off_the_timeline_when_its_branch_point_is_removed),
         cmocka_unit_test(a_path_that_was_loaded_alone_has_a_past_of_its_own),
         cmocka_unit_test(thinning_the_loads_of_many_areas_keeps_the_last_source_of_each),
         cmocka_unit_test(undoing_the_load_of_one_path_leaves_its_state_as_a_branch),

@@ -79,7 +79,7 @@ TEST(a_save_goes_back_and_forth_and_only_changes_move)
     assert_int_equal(digest_of(third.store), digest_of(bench.store));
 }
 
-TEST(a_machine_that_is_behind_is_told_and_one_that_moved_on_keeps_both)
+TEST(a_machine_that_is_behind_is_told_and_one_that_diverged_keeps_both_states)
 {
     BENCH(0);
     MACHINE(other);
@@ -221,7 +221,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whatever_a_workload_leaves_arrives_whole),
         cmocka_unit_test(a_save_goes_back_and_forth_and_only_changes_move),
-        cmocka_unit_test(a_machine_that_is_behind_is_told_and_one_that_moved_on_keeps_both),
+        cmocka_unit_test(a_machine_that_is_behind_is_told_and_one_that_diverged_keeps_both_states),
         cmocka_unit_test(a_checkpoint_that_is_pinned_on_one_machine_is_pinned_on_the_other),
         cmocka_unit_test(a_named_save_moves_alone_and_a_wrong_name_is_refused),
         cmocka_unit_test(

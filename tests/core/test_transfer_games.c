@@ -85,7 +85,7 @@ static struct name resolve(struct bench *bench, enum side side)
     return kept;
 }
 
-TEST(one_game_is_one_save_and_two_games_never_are)
+TEST(one_game_on_two_machines_is_one_save_and_two_games_stay_apart)
 {
     BENCH(0);
     MACHINE(deck);
@@ -198,7 +198,7 @@ static void make_copy_old(struct bench *bench, const char *copy)
     bench_reopen_as_old(bench);
 }
 
-TEST(a_copy_of_format_1_is_settled_also_after_a_prune)
+TEST(a_conflict_from_format_1_can_be_resolved_and_stays_so_after_a_prune)
 {
     for (unsigned pushes_first = 0; pushes_first < 2; pushes_first++) {
         PAIR();
@@ -324,7 +324,7 @@ TEST(two_machines_that_give_a_checkpoint_one_name_keep_both)
     assert_true(exists(&bench, "w/.checkpoints/boss") && exists(&bench, "w/.checkpoints/boss~1"));
 }
 
-TEST(what_was_removed_here_stays_away)
+TEST(a_pull_does_not_bring_back_what_was_removed_here)
 {
     PAIR();
     OK(save_remove(other.store, &(struct state){"w", "c0", NULL}, NULL));
@@ -402,18 +402,18 @@ TEST(a_save_that_was_pulled_with_another_uid_is_mended)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_game_is_one_save_and_two_games_never_are),
+        cmocka_unit_test(one_game_on_two_machines_is_one_save_and_two_games_stay_apart),
         cmocka_unit_test(a_save_with_no_identity_goes_by_its_name_and_may_gain_one),
         cmocka_unit_test(a_shared_save_stays_one_though_each_machine_gives_it_another_identity),
         cmocka_unit_test(a_plain_save_is_not_taken_for_a_game_that_has_its_name_elsewhere),
         cmocka_unit_test(resolving_on_one_machine_settles_a_conflict_on_both),
         cmocka_unit_test(two_machines_that_resolve_differently_have_a_new_conflict),
-        cmocka_unit_test(a_copy_of_format_1_is_settled_also_after_a_prune),
+        cmocka_unit_test(a_conflict_from_format_1_can_be_resolved_and_stays_so_after_a_prune),
         cmocka_unit_test(a_copy_that_outlasts_its_conflict_is_a_save_like_any_other),
         cmocka_unit_test(writing_the_same_bytes_again_is_no_conflict),
         cmocka_unit_test(a_replaced_checkpoint_gives_up_its_name_everywhere),
         cmocka_unit_test(two_machines_that_give_a_checkpoint_one_name_keep_both),
-        cmocka_unit_test(what_was_removed_here_stays_away),
+        cmocka_unit_test(a_pull_does_not_bring_back_what_was_removed_here),
         cmocka_unit_test(what_a_user_pulls_is_theirs_and_old_data_is_not_fetched_again),
         cmocka_unit_test(a_save_that_was_pulled_with_another_uid_is_mended)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -252,7 +252,7 @@ static void forget_deletions(struct player *player)
     id_set_free(&catalog_find(live_catalog(store), "w", false)->deleted);
 }
 
-TEST(a_store_from_before_the_record_has_let_go_only_of_what_it_pushed_itself)
+TEST(an_old_store_counts_a_missing_checkpoint_as_deleted_only_if_it_pushed_it)
 {
     WORLD();
     play(desktop, "own");
@@ -339,7 +339,7 @@ static void play_with_a_branch(void)
     play(desktop, "4");
 }
 
-TEST(the_tree_travels_and_closes_over_what_a_push_a_pull_or_a_prune_leaves_out)
+TEST(parents_of_checkpoints_sync_and_skip_those_that_a_transfer_leaves_out)
 {
     WORLD();
     play_with_a_branch();
@@ -479,7 +479,7 @@ TEST(a_checkpoint_whose_data_comes_late_is_not_dropped_and_takes_its_place_in_th
     assert_past(deck, "2 1");
 }
 
-TEST(a_root_that_overtakes_the_one_before_it_is_no_conflict)
+TEST(pushes_that_arrive_out_of_order_are_no_conflict)
 {
     WORLD();
     play(desktop, "1");
@@ -513,7 +513,7 @@ static void set_daily(struct player *player, const char *save, uint64_t days)
     OK(setting_set(at(player), save, SETTING_DAILY, days, NULL));
 }
 
-TEST(a_setting_travels_alone_and_so_does_unsetting_it_but_not_a_cap)
+TEST(setting_or_unsetting_syncs_with_no_other_change_but_a_cap_stays_local)
 {
     WORLD();
     play(desktop, "1");
@@ -563,7 +563,7 @@ TEST(the_later_change_of_a_setting_wins_whichever_is_pushed_first)
     }
 }
 
-TEST(a_new_machine_borrows_the_stores_setting_if_it_would_keep_less)
+TEST(a_pulled_save_keeps_the_pushers_retention_where_the_local_one_is_shorter)
 {
     WORLD();
     set_daily(desktop, NULL, 365);
@@ -695,21 +695,21 @@ int main(void)
         cmocka_unit_test(
             a_copy_goes_to_another_remote_as_the_other_side_and_not_as_a_save_of_its_own),
         cmocka_unit_test(what_was_deleted_stays_away_from_every_remote_and_after_a_remount),
-        cmocka_unit_test(a_store_from_before_the_record_has_let_go_only_of_what_it_pushed_itself),
+        cmocka_unit_test(an_old_store_counts_a_missing_checkpoint_as_deleted_only_if_it_pushed_it),
         cmocka_unit_test(a_drive_that_missed_any_number_of_pushes_is_no_conflict),
         cmocka_unit_test(a_remote_that_stopped_at_a_state_which_a_pull_skipped_is_no_conflict),
         cmocka_unit_test(a_root_holds_any_number_of_parents_and_dropped_checkpoints),
-        cmocka_unit_test(the_tree_travels_and_closes_over_what_a_push_a_pull_or_a_prune_leaves_out),
+        cmocka_unit_test(parents_of_checkpoints_sync_and_skip_those_that_a_transfer_leaves_out),
         cmocka_unit_test(a_path_that_was_loaded_alone_keeps_its_own_past_elsewhere),
         cmocka_unit_test(a_replaced_quicksave_is_a_step_back_on_a_new_machine),
         cmocka_unit_test(
             the_sides_of_a_resolved_conflict_stay_apart_also_in_older_roots_and_after_a_prune),
         cmocka_unit_test(
             a_checkpoint_whose_data_comes_late_is_not_dropped_and_takes_its_place_in_the_tree),
-        cmocka_unit_test(a_root_that_overtakes_the_one_before_it_is_no_conflict),
-        cmocka_unit_test(a_setting_travels_alone_and_so_does_unsetting_it_but_not_a_cap),
+        cmocka_unit_test(pushes_that_arrive_out_of_order_are_no_conflict),
+        cmocka_unit_test(setting_or_unsetting_syncs_with_no_other_change_but_a_cap_stays_local),
         cmocka_unit_test(the_later_change_of_a_setting_wins_whichever_is_pushed_first),
-        cmocka_unit_test(a_new_machine_borrows_the_stores_setting_if_it_would_keep_less),
+        cmocka_unit_test(a_pulled_save_keeps_the_pushers_retention_where_the_local_one_is_shorter),
         cmocka_unit_test(three_machines_and_two_remotes_lose_nothing_and_agree_on_the_past)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -332,7 +332,7 @@ static size_t count_notices(struct sim_disk *remote)
     return count;
 }
 
-TEST(a_prune_retires_and_one_after_the_grace_deletes_and_the_notice_goes_last)
+TEST(a_prune_marks_objects_and_one_after_the_grace_deletes_them_and_then_the_mark)
 {
     SCENE(scene);
     AUTO_DISK struct sim_disk *before = sim_disk_copy(scene.remote);
@@ -385,7 +385,7 @@ static void carry_in_any_order(struct sim_disk *from, struct sim_disk *to, uint6
     }
 }
 
-TEST(a_folder_that_is_carried_late_is_whole_in_any_order_of_arrival)
+TEST(a_synced_folder_is_whole_in_whatever_order_its_objects_arrive)
 {
     for (uint64_t seed = 0; seed < 8; seed++) {
         SCENE(scene);
@@ -398,7 +398,7 @@ TEST(a_folder_that_is_carried_late_is_whole_in_any_order_of_arrival)
     }
 }
 
-TEST(what_a_late_push_counts_on_is_copied_a_grace_before_it_is_deleted)
+TEST(retired_data_that_a_late_push_needs_is_copied_and_kept_for_another_grace)
 {
     SCENE(scene);
     AUTO_DISK struct sim_disk *lagging = sim_disk_copy(scene.remote);
@@ -514,10 +514,11 @@ int main(void)
         cmocka_unit_test(a_prune_may_come_at_any_step_of_a_push_or_a_pull),
         cmocka_unit_test(nothing_is_deleted_within_the_grace_of_an_unfinished_push),
         cmocka_unit_test(a_prune_spares_what_could_still_be_undeleted),
-        cmocka_unit_test(a_prune_retires_and_one_after_the_grace_deletes_and_the_notice_goes_last),
+        cmocka_unit_test(
+            a_prune_marks_objects_and_one_after_the_grace_deletes_them_and_then_the_mark),
         cmocka_unit_test(a_wrong_clock_does_not_shorten_the_grace),
-        cmocka_unit_test(a_folder_that_is_carried_late_is_whole_in_any_order_of_arrival),
-        cmocka_unit_test(what_a_late_push_counts_on_is_copied_a_grace_before_it_is_deleted),
+        cmocka_unit_test(a_synced_folder_is_whole_in_whatever_order_its_objects_arrive),
+        cmocka_unit_test(retired_data_that_a_late_push_needs_is_copied_and_kept_for_another_grace),
         cmocka_unit_test(nothing_is_deleted_while_a_replacement_is_damaged),
         cmocka_unit_test(the_power_may_fail_anywhere_in_a_prune),
         cmocka_unit_test(any_call_of_a_prune_may_fail)};

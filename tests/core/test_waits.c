@@ -160,7 +160,7 @@ static int sync_top(struct store *store)
     return node_sync(store, node_top(store));
 }
 
-TEST(a_close_waits_for_nothing_and_no_commit_overtakes_it)
+TEST(a_close_does_not_wait_for_a_busy_save_and_the_next_commit_includes_it)
 {
     alarm(HANG_SECONDS);
     BENCH(.quiet = STORE_DEFAULT_QUIET);
@@ -194,6 +194,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_save_is_played_while_one_waits_for_the_disk),
-        cmocka_unit_test(a_close_waits_for_nothing_and_no_commit_overtakes_it)};
+        cmocka_unit_test(a_close_does_not_wait_for_a_busy_save_and_the_next_commit_includes_it)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

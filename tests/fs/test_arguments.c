@@ -87,7 +87,7 @@ TEST(mount_options_are_joined_and_letters_may_be_bundled)
     assert_non_null(got->flags[FLAG_FOREGROUND]);
 }
 
-TEST(two_dashes_end_the_flags_and_one_is_a_name)
+TEST(two_dashes_end_the_flags_and_a_single_dash_is_an_operand)
 {
     assert_words(PARSE("save", "a", "--", "--json")->operands, "a|--json|");
     assert_null(last.invocation.flags[FLAG_JSON]);
@@ -165,7 +165,7 @@ int main(void)
         cmocka_unit_test(flags_may_stand_anywhere_even_under_posixly_correct),
         cmocka_unit_test(a_value_is_attached_or_is_the_next_word_whatever_that_is),
         cmocka_unit_test(mount_options_are_joined_and_letters_may_be_bundled),
-        cmocka_unit_test(two_dashes_end_the_flags_and_one_is_a_name),
+        cmocka_unit_test(two_dashes_end_the_flags_and_a_single_dash_is_an_operand),
         cmocka_unit_test(a_program_keeps_its_own_flags),
         cmocka_unit_test(only_diff_takes_a_second_time),
         cmocka_unit_test(help_needs_no_operands),

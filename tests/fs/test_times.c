@@ -84,7 +84,7 @@ TEST(twelve_is_the_first_hour_of_each_half_of_a_day)
     means("yesterday 24:00", "2026-12-25 00:00:00");
 }
 
-TEST(what_is_left_out_is_the_last_that_has_passed)
+TEST(a_partial_date_or_time_means_its_latest_occurrence)
 {
     set_clock("UTC0", "2026-12-25 10:00:00"); /* a Friday */
     means("10:00", "2026-12-25 10:00:00");
@@ -103,7 +103,7 @@ TEST(what_is_left_out_is_the_last_that_has_passed)
     means("5/5/2026", "2026-05-05 00:00:00");
 }
 
-TEST(a_time_of_day_in_another_zone_is_the_last_there)
+TEST(a_time_of_day_in_another_zone_means_its_latest_occurrence_there)
 {
     set_clock(NEW_YORK, "2026-12-25 02:00:00"); /* still the 24th here */
     means("01:00 UTC", "2026-12-25 01:00:00");
@@ -270,8 +270,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_of_one_time_means_it),
         cmocka_unit_test(twelve_is_the_first_hour_of_each_half_of_a_day),
-        cmocka_unit_test(what_is_left_out_is_the_last_that_has_passed),
-        cmocka_unit_test(a_time_of_day_in_another_zone_is_the_last_there),
+        cmocka_unit_test(a_partial_date_or_time_means_its_latest_occurrence),
+        cmocka_unit_test(a_time_of_day_in_another_zone_means_its_latest_occurrence_there),
         cmocka_unit_test(a_fraction_is_exact_and_the_ends_of_time_are_clamped),
         cmocka_unit_test(relative_times_count_back_from_now),
         cmocka_unit_test(a_duration_has_units_and_does_not_overflow),

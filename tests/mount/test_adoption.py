@@ -105,7 +105,7 @@ def test_adopt_warns_of_a_link_that_the_move_breaks(game):
 
 
 @pytest.mark.parametrize("command", ["adopt", "eject"])
-def test_killing_it_at_any_moment_leaves_the_files_whole(adopted, work, command):
+def test_killing_adopt_or_eject_at_any_moment_leaves_the_files_whole(adopted, work, command):
     game = write_tree(work / "big/save", {f"{n % 5}/{n}": noise(20_000, n) for n in range(60)})
     before = snapshot(game)
     if command == "eject":

@@ -40,7 +40,7 @@ def test_back_goes_one_state_further_each_time_and_says_what_it_did(played):
     assert hero(played) == "turn 1"
 
 
-def test_it_goes_on_from_where_it_was_after_a_remount_and_with_no_mount(mount, store, played):
+def test_back_goes_on_from_where_it_was_after_a_remount_and_with_no_mount(mount, store, played):
     tractfs("back", played)
     mount.stop()
     tractfs("back", store.path / "world")
@@ -62,7 +62,7 @@ def test_unsaved_ruin_goes_back_to_the_newest_checkpoint_and_undo_returns_it(pla
     assert hero(played) == "turn 4"
 
 
-def test_after_playing_on_it_does_not_return_to_the_ruined_branch(played):
+def test_after_playing_on_back_does_not_return_to_the_ruined_branch(played):
     tractfs("back", played, 2)
     play(played, {"hero": "another turn 3"})
     tractfs("back", played)
@@ -103,7 +103,7 @@ def test_checkpoints_that_differ_only_in_noise_are_passed_over(played):
     assert (played / "Player.log").read_text() == "a"
 
 
-def test_it_refuses_while_the_game_writes_and_when_the_number_is_none(played):
+def test_back_refuses_while_the_game_writes_and_refuses_a_bad_count(played):
     with open(played / "hero", "a"):
         assert "open for writing" in tractfs("back", played, status=1).stderr
     for number in ("0", "two", "1.5", "9" * 30):
@@ -141,7 +141,7 @@ def test_load_takes_the_versions_that_log_prints(played):
     tractfs("load", played / "hero", "--version=new", status=2)
 
 
-def test_a_bare_load_says_what_it_passes_over(save):
+def test_a_load_with_no_name_tells_of_the_newer_checkpoints_that_it_skips(save):
     tractfs("save", write_tree(save, {"hero": "saved"}))
     assert "passes over" not in tractfs("load", save).stdout
     play(save, {"hero": "one"})

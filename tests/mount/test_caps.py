@@ -116,7 +116,7 @@ def test_replaced_quicksaves_give_way_when_the_disk_is_full(work, new_store, new
 
 
 @only_by_command
-def test_a_removed_save_pays_for_the_cap_and_the_log_says_so(mount, save):
+def test_a_cap_frees_a_removed_save_first_and_the_log_says_so(mount, save):
     for turn in range(5):
         take_automatic(save, f"turn {turn}")
     tractfs("rm", write_tree(mount / "large", {"area": noise(8 * MIB)}))

@@ -68,7 +68,7 @@ def test_history_is_small_and_every_checkpoint_is_exact(mount, save, packer):
 
 
 @pytest.mark.long
-def test_an_idle_daemon_gets_there_by_itself(mount, save, store):
+def test_an_idle_daemon_shrinks_compressed_saves_with_no_command(mount, save, store):
     files = play(save, lambda plain: gzip.compress(plain + noise(MIB).hex().encode(), mtime=0))
     wait_until(lambda: store.size() < 1.3 * len(files[0]), "the store to shrink", seconds=100)
     assert_history(save, files)
@@ -86,7 +86,7 @@ def test_a_remote_is_small_and_gives_the_same_bytes(mount, save, work, new_mount
 
 
 @pytest.mark.parametrize("packing", ["xz", "unknown"])
-def test_du_says_when_the_games_packing_cannot_be_opened(mount, save, packing):
+def test_du_says_when_the_games_compression_prevents_sharing(mount, save, packing):
     play(save, {"xz": lambda plain: lzma.compress(plain, preset=0),
                 "unknown": lambda plain: noise(100_000, zlib.crc32(plain))}[packing])
     tractfs("reclaim", mount)
@@ -96,7 +96,7 @@ def test_du_says_when_the_games_packing_cannot_be_opened(mount, save, packing):
 
 
 @pytest.mark.parametrize("packer", [bytes, PACKERS["gzip"]], ids=["plain", "not_yet_shrunk"])
-def test_du_does_not_blame_a_packing_that_does_no_harm(mount, save, packer):
+def test_du_does_not_blame_compression_that_costs_no_space(mount, save, packer):
     play(save, packer)
     assert not tractfs_json("du", mount)["saves"][0]["packing"]
     assert "compression off" not in tractfs("du", mount).stdout

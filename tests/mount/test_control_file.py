@@ -27,7 +27,7 @@ def test_the_example_engine_saves_lists_loads_forks_and_deletes(mount):
     assert read_tree(mount) == {"world/hero": b"at the gate"}
 
 
-def test_without_tractfs_it_falls_back_to_copies(mount, work):
+def test_the_example_engine_falls_back_to_copies_without_tractfs(mount, work):
     on_disk = run(sys.executable, ENGINE, work / "world").stdout
     assert on_disk == run(sys.executable, ENGINE, mount / "world").stdout
     assert read_tree(work / "world.slots") == {"before boss/hero": b"at the gate"}
@@ -78,7 +78,7 @@ def test_load_refuses_while_the_engine_has_an_area_open_for_writing(save, contro
     assert control.write(b"load\n") == 5
 
 
-def test_it_works_where_one_save_is_the_whole_mount(mount, save):
+def test_the_control_file_works_where_one_save_is_the_whole_mount(mount, save):
     tractfs("save", write_tree(save, {"area": "one"}), "one")
     mount.remount("save=world")
     write_tree(mount, {"area": "two", ".checkpoints/.control": "load one\nfork twin\n"})

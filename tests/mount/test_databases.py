@@ -36,7 +36,7 @@ def test_a_database_from_the_middle_of_a_transaction_is_sound(save, journal, syn
 
 
 @pytest.mark.parametrize("named", ["db/map", "db/map-journal"])
-def test_its_other_files_come_and_go_with_it_and_undo_puts_them_back(mount, save, named):
+def test_loading_a_database_loads_its_side_files_too_and_undo_puts_them_back(mount, save, named):
     old = {"db/map": b"1", "db/map-journal": b"1"}
     new = {"db/map": b"2", "db/map-shm": b"2", "db/map-wal": b"2"}
     bystanders = {"db/map-backup": b"2", "db/other-wal": b"2", "map-wal": b"2"}
@@ -50,7 +50,7 @@ def test_its_other_files_come_and_go_with_it_and_undo_puts_them_back(mount, save
     tractfs("check", mount)
 
 
-def test_undo_takes_away_the_directory_that_was_made_for_it(save):
+def test_undo_removes_the_directory_that_loading_a_database_made(save):
     tractfs("save", write_tree(save, {"db/map": "1", "db/map-wal": "1", "other": "1"}), "old")
     for name in ("db/map", "db/map-wal"):
         (save / name).unlink()
@@ -61,7 +61,7 @@ def test_undo_takes_away_the_directory_that_was_made_for_it(save):
     assert [path.name for path in save.iterdir()] == ["other"]
 
 
-def test_it_is_refused_while_another_of_its_files_is_open_for_writing(save):
+def test_loading_a_database_is_refused_while_a_side_file_is_open_for_writing(save):
     tractfs("save", write_tree(save, {"map": "1"}), "old")
     with open(write_tree(save, {"map": "2"}) / "map-wal", "wb"):
         assert "map-wal is open for writing" in tractfs("load", save / "map", "old",

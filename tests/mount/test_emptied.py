@@ -74,7 +74,7 @@ def test_a_fresh_start_after_an_accident_replaces_nothing_elsewhere(work, remote
 
 
 @pytest.mark.parametrize("death", ['rm -r "$1"/*', 'rm -r "$1"'])
-def test_a_death_under_run_is_final_everywhere(work, remote, death):
+def test_a_save_that_the_game_deletes_under_run_is_deleted_on_every_machine(work, remote, death):
     desktop, deck = synced_pair(work, remote, WORLD)
     # The command stands for a scan while the game is still running.
     desktop.tractfs("run", desktop.saves, "--", "sh", "-ec", death + '; "$0" status || true',
@@ -121,8 +121,8 @@ def delete_files(directory):
 @pytest.mark.parametrize("saved, reinstall, is_seen_empty", [
     (SLOTS, remove, False), (HERO, remove, False), (SLOTS, delete_files, False),
     (HERO, delete_files, True), (HERO, remove, True)])
-def test_a_reinstall_that_nothing_watched_is_a_conflict(work, remote, saved, reinstall,
-                                                        is_seen_empty):
+def test_a_reinstall_while_the_daemon_was_stopped_is_a_conflict(
+        work, remote, saved, reinstall, is_seen_empty):
     desktop, deck = synced_pair(work, remote, saved)
     stop_daemon(deck)
     reinstall(deck.saves)
@@ -172,7 +172,7 @@ def give_each_file_a_new_name(directory):
 
 @pytest.mark.parametrize("play", [replace_each_file, give_each_file_a_new_name, rename_each_file,
                                   play_on_and_delete_a_slot, copy_the_directory_and_play_on])
-def test_play_that_nothing_watched_is_progress(work, remote, play):
+def test_play_while_the_daemon_was_stopped_syncs_without_a_conflict(work, remote, play):
     desktop, deck = synced_pair(work, remote, SLOTS)
     stop_daemon(deck)
     play(deck.saves)

@@ -33,7 +33,7 @@ def chattering(path):
 
 
 @pytest.mark.parametrize("way", ["appended", "kept open", "written whole"])
-def test_all_eight_saves_are_kept_beside_a_log_that_causes_none(game, way):
+def test_each_line_added_to_a_save_gets_a_checkpoint_and_a_busy_log_gets_none(game, way):
     directory, save = game
     text = b"start\n"
     with chattering(directory / "trace"), open(directory / "moves", "r+b", 0) as kept:
@@ -55,7 +55,7 @@ def test_all_eight_saves_are_kept_beside_a_log_that_causes_none(game, way):
     assert (directory / "moves").read_bytes() + line == text
 
 
-def test_so_are_those_of_a_new_file_that_is_kept_open_to_append(game):
+def test_each_line_added_to_a_new_file_that_stays_open_gets_a_checkpoint(game):
     directory, save = game
     with open(directory / "new", "ab", 0) as record:
         for turn in range(1, 9):

@@ -79,7 +79,7 @@ def test_an_area_comes_back_with_the_directories_that_held_it(played):
     assert read_tree(played / "a") == {"hero": b"1"}
 
 
-def test_a_time_stands_wherever_a_checkpoint_does(mount, played, work):
+def test_a_time_is_accepted_wherever_a_checkpoint_is(mount, played, work):
     one, two = (("--at", time_of(played, name)) for name in ("one", "two"))
     assert tractfs_json("status", played, *one)["checkpoint"] == "one"
     assert len(changes("diff", played, *one, *two)) == 2
@@ -135,7 +135,7 @@ def test_undelete_does_not_overwrite_a_new_save_of_that_name(mount, save):
 
 
 @pytest.mark.parametrize("victim", ["fork", "world/.checkpoints/first"])
-def test_du_foretells_what_reclaim_frees(mount, save, victim):
+def test_du_predicts_what_reclaim_frees(mount, save, victim):
     write_tree(save, {"shared": noise(2 * MIB), "early": noise(MIB, 1)})
     tractfs("save", save, "first")
     (save / "early").unlink()

@@ -233,7 +233,7 @@ def test_a_heartbeat_does_not_keep_a_large_save_from_being_copied(saves):
         tractfs("save", saves, "kept")
 
 
-def test_what_is_kept_at_a_deletion_is_the_whole_save_before_it(daemon, saves):
+def test_a_deletion_gets_a_checkpoint_of_the_whole_save_as_it_was_before(daemon, saves):
     save = watch(daemon, saves, 60)
     write_tree(saves, {"maps/1.map": "hills", "slot": "names 1.map"})
     whole = read_tree(saves)
@@ -278,7 +278,7 @@ def test_no_command_takes_a_half_written_file(daemon, saves, begin, half, watche
     assert {state["slot"] for state in states(save)} == {b"first", half + b" and the rest"}
 
 
-def test_a_watcher_knows_a_rewrite_that_no_look_at_the_file_would(daemon, saves):
+def test_the_watcher_detects_an_unfinished_rewrite_that_a_scan_cannot(daemon, saves):
     save = watch(daemon, saves)
     file = truncation_after_open(saves / "slot")
     assert "being written" in tractfs("list", saves).stderr
@@ -487,7 +487,7 @@ def test_a_mapped_write_that_nothing_watched_is_found(ground, daemon):
     assert (daemon("auto=off") / "game/.checkpoints/kept/cart.srm").read_bytes()[100] == 1
 
 
-def test_stamps_do_not_pile_up_while_a_root_is_gone(saves, work):
+def test_the_stamps_file_does_not_grow_while_a_tracked_directory_is_missing(saves, work):
     options = write_tree(work / "home/options", {"keys": "wasd"})
     track(saves, options)
     shutil.rmtree(options)

@@ -158,7 +158,7 @@ def test_ctrl_z_suspends_a_command_only_once_it_has_let_go_of_the_mount(mount, s
     assert b"hero" in command.communicate()[0]
 
 
-def test_a_stopped_command_holds_up_no_game_and_still_hears_one_instant(mount, save, paths):
+def test_a_suspended_command_blocks_no_game_and_its_answer_is_of_one_instant(mount, save, paths):
     with Conversation(save, op="status", stream=True) as stopped:
         stopped.await_items()
         (save / "later").write_text("x")
@@ -184,7 +184,7 @@ def test_a_stream_ends_when_it_is_cancelled_or_closed_or_the_daemon_leaves(mount
 
 
 @pytest.mark.options("allow_other")
-def test_another_user_hears_a_long_answer_about_their_own_save(save):
+def test_another_user_gets_a_long_answer_about_their_own_save(save):
     require_root()
     paths = fill(save, 3)
     subprocess.run(["chown", OTHER_USER, save], check=True)

@@ -57,7 +57,7 @@ def test_check_and_extract_heal_without_writing_and_a_repair_ends_the_damage(sto
     assert "all is sound" in tractfs("check", store).stdout
 
 
-def test_no_sector_loses_a_save_that_the_game_deflated(mount, store, save, work):
+def test_a_save_that_the_game_deflated_survives_damage_to_any_one_sector(mount, store, save, work):
     states = {}
     for turn in range(3):
         text = noise(9000).hex().replace("a%d" % turn, "changed")
@@ -115,7 +115,8 @@ def test_check_reads_the_catalogs_of_a_mounted_store(mount, store, save, name):
     assert "all is sound" in tractfs("check", mount).stdout
 
 
-def test_what_a_killed_daemon_left_uncovered_is_covered_at_the_next_unmount(mount, store, save):
+def test_packs_that_a_killed_daemon_left_without_parity_get_it_at_the_next_unmount(
+        mount, store, save):
     files = {"area": noise(20 * MIB)}
     tractfs("save", write_tree(save, files))
     mount.kill()

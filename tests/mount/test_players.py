@@ -229,7 +229,7 @@ def test_eject_all_keeps_a_tracked_game_whose_files_are_only_in_the_store():
     assert "FILES" in tractfs("list").stdout
 
 
-def test_a_game_that_was_tracked_through_a_link_starts_with_its_card_out():
+def test_a_game_tracked_through_a_link_to_an_sd_card_starts_while_the_card_is_out():
     card = new_game("card/saves").parent
     (home() / "quest").symlink_to("card/saves")
     tractfs("track", home() / "quest")

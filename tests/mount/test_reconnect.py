@@ -35,7 +35,7 @@ def forget_record(machine):
 
 @CONNECT
 @pytest.mark.parametrize("leave", ["untrack", "eject"])
-def test_files_that_were_played_on_stay_and_are_progress(pair, leave, connect):
+def test_files_that_changed_while_untracked_are_kept_as_the_latest_state(pair, leave, connect):
     desktop, deck = pair
     desktop.tractfs("untrack", desktop.saves)
     if leave == "eject":
@@ -52,7 +52,7 @@ def test_files_that_were_played_on_stay_and_are_progress(pair, leave, connect):
 
 
 @CONNECT
-def test_a_store_that_alone_has_moved_on_wins(pair, connect):
+def test_the_stores_state_replaces_files_that_did_not_change_while_untracked(pair, connect):
     desktop, deck = pair
     desktop.tractfs("untrack", desktop.saves)
     deck.play("2")
@@ -90,7 +90,7 @@ def test_a_directory_that_a_game_put_in_place_of_its_link_stays(work, connect):
 
 
 @CONNECT
-def test_files_that_plainly_came_from_the_store_stay_with_no_record(pair, connect):
+def test_files_descended_from_the_stores_are_kept_even_with_no_record_of_the_untrack(pair, connect):
     desktop, _ = pair
     desktop.tractfs("untrack", desktop.saves)
     forget_record(desktop)
@@ -112,7 +112,8 @@ def test_what_an_untrack_recorded_is_forgotten_once_the_files_are_tracked_again(
 
 
 @CONNECT
-def test_another_machines_own_later_files_give_way_until_undo(pair, work, connect):
+def test_a_new_machines_own_files_are_replaced_by_the_stores_and_undo_restores_them(
+        pair, work, connect):
     laptop = Machine(work, "laptop")
     write_tree(laptop.saves, {"slot": "own\n", "map": "plains"})
     laptop.tractfs("sync", work / "remote")
@@ -139,7 +140,8 @@ def on_terminal(machine, typed, command):
 
 @CONNECT
 @pytest.mark.parametrize("typed, slot", [(b"what?\nhere\n", ["50"]), (b"store\n", ["1", "2"])])
-def test_a_terminal_is_asked_when_both_have_moved_on(pair, connect, typed, slot):
+def test_the_user_is_asked_when_both_the_files_and_the_store_have_changed(
+        pair, connect, typed, slot):
     desktop, deck = pair
     desktop.tractfs("untrack", desktop.saves)
     deck.play("2")

@@ -318,7 +318,7 @@ def test_check_heals_a_store_from_a_remote(mount, save, remote, harm, mounted):
     assert_same_tree(save, expected)
 
 
-def test_one_more_step_sends_about_what_the_store_grew_by(mount, save, remote):
+def test_a_later_push_sends_about_what_the_store_grew_by(mount, save, remote):
     for step in range(1, 5):
         before = mount.settled_size()
         run(ROOT / "scripts/workloads/openworld", save, step, "--side", 2)

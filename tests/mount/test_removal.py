@@ -58,7 +58,7 @@ def test_a_save_that_takes_the_name_inherits_the_checkpoints(mount, save, remove
     assert read_tree(save) == {"area": b"old"}
 
 
-def test_reclaim_ends_the_inheritance(mount, save):
+def test_after_a_reclaim_a_new_save_inherits_no_checkpoints_from_a_removed_one(mount, save):
     write_tree(save, {"area": "old"})
     tractfs("save", save, "first")
     tractfs("rm", save)
@@ -119,7 +119,7 @@ def test_a_reader_keeps_its_bytes_through_the_removal_of_the_save_and_a_reclaim(
         assert reader.read() == noise(MIB)
 
 
-def test_a_write_to_an_open_log_does_not_split_the_run_of_an_rm_r(mount, save):
+def test_undelete_restores_a_whole_rm_r_though_a_log_was_written_in_the_middle_of_it(mount, save):
     write_tree(save, {f"maps/{number}": "x" for number in range(2000)})
     with open(save / "maps/log", "ab", 0) as log, subprocess.Popen(["rm", "-r", save]) as removal:
         while removal.poll() is None:

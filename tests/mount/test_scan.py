@@ -38,7 +38,7 @@ def entries(**patterns):
                    for title, pattern in patterns.items())
 
 
-def test_it_finds_native_flatpak_proton_and_wine_saves_and_writes_nothing(native, proton, work):
+def test_scan_finds_native_flatpak_proton_and_wine_saves_and_writes_nothing(native, proton, work):
     write_manifest()
     write_tree(home() / ".config/cataclysm-dda", {"options": "not a save"})
     flatpak = write_tree(home() / ".var/app/org.cataclysmdda.CataclysmDDA/data/cataclysm-dda/save",
@@ -52,7 +52,7 @@ def test_it_finds_native_flatpak_proton_and_wine_saves_and_writes_nothing(native
     assert "no drive_c" in tractfs("scan", "--prefix", work, status=1).stderr
 
 
-def test_it_finds_what_lies_with_steam_and_in_a_flatpak_steams_home():
+def test_scan_finds_saves_in_steams_directories_and_in_a_flatpak_steams_home():
     sandbox = home() / ".var/app/com.valvesoftware.Steam"
     steam = install_steam(root=sandbox / ".local/share/Steam")
     install_game(steam, 4100, QUEST, "TombQuest")
@@ -85,7 +85,7 @@ def test_wines_two_names_for_a_directory_give_one_path(proton):
 @pytest.mark.parametrize("pattern", [
     "<home>", "<home>/*", "<xdgConfig>", "<xdgData>/*/save", "<home>/.local", "<base>", "/",
     "<base>/**/*.exe", "<base>/..", "<winDocuments>/My Games", "<root>", "<home>/**/hero"])
-def test_what_is_implausibly_wide_is_left_out(native, proton, pattern):
+def test_scan_leaves_out_manifest_paths_that_match_far_too_much(native, proton, pattern):
     write_manifest(MANIFEST + entries(Greedy=pattern))
     assert "too wide" in tractfs("scan", "--track").stdout
     assert sorted(overview()) == [CDDA, QUEST]
@@ -112,7 +112,7 @@ def test_the_preview_says_when_the_stores_files_would_replace_those_found(native
 
 
 @pytest.mark.parametrize("answer, tracked", [(b"\n", []), (b"Yes\n", [CDDA])])
-def test_on_a_terminal_it_shows_what_it_would_track_and_asks(native, answer, tracked):
+def test_on_a_terminal_scan_shows_what_it_would_track_and_asks(native, answer, tracked):
     write_manifest()
     keyboard, terminal = pty.openpty()
     os.write(keyboard, answer)
@@ -124,7 +124,7 @@ def test_on_a_terminal_it_shows_what_it_would_track_and_asks(native, answer, tra
     assert list(overview()) == tracked
 
 
-def test_with_no_manifest_it_says_where_to_get_one(work):
+def test_with_no_manifest_scan_says_where_to_get_one(work):
     assert "ludusavi-manifest" in tractfs("scan", status=1).stderr
     assert "No such file" in tractfs("scan", "--manifest", work / "none", status=1).stderr
 

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("new_mount")
 
 
 @pytest.mark.parametrize("pushes", [False, True])
-def test_opening_a_game_and_quitting_at_its_menu_is_no_side_of_a_conflict(work, remote, pushes):
+def test_opening_a_game_and_quitting_at_its_menu_causes_no_conflict(work, remote, pushes):
     desktop, deck = synced_pair(work, remote, {"slot": "start", "Player.log": "a", "cache": "a"})
     desktop.tractfs("config", desktop.saves, "ignore", "cache")
     for machine in (desktop, deck):

@@ -100,7 +100,7 @@ def test_a_glob_leaves_other_files_alone(work):
     assert "track" in tractfs("back", root / "b.cfg", status=1).stderr
 
 
-def test_one_file_is_a_save_and_an_area(work):
+def test_a_single_tracked_file_can_be_named_as_a_save_or_as_an_area(work):
     root = write_tree(work / "home", {"hero*.dat": "alive", "hero2.dat": "other"})
     hero = root / "hero*.dat"
     track(hero)

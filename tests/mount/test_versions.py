@@ -99,7 +99,7 @@ def test_many_writes_through_one_open_count_once(area):
     assert version(area) == 2
 
 
-def test_an_unsettled_version_falls_back_when_the_bytes_do(area):
+def test_an_open_areas_version_falls_back_when_its_old_bytes_are_restored(area):
     with open(area, "r+b", 0) as file:
         os.pwrite(file.fileno(), b"F", 0)
         assert version(area) == 2
@@ -108,7 +108,7 @@ def test_an_unsettled_version_falls_back_when_the_bytes_do(area):
     assert version(area) == 1
 
 
-def test_only_the_last_release_settles(area):
+def test_overlapping_writers_raise_the_version_once_at_the_last_close(area):
     with open(area, "r+b", 0) as last:
         overwrite(area, b"second")
         await_release(area)
@@ -117,7 +117,7 @@ def test_only_the_last_release_settles(area):
 
 
 @pytest.mark.parametrize("settle", ["fsync", "fdatasync", "checkpoint"])
-def test_a_sync_or_a_checkpoint_settles_an_open_area(save, area, settle):
+def test_a_sync_or_a_checkpoint_fixes_the_version_of_an_open_area(save, area, settle):
     with open(area, "r+b", 0) as file:
         for expected in (2, 3):
             file.write(b"change")

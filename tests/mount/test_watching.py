@@ -85,7 +85,7 @@ def test_each_save_gets_a_checkpoint_whatever_the_noise(save, saves):
     assert (saves / "a").read_text() == f"turn {turns - 2}"
 
 
-def test_a_save_that_only_grows_is_no_log(save, saves):
+def test_a_save_that_only_grows_is_not_mistaken_for_a_log(save, saves):
     for turn in range(2, 5):
         (saves / "slot").write_text("a move\n" * turn)
         wait_for_checkpoint(save, saves)

@@ -179,7 +179,7 @@ def paused(root, when, *words):
 
 
 @pytest.mark.parametrize("name", ["slot", "leftover", "gone/deep/file"])
-def test_a_write_just_before_its_swap_rolls_a_back_back(ruined, name):
+def test_back_is_rolled_back_if_the_game_writes_a_file_just_before_it_is_replaced(ruined, name):
     with paused(ruined, 2, "back") as resume:
         write_tree(ruined, {name: "precious"})
         said, status = resume()
@@ -188,7 +188,7 @@ def test_a_write_just_before_its_swap_rolls_a_back_back(ruined, name):
 
 
 @pytest.mark.parametrize("stays_open", [False, True])
-def test_so_does_a_write_to_a_file_that_has_been_moved_aside(ruined, stays_open):
+def test_back_is_rolled_back_if_the_game_writes_to_a_file_that_was_moved_aside(ruined, stays_open):
     with open(ruined / "maps/0.map", "rb") as old, paused(ruined, 6, "back") as resume:
         with open(f"/proc/self/fd/{old.fileno()}", "ab", buffering=0) as game:
             if not stays_open:
@@ -338,7 +338,7 @@ def test_resolve_refuses_while_the_game_runs_unless_it_is_forced(work):
     assert deck.slot() == ["1", "desktop"]
 
 
-def test_an_unplugged_drive_is_no_deletion_and_is_not_written_to(drive, saves):
+def test_an_unplugged_drive_is_not_taken_for_a_deletion_and_is_not_written_to(drive, saves):
     write_tree(drive.path / "world", {"level": "1"})
     (saves / "world").symlink_to(drive.path / "world")
     track(saves)
@@ -379,7 +379,7 @@ input()
 """
 
 
-def test_so_does_a_mapping_whose_descriptor_is_closed(ruined):
+def test_a_mapping_whose_descriptor_is_closed_stops_a_load_of_its_file(ruined):
     with subprocess.Popen([sys.executable, "-c", MAPPER, ruined / "slot"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as game:
         game.stdout.readline()

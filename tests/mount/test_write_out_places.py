@@ -111,7 +111,7 @@ def test_a_journal_that_is_not_tracked_is_not_left_beside_an_older_database(work
     assert read_tree(root) == {"map.db": b"1", "map.db-wal.kept-1": b"for 2"}
 
 
-def test_nor_beside_a_database_that_comes_back_after_it_was_deleted(work):
+def test_an_untracked_journal_is_not_left_beside_a_deleted_database_that_comes_back(work):
     root = write_tree(work / "game", {"map.db": "1"})
     track(root / "map.db")
     write_tree(root, {"map.db-wal": "for 2"})
