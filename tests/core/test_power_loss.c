@@ -30,6 +30,14 @@ struct trial {
     const char *problem;
 };
 
+static int print_damage(void *context, const struct damage *damage)
+{
+    (void)context;
+    print_error("%s: %s\n", damage->file ? damage->file : damage->path,
+                damage->problem ? damage->problem : "it is damaged");
+    return 0;
+}
+
 /* Leaves the store open, unless there is a problem. */
 static struct store *recover(struct trial *trial, struct sim_disk *disk, uint64_t *digest)
 {
@@ -40,6 +48,8 @@ static struct store *recover(struct trial *trial, struct sim_disk *disk, uint64_
         trial->problem = "the store does not read";
     else if (count_damage(store, false) != 0)
         trial->problem = "the check finds damage";
+    if (trial->problem && store && !trial->setup.skipped_syncs)
+        store_check(store, false, NULL, print_damage, NULL, &(struct checked){0}, NULL);
     if (trial->problem && store)
         store_close(TAKE(store), NULL);
     return store;
