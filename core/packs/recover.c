@@ -2,7 +2,10 @@
  *
  * A gap in the last pack is damage if it lies before something that proves that it was once synced:
  * the place that the catalog vouches for, or a commit that has another commit after it. Any other
- * gap is a write that the power cut short, and the log ends at the last commit before it. */
+ * gap is a write that the power cut short, and the log ends at the last commit before it.
+ *
+ * But sound records that the pack's parity covers stay, even with no commit after them, as after a
+ * cut in the middle of a seal. If they were written over, the parity would put them back. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,6 +33,7 @@ struct scan {
     struct bytes items;
     uint32_t items_end;
     uint32_t proven;      /* up to here a gap is damage */
+    uint32_t covered;     /* by its parity, if it is the last */
     uint32_t last_commit; /* where it ends */
     uint32_t end;         /* where the log ends */
     ARRAY(struct stretch) gaps;
@@ -122,6 +126,8 @@ static int note_stretch(void *context, const struct stretch *stretch)
     if (!stretch->record)
         return ARRAY_ADD(&scan->gaps, stretch);
     pack_index_add(&scan->items, &scan->items_end, stretch->place.offset, stretch->record);
+    if (!scan->gaps.size && stretch->place.offset + stretch->length == scan->covered)
+        scan->proven = greatest(scan->proven, scan->covered);
     if (stretch->record->type & RECORD_COMMIT) {
         scan->proven = greatest(scan->proven, scan->last_commit);
         scan->last_commit = stretch->place.offset + stretch->length;
@@ -175,6 +181,18 @@ static int resume(struct recovery *recovery, struct pack *pack, struct scan *sca
     return 0;
 }
 
+/* 0 if it has no parity that can be read. */
+static uint32_t covered_by_parity(struct disk *disk, uint32_t id)
+{
+    int file = disk->open(disk, pack_parity_name(id).text, DISK_READ);
+    if (file < 0)
+        return 0;
+    uint8_t head[PARITY_HEAD_SIZE];
+    ssize_t size = disk->read(disk, file, head, sizeof head, 0);
+    disk->close(disk, file);
+    return size < 0 ? 0 : parity_covered((struct view){head, size}, id);
+}
+
 static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool open_ended)
 {
     struct packs *packs = recovery->packs;
@@ -182,8 +200,10 @@ static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool op
     TRY(pack_heal(packs, pack->id));
     pack->heal_after = 0;
     AUTO(scan_free) struct scan scan = {.recovery = recovery, .proven = pack->size};
-    if (open_ended)
+    if (open_ended) {
         scan.proven = recovery->durable.pack == pack->id ? recovery->durable.offset : 0;
+        scan.covered = covered_by_parity(packs->disk, pack->id);
+    }
     bool damaged = scan.proven > pack->size;
     if (damaged)
         health_note(packs->health, pack_name(pack->id).text,

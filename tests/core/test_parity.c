@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "core/catalog/journal.h"
-#include "core/packs/packs.h"
+#include "core/live/parts.h"
+#include "core/packs/pack_file.h"
 #include "tests/core/support/inventory.h"
 #include "tests/core/support/sampler.h"
 
@@ -139,6 +140,30 @@ TEST(parity_that_is_sound_but_of_other_bytes_harms_nothing)
     assert_holds(bench.store, "w/a", data);
     assert_true(view_compare(bytes_view(sim_disk_file(bench.disk, pack_parity_name(1).text)),
                              bytes_view(&parity)) != 0);
+}
+
+/* Its parity then covers blobs that no commit follows. */
+TEST(a_pack_that_a_power_cut_left_with_parity_but_no_index_takes_new_data_unharmed)
+{
+    BENCH(0);
+    OK(store_commit(bench.store, NULL));
+    fill_noise(area, 3 * KIB, 1);
+    OK(blobs_put(store_blobs(bench.store), (struct view){area, 2 * KIB}, NULL, &(struct ref){0}));
+    OK(blobs_drain(store_blobs(bench.store)));
+    OK(packs_seal(store_packs(bench.store), 0));
+    OK(packs_protect_new(store_packs(bench.store)));
+    AUTO(bench_free) struct bench after = {.disk = sim_disk_copy(bench.disk)};
+    OK(after.disk->disk.unlink(&after.disk->disk, pack_index_name(1).text));
+
+    bench_open(&after);
+    struct view later = {area + 2 * KIB, 500};
+    OK(path_write(after.store, "w/later", later));
+    OK(store_commit(after.store, NULL));
+    AUTO(bench_free) struct bench again = {.disk = sim_disk_copy(after.disk)};
+    bench_open(&again);
+    assert_holds(again.store, "w/later", later);
+    assert_int_equal(count_damage(again.store, false), 0);
+    assert_int_equal(count_damage(after.store, false), 0);
 }
 
 /* A sector that the device will not give up. */
@@ -296,6 +321,8 @@ int main(void)
         cmocka_unit_test(a_large_pack_loses_nothing_to_a_run_of_64_kib),
         cmocka_unit_test(parity_costs_at_most_three_hundredths_and_16_kib),
         cmocka_unit_test(parity_that_is_sound_but_of_other_bytes_harms_nothing),
+        cmocka_unit_test(
+            a_pack_that_a_power_cut_left_with_parity_but_no_index_takes_new_data_unharmed),
         cmocka_unit_test(a_sector_that_gives_eio_is_healed_too),
         cmocka_unit_test(the_open_pack_is_covered_within_a_minute_though_the_game_never_rests),
         cmocka_unit_test(a_pack_that_a_read_has_healed_is_repaired_at_once),
