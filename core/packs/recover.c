@@ -126,7 +126,7 @@ static int note_stretch(void *context, const struct stretch *stretch)
     if (!stretch->record)
         return ARRAY_ADD(&scan->gaps, stretch);
     pack_index_add(&scan->items, &scan->items_end, stretch->place.offset, stretch->record);
-    if (!scan->gaps.size && stretch->place.offset + stretch->length == scan->covered)
+    if (!scan->gaps.count && stretch->place.offset + stretch->length == scan->covered)
         scan->proven = greatest(scan->proven, scan->covered);
     if (stretch->record->type & RECORD_COMMIT) {
         scan->proven = greatest(scan->proven, scan->last_commit);
