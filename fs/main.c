@@ -36,7 +36,9 @@ static int run(const struct command *command, char **words)
         status = EXIT_SUCCESS;
     else if (status == 0)
         status = command->run(&invocation);
-    if (status < 0) {
+    if (status == -EUSAGE) {
+        status = usage_error(&invocation);
+    } else if (status < 0) {
         complain("%s", invocation.fault.text[0] ? invocation.fault.text : fault_reason(status));
         status = EXIT_FAILURE;
     }

@@ -22,9 +22,14 @@ static uint32_t *slot_of(const struct id_set *set, uint64_t id)
     return set->slots + at;
 }
 
+size_t id_set_position(const struct id_set *set, uint64_t id)
+{
+    return set->count ? *slot_of(set, id) : 0;
+}
+
 bool id_set_has(const struct id_set *set, uint64_t id)
 {
-    return set->count && *slot_of(set, id);
+    return id_set_position(set, id) != 0;
 }
 
 static int grow(struct id_set *set)

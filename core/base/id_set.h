@@ -16,6 +16,8 @@ struct id_set {
 /* Leaves it empty. */
 void id_set_free(struct id_set *set);
 bool id_set_has(const struct id_set *set, uint64_t id);
+/* Counts from 1, in the order of `items`; 0 if the set lacks it. */
+size_t id_set_position(const struct id_set *set, uint64_t id);
 /* Returns 1 if it was new. */
 int id_set_add(struct id_set *set, uint64_t id);
 int id_set_add_all(struct id_set *set, const struct id_set *more);

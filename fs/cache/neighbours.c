@@ -8,26 +8,6 @@
 #define LISTED_MAX 64
 #define SIBLINGS_MAX 32
 
-void paths_free(struct paths *paths)
-{
-    bytes_free(&paths->text);
-    paths->count = 0;
-}
-
-void paths_add(struct paths *paths, const char *path)
-{
-    bytes_put(&paths->text, path, strlen(path) + 1);
-    paths->count++;
-}
-
-bool paths_include(const struct paths *paths, const char *path)
-{
-    paths_for_each (other, paths)
-        if (strcmp(other, path) == 0)
-            return true;
-    return false;
-}
-
 bool area_exists(struct store *store, const char *path)
 {
     struct found found;
@@ -62,7 +42,7 @@ static bool join(const char *area, char *relative, char joined[PATH_MAX])
     return true;
 }
 
-bool neighbours_listed(struct store *store, const char *path, struct paths *neighbours)
+bool neighbours_listed(struct store *store, const char *path, struct texts *neighbours)
 {
     struct found found;
     AUTO_BYTES struct bytes value = {0};
@@ -78,14 +58,14 @@ bool neighbours_listed(struct store *store, const char *path, struct paths *neig
          count++, line = strtok_r(NULL, "\r\n", &rest)) {
         char joined[PATH_MAX];
         if (join(path, line, joined) && area_exists(store, joined))
-            paths_add(neighbours, joined);
+            texts_add(neighbours, joined);
     }
     return true;
 }
 
 struct siblings {
     const char *parent;
-    struct paths *found;
+    struct texts *found;
     size_t seen;
 };
 
@@ -95,12 +75,12 @@ static bool note_sibling(void *context, const struct listed *listed)
     char path[PATH_MAX];
     if (S_ISDIR(listed->found.status.st_mode) && listed->name[0] != '.' &&
         snprintf(path, sizeof path, "%s/%s", siblings->parent, listed->name) < PATH_MAX)
-        paths_add(siblings->found, path);
+        texts_add(siblings->found, path);
     return ++siblings->seen < SIBLINGS_MAX;
 }
 
 /* Directories that have coordinates of their own are found by those; others, if they are few. */
-static void find_siblings(struct store *store, const char *area, struct paths *siblings)
+static void find_siblings(struct store *store, const char *area, struct texts *siblings)
 {
     char directory[PATH_MAX], sibling[PATH_MAX];
     snprintf(directory, sizeof directory, "%s", area);
@@ -114,7 +94,7 @@ static void find_siblings(struct store *store, const char *area, struct paths *s
     if (grid_parse(directory, &cell)) {
         for (unsigned i = 0; i < GRID_NEIGHBOURS; i++)
             if (grid_neighbour(directory, &cell, i, sibling))
-                paths_add(siblings, sibling);
+                texts_add(siblings, sibling);
         return;
     }
     *slash = '\0';
@@ -130,10 +110,10 @@ static void find_siblings(struct store *store, const char *area, struct paths *s
     node_forget(store, parent.node, 1);
 }
 
-void neighbours_on_grid(struct store *store, const char *path, struct paths *neighbours)
+void neighbours_on_grid(struct store *store, const char *path, struct texts *neighbours)
 {
     struct cell cell, other;
-    AUTO(paths_free) struct paths siblings = {0};
+    AUTO_TEXTS struct texts siblings = {0};
     if (!grid_parse(path, &cell))
         return;
     bool looked = false;
@@ -142,18 +122,18 @@ void neighbours_on_grid(struct store *store, const char *path, struct paths *nei
         if (!grid_neighbour(path, &cell, i, near))
             continue;
         if (area_exists(store, near)) {
-            paths_add(neighbours, near);
+            texts_add(neighbours, near);
             continue;
         }
         if (!looked)
             find_siblings(store, path, &siblings);
         looked = true;
-        paths_for_each (sibling, &siblings) {
-            if (snprintf(elsewhere, sizeof elsewhere, "%s/%s", sibling, basename(near)) <
+        for (size_t j = 0; j < siblings.count; j++) {
+            if (snprintf(elsewhere, sizeof elsewhere, "%s/%s", siblings.items[j], basename(near)) <
                     PATH_MAX &&
                 grid_parse(elsewhere, &other) && grid_distance(&cell, &other) == 1 &&
                 area_exists(store, elsewhere)) {
-                paths_add(neighbours, elsewhere);
+                texts_add(neighbours, elsewhere);
                 break;
             }
         }

@@ -4,27 +4,14 @@
 #define TRACTFS_NEIGHBOURS_H
 
 #include "core/files.h"
+#include "fs/text/texts.h"
 
 #define NEIGHBOURS_XATTR "user.neighbours"
 
-/* Paths are from the top of the store. Zeroed is empty. */
-struct paths {
-    struct bytes text; /* each ends in a NUL */
-    size_t count;
-};
-
-#define paths_for_each(path, paths)                                                                \
-    for (const char *(path) = (const char *)(paths)->text.data;                                    \
-         (path) && (path) < (const char *)(paths)->text.data + (paths)->text.size;                 \
-         (path) += strlen(path) + 1)
-
-void paths_free(struct paths *paths);
-void paths_add(struct paths *paths, const char *path);
-bool paths_include(const struct paths *paths, const char *path);
-
+/* Paths are from the top of the store. */
 bool area_exists(struct store *store, const char *path);
 /* Returns whether the area has the attribute. */
-bool neighbours_listed(struct store *store, const char *path, struct paths *neighbours);
-void neighbours_on_grid(struct store *store, const char *path, struct paths *neighbours);
+bool neighbours_listed(struct store *store, const char *path, struct texts *neighbours);
+void neighbours_on_grid(struct store *store, const char *path, struct texts *neighbours);
 
 #endif

@@ -10,15 +10,16 @@
 #define GRAPH_STEPS 6
 #define GRAPH_PLACES 256
 
-static void measure_graph(struct area_cache *cache, const struct paths *neighbours)
+static void measure_graph(struct area_cache *cache, const struct texts *neighbours)
 {
-    AUTO(paths_free) struct paths ring = {0};
+    AUTO_TEXTS struct texts ring = {0};
     size_t reached = 0;
-    paths_for_each (path, neighbours)
-        paths_add(&ring, path);
+    for (size_t i = 0; i < neighbours->count; i++)
+        texts_add(&ring, neighbours->items[i]);
     for (unsigned steps = 1; steps <= GRAPH_STEPS; steps++) {
-        struct paths next = {0};
-        paths_for_each (path, &ring) {
+        struct texts next = {0};
+        for (size_t i = 0; i < ring.count; i++) {
+            const char *path = ring.items[i];
             struct place *place = places_get(&cache->places, path);
             if (!place || place->distance <= steps)
                 continue;
@@ -26,7 +27,7 @@ static void measure_graph(struct area_cache *cache, const struct paths *neighbou
             if (++reached < GRAPH_PLACES)
                 neighbours_listed(cache->store, path, &next);
         }
-        paths_free(&ring);
+        texts_free(&ring);
         ring = next;
     }
 }
@@ -34,17 +35,18 @@ static void measure_graph(struct area_cache *cache, const struct paths *neighbou
 /* Wants the neighbours that the last anchor did not have too. */
 static void move_anchor(struct area_cache *cache, struct place *anchor)
 {
-    AUTO(paths_free) struct paths neighbours = {0}, fresh = {0};
+    AUTO_TEXTS struct texts neighbours = {0}, fresh = {0};
     bool listed = neighbours_listed(cache->store, anchor->path, &neighbours);
     if (!listed && !anchor->cell.count)
         return;
     if (!listed)
         neighbours_on_grid(cache->store, anchor->path, &neighbours);
-    paths_for_each (path, &neighbours) {
+    for (size_t i = 0; i < neighbours.count; i++) {
+        const char *path = neighbours.items[i];
         struct place *place = places_get(&cache->places, path);
         if (place &&
             (place_unload_if_replaced(cache, place) || place->distance > 1 || place->wanted))
-            paths_add(&fresh, path);
+            texts_add(&fresh, path);
     }
     places_for_each (link, &cache->places) {
         struct place *place = PLACE(link);
@@ -57,7 +59,7 @@ static void move_anchor(struct area_cache *cache, struct place *anchor)
             place->distance = INFINITY;
         else
             place->distance = grid_distance(&anchor->cell, &place->cell);
-        place->wanted = cache->prefetch && !place->node && paths_include(&fresh, place->path);
+        place->wanted = cache->prefetch && !place->node && texts_have(&fresh, place->path);
     }
     if (listed)
         measure_graph(cache, &neighbours);

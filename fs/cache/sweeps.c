@@ -1,7 +1,8 @@
 #include "fs/cache/sweeps.h"
 
-#include <stdio.h>
 #include <string.h>
+
+#include "fs/system/processes.h"
 
 /* After this long a short burst counts as the player's; after the longer, a new burst begins. */
 #define SETTLE (20 * MILLISECOND)
@@ -12,15 +13,10 @@ static pid_t process_of(struct sweeps *sweeps, pid_t thread)
     size_t at = (size_t)thread % THREADS;
     if (sweeps->threads[at].thread == thread)
         return sweeps->threads[at].process;
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/status", (int)thread);
-    FILE *status = fopen(text, "re");
-    pid_t process = thread;
-    for (int line = 0; status && line < 6 && fgets(text, sizeof text, status); line++)
-        if (strncmp(text, "Tgid:", 5) == 0)
-            process = (pid_t)strtol(text + 5, NULL, 10);
-    if (status)
-        fclose(status);
+    char status[256];
+    process_read(thread, "status", status, sizeof status);
+    const char *line = strstr(status, "\nTgid:");
+    pid_t process = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
     sweeps->threads[at].thread = thread;
     sweeps->threads[at].process = process;
     return process;

@@ -59,7 +59,7 @@ struct invocation {
 #define EXIT_USAGE 2
 #define MANY 1000000
 
-/* Returns an exit status, or a negative errno with the fault set, which means status 1. */
+/* Returns an exit status, or a negative errno with the fault set. */
 typedef int command_function(struct invocation *invocation);
 
 struct command {
@@ -93,10 +93,11 @@ extern const struct command player_commands[], history_commands[], backup_comman
 /* Of all the commands; NULL beyond the last. */
 const struct command *command_at(size_t position);
 
+/* The error of a command that was used wrongly. No system call that tractfs makes gives it. */
+#define EUSAGE EBADRQC
+#define misuse(invocation, ...) fail(&(invocation)->fault, -EUSAGE, __VA_ARGS__)
 /* Prints the fault and how the command is used, and returns EXIT_USAGE. */
 int usage_error(const struct invocation *invocation);
-#define misuse(invocation, ...)                                                                    \
-    (fault_describe(&(invocation)->fault, __VA_ARGS__), usage_error(invocation))
 
 #define HELP_SHOWN (-1)
 /* arguments.c. Returns 0, EXIT_USAGE or HELP_SHOWN. */

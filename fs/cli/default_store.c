@@ -23,13 +23,6 @@ bool default_store_exists(void)
     return default_path("store", store, NULL) == 0 && store_exists(store);
 }
 
-bool is_default_store(const char *store)
-{
-    char given[PATH_MAX], usual[PATH_MAX];
-    return realpath(store, given) && default_path("store", usual, NULL) == 0 &&
-           strcmp(given, usual) == 0;
-}
-
 /* Two games may start at once. */
 static int lock_home(int *lock, struct fault *fault)
 {
@@ -158,13 +151,12 @@ int default_store_call(const char *save, enum site_use use, json_t *request, jso
                        struct fault *fault)
 {
     char store[PATH_MAX];
+    AUTO_JSON json_t *owned = request;
     SITE(site);
     TRY(default_path("store", store, fault));
     TRY(site_find(&site, store, fault));
     snprintf(site.path, sizeof site.path, "/%s", save ? save : "");
-    TRY(site_open(&site, use, fault));
-    TRY(site_call(&site, request, result, fault));
-    return site_close(&site, fault);
+    return site_call_once(&site, use, owned, result, fault);
 }
 
 int kept_options_read(char options[KEPT_OPTIONS_MAX], struct fault *fault)

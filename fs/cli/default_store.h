@@ -24,7 +24,7 @@ int default_store_mount_for(const char *path, struct fault *fault);
  * out of any daemon that is started from now on. */
 void default_store_shed_preloads(void);
 
-/* Runs a request in the default store, mounted or not: at a save, or at the top for NULL. */
+/* As site_call_at, in the default store: at a save, or at the top for NULL. */
 int default_store_call(const char *save, enum site_use use, json_t *request, json_t **result,
                        struct fault *fault);
 
@@ -32,7 +32,6 @@ int default_store_call(const char *save, enum site_use use, json_t *request, jso
  * before it is open, and are for this machine alone. */
 #define KEPT_OPTIONS_KEY "mount-options"
 #define KEPT_OPTIONS_MAX 1024
-bool is_default_store(const char *store);
 int kept_options_read(char options[KEPT_OPTIONS_MAX], struct fault *fault);
 /* -EINVAL for options that are wrong, or that would not do for every game. */
 int kept_options_write(const char *options, struct fault *fault);

@@ -15,7 +15,7 @@ static int add_time(struct invocation *invocation, json_t *request, const char *
     if (!text)
         return 0;
     if (moment_parse(text, system_clock.wall(&system_clock), &moment, &invocation->fault) < 0)
-        return usage_error(invocation);
+        return -EUSAGE;
     return json_put(request, key, json_integer(moment));
 }
 
@@ -33,8 +33,8 @@ int request_new(struct invocation *invocation, const char *operation, json_t **r
         request_set(*request, "playing", playing);
         TRY(json_put(*request, "force", json_boolean(flags[FLAG_FORCE])));
     }
-    int status = add_time(invocation, *request, "at", flags[FLAG_AT]);
-    return status ? status : add_time(invocation, *request, "other_at", invocation->second_time);
+    TRY(add_time(invocation, *request, "at", flags[FLAG_AT]));
+    return add_time(invocation, *request, "other_at", invocation->second_time);
 }
 
 /* Opens the place that the first operand names, runs the request there, and closes it. */
@@ -46,10 +46,8 @@ static int call_at_operand(struct invocation *invocation, enum site_use use, jso
     TRY(site_find(&site, invocation->operands[0], fault));
     if (other_key && invocation->count > 1)
         TRY(site_add_other(&site, invocation->operands[1], request, other_key, fault));
-    TRY(site_open(&site, use, fault));
     site.stream = stream;
-    TRY(site_call(&site, request, result, fault));
-    return site_close(&site, fault);
+    return site_call_once(&site, use, request, result, fault);
 }
 
 int run_request(struct invocation *invocation, enum site_use use, json_t *request,
@@ -67,9 +65,7 @@ int run_simple(struct invocation *invocation, const char *operation, enum site_u
                const char *name_key, json_t **result)
 {
     AUTO_JSON json_t *request = NULL;
-    int status = request_new(invocation, operation, &request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, operation, &request));
     if (name_key)
         request_set(request, name_key, invocation->operands[1]);
     return run_request(invocation, use, request, NULL, result);
@@ -97,9 +93,7 @@ int run_streamed(struct invocation *invocation, const char *operation, const cha
                  struct answer *answer)
 {
     AUTO_JSON json_t *request = NULL;
-    int status = request_new(invocation, operation, &request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, operation, &request));
     int error = hear_answer(invocation, request, other_key, answer);
     answer_rewind(answer);
     /* If the answer could not be kept, that is also why the operation failed. */

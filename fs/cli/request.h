@@ -5,7 +5,7 @@
 #include "fs/cli/answer.h"
 #include "fs/cli/site.h"
 
-/* A request with the invocation's flags, and any --at. Returns an exit status or an error. */
+/* A request with the invocation's flags, and any --at. */
 int request_new(struct invocation *invocation, const char *operation, json_t **request);
 
 /* Runs the request at the first operand. With --json it prints the result and gives NULL. */

@@ -122,11 +122,9 @@ int site_find(struct site *site, const char *given, struct fault *fault)
 static bool may_be_tracked(const struct site *site)
 {
     char path[PATH_MAX];
-    char store[PATH_MAX];
     AUTO_FREE char *save = strndup(site->path + 1, strcspn(site->path + 1, "/"));
-    return save && save[0] && default_path("store", store, NULL) == 0 &&
-           strcmp(store, site->store_path) == 0 && connection_file_path(save, "", path) == 0 &&
-           access(path, F_OK) == 0;
+    return save && save[0] && is_default_store(site->store_path) &&
+           connection_file_path(save, "", path) == 0 && access(path, F_OK) == 0;
 }
 
 int site_open(struct site *site, enum site_use use, struct fault *fault)
@@ -154,16 +152,12 @@ int site_open(struct site *site, enum site_use use, struct fault *fault)
  * where one file can be meant. */
 static bool means_the_file(const struct site *site, const json_t *request)
 {
-    static const char *const on_files[] = {"load", "back", "timeline", "status", "diff", "extract"};
-    const char *operation = text_of(request, "op");
-    if (!site->place.is_file)
+    const struct operation *operation = operation_find(request);
+    if (!site->place.is_file || !operation)
         return false;
-    if (strcmp(operation, "log") == 0 || json_object_get(request, "version"))
+    if (operation->single_file == ITSELF || json_object_get(request, "version"))
         return true;
-    for (size_t i = 0; i < COUNT_OF(on_files); i++)
-        if (strcmp(operation, on_files[i]) == 0)
-            return !site->place.is_only_file;
-    return false;
+    return operation->single_file == ITSELF_OR_SAVE && !site->place.is_only_file;
 }
 
 static int add_path(struct site *site, json_t *request)
@@ -189,12 +183,10 @@ void print_problems(const json_t *problems)
 /* A path in the mount or the store may then be of one too. */
 static bool has_tracked_saves(const struct site *site)
 {
-    char store[PATH_MAX];
     AUTO_TEXTS struct texts saves = {0};
     if (site->tracked)
         return true;
-    return default_path("store", store, NULL) == 0 && strcmp(store, site->store_path) == 0 &&
-           connections_list(&saves) == 0 && saves.count;
+    return is_default_store(site->store_path) && connections_list(&saves) == 0 && saves.count;
 }
 
 int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault)
@@ -262,11 +254,19 @@ int site_add_other(const struct site *site, const char *path, json_t *request, c
     return 0;
 }
 
+int site_call_once(struct site *site, enum site_use use, json_t *request, json_t **result,
+                   struct fault *fault)
+{
+    AUTO_JSON json_t *unwanted = NULL;
+    TRY(site_open(site, use, fault));
+    TRY(site_call(site, request, result ? result : &unwanted, fault));
+    return site_close(site, fault);
+}
+
 int site_call_at(const char *path, json_t *request, json_t **result, struct fault *fault)
 {
+    AUTO_JSON json_t *owned = request;
     SITE(site);
     TRY(site_find(&site, path, fault));
-    TRY(site_open(&site, SITE_WRITES, fault));
-    TRY(site_call(&site, request, result, fault));
-    return site_close(&site, fault);
+    return site_call_once(&site, SITE_WRITES, owned, result, fault);
 }

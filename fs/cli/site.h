@@ -49,7 +49,10 @@ void print_problems(const json_t *problems);
 int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
                    struct fault *fault);
 
-/* Finds the site of a path, opens it for writing, makes one call, and closes it. */
+/* Opens the site, makes one call, and closes it. `result` may be NULL. */
+int site_call_once(struct site *site, enum site_use use, json_t *request, json_t **result,
+                   struct fault *fault);
+/* The same at the site of a path, for writing. It takes the request. */
 int site_call_at(const char *path, json_t *request, json_t **result, struct fault *fault);
 
 #endif

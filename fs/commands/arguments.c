@@ -192,7 +192,7 @@ int arguments_parse(struct invocation *invocation, char **words)
         else
             status = take_option(invocation, code, word);
         if (status)
-            return status;
+            return status == -EUSAGE ? usage_error(invocation) : status;
     }
     char **rest = all + greatest(optind, 1);
     if (invocation->command->runs_program)
@@ -201,5 +201,5 @@ int arguments_parse(struct invocation *invocation, char **words)
         while (*rest)
             words[invocation->count++] = *rest++;
     words[invocation->count] = NULL;
-    return check_operands(invocation);
+    return check_operands(invocation) < 0 ? usage_error(invocation) : 0;
 }

@@ -153,8 +153,7 @@ int command_back(struct invocation *invocation)
     TRY(request_new(invocation, "back", &request));
     TRY(json_put(request, "steps", json_integer((json_int_t)steps)));
     if (invocation->flags[FLAG_PICK]) {
-        if (check_picking(invocation))
-            return EXIT_USAGE;
+        TRY(check_picking(invocation));
         int chosen = pick(invocation, request);
         TRY(chosen);
         if (!chosen) {
@@ -173,8 +172,8 @@ int command_back(struct invocation *invocation)
 int command_undo(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "undo", SITE_WRITES, NULL, &result);
-    if (!status && result)
+    TRY(run_simple(invocation, "undo", SITE_WRITES, NULL, &result));
+    if (result)
         print_outcome("Returned", "to its state of", result);
-    return status;
+    return 0;
 }

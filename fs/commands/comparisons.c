@@ -30,9 +30,9 @@ static void print_measured_changes(struct answer *answer, struct text_table *tab
 int command_status(struct invocation *invocation)
 {
     ANSWER(answer);
-    int status = run_streamed(invocation, "status", NULL, &answer);
-    if (status || !answer.result)
-        return status;
+    TRY(run_streamed(invocation, "status", NULL, &answer));
+    if (!answer.result)
+        return 0;
     struct text_table table = {.layout = CHANGES_LAYOUT};
     size_t count = measure_changes(&answer, &table);
     TRY(answer_status(&answer, &invocation->fault));
@@ -51,9 +51,9 @@ int command_status(struct invocation *invocation)
 int command_diff(struct invocation *invocation)
 {
     ANSWER(answer);
-    int status = run_streamed(invocation, "diff", "other", &answer);
-    if (status || !answer.result)
-        return status;
+    TRY(run_streamed(invocation, "diff", "other", &answer));
+    if (!answer.result)
+        return 0;
     struct text_table table = {.layout = CHANGES_LAYOUT};
     measure_changes(&answer, &table);
     print_measured_changes(&answer, &table);
@@ -105,9 +105,9 @@ static void table_holders(struct text_table *table, struct answer *answer, const
 int command_log(struct invocation *invocation)
 {
     ANSWER(answer);
-    int status = run_streamed(invocation, "log", NULL, &answer);
-    if (status || !answer.result)
-        return status;
+    TRY(run_streamed(invocation, "log", NULL, &answer));
+    if (!answer.result)
+        return 0;
     /* The newest comes last and is printed first, so the rows' text has to be held. */
     struct text_table table = {.layout = "lrlll"};
     table_head(&table, "VERSION\tSIZE\tMODIFIED\t\tHELD BY");

@@ -112,12 +112,12 @@ static int parse_globs(struct invocation *invocation, json_t *changes, char *fir
     json_t *globs = json_array();
     if (json_object_set_new(changes, IGNORE_PROPERTY, globs))
         return -ENOMEM;
-    int status = add_globs(invocation, globs, first);
-    while (!status && (*word)[1] && key_in((*word)[1]) == NO_KEY) {
+    TRY(add_globs(invocation, globs, first));
+    while ((*word)[1] && key_in((*word)[1]) == NO_KEY) {
         ++*word;
-        status = add_globs(invocation, globs, **word);
+        TRY(add_globs(invocation, globs, **word));
     }
-    return status;
+    return 0;
 }
 
 static int bad_value(struct invocation *invocation, unsigned key)
@@ -147,16 +147,13 @@ static int parse_pairs(struct invocation *invocation, json_t *request, unsigned 
         char *value = equals ? equals + 1 : *++word;
         if (!value)
             return bad_value(invocation, key);
-        int status = 0;
         if (IS_ONE_OF(value, "default"))
             json_object_set_new(json_object_get(request, "unset"), key_name(key), json_true());
         else if (key == KEY_IGNORE)
-            status = parse_globs(invocation, changes, value, &word);
+            TRY(parse_globs(invocation, changes, value, &word));
         else if (json_object_set_new(changes, key_name(key),
                                      parse_value(setting_descriptions[key].unit, value)))
-            status = bad_value(invocation, key);
-        if (status)
-            return status;
+            return bad_value(invocation, key);
     }
     return 0;
 }
@@ -263,7 +260,7 @@ static int config_kept_options(struct invocation *invocation)
         value = "";
     int error = value ? kept_options_write(value, fault) : 0;
     if (error)
-        return error == -EINVAL ? usage_error(invocation) : error;
+        return error == -EINVAL ? -EUSAGE : error;
     TRY(kept_options_read(options, fault));
     AUTO_JSON json_t *result = json_pack("{so}", KEPT_OPTIONS_KEY, json_text(options));
     if (invocation->flags[FLAG_JSON])
@@ -283,9 +280,7 @@ int command_config(struct invocation *invocation)
                                           "whole", is_mount_point(invocation->operands[0]));
     AUTO_JSON json_t *result = NULL;
     unsigned asked = NO_KEY;
-    int status = parse_pairs(invocation, request, &asked);
-    if (status)
-        return status;
+    TRY(parse_pairs(invocation, request, &asked));
     bool changes = invocation->count > 1 && asked == NO_KEY;
     TRY(run_request(invocation, changes ? SITE_WRITES : SITE_READS, request, NULL, &result));
     if (result)

@@ -30,18 +30,6 @@ static bool goes_on(struct transport *transport, bool has_moved)
     return progress_report(progress_begin(), "waiting for the remote", 0, 0) == 0;
 }
 
-static int ask_daemon(int daemon, json_t *request, json_t **result, struct fault *fault)
-{
-    AUTO_JSON json_t *answer = NULL;
-    if (json_dumpfd(request, daemon, JSON_COMPACT) == 0)
-        answer = json_loadfd(daemon, JSON_DISABLE_EOF_CHECK, NULL);
-    if (!answer)
-        return fail(fault, -EPIPE, "the daemon has gone");
-    int error = (int)json_integer_value(json_object_get(answer, "error"));
-    *result = json_incref(json_object_get(answer, "result"));
-    return error ? fail(fault, error, "%s", text_of(answer, "message")) : 0;
-}
-
 int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, struct fault *fault)
 {
     if (!request)
@@ -53,8 +41,7 @@ int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, st
         request_set(request, "store", exchange->site->store_path);
     }
     send_pulse(exchange, PULSE_ROUND);
-    int error = exchange->daemon >= 0 ? ask_daemon(exchange->daemon, request, result, fault)
-                                      : site_call(exchange->site, request, result, fault);
+    int error = site_call(exchange->site, request, result, fault);
     send_pulse(exchange, PULSE_REMOTE);
     return error;
 }

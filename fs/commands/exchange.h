@@ -15,7 +15,6 @@ struct exchange {
 
     /* Set these before exchange_open: */
     struct site *site; /* or NULL, for a remote by itself */
-    int daemon;        /* a socket that takes requests in the site's place; or negative */
     int pulse;         /* a pipe, or negative */
     bool starts_anew;  /* a remote that the store has used may be missing */
 
@@ -26,7 +25,7 @@ struct exchange {
 
 #define EXCHANGE(name, at)                                                                         \
     AUTO(exchange_close)                                                                           \
-    struct exchange name = {.site = (at), .daemon = -1, .pulse = -1, .lock = -1}
+    struct exchange name = {.site = (at), .pulse = -1, .lock = -1}
 
 /* Waits for any other transfer between the two, and lists the remote. */
 int exchange_open(struct exchange *exchange, const char *remote, struct fault *fault);

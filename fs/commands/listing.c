@@ -70,9 +70,9 @@ int command_list(struct invocation *invocation)
     if (invocation->count && names_remote(invocation->operands[0]))
         return command_list_remote(invocation);
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "list", SITE_READS, NULL, &result);
-    if (status || !result)
-        return status;
+    TRY(run_simple(invocation, "list", SITE_READS, NULL, &result));
+    if (!result)
+        return 0;
     json_t *saves = json_object_get(result, "saves");
     json_t *checkpoints = json_object_get(result, "checkpoints");
     bool removed = invocation->flags[FLAG_REMOVED];

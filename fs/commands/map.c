@@ -159,9 +159,9 @@ static int draw(json_t *areas, const json_t *centre, bool by_change)
 int command_map(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "map", SITE_READS, NULL, &result);
-    if (status || !result)
-        return status;
+    TRY(run_simple(invocation, "map", SITE_READS, NULL, &result));
+    if (!result)
+        return 0;
     json_t *areas = json_object_get(result, "areas");
     const json_t *centre = choose_centre(areas);
     if (centre)

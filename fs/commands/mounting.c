@@ -50,7 +50,7 @@ int command_mount(struct invocation *invocation)
         out_of_memory();
     int error = daemon_mount(invocation->operands[0], invocation->operands[1], options,
                              invocation->flags[FLAG_FOREGROUND], &invocation->fault);
-    return error == -EINVAL ? usage_error(invocation) : error;
+    return error == -EINVAL ? -EUSAGE : error;
 }
 
 int command_unmount(struct invocation *invocation)

@@ -153,11 +153,10 @@ static void add_restart_problem(const char *store, json_t *overview)
 
 static int check_store(const char *store, json_t *overview, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "stats");
     AUTO_JSON json_t *stats = NULL;
     AUTO_FREE char *repair = command_on("check --repair", store, NULL);
     AUTO_FREE char *usage = command_on("du", store, NULL);
-    TRY(default_store_call(NULL, SITE_READS, request, &stats, fault));
+    TRY(default_store_call(NULL, SITE_READS, json_pack("{ss}", "op", "stats"), &stats, fault));
     check_sync(store, json_object_get(stats, "sync"), overview);
     json_t *scrub = json_object_get(stats, "scrub");
     json_object_set(overview, "scrub", scrub);

@@ -16,16 +16,14 @@
 
 static int call_at(const char *path, const char *operation, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", operation, "automatic", true);
-    AUTO_JSON json_t *result = NULL;
-    return site_call_at(path, request, &result, fault);
+    return site_call_at(path, json_pack("{ss sb}", "op", operation, "automatic", true), NULL,
+                        fault);
 }
 
 static int put_files_in_place(const char *path, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "write-out");
     AUTO_JSON json_t *result = NULL;
-    TRY(site_call_at(path, request, &result, fault));
+    TRY(site_call_at(path, json_pack("{ss}", "op", "write-out"), &result, fault));
     if (number_of(result, "restored"))
         complain("put back %s of %s, which were all gone; to start afresh, delete them and run "
                  "'tractfs save' on the empty directory",
@@ -63,10 +61,8 @@ static int prepare_tracked(void *context, struct fault *fault)
 static int finish(void *context, struct fault *fault)
 {
     struct game_place *place = context;
-    AUTO_JSON json_t *request =
-        json_pack("{ss sb sb}", "op", "save", "automatic", true, "played", true);
-    AUTO_JSON json_t *result = NULL;
-    int error = site_call_at(place->path, request, &result, fault);
+    json_t *request = json_pack("{ss sb sb}", "op", "save", "automatic", true, "played", true);
+    int error = site_call_at(place->path, request, NULL, fault);
     sync_place(place, false);
     return error;
 }

@@ -43,11 +43,8 @@ int command_load(struct invocation *invocation)
         return misuse(invocation, "--version chooses the checkpoint, so give no name and no --at");
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
-    int status = request_new(invocation, "load", &request);
-    if (!status)
-        status = add_version(invocation, request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, "load", &request));
+    TRY(add_version(invocation, request));
     request_set(request, "name", invocation->operands[1]);
     TRY(run_request(invocation, SITE_WRITES, request, NULL, &result));
     if (!result)
@@ -67,20 +64,18 @@ int command_load(struct invocation *invocation)
 int command_forget(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "forget", SITE_WRITES, NULL, &result);
-    if (!status && result)
+    TRY(run_simple(invocation, "forget", SITE_WRITES, NULL, &result));
+    if (result)
         say("Removed %s of %s; until a reclaim, 'tractfs undelete' brings each back",
             counted(number_of(result, "checkpoints"), "checkpoint").text, text_of(result, "save"));
-    return status;
+    return 0;
 }
 
 int command_fork(struct invocation *invocation)
 {
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
-    int status = request_new(invocation, "fork", &request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, "fork", &request));
     TRY(run_request(invocation, SITE_WRITES, request, "new", &result));
     if (!result)
         return 0;
@@ -138,7 +133,7 @@ int command_undelete(struct invocation *invocation)
     AUTO_JSON json_t *result = NULL;
     int status = run_simple(invocation, "undelete", SITE_WRITES, "name", &result);
     if (status == -EINVAL && invocation->count == 1)
-        return usage_error(invocation);
+        return -EUSAGE;
     if (status || !result)
         return status;
     if (text_of(result, "checkpoint")[0])
@@ -153,9 +148,7 @@ int command_pin(struct invocation *invocation)
 {
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
-    int status = request_new(invocation, "pin", &request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, "pin", &request));
     request_set(request, "name", invocation->operands[1]);
     request_set(request, "as", invocation->count > 2 ? invocation->operands[2] : NULL);
     TRY(run_request(invocation, SITE_WRITES, request, NULL, &result));

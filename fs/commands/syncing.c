@@ -96,7 +96,8 @@ static int push_for_daemon(const char *store, struct fault *fault)
     AUTO_FREE char *remote = NULL;
     AUTO_JSON json_t *result = NULL;
     snprintf(site.store_path, sizeof site.store_path, "%s", store);
-    exchange.daemon = STDIN_FILENO;
+    snprintf(site.path, sizeof site.path, "/");
+    site.channel = (struct channel){STDIN_FILENO, .is_socket = true};
     TRY(find_remembered(&exchange, &remote, fault));
     if (!remote)
         return 0;

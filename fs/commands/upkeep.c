@@ -14,10 +14,9 @@ int command_reclaim(struct invocation *invocation)
     if (dry_run && invocation->flags[FLAG_COMPACT])
         return misuse(invocation,
                       "what --compact saves is known only by doing it; leave out --dry-run");
-    int status =
-        run_simple(invocation, "reclaim", dry_run ? SITE_READS : SITE_WRITES, NULL, &result);
-    if (status || !result)
-        return status;
+    TRY(run_simple(invocation, "reclaim", dry_run ? SITE_READS : SITE_WRITES, NULL, &result));
+    if (!result)
+        return 0;
     say("%s %s: %s and %s", dry_run ? "Would free about" : "Freed",
         human_size(number_of(result, "freed")).text,
         counted(number_of(result, "orphans"), "orphan").text,
@@ -133,9 +132,7 @@ int command_extract(struct invocation *invocation)
     struct fault *fault = &invocation->fault;
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
-    int status = request_new(invocation, "extract", &request);
-    if (status)
-        return status;
+    TRY(request_new(invocation, "extract", &request));
     SITE(site);
     char inner[PATH_MAX], directory[PATH_MAX];
     struct mount_entry mount;

@@ -21,9 +21,9 @@ static void explain_packing(const char *save, const char *packing)
 int command_du(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "du", SITE_READS, NULL, &result);
-    if (status || !result)
-        return status;
+    TRY(run_simple(invocation, "du", SITE_READS, NULL, &result));
+    if (!result)
+        return 0;
     json_t *saves = json_object_get(result, "saves"), *item;
     json_t *items = saves ? saves : json_object_get(result, "checkpoints");
     struct text_table table = {.layout = "lrrrr"};
@@ -100,9 +100,9 @@ int command_stats(struct invocation *invocation)
                 {"pack_bytes", "size of the packs", true},
                 {"reserve", "reserve for a full disk", true}};
     AUTO_JSON json_t *result = NULL;
-    int status = run_simple(invocation, "stats", SITE_READS, NULL, &result);
-    if (status || !result)
-        return status;
+    TRY(run_simple(invocation, "stats", SITE_READS, NULL, &result));
+    if (!result)
+        return 0;
     struct text_table table = {.layout = "lr"};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         table_cell(&table, PLAIN, "%s", rows[i].label);

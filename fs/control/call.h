@@ -21,40 +21,6 @@ struct call {
     struct fault *fault;
 };
 
-/* What a target may be; these combine. */
-enum {
-    TARGET_TOP = 1 << 0,
-    TARGET_SAVE = 1 << 1,
-    TARGET_CHECKPOINT = 1 << 2,
-    TARGET_CHECKPOINTS_DIRECTORY = 1 << 3,
-    TARGET_INSIDE = 1 << 4, /* a path in the save or checkpoint */
-    TARGET_ANY = (1 << 5) - 1
-};
-
-enum audience {
-    PRIVILEGED, /* root, and the user who runs the daemon */
-    SAVE_OWNER, /* also the owner of the target's save; the operation guards the top itself */
-    ANYONE      /* the operation makes its own checks */
-};
-
-enum length {
-    BRIEF,
-    LONG_IF_TRACKED, /* it copies plain files, if the request says that the store has tracked saves
-                      */
-    LONG             /* it reports progress, and can be cancelled */
-};
-
-struct operation {
-    const char *name;
-    int (*run)(struct call *call);
-    unsigned shapes; /* TARGET_ flags */
-    enum audience audience;
-    enum length length;
-};
-
-/* Families of operations that have tables of their own. Each ends in a zeroed item. */
-extern const struct operation transfer_operations[];
-
 /* Parses the request's path under `key`, and checks its shape. */
 int call_target(struct call *call, const char *key, unsigned shapes, struct target *target);
 /* If the request has a time under `key`, points the target at the checkpoint of that time. */
@@ -92,28 +58,13 @@ json_t *json_checkpoint(const struct checkpoint_info *checkpoint);
 json_t *json_path_info(const struct path_info *info);
 json_t *json_difference(const struct difference *difference, const struct state *after);
 
-int operation_save(struct call *call);
-int operation_load(struct call *call);
-int operation_back(struct call *call);
-int operation_timeline(struct call *call);
-int operation_undo(struct call *call);
-int operation_forget(struct call *call);
-int operation_fork(struct call *call);
-int operation_remove(struct call *call);
-int operation_undelete(struct call *call);
-int operation_pin(struct call *call);
-int operation_freeze(struct call *call);
-int operation_thaw(struct call *call);
-int operation_list(struct call *call);
-int operation_log(struct call *call);
-int operation_status(struct call *call);
-int operation_diff(struct call *call);
-int operation_reclaim(struct call *call);
-int operation_config(struct call *call);
-int operation_stats(struct call *call);
-int operation_check(struct call *call);
-int operation_usage(struct call *call);
-int operation_extract(struct call *call);
-int operation_map(struct call *call);
+operation_function operation_save, operation_load, operation_forget, operation_fork,
+    operation_remove, operation_undelete, operation_pin, operation_freeze, operation_thaw,
+    operation_back, operation_timeline, operation_undo, operation_list, operation_log,
+    operation_status, operation_diff, operation_map, operation_reclaim, operation_config,
+    operation_stats, operation_check, operation_usage, operation_extract, operation_round,
+    operation_remote, operation_sync_status, operation_resolve, operation_games,
+    operation_choose_save, operation_link, operation_keep_draft, operation_track, operation_untrack,
+    operation_tracked, operation_write_out;
 
 #endif

@@ -12,16 +12,17 @@
 struct verb {
     const char *name, *usage;
     const char *operands[2]; /* the request's keys for them */
+    size_t fewest;
     bool takes_time;
     const char *flag;   /* the one other that it takes, without its dashes; or NULL */
     const char *answer; /* the result's key for what the writer reads back */
 };
 
 static const struct verb verbs[] = {
-    {"save", "save [NAME [--replace]]", {"name"}, false, "replace", "checkpoint"},
-    {"load", "load [NAME | --at TIME] [--discard]", {"name"}, true, "discard", "checkpoint"},
-    {"fork", "fork NEW [NAME | --at TIME]", {"new", "name"}, true, NULL, "save"},
-    {"forget", "forget", {NULL}, false, NULL, "save"},
+    {"save", "save [NAME [--replace]]", {"name"}, 0, false, "replace", "checkpoint"},
+    {"load", "load [NAME | --at TIME] [--discard]", {"name"}, 0, true, "discard", "checkpoint"},
+    {"fork", "fork NEW [NAME | --at TIME]", {"new", "name"}, 1, true, NULL, "save"},
+    {"forget", "forget", {NULL}, 0, false, NULL, "save"},
 };
 
 struct word {
@@ -108,7 +109,7 @@ static int parse_words(const struct verb *verb, const char *line, json_t *reques
             return misused(verb, fault);
     }
     TRY(taken);
-    return operands == 0 && strcmp(verb->name, "fork") == 0 ? misused(verb, fault) : 0;
+    return operands < verb->fewest ? misused(verb, fault) : 0;
 }
 
 int operation_run_line(struct operation_context *context, const char *line, char **answer,

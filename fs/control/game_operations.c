@@ -1,9 +1,9 @@
 /* The games that saves are of, and the links that adopt makes; see fs/games/registry.h. */
-#include "fs/control/game_operations.h"
 
 #include <string.h>
 
 #include "core/tracking.h"
+#include "fs/control/call.h"
 #include "fs/control/save_choice.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/descent.h"
@@ -58,7 +58,7 @@ static bool has_live_save(const struct save_infos *infos, const char *name)
 }
 
 /* Every save, and the removed ones too. */
-static int operation_games(struct call *call)
+int operation_games(struct call *call)
 {
     AUTO_ARRAY struct save_infos infos = {0};
     AUTO_JSON json_t *games = json_array();
@@ -72,7 +72,7 @@ static int operation_games(struct call *call)
     return call_answer(call, json_pack("{sO}", "games", games));
 }
 
-static int operation_choose_save(struct call *call)
+int operation_choose_save(struct call *call)
 {
     AUTO_GAME struct game game = {0};
     AUTO_FREE char *name = json_text_bytes(json_object_get(call->request, "as"));
@@ -86,7 +86,7 @@ static int operation_choose_save(struct call *call)
 
 /* Records the request's "game", if it has one, and its "link"; with none, the save has no link.
  * "left" is where a copy of its files has just taken the place of one. */
-static int operation_link(struct call *call)
+int operation_link(struct call *call)
 {
     const char *save = call->target.save.text;
     AUTO_GAME struct game game = {0};
@@ -101,7 +101,7 @@ static int operation_link(struct call *call)
 
 /* The save "from" holds the files that were found at "directory". They go on as this save, or are
  * kept as a checkpoint of it, and "from" is removed; unless the answer is a question. */
-static int operation_keep_draft(struct call *call)
+int operation_keep_draft(struct call *call)
 {
     const char *save = call->target.save.text;
     struct name draft;
@@ -128,10 +128,3 @@ static int operation_keep_draft(struct call *call)
     return call_answer(call, json_pack("{so sb}", "checkpoint", json_name(&kept), "files_won",
                                        descent.winner == WINNER_FILES));
 }
-
-const struct operation game_operations[] = {
-    {"games", operation_games, TARGET_TOP, PRIVILEGED, BRIEF},
-    {"choose-save", operation_choose_save, TARGET_TOP, PRIVILEGED, BRIEF},
-    {"link", operation_link, TARGET_SAVE, PRIVILEGED, BRIEF},
-    {"keep-draft", operation_keep_draft, TARGET_SAVE, PRIVILEGED, BRIEF},
-    {0}};

@@ -5,7 +5,6 @@
 
 #include "fs/control/access.h"
 #include "fs/control/call.h"
-#include "fs/control/game_operations.h"
 #include "fs/control/tracked_calls.h"
 
 /* Tells a command where in the store the directory that it opened lies. */
@@ -15,53 +14,76 @@ static int operation_locate(struct call *call)
     return call_answer(call, json_pack("{so}", "path", json_text(at ? at : "")));
 }
 
-#define TARGET_STATE (TARGET_SAVE | TARGET_CHECKPOINT)
+#define TOP TARGET_TOP
+#define SAVE TARGET_SAVE
+#define STATE (TARGET_SAVE | TARGET_CHECKPOINT)
+#define HISTORY TARGET_CHECKPOINTS_DIRECTORY
+#define INSIDE TARGET_INSIDE
+#define ANY TARGET_ANY
 
+/* clang-format off */
 static const struct operation operations[] = {
-    {"locate", operation_locate, TARGET_ANY, ANYONE, BRIEF},
-    {"save", operation_save, TARGET_SAVE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"load", operation_load, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"back", operation_back, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"timeline", operation_timeline, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"undo", operation_undo, TARGET_SAVE | TARGET_INSIDE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"forget", operation_forget, TARGET_SAVE, SAVE_OWNER, BRIEF},
-    {"fork", operation_fork, TARGET_STATE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"rm", operation_remove, TARGET_STATE, SAVE_OWNER, BRIEF},
-    {"undelete", operation_undelete, TARGET_TOP | TARGET_STATE, ANYONE, BRIEF},
-    {"pin", operation_pin, TARGET_STATE, SAVE_OWNER, LONG_IF_TRACKED},
-    {"freeze", operation_freeze, TARGET_SAVE, SAVE_OWNER, BRIEF},
-    {"thaw", operation_thaw, TARGET_ANY, ANYONE, BRIEF},
-    {"list", operation_list, TARGET_TOP | TARGET_SAVE | TARGET_CHECKPOINTS_DIRECTORY, SAVE_OWNER,
-     LONG_IF_TRACKED},
-    {"log", operation_log, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG},
-    {"status", operation_status, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG},
-    {"diff", operation_diff, TARGET_STATE | TARGET_INSIDE, SAVE_OWNER, LONG},
-    {"reclaim", operation_reclaim, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
-    {"config", operation_config, TARGET_TOP | TARGET_SAVE, PRIVILEGED, BRIEF},
-    {"stats", operation_stats, TARGET_TOP | TARGET_SAVE, PRIVILEGED, BRIEF},
-    {"check", operation_check, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
-    {"du", operation_usage, TARGET_TOP | TARGET_STATE | TARGET_CHECKPOINTS_DIRECTORY, PRIVILEGED,
-     LONG},
-    {"extract", operation_extract, TARGET_STATE | TARGET_INSIDE, PRIVILEGED, LONG},
-    {"map", operation_map, TARGET_SAVE | TARGET_INSIDE, PRIVILEGED, LONG},
-    {0}};
+    {"save",         operation_save,        SAVE,                  SAVE_OWNER, LONG_IF_TRACKED, SAVES_FILES, ITS_SAVE},
+    {"load",         operation_load,        STATE | INSIDE,        SAVE_OWNER, LONG_IF_TRACKED, LOADS_FILES, ITSELF_OR_SAVE},
+    {"forget",       operation_forget,      SAVE,                  SAVE_OWNER, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"fork",         operation_fork,        STATE,                 SAVE_OWNER, LONG_IF_TRACKED, TRY_SCAN,    ITS_SAVE},
+    {"rm",           operation_remove,      STATE,                 SAVE_OWNER, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"undelete",     operation_undelete,    TOP | STATE,           ANYONE,     BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"pin",          operation_pin,         STATE,                 SAVE_OWNER, LONG_IF_TRACKED, TRY_SCAN,    ITS_SAVE},
+    {"freeze",       operation_freeze,      SAVE,                  SAVE_OWNER, BRIEF,           TRY_SCAN,    ITS_SAVE},
+    {"thaw",         operation_thaw,        ANY,                   ANYONE,     BRIEF,           NO_SCAN,     ITS_SAVE},
 
-static const struct operation *const families[] = {operations, transfer_operations, game_operations,
-                                                   tracking_operations};
+    {"back",         operation_back,        SAVE | INSIDE,         SAVE_OWNER, LONG_IF_TRACKED, LOADS_FILES, ITSELF_OR_SAVE},
+    {"timeline",     operation_timeline,    SAVE | INSIDE,         SAVE_OWNER, LONG_IF_TRACKED, TRY_SCAN,    ITSELF_OR_SAVE},
+    {"undo",         operation_undo,        SAVE | INSIDE,         SAVE_OWNER, LONG_IF_TRACKED, LOADS_FILES, ITS_SAVE},
 
-static const struct operation *find(json_t *request)
+    {"locate",       operation_locate,      ANY,                   ANYONE,     BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"list",         operation_list,        TOP | SAVE | HISTORY,  SAVE_OWNER, LONG_IF_TRACKED, TRY_SCAN,    ITS_SAVE},
+    {"log",          operation_log,         STATE | INSIDE,        SAVE_OWNER, LONG,            TRY_SCAN,    ITSELF},
+    {"status",       operation_status,      STATE | INSIDE,        SAVE_OWNER, LONG,            TRY_SCAN,    ITSELF_OR_SAVE},
+    {"diff",         operation_diff,        STATE | INSIDE,        SAVE_OWNER, LONG,            TRY_SCAN,    ITSELF_OR_SAVE},
+    {"map",          operation_map,         SAVE | INSIDE,         PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+
+    {"reclaim",      operation_reclaim,     TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"config",       operation_config,      TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"stats",        operation_stats,       TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"check",        operation_check,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"du",           operation_usage,       TOP | STATE | HISTORY, PRIVILEGED, LONG,            TRY_SCAN,    ITS_SAVE},
+    {"extract",      operation_extract,     STATE | INSIDE,        PRIVILEGED, LONG,            TRY_SCAN,    ITSELF_OR_SAVE},
+
+    {"push",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"pull",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"heal",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"prune",        operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"check-remote", operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"release",      operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"remote",       operation_remote,      TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"sync-status",  operation_sync_status, TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"resolve",      operation_resolve,     SAVE,                  PRIVILEGED, LONG_IF_TRACKED, NO_SCAN,     ITS_SAVE},
+
+    {"games",        operation_games,       TOP,                   PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"choose-save",  operation_choose_save, TOP,                   PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"link",         operation_link,        SAVE,                  PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"keep-draft",   operation_keep_draft,  SAVE,                  PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"track",        operation_track,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"untrack",      operation_untrack,     SAVE,                  PRIVILEGED, LONG_IF_TRACKED, DISCONNECTS, ITS_SAVE},
+    {"tracked",      operation_tracked,     TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+    {"write-out",    operation_write_out,   SAVE,                  PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+};
+/* clang-format on */
+
+const struct operation *operation_find(const json_t *request)
 {
     const char *name = json_string_value(json_object_get(request, "op"));
-    for (size_t i = 0; name && i < COUNT_OF(families); i++)
-        for (const struct operation *operation = families[i]; operation->name; operation++)
-            if (strcmp(operation->name, name) == 0)
-                return operation;
+    for (size_t i = 0; name && i < COUNT_OF(operations); i++)
+        if (strcmp(operations[i].name, name) == 0)
+            return &operations[i];
     return NULL;
 }
 
 bool operation_is_long(json_t *request)
 {
-    const struct operation *operation = find(request);
+    const struct operation *operation = operation_find(request);
     if (operation && operation->length == LONG_IF_TRACKED)
         return json_is_true(json_object_get(request, "has_tracked"));
     return operation && operation->length == LONG;
@@ -69,7 +91,7 @@ bool operation_is_long(json_t *request)
 
 static int run_checked(struct call *call, const char *name)
 {
-    const struct operation *operation = find(call->request);
+    const struct operation *operation = operation_find(call->request);
     if (!operation)
         return fail(call->fault, -ENOSYS,
                     "the daemon does not know '%s'; if tractfs was upgraded, mount the store again",

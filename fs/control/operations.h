@@ -9,10 +9,14 @@
 
 /* Starts the name that adopt gives a save until the copy is whole. */
 #define ADOPTION_DRAFT_PREFIX ".adopting-"
+/* What it calls the first checkpoint. */
+#define ADOPTION_CHECKPOINT "adopted"
 
 /* What a daemon adds to an operation. */
 struct operation_host {
-    /* Makes the kernel write back the dirty mapped pages of a save, or of all if it is NULL. */
+    bool has_mount;
+    /* Makes the kernel write back the dirty mapped pages of a save, or of all if it is NULL.
+     * Then frees space if the disk is full, since a checkpoint may follow. */
     void (*drain_mappings)(struct operation_host *host, const char *save);
     /* Waits a moment for releases that the kernel has queued; false once that is pointless. */
     bool (*await_releases)(struct operation_host *host, unsigned attempt);
@@ -24,7 +28,7 @@ struct operation_host {
 
 struct operation_context {
     struct store *store;
-    struct operation_host *host; /* NULL for an unmounted store */
+    struct operation_host *host; /* NULL if the command has opened the store itself */
     struct tracker *tracker;     /* NULL for any store but the default one */
     struct caller caller;
     bool privileged;       /* the caller is root or the user who runs the daemon */
@@ -35,10 +39,63 @@ struct operation_context {
     uint64_t frozen; /* a freeze's token, which the daemon thaws when the caller goes; or 0 */
 };
 
+/* What a request's path may name; these combine. */
+enum {
+    TARGET_TOP = 1 << 0,
+    TARGET_SAVE = 1 << 1,
+    TARGET_CHECKPOINT = 1 << 2,
+    TARGET_CHECKPOINTS_DIRECTORY = 1 << 3,
+    TARGET_INSIDE = 1 << 4, /* a path in the save or checkpoint */
+    TARGET_ANY = (1 << 5) - 1
+};
+
+enum audience {
+    PRIVILEGED, /* root, and the user who runs the daemon */
+    SAVE_OWNER, /* also the owner of the target's save; the operation guards the top itself */
+    ANYONE      /* the operation makes its own checks */
+};
+
+enum length {
+    BRIEF,
+    LONG_IF_TRACKED, /* it copies plain files, if the request says that any save is tracked */
+    LONG             /* it reports progress, and can be cancelled */
+};
+
+/* What is done about the plain files of a tracked save. */
+enum file_use {
+    NO_SCAN,     /* nothing, or the operation does it */
+    TRY_SCAN,    /* next is first brought up to date, if it can be */
+    SAVES_FILES, /* it must be, and stays so while the operation runs */
+    LOADS_FILES, /* likewise, and the operation writes the files */
+    DISCONNECTS  /* nothing, and the store need not be connected to them any more */
+};
+
+/* What a path means if `track` was given that single file. */
+enum single_file {
+    ITS_SAVE,
+    ITSELF,
+    ITSELF_OR_SAVE /* the save if that has no other file */
+};
+
+struct call;
+typedef int operation_function(struct call *call);
+
+struct operation {
+    const char *name;
+    operation_function *run;
+    unsigned shapes; /* TARGET_ flags */
+    enum audience audience;
+    enum length length;
+    enum file_use file_use;
+    enum single_file single_file;
+};
+
 /* A request is an object whose "op" names the operation and whose "path" is relative to `at`. */
 int operation_run(struct operation_context *context, json_t *request, json_t **result,
                   struct fault *fault);
 
+/* NULL if it names none. */
+const struct operation *operation_find(const json_t *request);
 /* Whether it may take long enough to want a progress report. */
 bool operation_is_long(json_t *request);
 

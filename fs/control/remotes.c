@@ -189,6 +189,7 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
     return error ? -ENOMEM : store_records(call, records);
 }
 
+/* Asks about the request's "remote", or records its "event". */
 int operation_remote(struct call *call)
 {
     json_t *address = json_object_get(call->request, "remote");

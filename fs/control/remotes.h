@@ -23,9 +23,4 @@ json_t *conflicts_to_json(struct store *store);
 /* What this machine is called in a remote. */
 struct name machine_name(void);
 
-/* Asks about the request's "remote", or records its "event". */
-int operation_remote(struct call *call);
-int operation_sync_status(struct call *call);
-int operation_resolve(struct call *call);
-
 #endif

@@ -317,7 +317,7 @@ int operation_pin(struct call *call)
 int operation_freeze(struct call *call)
 {
     const char *save = call->target.save.text;
-    if (!call->context->host)
+    if (!call->context->host || !call->context->host->has_mount)
         return fail(call->fault, -ENOTCONN, "freeze needs a mounted store; run 'tractfs mount'");
     if (call->context->frozen)
         return fail(call->fault, -EBUSY, "this caller has frozen a save already");

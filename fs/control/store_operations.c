@@ -70,11 +70,12 @@ int operation_stats(struct call *call)
 {
     struct store_stats stats;
     struct operation_host *host = call->context->host;
+    bool is_mounted = host && host->has_mount;
     TRY(require_store(call));
     store_stats(call->store, &stats);
     TRY(call_answer(
         call,
-        json_pack("{sb sI sI sI sI sI sI sI sI sI sI so}", "mounted", host != NULL, "blobs",
+        json_pack("{sb sI sI sI sI sI sI sI sI sI sI so}", "mounted", is_mounted, "blobs",
                   (json_int_t)stats.blobs, "packs", (json_int_t)stats.packs, "pack_bytes",
                   (json_int_t)stats.pack_bytes, "nodes", (json_int_t)stats.nodes, "cache_bytes",
                   (json_int_t)stats.cache_bytes, "dirty_bytes", (json_int_t)stats.dirty_bytes,
@@ -87,7 +88,7 @@ int operation_stats(struct call *call)
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
     if (json_object_set_new(call->result, "sync", remotes_status(call->store)) < 0)
         return -ENOMEM;
-    return host ? host->add_stats(host, call->result) : 0;
+    return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 
 static int collect_damage(void *array, const struct damage *damage)

@@ -1,33 +1,7 @@
 #include "fs/control/tracked_calls.h"
 
-#include <string.h>
-
 #include "fs/control/update_guard.h"
 #include "fs/tracking/restore.h"
-
-/* What an operation needs of the plain files. */
-enum need {
-    NEEDS_NOTHING,
-    NEEDS_NEWS,   /* next is brought up to date if it can be */
-    NEEDS_SAVING, /* it must be, and stays so while the operation runs */
-    NEEDS_LOADING /* likewise, and the operation writes the files */
-};
-
-static enum need need_of(const char *operation)
-{
-    static const struct {
-        const char *operation;
-        enum need need;
-    } needs[] = {{"list", NEEDS_NEWS},    {"log", NEEDS_NEWS},    {"status", NEEDS_NEWS},
-                 {"diff", NEEDS_NEWS},    {"du", NEEDS_NEWS},     {"timeline", NEEDS_NEWS},
-                 {"fork", NEEDS_NEWS},    {"freeze", NEEDS_NEWS}, {"extract", NEEDS_NEWS},
-                 {"pin", NEEDS_NEWS},     {"save", NEEDS_SAVING}, {"load", NEEDS_LOADING},
-                 {"back", NEEDS_LOADING}, {"undo", NEEDS_LOADING}};
-    for (size_t i = 0; i < COUNT_OF(needs); i++)
-        if (strcmp(needs[i].operation, operation) == 0)
-            return needs[i].need;
-    return NEEDS_NOTHING;
-}
 
 /* History can be read on a full disk, or from a store that takes no changes. */
 static int catch_up_if_possible(struct tracking *tracking)
@@ -54,18 +28,18 @@ static int require_true_copy(struct tracking *tracking)
 {
     TRY(refuse_for(tracking, PROBLEM_CHANGING));
     /* While some of its files are there, the rest get only a warning. */
-    if (!tracking->found_none)
+    if (tracking->found.roots_found)
         return 0;
     TRY(refuse_for(tracking, PROBLEM_UNPLUGGED));
     TRY(refuse_for(tracking, PROBLEM_MISSING));
     return refuse_for(tracking, PROBLEM_UNREADABLE);
 }
 
-static int prepare(struct call *call, struct tracking *tracking, enum need need)
+static int prepare(struct call *call, struct tracking *tracking, enum file_use use)
 {
-    if (need == NEEDS_NEWS)
+    if (use == TRY_SCAN)
         return catch_up_if_possible(tracking);
-    if (need == NEEDS_SAVING && !call_flag(call, "automatic"))
+    if (use == SAVES_FILES && !call_flag(call, "automatic"))
         tracking->occasion = OCCASION_SAVE;
     else if (call_flag(call, "played"))
         tracking->occasion = OCCASION_AFTER_PLAY;
@@ -84,26 +58,26 @@ static int run(struct call *call, const struct operation *operation)
 int tracked_call_run(struct call *call, const struct operation *operation)
 {
     const char *save = call->target.save.text;
-    bool is_untrack = strcmp(operation->name, "untrack") == 0;
-    if (call_flag(call, "tracked") && !is_untrack && !tracker_has(call->context->tracker, save))
+    enum file_use use = operation->file_use;
+    if (call_flag(call, "tracked") && use != DISCONNECTS &&
+        !tracker_has(call->context->tracker, save))
         return fail(call->fault, -ENOTCONN,
                     "that path was tracked as '%s', but this store is not connected to it; "
                     "'tractfs track' connects it again",
                     save);
-    enum need need = need_of(operation->name);
     /* An adopted game would write over what was loaded, just as a tracked one would. */
-    if (need == NEEDS_LOADING)
+    if (use == LOADS_FILES)
         TRY(refuse_while_played(call->request, save, call->fault));
-    if (need == NEEDS_NOTHING || !tracker_has(call->context->tracker, save))
+    if (use == NO_SCAN || use == DISCONNECTS || !tracker_has(call->context->tracker, save))
         return run(call, operation);
 
     AUTO_TRACKING struct tracking tracking = {0};
     TRY(tracking_open(&tracking, call->context->tracker, save, call->fault));
     tracking.progress = call->context->progress;
     AUTO_JSON json_t *problems = json_incref(tracking.problems);
-    int error = tracking.is_connected ? prepare(call, &tracking, need) : 0;
+    int error = tracking.is_connected ? prepare(call, &tracking, use) : 0;
     /* A slow reader of the answer must not hold up the checkpoints. */
-    if (need == NEEDS_NEWS)
+    if (use == TRY_SCAN)
         tracking_close(&tracking);
     if (!error)
         error = run(call, operation);

@@ -4,8 +4,6 @@
 
 #include "fs/control/call.h"
 
-extern const struct operation tracking_operations[];
-
 /* Runs the operation, after bringing a tracked save up to date if it needs that. What is wrong with
  * the plain files goes into the result, under "warnings". */
 int tracked_call_run(struct call *call, const struct operation *operation);

@@ -52,7 +52,7 @@ static int choose_save(struct call *call, const struct texts *paths, const struc
 
 /* "paths" are absolute; "game" says which game they are of, and "as" may name the save. For
  * "keep" and "ask", see descent.h. */
-static int operation_track(struct call *call)
+int operation_track(struct call *call)
 {
     static const char *const outcomes[] = {[CONNECT_CREATED] = "created",
                                            [CONNECT_UNCHANGED] = "unchanged",
@@ -86,9 +86,9 @@ static int operation_track(struct call *call)
     TRY(call_answer(call, describe(&tracking)));
     json_t *more =
         json_pack("{ss sI sI sI so sb}", "outcome", outcomes[connected.outcome], "files",
-                  (json_int_t)tracking.files, "size", (json_int_t)tracking.bytes, "written",
-                  (json_int_t)connected.written, "kept", json_name(&connected.kept), "files_won",
-                  connected.descent.winner == WINNER_FILES);
+                  (json_int_t)tracking.found.files, "size", (json_int_t)tracking.found.bytes,
+                  "written", (json_int_t)connected.written, "kept", json_name(&connected.kept),
+                  "files_won", connected.descent.winner == WINNER_FILES);
     return json_object_update_new(call->result, more) ? -ENOMEM : 0;
 }
 
@@ -113,7 +113,7 @@ int call_untrack(struct call *call)
     return tracking_disconnect(&tracking);
 }
 
-static int operation_untrack(struct call *call)
+int operation_untrack(struct call *call)
 {
     const struct name *save = &call->target.save;
     struct save_info info;
@@ -128,7 +128,7 @@ static int operation_untrack(struct call *call)
     return fail(call->fault, -EINVAL, "the save '%s' is not tracked", save->text);
 }
 
-static int operation_tracked(struct call *call)
+int operation_tracked(struct call *call)
 {
     AUTO_TEXTS struct texts saves = {0};
     AUTO_JSON json_t *items = json_array();
@@ -152,7 +152,7 @@ static int operation_tracked(struct call *call)
 }
 
 /* Before a game: settles a write-out that was cut short, and puts back what an accident took. */
-static int operation_write_out(struct call *call)
+int operation_write_out(struct call *call)
 {
     const char *save = call->target.save.text;
     uint64_t restored = 0;
@@ -168,10 +168,3 @@ static int operation_write_out(struct call *call)
     return call_answer(call, json_pack("{sI sO*}", "restored", (json_int_t)restored, "warnings",
                                        tracking.problems));
 }
-
-const struct operation tracking_operations[] = {
-    {"track", operation_track, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
-    {"untrack", operation_untrack, TARGET_SAVE, PRIVILEGED, LONG_IF_TRACKED},
-    {"tracked", operation_tracked, TARGET_TOP | TARGET_SAVE, PRIVILEGED, LONG},
-    {"write-out", operation_write_out, TARGET_SAVE, PRIVILEGED, BRIEF},
-    {0}};

@@ -48,7 +48,7 @@ static int run_round(struct call *call, struct transfer *transfer)
     return call_answer(call, round_to_json(&transfer->round));
 }
 
-static int operation_round(struct call *call)
+int operation_round(struct call *call)
 {
     const json_t *request = call->request;
     AUTO_FREE char *exchange = json_text_bytes(json_object_get(request, "exchange"));
@@ -91,17 +91,3 @@ static int operation_round(struct call *call)
     round_free(&transfer.round);
     return error;
 }
-
-#define STORE_OR_SAVE (TARGET_TOP | TARGET_SAVE)
-
-const struct operation transfer_operations[] = {
-    {"push", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"pull", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"heal", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"prune", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"check-remote", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"release", operation_round, STORE_OR_SAVE, PRIVILEGED, LONG},
-    {"remote", operation_remote, STORE_OR_SAVE, PRIVILEGED, BRIEF},
-    {"sync-status", operation_sync_status, STORE_OR_SAVE, PRIVILEGED, BRIEF},
-    {"resolve", operation_resolve, TARGET_SAVE, PRIVILEGED, LONG_IF_TRACKED},
-    {0}};

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "fs/text/json_text.h"
 
@@ -239,4 +240,18 @@ int conversation_hear(struct conversation *conversation, const struct caller *ca
     int error = respond(conversation, caller, directory, said, heard);
     conversation->busy = false;
     return error;
+}
+
+bool conversation_hear_socket(struct conversation *conversation, const struct caller *caller,
+                              int socket)
+{
+    struct control_packet said, heard;
+    if (TEMP_FAILURE_RETRY(recv(socket, &said, sizeof said, 0)) != sizeof said)
+        return false;
+    int error = conversation_hear(conversation, caller, node_top(conversation->server->store),
+                                  &said, &heard);
+    if (error)
+        heard = (struct control_packet){CONTROL_PROTOCOL, HEAR_ERROR, .done = -error};
+    /* A command reads each reply before it says more, so there is never a reason to wait. */
+    return send(socket, &heard, CONTROL_HEADER_SIZE + heard.size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }

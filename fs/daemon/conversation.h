@@ -39,5 +39,8 @@ void conversation_end(struct conversation *conversation);
 int conversation_hear(struct conversation *conversation, const struct caller *caller,
                       struct node *directory, const struct control_packet *said,
                       struct control_packet *heard);
+/* Takes one packet from a socket, and replies. False once the other end has gone. */
+bool conversation_hear_socket(struct conversation *conversation, const struct caller *caller,
+                              int socket);
 
 #endif

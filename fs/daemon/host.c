@@ -43,7 +43,6 @@ static void has_shrunk(struct observer *observer)
 static void drain_mappings(struct operation_host *host, const char *save)
 {
     mappings_drain(SERVER_OF(host, host), save);
-    /* A checkpoint may follow, and needs room too. */
     PREPARE_ROOM(SERVER_OF(host, host)->store, 0);
 }
 
@@ -104,7 +103,10 @@ void host_init(struct server *server)
                                          .may_wait = may_wait,
                                          .has_ticked = has_ticked,
                                          .has_shrunk = has_shrunk};
-    server->host = (struct operation_host){drain_mappings, await_releases, add_stats, juice};
+    server->host = (struct operation_host){.drain_mappings = drain_mappings,
+                                           .await_releases = await_releases,
+                                           .add_stats = add_stats,
+                                           .juice = juice};
     server->pages = (struct page_cache){store_pages, drop_pages};
     notices_init(server);
     task_init(&server->notifier, notices_work, server);
@@ -114,12 +116,7 @@ void host_init(struct server *server)
 
 int host_start(struct server *server)
 {
-    struct operation_context own = {.store = server->store,
-                                    .host = &server->host,
-                                    .tracker = server->tracker,
-                                    .caller = {geteuid(), getegid(), getpid()},
-                                    .privileged = true};
-    TRY(pusher_start(&own, server->store_path, &server->pusher));
+    TRY(pusher_start(server, &server->pusher));
     TRY(store_start_work(server->store));
     TRY(task_start(&server->notifier, "tractfs-notify"));
     TRY(task_start(&server->prefetcher, "tractfs-fetch"));

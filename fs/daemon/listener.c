@@ -19,26 +19,12 @@ struct connection {
     atomic_bool has_ended;
 };
 
-/* A command reads each reply before it says more, so there is never a reason to wait. */
-static bool reply(const struct connection *connection, const void *data, size_t size)
-{
-    return send(connection->socket, data, size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
-}
-
 static void converse(const struct connection *connection)
 {
-    struct server *server = connection->listener->server;
     struct conversation conversation;
-    struct control_packet said, heard;
-    conversation_init(&conversation, server);
-    while (TEMP_FAILURE_RETRY(recv(connection->socket, &said, sizeof said, 0)) == sizeof said) {
-        int error = conversation_hear(&conversation, &connection->caller, node_top(server->store),
-                                      &said, &heard);
-        if (error)
-            heard = (struct control_packet){CONTROL_PROTOCOL, HEAR_ERROR, .done = -error};
-        if (!reply(connection, &heard, CONTROL_HEADER_SIZE + heard.size))
-            break;
-    }
+    conversation_init(&conversation, connection->listener->server);
+    while (conversation_hear_socket(&conversation, &connection->caller, connection->socket))
+        continue;
     conversation_end(&conversation);
     shutdown(connection->socket, SHUT_RDWR);
 }
@@ -77,10 +63,10 @@ static void *attend(void *context)
     else if (stops)
         welcome.error = become_stopper(connection);
 
-    bool is_welcome = reply(connection, &welcome, sizeof welcome) && !welcome.error;
+    ssize_t sent = send(connection->socket, &welcome, sizeof welcome, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (stops && !welcome.error)
         kill(getpid(), SIGTERM);
-    else if (is_welcome && wish == WISH_TALK)
+    else if (sent >= 0 && !welcome.error && wish == WISH_TALK)
         converse(connection);
     connection->has_ended = true;
     return NULL;

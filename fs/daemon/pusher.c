@@ -9,10 +9,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "core/base/list.h"
-#include "core/base/task.h"
 #include "fs/control/remotes.h"
-#include "fs/daemon/log.h"
+#include "fs/daemon/conversation.h"
 #include "fs/system/processes.h"
 
 /* Play is over when nothing has changed for so long. */
@@ -23,20 +21,12 @@
 
 struct pusher {
     struct task task;
-    struct progress progress;
-    struct operation_context context;
-    const char *store_path;
+    struct server *server;
     /* Steady times, for the task alone: */
     int64_t started, last_push, retry_at;
     int64_t retry_delay;
     int64_t pushed_change; /* the store's last change when it was found to have nothing unsent */
 };
-
-static bool goes_on(struct progress *progress, const char *phase, uint64_t done, uint64_t total)
-{
-    (void)phase, (void)done, (void)total;
-    return !list_item(progress, struct pusher, progress)->task.stopping;
-}
 
 /* The daemon's environment and one more variable. The caller frees the array. */
 static char **environment_with(char *variable)
@@ -69,28 +59,16 @@ static int start_child(const char *store, int socket, int output, pid_t *pid)
     return process_start(&setup, pid);
 }
 
-/* False at the end of the socket. */
-static bool answer_request(struct pusher *pusher, int socket)
+/* False if the daemon leaves first. */
+static bool serve_child(struct server *server, int socket)
 {
-    struct operation_context context = pusher->context;
-    context.progress = &pusher->progress;
-    struct fault fault = {""};
-    AUTO_JSON json_t *request = json_loadfd(socket, JSON_DISABLE_EOF_CHECK, NULL);
-    AUTO_JSON json_t *result = NULL;
-    if (!request || json_object_set_new(request, "path", json_string("/")) < 0)
-        return false;
-    int error = operation_run(&context, request, &result, &fault);
-    AUTO_JSON json_t *answer = json_pack("{si so sO?}", "error", error, "message",
-                                         json_text(fault.text), "result", result);
-    return answer && json_dumpfd(answer, socket, JSON_COMPACT) == 0;
-}
-
-/* False if the daemon stops first. */
-static bool serve_child(struct pusher *pusher, int socket)
-{
-    while (!pusher->task.stopping) {
+    struct caller caller = {geteuid(), getegid(), getpid()};
+    AUTO(conversation_end) struct conversation conversation;
+    conversation_init(&conversation, server);
+    while (!server->leaving) {
         struct pollfd source = {.fd = socket, .events = POLLIN};
-        if (poll(&source, 1, LOOK_INTERVAL_MS) > 0 && !answer_request(pusher, socket))
+        if (poll(&source, 1, LOOK_INTERVAL_MS) > 0 &&
+            !conversation_hear_socket(&conversation, &caller, socket))
             return true;
     }
     return false;
@@ -113,11 +91,11 @@ static int push(struct pusher *pusher, struct fault *fault)
     int ends[2];
     pid_t child;
     AUTO_CLOSE int output = memfd_create("a push's messages", MFD_CLOEXEC);
-    if (output < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (output < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return fail(fault, -EMFILE, "%s", strerror(errno));
-    int error = start_child(pusher->store_path, ends[1], output, &child);
+    int error = start_child(pusher->server->store_path, ends[1], output, &child);
     close(ends[1]);
-    bool has_ended = !error && serve_child(pusher, ends[0]);
+    bool has_ended = !error && serve_child(pusher->server, ends[0]);
     close(ends[0]);
     if (error)
         return fail(fault, error, "%s", strerror(-error));
@@ -130,7 +108,7 @@ static int push(struct pusher *pusher, struct fault *fault)
 
 static int64_t push_due(const struct pusher *pusher, int64_t last_change)
 {
-    uint64_t interval = setting_get(pusher->context.store, NULL, SETTING_PUSH_INTERVAL);
+    uint64_t interval = setting_get(pusher->server->store, NULL, SETTING_PUSH_INTERVAL);
     int64_t due = (int64_t)greatest(last_change, pusher->started) + REST_AFTER_PLAY;
     if (interval < (uint64_t)(NEVER / 2 / SECOND))
         due = (int64_t)least(due, pusher->last_push + greatest(interval, 1) * SECOND);
@@ -140,9 +118,9 @@ static int64_t push_due(const struct pusher *pusher, int64_t last_change)
 static int64_t work(void *context)
 {
     struct pusher *pusher = context;
-    struct store *store = pusher->context.store;
+    struct store *store = pusher->server->store;
     int64_t last_change = store_last_change(store);
-    if (last_change == pusher->pushed_change)
+    if (last_change == pusher->pushed_change || pusher->server->leaving)
         return NEVER;
     AUTO_FREE char *remote = remotes_default(store);
     if (!remote)
@@ -165,25 +143,22 @@ static int64_t work(void *context)
         pusher->pushed_change = last_change;
         return 0;
     }
-    log_message(LOG_WARNING, "%s: a push failed, and is tried again later: %s", pusher->store_path,
-                fault.text);
+    log_message(LOG_WARNING, "%s: a push failed, and is tried again later: %s",
+                pusher->server->store_path, fault.text);
     pusher->retry_at = pusher->last_push + pusher->retry_delay;
     pusher->retry_delay = (int64_t)least(2 * pusher->retry_delay, LATEST_RETRY);
     return pusher->retry_at;
 }
 
-int pusher_start(const struct operation_context *context, const char *store_path,
-                 struct pusher **pusher)
+int pusher_start(struct server *server, struct pusher **pusher)
 {
     *pusher = NULL;
-    if (store_is_read_only(context->store))
+    if (store_is_read_only(server->store))
         return 0;
     AUTO_FREE struct pusher *made = malloc(sizeof *made);
     if (!made)
         return -ENOMEM;
-    *made = (struct pusher){.progress = {goes_on},
-                            .context = *context,
-                            .store_path = store_path,
+    *made = (struct pusher){.server = server,
                             .started = steady_now(),
                             .last_push = steady_now(),
                             .retry_delay = FIRST_RETRY,

@@ -5,19 +5,17 @@
 #ifndef TRACTFS_PUSHER_H
 #define TRACTFS_PUSHER_H
 
-#include "fs/control/operations.h"
-
 /* In that child's environment, the path of the store. */
 #define PUSHER_VARIABLE "TRACTFS_PUSHER"
 
 struct pusher;
+struct server;
 
-/* The context is that of the daemon's own user, and is copied. Gives NULL for a read-only store. */
-int pusher_start(const struct operation_context *context, const char *store_path,
-                 struct pusher **pusher);
+/* Gives NULL for a read-only store. */
+int pusher_start(struct server *server, struct pusher **pusher);
 /* Call when the store may have changed. These two do nothing for NULL. */
 void pusher_wake(struct pusher *pusher);
-/* Ends any push in progress, and frees it. */
+/* For a daemon that is leaving: ends any push in progress, and frees it. */
 void pusher_stop(struct pusher *pusher);
 
 #endif

@@ -5,11 +5,6 @@
 /* The daemon tells the kernel of every change that the kernel did not make itself. */
 #define TRUSTED 86400.0
 
-struct small_inode {
-    uint64_t wide;
-    uint32_t narrow;
-};
-
 double name_timeout(const struct node *directory)
 {
     return node_kind(directory) == NODE_CHECKPOINTS ? 0 : TRUSTED;
@@ -20,44 +15,16 @@ double attribute_timeout(const struct node *node)
     return node_kind(node) == NODE_CHECKPOINTS || node_kind(node) == NODE_CONTROL ? 0 : TRUSTED;
 }
 
-static struct small_inode *probe(struct small_inode *table, size_t capacity, uint64_t wide)
-{
-    size_t at = (wide * UINT64_C(0x9e3779b97f4a7c15) >> 32) % capacity;
-    while (table[at].narrow && table[at].wide != wide)
-        at = (at + 1) % capacity;
-    return table + at;
-}
-
-static void grow_inodes(struct server *server)
-{
-    size_t capacity = greatest(server->inode_capacity * 2, 1024);
-    struct small_inode *table = calloc(capacity, sizeof *table);
-    if (!table)
-        return;
-    for (size_t i = 0; i < server->inode_capacity; i++)
-        if (server->inodes[i].narrow)
-            *probe(table, capacity, server->inodes[i].wide) = server->inodes[i];
-    free(server->inodes);
-    server->inodes = table;
-    server->inode_capacity = capacity;
-}
-
 void present_status(struct server *server, struct stat *status)
 {
     if (!server->options.inode32)
         return;
     LOCKED(&server->lock);
-    if (server->inode_count >= server->inode_capacity / 4 * 3)
-        grow_inodes(server);
     /* Without memory a number is still unique, though not the same twice. */
-    if (server->inode_count + 1 >= server->inode_capacity) {
-        status->st_ino = ++server->inode_count;
-        return;
-    }
-    struct small_inode *known = probe(server->inodes, server->inode_capacity, status->st_ino);
-    if (!known->narrow)
-        *known = (struct small_inode){status->st_ino, ++server->inode_count};
-    status->st_ino = known->narrow;
+    if (id_set_add(&server->inodes, status->st_ino) < 0)
+        status->st_ino = UINT32_MAX - server->unlisted_inodes++;
+    else
+        status->st_ino = id_set_position(&server->inodes, status->st_ino);
 }
 
 struct fuse_entry_param describe_entry(struct server *server, const struct node *directory,
@@ -104,7 +71,7 @@ struct operation_context context_for(struct server *server, const struct caller 
 {
     return (struct operation_context){
         .store = server->store,
-        .host = server->session ? &server->host : NULL,
+        .host = &server->host,
         .tracker = server->tracker,
         .caller = *caller,
         .privileged = caller->uid == 0 || caller->uid == geteuid(),

@@ -191,6 +191,7 @@ static int run(struct server *server, int signals, serving_ready *ready, void *c
     TRY(check_mount_point(server->store_path, server->directory, fault));
     TRY(find_root(server, fault));
     TRY(mount_if_possible(server, fault));
+    server->host.has_mount = server->session != NULL;
     area_cache_init(&server->cache, server->store, &server->pages, server->options.cache / 2,
                     server->options.prefetch, &server->options.juice);
     struct watchdog watchdog = {0};
@@ -314,6 +315,6 @@ int serve(const char *store, const char *directory, const struct mount_options *
     if (server.stopper >= 0)
         close(server.stopper);
     bytes_free(&server.notices);
-    free(server.inodes);
+    id_set_free(&server.inodes);
     return error;
 }

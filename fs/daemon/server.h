@@ -2,6 +2,7 @@
 #ifndef TRACTFS_SERVER_H
 #define TRACTFS_SERVER_H
 
+#include "core/base/id_set.h"
 #include "core/base/task.h"
 #include "core/upkeep.h"
 #include "fs/cache/area_cache.h"
@@ -42,14 +43,14 @@ struct server {
     pthread_mutex_t notices_lock;  /* a leaf */
     struct bytes notices;
 
-    pthread_mutex_t lock;       /* a leaf, for what follows */
-    struct list directories;    /* those that are open */
-    struct list control_files;  /* likewise */
-    struct bytes last_answer;   /* of a control file, */
-    ino_t answer_inode;         /* which one, */
-    uid_t answer_uid;           /* and to whom */
-    struct small_inode *inodes; /* for inode32 */
-    size_t inode_capacity, inode_count;
+    pthread_mutex_t lock;      /* a leaf, for what follows */
+    struct list directories;   /* those that are open */
+    struct list control_files; /* likewise */
+    struct bytes last_answer;  /* of a control file, */
+    ino_t answer_inode;        /* which one, */
+    uid_t answer_uid;          /* and to whom */
+    struct id_set inodes;      /* with inode32, each is shown as its position in this */
+    uint32_t unlisted_inodes;
 };
 
 #define SERVER_OF(pointer, member) list_item(pointer, struct server, member)

@@ -10,6 +10,7 @@
 #include "fs/control/store_access.h"
 #include "fs/control/store_socket.h"
 #include "fs/daemon/daemon.h"
+#include "fs/system/open_files.h"
 #include "fs/system/paths.h"
 #include "fs/system/processes.h"
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/control/game_operations.h"
 #include "fs/games/game.h"
 #include "fs/players/autostart.h"
 #include "fs/players/choice.h"
@@ -34,10 +33,7 @@ static void adoption_free(struct adoption *adoption)
 
 static int call_at(const char *path, const char *operation, const char *name, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", operation);
-    AUTO_JSON json_t *result = NULL;
-    request_set(request, "name", name);
-    return site_call_at(path, request, &result, fault);
+    return site_call_at(path, json_pack("{ss ss*}", "op", operation, "name", name), NULL, fault);
 }
 
 static bool holds_anything(const char *path)
@@ -153,8 +149,8 @@ static int choose_save(struct adoption *adoption, struct fault *fault)
     TRY(find_save_by_link(adoption, &save, fault));
     adoption->reconnects = save.text[0];
     if (!adoption->reconnects) {
-        AUTO_JSON json_t *request = json_pack("{ss sO sb}", "op", "choose-save", "game",
-                                              adoption->game, "has_files", adoption->has_files);
+        json_t *request = json_pack("{ss sO sb}", "op", "choose-save", "game", adoption->game,
+                                    "has_files", adoption->has_files);
         AUTO_JSON json_t *choice = NULL;
         request_set(request, "as", adoption->chosen_name);
         TRY(site_call_at(adoption->mount, request, &choice, fault));
@@ -167,7 +163,7 @@ static int choose_save(struct adoption *adoption, struct fault *fault)
 
 static int call_save(const void *save, json_t *request, json_t **result, struct fault *fault)
 {
-    return site_call_at(save, request, result, fault);
+    return site_call_at(save, json_incref(request), result, fault);
 }
 
 static int join_draft(struct adoption *adoption, const char *draft, struct fault *fault)
@@ -209,10 +205,9 @@ static int copy_in(struct adoption *adoption, struct fault *fault)
 
 static int record(const struct adoption *adoption, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss sO so}", "op", "link", "game", adoption->game,
-                                          "link", json_text(adoption->directory));
-    AUTO_JSON json_t *result = NULL;
-    return site_call_at(adoption->save, request, &result, fault);
+    json_t *request = json_pack("{ss sO so}", "op", "link", "game", adoption->game, "link",
+                                json_text(adoption->directory));
+    return site_call_at(adoption->save, request, NULL, fault);
 }
 
 static int link_in_empty_place(const struct adoption *adoption, struct fault *fault)
@@ -286,8 +281,7 @@ int command_adopt(struct invocation *invocation)
     AUTO(adoption_free)
     struct adoption adoption = {.given = invocation->operands[0],
                                 .chosen_name = invocation->flags[FLAG_AS]};
-    if (choice_from(invocation, &adoption.choice))
-        return EXIT_USAGE;
+    TRY(choice_from(invocation, &adoption.choice));
     TRY(default_store_mount_for(adoption.given, fault));
     TRY(find_directory(&adoption, fault));
     TRY(check_adoptable(&adoption, fault));

@@ -10,7 +10,7 @@ struct choice {
     bool may_ask;
 };
 
-/* From --keep, --json and the terminal. Returns 0 or EXIT_USAGE. */
+/* From --keep, --json and the terminal. */
 int choice_from(struct invocation *invocation, struct choice *choice);
 
 typedef int choice_call(const void *where, json_t *request, json_t **result, struct fault *fault);

@@ -124,8 +124,7 @@ static void add_stored_save(json_t *found)
     if (!json_array_size(json_object_get(found, "unprotected")) || !default_store_exists() ||
         identify(found, &paths, &game, &fault) < 0)
         return;
-    AUTO_JSON json_t *request =
-        json_pack("{ss sO sb}", "op", "choose-save", "game", game, "has_files", true);
+    json_t *request = json_pack("{ss sO sb}", "op", "choose-save", "game", game, "has_files", true);
     if (default_store_call(NULL, SITE_READS, request, &choice, &fault) == 0 &&
         truth_of(choice, "reconnects"))
         json_object_set(found, "reconnects", json_object_get(choice, "save"));

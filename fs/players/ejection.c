@@ -12,16 +12,6 @@
 #include "fs/players/tree_copy.h"
 #include "fs/system/plain_tree.h"
 
-/* If this fails, `status` takes the link for one that was replaced, and no more comes of it. */
-static void forget_link(const char *save, const char *link)
-{
-    SITE(site);
-    AUTO_JSON json_t *request = json_pack("{ss so}", "op", "link", "left", json_text(link));
-    AUTO_JSON json_t *result = NULL;
-    if (site_find(&site, save, NULL) == 0)
-        site_call(&site, request, &result, NULL);
-}
-
 static int eject(const char *given, json_t **result, struct fault *fault)
 {
     char link[PATH_MAX], save[PATH_MAX], draft[LONG_PATH];
@@ -56,17 +46,10 @@ static int eject(const char *given, json_t **result, struct fault *fault)
     unlink(draft);
     warn_of_stragglers(save, link);
     played_path_remember(link);
-    forget_link(save, link);
+    /* If this fails, the only harm is that `status` reports the link as replaced. */
+    site_call_at(save, json_pack("{ss so}", "op", "link", "left", json_text(link)), NULL, NULL);
     *result = json_pack("{so so}", "directory", json_text(link), "path", json_text(save));
     return 0;
-}
-
-static int untrack(const json_t *game, struct fault *fault)
-{
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "untrack");
-    AUTO_JSON json_t *result = NULL;
-    AUTO_FREE char *save = json_text_bytes(json_object_get(game, "save"));
-    return default_store_call(save, SITE_WRITES, request, &result, fault);
 }
 
 /* With these problems the store may have the only whole copy of a tracked game's files. */
@@ -91,7 +74,8 @@ static int release(const json_t *game, const json_t *tracked, json_t *all, bool 
 {
     if (truth_of(game, "tracked")) {
         TRY(refuse_if_files_are_owed(game, tracked, fault));
-        TRY(untrack(game, fault));
+        AUTO_FREE char *save = json_text_bytes(json_object_get(game, "save"));
+        TRY(default_store_call(save, SITE_WRITES, json_pack("{ss}", "op", "untrack"), NULL, fault));
         json_array_append(json_object_get(all, "untracked"), json_object_get(game, "save"));
         if (!is_quiet)
             say("%s is no longer tracked; its files are as they were", text_of(game, "title"));

@@ -11,13 +11,12 @@
 
 int games_read(json_t **games, struct fault *fault)
 {
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "games");
     AUTO_JSON json_t *result = NULL;
     if (!default_store_exists()) {
         *games = json_array();
         return 0;
     }
-    TRY(default_store_call(NULL, SITE_READS, request, &result, fault));
+    TRY(default_store_call(NULL, SITE_READS, json_pack("{ss}", "op", "games"), &result, fault));
     *games = json_incref(json_object_get(result, "games"));
     return 0;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/system/processes.h"
+#include "fs/system/open_files.h"
 
 /* Makes the path absolute without following its last name. */
 static int locate(const char *given, char path[PATH_MAX], struct fault *fault)

@@ -47,10 +47,9 @@ static void claim_link(json_t *games, const char *mount, const char *link)
         AUTO_GAME struct game identified = {0};
         if (game_identify(&link, 1, NULL, &identified, NULL) < 0)
             return;
-        AUTO_JSON json_t *request = json_pack("{ss so so}", "op", "link", "link", json_text(link),
-                                              "game", game_to_json(&identified));
-        AUTO_JSON json_t *result = NULL;
-        default_store_call(save.text, SITE_WRITES, request, &result, NULL);
+        json_t *request = json_pack("{ss so so}", "op", "link", "link", json_text(link), "game",
+                                    game_to_json(&identified));
+        default_store_call(save.text, SITE_WRITES, request, NULL, NULL);
         request_set(game, "link", link);
     }
 }

@@ -56,7 +56,7 @@ static int call_default_store(const void *unused, json_t *request, json_t **resu
                               struct fault *fault)
 {
     (void)unused;
-    return default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, result, fault);
+    return default_store_call(NULL, SITE_WRITES_IF_ALLOWED, json_incref(request), result, fault);
 }
 
 int track_paths(const struct track_order *order, json_t **result, struct fault *fault)
@@ -134,11 +134,11 @@ void track_print(const json_t *result)
 int tracked_list(json_t **saves, struct fault *fault)
 {
     char store[PATH_MAX];
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "tracked");
     AUTO_JSON json_t *result = NULL;
     TRY(default_path("store", store, fault));
     if (store_exists(store))
-        TRY(default_store_call(NULL, SITE_WRITES_IF_ALLOWED, request, &result, fault));
+        TRY(default_store_call(NULL, SITE_WRITES_IF_ALLOWED, json_pack("{ss}", "op", "tracked"),
+                               &result, fault));
     *saves = result ? json_incref(json_object_get(result, "saves")) : json_array();
     return *saves ? 0 : -ENOMEM;
 }
@@ -149,8 +149,7 @@ int command_track(struct invocation *invocation)
                                 .count = invocation->count,
                                 .name = invocation->flags[FLAG_AS]};
     AUTO_JSON json_t *result = NULL;
-    if (choice_from(invocation, &order.choice))
-        return EXIT_USAGE;
+    TRY(choice_from(invocation, &order.choice));
     TRY(track_paths(&order, &result, &invocation->fault));
     if (invocation->flags[FLAG_JSON])
         print_json(result);
@@ -188,9 +187,7 @@ int command_untrack(struct invocation *invocation)
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "untrack");
     AUTO_JSON json_t *result = NULL;
     TRY(find_tracked(&site, invocation->operands[0], fault));
-    TRY(site_open(&site, SITE_WRITES, fault));
-    TRY(site_call(&site, request, &result, fault));
-    TRY(site_close(&site, fault));
+    TRY(site_call_once(&site, SITE_WRITES, request, &result, fault));
     if (invocation->flags[FLAG_JSON]) {
         print_json(result);
         return 0;

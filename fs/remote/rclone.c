@@ -85,10 +85,8 @@ static int64_t stall_timeout(void)
  * count them. */
 static bool count_traffic(pid_t pid, uint64_t *bytes)
 {
-    char path[32], text[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/io", (int)pid);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0 || read(file, text, sizeof text - 1) <= 0)
+    char text[128];
+    if (!process_read(pid, "io", text, sizeof text))
         return false;
     const char *read_count = strstr(text, "rchar:");
     const char *write_count = strstr(text, "wchar:");

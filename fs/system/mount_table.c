@@ -91,12 +91,6 @@ static void describe(const struct row *row, struct mount_entry *entry)
     entry->read_only = strncmp(row->flags, "ro", 2) == 0;
 }
 
-bool path_is_within(const char *path, const char *directory)
-{
-    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
-    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
 int mount_table_find_holder(const char *path, struct mount_entry *entry)
 {
     AUTO(mountinfo_close) struct mountinfo table = {0};

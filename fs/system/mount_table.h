@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "fs/text/texts.h"
+
 #define MOUNT_SUBTYPE "tractfs"
 /* As many symlinks as the kernel follows in one path. */
 #define LINKS_MAX 40
@@ -30,8 +32,5 @@ int mount_table_find_store(const char *store, unsigned index, struct mount_entry
 
 /* As realpath, but the last name may be a mount point whose daemon is dead. The caller frees it. */
 int mount_table_resolve(const char *path, char **resolved);
-
-/* Whether the path is the directory or lies below it. */
-bool path_is_within(const char *path, const char *directory);
 
 #endif

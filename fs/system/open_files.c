@@ -7,8 +7,8 @@
 
 #include "core/base/array.h"
 #include "core/base/bytes.h"
-
-#define PROC_PATH_SIZE 64
+#include "fs/system/processes.h"
+#include "fs/text/texts.h"
 
 /* Stops at the first result other than 0. */
 static int visit_other_processes(int (*visit)(void *context, long pid), void *context)
@@ -78,11 +78,10 @@ const struct open_file *open_files_find(const struct open_files *files, const st
 
 bool open_file_position(const struct open_file *file, uint64_t *position, int *flags)
 {
-    char path[PROC_PATH_SIZE];
-    char text[128] = "";
-    snprintf(path, sizeof path, "/proc/%ld/fdinfo/%d", file->pid, file->descriptor);
-    AUTO_CLOSE int info = open(path, O_RDONLY | O_CLOEXEC);
-    if (info < 0 || read(info, text, sizeof text - 1) < 0)
+    char name[PROC_PATH_SIZE];
+    char text[128];
+    snprintf(name, sizeof name, "fdinfo/%d", file->descriptor);
+    if (!process_read(file->pid, name, text, sizeof text))
         return false;
     /* It starts "pos: DECIMAL", and then "flags: OCTAL". */
     const char *second = strstr(text, "flags:");
@@ -133,4 +132,43 @@ int mappings_visit(long pid, mapping_visitor *visit, void *context)
 {
     struct mapping_visit both = {visit, context};
     return pid ? visit_mappings_of(&both, pid) : visit_other_processes(visit_mappings_of, &both);
+}
+
+struct user_search {
+    const char *directory;
+    bool working_too;
+    char *text;
+    size_t size;
+};
+
+static bool link_leads_into(long pid, const char *below, const char *name, const char *directory)
+{
+    char path[PROC_PATH_SIZE];
+    char target[PATH_MAX] = "";
+    snprintf(path, sizeof path, "/proc/%ld/%s%s", pid, below, name);
+    return readlink(path, target, sizeof target - 1) > 0 && path_is_within(target, directory);
+}
+
+static int add_if_user(void *context, long pid)
+{
+    struct user_search *search = context;
+    char path[PROC_PATH_SIZE];
+    AUTO_TEXTS struct texts descriptors = {0};
+    snprintf(path, sizeof path, "/proc/%ld/fd", pid);
+    texts_add_names(&descriptors, path);
+    bool is_user = search->working_too && link_leads_into(pid, "", "cwd", search->directory);
+    for (size_t i = 0; i < descriptors.count && !is_user; i++)
+        is_user = link_leads_into(pid, "fd/", descriptors.items[i], search->directory);
+    size_t used = strlen(search->text);
+    if (is_user)
+        snprintf(search->text + used, search->size - used, "%s%s (%ld)", used ? ", " : "",
+                 process_name(pid).text, pid);
+    return 0;
+}
+
+bool processes_using(const char *directory, bool working_too, char *text, size_t size)
+{
+    text[0] = '\0';
+    visit_other_processes(add_if_user, &(struct user_search){directory, working_too, text, size});
+    return text[0];
 }

@@ -1,4 +1,4 @@
-/* What other processes have open for writing, or mapped so, as /proc shows it. It shows nothing of
+/* What other processes have open or mapped, as /proc shows it. It shows nothing of
  * another user's processes, nor of a set-gid game. */
 #ifndef TRACTFS_OPEN_FILES_H
 #define TRACTFS_OPEN_FILES_H
@@ -22,6 +22,7 @@ struct open_files {
     size_t count;
 };
 
+/* Those that are open for writing. */
 int open_files_list(struct open_files *files);
 /* One of the file's writers, or NULL. */
 const struct open_file *open_files_find(const struct open_files *files, const struct stat *file);
@@ -33,5 +34,9 @@ bool open_file_position(const struct open_file *file, uint64_t *position, int *f
 typedef int mapping_visitor(void *context, ino_t inode, const char *path);
 /* Visits the shared, writable mappings of files: of one process, or with 0 of all the others. */
 int mappings_visit(long pid, mapping_visitor *visit, void *context);
+
+/* Describes, as "name (pid), ...", the processes that have something under the directory open, or,
+ * with `working_too`, as their working directory. Returns whether there are any. */
+bool processes_using(const char *directory, bool working_too, char *text, size_t size);
 
 #endif

@@ -92,3 +92,10 @@ int make_directories(const char *path, struct fault *fault)
     }
     return 0;
 }
+
+bool is_default_store(const char *store)
+{
+    char given[PATH_MAX], usual[PATH_MAX];
+    return realpath(store, given) && default_path("store", usual, NULL) == 0 &&
+           strcmp(given, usual) == 0;
+}

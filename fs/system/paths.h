@@ -10,6 +10,7 @@
 /* ${XDG_DATA_HOME:-~/.local/share}/tractfs/NAME, with its links followed; likewise in the cache. */
 int default_path(const char *name, char path[PATH_MAX], struct fault *fault);
 int cache_path(const char *name, char path[PATH_MAX], struct fault *fault);
+bool is_default_store(const char *store);
 /* Follows links as far as the path exists, dangling ones too. `existing` is the length of the part
  * that is a directory. */
 int path_resolve(const char *path, char resolved[PATH_MAX], size_t *existing);

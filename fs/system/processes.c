@@ -1,6 +1,5 @@
 #include "fs/system/processes.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -11,7 +10,6 @@
 #include <sys/wait.h>
 
 #include "core/base/cleanup.h"
-#include "fs/system/mount_table.h"
 
 static void set_attributes(posix_spawnattr_t *attributes, const struct process_setup *setup)
 {
@@ -112,58 +110,20 @@ int own_program(char path[PATH_MAX], struct fault *fault)
     return 0;
 }
 
-static bool link_leads_into(int directory, const char *name, const char *path)
+bool process_read(long pid, const char *name, char *text, size_t size)
 {
-    char target[PATH_MAX] = "";
-    return readlinkat(directory, name, target, sizeof target - 1) > 0 &&
-           path_is_within(target, path);
-}
-
-static bool has_open(int process, const char *path)
-{
-    int descriptor = openat(process, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *files = descriptor < 0 ? NULL : fdopendir(descriptor);
-    if (!files)
-        return false;
-    bool found = false;
-    for (const struct dirent *file; !found && (file = readdir(files));)
-        found = link_leads_into(dirfd(files), file->d_name, path);
-    closedir(files);
-    return found;
+    char path[PROC_PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
 }
 
 struct process_name process_name(long pid)
 {
-    char path[64];
-    struct process_name name = {""};
-    snprintf(path, sizeof path, "/proc/%ld/comm", pid);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && read(file, name.text, sizeof name.text - 1) > 0)
-        name.text[strcspn(name.text, "\n")] = '\0';
+    struct process_name name;
+    process_read(pid, "comm", name.text, sizeof name.text);
+    name.text[strcspn(name.text, "\n")] = '\0';
     return name;
-}
-
-bool processes_using(const char *directory, bool working_too, char *text, size_t size)
-{
-    text[0] = '\0';
-    DIR *all = opendir("/proc");
-    if (!all)
-        return false;
-    for (const struct dirent *item; (item = readdir(all));) {
-        long pid = strtol(item->d_name, NULL, 10);
-        if (pid <= 0 || pid == getpid())
-            continue;
-        AUTO_CLOSE int process =
-            openat(dirfd(all), item->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (process < 0)
-            continue;
-        bool works_there = working_too && link_leads_into(process, "cwd", directory);
-        if (!works_there && !has_open(process, directory))
-            continue;
-        size_t used = strlen(text);
-        snprintf(text + used, size - used, "%s%s (%ld)", used ? ", " : "", process_name(pid).text,
-                 pid);
-    }
-    closedir(all);
-    return text[0];
 }

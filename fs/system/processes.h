@@ -1,4 +1,4 @@
-/* Other programs: running them, and finding those that use a directory. */
+/* Other programs: running them, and asking /proc about them. */
 #ifndef TRACTFS_PROCESSES_H
 #define TRACTFS_PROCESSES_H
 
@@ -41,14 +41,15 @@ int own_program(char path[PATH_MAX], struct fault *fault);
 /* Whether that file has been deleted since, as an upgrade does. */
 bool own_program_was_replaced(void);
 
+#define PROC_PATH_SIZE 64
+
+/* Gives the start of the file /proc/PID/NAME. False, and "", if it cannot be read. */
+bool process_read(long pid, const char *name, char *text, size_t size);
+
 /* Empty if the process has gone. */
 struct process_name {
     char text[32];
 };
 struct process_name process_name(long pid);
-
-/* Describes, as "name (pid), ...", the processes that have something under the directory open, or,
- * with `working_too`, as their working directory. Returns whether there are any. */
-bool processes_using(const char *directory, bool working_too, char *text, size_t size);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/base/bytes.h"
 
 void texts_free(struct texts *texts)
@@ -16,19 +17,11 @@ void texts_free(struct texts *texts)
 
 int texts_add(struct texts *texts, const char *text)
 {
-    if (texts->count == texts->capacity) {
-        size_t capacity = 2 * texts->capacity + 4;
-        char **items = reallocarray(texts->items, capacity, sizeof *items);
-        if (!items)
-            return -ENOMEM;
-        texts->items = items;
-        texts->capacity = capacity;
-    }
     char *copy = strdup(text);
-    if (!copy)
-        return -ENOMEM;
-    texts->items[texts->count++] = copy;
-    return 0;
+    int error = copy ? ARRAY_ADD(texts, &copy) : -ENOMEM;
+    if (error)
+        free(copy);
+    return error;
 }
 
 static size_t position_of(const struct texts *texts, const char *text)
@@ -58,8 +51,7 @@ void texts_remove(struct texts *texts, const char *text)
     if (at == texts->count)
         return;
     free(texts->items[at]);
-    texts->count--;
-    memmove(texts->items + at, texts->items + at + 1, (texts->count - at) * sizeof(char *));
+    ARRAY_REMOVE(texts, texts->items + at);
 }
 
 void texts_sort(struct texts *texts)

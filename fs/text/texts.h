@@ -10,7 +10,7 @@
 /* Zeroed is empty. It owns the strings. */
 struct texts {
     char **items;
-    size_t count, capacity;
+    size_t count;
 };
 
 #define AUTO_TEXTS AUTO(texts_free)
@@ -35,6 +35,10 @@ int path_join(char joined[PATH_MAX], const char *directory, const char *rest);
 /* What follows the directory in the path, with no slash before it; NULL if it is not within. The
  * directory "" holds every relative path. */
 const char *path_below(const char *path, const char *directory);
+static inline bool path_is_within(const char *path, const char *directory)
+{
+    return path_below(path, directory) != NULL;
+}
 /* Takes the last name off an absolute path. False if it has none. */
 bool path_ascend(char *path);
 

@@ -88,7 +88,7 @@ static int choose_restored(struct connecting *connecting)
         const char *base = connection->roots[i].base;
         bool is_new = i >= connecting->old_roots;
         int error = access(base, R_OK | X_OK) < 0 ? -errno : 0;
-        bool is_emptied = connecting->tracking->emptied_roots & root_bit(i);
+        bool is_emptied = connecting->tracking->found.emptied_roots & root_bit(i);
         if (!is_new && error != -ENOENT && !is_emptied)
             continue;
         if (error && error != -ENOENT)
@@ -135,7 +135,7 @@ static int scan_roots(struct connecting *connecting, const char *save, uint64_t 
     TRY(save_set_tracked(connecting->store, save, true));
     TRY(scan_run(&scan));
     *missing = scan.found.missing_roots;
-    if (scan.is_unsettled || scan.has_left_out)
+    if (scan.found.is_unsettled || scan.found.has_left_out)
         return fail(scan.walk.fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
                     connecting->save);
     return 0;
@@ -299,16 +299,16 @@ int connect_paths(struct tracking *tracking, const struct texts *paths, struct c
 
 int connect_before_play(struct tracking *tracking, uint64_t *written)
 {
-    TRY(emptied_doubt(tracking, tracking->emptied_roots));
+    TRY(emptied_doubt(tracking, tracking->found.emptied_roots));
     /* A lone file may be a character that died while the game ran without tractfs. */
-    if (!tracking->wiped_roots)
+    if (!tracking->found.wiped_roots)
         return 0;
     struct connected connected = {0};
     struct connecting connecting = {.tracking = tracking,
                                     .store = tracking->tracker->store,
                                     .save = tracking->save.text,
                                     .connected = &connected,
-                                    .restored_roots = tracking->emptied_roots};
+                                    .restored_roots = tracking->found.emptied_roots};
     TRY(restore_roots(&connecting));
     *written += connected.written;
     return 0;

@@ -169,14 +169,10 @@ static void add_summary(struct summary *sum, const struct summary *part)
 
 static bool has_stored_mtime(const struct descent *descent, const struct root *root)
 {
-    char path[PATH_MAX];
-    struct found found;
+    struct stat stored = status_in_save(descent->store, descent->save, root->place);
     struct stat plain;
-    if (path_join(path, descent->save, root->place) < 0 ||
-        node_resolve(descent->store, path, &found) < 0)
-        return false;
-    node_forget(descent->store, found.node, 1);
-    return stat(root->base, &plain) == 0 && same_time(plain.st_mtim, found.status.st_mtim);
+    return stored.st_mode && stat(root->base, &plain) == 0 &&
+           same_time(plain.st_mtim, stored.st_mtim);
 }
 
 static int examine_root(const struct descent *descent, const struct root *root, const json_t *left,

@@ -32,7 +32,7 @@ int restore_prepare(struct restore *restore)
     struct tracking *tracking = restore->tracking;
     struct walk walk = walk_of(restore);
     TRY(writers_refuse(&walk));
-    if (tracking->is_unsettled && !restore->scope)
+    if (tracking->found.is_unsettled && !restore->scope)
         return fail(tracking->fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
                     tracking->save.text);
     return tracked_keep(store_of(tracking), tracking->save.text, &(struct name){0},
@@ -195,8 +195,6 @@ static void stamp_files(const struct restore *restore, bool committed)
     struct stamps stamps = {0};
     stamps_read(&stamps, tracking->save.text);
     for (const struct step *step = steps->items; step < steps->items + steps->count; step++) {
-        char path[PATH_MAX];
-        struct found found;
         struct stat now = step->old;
         int flags = S_ISDIR(step->new.st_mode) ? 0 : AT_SYMLINK_NOFOLLOW;
         bool is_known = step->kind == STEP_NONE
@@ -206,11 +204,9 @@ static void stamp_files(const struct restore *restore, bool committed)
         if (!is_known || !step->path ||
             (S_ISREG(now.st_mode) && path_misses_mapped_writes(step->plain_path)))
             continue;
-        if (path_join(path, tracking->save.text, step->path) < 0 ||
-            node_resolve(store_of(tracking), path, &found) < 0)
-            continue;
-        node_forget(store_of(tracking), found.node, 1);
-        stamps_add(&stamps, stamp_of(step->path, &now, &found.status));
+        struct stat stored = status_in_save(store_of(tracking), tracking->save.text, step->path);
+        if (stored.st_mode)
+            stamps_add(&stamps, stamp_of(step->path, &now, &stored));
     }
     stamps_write(&stamps, tracking->save.text);
     stamps_free(&stamps);

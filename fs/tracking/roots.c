@@ -123,7 +123,7 @@ static int widen(struct connection *connection, struct root *root, const struct 
 static int add_choice(struct connection *connection, struct choice *choice, struct fault *fault)
 {
     char *glob = choice->glob;
-    struct root wanted = {.base = choice->base, .globs = {&glob, glob[0] != '\0', 1}};
+    struct root wanted = {.base = choice->base, .globs = {&glob, glob[0] != '\0'}};
     struct root *home = NULL;
     for (size_t i = 0; i < connection->root_count; i++) {
         struct root *root = &connection->roots[i];

@@ -272,9 +272,9 @@ int scan_run(struct scan *scan)
         scan->found.changes = 0;
         scan->found.copied_roots = 0;
     }
-    scan->is_unsettled = result > 0;
-    scan->has_left_out = !result && left_out.count;
-    for (size_t i = 0; scan->has_left_out && i < left_out.count; i++)
+    scan->found.is_unsettled = result > 0;
+    scan->found.has_left_out = !result && left_out.count;
+    for (size_t i = 0; scan->found.has_left_out && i < left_out.count; i++)
         problems_add(scan->walk.problems, PROBLEM_HALF_WRITTEN,
                      "%s is still being written, and was taken as it was before",
                      left_out.items[i]);

@@ -18,6 +18,8 @@ struct scan_result {
     uint64_t missing_roots; /* that only the store has */
     uint64_t emptied_roots; /* whose files only the store had */
     uint64_t wiped_roots;   /* those of them that it keeps several files of */
+    bool has_left_out;      /* a half-written file that the game has left behind stays as it was */
+    bool is_unsettled;      /* the files had no such instant, so next is as it was */
 };
 
 struct scan {
@@ -29,9 +31,7 @@ struct scan {
 
     struct scan_result found;
     struct texts *changed;  /* if set, gets the first paths that changed and are no noise */
-    bool has_left_out;      /* a half-written file that the game has left behind stays as it was */
-    bool is_unsettled;      /* the files had no such instant, so next is as it was */
-    bool only_half_written; /* because of half-written files, and all the rest is as in next */
+    bool only_half_written; /* it is unsettled because of half-written files alone */
     struct fault why;
 };
 

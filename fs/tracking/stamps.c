@@ -164,3 +164,13 @@ int64_t status_doubt(const struct stat *plain)
     int64_t left = changed.tv_sec * SECOND + changed.tv_nsec + step - now;
     return left > 0 ? (int64_t)least(left, step) : 0;
 }
+
+struct stat status_in_save(struct store *store, const char *save, const char *path)
+{
+    char whole[PATH_MAX];
+    struct found found;
+    if (path_join(whole, save, path) < 0 || node_resolve(store, whole, &found) < 0)
+        return (struct stat){0};
+    node_forget(store, found.node, 1);
+    return found.status;
+}

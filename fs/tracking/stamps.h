@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "core/base/id_set.h"
+#include "core/files.h"
 
 /* Zeroed is empty. */
 struct stamps {
@@ -29,6 +30,8 @@ void stamps_drop_stale(struct stamps *stamps);
 void stamps_write(const struct stamps *stamps, const char *save);
 void stamps_free(struct stamps *stamps);
 
+/* Of a path in next. The mode is 0 if there is none. */
+struct stat status_in_save(struct store *store, const char *save, const char *path);
 /* As fstat, and sees to it that the next write through a mapping moves the file's times. */
 int status_take(int file, struct stat *status);
 /* Whether that cannot be done for this file, which then gets no stamp. */

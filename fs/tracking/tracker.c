@@ -58,9 +58,8 @@ static int find_tracked(struct tracker *tracker)
 
 int tracker_new(struct store *store, const char *store_path, struct tracker **result)
 {
-    char default_store[PATH_MAX];
     *result = NULL;
-    if (default_path("store", default_store, NULL) < 0 || strcmp(default_store, store_path) != 0)
+    if (!is_default_store(store_path))
         return 0;
     struct tracker *tracker = malloc(sizeof *tracker);
     if (!tracker)

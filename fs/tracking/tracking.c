@@ -61,17 +61,9 @@ int tracking_scan(struct tracking *tracking)
     scan.walk.follows_new_links = !problems_find(tracking->problems, PROBLEM_OVERTAKEN);
     TRY(emptied_prepare(tracking, &scan.accepted_roots));
     int error = scan_run(&scan);
-    tracking->changes = scan.found.changes;
-    tracking->files = scan.found.files;
-    tracking->bytes = scan.found.bytes;
-    tracking->missing_roots = scan.found.missing_roots;
-    tracking->emptied_roots = scan.found.emptied_roots;
-    tracking->wiped_roots = scan.found.wiped_roots;
-    tracking->found_none = !scan.found.roots_found;
-    tracking->is_unsettled = scan.is_unsettled;
-    tracking->has_left_out = scan.has_left_out;
+    tracking->found = scan.found;
     TRY(error);
-    if (!scan.is_unsettled) {
+    if (!scan.found.is_unsettled) {
         unprotected_end(tracking->save.text);
         TRY(emptied_review(tracking, &scan.found));
     } else if (tracking->occasion != OCCASION_EARLY) {
@@ -82,7 +74,7 @@ int tracking_scan(struct tracking *tracking)
 
 int tracking_protect(struct tracking *tracking)
 {
-    if (!tracking->changes)
+    if (!tracking->found.changes)
         return 0;
     if (tracking->tracker->mode != TRACKER_WATCHED)
         return tracking_checkpoint(tracking);
@@ -100,7 +92,7 @@ bool tracking_lacks_root(const struct tracking *tracking, const char *path)
 {
     const struct connection *connection = &tracking->connection;
     for (size_t i = 0; i < connection->root_count; i++)
-        if ((tracking->missing_roots & root_bit(i)) &&
+        if ((tracking->found.missing_roots & root_bit(i)) &&
             root_meets(connection, &connection->roots[i], path))
             return true;
     return false;

@@ -67,9 +67,7 @@ struct tracking {
     struct texts *changed;  /* likewise; see struct scan */
     uint64_t written;       /* files, by its write-outs */
 
-    /* Of the last scan: */
-    uint64_t changes, files, bytes, missing_roots, emptied_roots, wiped_roots;
-    bool found_none, is_unsettled, has_left_out;
+    struct scan_result found; /* by the last scan */
 };
 
 #define AUTO_TRACKING AUTO(tracking_close)

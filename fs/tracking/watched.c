@@ -52,14 +52,7 @@ static void note(const struct subject *subject, struct file_event event)
 /* The mode is 0 if there is none. */
 static struct stat stored_status(const struct subject *subject)
 {
-    char path[PATH_MAX];
-    struct found found;
-    struct store *store = store_of(subject->watched);
-    if (path_join(path, name_of(subject->watched), subject->path) < 0 ||
-        node_resolve(store, path, &found) < 0)
-        return (struct stat){0};
-    node_forget(store, found.node, 1);
-    return found.status;
+    return status_in_save(store_of(subject->watched), name_of(subject->watched), subject->path);
 }
 
 static struct stat plain_status(const struct subject *subject)

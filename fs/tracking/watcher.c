@@ -244,7 +244,7 @@ static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
 {
     TRY(scan_and_note(watched, tracking));
     read_events(watcher);
-    if (tracking->is_unsettled && tracking->progress) {
+    if (tracking->found.is_unsettled && tracking->progress) {
         watched->is_new = false;
         watched->is_dirty = true;
         return 0;
@@ -257,7 +257,7 @@ static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
     if (!is_owed && tracking->progress)
         return 0;
     TRY(tracking_checkpoint(tracking));
-    watched->is_dirty = watched->saw_too_early || tracking->has_left_out;
+    watched->is_dirty = watched->saw_too_early || tracking->found.has_left_out;
     return 0;
 }
 
@@ -290,7 +290,7 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
     int64_t longer = (int64_t)least(2 * watched->retry_delay, RESTLESS_INTERVAL);
     watched->retry_delay = error ? (int64_t)greatest(RETRY_FIRST, longer) : 0;
     watched->retry_due = now + watched->retry_delay;
-    if (!error && tracking.is_unsettled)
+    if (!error && tracking.found.is_unsettled)
         watched->retry_due = now + (int64_t)greatest(glance_interval(watcher),
                                                      UNSETTLED_SHARE * (thread_time() - used));
     /* A new directory has no watch for opens yet. */
@@ -317,7 +317,7 @@ static void copy_early(struct watcher *watcher, struct watched *watched)
     watched->is_scanning = false;
 
     int64_t delay = EARLY_SHARE * (thread_time() - used);
-    if (error || tracking.is_unsettled)
+    if (error || tracking.found.is_unsettled)
         delay = (int64_t)greatest(delay, least(2 * watched->early_delay, RETRY_FIRST));
     else
         texts_free(&watched->finished);

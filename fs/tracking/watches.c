@@ -61,24 +61,16 @@ bool watches_equal(const struct watches *a, const struct watches *b)
 
 static int insert(struct watches *watches, struct watch watch)
 {
-    if (watches->count == watches->capacity) {
-        size_t capacity = 2 * watches->capacity + 16;
-        struct watch *items = reallocarray(watches->items, capacity, sizeof *items);
-        if (!items)
-            return -ENOMEM;
-        watches->items = items;
-        watches->capacity = capacity;
-    }
     AUTO_FREE char *plain_path = strdup(watch.plain_path);
     AUTO_FREE char *path = strdup(watch.path);
     if (!plain_path || !path)
         return -ENOMEM;
+    size_t at = watches_find(watches, watch.descriptor);
+    TRY(ARRAY_ADD(watches, &watch));
+    memmove(watches->items + at + 1, watches->items + at, (watches->count - 1 - at) * sizeof watch);
     watch.plain_path = TAKE(plain_path);
     watch.path = TAKE(path);
-    size_t at = watches_find(watches, watch.descriptor);
-    memmove(watches->items + at + 1, watches->items + at, (watches->count - at) * sizeof watch);
     watches->items[at] = watch;
-    watches->count++;
     return 0;
 }
 

@@ -16,7 +16,7 @@ struct watch {
 /* Zeroed is empty. They point into the connection that they were made from. */
 struct watches {
     struct watch *items; /* by descriptor */
-    size_t count, capacity;
+    size_t count;
     uint64_t whereabouts; /* a hash, for watches_are_misplaced */
     bool is_incomplete;   /* the kernel would give no more */
 };
