@@ -23,12 +23,12 @@ void area_cache_init(struct area_cache *cache, struct store *store, struct page_
     pthread_mutex_init(&cache->push_lock, NULL);
     pthread_mutex_init(&cache->sweeps_lock, NULL);
     pthread_mutex_init(&cache->lock, NULL);
-    places_init(&cache->places, constants);
+    area_records_init(&cache->records, constants);
 }
 
 void area_cache_destroy(struct area_cache *cache)
 {
-    places_destroy(&cache->places);
+    area_records_destroy(&cache->records);
     pthread_mutex_destroy(&cache->lock);
     pthread_mutex_destroy(&cache->sweeps_lock);
     pthread_mutex_destroy(&cache->push_lock);
@@ -74,62 +74,63 @@ void area_cache_await_push(struct area_cache *cache)
     LOCKED(&cache->push_lock);
 }
 
-/* Gives the place's reference to the caller. */
-static struct node *unload(struct area_cache *cache, struct place *place)
+/* Gives the record's reference to the caller. */
+static struct node *unload(struct area_cache *cache, struct area_record *record)
 {
     cache->counts.loaded--;
-    cache->counts.loaded_bytes -= place->size;
-    cache->counts.wasted += place->unused;
-    place->unused = false;
-    return TAKE(place->node);
+    cache->counts.loaded_bytes -= record->size;
+    cache->counts.wasted += record->unused;
+    record->unused = false;
+    return TAKE(record->node);
 }
 
-bool place_unload_if_replaced(struct area_cache *cache, struct place *place)
+bool area_record_unload_if_replaced(struct area_cache *cache, struct area_record *record)
 {
     AUTO_FREE char *path = NULL;
-    if (!place->node ||
-        (node_path(cache->store, place->node, &path) == 0 && strcmp(path, place->path) == 0))
+    if (!record->node ||
+        (node_path(cache->store, record->node, &path) == 0 && strcmp(path, record->path) == 0))
         return false;
-    node_forget(cache->store, unload(cache, place), 1);
+    node_forget(cache->store, unload(cache, record), 1);
     return true;
 }
 
-void place_load(struct area_cache *cache, struct place *place, struct node *node, uint64_t size)
+void area_record_load(struct area_cache *cache, struct area_record *record, struct node *node,
+                      uint64_t size)
 {
-    if (place->node)
-        node_forget(cache->store, unload(cache, place), 1);
-    place->wanted = false;
+    if (record->node)
+        node_forget(cache->store, unload(cache, record), 1);
+    record->wanted = false;
     /* The kernel manages the pages of an area too large for this cache by itself. */
     if (size > cache->capacity / 2) {
         node_forget(cache->store, node, 1);
         return;
     }
-    place->node = node;
-    place->size = size;
-    place->loaded_at = steady_now();
+    record->node = node;
+    record->size = size;
+    record->loaded_at = steady_now();
     cache->counts.loaded++;
     cache->counts.loaded_bytes += size;
 }
 
-/* The loaded place that has run out of juice, or else the one with the least if `more` bytes would
+/* The loaded area that has run out of juice, or else the one with the least if `more` bytes would
  * not fit and it has less than `rival`. Lowers `next` to when one will run out. */
-static struct place *choose_victim(struct area_cache *cache, uint64_t more, double rival,
-                                   int64_t *next)
+static struct area_record *choose_victim(struct area_cache *cache, uint64_t more, double rival,
+                                         int64_t *next)
 {
     int64_t now = steady_now();
-    struct place *lowest = NULL;
-    places_for_each (link, &cache->places) {
-        struct place *place = PLACE(link);
-        if (!place->node || place->arrived_at || place->anchor)
+    struct area_record *lowest = NULL;
+    records_for_each (link, &cache->records) {
+        struct area_record *record = RECORD(link);
+        if (!record->node || record->arrived_at || record->anchor)
             continue;
-        int64_t expiry = place_expiry(&cache->places, place);
+        int64_t expiry = area_record_expiry(&cache->records, record);
         if (expiry <= now)
-            return place;
+            return record;
         *next = (int64_t)least(*next, expiry);
-        double juice = place_interest(&cache->places, place, now).juice;
+        double juice = area_record_interest(&cache->records, record, now).juice;
         if (juice < rival) {
             rival = juice;
-            lowest = place;
+            lowest = record;
         }
     }
     bool full =
@@ -144,7 +145,7 @@ static bool make_room(struct area_cache *cache, uint64_t more, double rival, int
         struct node *node;
         {
             LOCKED(&cache->lock);
-            struct place *victim = choose_victim(cache, more, rival, next);
+            struct area_record *victim = choose_victim(cache, more, rival, next);
             if (!victim)
                 return cache->counts.loaded_bytes + more <= cache->capacity;
             node = unload(cache, victim);
@@ -202,10 +203,10 @@ static void prefetch(struct area_cache *cache, const char *path, double juice)
     if (size <= cache->capacity / 2 && make_room(cache, size, juice, &(int64_t){NEVER}) &&
         push_area(cache, found.node, size) == 0) {
         LOCKED(&cache->lock);
-        struct place *place = places_find(&cache->places, path);
-        if (place && !place->node) {
-            place_load(cache, place, found.node, size);
-            place->unused = true;
+        struct area_record *record = area_records_find(&cache->records, path);
+        if (record && !record->node) {
+            area_record_load(cache, record, found.node, size);
+            record->unused = true;
             cache->counts.prefetches++;
             return;
         }
@@ -221,18 +222,18 @@ int64_t area_cache_work(struct area_cache *cache)
     {
         LOCKED(&cache->lock);
         next = player_follow(cache, steady_now());
-        struct place *nearest = NULL;
-        places_for_each (link, &cache->places)
-            if (PLACE(link)->wanted && (!nearest || PLACE(link)->distance < nearest->distance))
-                nearest = PLACE(link);
+        struct area_record *nearest = NULL;
+        records_for_each (link, &cache->records)
+            if (RECORD(link)->wanted && (!nearest || RECORD(link)->distance < nearest->distance))
+                nearest = RECORD(link);
         if (nearest) {
             nearest->wanted = false;
             path = strdup(nearest->path);
-            juice = place_interest(&cache->places, nearest, steady_now()).juice;
+            juice = area_record_interest(&cache->records, nearest, steady_now()).juice;
             next = 0;
         }
     }
-    if (path && juice >= cache->places.constants.threshold)
+    if (path && juice >= cache->records.constants.threshold)
         prefetch(cache, path, juice);
     make_room(cache, 0, INFINITY, &next);
     return next;

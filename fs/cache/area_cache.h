@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "fs/cache/places.h"
+#include "fs/cache/juice.h"
 #include "fs/cache/sweeps.h"
 
 #define PLAYER_XATTR OWN_XATTR_PREFIX "player"
@@ -41,7 +41,7 @@ struct area_cache {
     struct sweeps sweeps;
 
     pthread_mutex_t lock;
-    struct places places;
+    struct area_records records;
     struct area_counts counts;
 };
 
@@ -75,9 +75,10 @@ struct area_counts area_cache_counts(struct area_cache *cache);
 
 /* For this directory, with the lock held. Takes in the opens that have settled by `now`. */
 int64_t player_follow(struct area_cache *cache, int64_t now);
-/* A load or a rename may have put another area at the place's path. Returns whether so. */
-bool place_unload_if_replaced(struct area_cache *cache, struct place *place);
+/* A load or a rename may have put another area at the record's path. Returns whether so. */
+bool area_record_unload_if_replaced(struct area_cache *cache, struct area_record *record);
 /* Takes over a reference to the node. */
-void place_load(struct area_cache *cache, struct place *place, struct node *node, uint64_t size);
+void area_record_load(struct area_cache *cache, struct area_record *record, struct node *node,
+                      uint64_t size);
 
 #endif

@@ -1,4 +1,4 @@
-/* Following the player, and what a move means for the places around. */
+/* Following the player, and what a move means for the areas around. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 
 /* How far a graph is followed to learn distances. */
 #define GRAPH_STEPS 6
-#define GRAPH_PLACES 256
+#define GRAPH_RECORDS 256
 
 static void measure_graph(struct area_cache *cache, const struct texts *neighbours)
 {
@@ -20,11 +20,11 @@ static void measure_graph(struct area_cache *cache, const struct texts *neighbou
         struct texts next = {0};
         for (size_t i = 0; i < ring.count; i++) {
             const char *path = ring.items[i];
-            struct place *place = places_get(&cache->places, path);
-            if (!place || place->distance <= steps)
+            struct area_record *record = area_records_get(&cache->records, path);
+            if (!record || record->distance <= steps)
                 continue;
-            place->distance = steps;
-            if (++reached < GRAPH_PLACES)
+            record->distance = steps;
+            if (++reached < GRAPH_RECORDS)
                 neighbours_listed(cache->store, path, &next);
         }
         texts_free(&ring);
@@ -33,7 +33,7 @@ static void measure_graph(struct area_cache *cache, const struct texts *neighbou
 }
 
 /* Wants the neighbours that the last anchor did not have too. */
-static void move_anchor(struct area_cache *cache, struct place *anchor)
+static void move_anchor(struct area_cache *cache, struct area_record *anchor)
 {
     AUTO_TEXTS struct texts neighbours = {0}, fresh = {0};
     bool listed = neighbours_listed(cache->store, anchor->path, &neighbours);
@@ -43,32 +43,32 @@ static void move_anchor(struct area_cache *cache, struct place *anchor)
         neighbours_on_grid(cache->store, anchor->path, &neighbours);
     for (size_t i = 0; i < neighbours.count; i++) {
         const char *path = neighbours.items[i];
-        struct place *place = places_get(&cache->places, path);
-        if (place &&
-            (place_unload_if_replaced(cache, place) || place->distance > 1 || place->wanted))
+        struct area_record *record = area_records_get(&cache->records, path);
+        if (record && (area_record_unload_if_replaced(cache, record) || record->distance > 1 ||
+                       record->wanted))
             texts_add(&fresh, path);
     }
-    places_for_each (link, &cache->places) {
-        struct place *place = PLACE(link);
-        if (!paths_share_save(anchor->path, place->path))
+    records_for_each (link, &cache->records) {
+        struct area_record *record = RECORD(link);
+        if (!paths_share_save(anchor->path, record->path))
             continue;
-        place->anchor = place == anchor;
-        if (place->anchor)
-            place->distance = 0;
+        record->anchor = record == anchor;
+        if (record->anchor)
+            record->distance = 0;
         else if (listed)
-            place->distance = INFINITY;
+            record->distance = INFINITY;
         else
-            place->distance = grid_distance(&anchor->cell, &place->cell);
-        place->wanted = cache->prefetch && !place->node && texts_have(&fresh, place->path);
+            record->distance = grid_distance(&anchor->cell, &record->cell);
+        record->wanted = cache->prefetch && !record->node && texts_have(&fresh, record->path);
     }
     if (listed)
         measure_graph(cache, &neighbours);
 }
 
-static void move_player(struct area_cache *cache, struct place *place, int64_t time)
+static void move_player(struct area_cache *cache, struct area_record *record, int64_t time)
 {
-    struct place *old = places_player(&cache->places, place->path);
-    if (old == place)
+    struct area_record *old = area_records_player(&cache->records, record->path);
+    if (old == record)
         return;
     if (old) {
         time = (int64_t)greatest(time, old->arrived_at);
@@ -77,8 +77,8 @@ static void move_player(struct area_cache *cache, struct place *place, int64_t t
         old->arrived_at = 0;
         old->named = false;
     }
-    place->arrived_at = time;
-    move_anchor(cache, place);
+    record->arrived_at = time;
+    move_anchor(cache, record);
 }
 
 /* Takes over the opening's reference. */
@@ -86,33 +86,33 @@ static void visit(struct area_cache *cache, const struct opening *opening)
 {
     AUTO_FREE char *path = NULL;
     struct stat status;
-    struct place *place = NULL;
+    struct area_record *record = NULL;
     if (node_path(cache->store, opening->node, &path) == 0 && strchr(path, '/') &&
         node_stat(cache->store, opening->node, &status) == 0)
-        place = places_get(&cache->places, path);
-    if (!place) {
+        record = area_records_get(&cache->records, path);
+    if (!record) {
         node_forget(cache->store, opening->node, 1);
         return;
     }
     /* What replaced the player's own area may have replaced its neighbours too. */
-    if (place_unload_if_replaced(cache, place) && place->arrived_at)
-        move_anchor(cache, place);
-    bool hit = place->node == opening->node && place->loaded_at <= opening->time;
+    if (area_record_unload_if_replaced(cache, record) && record->arrived_at)
+        move_anchor(cache, record);
+    bool hit = record->node == opening->node && record->loaded_at <= opening->time;
     if (hit) {
         cache->counts.hits++;
-        cache->counts.used += place->unused;
+        cache->counts.used += record->unused;
     } else {
         cache->counts.misses++;
-        cache->counts.wasted += place->unused;
+        cache->counts.wasted += record->unused;
     }
-    place->unused = false;
-    place_load(cache, place, opening->node, status.st_size);
-    place->loaded_at = opening->time;
-    const struct place *player = places_player(&cache->places, path);
+    record->unused = false;
+    area_record_load(cache, record, opening->node, status.st_size);
+    record->loaded_at = opening->time;
+    const struct area_record *player = area_records_player(&cache->records, path);
     if (!player || !player->named)
-        move_player(cache, place, opening->time);
-    else if (player != place)
-        place->left_at = opening->time;
+        move_player(cache, record, opening->time);
+    else if (player != record)
+        record->left_at = opening->time;
 }
 
 int64_t player_follow(struct area_cache *cache, int64_t now)
@@ -129,7 +129,7 @@ int64_t player_follow(struct area_cache *cache, int64_t now)
             return next;
         for (size_t i = 0; i < count; i++)
             visit(cache, &openings[i]);
-        places_trim(&cache->places);
+        area_records_trim(&cache->records);
     }
 }
 
@@ -137,26 +137,26 @@ int area_cache_name_player(struct area_cache *cache, const char *save, const cha
 {
     LOCKED(&cache->lock);
     player_follow(cache, NEVER);
-    struct place *place = places_player(&cache->places, save);
+    struct area_record *record = area_records_player(&cache->records, save);
     if (!area) {
-        if (!place || !place->named)
+        if (!record || !record->named)
             return -ENODATA;
-        place->named = false;
+        record->named = false;
         return 0;
     }
     if (!paths_share_save(save, area) || !area_exists(cache->store, area))
         return -ENOENT;
-    place = places_get(&cache->places, area);
-    if (!place)
+    record = area_records_get(&cache->records, area);
+    if (!record)
         return -ENOMEM;
     /* Its list of neighbours may be new. */
-    if (place->arrived_at)
-        move_anchor(cache, place);
-    move_player(cache, place, steady_now());
-    place->named = true;
-    place_unload_if_replaced(cache, place);
-    place->wanted = cache->prefetch && !place->node;
-    places_trim(&cache->places);
+    if (record->arrived_at)
+        move_anchor(cache, record);
+    move_player(cache, record, steady_now());
+    record->named = true;
+    area_record_unload_if_replaced(cache, record);
+    record->wanted = cache->prefetch && !record->node;
+    area_records_trim(&cache->records);
     return 0;
 }
 
@@ -164,10 +164,10 @@ int area_cache_player(struct area_cache *cache, const char *save, struct bytes *
 {
     LOCKED(&cache->lock);
     player_follow(cache, NEVER);
-    const struct place *place = places_player(&cache->places, save);
-    if (!place)
+    const struct area_record *record = area_records_player(&cache->records, save);
+    if (!record)
         return -ENODATA;
-    const char *within = place->path + strlen(save) + 1;
+    const char *within = record->path + strlen(save) + 1;
     bytes_put(area, within, strlen(within));
     return bytes_status(area);
 }
@@ -176,16 +176,16 @@ struct interest area_cache_interest(struct area_cache *cache, const char *path, 
 {
     LOCKED(&cache->lock);
     player_follow(cache, NEVER);
-    struct place stranger = {.distance = INFINITY};
-    const struct place *place = places_find(&cache->places, path);
-    if (!place) {
-        const struct place *anchor = places_anchor(&cache->places, path);
+    struct area_record stranger = {.distance = INFINITY};
+    const struct area_record *record = area_records_find(&cache->records, path);
+    if (!record) {
+        const struct area_record *anchor = area_records_anchor(&cache->records, path);
         if (anchor && grid_parse(path, &stranger.cell))
             stranger.distance = grid_distance(&anchor->cell, &stranger.cell);
-        place = &stranger;
+        record = &stranger;
     }
-    *is_player = place->arrived_at;
-    return place_interest(&cache->places, place, steady_now());
+    *is_player = record->arrived_at;
+    return area_record_interest(&cache->records, record, steady_now());
 }
 
 struct area_counts area_cache_counts(struct area_cache *cache)

@@ -1,9 +1,9 @@
-/* A result whose long arrays came as a stream (fs/control/stream.h), and reading it in order. */
+/* A result whose long arrays came as a stream (fs/control/protocol.h), and reading it in order. */
 #ifndef TRACTFS_ANSWER_H
 #define TRACTFS_ANSWER_H
 
 #include "fs/cli/spool.h"
-#include "fs/control/stream.h"
+#include "fs/control/protocol.h"
 #include "fs/text/json_text.h"
 
 struct answer {
@@ -26,7 +26,7 @@ void answer_free(struct answer *answer);
 void answer_rewind(struct answer *answer);
 int answer_status(const struct answer *answer, struct fault *fault);
 
-/* A place in one array of an answer. */
+/* A position in one array of an answer. */
 struct items {
     struct answer *answer;
     const char *key;

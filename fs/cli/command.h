@@ -1,4 +1,4 @@
-/* The commands: what each is given, and how it ends. The files table_*.c describe them all. */
+/* The commands: what each is given, and how it ends. command_table.c describes them all. */
 #ifndef TRACTFS_COMMAND_H
 #define TRACTFS_COMMAND_H
 
@@ -87,8 +87,6 @@ struct command_group {
 };
 
 extern const struct command_group command_groups[];
-extern const struct command player_commands[], history_commands[], backup_commands[],
-    store_commands[], help_commands[];
 
 /* Of all the commands; NULL beyond the last. */
 const struct command *command_at(size_t position);
@@ -114,6 +112,9 @@ command_function command_init, command_mount, command_unmount, command_save, com
     command_pin, command_list, command_status, command_diff, command_log, command_du, command_stats,
     command_map, command_reclaim, command_check, command_extract, command_config, command_adopt,
     command_eject, command_run, command_freeze, command_push, command_pull, command_help,
-    command_manual, command_completion;
+    command_manual, command_completion, command_scan, command_autostart, command_track,
+    command_untrack, command_sync, command_resolve, command_prune;
+/* With no operand these are the overview, and the list of the default store. */
+command_function command_status_or_overview, command_list_or_default;
 
 #endif

@@ -1,6 +1,9 @@
 #include "fs/cli/fields.h"
 
-#include "fs/cli/terminal.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
 #include "fs/text/json_text.h"
 
 void request_set(json_t *request, const char *key, const char *text)
@@ -32,4 +35,88 @@ uint64_t number_of(const json_t *object, const char *key)
 bool truth_of(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
+}
+
+static bool has_number(const json_t *item, const char *key)
+{
+    return json_is_integer(json_object_get(item, key));
+}
+
+void table_time(struct text_table *table, const json_t *item, const char *key)
+{
+    table_cell(table, PLAIN, "%s", human_time(text_of(item, key)).text);
+    table_cell(table, FAINT, "%s", human_age(text_of(item, key)).text);
+}
+
+void table_number(struct text_table *table, const json_t *item, const char *key)
+{
+    if (has_number(item, key))
+        table_cell(table, PLAIN, "%" PRIu64, number_of(item, key));
+    else
+        table_cell(table, PLAIN, "-");
+}
+
+void table_size(struct text_table *table, const json_t *item, const char *key)
+{
+    if (has_number(item, key))
+        table_cell(table, PLAIN, "%s", human_size(number_of(item, key)).text);
+    else
+        table_cell(table, PLAIN, "-");
+}
+
+struct words describe_version(const json_t *entry)
+{
+    struct words words;
+    if (has_number(entry, "version"))
+        snprintf(words.text, sizeof words.text, "v%" PRIu64, number_of(entry, "version"));
+    else
+        snprintf(words.text, sizeof words.text, "%s", text_of(entry, "type"));
+    return words;
+}
+
+static struct words describe_size(const json_t *entry)
+{
+    if (has_number(entry, "size"))
+        return human_size(number_of(entry, "size"));
+    return (struct words){""};
+}
+
+/* "v1 -> v2", or the one side that there is. What stayed the same is faint. */
+static void table_transition(struct text_table *table, enum colour colour, struct words before,
+                             struct words after)
+{
+    if (!before.text[0] || !after.text[0])
+        table_cell(table, colour, "%s%s", before.text, after.text);
+    else if (strcmp(before.text, after.text) == 0)
+        table_cell(table, FAINT, "%s", after.text);
+    else
+        table_cell(table, colour, "%s -> %s", before.text, after.text);
+}
+
+static enum colour colour_of_change(const char *kind)
+{
+    if (strcmp(kind, "added") == 0)
+        return GREEN;
+    if (strcmp(kind, "removed") == 0)
+        return RED;
+    return YELLOW;
+}
+
+void table_change(struct text_table *table, const json_t *change)
+{
+    const char *kind = text_of(change, "change");
+    const json_t *before = json_object_get(change, "before");
+    const json_t *after = json_object_get(change, "after");
+    table_cell(table, colour_of_change(kind), "%s", kind);
+    table_cell(table, PLAIN, "%s", text_of(change, "path"));
+    table_transition(table, PLAIN, describe_version(before), describe_version(after));
+    table_transition(table, FAINT, describe_size(before), describe_size(after));
+}
+
+void print_changes(const json_t *changes)
+{
+    struct text_table table = {.layout = CHANGES_LAYOUT};
+    for (size_t i = 0; i < json_array_size(changes); i++)
+        table_change(&table, json_array_get(changes, i));
+    table_print(&table);
 }

@@ -5,7 +5,7 @@
 #include "fs/cli/meter.h"
 #include "fs/cli/terminal.h"
 #include "fs/system/paths.h"
-#include "fs/system/play_locks.h"
+#include "fs/system/processes.h"
 #include "fs/text/moment.h"
 
 static int add_time(struct invocation *invocation, json_t *request, const char *key,
@@ -37,7 +37,7 @@ int request_new(struct invocation *invocation, const char *operation, json_t **r
     return add_time(invocation, *request, "other_at", invocation->second_time);
 }
 
-/* Opens the place that the first operand names, runs the request there, and closes it. */
+/* Opens the site that the first operand names, runs the request there, and closes it. */
 static int call_at_operand(struct invocation *invocation, enum site_use use, json_t *request,
                            const char *other_key, struct item_stream *stream, json_t **result)
 {
@@ -71,7 +71,7 @@ int run_simple(struct invocation *invocation, const char *operation, enum site_u
     return run_request(invocation, use, request, NULL, result);
 }
 
-/* Ctrl-Z takes effect only afterwards: a command that was suspended with the place still open would
+/* Ctrl-Z takes effect only afterwards: a command that was suspended with the site still open would
  * keep a mount busy, or keep a game from mounting the store. */
 static int hear_answer(struct invocation *invocation, json_t *request, const char *other_key,
                        struct answer *answer)

@@ -45,16 +45,16 @@ static void set_store(struct site *site, const char *store, const char *inner)
 static int set_tracked_path(struct site *site, bool means_whole)
 {
     char inner[PATH_MAX];
-    TRY(path_join(inner, site->place.save.text, means_whole ? "" : site->place.path));
+    TRY(path_join(inner, site->tracked_path.save.text, means_whole ? "" : site->tracked_path.path));
     return path_join(site->path, "/", inner);
 }
 
 static bool find_tracked(struct site *site)
 {
-    site->tracked = connection_find(site->real_path, &site->place) == 0 &&
+    site->tracked = connection_find(site->real_path, &site->tracked_path) == 0 &&
                     default_path("store", site->store_path, NULL) == 0 &&
                     store_exists(site->store_path) &&
-                    set_tracked_path(site, site->place.is_whole) == 0;
+                    set_tracked_path(site, site->tracked_path.is_whole) == 0;
     if (!site->tracked)
         site->store_path[0] = '\0';
     return site->tracked;
@@ -153,11 +153,11 @@ int site_open(struct site *site, enum site_use use, struct fault *fault)
 static bool means_the_file(const struct site *site, const json_t *request)
 {
     const struct operation *operation = operation_find(request);
-    if (!site->place.is_file || !operation)
+    if (!site->tracked_path.is_file || !operation)
         return false;
     if (operation->single_file == ITSELF || json_object_get(request, "version"))
         return true;
-    return operation->single_file == ITSELF_OR_SAVE && !site->place.is_only_file;
+    return operation->single_file == ITSELF_OR_SAVE && !site->tracked_path.is_only_file;
 }
 
 static int add_path(struct site *site, json_t *request)
@@ -165,7 +165,7 @@ static int add_path(struct site *site, json_t *request)
     if (json_object_get(request, "path"))
         return 0;
     if (site->tracked) {
-        TRY(set_tracked_path(site, site->place.is_whole && !means_the_file(site, request)));
+        TRY(set_tracked_path(site, site->tracked_path.is_whole && !means_the_file(site, request)));
         json_object_set_new(request, "tracked", json_true());
     }
     request_set(request, "path", site->path);
@@ -180,7 +180,7 @@ void print_problems(const json_t *problems)
     }
 }
 
-/* A path in the mount or the store may then be of one too. */
+/* If the store has any, even a path in the mount may name a tracked save. */
 static bool has_tracked_saves(const struct site *site)
 {
     AUTO_TEXTS struct texts saves = {0};

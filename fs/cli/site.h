@@ -26,7 +26,7 @@ struct site {
     struct store *store;      /* once an unmounted one is opened */
     struct tracker *tracker;  /* likewise, if it is the default store */
     bool tracked;             /* the given path is among a tracked save's plain files */
-    struct tracked_place place; /* and where */
+    struct tracked_path tracked_path; /* and where */
     struct item_stream
         *stream; /* takes the items of long answers; NULL leaves them in the result */
 };
@@ -45,7 +45,7 @@ void site_abandon(struct site *site);
 /* Prints an array from fs/tracking/problems.h on standard error. */
 void print_problems(const json_t *problems);
 
-/* Puts under `key` the path of a second place, which must be in the same store. */
+/* Puts under `key` a second path, which must be in the same store. */
 int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
                    struct fault *fault);
 

@@ -1,5 +1,6 @@
 #include "fs/cli/terminal.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -304,4 +305,29 @@ void table_drop_rows(struct text_table *table)
 {
     bytes_free(&table->cells);
     table->count = 0;
+}
+
+static bool needs_no_quotes(const char *text)
+{
+    for (const char *letter = text; *letter; letter++)
+        if (!isalnum((unsigned char)*letter) && !strchr("/._-+,:@%", *letter))
+            return false;
+    return text[0];
+}
+
+char *quoted_for_shell(const char *text)
+{
+    const char *quote = needs_no_quotes(text) ? "" : "'";
+    AUTO_BYTES struct bytes word = {0};
+    bytes_put(&word, quote, strlen(quote));
+    for (; *text; text++) {
+        if (*text == '\'')
+            bytes_put(&word, "'\\''", 4);
+        else
+            bytes_put(&word, text, 1);
+    }
+    bytes_put(&word, quote, strlen(quote) + 1);
+    if (word.failed)
+        out_of_memory();
+    return TAKE(word.data);
 }

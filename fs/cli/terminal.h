@@ -65,4 +65,7 @@ void table_print_reversed(struct text_table *table);
  * a row at a time: once to measure it, and once to print it. */
 void table_drop_rows(struct text_table *table);
 
+/* The text as one word of a shell, which the caller frees. */
+char *quoted_for_shell(const char *text);
+
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
-#include "fs/cli/tables.h"
 
 #define STEPS_MAX 1000000
 #define CHANGES_PRINTED 20

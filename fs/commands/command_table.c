@@ -1,4 +1,4 @@
-/* Every flag, and every group of commands. The help, the manual page and the completions are made
+/* Every flag and every command. The help, the manual page and the completions are made
  * from these. */
 #include "fs/cli/command.h"
 
@@ -30,6 +30,224 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_REPAIR] = {"repair", 0, NULL, "mend from parity, rebuild indexes and catalogs, and set damaged packs aside"},
 };
 
+static const struct command player_commands[] = {
+    {"scan", command_scan, "", 0, 0, WITH(JSON) | WITH(TRACK) | WITH(MANIFEST) | WITH(PREFIX), false,
+     "find the saves of the games on this machine",
+     "Looks in your home, Flatpaks, Steam's libraries and Proton's prefixes for the games\n"
+     "in Ludusavi's manifest: Ludusavi's own copy, unless --manifest gives one. On a\n"
+     "terminal, --track asks first. It leaves out a path too wide to be one game's saves.",
+     "tractfs scan --track"},
+    {"track", command_track, "PATH...", 1, MANY, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
+     "keep the history of a game's files, and leave them where they are",
+     "A PATH is a directory, a file or a quoted glob, and all of them make one save in the\n"
+     "default store. Other commands then take any of those paths. If the store has this\n"
+     "game's save already, the side that has moved on wins, and the other is a checkpoint.\n"
+     "In doubt it asks, or takes the store's; --keep here chooses the files. With --as and a\n"
+     "tracked save's name, the paths are added to that save.",
+     "tractfs track ~/.local/share/cataclysm-dda/save"},
+    {"untrack", command_untrack, "PATH", 1, 1, WITH(JSON), false,
+     "stop tracking a game",
+     "PATH is any of its paths, or its save's name. The files stay where they are, and the\n"
+     "checkpoints stay in the store until you remove the save.",
+     "tractfs untrack ~/.local/share/cataclysm-dda/save"},
+    {"run", command_run, "[DIR] -- COMMAND...", 0, 1, 0, true,
+     "run a game between two checkpoints",
+     "Mounts the default store, forwards signals, and returns the game's exit status. A\n"
+     "tracked or ejected game starts whatever fails, and gets back the files that a\n"
+     "reinstall took. As a Steam launch option it needs no DIR: tractfs run -- %command%",
+     "tractfs run ~/.local/share/cataclysm-dda/save -- cataclysm"},
+    {"autostart", command_autostart, "[on|off]", 0, 1, WITH(JSON), false,
+     "start the default store's daemon at login",
+     "Writes and enables a systemd user unit for this program, wherever it lives. Run it\n"
+     "again if you move the program. 'off' leaves a daemon that is running alone.",
+     "tractfs autostart on"},
+    {"adopt", command_adopt, "DIR", 1, 1, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
+     "move a game's save directory into the default store",
+     "Copies DIR, verifies the copy, keeps the original as DIR.before-tractfs, and makes\n"
+     "DIR a link to the save. If the store has that game's save already, it links DIR to\n"
+     "that, and chooses a side as track does. Most games are better off tracked.",
+     "tractfs adopt ~/.minetest/worlds/home"},
+    {"eject", command_eject, "[DIR]", 0, 1, WITH(JSON) | WITH(ALL), false,
+     "make an adopted directory plain files again",
+     "The save and its checkpoints stay in the store until you remove them. --all ejects\n"
+     "every adopted game, and untracks every tracked one.",
+     "tractfs eject ~/.minetest/worlds/home"},
+    {0}
+};
+
+static const struct command history_commands[] = {
+    {"back", command_back, "PATH [N]", 1, 2, WITH(JSON) | WITH(PICK) | WITH(FORCE), false,
+     "go back to the state before this one",
+     "PATH is a save, a directory in one, or a file, even a deleted one. It passes over\n"
+     "checkpoints in which that is the same, or differs only in logs and the like. Again\n"
+     "goes further back, as does N. It refuses while a file is open for writing.",
+     "tractfs back ~/.local/share/cataclysm-dda/save --pick"},
+    {"undo", command_undo, "SAVE", 1, 1, WITH(JSON) | WITH(FORCE), false,
+     "take back the last back or load",
+     "Again takes back the one before that. What was played since stays in a checkpoint.",
+     "tractfs undo ~/.local/share/cataclysm-dda/save"},
+    {"list", command_list_or_default, "[PATH]", 0, 1, WITH(JSON) | WITH(REMOVED), false,
+     "list saves, or the checkpoints of one",
+     "PATH is a mount point, an unmounted store, a save or a remote; with none, it is the\n"
+     "default store. A star marks prev.",
+     "tractfs list ~/saves/world"},
+    {"status", command_status_or_overview, "[SAVE]", 0, 1, WITH(JSON) | WITH(AT) | WITH(ALL), false,
+     "show all your games, or what has changed in one",
+     "Alone, it shows each game in the default store, and whatever is wrong with the\n"
+     "command that mends it. Given a save, it compares that with the checkpoint that was\n"
+     "last saved or loaded.",
+     "tractfs status ~/saves/world"},
+    {"diff", command_diff, "A [B]", 1, 2, WITH(JSON) | WITH(AT) | WITH(ALL), false,
+     "show what differs between two saves or checkpoints",
+     "Without B it compares a checkpoint with the live save. A first --at applies to A,\n"
+     "and a second to B.",
+     "tractfs diff ~/saves/world/.checkpoints/before-boss ~/saves/world"},
+    {"log", command_log, "AREA", 1, 1, WITH(JSON), false,
+     "show an area's versions",
+     "Lists each version, newest first, with the checkpoints that hold it.",
+     "tractfs log ~/saves/world/areas/3_4.area"},
+    {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE), false,
+     "take a checkpoint",
+     "Makes the save as it is now a durable checkpoint, which becomes prev, and prints\n"
+     "its name. The game may go on writing.",
+     "tractfs save ~/saves/world before-boss"},
+    {"load", command_load, "SAVE|AREA [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE), false,
+     "go back to a checkpoint",
+     "Makes the save exactly that checkpoint, by default prev. Given an area or a\n"
+     "directory, it rolls back that alone. Unsaved changes first become an undo\n"
+     "checkpoint. It refuses while an area is open for writing.",
+     "tractfs load ~/saves/world --at '10 minutes ago'"},
+    {"pin", command_pin, "SAVE CHECKPOINT [NAME]", 1, 3, WITH(JSON) | WITH(AT), false,
+     "keep an automatic checkpoint for good",
+     "Makes it a named checkpoint, which is never thinned. A checkpoint's path, or --at,\n"
+     "can stand for SAVE CHECKPOINT.",
+     "tractfs pin ~/saves/world --at '1 hour ago' found-the-sword"},
+    {"fork", command_fork, "FROM NEW", 2, 2, WITH(JSON) | WITH(AT), false,
+     "make a new save from a save or a checkpoint",
+     "NEW is a path at the top of the same mount. The two share every blob until one\n"
+     "of them writes.",
+     "tractfs fork ~/saves/world/.checkpoints/before-boss ~/saves/world-evil"},
+    {"rm", command_rm, "PATH", 1, 1, WITH(JSON) | WITH(AT), false,
+     "remove a save or a checkpoint",
+     "A checkpoint's path is SAVE/.checkpoints/NAME. No space is freed until a reclaim,\n"
+     "and until then undelete brings either back.",
+     "tractfs rm ~/saves/world-evil"},
+    {"undelete", command_undelete, "WHERE NAME", 1, 2, WITH(JSON) | WITH(AS), false,
+     "bring back a removed save or checkpoint",
+     "Works after tractfs rm and rm -r alike, until you run reclaim. The daemon's own\n"
+     "reclaim spares what was removed for 7 days. For a checkpoint give SAVE NAME. The\n"
+     "path that either had, or an adopted directory, can stand for both words.",
+     "tractfs undelete ~/saves world"},
+    {"forget", command_forget, "SAVE", 1, 1, WITH(JSON), false,
+     "remove all of a save's checkpoints",
+     "For a new game under a used name, which otherwise has the old game's history. The\n"
+     "files stay as they are, and undelete brings a checkpoint back until a reclaim.",
+     "tractfs forget ~/saves/world"},
+    {0}
+};
+
+static const struct command backup_commands[] = {
+    {"sync", command_sync, "[[WHERE] REMOTE|off]", 0, 2, WITH(JSON) | WITH(NEW), false,
+     "keep games in step with other machines",
+     "Pulls and then pushes the default store, or WHERE, and remembers REMOTE. From then\n"
+     "on 'run' syncs its game before and after it, and the daemon pushes after play.",
+     "tractfs sync cloud:saves"},
+    {"resolve", command_resolve, "SAVE", 1, 1, WITH(JSON) | WITH(KEEP) | WITH(FORCE), false,
+     "settle a save that has moved on in two places",
+     "The other side stays as a checkpoint. Every machine follows once this is pushed,\n"
+     "which is done at once if 'sync' remembers a remote.",
+     "tractfs resolve ~/.local/share/game/saves --keep there"},
+    {"push", command_push, "WHERE REMOTE [SAVE]...", 2, MANY, WITH(JSON) | WITH(DRY_RUN) | WITH(NEW), false,
+     "copy saves to a directory or an rclone remote",
+     "Sends only what the remote lacks, with the checkpoints. Nothing there is replaced\n"
+     "or deleted. 'list REMOTE' and 'check REMOTE' show what is there.",
+     "tractfs push ~/saves backup:saves"},
+    {"pull", command_pull, "WHERE REMOTE [SAVE]...", 2, MANY, WITH(JSON) | WITH(DRY_RUN), false,
+     "fetch saves from a directory or an rclone remote",
+     "A save that has moved on in both places is kept twice, the remote's as\n"
+     "NAME.from-MACHINE, until 'resolve' settles it.",
+     "tractfs pull ~/saves backup:saves world"},
+    {"prune", command_prune, "WHERE REMOTE", 2, 2, WITH(JSON) | WITH(DRY_RUN) | WITH(GRACE), false,
+     "drop from a remote what this store has dropped",
+     "That is thinned and removed checkpoints, and removed saves that were last pushed\n"
+     "from here, once they cannot be undeleted. It retires them, and a prune that comes\n"
+     "after the grace deletes them. Other machines may push and pull meanwhile.",
+     "tractfs prune ~/saves backup:saves"},
+    {"freeze", command_freeze, "SAVE -- COMMAND...", 1, 1, 0, true,
+     "run a backup against one instant of a save",
+     "The command finds that instant at $TRACTFS_FROZEN, which is the same path each\n"
+     "time. The game goes on playing. Returns the command's exit status.",
+     "tractfs freeze ~/saves/world -- sh -c 'restic backup \"$TRACTFS_FROZEN\"'"},
+    {"extract", command_extract, "STORE SAVE[/.checkpoints/NAME] DIR", 3, 3, WITH(JSON) | WITH(AT) | WITH(PARTIAL), false,
+     "copy a save out as plain files, with no mount",
+     "DIR is new or empty. It works on a read-only or damaged store too, and lists what\n"
+     "it could not recover.",
+     "tractfs extract ~/saves.store world ~/rescued"},
+    {0}
+};
+
+static const struct command store_commands[] = {
+    {"init", command_init, "STORE", 1, 1, WITH(JSON), false,
+     "make an empty store",
+     "STORE is a new or empty directory, which becomes private to you.",
+     "tractfs init ~/saves.store"},
+    {"mount", command_mount, "STORE DIR", 2, 2, WITH(FOREGROUND) | WITH(OPTIONS), false,
+     "show a store's saves in a directory",
+     "Returns once the mount answers. Each directory made at its top is a save.",
+     "tractfs mount ~/saves.store ~/saves -o cache=1G"},
+    {"unmount", command_unmount, "DIR", 1, 1, 0, false,
+     "end a mount",
+     "Returns once everything is durable and the store is free. It also clears a mount\n"
+     "point that a crash left stale. Give the store to stop a daemon that has no mount.",
+     "tractfs unmount ~/saves"},
+    {"config", command_config, "WHERE [KEY [VALUE]]...", 1, MANY, WITH(JSON), false,
+     "show or set retention, the size cap and other settings",
+     "A save as WHERE sets that save alone, and a store or a mount point all of them.\n"
+     "KEY=VALUE works too. A value may be 'unlimited', or 'default' to unset it.",
+     "tractfs config ~/saves max-size 2G"},
+    {"du", command_du, "PATH", 1, 1, WITH(JSON) | WITH(AT), false,
+     "show what saves or checkpoints take up",
+     "LOGICAL is the length of the files, STORED what the store needs for them, and\n"
+     "FREES what removing that one alone would let a reclaim free.",
+     "tractfs du ~/saves"},
+    {"stats", command_stats, "WHERE", 1, 1, WITH(JSON), false,
+     "show the counters of the caches and the store",
+     "Hits and misses count the areas that a player opened, and leave out sweeps.",
+     "tractfs stats ~/saves"},
+    {"map", command_map, "SAVE", 1, 1, WITH(JSON) | WITH(CHANGED), false,
+     "draw a save's grid of areas",
+     "Draws the areas whose names hold coordinates, by juice. @ is the player.",
+     "tractfs map ~/saves/world --changed"},
+    {"reclaim", command_reclaim, "WHERE", 1, 1, WITH(JSON) | WITH(DRY_RUN) | WITH(COMPACT), false,
+     "free the space that nothing refers to",
+     "Also drops what was removed, for good, and does the shrinking that an idle daemon\n"
+     "would, which can take some seconds for each 10 MB that is new. Games may go on\n"
+     "writing, and it can be interrupted at any time.",
+     "tractfs reclaim ~/saves --compact"},
+    {"check", command_check, "WHERE", 1, 1, WITH(JSON) | WITH(REPAIR) | WITH(FROM), false,
+     "verify every save",
+     "Reads back every blob in use, and names each damaged area with the saves and\n"
+     "checkpoints that hold it. WHERE may also be a remote. The exit status is 1 while\n"
+     "there is damage.",
+     "tractfs check ~/saves --repair --from backup:saves"},
+    {0}
+};
+
+static const struct command help_commands[] = {
+    {"completion", command_completion, "bash|zsh|fish", 1, 1, 0, false,
+     "print a shell's completion script",
+     "make install puts these in place.",
+     "source <(tractfs completion bash)"},
+    {"manual", command_manual, "", 0, 0, 0, false,
+     "print the manual page, as roff",
+     "make install puts it in place.",
+     "tractfs manual | man -l -"},
+    {"help", command_help, "[COMMAND]", 0, 1, 0, false,
+     "explain a command",
+     "The same as COMMAND --help.",
+     "tractfs help load"},
+    {0}
+};
 /* clang-format on */
 
 const struct command_group command_groups[] = {

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
-#include "fs/cli/tables.h"
 
 #define NEWEST_HOLDERS_SHOWN 3
 

@@ -229,7 +229,7 @@ static void print_settings(const json_t *result, unsigned asked)
 }
 
 /* A mount that shows one save alone still stands for its store. */
-static bool is_mount_point(const char *path)
+static bool is_tractfs_mount_point(const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
     struct mount_entry mount;
@@ -277,7 +277,7 @@ int command_config(struct invocation *invocation)
     if (is_kept_options(invocation->operands[1]))
         return config_kept_options(invocation);
     AUTO_JSON json_t *request = json_pack("{ss s{} s{} sb}", "op", "config", "set", "unset",
-                                          "whole", is_mount_point(invocation->operands[0]));
+                                          "whole", is_tractfs_mount_point(invocation->operands[0]));
     AUTO_JSON json_t *result = NULL;
     unsigned asked = NO_KEY;
     TRY(parse_pairs(invocation, request, &asked));

@@ -11,14 +11,14 @@
 #include "fs/cli/terminal.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
-#include "fs/remote/address.h"
-#include "fs/system/play_locks.h"
+#include "fs/remote/transport.h"
+#include "fs/system/processes.h"
 
 #define LOCK_NAME "command.lock"
 
 static void send_pulse(const struct exchange *exchange, char pulse)
 {
-    /* Whoever watched has gone, and with it the reason to go on. */
+    /* The `run` that waited for this sync has ended, so the sync ends too. */
     if (exchange->pulse >= 0 && write(exchange->pulse, &pulse, 1) < 0 && errno == EPIPE)
         _exit(EXIT_FAILURE);
 }
@@ -35,7 +35,7 @@ int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, st
     if (!request)
         return fail(fault, -ENOMEM, "out of memory");
     char playing[PATH_MAX];
-    /* The syncs around a game are the ones that may change its save. */
+    /* A pull leaves a running game's save alone, unless it is the sync that `run` itself does. */
     if (exchange->pulse < 0 && cache_path(PLAYING_NAME, playing, NULL) == 0) {
         request_set(request, "playing", playing);
         request_set(request, "store", exchange->site->store_path);
@@ -78,7 +78,8 @@ static int move_objects(struct courier *courier, enum motion motion, const struc
                         size_t count, struct fault *fault)
 {
     struct exchange *exchange = (struct exchange *)courier;
-    /* If it goes once it has been listed, its drive has been pulled out. */
+    /* Only a new remote is made. One that had objects and is gone now is on a drive that was pulled
+     * out. */
     if (motion == MOTION_UPLOAD && !exchange->transport.by_rclone && !courier->listing.count)
         TRY(make_directories(exchange->remote, fault));
     TRY(transport_move(&exchange->transport, motion, objects, count, fault));

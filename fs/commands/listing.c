@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
-#include "fs/cli/tables.h"
 #include "fs/commands/syncing.h"
 
 static void print_saves(json_t *saves, bool removed, bool is_for_player)

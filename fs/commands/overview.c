@@ -8,7 +8,6 @@
 #include "fs/control/store_access.h"
 #include "fs/players/autostart.h"
 #include "fs/players/game_list.h"
-#include "fs/players/players.h"
 #include "fs/players/track.h"
 
 #define START_DAEMON "mount -o fuse_optional"
@@ -192,7 +191,7 @@ static bool leaves_link_dangling(const json_t *games, const json_t *removed)
     return game_is_linked(removed);
 }
 
-static int survey(json_t *overview, json_t **games, struct fault *fault)
+static int gather_overview(json_t *overview, json_t **games, struct fault *fault)
 {
     char store[PATH_MAX], mount[PATH_MAX];
     AUTO_JSON json_t *tracked = NULL;
@@ -275,7 +274,7 @@ static int show_overview(struct invocation *invocation)
 {
     AUTO_JSON json_t *overview = json_pack("{s[] s[]}", "games", "problems");
     AUTO_JSON json_t *stored = NULL;
-    TRY(survey(overview, &stored, &invocation->fault));
+    TRY(gather_overview(overview, &stored, &invocation->fault));
     if (invocation->flags[FLAG_JSON]) {
         print_json(overview);
         return 0;

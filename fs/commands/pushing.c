@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/commands/exchange.h"
 #include "fs/commands/syncing.h"
 #include "fs/players/old_links.h"
 #include "fs/text/duration.h"

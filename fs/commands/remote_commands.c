@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/commands/exchange.h"
 #include "fs/commands/syncing.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
-#include "fs/remote/address.h"
+#include "fs/remote/transport.h"
 #include "fs/system/plain_tree.h"
 
 #define SCRATCH_NAME "scratch"

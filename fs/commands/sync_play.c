@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/commands/sync_steps.h"
-#include "fs/system/play_locks.h"
+#include "fs/commands/syncing.h"
+#include "fs/system/processes.h"
 
 /* How long a game waits for a remote that says nothing, and for one round in the store. */
 #define REMOTE_TIMEOUT_MS 6000
@@ -16,7 +16,8 @@
 /* And then for the sync to stop, so that it cannot change the save under the game. */
 #define STOPPING_TIMEOUT_MS 1500
 
-/* The file of play_locks.h. Children lock it through this descriptor, which outlasts them. */
+/* The file of fs/system/processes.h. Children lock it through this descriptor, which outlasts them.
+ */
 static int playing = -1;
 
 void sync_begin_play(void)

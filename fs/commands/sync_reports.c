@@ -122,7 +122,8 @@ static bool ignored_a_root(const json_t *result)
     return false;
 }
 
-/* An accident that leaves a save a few of its files looks like any other change. */
+/* Sync cannot tell files that were lost by accident on another machine from any other change, so
+ * the user is told. */
 static void warn_of_lost_files(const json_t *saves)
 {
     for (size_t i = 0; i < json_array_size(saves); i++) {

@@ -6,10 +6,9 @@
 
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
-#include "fs/commands/sync_steps.h"
 #include "fs/daemon/pusher.h"
 #include "fs/players/old_links.h"
-#include "fs/remote/address.h"
+#include "fs/remote/transport.h"
 
 void synced_free(struct synced *synced)
 {
@@ -220,7 +219,8 @@ static int find_save_site(struct site *site, const char *given, struct fault *fa
     return site_find(site, path, fault);
 }
 
-/* It fetches the other side only if there is none here: the user chooses between what they saw. */
+/* Pulls only if the store has no conflict yet. Otherwise the user might get a newer state than the
+ * one that they were shown. */
 static int resolve(struct exchange *exchange, const char *remote, bool there, bool force,
                    json_t **result, struct fault *fault)
 {

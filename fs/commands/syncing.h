@@ -2,9 +2,25 @@
 #ifndef TRACTFS_SYNCING_H
 #define TRACTFS_SYNCING_H
 
-#include "fs/cli/site.h"
+#include "fs/commands/exchange.h"
 
-command_function command_sync, command_resolve, command_prune;
+typedef void line_printer(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* syncing.c */
+
+/* The results of the two transfers. That of the pull also has the store's "conflicts". */
+struct synced {
+    json_t *pulled, *pushed;
+};
+
+void synced_free(struct synced *synced);
+
+/* Opens the exchange, pulls and pushes. A pull that fails is no reason to leave this machine's
+ * progress unsent, so it pushes even then. */
+int sync_both_ways(struct exchange *exchange, const char *remote, struct synced *synced,
+                   struct fault *fault);
+/* A line for each save that has moved, or has been held back. */
+void sync_print_moved(const json_t *result, bool is_push, line_printer *print);
 
 /* remote_commands.c */
 
@@ -29,8 +45,6 @@ int sync_add_conflicts(struct site *site, json_t *result, struct fault *fault);
 
 /* Of what remotes_status gives. Prints nothing for NULL or null. */
 void sync_status_print(const json_t *sync);
-
-typedef void line_printer(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void conflicts_print(const json_t *conflicts, line_printer *print);
 /* A line for one save of a push's or a pull's result, and for each. */

@@ -4,7 +4,6 @@
 
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
-#include "fs/commands/exchange.h"
 #include "fs/commands/syncing.h"
 
 int command_reclaim(struct invocation *invocation)

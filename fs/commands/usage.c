@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
-#include "fs/cli/tables.h"
 #include "fs/commands/syncing.h"
 
 static void explain_packing(const char *save, const char *packing)

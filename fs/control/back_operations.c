@@ -59,7 +59,8 @@ static int find_info(struct call *call, const struct state *state, struct checkp
     return -ENOENT;
 }
 
-/* A plain file that was not yet tracked in the state that was loaded has not been removed. */
+/* The diff calls a file removed if the loaded state lacks it. One that was not tracked then is
+ * still there, so it is taken off the list. */
 static void drop_spared(struct changes *changes)
 {
     for (size_t i = json_array_size(changes->named); i--;) {
@@ -124,7 +125,8 @@ static int find_timeline(struct call *call, size_t most, struct timeline *timeli
     return timeline->count ? 0 : no_state_that_early(call, 0, 1);
 }
 
-/* A state that differs only in files that were not tracked then is no step. */
+/* Passes over states that would change no plain file, because they differ only in files that were
+ * not tracked then. */
 static int go_to_first_that_differs(struct call *call)
 {
     struct state state = target_state(&call->target);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fs/control/access.h"
+#include "fs/text/json_text.h"
 #include "fs/text/suggest.h"
 
 static int check_shape(const struct target *target, unsigned shapes, struct fault *fault)
@@ -81,6 +82,27 @@ int call_answer(struct call *call, json_t *result)
 int call_append(struct call *call, json_t *array, json_t *item)
 {
     return json_array_append_new(array, item) ? fail(call->fault, -ENOMEM, "out of memory") : 0;
+}
+
+static int append_text(const char *text, size_t size, void *line)
+{
+    bytes_put(line, text, size);
+    return bytes_status(line) < 0 ? -1 : 0;
+}
+
+int stream_item(struct item_stream *stream, const char *key, json_t *array, json_t *item)
+{
+    AUTO_JSON json_t *owned = item;
+    if (!stream)
+        return json_array_append(array, owned) ? -ENOMEM : 0;
+    AUTO_BYTES struct bytes line = {0};
+    bytes_put(&line, key, strlen(key));
+    bytes_put(&line, " ", 1);
+    if (json_dump_callback(owned, append_text, &line, JSON_COMPACT) != 0)
+        return -ENOMEM;
+    bytes_put(&line, "\n", 1);
+    TRY(bytes_status(&line));
+    return stream->write(stream, bytes_view(&line));
 }
 
 static int no_such_save(struct call *call, const struct save_infos *infos, const char *name,

@@ -7,6 +7,7 @@
 #define TRACTFS_CALL_H
 
 #include "fs/control/operations.h"
+#include "fs/control/protocol.h"
 #include "fs/control/target.h"
 #include "fs/text/json_text.h"
 
@@ -33,6 +34,10 @@ bool call_flag(const struct call *call, const char *key);
 int call_answer(struct call *call, json_t *result);
 /* Adds to an array in the same way. */
 int call_append(struct call *call, json_t *array, json_t *item);
+
+/* Takes the item, which is NULL if building it ran out of memory. With no stream it appends the
+ * item to `array`, which is the one under `key`. */
+int stream_item(struct item_stream *stream, const char *key, json_t *array, json_t *item);
 
 /* -ENOENT if no save, or no removed save, has the name. */
 int call_find_save(struct call *call, const char *name, bool removed, struct save_info *info);

@@ -50,7 +50,7 @@ static int send_request(struct channel channel, json_t *request, struct control_
     return talk(channel, SAY_LAST, reader.rest, packet);
 }
 
-struct exchange {
+struct incoming {
     struct progress *progress;
     struct item_stream *stream;
     struct bytes reply;
@@ -58,42 +58,42 @@ struct exchange {
     int stream_error;
 };
 
-static void hear(struct exchange *exchange, struct control_packet *packet)
+static void hear(struct incoming *incoming, struct control_packet *packet)
 {
     struct view data = {(const uint8_t *)packet->data, packet->size};
     int error = 0;
     if (packet->kind == HEAR_ITEMS) {
-        if (!exchange->stream_error)
-            exchange->stream_error =
-                exchange->stream ? exchange->stream->write(exchange->stream, data) : -EPROTO;
-        error = exchange->stream_error;
+        if (!incoming->stream_error)
+            incoming->stream_error =
+                incoming->stream ? incoming->stream->write(incoming->stream, data) : -EPROTO;
+        error = incoming->stream_error;
         if (!error)
-            error = progress_report(exchange->progress, "comparing", 0, 0);
+            error = progress_report(incoming->progress, "comparing", 0, 0);
     } else if (packet->kind != HEAR_PROGRESS) {
-        bytes_put(&exchange->reply, data.data, data.size);
+        bytes_put(&incoming->reply, data.data, data.size);
     } else if (packet->size) {
         packet->data[packet->size - 1] = '\0';
-        error = progress_report(exchange->progress, packet->data, packet->done, packet->total);
+        error = progress_report(incoming->progress, packet->data, packet->done, packet->total);
     }
     if (error < 0)
-        exchange->cancelled = true;
+        incoming->cancelled = true;
 }
 
-static int converse(struct channel channel, json_t *request, struct exchange *exchange)
+static int converse(struct channel channel, json_t *request, struct incoming *incoming)
 {
     struct control_packet packet;
-    if (exchange->stream && json_object_set_new(request, "stream", json_true()) != 0)
+    if (incoming->stream && json_object_set_new(request, "stream", json_true()) != 0)
         return -ENOMEM;
     TRY(send_request(channel, request, &packet));
     for (;;) {
-        hear(exchange, &packet);
+        hear(incoming, &packet);
         if (packet.kind == HEAR_LAST)
             break;
-        enum control_kind kind = exchange->cancelled ? SAY_CANCEL : SAY_MORE;
+        enum control_kind kind = incoming->cancelled ? SAY_CANCEL : SAY_MORE;
         TRY(talk(channel, kind, (struct view){0}, &packet));
     }
-    TRY(exchange->stream_error);
-    return bytes_status(&exchange->reply);
+    TRY(incoming->stream_error);
+    return bytes_status(&incoming->reply);
 }
 
 static const char *explain(int error)
@@ -122,9 +122,9 @@ int control_call(struct channel channel, json_t *request, struct progress *progr
                  struct item_stream *stream, json_t **result, struct fault *fault)
 {
     *result = NULL;
-    struct exchange exchange = {.progress = progress, .stream = stream};
-    int error = converse(channel, request, &exchange);
-    AUTO_BYTES struct bytes text = exchange.reply;
+    struct incoming incoming = {.progress = progress, .stream = stream};
+    int error = converse(channel, request, &incoming);
+    AUTO_BYTES struct bytes text = incoming.reply;
     if (error < 0)
         return fail(fault, error, "%s", explain(error));
     AUTO_JSON json_t *reply = json_loadb((const char *)text.data, text.size, 0, NULL);

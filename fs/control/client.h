@@ -6,7 +6,7 @@
 
 #include "core/base/fault.h"
 #include "core/base/progress.h"
-#include "fs/control/stream.h"
+#include "fs/control/protocol.h"
 
 struct channel {
     int descriptor; /* a directory of the mount, or the store's socket; negative if closed */

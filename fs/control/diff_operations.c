@@ -1,16 +1,17 @@
-/* The operations that compare two states: status and diff. */
+/* The operations that compare two states: status, diff and map. */
+#include <stdio.h>
 #include <string.h>
 
+#include "fs/cache/grid.h"
 #include "fs/control/access.h"
 #include "fs/control/call.h"
-#include "fs/control/stream.h"
 
 struct comparison {
     struct call *call;
     const struct state *before, *after; /* `before` is NULL for an empty save */
     bool all;
     json_t *changes;
-    /* Each difference waits for the next, which may make it needless. */
+    /* A difference is sent only once the next is known; see is_implied. */
     struct difference held;
     char *held_path; /* NULL while none is held */
 };
@@ -161,4 +162,61 @@ int operation_diff(struct call *call)
     TRY(call_explain_missing(call, &other, error));
     return call_answer(call, json_pack("{so so sO}", "before", json_state(&call->target), "after",
                                        json_state(&other), "changes", changes));
+}
+
+/* The areas of a save that have grid coordinates, with their juice and what has changed. */
+struct map {
+    struct call *call;
+    json_t *areas, *changed; /* an array, and an object whose keys are paths */
+};
+
+static int note_change(void *context, const struct difference *difference)
+{
+    struct map *map = context;
+    if (!difference->content || !S_ISREG(difference->after.mode))
+        return 0;
+    json_t *change = json_string(difference->before.mode ? "changed" : "added");
+    /* A path need not be UTF-8, and these keys are never printed. */
+    if (json_object_set_new_nocheck(map->changed, difference->path, change) != 0)
+        return -ENOMEM;
+    return 0;
+}
+
+static int note_area(void *context, const struct difference *difference)
+{
+    struct map *map = context;
+    const struct target *target = &map->call->target;
+    struct operation_host *host = map->call->context->host;
+    char path[PATH_MAX] = "";
+    struct cell cell;
+    if (!S_ISREG(difference->after.mode) || target_join(path, target->save.text, NULL) < 0 ||
+        target_join(path, target->path, NULL) < 0 ||
+        target_join(path, difference->path, NULL) < 0 || !grid_parse(path, &cell))
+        return 0;
+    bool is_player = false;
+    double juice = host ? host->juice(host, path, &is_player) : 0;
+    json_t *change = json_object_get(map->changed, difference->path);
+    return call_append(map->call, map->areas,
+                       json_pack("{so sI sI sI so sf sb sO?}", "path", json_text(difference->path),
+                                 "x", (json_int_t)cell.axes[0].value, "y",
+                                 (json_int_t)cell.axes[1].value, "z",
+                                 (json_int_t)cell.axes[2].value, "grid",
+                                 json_sprintf("%016llx", (unsigned long long)cell.grid), "juice",
+                                 juice, "player", is_player, "change", change));
+}
+
+int operation_map(struct call *call)
+{
+    AUTO_JSON json_t *areas = json_array();
+    AUTO_JSON json_t *changed = json_object();
+    struct map map = {call, areas, changed};
+    struct save_info info;
+    struct state next = target_state(&call->target), prev = next;
+    TRY(call_find_save(call, next.save, false, &info));
+    prev.checkpoint = name_or_null(&info.prev);
+    TRY(save_diff(call->store, prev.checkpoint ? &prev : NULL, &next, note_change, &map,
+                  call->fault));
+    TRY(save_diff(call->store, NULL, &next, note_area, &map, call->fault));
+    return call_answer(call, json_pack("{so so sO}", "save", json_name(&info.name), "prev",
+                                       json_name(&info.prev), "areas", areas));
 }

@@ -3,7 +3,6 @@
 
 #include "fs/control/access.h"
 #include "fs/control/call.h"
-#include "fs/control/stream.h"
 
 /* The totals count directories that an unprivileged caller may be unable to read. */
 static json_t *with_totals(const struct call *call, json_t *item, uint64_t areas, uint64_t size)

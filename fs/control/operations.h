@@ -35,7 +35,7 @@ struct operation_context {
     const char *only_save; /* the save that is the root of the mount, or NULL */
     const char *at;        /* the path, from the top of the store, that request paths start from */
     struct progress *progress;
-    struct item_stream *stream; /* takes the items of long arrays (stream.h); or NULL */
+    struct item_stream *stream; /* takes the items of long arrays (protocol.h); or NULL */
     uint64_t frozen; /* a freeze's token, which the daemon thaws when the caller goes; or 0 */
 };
 

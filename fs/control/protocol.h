@@ -8,7 +8,7 @@
  * round trip.
  *
  * If the request has "stream": true, HEAR_ITEMS packets may come before those parts, and are
- * answered in the same way. Together they are the lines that stream.h describes. The operation
+ * answered in the same way. Together they are the lines of a struct item_stream. The operation
  * waits while the command does not ask for more.
  *
  * Both ends are on one machine, and the layouts are the same for 32 and 64 bits. */
@@ -18,6 +18,8 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
+
+#include "core/base/bytes.h"
 
 /* Raise it whenever a request or a result changes, so that a command and a daemon of different
  * releases refuse each other. */
@@ -62,5 +64,16 @@ struct daemon_outcome {
 };
 
 #define CONTROL_IDENTIFY _IOR('t', 0xF1, struct daemon_identity)
+
+/* Sending the items of a long array one by one, so that no whole answer is ever in memory.
+ *
+ * Each item is a line: the array's key, a space, and compact JSON. The result keeps an empty array
+ * under that key. An item may hold such an array too; its items then follow it directly. */
+
+struct item_stream {
+    /* Takes the next bytes, which need not be whole lines. It may wait for a slow reader, so the
+     * caller holds no lock. A failure ends the operation. */
+    int (*write)(struct item_stream *stream, struct view text);
+};
 
 #endif

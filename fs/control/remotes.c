@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "fs/control/rounds.h"
-#include "fs/remote/address.h"
+#include "fs/remote/transport.h"
 
 #define REMOTES_PROPERTY "remotes"
 #define REMOTES_MAX 12
@@ -163,7 +163,7 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
     AUTO_JSON json_t *now = json_time(clock_timespec(store_wall_time(call->store)));
     int error = 0;
     if (strcmp(event, "failure") == 0) {
-        /* A remote that has never worked may only have been mistyped. */
+        /* A remote that has never worked is not remembered, since it may have been mistyped. */
         if (!record)
             return 0;
         error = json_object_set_new(record, "failure",

@@ -1,4 +1,12 @@
+/* Showing and changing the settings of the store, or of one save.
+ *
+ * The request's "set" holds the settings to change, and its "unset" names those to put back. Null
+ * is unlimited, there and in the result. With "whole", a save stands for its store. */
 #include "fs/control/settings.h"
+
+#include <string.h>
+
+#include "fs/control/call.h"
 
 const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_KEEP_ALL] = {"keep-all", UNIT_SECONDS,
@@ -20,3 +28,126 @@ const struct setting_description setting_descriptions[SETTINGS] = {
          .meaning = "push this often to the remote that sync remembers, and not only after play",
          .is_store_wide = true},
 };
+
+static bool is_to_be_unset(const struct call *call, const char *name)
+{
+    return json_object_get(json_object_get(call->request, "unset"), name) != NULL;
+}
+
+static json_t *wanted_value(const struct call *call, const char *name)
+{
+    return json_object_get(json_object_get(call->request, "set"), name);
+}
+
+static int check_setting(struct call *call, const char *save, enum setting setting)
+{
+    const struct setting_description *description = &setting_descriptions[setting];
+    const json_t *wanted = wanted_value(call, description->name);
+    if (wanted && save && description->is_store_wide)
+        return fail(call->fault, -EINVAL,
+                    "%s holds for the whole store; give the mount point or the store, not '%s'",
+                    description->name, save);
+    if (wanted && !json_is_null(wanted) &&
+        (!json_is_integer(wanted) || json_integer_value(wanted) < 0))
+        return fail(call->fault, -EINVAL, "'%s' must be a number that is not negative",
+                    description->name);
+    return 0;
+}
+
+static int change_setting(struct call *call, const char *save, enum setting setting)
+{
+    const char *name = setting_descriptions[setting].name;
+    const json_t *wanted = wanted_value(call, name);
+    if (is_to_be_unset(call, name))
+        return setting_unset(call->store, save, setting, call->fault);
+    if (!wanted)
+        return 0;
+    uint64_t value =
+        json_is_null(wanted) ? SETTING_UNLIMITED : (uint64_t)json_integer_value(wanted);
+    return setting_set(call->store, save, setting, value, call->fault);
+}
+
+/* Each glob ends a line, and an empty line comes first, so that a save can have none of the
+ * store's. */
+static int change_globs(struct call *call, const char *save)
+{
+    json_t *wanted = wanted_value(call, IGNORE_PROPERTY);
+    if (!wanted && !is_to_be_unset(call, IGNORE_PROPERTY))
+        return 0;
+    AUTO_BYTES struct bytes lines = {0};
+    if (wanted)
+        bytes_put(&lines, "\n", 1);
+    for (size_t i = 0; i < json_array_size(wanted); i++) {
+        AUTO_FREE char *glob = json_text_bytes(json_array_get(wanted, i));
+        if (!glob)
+            return -EINVAL;
+        bytes_put(&lines, glob, strlen(glob));
+        bytes_put(&lines, "\n", 1);
+    }
+    TRY(bytes_status(&lines));
+    if (lines.size > IGNORE_SIZE_MAX)
+        return fail(call->fault, -E2BIG, "the globs to ignore take over %d bytes together",
+                    IGNORE_SIZE_MAX);
+    return property_set(call->store, save, IGNORE_PROPERTY, bytes_view(&lines), call->fault);
+}
+
+static int show_globs(struct call *call, const char *save, json_t *set)
+{
+    AUTO_BYTES struct bytes lines = {0};
+    AUTO_JSON json_t *globs = json_array();
+    TRY(property_get(call->store, save, IGNORE_PROPERTY, &lines));
+    if (lines.size)
+        TRY(call_append(call, set, json_string(IGNORE_PROPERTY)));
+    else
+        TRY(property_get(call->store, NULL, IGNORE_PROPERTY, &lines));
+    bytes_put_fixed(&lines, 0, 1);
+    TRY(bytes_status(&lines));
+    for (char *rest = (char *)lines.data, *glob; (glob = strsep(&rest, "\n"));)
+        if (glob[0])
+            TRY(call_append(call, globs, json_text(glob)));
+    return json_put(call->result, IGNORE_PROPERTY, json_incref(globs));
+}
+
+static json_t *json_setting(enum setting setting, uint64_t value)
+{
+    if (setting_descriptions[setting].unit == UNIT_SWITCH)
+        return json_boolean(value);
+    return value > INT64_MAX ? json_null() : json_integer((json_int_t)value);
+}
+
+static int show(struct call *call, const char *save)
+{
+    AUTO_JSON json_t *set = json_array();
+    bool has_schedule = false;
+    TRY(call_answer(call, json_object()));
+    for (enum setting setting = 0; setting < SETTINGS; setting++) {
+        const char *name = setting_descriptions[setting].name;
+        bool is_set = setting_is_set(call->store, save, setting);
+        TRY(json_put(call->result, name,
+                     json_setting(setting, setting_get(call->store, save, setting))));
+        if (is_set)
+            TRY(call_append(call, set, json_string(name)));
+        if (setting < SCHEDULE_SETTINGS && (is_set || setting_is_set(call->store, NULL, setting)))
+            has_schedule = true;
+    }
+    TRY(show_globs(call, save, set));
+    TRY(json_put(call->result, "save", json_text_or_null(save)));
+    TRY(json_put(call->result, "scheduled", json_boolean(has_schedule)));
+    return json_put(call->result, "set", json_incref(set));
+}
+
+int operation_config(struct call *call)
+{
+    struct save_info info;
+    const char *save = name_or_null(&call->target.save);
+    if (save)
+        TRY(call_find_save(call, save, false, &info));
+    if (call_flag(call, "whole"))
+        save = NULL;
+    for (enum setting setting = 0; setting < SETTINGS; setting++)
+        TRY(check_setting(call, save, setting));
+    TRY(change_globs(call, save));
+    for (enum setting setting = 0; setting < SETTINGS; setting++)
+        TRY(change_setting(call, save, setting));
+    return show(call, save);
+}

@@ -7,7 +7,8 @@
 #include "fs/system/plain_tree.h"
 #include "fs/system/processes.h"
 
-/* A save stands for its store, since a mount may show nothing else; a mistyped one does not. */
+/* A save's path may be given for the store, since a mount may show only that save. It must exist.
+ */
 static int require_store(struct call *call)
 {
     struct save_info info;

@@ -3,7 +3,8 @@
 #include "fs/control/update_guard.h"
 #include "fs/tracking/restore.h"
 
-/* History can be read on a full disk, or from a store that takes no changes. */
+/* A failure is only a warning, so that history can still be read on a full disk or a read-only
+ * store. */
 static int catch_up_if_possible(struct tracking *tracking)
 {
     int error = tracking_catch_up(tracking);
@@ -23,7 +24,7 @@ static int refuse_for(struct tracking *tracking, enum problem kind)
     return fail(tracking->fault, -EBUSY, "cannot save: %s; %s", message, problem_remedy(kind));
 }
 
-/* A named checkpoint is the files as they are, or it is not taken. */
+/* A named checkpoint is refused unless the scan could copy the files as they are now. */
 static int require_true_copy(struct tracking *tracking)
 {
     TRY(refuse_for(tracking, PROBLEM_CHANGING));
@@ -81,7 +82,8 @@ int tracked_call_run(struct call *call, const struct operation *operation)
         tracking_close(&tracking);
     if (!error)
         error = run(call, operation);
-    /* What the scan found must not be replaced by the next one with no checkpoint. */
+    /* The operation took no checkpoint of what the scan found, and the next scan would overwrite
+     * it. */
     if (error && call->tracking) {
         tracking.fault = NULL;
         tracking_protect(&tracking);

@@ -11,8 +11,8 @@ int tracked_call_run(struct call *call, const struct operation *operation);
 /* In place of save_load while the call has a tracking. */
 int tracked_call_load(struct call *call, const struct state *state, unsigned flags,
                       struct loaded *loaded);
-/* If a tracked directory is gone, the state before that is next. Returns whether that is so, and
- * gives a checkpoint that holds it. */
+/* If a tracked directory is gone, next still has its files, and is the state to go back to. Returns
+ * whether that is so, and gives a checkpoint that holds it. */
 int tracked_call_find_vanished(struct call *call, struct name *checkpoint);
 
 #endif

@@ -31,7 +31,7 @@ static int choose_save(struct call *call, const struct texts *paths, const struc
     struct name chosen;
     bool has_files;
     TRY(call_name(call, "as", &chosen));
-    TRY(connect_survey(tracker, paths, save, &has_files, call->fault));
+    TRY(connect_find_owner(tracker, paths, save, &has_files, call->fault));
     if (save->text[0] && chosen.text[0] && strcmp(save->text, chosen.text) != 0)
         return fail(call->fault, -EEXIST,
                     "that is tracked already, as '%s'; run 'tractfs untrack' first to give it "
@@ -164,7 +164,7 @@ int operation_write_out(struct call *call)
         TRY(connect_before_play(&tracking, &restored));
     }
     /* The checkpoint that follows tells of whatever is still wrong. */
-    problems_keep_news(tracking.problems);
+    problems_drop_recurring(tracking.problems);
     return call_answer(call, json_pack("{sI sO*}", "restored", (json_int_t)restored, "warnings",
                                        tracking.problems));
 }

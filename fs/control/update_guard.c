@@ -1,7 +1,7 @@
 #include "fs/control/update_guard.h"
 
 #include "fs/system/paths.h"
-#include "fs/system/play_locks.h"
+#include "fs/system/processes.h"
 
 int refuse_while_played(const json_t *request, const char *save, struct fault *fault)
 {

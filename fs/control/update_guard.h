@@ -20,7 +20,8 @@ struct tracking_guard tracking_guard_for(struct call *call);
 int tracking_guard_begin_from(struct tracking_guard *guard, const char *from, struct fault *fault);
 
 /* -EBUSY if the save's game runs under `run`, unless the request has "force". Its "playing" and
- * "store" are those of play_locks.h; the second is the default store unless it is given. */
+ * "store" are those of fs/system/processes.h; the second is the default store unless it is given.
+ */
 int refuse_while_played(const json_t *request, const char *save, struct fault *fault);
 
 #endif

@@ -55,7 +55,7 @@ void conversation_init(struct conversation *conversation, struct server *server)
     pthread_cond_init(&conversation->changed, NULL);
 }
 
-static void forget_exchange(struct conversation *conversation)
+static void forget_request(struct conversation *conversation)
 {
     if (conversation->running)
         pthread_join(conversation->thread, NULL);
@@ -77,7 +77,7 @@ bool conversation_is_slow_to_end(const struct conversation *conversation)
 void conversation_end(struct conversation *conversation)
 {
     cancel(conversation);
-    forget_exchange(conversation);
+    forget_request(conversation);
     if (conversation->context.frozen)
         save_thaw(conversation->server->store, conversation->context.frozen);
     bytes_free(&conversation->question);
@@ -195,7 +195,7 @@ static int continue_answer(struct conversation *conversation, struct control_pac
     conversation->answered += heard->size;
     heard->kind = conversation->answered == conversation->answer_size ? HEAR_LAST : HEAR_PART;
     if (heard->kind == HEAR_LAST)
-        forget_exchange(conversation);
+        forget_request(conversation);
     return 0;
 }
 
@@ -216,7 +216,7 @@ static int respond(struct conversation *conversation, const struct caller *calle
         return continue_answer(conversation, heard);
     }
     cancel(conversation);
-    forget_exchange(conversation);
+    forget_request(conversation);
     if (conversation->question.size + said->size > CONTROL_LARGEST_REQUEST)
         return -E2BIG;
     bytes_put(&conversation->question, said->data, said->size);
@@ -225,7 +225,7 @@ static int respond(struct conversation *conversation, const struct caller *calle
         return 0;
     int error = begin(conversation, caller, directory);
     if (error)
-        forget_exchange(conversation);
+        forget_request(conversation);
     TRY(error);
     return continue_answer(conversation, heard);
 }

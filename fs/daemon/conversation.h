@@ -2,7 +2,7 @@
 #ifndef TRACTFS_CONVERSATION_H
 #define TRACTFS_CONVERSATION_H
 
-#include "fs/control/stream.h"
+#include "fs/control/protocol.h"
 #include "fs/daemon/server.h"
 
 struct conversation {

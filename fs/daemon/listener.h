@@ -9,7 +9,7 @@ struct listener {
     struct server *server;
     int socket; /* readable when a command waits to be accepted; negative if there is none */
     struct stat lock;
-    struct list connections;
+    struct list clients;
 };
 
 /* Call listener_stop even if it fails. A read-only daemon gets no socket: it shares the store with

@@ -10,9 +10,7 @@
 
 #include "core/saves.h"
 #include "fs/control/store_access.h"
-#include "fs/daemon/host.h"
 #include "fs/daemon/listener.h"
-#include "fs/daemon/memory.h"
 #include "fs/daemon/watchdog.h"
 #include "fs/tracking/watcher.h"
 

@@ -89,6 +89,16 @@ typedef void serving_ready(void *context, const char *why_no_mount);
 int serve(const char *store, const char *directory, const struct mount_options *options,
           serving_ready *ready, void *context, struct fault *fault);
 
+/* host.c */
+
+/* Before any thread starts. */
+void memory_prepare(void);
+/* Fills in the server's callbacks and tasks; it starts nothing. */
+void host_init(struct server *server);
+int host_start(struct server *server);
+/* Call it while the loop still runs, since the tasks wait for the kernel. */
+void host_stop(struct server *server);
+
 /* replies.c */
 
 /* How long the kernel may trust a name in the directory, and a node's attributes. */

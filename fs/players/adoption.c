@@ -65,8 +65,8 @@ static int find_save_by_link(const struct adoption *adoption, struct name *save,
     return 0;
 }
 
-/* A link that adopt made, and that dangles because the store moved or the save was renamed, is
- * itself the place: it is made again. */
+/* A link that adopt made, and that dangles because the store moved or the save was renamed, is not
+ * followed: it is made again where it is. */
 static int find_directory(struct adoption *adoption, struct fault *fault)
 {
     char resolved[PATH_MAX];
@@ -88,7 +88,7 @@ static int check_adoptable(struct adoption *adoption, struct fault *fault)
 {
     const char *directory = adoption->directory;
     struct mount_entry mount;
-    struct tracked_place tracked;
+    struct tracked_path tracked;
     struct stat status, above;
     char inner[LONG_PATH], home[PATH_MAX];
     TRY(default_path("", home, fault));
@@ -178,7 +178,7 @@ static int join_draft(struct adoption *adoption, const char *draft, struct fault
     return 0;
 }
 
-/* The copy has a passing name until it is whole. */
+/* The copy has a temporary name until it is whole. */
 static int copy_in(struct adoption *adoption, struct fault *fault)
 {
     char draft[LONG_PATH];

@@ -10,7 +10,6 @@
 #include "fs/control/store_access.h"
 #include "fs/games/portable.h"
 #include "fs/games/text_file.h"
-#include "fs/players/players.h"
 #include "fs/system/processes.h"
 
 #define UNIT_NAME "tractfs.service"

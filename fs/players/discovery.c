@@ -9,7 +9,6 @@
 #include "fs/games/manifest.h"
 #include "fs/players/autostart.h"
 #include "fs/players/game_list.h"
-#include "fs/players/players.h"
 #include "fs/players/track.h"
 #include "fs/tracking/connection.h"
 
@@ -65,7 +64,7 @@ static const char *protection_of(const struct found_path *found)
 {
     char real[PATH_MAX], whole[2 * PATH_MAX], mount_point[PATH_MAX];
     struct mount_entry mount;
-    struct tracked_place place;
+    struct tracked_path place;
     if (path_resolve(found->path, real, &(size_t){0}) < 0)
         return NULL;
     if (mount_table_find_holder(real, &mount) == 0 ||

@@ -7,7 +7,6 @@
 #include "fs/games/placeholders.h"
 #include "fs/games/portable.h"
 #include "fs/games/steam.h"
-#include "fs/text/shell.h"
 
 int games_read(json_t **games, struct fault *fault)
 {
@@ -43,14 +42,6 @@ bool game_is_unconnected(const json_t *game)
            !text_of(game, "link")[0] && json_array_size(json_object_get(game, "origin"));
 }
 
-char *quoted_for_shell(const char *text)
-{
-    char *word = shell_word(text);
-    if (!word)
-        out_of_memory();
-    return word;
-}
-
 static const struct steam_app *app_with_id(const struct steam *steam, uint32_t id)
 {
     for (size_t i = 0; i < steam->app_count; i++)
@@ -60,7 +51,7 @@ static const struct steam_app *app_with_id(const struct steam *steam, uint32_t i
 }
 
 /* Where a portable path would lie on this machine. Returns false if that cannot be told. */
-static bool guess_place(const char *portable, uint32_t steam_id, char place[PATH_MAX])
+static bool guess_path(const char *portable, uint32_t steam_id, char path[PATH_MAX])
 {
     struct user_directories user;
     AUTO(steam_free) struct steam steam = {0};
@@ -78,7 +69,7 @@ static bool guess_place(const char *portable, uint32_t steam_id, char place[PATH
     }
     if (placeholders_fill(&values, portable, &globs) < 0 || !globs.count)
         return false;
-    return snprintf(place, PATH_MAX, "%s", globs.items[0]) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s", globs.items[0]) < PATH_MAX;
 }
 
 static void put_word(FILE *command, const char *text)
@@ -97,9 +88,9 @@ char *game_connecting_command(const json_t *game)
         out_of_memory();
     fputs("tractfs track", command);
     for (size_t i = 0; i < paths.count; i++) {
-        char place[PATH_MAX];
-        bool is_known = guess_place(paths.items[i], number_of(game, "steam_id"), place);
-        put_word(command, is_known ? place : "PATH");
+        char path[PATH_MAX];
+        bool is_known = guess_path(paths.items[i], number_of(game, "steam_id"), path);
+        put_word(command, is_known ? path : "PATH");
     }
     fputs(" --as", command);
     put_word(command, text_of(game, "save"));

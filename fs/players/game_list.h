@@ -12,7 +12,7 @@ const json_t *game_among(const json_t *tracked, const json_t *game);
 
 /* Whether the game's link is still a link to its save. */
 bool game_is_linked(const json_t *game);
-/* Whether it is a game's save with no place here: pulled, ejected or no longer tracked. */
+/* Whether it is a game's save with no files here: pulled, ejected or no longer tracked. */
 bool game_is_unconnected(const json_t *game);
 
 /* The command that would connect it, for the user to read and judge: its paths may have come from a
@@ -20,8 +20,5 @@ bool game_is_unconnected(const json_t *game);
 char *game_connecting_command(const json_t *game);
 /* Prints the games that are not connected, each with that command. */
 void games_print_unconnected(const json_t *games);
-
-/* The text as one word of a shell, which the caller frees. */
-char *quoted_for_shell(const char *text);
 
 #endif

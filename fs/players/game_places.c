@@ -1,16 +1,44 @@
 #include "fs/players/game_places.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "fs/cli/terminal.h"
 #include "fs/games/names.h"
 #include "fs/games/portable.h"
 #include "fs/games/steam.h"
-#include "fs/players/attempts.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 #include "fs/tracking/connection.h"
+
+bool try_in_child(attempt *work, void *context, int64_t timeout)
+{
+    signal(SIGCHLD, SIG_DFL);
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        struct fault fault = {""};
+        int error = work(context, &fault);
+        if (error)
+            complain("%s", fault.text[0] ? fault.text : fault_reason(error));
+        fflush(NULL);
+        _exit(error ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    int status = EXIT_FAILURE;
+    int options = timeout == NEVER ? 0 : WNOHANG;
+    int64_t start = steady_now();
+    while (child > 0 && waitpid(child, &status, options) == 0) {
+        if (steady_now() - start > timeout) {
+            kill(child, SIGKILL);
+            complain("the store does not answer");
+            return false;
+        }
+        sleep_for(2 * MILLISECOND);
+    }
+    return status == 0;
+}
 
 static void add_place(struct game_places *places, enum place_kind kind, const char *path)
 {
@@ -104,7 +132,7 @@ static int judge_plain_files(void *context, struct fault *fault)
 static int find_place(const char *path, struct game_places *places, struct fault *fault)
 {
     char real[PATH_MAX];
-    struct tracked_place tracked;
+    struct tracked_path tracked;
     bool is_resolved = path_resolve(path, real, &(size_t){0}) == 0;
     if (is_resolved && connection_find(real, &tracked) == 0) {
         char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];

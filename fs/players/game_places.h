@@ -5,6 +5,7 @@
 #include <linux/limits.h>
 #include <stddef.h>
 
+#include "core/base/clock.h"
 #include "core/base/fault.h"
 
 #define PLACES_MAX 32
@@ -31,5 +32,16 @@ bool is_started_by_steam(void);
 /* With a NULL path, Steam's environment names the game. It fails only for a game that needs a
  * mount, and for a path that never was a game's. */
 int game_places_find(const char *path, struct game_places *places, struct fault *fault);
+
+/* Work that must not take a game down with it, if it crashes or hangs. */
+
+/* How long a game waits for a store that does not answer. */
+#define STORE_TIMEOUT (6 * SECOND)
+
+typedef int attempt(void *context, struct fault *fault);
+
+/* Does it in a child process. Says what went wrong, and returns whether nothing did. `timeout` may
+ * be NEVER. */
+bool try_in_child(attempt *work, void *context, int64_t timeout);
 
 #endif

@@ -8,7 +8,6 @@
 #include "fs/cli/terminal.h"
 #include "fs/games/game.h"
 #include "fs/players/autostart.h"
-#include "fs/players/game_list.h"
 #include "fs/tracking/roots.h"
 
 /* Leaves links as they are, since a game is known by the path that it uses. */

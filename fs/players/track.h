@@ -23,6 +23,4 @@ void track_print(const json_t *result);
  * It first brings each save up to date from its files. */
 int tracked_list(json_t **saves, struct fault *fault);
 
-command_function command_track, command_untrack;
-
 #endif

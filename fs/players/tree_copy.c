@@ -166,19 +166,21 @@ static bool has_acl(const char *path)
     return lgetxattr(path, ACCESS_ACL, NULL, 0) > 0 || lgetxattr(path, DEFAULT_ACL, NULL, 0) > 0;
 }
 
-/* Whether a link in the tree leads out of it. `place` is where the tree was when it was made. */
-static bool leads_outside(const FTSENT *link, const char *tree, const char *place, bool *is_broken)
+/* Whether a link in the tree leads out of it. `directory` is where the tree was when it was made.
+ */
+static bool leads_outside(const FTSENT *link, const char *tree, const char *directory,
+                          bool *is_broken)
 {
     char text[PATH_MAX] = "", real[PATH_MAX], moved[2 * PATH_MAX];
-    if (readlink(link->fts_path, text, sizeof text - 1) < 0 || path_is_within(text, place))
+    if (readlink(link->fts_path, text, sizeof text - 1) < 0 || path_is_within(text, directory))
         return false;
     bool exists = realpath(link->fts_path, real) != NULL;
-    snprintf(moved, sizeof moved, "%s%s", place, link->fts_path + strlen(tree));
+    snprintf(moved, sizeof moved, "%s%s", directory, link->fts_path + strlen(tree));
     *is_broken = exists && access(moved, F_OK) < 0;
     return exists ? !path_is_within(real, tree) : text[0] == '/';
 }
 
-void tree_warn_of_losses(const char *original, const char *place)
+void tree_warn_of_losses(const char *original, const char *directory)
 {
     AUTO_WALK FTS *walk = open_walk(original);
     size_t links = 0, acls = 0;
@@ -187,14 +189,14 @@ void tree_warn_of_losses(const char *original, const char *place)
         bool is_broken;
         if (item->fts_info != FTS_DP && has_acl(item->fts_path))
             acls++;
-        if (item->fts_info != FTS_SL || !leads_outside(item, original, place, &is_broken))
+        if (item->fts_info != FTS_SL || !leads_outside(item, original, directory, &is_broken))
             continue;
         if (is_broken)
             complain("the link %s%s leads outside by a relative path, so its copy leads nowhere; "
                      "make it absolute",
-                     place, below);
+                     directory, below);
         else if (links++ < LINKS_NAMED_MAX)
-            complain("the link %s%s leads outside the save", place, below);
+            complain("the link %s%s leads outside the save", directory, below);
     }
     if (links)
         complain("what lies outside, behind %s, is not protected; 'tractfs track' follows "

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "fs/remote/address.h"
 #include "fs/remote/transport.h"
 #include "fs/system/processes.h"
 #include "fs/text/duration.h"

@@ -4,6 +4,9 @@
 #ifndef TRACTFS_TRANSPORT_H
 #define TRACTFS_TRANSPORT_H
 
+#include <linux/limits.h>
+#include <stdbool.h>
+
 #include "core/transfer.h"
 
 struct transport {
@@ -24,5 +27,18 @@ int transport_move(struct transport *transport, enum motion motion, const struct
 int rclone_list(struct transport *transport, struct inventory *listing, struct fault *fault);
 int rclone_move(struct transport *transport, enum motion motion, const struct name *objects,
                 size_t count, struct fault *fault);
+
+/* How a user writes a remote. */
+
+/* "NAME:PATH", ":BACKEND:PATH", and either with ",OPTION=VALUE" before the colon, are rclone's. The
+ * first two are not if a directory has that very name. */
+bool address_is_rclones(const char *address);
+
+struct shown_address {
+    char text[PATH_MAX];
+};
+
+/* Without the options of a connection string, which may be secrets. */
+struct shown_address address_shown(const char *address);
 
 #endif

@@ -1,6 +1,6 @@
-/* The tractfs mounts that this process can see, from /proc/self/mountinfo. A mount's type is
- * fuse.tractfs and its source is the store's absolute path. Nothing here touches a mount, so a dead
- * or hung daemon does no harm. */
+/* The mounts that this process can see. Those of tractfs come from /proc/self/mountinfo: the type
+ * is fuse.tractfs and the source is the store's absolute path. Finding them touches no mount, so a
+ * dead or hung daemon does no harm. */
 #ifndef TRACTFS_MOUNT_TABLE_H
 #define TRACTFS_MOUNT_TABLE_H
 
@@ -32,5 +32,14 @@ int mount_table_find_store(const char *store, unsigned index, struct mount_entry
 
 /* As realpath, but the last name may be a mount point whose daemon is dead. The caller frees it. */
 int mount_table_resolve(const char *path, char **resolved);
+
+/* Telling a drive that is unplugged from files that were deleted. A drive is known by its mount
+ * point. Paths are absolute, and need not exist. */
+
+bool is_mount_point(const char *path);
+/* Adds the drive that holds the path now. Returns whether it was new. */
+int drives_remember(struct texts *drives, const char *path);
+/* One of the drives that should hold the path and is not there, or NULL. */
+const char *drives_find_absent(const struct texts *drives, const char *path);
 
 #endif

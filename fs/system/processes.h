@@ -1,4 +1,4 @@
-/* Other programs: running them, and asking /proc about them. */
+/* Other programs: running them, and knowing what runs. */
 #ifndef TRACTFS_PROCESSES_H
 #define TRACTFS_PROCESSES_H
 
@@ -51,5 +51,18 @@ struct process_name {
     char text[32];
 };
 struct process_name process_name(long pid);
+
+/* Which saves have a game running under `tractfs run`. Most games hold no file open between saves,
+ * and would write over what a pull brought.
+ *
+ * Each `run` keeps a lock on one byte of a file of the user's, chosen by the store and the save.
+ * The kernel ends the lock however `run` ends. */
+
+/* The name of that file, in the user's cache. */
+#define PLAYING_NAME "playing"
+
+/* It lasts until the last descriptor of that open file is closed. */
+void playing_mark(int file, const char *store, const char *save);
+bool playing_is_marked(const char *path, const char *store, const char *save);
 
 #endif

@@ -20,8 +20,8 @@ static const struct root *find_overlap(const struct connection *a, const struct 
     return NULL;
 }
 
-int connect_survey(struct tracker *tracker, const struct texts *paths, struct name *owner,
-                   bool *has_files, struct fault *fault)
+int connect_find_owner(struct tracker *tracker, const struct texts *paths, struct name *owner,
+                       bool *has_files, struct fault *fault)
 {
     AUTO_CONNECTION struct connection wanted = {0};
     AUTO_TEXTS struct texts saves = {0};
@@ -61,11 +61,11 @@ struct connecting {
     uint64_t restored_roots; /* a bit for each that is to get its files from the store */
 };
 
-static int stop_at_stored_file(struct walk *walk, struct spot *spot)
+static int stop_at_stored_file(struct walk *walk, struct walk_item *item)
 {
-    if (!spot->node)
+    if (!item->node)
         return 0;
-    return spot->parent && spot->reach == REACH_INSIDE ? -EEXIST : walk_below(walk, spot);
+    return item->parent && item->reach == REACH_INSIDE ? -EEXIST : walk_below(walk, item);
 }
 
 /* Returns whether the save has anything that the root chooses. */
@@ -270,7 +270,7 @@ static int connect_all(struct connecting *connecting, const struct texts *paths)
     if (connection->changed)
         TRY(tracking_connect(tracking));
     TRY(descent_forget(connecting->store, connection, tracking->fault));
-    problems_keep_news(tracking->problems);
+    problems_drop_recurring(tracking->problems);
     tracking->reports_links = true;
     TRY(tracking_scan(tracking));
     return tracking_checkpoint(tracking);

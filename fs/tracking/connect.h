@@ -23,8 +23,8 @@ struct connected {
 
 /* Gives the tracked save that the paths overlap, or an empty name. -EEXIST if there are two.
  * `has_files` is whether anything lies at them now. */
-int connect_survey(struct tracker *tracker, const struct texts *paths, struct name *owner,
-                   bool *has_files, struct fault *fault);
+int connect_find_owner(struct tracker *tracker, const struct texts *paths, struct name *owner,
+                       bool *has_files, struct fault *fault);
 
 /* The tracking is open for the save, which need not exist. The tracker's `connecting` is held. */
 int connect_paths(struct tracking *tracking, const struct texts *paths,

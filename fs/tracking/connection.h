@@ -41,7 +41,7 @@ struct connection {
     size_t root_count;
     struct followed_link *links;
     size_t link_count;
-    struct texts drives; /* see drives.h */
+    struct texts drives; /* see fs/system/mount_table.h */
     bool changed;        /* since it was read */
 };
 
@@ -72,7 +72,7 @@ int connection_file_remove(const char *save, const char *name, struct fault *fau
 int connection_file_read(const char *save, const char *name, struct bytes *contents);
 
 /* What a plain path stands for. */
-struct tracked_place {
+struct tracked_path {
     struct name save;
     char path[PATH_MAX]; /* in the save */
     bool is_whole;       /* it is one of the paths that were given to `track` */
@@ -81,6 +81,6 @@ struct tracked_place {
 };
 
 /* Opens no store. The path is absolute, with its links followed. -ENOENT if it is not tracked. */
-int connection_find(const char *path, struct tracked_place *place);
+int connection_find(const char *path, struct tracked_path *tracked);
 
 #endif

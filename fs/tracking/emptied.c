@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "fs/system/paths.h"
-#include "fs/system/play_locks.h"
+#include "fs/system/processes.h"
 #include "fs/tracking/reinstall.h"
 
 /* The roots that are in doubt. Of this machine, and never pushed. */
@@ -119,7 +119,7 @@ int emptied_review(struct tracking *tracking, const struct scan_result *scan)
     if (scan->changes || !is_followed)
         reinstall_note_seen(&tracking->connection, scan->copied_roots);
     uint64_t lost = scan->emptied_roots & scan->missing_roots;
-    /* A watched game that has one file may just be deleting it as it loads it. */
+    /* Some games, such as NetHack, delete their one file as they load it. That is no accident. */
     if (is_followed)
         lost &= scan->wiped_roots | ~existing_roots(&tracking->connection);
     bool is_accident = lost && tracking->occasion != OCCASION_EARLY && !is_being_played(tracking);

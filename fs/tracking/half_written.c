@@ -29,7 +29,7 @@ static bool is_recent(struct timespec time)
     return now - time.tv_sec < REWRITE_LIMIT / SECOND;
 }
 
-/* Its journal makes every instant of it sound. */
+/* An SQLite database can be copied at any instant, together with its journal. */
 static bool is_database(int file)
 {
     char magic[sizeof SQLITE_MAGIC];
@@ -37,14 +37,14 @@ static bool is_database(int file)
            memcmp(magic, SQLITE_MAGIC, sizeof magic) == 0;
 }
 
-static bool has_stored_end(struct store *store, const struct spot *spot, int file)
+static bool has_stored_end(struct store *store, const struct walk_item *item, int file)
 {
     uint8_t stored[END_SAMPLE];
     uint8_t plain[END_SAMPLE];
     struct handle *handle;
-    ssize_t size = (ssize_t)least(spot->stored.st_size, END_SAMPLE);
-    off_t offset = spot->stored.st_size - size;
-    if (!spot->node || !size || area_open(store, spot->node, O_RDONLY, 0, &handle) < 0)
+    ssize_t size = (ssize_t)least(item->stored.st_size, END_SAMPLE);
+    off_t offset = item->stored.st_size - size;
+    if (!item->node || !size || area_open(store, item->node, O_RDONLY, 0, &handle) < 0)
         return false;
     ssize_t length = area_read(store, handle, stored, size, offset);
     area_release(store, handle);
@@ -52,38 +52,38 @@ static bool has_stored_end(struct store *store, const struct spot *spot, int fil
            memcmp(stored, plain, size) == 0;
 }
 
-static bool may_be_log(const struct spot *spot, int file)
+static bool may_be_log(const struct walk_item *item, int file)
 {
     uint8_t end[END_SAMPLE];
-    ssize_t size = (ssize_t)least(spot->plain.st_size, END_SAMPLE);
+    ssize_t size = (ssize_t)least(item->plain.st_size, END_SAMPLE);
     if (!size)
-        return !spot->node || !spot->stored.st_size;
-    return pread(file, end, size, spot->plain.st_size - size) == size && end[size - 1] == '\n' &&
+        return !item->node || !item->stored.st_size;
+    return pread(file, end, size, item->plain.st_size - size) == size && end[size - 1] == '\n' &&
            noise_is_text((struct view){end, size});
 }
 
 /* Whether it was created lately, and since the store's copy was made. */
-static bool is_new(const struct spot *spot, int file)
+static bool is_new(const struct walk_item *item, int file)
 {
     struct timespec birth = status_birth(file, "");
     if (!birth.tv_sec)
-        return !spot->node;
-    bool had_bytes = spot->node && spot->stored.st_size;
-    return is_recent(birth) && (!had_bytes || time_is_after(birth, spot->stored.st_ctim));
+        return !item->node;
+    bool had_bytes = item->node && item->stored.st_size;
+    return is_recent(birth) && (!had_bytes || time_is_after(birth, item->stored.st_ctim));
 }
 
-int suspects_add(struct suspects *suspects, const struct walk *walk, const struct spot *spot,
+int suspects_add(struct suspects *suspects, const struct walk *walk, const struct walk_item *item,
                  int file)
 {
-    if (!is_recent(spot->plain.st_ctim) || noise_name_stays_open(spot->name) || is_database(file))
+    if (!is_recent(item->plain.st_ctim) || noise_name_stays_open(item->name) || is_database(file))
         return 0;
     struct suspect suspect = {.path = strdup(walk->path),
                               .plain_path = strdup(walk->plain_path),
-                              .plain = spot->plain,
-                              .old_size = spot->node ? spot->stored.st_size : 0,
-                              .is_new = is_new(spot, file),
-                              .may_be_log = may_be_log(spot, file),
-                              .keeps_old_end = has_stored_end(walk->store, spot, file)};
+                              .plain = item->plain,
+                              .old_size = item->node ? item->stored.st_size : 0,
+                              .is_new = is_new(item, file),
+                              .may_be_log = may_be_log(item, file),
+                              .keeps_old_end = has_stored_end(walk->store, item, file)};
     int error = suspect.path && suspect.plain_path ? ARRAY_ADD(suspects, &suspect) : -ENOMEM;
     if (error) {
         free(suspect.path);
@@ -98,15 +98,15 @@ static int is_same_inode(void *inode, ino_t mapped, const char *path)
     return *(const ino_t *)inode == mapped;
 }
 
-/* Whether the watcher knows it for one of those that stay open. */
+/* Whether the watcher has seen that the game keeps this file open between saves. */
 static bool stays_open(struct open_write heard)
 {
     return heard.is_kept_open || (heard.began && steady_now() - heard.began >= REWRITE_LIMIT);
 }
 
-/* Whether the writer is filling the file from its start. With no watcher's word, that shows in the
- * file being new or shorter, or in where the writer stands: at the end of other bytes than the file
- * had, or in the middle of a file that it cannot even read. */
+/* Whether the writer is filling the file from its start. If the watcher did not see it begin, that
+ * shows in the file being new or shorter, or in where the writer stands: at the end of other bytes
+ * than the file had, or in the middle of a file that it cannot even read. */
 static bool is_being_filled(const struct suspect *suspect, uint64_t size, uint64_t position,
                             int flags, struct open_write heard)
 {

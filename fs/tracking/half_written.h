@@ -28,8 +28,8 @@ struct suspects {
 
 void suspects_free(struct suspects *suspects);
 
-/* For a plain file that is about to be copied over the spot's node. */
-int suspects_add(struct suspects *suspects, const struct walk *walk, const struct spot *spot,
+/* For a plain file that is about to be copied over the item's node. */
+int suspects_add(struct suspects *suspects, const struct walk *walk, const struct walk_item *item,
                  int file);
 
 /* Zeroed is none. */

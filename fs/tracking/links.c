@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/system/mount_table.h"
 #include "fs/system/paths.h"
-#include "fs/tracking/drives.h"
 
 static bool link_reads(int directory, const char *name, const char *expected)
 {
@@ -43,13 +43,13 @@ static bool is_outside(const struct walk *walk, const char *target)
            mount_table_find_holder(target, &(struct mount_entry){0}) < 0;
 }
 
-int links_decide(struct walk *walk, const struct spot *spot, const struct followed_link **link)
+int links_decide(struct walk *walk, const struct walk_item *item, const struct followed_link **link)
 {
     struct connection *connection = walk->connection;
-    int parent = spot->parent->directory;
+    int parent = item->parent->directory;
     char text[PATH_MAX] = "";
     *link = NULL;
-    if (readlinkat(parent, spot->plain_name, text, sizeof text - 1) < 0)
+    if (readlinkat(parent, item->plain_name, text, sizeof text - 1) < 0)
         return 0;
     for (size_t i = 0; i < connection->link_count; i++) {
         const struct followed_link *known = &connection->links[i];
@@ -61,7 +61,7 @@ int links_decide(struct walk *walk, const struct spot *spot, const struct follow
     /* A link that the save has as a link may have been written out from a stranger's save. To
      * follow it would be to read, and later write, where the user never said. */
     if (!walk->follows_new_links ||
-        link_equals_node(parent, spot->plain_name, walk->store, spot->node))
+        link_equals_node(parent, item->plain_name, walk->store, item->node))
         return 0;
     char target[PATH_MAX];
     struct stat status;

@@ -4,9 +4,10 @@
 
 #include "fs/tracking/walk.h"
 
-/* For a spot whose plain side is a link. Gives NULL if it is to be stored as a link. One that is
+/* For an item whose plain side is a link. Gives NULL if it is to be stored as a link. One that is
  * followed for the first time joins the connection. */
-int links_decide(struct walk *walk, const struct spot *spot, const struct followed_link **link);
+int links_decide(struct walk *walk, const struct walk_item *item,
+                 const struct followed_link **link);
 /* Drops those that are no longer there. */
 void links_prune(struct connection *connection);
 /* Whether the plain link and the node hold the same text. */

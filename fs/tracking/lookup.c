@@ -32,30 +32,30 @@ static int respell(const struct connection *connection, const char *path, char s
 }
 
 static enum match match_root(const struct connection *connection, const struct root *root,
-                             const char *path, struct tracked_place *place)
+                             const char *path, struct tracked_path *tracked)
 {
-    /* The directory may have been moved since, and a link left in its place. */
+    /* The directory may have been moved since, and a link left in its tracked. */
     char moved[PATH_MAX];
     const char *below = path_below(path, root->base);
     if (!below && path_resolve(root->base, moved, &(size_t){0}) == 0)
         below = path_below(path, moved);
     if (!below)
         return MATCH_NONE;
-    *place = (struct tracked_place){.save = connection->save, .is_whole = !below[0]};
+    *tracked = (struct tracked_path){.save = connection->save, .is_whole = !below[0]};
     if (path_below(below, CHECKPOINTS_NAME)) {
-        path_join(place->path, "", below);
+        path_join(tracked->path, "", below);
         return root->globs.count ? MATCH_NEAR : MATCH_SURE;
     }
-    if (path_join(place->path, root->place, below) < 0)
+    if (path_join(tracked->path, root->place, below) < 0)
         return MATCH_NONE;
     for (size_t i = 0; i < root->globs.count; i++) {
         char name[PATH_MAX];
         bool is_literal = glob_unquote(root->globs.items[i], name);
         if (strcmp(is_literal ? name : root->globs.items[i], below) != 0)
             continue;
-        place->is_whole = true;
-        place->is_file = is_literal;
-        place->is_only_file = is_literal && connection->root_count == 1 && root->globs.count == 1;
+        tracked->is_whole = true;
+        tracked->is_file = is_literal;
+        tracked->is_only_file = is_literal && connection->root_count == 1 && root->globs.count == 1;
         return MATCH_SURE;
     }
     struct stat status;
@@ -70,7 +70,7 @@ static enum match match_root(const struct connection *connection, const struct r
     }
 }
 
-int connection_find(const char *path, struct tracked_place *place)
+int connection_find(const char *path, struct tracked_path *tracked)
 {
     AUTO_TEXTS struct texts saves = {0};
     TRY(connections_list(&saves));
@@ -83,10 +83,10 @@ int connection_find(const char *path, struct tracked_place *place)
             continue;
         bool is_near = false;
         for (size_t j = 0; j < connection.root_count; j++) {
-            struct tracked_place found;
+            struct tracked_path found;
             enum match match = match_root(&connection, &connection.roots[j], spelled, &found);
             if (match != MATCH_NONE)
-                *place = found;
+                *tracked = found;
             if (match == MATCH_SURE)
                 return 0;
             is_near |= match == MATCH_NEAR;

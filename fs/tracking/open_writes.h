@@ -19,7 +19,7 @@ struct open_write {
     int64_t began, latest; /* steady; 0 for a free slot */
     int64_t other_ended;   /* steady; when the write of any other file last ended */
     bool was_written;      /* and not only created, as a link is too */
-    bool is_kept_open;     /* after a rest its writer wrote it anew, so it saves without closing */
+    bool is_kept_open;     /* it was rewritten after a pause, and never closed between */
     bool began_empty;      /* the file was created or emptied */
 };
 

@@ -67,7 +67,7 @@ void problems_drop(json_t *problems, enum problem kind)
             json_array_remove(problems, i);
 }
 
-void problems_keep_news(json_t *problems)
+void problems_drop_recurring(json_t *problems)
 {
     for (size_t other = 0; other < COUNT_OF(descriptions); other++)
         if (other != PROBLEM_SET_ASIDE && other != PROBLEM_OVERTAKEN &&

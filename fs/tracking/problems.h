@@ -27,7 +27,7 @@ void problems_add(json_t *problems, enum problem kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void problems_drop(json_t *problems, enum problem kind);
 /* Drops those that the next scan would find again. */
-void problems_keep_news(json_t *problems);
+void problems_drop_recurring(json_t *problems);
 const char *problem_remedy(enum problem kind);
 /* The message of the first of that kind, or NULL. */
 const char *problems_find(const json_t *problems, enum problem kind);

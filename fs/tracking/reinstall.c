@@ -64,48 +64,49 @@ struct search {
 
 /* Whether the plain file is one that the last scan saw, written over or renamed as may be, or is a
  * true copy of one. */
-static bool has_survived(const struct search *search, const struct spot *spot)
+static bool has_survived(const struct search *search, const struct walk_item *item)
 {
-    struct timespec birth = status_birth(spot->parent->directory, spot->name);
+    struct timespec birth = status_birth(item->parent->directory, item->name);
     if (birth.tv_sec && time_is_after(search->seen, birth))
         return true;
-    if (!S_ISREG(spot->stored.st_mode))
+    if (!S_ISREG(item->stored.st_mode))
         return false;
     /* FAT keeps only every other second of a time. */
-    if (spot->plain.st_size == spot->stored.st_size &&
-        (same_time(spot->plain.st_mtim, spot->stored.st_mtim) ||
-         (!spot->plain.st_mtim.tv_nsec && labs(spot->plain.st_mtime - spot->stored.st_mtime) < 2)))
+    if (item->plain.st_size == item->stored.st_size &&
+        (same_time(item->plain.st_mtim, item->stored.st_mtim) ||
+         (!item->plain.st_mtim.tv_nsec && labs(item->plain.st_mtime - item->stored.st_mtime) < 2)))
         return true;
-    return birth.tv_sec ? time_is_after(spot->stored.st_ctim, birth) : !search->is_made_anew;
+    return birth.tv_sec ? time_is_after(item->stored.st_ctim, birth) : !search->is_made_anew;
 }
 
 /* Whether nothing was renamed or deleted in its directory after it was written. If it all happened
- * in one tick of the clock there is no telling, and a conflict is the answer that loses nothing. */
-static bool was_created_last(const struct spot *spot)
+ * in one tick of the clock there is no telling, so it counts as a reinstall: that leads to a
+ * conflict, which loses nothing. */
+static bool was_created_last(const struct walk_item *item)
 {
-    struct timespec written = spot->plain.st_mtim;
-    struct timespec listed = spot->parent->plain.st_mtim;
+    struct timespec written = item->plain.st_mtim;
+    struct timespec listed = item->parent->plain.st_mtim;
     if (!same_time(written, listed))
         return time_is_after(written, listed);
-    return same_time(written, status_birth(spot->parent->directory, spot->name));
+    return same_time(written, status_birth(item->parent->directory, item->name));
 }
 
-static int stop_at_survivor(struct walk *walk, struct spot *spot)
+static int stop_at_survivor(struct walk *walk, struct walk_item *item)
 {
     struct search *search = list_item(walk, struct search, walk);
-    bool is_here = S_ISREG(spot->plain.st_mode);
-    bool was_here = S_ISREG(spot->stored.st_mode);
+    bool is_here = S_ISREG(item->plain.st_mode);
+    bool was_here = S_ISREG(item->stored.st_mode);
     if (!is_here && !was_here)
-        return walk_below(walk, spot);
+        return walk_below(walk, item);
     if (tracked_is_noise(walk->store, walk->save, walk->path))
         return 0;
     search->old_files += was_here;
     if (!is_here)
         return 0;
     search->new_files++;
-    search->any_renamed |= time_is_after(spot->plain.st_ctim, spot->plain.st_mtim);
-    search->any_created_last |= was_created_last(spot);
-    return has_survived(search, spot) ? -EEXIST : 0;
+    search->any_renamed |= time_is_after(item->plain.st_ctim, item->plain.st_mtim);
+    search->any_created_last |= was_created_last(item);
+    return has_survived(search, item) ? -EEXIST : 0;
 }
 
 /* For a root in which no file has survived: whether the old ones went before the new ones came. */

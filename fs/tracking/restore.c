@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/tracking/drives.h"
+#include "fs/system/mount_table.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/stamps.h"
 #include "fs/tracking/step_journal.h"
@@ -178,7 +178,8 @@ static bool is_as_left(const struct step *step, bool committed, const struct sta
         return step->was_stamped && status_is_like(now, &step->old);
     if (step->kind == STEP_SWAP || S_ISDIR(step->new.st_mode))
         return status_is_like(now, &step->new);
-    /* Of a label, the filesystem may have rounded the time down. A write would have raised it. */
+    /* Only its time was set, which the filesystem may have rounded down. A write by the game would
+     * have raised it. */
     struct timespec time = now->st_mtim;
     struct timespec wanted = step->new.st_mtim;
     if (!step->new.st_mode || now->st_size != step->new.st_size)
@@ -253,7 +254,7 @@ void restore_end(struct restore *restore)
     struct fault *fault = TAKE(tracking->fault);
     if (!restore->scope)
         emptied_forget(tracking);
-    /* The load of one path has left next with both spellings. */
+    /* Where case is folded, loading only "Slot" over "slot" leaves both names in next. */
     if (restore->scope && restore->plan.has_respelled)
         tracking_scan(tracking);
     /* The next scan may replace this state. */
@@ -266,7 +267,7 @@ void restore_abandon(struct restore *restore)
     struct tracking *tracking = restore->tracking;
     if (restore->has_begun) {
         finish(restore, false);
-        /* A failure's answer has no warnings, so its message tells of them. */
+        /* An operation that fails returns no warnings, so they are added to its message. */
         const char *more = problems_find(tracking->problems, PROBLEM_SET_ASIDE);
         if (step_journal_has(tracking->save.text, JOURNAL_SWAPPING))
             more = problems_find(tracking->problems, PROBLEM_UNFINISHED);
@@ -300,7 +301,7 @@ static int recover(struct tracking *tracking, struct fault *fault)
     for (size_t i = 0; i < steps.count; i++) {
         const struct step *step = &steps.items[i];
         const char *absent =
-            step->kind == STEP_LABEL ? drives_find_absent(&drives, step->plain_path) : NULL;
+            step->kind == STEP_ATTRIBUTES ? drives_find_absent(&drives, step->plain_path) : NULL;
         if (absent)
             return fail(fault, -ENODEV, "the drive at %s is not there", absent);
     }

@@ -48,7 +48,7 @@ bool root_has_files(const struct root *root)
 }
 
 /* One path as it was given. */
-struct choice {
+struct given_path {
     char base[PATH_MAX];
     char glob[PATH_MAX]; /* or empty */
 };
@@ -66,26 +66,26 @@ static int check_base(const char *given, const char *base, struct fault *fault)
 }
 
 static int parse_path(const char *given, const struct connection *connection, struct store *store,
-                      struct choice *choice, struct fault *fault)
+                      struct given_path *parsed, struct fault *fault)
 {
     char literal[PATH_MAX];
-    int error = given[0] == '/' ? glob_split(given, literal, choice->glob) : -EINVAL;
+    int error = given[0] == '/' ? glob_split(given, literal, parsed->glob) : -EINVAL;
     if (!error)
-        error = path_resolve(literal, choice->base, &(size_t){0});
+        error = path_resolve(literal, parsed->base, &(size_t){0});
     if (error)
         return fail(fault, error, "cannot track %.800s: %s", given, strerror(-error));
-    TRY(check_base(given, choice->base, fault));
-    if (strstr(choice->glob, "/../") || strstr(choice->glob, "/./"))
+    TRY(check_base(given, parsed->base, fault));
+    if (strstr(parsed->glob, "/../") || strstr(parsed->glob, "/./"))
         return fail(fault, -EINVAL, "%s has '.' or '..' after a wildcard; leave that out", given);
-    if (choice->glob[0])
+    if (parsed->glob[0])
         return 0;
-    if (strcmp(choice->base, "/") == 0)
+    if (strcmp(parsed->base, "/") == 0)
         return fail(fault, -EINVAL, "%s is the whole system; give a game's saves", given);
 
     struct stat status;
-    const char *name = basename(choice->base);
+    const char *name = basename(parsed->base);
     bool is_file = false;
-    if (stat(choice->base, &status) == 0) {
+    if (stat(parsed->base, &status) == 0) {
         is_file = S_ISREG(status.st_mode);
         if (!is_file && !S_ISDIR(status.st_mode))
             return fail(fault, -EINVAL, "%s is neither a directory nor a regular file", given);
@@ -95,35 +95,35 @@ static int parse_path(const char *given, const struct connection *connection, st
         is_file = places_have_single_file(store, connection->save.text, name);
     }
     if (is_file) {
-        TRY(glob_quote(name, choice->glob));
-        path_ascend(choice->base);
+        TRY(glob_quote(name, parsed->glob));
+        path_ascend(parsed->base);
     }
     return 0;
 }
 
-/* The choice lies in the root's base. */
-static int widen(struct connection *connection, struct root *root, const struct choice *choice)
+/* The path lies in the root's base. */
+static int widen(struct connection *connection, struct root *root, const struct given_path *parsed)
 {
     char quoted[PATH_MAX];
     char glob[PATH_MAX];
-    const char *below = path_below(choice->base, root->base);
-    bool is_covered = choice->glob[0] ? reach_of_glob(root, below, choice->glob) == REACH_INSIDE
+    const char *below = path_below(parsed->base, root->base);
+    bool is_covered = parsed->glob[0] ? reach_of_glob(root, below, parsed->glob) == REACH_INSIDE
                                       : globs_reach(&root->globs, below) == REACH_INSIDE;
     if (is_covered)
         return 0;
     connection->changed = true;
     TRY(glob_quote(below, quoted));
-    TRY(path_join(glob, quoted, choice->glob));
+    TRY(path_join(glob, quoted, parsed->glob));
     if (glob[0])
         return texts_add(&root->globs, glob);
     texts_free(&root->globs);
     return 0;
 }
 
-static int add_choice(struct connection *connection, struct choice *choice, struct fault *fault)
+static int add_path(struct connection *connection, struct given_path *parsed, struct fault *fault)
 {
-    char *glob = choice->glob;
-    struct root wanted = {.base = choice->base, .globs = {&glob, glob[0] != '\0'}};
+    char *glob = parsed->glob;
+    struct root wanted = {.base = parsed->base, .globs = {&glob, glob[0] != '\0'}};
     struct root *home = NULL;
     for (size_t i = 0; i < connection->root_count; i++) {
         struct root *root = &connection->roots[i];
@@ -136,8 +136,8 @@ static int add_choice(struct connection *connection, struct choice *choice, stru
                 wanted.base, root->base);
     }
     if (home)
-        return widen(connection, home, choice);
-    int error = connection_add_root(connection, choice->base, "");
+        return widen(connection, home, parsed);
+    int error = connection_add_root(connection, parsed->base, "");
     if (error == -E2BIG)
         return fail(fault, error, "a save can have files in at most %d directories", ROOTS_MAX);
     TRY(error);
@@ -145,10 +145,10 @@ static int add_choice(struct connection *connection, struct choice *choice, stru
 }
 
 /* A directory comes before what is in it, and its globs before the directories in it. */
-static int order_choices(const void *left, const void *right)
+static int order_paths(const void *left, const void *right)
 {
-    const struct choice *a = left;
-    const struct choice *b = right;
+    const struct given_path *a = left;
+    const struct given_path *b = right;
     int order = strcmp(a->base, b->base);
     return order ? order : strcmp(a->glob, b->glob);
 }
@@ -160,13 +160,13 @@ int roots_add_paths(struct connection *connection, const struct texts *paths, st
         return fail(fault, -E2BIG,
                     "that is more than %d paths; give their directory, or put the glob in quotes",
                     PATHS_MAX);
-    AUTO_FREE struct choice *choices = calloc(paths->count, sizeof *choices);
-    if (!choices)
+    AUTO_FREE struct given_path *parsed_paths = calloc(paths->count, sizeof *parsed_paths);
+    if (!parsed_paths)
         return -ENOMEM;
     for (size_t i = 0; i < paths->count; i++)
-        TRY(parse_path(paths->items[i], connection, store, &choices[i], fault));
-    qsort(choices, paths->count, sizeof *choices, order_choices);
+        TRY(parse_path(paths->items[i], connection, store, &parsed_paths[i], fault));
+    qsort(parsed_paths, paths->count, sizeof *parsed_paths, order_paths);
     for (size_t i = 0; i < paths->count; i++)
-        TRY(add_choice(connection, &choices[i], fault));
+        TRY(add_path(connection, &parsed_paths[i], fault));
     return 0;
 }

@@ -10,12 +10,12 @@
  * which a busy database is corrupt. So the quick look also lists the busy paths' directories. */
 #include "fs/tracking/scan.h"
 
+#include "fs/system/mount_table.h"
 #include "fs/tracking/copy_in.h"
-#include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/places.h"
 
-/* However little patience there is. */
+/* A scan tries this many times even after its deadline. */
 #define ROUNDS_MIN 6
 #define HALF_WRITTEN_WAIT (50 * MILLISECOND)
 
@@ -84,8 +84,9 @@ static bool has_all(const struct texts *texts, const struct texts *wanted)
     return true;
 }
 
-/* A file that is part of the present save holds all of it back. One that the game has left behind
- * does not: it may be a log under an odd name, and every save after it would be lost. */
+/* For files that are still half written at the deadline. Usually the whole scan is then given up.
+ * But if the game has saved other files since, they are probably logs under odd names, which would
+ * block every later scan. Then the scan starts again without them. */
 static int give_up_on(struct attempt *attempt, const struct half_written *found)
 {
     struct scan *scan = attempt->scan;
@@ -196,7 +197,7 @@ static int confirm(struct attempt *attempt)
     }
 }
 
-/* A root that is gone has no files to see. One on a drive that is unplugged has. */
+/* False if a root was skipped, or its drive is unplugged. A root that was deleted hides nothing. */
 static bool sees_all_files(const struct walk *walk)
 {
     const struct texts *drives = &walk->connection->drives;
@@ -218,7 +219,7 @@ static int copy_instant(struct attempt *attempt)
     scan->found = first->found;
     if (sees_all_files(&scan->walk))
         stamps_drop_stale(&attempt->stamps);
-    /* Then next is still what the files are, and was an instant when it was copied. */
+    /* Nothing but noise has changed since the last scan, so there is nothing to confirm. */
     if (!first->moves)
         return 0;
     attempt->deadline = steady_now() + scan->patience;

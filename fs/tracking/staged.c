@@ -78,7 +78,7 @@ static int finish_file(const struct step *step, const char *staged, struct stat 
     return fsync(file) < 0 ? -errno : 0;
 }
 
-/* A directory gets its mode from its label, once it has been filled. */
+/* A directory gets its mode from a later step, once it has been filled. */
 static int finish(const struct steps *steps, struct step *step)
 {
     char staged[PATH_MAX];
@@ -122,7 +122,8 @@ int steps_sync(const struct steps *steps, struct fault *fault)
 {
     for (size_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->items[i];
-        if (step->kind == STEP_LABEL && (S_ISDIR(step->old.st_mode) || S_ISDIR(step->new.st_mode)))
+        if (step->kind == STEP_ATTRIBUTES &&
+            (S_ISDIR(step->old.st_mode) || S_ISDIR(step->new.st_mode)))
             TRY(step_explain(step,
                              unless_out_of_reach(plain_sync_directory(AT_FDCWD, step->plain_path)),
                              fault));
@@ -139,7 +140,7 @@ static int remove_staged(const struct steps *steps, const struct step *step)
 }
 
 /* Gives a mode of 0 to leave it alone. */
-static struct stat choose_label(const struct step *step, bool committed)
+static struct stat choose_attributes(const struct step *step, bool committed)
 {
     if (!committed)
         return S_ISDIR(step->old.st_mode) ? step->old : (struct stat){0};
@@ -148,10 +149,10 @@ static struct stat choose_label(const struct step *step, bool committed)
     return (struct stat){.st_mode = step->old.st_mode, .st_mtim.tv_nsec = UTIME_OMIT};
 }
 
-static int apply_label(const struct step *step, bool committed)
+static int apply_attributes(const struct step *step, bool committed)
 {
-    struct stat label = choose_label(step, committed);
-    struct stat wanted = attributes_of(&label);
+    struct stat chosen = choose_attributes(step, committed);
+    struct stat wanted = attributes_of(&chosen);
     struct stat now;
     if (!wanted.st_mode)
         return 0;
@@ -178,7 +179,7 @@ int staged_clear(const struct steps *steps, bool committed, struct fault *fault)
         if (step_stages(step))
             TRY(step_explain(step, remove_staged(steps, step), fault));
     for (const struct step *step = steps->items; step < end; step++)
-        if (step->kind == STEP_LABEL)
-            TRY(step_explain(step, apply_label(step, committed), fault));
+        if (step->kind == STEP_ATTRIBUTES)
+            TRY(step_explain(step, apply_attributes(step, committed), fault));
     return 0;
 }

@@ -153,7 +153,7 @@ bool status_is_unchanged(const struct stat *a, const struct stat *b)
            same_time(a->st_mtim, b->st_mtim) && same_time(a->st_ctim, b->st_ctim);
 }
 
-int64_t status_doubt(const struct stat *plain)
+int64_t status_racy_time(const struct stat *plain)
 {
     struct timespec changed = plain->st_ctim;
     int64_t step = changed.tv_nsec % (10 * MILLISECOND) ? FINE_STEP : COARSE_STEP;

@@ -46,6 +46,6 @@ bool time_is_after(struct timespec a, struct timespec b);
 bool status_is_unchanged(const struct stat *a, const struct stat *b);
 /* How long from now a change to the file could still leave its times as they are, since a
  * filesystem's clock moves in steps. */
-int64_t status_doubt(const struct stat *plain);
+int64_t status_racy_time(const struct stat *plain);
 
 #endif

@@ -36,7 +36,7 @@ static void take_text(struct reader *reader, char *text, size_t size)
     text[view.size] = '\0';
 }
 
-/* A step's place in the list is part of its hidden names, so each has at least its kind here. */
+/* A step's position in the list is part of its hidden names, so each has at least its kind here. */
 static void put_step(struct bytes *bytes, const struct step *step)
 {
     bytes_put_varint(bytes, step->kind);

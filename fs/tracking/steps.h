@@ -21,10 +21,11 @@
 #define STAGED_PREFIX_SIZE 64
 
 enum step_kind {
-    STEP_SWAP,    /* `new` takes the place of `old`; either may be missing */
-    STEP_RESPELL, /* where case is folded, the name gets the spelling `new_name` */
-    STEP_LABEL,   /* gets the mode and time of `new`, if any. Each directory that changes has one */
-    STEP_NONE,    /* the file is right already, and only needs a stamp */
+    STEP_SWAP,       /* `new` takes the place of `old`; either may be missing */
+    STEP_RESPELL,    /* where case is folded, the name gets the spelling `new_name` */
+    STEP_ATTRIBUTES, /* gets the mode and time of `new`, if any. Each directory that changes has one
+                      */
+    STEP_NONE,       /* the file is right already, and only needs a stamp */
     STEP_KINDS
 };
 
@@ -44,7 +45,7 @@ struct step {
     size_t holder_length; /* so much of the path is the directory that has its hidden names */
     struct stat old, new; /* a mode of 0 is missing. Staging makes `new` that of the staged file */
     bool unlocks;         /* a read-only directory, which is writable meanwhile */
-    bool is_removed;      /* a directory that a commit leaves nothing of to label */
+    bool is_removed;      /* a directory that is gone once the write-out commits */
 
     /* Not in the journal: */
     char *path;        /* in the save, or NULL */
@@ -82,9 +83,9 @@ bool status_is_like(const struct stat *status, const struct stat *model);
 /* staged.c. Unlocks the directories, then writes and syncs what each swap puts in place. */
 int staged_make(struct steps *steps, struct store *store, struct progress *progress,
                 struct fault *fault);
-/* Removes what is still staged, and gives each label its new attributes, or its old ones. */
+/* Removes what is still staged, and carries out each STEP_ATTRIBUTES, or undoes it. */
 int staged_clear(const struct steps *steps, bool committed, struct fault *fault);
-/* Syncs each directory that has a label. */
+/* Syncs each directory that has a STEP_ATTRIBUTES. */
 int steps_sync(const struct steps *steps, struct fault *fault);
 
 /* swaps.c. With everything staged: carries the steps out, and syncs. -EBUSY if the game has written

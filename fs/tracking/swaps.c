@@ -120,7 +120,8 @@ static bool is_as_it_was(const char *path, const struct stat *model)
     return !S_ISDIR(now.st_mode) || (texts_add_names(&names, path) == 0 && !names.count);
 }
 
-/* The writer is looked for first, since one that has gone since has left its mark. */
+/* The writer is looked for first, because one that closes the file in between has changed its mtime
+ * by then. */
 static bool is_untouched(const char *path, const struct stat *model)
 {
     return !(S_ISREG(model->st_mode) && file_has_writer(AT_FDCWD, path)) &&

@@ -89,7 +89,7 @@ void tracker_free(struct tracker *tracker)
     assert(list_is_empty(&tracker->open));
     cleanup_close(&tracker->wake);
     texts_free(&tracker->saves);
-    texts_free(&tracker->news);
+    texts_free(&tracker->pending);
     texts_free(&tracker->polled);
     texts_free(&tracker->followed);
     free(tracker);
@@ -117,7 +117,7 @@ int tracker_list(struct tracker *tracker, struct texts *saves)
 void tracker_tell_watcher(struct tracker *tracker, const char *save)
 {
     LOCKED(&tracker->lock);
-    texts_include(&tracker->news, save);
+    texts_include(&tracker->pending, save);
     eventfd_write(tracker->wake, 1);
 }
 
@@ -125,7 +125,7 @@ void tracker_await_watcher(struct tracker *tracker)
 {
     struct timespec deadline = clock_timespec(steady_now() + SECOND);
     LOCKED(&tracker->lock);
-    while (tracker->mode == TRACKER_WATCHED && (tracker->news.count || tracker->is_hearing))
+    while (tracker->mode == TRACKER_WATCHED && (tracker->pending.count || tracker->is_hearing))
         if (pthread_cond_clockwait(&tracker->heard, &tracker->lock, CLOCK_MONOTONIC, &deadline))
             return;
 }

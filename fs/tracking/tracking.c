@@ -1,10 +1,11 @@
 #include "fs/tracking/tracking.h"
 
+#include <fcntl.h>
+
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/restore.h"
 #include "fs/tracking/unfinished.h"
-#include "fs/tracking/unprotected.h"
 
 /* How long a scan goes on trying: for a checkpoint that was asked for, and otherwise. */
 #define PATIENCE_ASKED (3 * SECOND)
@@ -44,6 +45,45 @@ static int64_t patience_for(enum occasion occasion)
     return occasion == OCCASION_ANY ? PATIENCE_USUAL : PATIENCE_ASKED;
 }
 
+/* An empty file beside the connection, made when a scan first finds that the game's files never
+ * hold still. Its time says since when, outlasts a daemon, and costs no commit. */
+#define UNPROTECTED_FILE "unprotected"
+
+/* Makes the file if this is the first failure. */
+static time_t first_failure(const char *save)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (connection_file_path(save, UNPROTECTED_FILE, path) < 0)
+        return time(NULL);
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    return file >= 0 && fstat(file, &status) == 0 ? status.st_mtime : time(NULL);
+}
+
+static void unprotected_report(const struct scan *scan, json_t *problems)
+{
+    const char *save = scan->walk.save;
+    time_t since = first_failure(save);
+    struct tm local = {0};
+    char when[32];
+    localtime_r(&since, &local);
+    strftime(when, sizeof when, "%F %T", &local);
+    if (scan->only_half_written)
+        problems_add(problems, PROBLEM_HALF_WRITTEN,
+                     "%s, so since %s '%s' has had only its previous bytes", scan->why.text, when,
+                     save);
+    else
+        problems_add(problems, PROBLEM_CHANGING, "%s, so '%s' has been unprotected since %s",
+                     scan->why.text, save, when);
+}
+
+static void unprotected_end(const char *save)
+{
+    char path[PATH_MAX];
+    if (connection_file_path(save, UNPROTECTED_FILE, path) == 0)
+        unlink(path);
+}
+
 int tracking_scan(struct tracking *tracking)
 {
     TRY(store_require_writable(store_of(tracking), tracking->fault));
@@ -57,7 +97,7 @@ int tracking_scan(struct tracking *tracking)
                         .patience = patience_for(tracking->occasion),
                         .heard = tracker->mode == TRACKER_WATCHED ? &tracker->writes : NULL,
                         .changed = tracking->changed};
-    /* A link may be one that the write-out made, and that next lacks. */
+    /* After a write-out was cut short, a new link may be its work and not the user's. */
     scan.walk.follows_new_links = !problems_find(tracking->problems, PROBLEM_OVERTAKEN);
     TRY(emptied_prepare(tracking, &scan.accepted_roots));
     int error = scan_run(&scan);

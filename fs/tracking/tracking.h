@@ -26,7 +26,7 @@ enum tracker_mode {
 struct tracker {
     struct store *store;
     enum tracker_mode mode;     /* set before any operation runs */
-    int wake;                   /* an eventfd that a watcher polls for `news` */
+    int wake;                   /* an eventfd that a watcher polls for `pending` */
     pthread_mutex_t connecting; /* held through a `track`, and taken before any tracking opens */
     char staged_prefix[STAGED_PREFIX_SIZE]; /* of the hidden names of all its write-outs */
     _Atomic uint64_t write_outs;
@@ -35,10 +35,10 @@ struct tracker {
     pthread_cond_t closed, heard;
     struct list open;      /* of struct tracking */
     struct texts saves;    /* that are tracked */
-    struct texts news;     /* saves whose connection or files changed without the watcher */
+    struct texts pending;  /* saves whose connection or files changed without the watcher */
     struct texts polled;   /* saves that it could not watch */
     struct texts followed; /* saves that it has watched ever since a scan */
-    bool is_hearing;       /* it has taken news, and is making their watches */
+    bool is_hearing;       /* it has taken the pending saves, and is making their watches */
 
     struct open_writes writes;
 };

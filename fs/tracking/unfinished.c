@@ -23,11 +23,11 @@ int unfinished_forget(struct tracking *tracking)
                         tracking->fault);
 }
 
-/* Their names were the prefix and a number. */
-static int remove_staged(struct walk *walk, struct spot *spot)
+/* The staged files of those releases were named by the prefix and a number. */
+static int remove_staged(struct walk *walk, struct walk_item *item)
 {
     AUTO_TEXTS struct texts names = {0};
-    if (!S_ISDIR(spot->plain.st_mode))
+    if (!S_ISDIR(item->plain.st_mode))
         return 0;
     texts_add_names(&names, walk->plain_path);
     for (size_t i = 0; i < names.count; i++) {
@@ -39,7 +39,7 @@ static int remove_staged(struct walk *walk, struct spot *spot)
         if (number[0] && !number[strspn(number, "0123456789")] && unlink(path) < 0)
             remove_tree(path);
     }
-    return walk_below(walk, spot);
+    return walk_below(walk, item);
 }
 
 /* Next, and then the checkpoints that had the bytes of the plain files. */

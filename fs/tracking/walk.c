@@ -8,8 +8,8 @@
 #include <sys/vfs.h>
 
 #include "core/file_roles.h"
+#include "fs/system/mount_table.h"
 #include "fs/system/paths.h"
-#include "fs/tracking/drives.h"
 #include "fs/tracking/links.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/spellings.h"
@@ -17,11 +17,11 @@
 /* Each level holds a descriptor. */
 #define WALK_DEPTH_MAX 100
 
-void spot_forget_node(struct walk *walk, struct spot *spot)
+void walk_forget_node(struct walk *walk, struct walk_item *item)
 {
-    if (spot->node)
-        node_forget(walk->store, TAKE(spot->node), 1);
-    spot->stored.st_mode = 0;
+    if (item->node)
+        node_forget(walk->store, TAKE(item->node), 1);
+    item->stored.st_mode = 0;
 }
 
 int walk_fail(struct walk *walk, int error, const char *action)
@@ -40,7 +40,7 @@ bool walk_is_in_scope(const struct walk *walk)
            (walk->with_companions && path_goes_with(walk->only, walk->path));
 }
 
-/* The functions that look at a spot return whether it is to be visited. */
+/* The functions that look at an item return whether it is to be visited. */
 
 static int leave_out(struct walk *walk, int error)
 {
@@ -76,33 +76,33 @@ static int remember_drive(struct walk *walk, const char *path)
     return added;
 }
 
-static int open_directory(struct walk *walk, struct spot *spot, int parent, const char *name)
+static int open_directory(struct walk *walk, struct walk_item *item, int parent, const char *name)
 {
     int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    if (spot->parent && !spot->is_followed)
+    if (item->parent && !item->is_followed)
         flags |= O_NOFOLLOW;
     if (walk->depth > WALK_DEPTH_MAX)
         return leave_out(walk, -ENAMETOOLONG);
-    spot->directory = openat(parent, name, flags);
-    if (spot->directory >= 0 && fstat(spot->directory, &spot->plain) == 0)
+    item->directory = openat(parent, name, flags);
+    if (item->directory >= 0 && fstat(item->directory, &item->plain) == 0)
         return 1;
-    spot->plain.st_mode = 0;
+    item->plain.st_mode = 0;
     return errno == ENOENT ? 1 : leave_out(walk, -errno);
 }
 
-static int look_through_link(struct walk *walk, struct spot *spot)
+static int look_through_link(struct walk *walk, struct walk_item *item)
 {
     const struct followed_link *link;
-    TRY(links_decide(walk, spot, &link));
+    TRY(links_decide(walk, item, &link));
     if (!link)
         return 1;
     if (is_unplugged(walk, link->target))
         return 0;
-    spot->is_followed = true;
-    int is_open = open_directory(walk, spot, spot->parent->directory, spot->plain_name);
+    item->is_followed = true;
+    int is_open = open_directory(walk, item, item->parent->directory, item->plain_name);
     if (is_open <= 0)
         return is_open;
-    if (!spot->plain.st_mode) {
+    if (!item->plain.st_mode) {
         problems_add(walk->problems, PROBLEM_UNREADABLE, "the link %s leads to %s, which is gone",
                      walk->plain_path, link->target);
         return 0;
@@ -111,92 +111,92 @@ static int look_through_link(struct walk *walk, struct spot *spot)
     return 1;
 }
 
-static int look_at_plain(struct walk *walk, struct spot *spot)
+static int look_at_plain(struct walk *walk, struct walk_item *item)
 {
-    const struct spot *parent = spot->parent;
-    if (parent->directory < 0 || spot->is_unlisted)
+    const struct walk_item *parent = item->parent;
+    if (parent->directory < 0 || item->is_unlisted)
         return 1;
     if (texts_have(&walk->connection->drives, walk->plain_path) &&
         is_unplugged(walk, walk->plain_path))
         return 0;
     if (strcmp(walk->plain_path, walk->own_directory) == 0)
         return 0;
-    if (fstatat(parent->directory, spot->plain_name, &spot->plain, AT_SYMLINK_NOFOLLOW) < 0) {
-        spot->plain.st_mode = 0;
+    if (fstatat(parent->directory, item->plain_name, &item->plain, AT_SYMLINK_NOFOLLOW) < 0) {
+        item->plain.st_mode = 0;
         return errno == ENOENT ? 1 : leave_out(walk, -errno);
     }
-    if (S_ISLNK(spot->plain.st_mode))
-        return look_through_link(walk, spot);
-    if (!S_ISDIR(spot->plain.st_mode))
-        return S_ISREG(spot->plain.st_mode);
-    if (spot->plain.st_dev != parent->plain.st_dev) {
+    if (S_ISLNK(item->plain.st_mode))
+        return look_through_link(walk, item);
+    if (!S_ISDIR(item->plain.st_mode))
+        return S_ISREG(item->plain.st_mode);
+    if (item->plain.st_dev != parent->plain.st_dev) {
         if (is_in_tractfs(walk->plain_path))
             return 0;
         TRY(remember_drive(walk, walk->plain_path));
     }
-    return open_directory(walk, spot, parent->directory, spot->plain_name);
+    return open_directory(walk, item, parent->directory, item->plain_name);
 }
 
-static int look_at_stored(struct walk *walk, struct spot *spot, struct node *directory,
+static int look_at_stored(struct walk *walk, struct walk_item *item, struct node *directory,
                           const char *name)
 {
     struct found found;
     int error = node_lookup(walk->store, directory, name, &found);
     if (error)
         return error == -ENOENT ? 0 : walk_fail(walk, error, "find the stored copy of");
-    spot->node = found.node;
-    spot->stored = found.status;
+    item->node = found.node;
+    item->stored = found.status;
     return 0;
 }
 
 /* Whether a name at the top of the save is not this root's to use. */
-static bool is_reserved(struct walk *walk, const struct spot *spot)
+static bool is_reserved(struct walk *walk, const struct walk_item *item)
 {
-    if (strcmp(walk->path, spot->name) != 0)
+    if (strcmp(walk->path, item->name) != 0)
         return false;
-    if (strcmp(spot->name, CHECKPOINTS_NAME) == 0)
+    if (strcmp(item->name, CHECKPOINTS_NAME) == 0)
         return true;
     for (size_t i = 0; i < walk->connection->root_count; i++)
-        if (strcmp(walk->connection->roots[i].place, spot->name) == 0)
+        if (strcmp(walk->connection->roots[i].place, item->name) == 0)
             return true;
-    return S_ISDIR(spot->stored.st_mode) && node_is_place(walk->store, spot->node);
+    return S_ISDIR(item->stored.st_mode) && node_is_place(walk->store, item->node);
 }
 
-static int pass_over(struct walk *walk, struct spot *spot, int is_tracked)
+static int pass_over(struct walk *walk, struct walk_item *item, int is_tracked)
 {
-    return !is_tracked && walk->pass_over ? walk->pass_over(walk, spot) : is_tracked;
+    return !is_tracked && walk->pass_over ? walk->pass_over(walk, item) : is_tracked;
 }
 
-static int look_at(struct walk *walk, struct spot *spot)
+static int look_at(struct walk *walk, struct walk_item *item)
 {
-    spot->reach = spot->parent->reach;
-    if (spot->reach != REACH_INSIDE)
-        spot->reach = globs_reach(&walk->root->globs, path_below(walk->path, walk->root->place));
-    if (spot->reach == REACH_NONE)
+    item->reach = item->parent->reach;
+    if (item->reach != REACH_INSIDE)
+        item->reach = globs_reach(&walk->root->globs, path_below(walk->path, walk->root->place));
+    if (item->reach == REACH_NONE)
         return 0;
-    if (S_ISDIR(spot->parent->stored.st_mode))
-        TRY(look_at_stored(walk, spot, spot->parent->node, spot->name));
-    if (is_reserved(walk, spot)) {
-        if (faccessat(spot->parent->directory, spot->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+    if (S_ISDIR(item->parent->stored.st_mode))
+        TRY(look_at_stored(walk, item, item->parent->node, item->name));
+    if (is_reserved(walk, item)) {
+        if (faccessat(item->parent->directory, item->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
             problems_add(walk->problems, PROBLEM_UNREADABLE,
                          "%s has a name that tractfs needs for itself", walk->plain_path);
         return 0;
     }
-    int is_tracked = pass_over(walk, spot, look_at_plain(walk, spot));
+    int is_tracked = pass_over(walk, item, look_at_plain(walk, item));
     if (is_tracked <= 0)
         return is_tracked;
-    mode_t plain = spot->plain.st_mode;
-    mode_t stored = spot->stored.st_mode;
-    if (spot->reach == REACH_ON_THE_WAY)
+    mode_t plain = item->plain.st_mode;
+    mode_t stored = item->stored.st_mode;
+    if (item->reach == REACH_ON_THE_WAY)
         return (!plain || S_ISDIR(plain)) && (!stored || S_ISDIR(stored)) && (plain || stored);
     return plain || stored;
 }
 
-static int visit_and_close(struct walk *walk, struct spot *spot, int is_tracked)
+static int visit_and_close(struct walk *walk, struct walk_item *item, int is_tracked)
 {
-    int error = is_tracked > 0 ? walk->visit(walk, spot) : is_tracked;
-    cleanup_close(&spot->directory);
-    spot_forget_node(walk, spot);
+    int error = is_tracked > 0 ? walk->visit(walk, item) : is_tracked;
+    cleanup_close(&item->directory);
+    walk_forget_node(walk, item);
     return error;
 }
 
@@ -206,21 +206,21 @@ static bool append_name(char path[PATH_MAX], size_t used, const char *name)
     return snprintf(path + used, PATH_MAX - used, "%s%s", slash, name) < (int)(PATH_MAX - used);
 }
 
-static struct spot spot_in(struct spot *parent, const char *name)
+static struct walk_item item_in(struct walk_item *parent, const char *name)
 {
-    return (struct spot){.parent = parent, .name = name, .plain_name = name, .directory = -1};
+    return (struct walk_item){.parent = parent, .name = name, .plain_name = name, .directory = -1};
 }
 
-static int visit_spot(struct walk *walk, struct spot spot)
+static int visit_item(struct walk *walk, struct walk_item item)
 {
     TRY(progress_report(walk->progress, "scanning", ++walk->visited, 0));
     size_t plain_length = strlen(walk->plain_path);
     size_t length = strlen(walk->path);
-    bool fits = append_name(walk->plain_path, plain_length, spot.plain_name) &&
-                append_name(walk->path, length, spot.name);
+    bool fits = append_name(walk->plain_path, plain_length, item.plain_name) &&
+                append_name(walk->path, length, item.name);
     walk->depth++;
-    int is_tracked = fits ? look_at(walk, &spot) : leave_out(walk, -ENAMETOOLONG);
-    int error = visit_and_close(walk, &spot, is_tracked);
+    int is_tracked = fits ? look_at(walk, &item) : leave_out(walk, -ENAMETOOLONG);
+    int error = visit_and_close(walk, &item, is_tracked);
     walk->depth--;
     walk->plain_path[plain_length] = '\0';
     walk->path[length] = '\0';
@@ -234,17 +234,17 @@ static int list_plain(struct walk *walk, int directory, struct texts *names)
     int error = listing ? 0 : -errno;
     while (listing && !error) {
         errno = 0;
-        const struct dirent *item = readdir(listing);
-        if (!item) {
+        const struct dirent *listed = readdir(listing);
+        if (!listed) {
             error = -errno;
             break;
         }
-        const char *name = item->d_name;
+        const char *name = listed->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
         bool is_hidden = walk->hidden && has_prefix(name, walk->hidden);
         /* A walk with no store wants only directories. */
-        if (!is_hidden && (walk->store || item->d_type != DT_REG))
+        if (!is_hidden && (walk->store || listed->d_type != DT_REG))
             error = texts_add(names, name);
     }
     if (listing)
@@ -280,7 +280,7 @@ static bool has_name(const struct texts *names, const char *name)
     return at < names->count && strcmp(names->items[at], name) == 0;
 }
 
-static bool is_in_reach(const struct walk *walk, const struct spot *parent, const char *name)
+static bool is_in_reach(const struct walk *walk, const struct walk_item *parent, const char *name)
 {
     char path[PATH_MAX];
     return parent->reach == REACH_INSIDE ||
@@ -296,7 +296,7 @@ static int refuse_spellings(struct walk *walk, const char *name, const char *oth
 }
 
 /* A file that the globs choose only by its stored spelling stays tracked under that. */
-static int find_spellings(struct walk *walk, const struct spot *spot, struct names *names)
+static int find_spellings(struct walk *walk, const struct walk_item *item, struct names *names)
 {
     names->spellings = calloc(names->stored.count + 1, sizeof *names->spellings);
     names->is_paired = calloc(names->plain.count + 1, sizeof *names->is_paired);
@@ -304,31 +304,31 @@ static int find_spellings(struct walk *walk, const struct spot *spot, struct nam
         return -ENOMEM;
     for (size_t i = 0; i < names->stored.count; i++) {
         const char *name = names->stored.items[i];
-        const char *listed = spellings_find_listed(spot->directory, name, &names->plain);
-        if (!listed || !is_in_reach(walk, spot, name))
+        const char *listed = spellings_find_listed(item->directory, name, &names->plain);
+        if (!listed || !is_in_reach(walk, item, name))
             continue;
         bool *is_paired = &names->is_paired[position_of(&names->plain, listed)];
         if (walk->pairs_spellings && (*is_paired || has_name(&names->stored, listed)))
             return refuse_spellings(walk, name, listed);
         names->spellings[i] = listed;
-        *is_paired = walk->pairs_spellings || !is_in_reach(walk, spot, listed);
+        *is_paired = walk->pairs_spellings || !is_in_reach(walk, item, listed);
     }
     return 0;
 }
 
-static int visit_stored(struct walk *walk, struct spot *spot, const struct names *names,
+static int visit_stored(struct walk *walk, struct walk_item *item, const struct names *names,
                         size_t index)
 {
-    struct spot stored = spot_in(spot, names->stored.items[index]);
+    struct walk_item stored = item_in(item, names->stored.items[index]);
     const char *listed = names->spellings[index];
     if (listed && walk->pairs_spellings)
         stored.plain_name = listed;
     else if (listed)
-        stored.is_unlisted = is_in_reach(walk, spot, listed);
-    return visit_spot(walk, stored);
+        stored.is_unlisted = is_in_reach(walk, item, listed);
+    return visit_item(walk, stored);
 }
 
-static int visit_all(struct walk *walk, struct spot *spot, const struct names *names)
+static int visit_all(struct walk *walk, struct walk_item *item, const struct names *names)
 {
     size_t plain = 0;
     size_t stored = 0;
@@ -337,16 +337,16 @@ static int visit_all(struct walk *walk, struct spot *spot, const struct names *n
         if (plain < names->plain.count && stored < names->stored.count)
             order = strcmp(names->plain.items[plain], names->stored.items[stored]);
         if (order > 0 || (order == 0 && !walk->skips_common_names))
-            TRY(visit_stored(walk, spot, names, stored));
+            TRY(visit_stored(walk, item, names, stored));
         else if (order < 0 && !names->is_paired[plain])
-            TRY(visit_spot(walk, spot_in(spot, names->plain.items[plain])));
+            TRY(visit_item(walk, item_in(item, names->plain.items[plain])));
         plain += order <= 0;
         stored += order >= 0;
     }
     return 0;
 }
 
-static bool is_directory(const struct walk *walk, const struct spot *parent, const char *name)
+static bool is_directory(const struct walk *walk, const struct walk_item *parent, const char *name)
 {
     struct found found;
     if (fstatat(parent->directory, name, &found.status, 0) == 0 && S_ISDIR(found.status.st_mode))
@@ -358,52 +358,52 @@ static bool is_directory(const struct walk *walk, const struct spot *parent, con
 }
 
 /* The next name on the way to `only`. At the end of the way, a file has its companions too. */
-static int list_way(const struct walk *walk, const struct spot *spot, struct texts *names)
+static int list_way(const struct walk *walk, const struct walk_item *item, struct texts *names)
 {
     const char *rest = path_below(walk->only, walk->path);
     AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
     TRY(name ? texts_add(names, name) : -ENOMEM);
     char companion[PATH_MAX];
-    if (!walk->with_companions || strchr(rest, '/') || is_directory(walk, spot, name))
+    if (!walk->with_companions || strchr(rest, '/') || is_directory(walk, item, name))
         return 0;
     for (size_t next = 0; path_next_companion(name, &next, companion);)
-        if (!is_directory(walk, spot, companion))
+        if (!is_directory(walk, item, companion))
             TRY(texts_add(names, companion));
     return 0;
 }
 
-int walk_below(struct walk *walk, struct spot *spot)
+int walk_below(struct walk *walk, struct walk_item *item)
 {
     AUTO(names_free) struct names names = {0};
     bool is_on_the_way = !walk_is_in_scope(walk);
-    if (spot->directory >= 0 && (!is_on_the_way || walk->pairs_spellings)) {
-        int error = list_plain(walk, spot->directory, &names.plain);
+    if (item->directory >= 0 && (!is_on_the_way || walk->pairs_spellings)) {
+        int error = list_plain(walk, item->directory, &names.plain);
         /* A directory that has just been deleted is empty. */
         if (error && error != -ENOENT)
-            return pass_over(walk, spot, leave_out(walk, error));
+            return pass_over(walk, item, leave_out(walk, error));
     }
     if (is_on_the_way)
-        TRY(list_way(walk, spot, &names.stored));
-    else if (S_ISDIR(spot->stored.st_mode))
-        TRY(walk_fail(walk, node_list_names(walk->store, spot->node, &names.stored),
+        TRY(list_way(walk, item, &names.stored));
+    else if (S_ISDIR(item->stored.st_mode))
+        TRY(walk_fail(walk, node_list_names(walk->store, item->node, &names.stored),
                       "list the stored copy of"));
     texts_sort(&names.plain);
     texts_sort(&names.stored);
-    TRY(find_spellings(walk, spot, &names));
+    TRY(find_spellings(walk, item, &names));
     if (!is_on_the_way)
-        return visit_all(walk, spot, &names);
+        return visit_all(walk, item, &names);
     for (size_t i = 0; i < names.stored.count; i++)
-        TRY(visit_stored(walk, spot, &names, i));
+        TRY(visit_stored(walk, item, &names, i));
     return 0;
 }
 
-static int look_at_plain_root(struct walk *walk, struct spot *spot)
+static int look_at_plain_root(struct walk *walk, struct walk_item *item)
 {
     const struct root *root = walk->root;
     if (is_unplugged(walk, root->base))
         return 0;
-    int is_open = open_directory(walk, spot, AT_FDCWD, root->base);
-    if (is_open <= 0 || !spot->plain.st_mode)
+    int is_open = open_directory(walk, item, AT_FDCWD, root->base);
+    if (is_open <= 0 || !item->plain.st_mode)
         return is_open;
     if (is_in_tractfs(root->base)) {
         problems_add(walk->problems, PROBLEM_UNREADABLE, "%s now leads into a tractfs mount",
@@ -414,7 +414,7 @@ static int look_at_plain_root(struct walk *walk, struct spot *spot)
     return 1;
 }
 
-static int look_at_stored_root(struct walk *walk, struct spot *spot)
+static int look_at_stored_root(struct walk *walk, struct walk_item *item)
 {
     struct found top = {.node = walk->top};
     int error = top.node ? node_resolve_from(walk->store, top.node, "", &top)
@@ -423,21 +423,21 @@ static int look_at_stored_root(struct walk *walk, struct spot *spot)
         return fail(walk->fault, -ENOENT, "there is no save '%s'", walk->save);
     TRY(walk_fail(walk, error, "find the stored copy of"));
     if (!walk->root->place[0]) {
-        spot->node = top.node;
-        spot->stored = top.status;
+        item->node = top.node;
+        item->stored = top.status;
         return 0;
     }
-    error = look_at_stored(walk, spot, top.node, walk->root->place);
+    error = look_at_stored(walk, item, top.node, walk->root->place);
     node_forget(walk->store, top.node, 1);
     return error;
 }
 
-static int look_at_root(struct walk *walk, struct spot *spot)
+static int look_at_root(struct walk *walk, struct walk_item *item)
 {
     if (walk->store)
-        TRY(look_at_stored_root(walk, spot));
-    int is_tracked = pass_over(walk, spot, look_at_plain_root(walk, spot));
-    if (is_tracked > 0 && spot->node && !S_ISDIR(spot->stored.st_mode))
+        TRY(look_at_stored_root(walk, item));
+    int is_tracked = pass_over(walk, item, look_at_plain_root(walk, item));
+    if (is_tracked > 0 && item->node && !S_ISDIR(item->stored.st_mode))
         return leave_out(walk, -ENOTDIR);
     return is_tracked;
 }
@@ -452,11 +452,11 @@ int walk_roots(struct walk *walk)
         walk->root = root;
         TRY(path_join(walk->plain_path, "", root->base));
         TRY(path_join(walk->path, "", root->place));
-        struct spot spot = {.name = root->place,
-                            .plain_name = root->place,
-                            .reach = globs_reach(&root->globs, ""),
-                            .directory = -1};
-        TRY(visit_and_close(walk, &spot, look_at_root(walk, &spot)));
+        struct walk_item item = {.name = root->place,
+                                 .plain_name = root->place,
+                                 .reach = globs_reach(&root->globs, ""),
+                                 .directory = -1};
+        TRY(visit_and_close(walk, &item, look_at_root(walk, &item)));
     }
     return 0;
 }

@@ -9,11 +9,11 @@
 #include "fs/tracking/problems.h"
 
 /* One path, on both sides. A mode of 0 means that the side lacks it. */
-struct spot {
-    struct spot *parent; /* NULL for a root */
+struct walk_item {
+    struct walk_item *parent; /* NULL for a root */
     const char *name;
     const char *plain_name; /* the same, unless the walk pairs spellings */
-    bool is_unlisted; /* the disk has it only in another spelling, which is a spot of its own */
+    bool is_unlisted; /* the disk has it only in another spelling, which is an item of its own */
     enum reach reach;
     struct stat plain; /* of the directory, for a link that is followed */
     bool is_followed;
@@ -33,17 +33,17 @@ struct walk {
     uint64_t skipped_roots;  /* a bit for each */
     bool skips_common_names; /* to see only what one side of a directory lacks */
     bool follows_new_links;  /* and learns drives; else the connection stays as it is */
-    /* Where case is folded, a stored name and its other spelling on the disk are one spot. Without
+    /* Where case is folded, a stored name and its other spelling on the disk are one item. Without
      * this they are two, and the stored name is one that the disk lacks. */
     bool pairs_spellings;
-    int (*visit)(struct walk *walk, struct spot *spot);
+    int (*visit)(struct walk *walk, struct walk_item *item);
     /* Hears of each plain file that is in reach and is left out. May be NULL. */
-    int (*pass_over)(struct walk *walk, struct spot *spot);
+    int (*pass_over)(struct walk *walk, struct walk_item *item);
     struct progress *progress;
     json_t *problems;
     struct fault *fault;
 
-    /* Of the spot that is being visited: */
+    /* Of the item that is being visited: */
     const struct root *root;
     char plain_path[PATH_MAX], path[PATH_MAX];
     unsigned depth;
@@ -54,12 +54,12 @@ struct walk {
 
 /* Visits each root. A visitor goes further by calling walk_below. */
 int walk_roots(struct walk *walk);
-/* Visits each name that either side has in the spot, in order. */
-int walk_below(struct walk *walk, struct spot *spot);
+/* Visits each name that either side has in the item, in order. */
+int walk_below(struct walk *walk, struct walk_item *item);
 /* Whether the path is `only` or under it, and not just on the way there. */
 bool walk_is_in_scope(const struct walk *walk);
 /* Drops the stored side. */
-void spot_forget_node(struct walk *walk, struct spot *spot);
+void walk_forget_node(struct walk *walk, struct walk_item *item);
 /* Describes a failure at the current path, unless one is described already. */
 int walk_fail(struct walk *walk, int error, const char *action);
 

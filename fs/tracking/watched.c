@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/file_roles.h"
+#include "fs/system/open_files.h"
 #include "fs/tracking/stamps.h"
 
 /* A larger file, such as a database, costs too much to read each time that it is closed. */
@@ -67,8 +69,9 @@ static bool would_lose(const struct subject *subject, enum file_event_kind kind)
     return tracked_would_lose(store_of(watched), name_of(watched), subject->path, kind);
 }
 
-/* The file's bytes are gone, but next still is the instant that was copied when it was finished. A
- * command is waited for: until the event is noted, its scan knows to keep that copy too. */
+/* The game has deleted or emptied a file whose last version is in no checkpoint. Next still has
+ * that version, so it is checkpointed now. It is safe to wait for a command that is scanning the
+ * save, since its scan takes the same checkpoint. */
 static void keep_last_version(const struct subject *subject, enum file_event_kind kind)
 {
     struct watched *watched = subject->watched;
@@ -94,7 +97,8 @@ void watched_note_rewrite(struct watched *watched, const char *path)
 void watched_note_again(struct watched *watched)
 {
     watched_note_change(watched);
-    /* Or they would pass for scratch files, which the game has moved on from. */
+    /* Otherwise the activity would take these for temporary files, and their deletion would get no
+     * checkpoint. */
     for (size_t i = 0; i < watched->finished.count; i++) {
         struct subject subject = {.watched = watched};
         snprintf(subject.path, sizeof subject.path, "%s", watched->finished.items[i]);
@@ -108,8 +112,8 @@ static void hear_write(const struct subject *subject)
     struct watched *watched = subject->watched;
     struct file_event event;
     texts_remove(&watched->finished, subject->path);
-    if (!glimpses_note_write(&watched->glimpses, subject->path, subject->plain_path,
-                             stored_status(subject).st_size, &event))
+    if (!write_samples_note_write(&watched->samples, subject->path, subject->plain_path,
+                                  stored_status(subject).st_size, &event))
         return;
     open_writes_note(&watched->tracker->writes, subject->plain_path, event.kind);
     keep_last_version(subject, event.kind);
@@ -131,10 +135,10 @@ static void finish(const struct subject *subject, const struct stat *plain)
 static void hear_close(const struct subject *subject)
 {
     struct stat plain = plain_status(subject);
-    struct glimpses *glimpses = &subject->watched->glimpses;
+    struct write_samples *samples = &subject->watched->samples;
     /* Writes through a mapping raise no event of their own. */
-    if (!glimpses_note_close(glimpses, subject->path)) {
-        bool is_known = glimpses_have_seen(glimpses, subject->path, &plain) ||
+    if (!write_samples_note_close(samples, subject->path)) {
+        bool is_known = write_samples_have_seen(samples, subject->path, &plain) ||
                         same_time(plain.st_mtim, stored_status(subject).st_mtim);
         if (!plain.st_mode || (is_known && !path_misses_mapped_writes(subject->plain_path)))
             return;
@@ -155,7 +159,7 @@ static void hear_of_file(const struct subject *subject, const struct inotify_eve
 {
     struct watched *watched = subject->watched;
     if (event->mask & (IN_CREATE | IN_DELETE | IN_MOVE))
-        glimpses_forget(&watched->glimpses, subject->path);
+        write_samples_forget(&watched->samples, subject->path);
     if (event->mask & (IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE))
         open_writes_forget(&watched->tracker->writes, subject->plain_path);
     if (event->mask & IN_MODIFY) {
@@ -163,11 +167,11 @@ static void hear_of_file(const struct subject *subject, const struct inotify_eve
     } else if (event->mask & IN_CLOSE_WRITE) {
         hear_close(subject);
     } else if (event->mask & IN_CREATE) {
-        glimpses_note_creation(&watched->glimpses, subject->path);
+        write_samples_note_creation(&watched->samples, subject->path);
         open_writes_note(&watched->tracker->writes, subject->plain_path, FILE_CREATED);
         note(subject, (struct file_event){.kind = FILE_CREATED});
     } else if (event->mask & IN_MOVED_TO) {
-        /* Several loads in a row must not make a file look restless. */
+        /* A file that a load renames into place is not the game's write. */
         if (event->cookie != watched->staged_cookie)
             hear_arrival(subject);
     } else if (event->mask & IN_ATTRIB) {
@@ -247,4 +251,65 @@ void watched_hear(struct watched *watched, const struct inotify_event *event)
         else if (watch.is_anchor && !watch.root->globs.count)
             watched_note_change(watched);
     }
+}
+
+/* Of one save. These watches count against the same limit as those that tell of changes. */
+#define OPEN_WATCHES_MAX 1000
+
+void mapped_watch_opens(int opens, struct watched *watched)
+{
+    const struct watches *watches = &watched->watches;
+    for (size_t i = 0; i < least(watches->count, OPEN_WATCHES_MAX); i++)
+        if (watches->items[i].root)
+            inotify_add_watch(opens, watches->items[i].plain_path, IN_OPEN | IN_ONLYDIR);
+}
+
+/* A game in a container has another path for the file, but below the root the names are the same.
+ */
+static int add_if_in(struct watched *watched, const struct watch *watch, ino_t inode,
+                     const char *directory, const char *name)
+{
+    char plain_path[PATH_MAX];
+    char path[PATH_MAX];
+    struct stat status;
+    if (!watch->root || (!watch->is_anchor && strcmp(basename(watch->plain_path), directory) != 0))
+        return 0;
+    if (path_join(plain_path, watch->plain_path, name) < 0 || lstat(plain_path, &status) < 0 ||
+        status.st_ino != inode || path_join(path, watch->path, name) < 0 ||
+        globs_reach(&watch->root->globs, path_below(path, watch->root->place)) != REACH_INSIDE)
+        return 0;
+    return texts_include(&watched->mapped, path);
+}
+
+static int visit_mapping(void *saves, ino_t inode, const char *path)
+{
+    char directory[PATH_MAX];
+    const char *name = basename(path);
+    /* SQLite maps its -shm, but never changes the database without a plain write. */
+    if (noise_name_stays_open(name) || strstr(name, " (deleted)") ||
+        path_join(directory, "", path) < 0 || !path_ascend(directory))
+        return 0;
+    list_for_each (link, (struct list *)saves) {
+        struct watched *watched = list_item(link, struct watched, link);
+        for (size_t i = 0; i < watched->watches.count; i++)
+            TRY(add_if_in(watched, &watched->watches.items[i], inode, basename(directory), name));
+    }
+    return 0;
+}
+
+int mapped_find(struct list *saves)
+{
+    list_for_each (link, saves) {
+        struct watched *watched = list_item(link, struct watched, link);
+        watched->was_mapped = watched->mapped.count;
+        texts_free(&watched->mapped);
+    }
+    int error = mappings_visit(0, visit_mapping, saves);
+    /* The last write through a mapping may have come after the last poll. */
+    list_for_each (link, saves) {
+        struct watched *watched = list_item(link, struct watched, link);
+        if (watched->mapped.count < watched->was_mapped)
+            watched_note_change(watched);
+    }
+    return error;
 }

@@ -5,9 +5,9 @@
 
 #include <sys/inotify.h>
 
-#include "fs/tracking/glimpses.h"
 #include "fs/tracking/tracking.h"
 #include "fs/tracking/watches.h"
+#include "fs/tracking/write_samples.h"
 
 struct watched {
     struct list link;
@@ -15,13 +15,13 @@ struct watched {
     int inotify;
     struct connection connection; /* a copy; the watches point into it */
     struct watches watches;
-    struct glimpses glimpses;
+    struct write_samples samples;
     uint32_t staged_cookie;  /* of the last rename of a staged file */
     uint32_t staged_arrival; /* the hash of its path, if that was the last event; or 0 */
     /* Files that the game has just finished. The save is copied ahead of their checkpoint, since it
      * may delete them first. */
     struct texts finished;
-    struct texts mapped;            /* see mapped.h */
+    struct texts mapped;            /* files that the game keeps mapped */
     size_t was_mapped;              /* how many, at the look before */
     int64_t early_due, early_delay; /* steady: no copy ahead comes sooner */
 
@@ -44,5 +44,18 @@ void watched_note_change(struct watched *watched);
 void watched_note_rewrite(struct watched *watched, const char *path);
 /* Tells the activity once more that a checkpoint is owed, since a command may have reset it. */
 void watched_note_again(struct watched *watched);
+
+/* Finding the tracked files that a game keeps mapped, as emulators do with a cartridge's memory.
+ *
+ * A write through a mapping raises no event, so the watcher has to poll such a save. Mappings are
+ * looked for only after something in a tracked directory has been opened, so an idle watcher still
+ * sleeps. Those events have a queue of their own: reading raises so many that they could crowd out
+ * the ones that tell of changes. */
+
+/* Has the inotify instance `opens` hear of opens in the save's directories. */
+void mapped_watch_opens(int opens, struct watched *watched);
+
+/* Sets `mapped` anew for each struct watched in the list. */
+int mapped_find(struct list *saves);
 
 #endif

@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <syslog.h>
 
-#include "fs/tracking/mapped.h"
+#include "fs/tracking/watched.h"
 
 /* The events of this long are read together, which merges those of a busy writer. */
 #define BATCH_TIME (10 * MILLISECOND)
@@ -30,7 +30,7 @@ struct watcher {
     pthread_t thread;
     atomic_bool stopping;
     int inotify;                          /* negative if the kernel would give none */
-    int opens;                            /* a second one; see mapped.h */
+    int opens;                            /* a second one; see mapped_find */
     int64_t mappings_due, mappings_delay; /* NEVER until something is opened */
     int mounts;                           /* wakes when anything is mounted or unmounted */
     struct list saves;
@@ -49,8 +49,8 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
     return !list_item(progress, struct watcher, progress)->stopping;
 }
 
-/* How often what raises no event is looked at, if that costs little. */
-static int64_t glance_interval(const struct watcher *watcher)
+/* How often to look for changes that raise no event, such as writes through a mapping. */
+static int64_t poll_interval(const struct watcher *watcher)
 {
     return (int64_t)least(watcher->quiet / 2, POLL_INTERVAL_MIN);
 }
@@ -133,7 +133,7 @@ static void renew_open_watches(struct watcher *watcher)
     list_for_each (link, &watcher->saves)
         mapped_watch_opens(watcher->opens, watched_of(link));
     /* An open that the old instance had heard of may have led to a mapping. */
-    watcher->mappings_due = steady_now() + glance_interval(watcher);
+    watcher->mappings_due = steady_now() + poll_interval(watcher);
 }
 
 static void drop_save(struct watcher *watcher, struct watched *watched)
@@ -183,19 +183,19 @@ static void reload_save(struct watcher *watcher, const char *save, bool is_at_st
         watched_note_change(watched);
 }
 
-static void take_news(struct watcher *watcher, bool is_at_start)
+static void take_pending(struct watcher *watcher, bool is_at_start)
 {
     struct tracker *tracker = watcher->tracker;
-    AUTO_TEXTS struct texts news = {0};
+    AUTO_TEXTS struct texts pending = {0};
     eventfd_read(tracker->wake, &(eventfd_t){0});
     {
         LOCKED(&tracker->lock);
-        news = tracker->news;
-        tracker->news = (struct texts){0};
+        pending = tracker->pending;
+        tracker->pending = (struct texts){0};
         tracker->is_hearing = true;
     }
-    for (size_t i = 0; i < news.count; i++)
-        reload_save(watcher, news.items[i], is_at_start);
+    for (size_t i = 0; i < pending.count; i++)
+        reload_save(watcher, pending.items[i], is_at_start);
     LOCKED(&tracker->lock);
     tracker->is_hearing = false;
     pthread_cond_broadcast(&tracker->heard);
@@ -237,7 +237,7 @@ static int scan_and_note(struct watched *watched, struct tracking *tracking)
     return 0;
 }
 
-/* A save that the game begins during the scan delays the checkpoint, which is for the end of one.
+/* If the game starts to save again during the scan, the checkpoint waits until it has finished.
  */
 static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
                                struct tracking *tracking)
@@ -251,7 +251,7 @@ static int scan_and_checkpoint(struct watcher *watcher, struct watched *watched,
     }
     /* What changed while no daemon ran is kept at once, since the game may be about to save. */
     bool is_owed = watched->is_new || checkpoint_due(watched) <= steady_now();
-    /* That checkpoint resets the activity, and lacks what was heard just now. */
+    /* That checkpoint resets the activity, so events from during the scan must be noted again. */
     watched->saw_too_early |= watched->is_new && checkpoint_due(watched) != NEVER;
     watched->is_new = false;
     if (!is_owed && tracking->progress)
@@ -291,7 +291,7 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
     watched->retry_delay = error ? (int64_t)greatest(RETRY_FIRST, longer) : 0;
     watched->retry_due = now + watched->retry_delay;
     if (!error && tracking.found.is_unsettled)
-        watched->retry_due = now + (int64_t)greatest(glance_interval(watcher),
+        watched->retry_due = now + (int64_t)greatest(poll_interval(watcher),
                                                      UNSETTLED_SHARE * (thread_time() - used));
     /* A new directory has no watch for opens yet. */
     mapped_watch_opens(watcher->opens, watched);
@@ -322,7 +322,7 @@ static void copy_early(struct watcher *watcher, struct watched *watched)
     else
         texts_free(&watched->finished);
     if (watched->mapped.count)
-        delay = (int64_t)greatest(delay, glance_interval(watcher));
+        delay = (int64_t)greatest(delay, poll_interval(watcher));
     watched->early_delay = delay;
     watched->early_due = steady_now() + delay;
 }
@@ -385,7 +385,7 @@ static void hear_opens(struct watcher *watcher)
         if (read(watcher->opens, buffer, sizeof buffer) <= 0)
             break;
     watcher->mappings_due =
-        steady_now() + (int64_t)greatest(glance_interval(watcher), watcher->mappings_delay);
+        steady_now() + (int64_t)greatest(poll_interval(watcher), watcher->mappings_delay);
 }
 
 static void wait_until(struct watcher *watcher, int64_t time)
@@ -412,9 +412,9 @@ static void wait_until(struct watcher *watcher, int64_t time)
 static void *run(void *context)
 {
     struct watcher *watcher = context;
-    take_news(watcher, true);
+    take_pending(watcher, true);
     for (;;) {
-        take_news(watcher, false);
+        take_pending(watcher, false);
         bool heard = read_events(watcher);
         if (watcher->stopping)
             break;
@@ -454,7 +454,7 @@ int watcher_start(struct tracker *tracker, int64_t quiet, watcher_log *log, stru
     tracker->mode = quiet ? TRACKER_WATCHED : TRACKER_MANUAL;
     if (!quiet)
         return 0;
-    TRY(tracker_list(tracker, &tracker->news));
+    TRY(tracker_list(tracker, &tracker->pending));
     struct watcher *watcher = malloc(sizeof *watcher);
     if (!watcher)
         return -ENOMEM;

@@ -107,17 +107,17 @@ static int add_above(struct adding *adding, const char *path)
 }
 
 /* The watch comes before the listing, so no new directory falls between them. */
-static int visit(struct walk *walk, struct spot *spot)
+static int visit(struct walk *walk, struct walk_item *item)
 {
     struct adding *adding = list_item(walk, struct adding, walk);
-    if (!S_ISDIR(spot->plain.st_mode) || adding->watches->is_incomplete)
+    if (!S_ISDIR(item->plain.st_mode) || adding->watches->is_incomplete)
         return 0;
     struct watch watch = {.root = walk->root,
                           .plain_path = walk->plain_path,
                           .path = walk->path,
-                          .is_anchor = !spot->parent || spot->is_followed};
+                          .is_anchor = !item->parent || item->is_followed};
     TRY(add(adding, watch, GOING | COMING | CHANGING));
-    return walk_below(walk, spot);
+    return walk_below(walk, item);
 }
 
 static uint64_t hash_identity(uint64_t hash, const char *path)

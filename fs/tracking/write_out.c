@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/list.h"
 #include "core/file_roles.h"
 #include "core/views.h"
 #include "fs/system/contents.h"
-#include "fs/tracking/drives.h"
+#include "fs/system/mount_table.h"
 #include "fs/tracking/links.h"
-#include "fs/tracking/obstacles.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/stamps.h"
 
@@ -30,6 +30,60 @@ struct planner {
     struct texts covered; /* the globs that chose what the wanted tree has of this root */
     struct plan_level *level;
 };
+
+/* Says that what lies at the path, such as "a FIFO", is in the way. */
+static int refuse_obstacle(const char *path, const char *what, struct fault *fault)
+{
+    return fail(fault, -EPERM, "%s is %s, and is in the way; move it, and try again", path, what);
+}
+
+/* NULL for a regular file, a directory or a link. */
+static const char *describe_special(mode_t mode)
+{
+    if (S_ISFIFO(mode))
+        return "a FIFO";
+    if (S_ISSOCK(mode))
+        return "a socket";
+    return S_ISCHR(mode) || S_ISBLK(mode) ? "a device" : NULL;
+}
+
+/* Fails unless names can be made and removed in the directory. */
+static int refuse_unwritable(const char *path, struct fault *fault)
+{
+    struct stat status;
+    if (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0)
+        return 0;
+    int error = -errno;
+    if (error == -EACCES && stat(path, &status) == 0 && status.st_uid != geteuid())
+        return fail(fault, error,
+                    "cannot write in %s, which is another user's; make it yours, and try again",
+                    path);
+    return fail(fault, error, "cannot write in %s: %s", path, strerror(-error));
+}
+
+/* Fails if the file cannot be renamed even in a writable directory. */
+static int refuse_unmovable(const char *path, const struct stat *file, const struct stat *directory,
+                            struct fault *fault)
+{
+    uid_t user = geteuid();
+    struct statx status;
+    if (directory->st_mode & S_ISVTX && user != 0 && user != file->st_uid &&
+        user != directory->st_uid)
+        return refuse_obstacle(path, "another user's", fault);
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) < 0)
+        return 0;
+    if (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return refuse_obstacle(path, "a mount point", fault);
+    if (status.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND))
+        return fail(fault, -EPERM, "%s is immutable or append-only; change that with chattr", path);
+    return 0;
+}
+
+/* Whether it is read-only only by a mode that this user can change. */
+static bool directory_is_locked(const struct stat *directory)
+{
+    return !(directory->st_mode & S_IWUSR) && directory->st_uid == geteuid();
+}
 
 static struct planner *planner_of(struct walk *walk)
 {
@@ -55,7 +109,7 @@ static int add_step(struct planner *planner, struct step step)
     return error;
 }
 
-/* What a keeper has at the spot. Zeroed is nothing. */
+/* What a keeper has at the item. Zeroed is nothing. */
 struct kept {
     struct store *store;
     struct found found;
@@ -82,28 +136,28 @@ static struct kept find_kept(const struct walk *walk, const char *keeper)
     return kept;
 }
 
-static int equals_node(struct walk *walk, const struct spot *spot, struct node *node,
+static int equals_node(struct walk *walk, const struct walk_item *item, struct node *node,
                        const struct stat *stored)
 {
-    if (!node || (spot->plain.st_mode & S_IFMT) != (stored->st_mode & S_IFMT))
+    if (!node || (item->plain.st_mode & S_IFMT) != (stored->st_mode & S_IFMT))
         return 0;
     if (S_ISLNK(stored->st_mode))
-        return link_equals_node(spot->parent->directory, spot->plain_name, walk->store, node);
-    if (spot->plain.st_size != stored->st_size)
+        return link_equals_node(item->parent->directory, item->plain_name, walk->store, node);
+    if (item->plain.st_size != stored->st_size)
         return 0;
     /* After this, a write is sure to move the file's time, which is how a swap sees it. */
-    sleep_for(status_doubt(&spot->plain));
-    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->plain_name);
+    sleep_for(status_racy_time(&item->plain));
+    AUTO_CLOSE int file = contents_open(item->parent->directory, item->plain_name);
     return file < 0 ? 0
                     : file_equals_area(file, walk->store, node, stored->st_size, walk->progress);
 }
 
 /* Reads both sides, since a stamp does not say that the stored bytes can still be read. */
-static int is_kept(struct planner *planner, const struct spot *spot)
+static int is_kept(struct planner *planner, const struct walk_item *item)
 {
     for (size_t i = 0; i < planner->keepers->count; i++) {
         AUTO(kept_forget) struct kept kept = find_kept(&planner->walk, planner->keepers->items[i]);
-        int equal = equals_node(&planner->walk, spot, kept.found.node, &kept.found.status);
+        int equal = equals_node(&planner->walk, item, kept.found.node, &kept.found.status);
         if (equal)
             return equal;
     }
@@ -111,30 +165,30 @@ static int is_kept(struct planner *planner, const struct spot *spot)
 }
 
 /* Returns whether the plain file has the wanted bytes. `step` is its swap otherwise. */
-static int keep_if_equal(struct planner *planner, const struct spot *spot, struct step *step)
+static int keep_if_equal(struct planner *planner, const struct walk_item *item, struct step *step)
 {
     struct walk *walk = &planner->walk;
-    const struct stat *wanted = &spot->stored;
+    const struct stat *wanted = &item->stored;
     AUTO(kept_forget) struct kept kept = find_kept(walk, planner->keepers->items[0]);
     step->was_stamped =
         kept.found.node &&
-        stamps_confirm(&planner->stamps, stamp_of(walk->path, &spot->plain, &kept.found.status));
-    if (!spot->node)
+        stamps_confirm(&planner->stamps, stamp_of(walk->path, &item->plain, &kept.found.status));
+    if (!item->node)
         return 0;
-    int equal = step->was_stamped ? nodes_are_equal(walk->store, kept.found.node, spot->node)
-                                  : equals_node(walk, spot, spot->node, wanted);
+    int equal = step->was_stamped ? nodes_are_equal(walk->store, kept.found.node, item->node)
+                                  : equals_node(walk, item, item->node, wanted);
     if (equal <= 0)
         return equal;
     /* The stamp makes up for a filesystem that could not take the mode or the exact time. */
-    const struct stat *present = step->was_stamped ? &kept.found.status : &spot->plain;
+    const struct stat *present = step->was_stamped ? &kept.found.status : &item->plain;
     bool is_right =
         present->st_mode == wanted->st_mode && same_time(present->st_mtim, wanted->st_mtim);
     /* A load leaves such an entry alone, so its stamp stays good. */
     if (is_right && step->was_stamped && file_id_of(present) == file_id_of(wanted))
         return 1;
     planner->plan->differences += present->st_mode != wanted->st_mode;
-    TRY(add_step(planner, (struct step){.kind = is_right ? STEP_NONE : STEP_LABEL,
-                                        .old = spot->plain,
+    TRY(add_step(planner, (struct step){.kind = is_right ? STEP_NONE : STEP_ATTRIBUTES,
+                                        .old = item->plain,
                                         .new = *wanted}));
     return 1;
 }
@@ -159,13 +213,13 @@ static int move_untracked_companions(struct planner *planner)
 }
 
 /* Returns whether all of the plain file can be read. One that is gone counts as readable. */
-static int is_readable(const struct spot *spot, struct progress *progress)
+static int is_readable(const struct walk_item *item, struct progress *progress)
 {
-    AUTO_CLOSE int file = contents_open(spot->parent->directory, spot->plain_name);
+    AUTO_CLOSE int file = contents_open(item->parent->directory, item->plain_name);
     AUTO_CONTENTS struct contents plain = {0};
     if (file < 0)
         return file != -EACCES && file != -EPERM && file != -EIO;
-    TRY(contents_of_file(&plain, file, spot->plain.st_size));
+    TRY(contents_of_file(&plain, file, item->plain.st_size));
     int more = 1;
     while (more > 0)
         more = contents_next(&plain, progress, "reading");
@@ -173,16 +227,16 @@ static int is_readable(const struct spot *spot, struct progress *progress)
 }
 
 /* Returns whether the plain file makes way, as the old side of the step. */
-static int clear_file(struct planner *planner, const struct spot *spot, struct step *step)
+static int clear_file(struct planner *planner, const struct walk_item *item, struct step *step)
 {
     struct walk *walk = &planner->walk;
-    int stays = keep_if_equal(planner, spot, step);
+    int stays = keep_if_equal(planner, item, step);
     if (stays)
         return stays < 0 ? stays : 0;
-    int kept = is_kept(planner, spot);
+    int kept = is_kept(planner, item);
     if (kept)
         return kept;
-    int readable = S_ISREG(spot->plain.st_mode) ? is_readable(spot, walk->progress) : 1;
+    int readable = S_ISREG(item->plain.st_mode) ? is_readable(item, walk->progress) : 1;
     TRY(readable);
     if (readable)
         return fail(walk->fault, -EBUSY,
@@ -190,11 +244,11 @@ static int clear_file(struct planner *planner, const struct spot *spot, struct s
                     walk->plain_path);
     /* What cannot be read is never removed, and is moved only if it is in the way. */
     step->disposal = DISPOSAL_UNREADABLE;
-    return spot->node != NULL;
+    return item->node != NULL;
 }
 
 /* Plans what is in the directory. Hidden names go into it if it `is_holder`. */
-static int plan_below(struct planner *planner, struct spot *spot, bool is_holder,
+static int plan_below(struct planner *planner, struct walk_item *item, bool is_holder,
                       struct plan_level *level)
 {
     struct plan_level *above = planner->level;
@@ -204,81 +258,83 @@ static int plan_below(struct planner *planner, struct spot *spot, bool is_holder
         *level =
             (struct plan_level){.holder_length = above->holder_length, .holder = above->holder};
     planner->level = level;
-    int error = walk_below(&planner->walk, spot);
+    int error = walk_below(&planner->walk, item);
     planner->level = above;
     return error;
 }
 
 /* For a plain directory that has to be written, or moved. */
-static int add_label(struct planner *planner, const struct spot *spot, struct step label)
+static int add_attribute_step(struct planner *planner, const struct walk_item *item,
+                              struct step attributes)
 {
-    label.unlocks = spot->reach == REACH_INSIDE && directory_is_locked(&spot->plain);
-    if (!label.unlocks)
-        TRY(obstacles_refuse_unwritable(planner->walk.plain_path, planner->walk.fault));
-    return add_step(planner, label);
+    attributes.unlocks = item->reach == REACH_INSIDE && directory_is_locked(&item->plain);
+    if (!attributes.unlocks)
+        TRY(refuse_unwritable(planner->walk.plain_path, planner->walk.fault));
+    return add_step(planner, attributes);
 }
 
-static int update_directory(struct planner *planner, struct spot *spot)
+static int update_directory(struct planner *planner, struct walk_item *item)
 {
     struct walk *walk = &planner->walk;
     struct plan_level level;
-    struct step label = {.kind = STEP_LABEL, .old = spot->plain};
-    TRY(plan_below(planner, spot, true, &level));
-    if (spot->reach == REACH_INSIDE && walk_is_in_scope(walk))
-        label.new = spot->stored;
+    struct step attributes = {.kind = STEP_ATTRIBUTES, .old = item->plain};
+    TRY(plan_below(planner, item, true, &level));
+    if (item->reach == REACH_INSIDE && walk_is_in_scope(walk))
+        attributes.new = item->stored;
     if (level.has_changed)
-        return add_label(planner, spot, label);
-    if (!label.new.st_mode || label.new.st_mode == label.old.st_mode ||
-        stamps_confirm(&planner->stamps, stamp_of(walk->path, &spot->plain, &spot->stored)))
+        return add_attribute_step(planner, item, attributes);
+    if (!attributes.new.st_mode || attributes.new.st_mode == attributes.old.st_mode ||
+        stamps_confirm(&planner->stamps, stamp_of(walk->path, &item->plain, &item->stored)))
         return 0;
-    return add_step(planner, label);
+    return add_step(planner, attributes);
 }
 
 /* Returns whether the directory is left empty and makes way, as the old side of a swap. */
-static int clear_directory(struct planner *planner, struct spot *spot)
+static int clear_directory(struct planner *planner, struct walk_item *item)
 {
     struct walk *walk = &planner->walk;
     struct plan_level level;
     bool is_mounted =
-        spot->plain.st_dev != spot->parent->plain.st_dev || is_mount_point(walk->plain_path);
-    if (is_mounted && spot->node)
-        return obstacles_refuse(walk->plain_path, "a mount point", walk->fault);
+        item->plain.st_dev != item->parent->plain.st_dev || is_mount_point(walk->plain_path);
+    if (is_mounted && item->node)
+        return refuse_obstacle(walk->plain_path, "a mount point", walk->fault);
     /* The wanted tree has nothing below here, whatever it has at this name. */
-    struct spot emptied = *spot;
+    struct walk_item emptied = *item;
     emptied.stored.st_mode = 0;
     TRY(plan_below(planner, &emptied, is_mounted, &level));
     AUTO_TEXTS struct texts names = {0};
     TRY(texts_add_names(&names, walk->plain_path));
-    bool goes = !is_mounted && spot->reach == REACH_INSIDE && names.count == level.removed;
-    if (!goes && spot->node)
-        return obstacles_refuse(walk->plain_path, "a directory that holds what is not tracked",
-                                walk->fault);
+    bool goes = !is_mounted && item->reach == REACH_INSIDE && names.count == level.removed;
+    if (!goes && item->node)
+        return refuse_obstacle(walk->plain_path, "a directory that holds what is not tracked",
+                               walk->fault);
     if (goes || level.has_changed)
-        TRY(add_label(planner, spot,
-                      (struct step){.kind = STEP_LABEL, .old = spot->plain, .is_removed = goes}));
+        TRY(add_attribute_step(
+            planner, item,
+            (struct step){.kind = STEP_ATTRIBUTES, .old = item->plain, .is_removed = goes}));
     return goes;
 }
 
-static int fill_new_directory(struct planner *planner, const struct spot *spot)
+static int fill_new_directory(struct planner *planner, const struct walk_item *item)
 {
-    struct spot empty = *spot;
+    struct walk_item empty = *item;
     empty.directory = -1;
     empty.plain = (struct stat){0};
     TRY(plan_below(planner, &empty, false, &(struct plan_level){0}));
-    return add_step(planner, (struct step){.kind = STEP_LABEL, .new = spot->stored});
+    return add_step(planner, (struct step){.kind = STEP_ATTRIBUTES, .new = item->stored});
 }
 
 /* Makes each directory that is missing, down to the root itself. */
-static int make_root(struct planner *planner, const struct spot *spot)
+static int make_root(struct planner *planner, const struct walk_item *item)
 {
     const char *base = planner->walk.plain_path;
     char path[PATH_MAX];
-    struct step label = {.kind = STEP_LABEL, .plain_path = path};
+    struct step attributes = {.kind = STEP_ATTRIBUTES, .plain_path = path};
     snprintf(path, sizeof path, "%s", base);
-    while (stat(path, &label.old) < 0 && path_ascend(path))
+    while (stat(path, &attributes.old) < 0 && path_ascend(path))
         continue;
-    TRY(obstacles_refuse_unwritable(path, planner->walk.fault));
-    TRY(add_step(planner, label));
+    TRY(refuse_unwritable(path, planner->walk.fault));
+    TRY(add_step(planner, attributes));
     struct plan_level level = {.holder_length = strlen(path), .holder = &level};
     planner->level = &level;
     int error = 0;
@@ -288,45 +344,44 @@ static int make_root(struct planner *planner, const struct spot *spot)
         snprintf(path, sizeof path, "%.*s", (int)length, base);
         struct step step = {.kind = STEP_SWAP, .plain_path = path, .new.st_mode = S_IFDIR};
         error = add_step(planner, step);
-        step = (struct step){.kind = STEP_LABEL, .plain_path = path};
+        step = (struct step){.kind = STEP_ATTRIBUTES, .plain_path = path};
         step.new = (struct stat){.st_mode = S_IFDIR | S_IRWXU, .st_mtim.tv_nsec = UTIME_OMIT};
         if (!error && base[length])
             error = add_step(planner, step);
     }
     if (!error)
-        error = fill_new_directory(planner, spot);
+        error = fill_new_directory(planner, item);
     planner->level = NULL;
     return error;
 }
 
-static int plan_root(struct planner *planner, struct spot *spot)
+static int plan_root(struct planner *planner, struct walk_item *item)
 {
     /* This state is from before the root was tracked, and says nothing about it. */
-    if (!spot->node)
+    if (!item->node)
         return 0;
     texts_free(&planner->covered);
-    TRY(place_read_globs(planner->walk.store, spot->node, &planner->covered));
-    return spot->plain.st_mode ? update_directory(planner, spot) : make_root(planner, spot);
+    TRY(place_read_globs(planner->walk.store, item->node, &planner->covered));
+    return item->plain.st_mode ? update_directory(planner, item) : make_root(planner, item);
 }
 
 /* For a name whose two sides are not both directories. */
-static int plan_swap(struct planner *planner, struct spot *spot)
+static int plan_swap(struct planner *planner, struct walk_item *item)
 {
     struct walk *walk = &planner->walk;
-    struct step step = {.kind = STEP_SWAP, .old = spot->plain};
-    mode_t plain = spot->plain.st_mode;
-    mode_t stored = spot->stored.st_mode;
+    struct step step = {.kind = STEP_SWAP, .old = item->plain};
+    mode_t plain = item->plain.st_mode;
+    mode_t stored = item->stored.st_mode;
     if (S_ISREG(stored) || S_ISLNK(stored) || S_ISDIR(stored)) {
-        step.new = spot->stored;
-        step.node = spot->node;
+        step.new = item->stored;
+        step.node = item->node;
     }
     if (plain) {
         int goes =
-            S_ISDIR(plain) ? clear_directory(planner, spot) : clear_file(planner, spot, &step);
+            S_ISDIR(plain) ? clear_directory(planner, item) : clear_file(planner, item, &step);
         if (goes <= 0)
             return goes;
-        TRY(obstacles_refuse_fixed(walk->plain_path, &spot->plain, &spot->parent->plain,
-                                   walk->fault));
+        TRY(refuse_unmovable(walk->plain_path, &item->plain, &item->parent->plain, walk->fault));
         planner->level->removed++;
     }
     if (!plain && !step.node)
@@ -335,74 +390,74 @@ static int plan_swap(struct planner *planner, struct spot *spot)
         TRY(move_untracked_companions(planner));
     planner->plan->differences += (plain && !S_ISDIR(plain)) || (step.node && !S_ISDIR(stored));
     TRY(add_step(planner, step));
-    return S_ISDIR(stored) ? fill_new_directory(planner, spot) : 0;
+    return S_ISDIR(stored) ? fill_new_directory(planner, item) : 0;
 }
 
-/* The user made it, and it leads outside. So it stays, and so does what lies behind it in a state
- * from before it was there. */
-static int spare_followed_link(struct walk *walk, const struct spot *spot)
+/* A followed link was made by the user and leads out of the root. It is never removed, and nor are
+ * the files behind it, even for a state from before the link was made. */
+static int spare_followed_link(struct walk *walk, const struct walk_item *item)
 {
-    if (!spot->node ||
-        link_equals_node(spot->parent->directory, spot->plain_name, walk->store, spot->node))
+    if (!item->node ||
+        link_equals_node(item->parent->directory, item->plain_name, walk->store, item->node))
         return 0;
-    return obstacles_refuse(walk->plain_path, "a link to a directory", walk->fault);
+    return refuse_obstacle(walk->plain_path, "a link to a directory", walk->fault);
 }
 
-static int plan_name(struct planner *planner, struct spot *spot)
+static int plan_name(struct planner *planner, struct walk_item *item)
 {
     struct walk *walk = &planner->walk;
-    mode_t plain = spot->plain.st_mode;
-    mode_t stored = spot->stored.st_mode;
-    /* A file that was not tracked when this state was kept is no leftover. */
+    mode_t plain = item->plain.st_mode;
+    mode_t stored = item->stored.st_mode;
+    /* The wanted state lacks this file. If no glob chose it at that time, it stays. */
     if (!stored) {
         enum reach then = globs_reach(&planner->covered, path_below(walk->path, walk->root->place));
         if (then == REACH_NONE || (then == REACH_ON_THE_WAY && !S_ISDIR(plain)))
             return 0;
         if (then == REACH_ON_THE_WAY)
-            spot->reach = then;
+            item->reach = then;
     }
     if (S_ISDIR(plain) && S_ISDIR(stored))
-        return update_directory(planner, spot);
+        return update_directory(planner, item);
     if (!walk_is_in_scope(walk) && ((plain && !S_ISDIR(plain)) || (stored && !S_ISDIR(stored))))
         return 0;
     /* Undoing the load of one path behind such a link removes that path. */
-    if (spot->is_followed && !walk_is_in_scope(walk))
-        return update_directory(planner, spot);
-    return spot->is_followed ? spare_followed_link(walk, spot) : plan_swap(planner, spot);
+    if (item->is_followed && !walk_is_in_scope(walk))
+        return update_directory(planner, item);
+    return item->is_followed ? spare_followed_link(walk, item) : plan_swap(planner, item);
 }
 
-static int plan_spot(struct planner *planner, struct spot *spot)
+static int plan_item(struct planner *planner, struct walk_item *item)
 {
-    if (!spot->parent)
-        return plan_root(planner, spot);
-    TRY(plan_name(planner, spot));
-    if (!spot->node || strcmp(spot->name, spot->plain_name) == 0)
+    if (!item->parent)
+        return plan_root(planner, item);
+    TRY(plan_name(planner, item));
+    if (!item->node || strcmp(item->name, item->plain_name) == 0)
         return 0;
     planner->plan->has_respelled = true;
-    if (spot->is_followed || !walk_is_in_scope(&planner->walk))
+    if (item->is_followed || !walk_is_in_scope(&planner->walk))
         return 0;
-    return add_step(planner, (struct step){.kind = STEP_RESPELL, .new_name = (char *)spot->name});
+    return add_step(planner, (struct step){.kind = STEP_RESPELL, .new_name = (char *)item->name});
 }
 
-static int visit(struct walk *walk, struct spot *spot)
+static int visit(struct walk *walk, struct walk_item *item)
 {
-    return walk_fail(walk, plan_spot(planner_of(walk), spot), "write");
+    return walk_fail(walk, plan_item(planner_of(walk), item), "write");
 }
 
 /* What is not tracked is never replaced. A directory that cannot be read is in the way only if the
  * wanted tree has something else there than the last scan left. */
-static int pass_over(struct walk *walk, struct spot *spot)
+static int pass_over(struct walk *walk, struct walk_item *item)
 {
-    if (!spot->node)
+    if (!item->node)
         return 0;
-    const char *special = obstacles_describe_special(spot->plain.st_mode);
+    const char *special = describe_special(item->plain.st_mode);
     if (special)
-        return obstacles_refuse(walk->plain_path, special, walk->fault);
+        return refuse_obstacle(walk->plain_path, special, walk->fault);
     AUTO(kept_forget) struct kept kept = find_kept(walk, planner_of(walk)->keepers->items[0]);
-    int equal = kept.found.node ? nodes_are_equal(walk->store, kept.found.node, spot->node) : 0;
+    int equal = kept.found.node ? nodes_are_equal(walk->store, kept.found.node, item->node) : 0;
     if (equal)
         return equal < 0 ? equal : 0;
-    return obstacles_refuse(walk->plain_path, "a directory that tractfs cannot read", walk->fault);
+    return refuse_obstacle(walk->plain_path, "a directory that tractfs cannot read", walk->fault);
 }
 
 int write_out_plan(const struct walk *model, const struct texts *keepers, struct write_plan *plan)

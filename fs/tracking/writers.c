@@ -53,14 +53,14 @@ int writers_refuse_file(const struct open_files *writers, int directory, const c
     return 0;
 }
 
-static int visit(struct walk *walk, struct spot *spot)
+static int visit(struct walk *walk, struct walk_item *item)
 {
-    if (S_ISDIR(spot->plain.st_mode))
-        return walk_below(walk, spot);
-    if (!S_ISREG(spot->plain.st_mode))
+    if (S_ISDIR(item->plain.st_mode))
+        return walk_below(walk, item);
+    if (!S_ISREG(item->plain.st_mode))
         return 0;
     return writers_refuse_file(&list_item(walk, struct search, walk)->writers,
-                               spot->parent->directory, spot->plain_name, &spot->plain,
+                               item->parent->directory, item->plain_name, &item->plain,
                                walk->plain_path, walk->fault);
 }
 
