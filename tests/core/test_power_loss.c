@@ -26,7 +26,7 @@ struct trial {
     struct setup setup;
     pthread_t game;
     uint64_t seed, game_changes, cuts, cuts_on_other_threads;
-    struct bytes digests; /* found after the cuts of this step */
+    ARRAY(uint64_t) digests; /* found after the cuts of this step */
     const char *problem;
 };
 
@@ -70,7 +70,8 @@ static void recover_twice(struct trial *trial, struct sim_disk *disk, uint64_t s
     store_close(store, NULL);
     if (first != second)
         trial->problem = "a second cut takes back what was recovered";
-    bytes_put(&trial->digests, &first, sizeof first);
+    if (ARRAY_ADD(&trial->digests, &first) < 0)
+        abort();
 }
 
 static void cut(struct sim_disk *disk, void *context)
@@ -86,7 +87,8 @@ static void cut(struct sim_disk *disk, void *context)
     struct store *store = recover(trial, after, &digest);
     if (!store)
         return;
-    bytes_put(&trial->digests, &digest, sizeof digest);
+    if (ARRAY_ADD(&trial->digests, &digest) < 0)
+        abort();
     if (path_make(store, "later", S_IFDIR, NULL) < 0 || store_close(store, NULL) < 0)
         trial->problem = "the store takes no more changes";
     else if (killed)
@@ -105,11 +107,10 @@ static void cut_before_change(struct sim_disk *disk, void *context)
 
 static void judge_digests(struct trial *trial, size_t acknowledged)
 {
-    for (size_t i = 0; i < BYTES_COUNT(&trial->digests, uint64_t); i++)
-        if (!workload_passed_through(&trial->workload, acknowledged,
-                                     BYTES_ITEMS(&trial->digests, uint64_t)[i]))
+    for (size_t i = 0; i < trial->digests.count; i++)
+        if (!workload_passed_through(&trial->workload, acknowledged, trial->digests.items[i]))
             trial->problem = "the state is of no instant since the last sync";
-    trial->digests.size = 0;
+    trial->digests.count = 0;
 }
 
 /* `acknowledged` is as it was before the step. Returns whether the run goes on. */
@@ -150,7 +151,7 @@ static const char *run(uint64_t seed, struct setup setup, struct totals *totals)
     totals->cuts += trial.cuts;
     totals->on_other_threads += trial.cuts_on_other_threads;
     workload_free(workload);
-    bytes_free(&trial.digests);
+    free(trial.digests.items);
     return trial.problem;
 }
 

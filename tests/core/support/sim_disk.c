@@ -32,6 +32,14 @@ static void put(struct bytes *bytes, const void *data, size_t size)
         abort();
 }
 
+#define ADD_ALL(array, first, more)                                                                \
+    do {                                                                                           \
+        sim_disk_is_allocating = true;                                                             \
+        if (ARRAY_ADD_ALL(array, first, more) < 0)                                                 \
+            abort();                                                                               \
+        sim_disk_is_allocating = false;                                                            \
+    } while (0)
+
 static void assign(struct bytes *to, const struct bytes *from)
 {
     to->size = 0;
@@ -65,29 +73,29 @@ static pthread_mutex_t *lock_of(const struct sim_disk *disk)
 
 static struct sim_file *file_at(const struct sim_disk *disk, int number)
 {
-    return BYTES_ITEMS(&disk->files, struct sim_file) + number;
+    return disk->files.items + number;
 }
 
-static struct sim_name *find(const struct bytes *names, const char *text)
+static struct sim_name *find(const struct sim_names *names, const char *text)
 {
-    for (size_t i = 0; i < BYTES_COUNT(names, struct sim_name); i++)
-        if (strcmp(BYTES_ITEMS(names, struct sim_name)[i].text, text) == 0)
-            return BYTES_ITEMS(names, struct sim_name) + i;
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i].text, text) == 0)
+            return names->items + i;
     return NULL;
 }
 
-static void apply_name_change(struct bytes *names, const struct name_change *change)
+static void apply_name_change(struct sim_names *names, const struct name_change *change)
 {
     const char *gone[] = {change->from, change->to};
     for (size_t i = 0; i < COUNT_OF(gone); i++) {
         struct sim_name *name = find(names, gone[i]);
         if (name)
-            memmove(name, names->data + (names->size -= sizeof *name), sizeof *name);
+            *name = names->items[--names->count];
     }
     struct sim_name added = {.file = change->file};
     memcpy(added.text, change->to, SIM_NAME_MAX);
     if (added.text[0])
-        put(names, &added, sizeof added);
+        ADD_ALL(names, &added, 1);
 }
 
 static void change_name(struct sim_disk *disk, const char *from, const char *to, int file)
@@ -96,7 +104,7 @@ static void change_name(struct sim_disk *disk, const char *from, const char *to,
     snprintf(change.from, SIM_NAME_MAX, "%s", from);
     snprintf(change.to, SIM_NAME_MAX, "%s", to);
     apply_name_change(&disk->names, &change);
-    put(&disk->name_changes, &change, sizeof change);
+    ADD_ALL(&disk->name_changes, &change, 1);
 }
 
 static void change_file(struct sim_file *file, struct view data, uint64_t offset)
@@ -119,8 +127,8 @@ static int begin(struct disk *disk, bool changes)
 
 static int add_file(struct sim_disk *disk)
 {
-    put(&disk->files, &(struct sim_file){0}, sizeof(struct sim_file));
-    return (int)BYTES_COUNT(&disk->files, struct sim_file) - 1;
+    ADD_ALL(&disk->files, &(struct sim_file){0}, 1);
+    return (int)disk->files.count - 1;
 }
 
 static void apply_changes(struct bytes *bytes, const struct sim_file *file)
@@ -238,8 +246,9 @@ static int sim_sync_names(struct disk *disk, enum sync_reason reason)
     struct sim_disk *sim = self(disk);
     TRY(begin(disk, true));
     if (!(sim->skipped_syncs & 1U << reason)) {
-        assign(&sim->durable_names, &sim->names);
-        sim->name_changes.size = 0;
+        sim->durable_names.count = 0;
+        ADD_ALL(&sim->durable_names, sim->names.items, sim->names.count);
+        sim->name_changes.count = 0;
     }
     return 0;
 }
@@ -262,14 +271,14 @@ static int sim_unlink(struct disk *disk, const char *name)
 static int sim_list(struct disk *disk, int (*visit)(void *context, const char *name), void *context)
 {
     /* The visitor may take the store's locks, which come before the disk's. */
-    AUTO_BYTES struct bytes names = {0};
+    AUTO_ARRAY struct sim_names names = {0};
     {
         LOCKED(&self(disk)->lock);
         TRY(begin(disk, false));
-        assign(&names, &self(disk)->names);
+        ADD_ALL(&names, self(disk)->names.items, self(disk)->names.count);
     }
-    for (size_t i = 0; i < BYTES_COUNT(&names, struct sim_name); i++)
-        TRY(visit(context, BYTES_ITEMS(&names, struct sim_name)[i].text));
+    for (size_t i = 0; i < names.count; i++)
+        TRY(visit(context, names.items[i].text));
     return 0;
 }
 
@@ -305,7 +314,7 @@ struct sim_disk *sim_disk_new(void)
                                       .reserve = sim_reserve,
                                       .space = sim_space}};
     put(&memory, &blank, sizeof blank);
-    struct sim_disk *disk = BYTES_ITEMS(&memory, struct sim_disk);
+    struct sim_disk *disk = (struct sim_disk *)(void *)memory.data;
     pthread_mutexattr_t recursive;
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
@@ -319,15 +328,15 @@ void sim_disk_free(struct sim_disk **owner)
     struct sim_disk *disk = TAKE(*owner);
     if (!disk)
         return;
-    for (size_t i = 0; i < BYTES_COUNT(&disk->files, struct sim_file); i++) {
+    for (size_t i = 0; i < disk->files.count; i++) {
         bytes_free(&file_at(disk, (int)i)->now);
         bytes_free(&file_at(disk, (int)i)->durable);
         bytes_free(&file_at(disk, (int)i)->changes);
     }
-    bytes_free(&disk->files);
-    bytes_free(&disk->names);
-    bytes_free(&disk->durable_names);
-    bytes_free(&disk->name_changes);
+    free(disk->files.items);
+    free(disk->names.items);
+    free(disk->durable_names.items);
+    free(disk->name_changes.items);
     pthread_mutex_destroy(&disk->lock);
     free(disk);
 }
@@ -344,16 +353,16 @@ struct sim_disk *sim_disk_copy(const struct sim_disk *disk)
 {
     LOCKED(lock_of(disk));
     struct sim_disk *copy = sim_disk_new();
-    for (int i = 0; i < (int)BYTES_COUNT(&disk->files, struct sim_file); i++) {
+    for (int i = 0; i < (int)disk->files.count; i++) {
         struct sim_file *file = file_at(copy, add_file(copy));
         assign(&file->now, &file_at(disk, i)->now);
         assign(&file->durable, &file_at(disk, i)->durable);
         assign(&file->changes, &file_at(disk, i)->changes);
         file->haunted = file_at(disk, i)->haunted;
     }
-    assign(&copy->names, &disk->names);
-    assign(&copy->durable_names, &disk->durable_names);
-    assign(&copy->name_changes, &disk->name_changes);
+    ADD_ALL(&copy->names, disk->names.items, disk->names.count);
+    ADD_ALL(&copy->durable_names, disk->durable_names.items, disk->durable_names.count);
+    ADD_ALL(&copy->name_changes, disk->name_changes.items, disk->name_changes.count);
     copy->skipped_syncs = disk->skipped_syncs;
     return copy;
 }
@@ -394,15 +403,16 @@ static void settle_file(struct bytes *bytes, const struct sim_file *file, uint64
 struct sim_disk *sim_disk_after_cut(const struct sim_disk *disk, uint64_t seed)
 {
     LOCKED(lock_of(disk));
-    AUTO_BYTES struct bytes names = {0}, contents = {0};
-    assign(&names, &disk->durable_names);
+    AUTO_ARRAY struct sim_names names = {0};
+    AUTO_BYTES struct bytes contents = {0};
+    ADD_ALL(&names, disk->durable_names.items, disk->durable_names.count);
     uint64_t luck = chance_below(&seed, 4);
-    for (size_t i = 0; i < BYTES_COUNT(&disk->name_changes, struct name_change); i++)
+    for (size_t i = 0; i < disk->name_changes.count; i++)
         if (luck == 1 || (luck && chance_below(&seed, 2)))
-            apply_name_change(&names, BYTES_ITEMS(&disk->name_changes, struct name_change) + i);
+            apply_name_change(&names, disk->name_changes.items + i);
     struct sim_disk *after = sim_disk_new();
-    for (size_t i = 0; i < BYTES_COUNT(&names, struct sim_name); i++) {
-        const struct sim_name *name = BYTES_ITEMS(&names, struct sim_name) + i;
+    for (size_t i = 0; i < names.count; i++) {
+        const struct sim_name *name = names.items + i;
         settle_file(&contents, file_at(disk, name->file), &seed);
         sim_disk_put(after, name->text, bytes_view(&contents));
     }
@@ -438,7 +448,7 @@ uint64_t sim_disk_size(const struct sim_disk *disk)
 void sim_disk_remove_parity(struct sim_disk *disk)
 {
     for (size_t i = sim_disk_count(disk); i > 0; i--) {
-        struct sim_name name = BYTES_ITEMS(&disk->names, struct sim_name)[i - 1];
+        struct sim_name name = disk->names.items[i - 1];
         if (strstr(name.text, ".parity"))
             disk->disk.unlink(&disk->disk, name.text);
     }

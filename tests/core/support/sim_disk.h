@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include "core/base/array.h"
 #include "core/disk/disk.h"
 
 #define SIM_NAME_MAX 40
@@ -16,14 +17,19 @@ struct sim_name {
     int file;
 };
 
+struct sim_names {
+    struct sim_name *items;
+    size_t count;
+};
+
 struct sim_disk {
     struct disk disk;
     int64_t sync_time; /* real time that a file's sync takes; set before any thread uses the disk */
 
-    pthread_mutex_t lock;              /* recursive; all that follows */
-    struct bytes files;                /* by number */
-    struct bytes names, durable_names; /* struct sim_name */
-    struct bytes name_changes;
+    pthread_mutex_t lock;         /* recursive; all that follows */
+    ARRAY(struct sim_file) files; /* by number */
+    struct sim_names names, durable_names;
+    ARRAY(struct name_change) name_changes;
     int open_files;
 
     /* Called before each write, truncation, sync, creation, rename and unlink, by the thread
@@ -62,12 +68,12 @@ void sim_disk_remove_parity(struct sim_disk *disk);
 
 static inline size_t sim_disk_count(const struct sim_disk *disk)
 {
-    return BYTES_COUNT(&disk->names, struct sim_name);
+    return disk->names.count;
 }
 
 static inline const char *sim_disk_name(const struct sim_disk *disk, size_t position)
 {
-    return BYTES_ITEMS(&disk->names, struct sim_name)[position].text;
+    return disk->names.items[position].text;
 }
 
 #endif

@@ -135,13 +135,14 @@ void put_foreign(struct bytes *out, struct view plain, uint64_t seed)
         struct block block = {.last = end == plain.size, .plain_size = end - start};
         block.type = start ? chance_below(&seed, 3) : BLOCK_DYNAMIC;
         block.padding = chance_below(&seed, 128);
-        AUTO_BYTES struct bytes list = {0};
+        AUTO_ARRAY ARRAY(struct token) list = {0};
         for (size_t at = start; block.type != BLOCK_STORED && at < end; block.token_count++) {
             struct token token = foreign_token(plain, at, end, &seed);
-            bytes_put(&list, &token, sizeof token);
+            if (ARRAY_ADD(&list, &token) < 0)
+                abort();
             at += token.length;
         }
-        const struct token *tokens = BYTES_ITEMS(&list, struct token);
+        const struct token *tokens = list.items;
         if (block.type == BLOCK_DYNAMIC)
             foreign_header(&block, tokens, plain.data + start, &seed);
         emit_block(&emitter, &block, tokens, plain.data + start);
