@@ -67,8 +67,11 @@ static int64_t due_for_garbage(const struct tidy_facts *facts, const struct tidy
 
 static int64_t due_for_cap(const struct tidy_facts *facts, const struct tidy_notes *notes)
 {
-    if (!bytes_over(facts, notes, facts->cap))
-        return NEVER;
+    if (!bytes_over(facts, notes, facts->cap)) {
+        /* Only a run learns what the indexes and the parity add. */
+        bool may_be_over = !notes->ended && facts->packs > facts->cap / 2;
+        return may_be_over ? when_idle(facts, notes, 0) : NEVER;
+    }
     /* Shrinking and expiry can bring a cap within reach, with no change to any save. */
     if (!has_changed(facts, notes))
         return when_idle(facts, notes, DAY);

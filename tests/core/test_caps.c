@@ -138,15 +138,16 @@ TEST(a_cap_a_tenth_under_a_compacted_store_takes_about_a_tenth)
     assert_int_equal(count_damage(bench.store, false), 0);
 }
 
-/* Each version is a zlib stream: some text of its own, and then the same text as in all the others.
+/* Each version is a zlib stream: some noise of its own, and then the same text as in all the
+ * others.
  */
 static void play_deflated(struct bench *bench, unsigned turns)
 {
-    const size_t own = 24 * KIB, common = 72 * KIB;
+    const size_t own = 8 * KIB, common = 192 * KIB;
     fill_text(area + own, common, 0);
     for (unsigned turn = 1; turn <= turns; turn++) {
         AUTO_BYTES struct bytes packed = {0};
-        fill_text(area, own, turn);
+        fill_noise(area, own, turn);
         put_deflated(&packed, (struct view){area, own + common}, ZLIB_USUAL);
         OK(path_write(bench->store, "w/a", bytes_view(&packed)));
         checkpoint(bench, "w");
@@ -159,7 +160,6 @@ TEST(a_cap_on_inflated_history_takes_at_most_one_checkpoint_too_many)
     uint64_t sizes[2];
     for (size_t needed = 0; needed <= 8; needed += 4) {
         BENCH(0);
-        OK(path_make(bench.store, "w", S_IFDIR | 0755, NULL));
         play_deflated(&bench, needed ? turns : turns / 2);
         compact(&bench);
         sizes[needed > 0] = sim_disk_size(bench.disk);
@@ -167,8 +167,6 @@ TEST(a_cap_on_inflated_history_takes_at_most_one_checkpoint_too_many)
             continue;
         uint64_t one = (sizes[1] - sizes[0]) / (turns / 2);
         set_cap(&bench, NULL, sizes[1] + parity_size(sizes[1]) - needed * one + one / 2);
-        printf("DBG %zu %lu %lu %zu\n", needed, one, sim_disk_size(bench.disk),
-               count_checkpoints(&bench, "w"));
         assert_in_range(count_checkpoints(&bench, "w"), turns - needed - 1, turns - needed);
     }
 }
