@@ -22,7 +22,7 @@ struct view {
     size_t size;
 };
 
-/* Zeroed is empty. Also serves as a growing array, through BYTES_COUNT and BYTES_ITEMS. */
+/* Zeroed is empty. */
 struct bytes {
     uint8_t *data;
     size_t size, capacity;
@@ -30,8 +30,6 @@ struct bytes {
 };
 
 #define AUTO_BYTES AUTO(bytes_free)
-#define BYTES_COUNT(bytes, type) ((bytes)->size / sizeof(type))
-#define BYTES_ITEMS(bytes, type) ((type *)(void *)(bytes)->data)
 
 void bytes_free(struct bytes *bytes);
 /* Makes room for `size` more bytes and returns where they go, without counting them; or NULL. */
