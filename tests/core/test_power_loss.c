@@ -74,25 +74,45 @@ static void recover_twice(struct trial *trial, struct sim_disk *disk, uint64_t s
         abort();
 }
 
-static void cut(struct sim_disk *disk, void *context)
+struct aftermath {
+    struct trial *trial;
+    uint64_t seed;
+    struct sim_disk *after;
+    struct sim_disk *killed; /* for a second cut; may be NULL */
+};
+
+static void *examine(void *context)
 {
-    struct trial *trial = context;
+    const struct aftermath *aftermath = context;
+    struct trial *trial = aftermath->trial;
+    uint64_t digest;
+    struct store *store = recover(trial, aftermath->after, &digest);
+    if (!store)
+        return NULL;
+    
+    if (path_make(store, "later", S_IFDIR, NULL) < 0 || store_close(store, NULL) < 0)
+        trial->problem = "the store takes no more changes";
+    else if (aftermath->killed)
+        recover_twice(trial, aftermath->killed, ~aftermath->seed);
+    return NULL;
+}
+
+static void cut(struct sim_disk *disk, struct trial *trial)
+{
     if (trial->problem)
         return;
-    uint64_t seed = trial->seed << 32 | ++trial->cuts, digest;
+    uint64_t seed = trial->seed << 32 | ++trial->cuts;
     AUTO_DISK struct sim_disk *after = sim_disk_after_cut(disk, seed);
     AUTO_DISK struct sim_disk *killed = trial->cuts % 4   ? NULL
                                         : trial->cuts % 8 ? sim_disk_copy(disk)
                                                           : sim_disk_copy(after);
-    struct store *store = recover(trial, after, &digest);
-    if (!store)
-        return;
-    if (ARRAY_ADD(&trial->digests, &digest) < 0)
-        abort();
-    if (path_make(store, "later", S_IFDIR, NULL) < 0 || store_close(store, NULL) < 0)
-        trial->problem = "the store takes no more changes";
-    else if (killed)
-        recover_twice(trial, killed, ~seed);
+    /* This thread may be in the middle of a call, and the store keeps state for each thread. */
+    struct aftermath aftermath = {trial, seed, after, killed};
+    pthread_t examiner;
+    if (pthread_create(&examiner, NULL, examine, &aftermath) == 0)
+        pthread_join(examiner, NULL);
+    else
+        trial->problem = "no thread can be started";
 }
 
 static void cut_before_change(struct sim_disk *disk, void *context)
