@@ -31,8 +31,8 @@ static void pass_information(void *context, const char *message)
 
 static void store_free(struct store *store)
 {
-    list_for_each (link, &store->pins)
-        free(list_item(link, struct pin, link));
+    list_for_each (link, &store->holds)
+        free(list_item(link, struct hold, link));
     readahead_stop(&store->readahead);
     nodes_destroy(store);
     catalog_destroy(&store->catalog);
@@ -65,8 +65,7 @@ static size_t choose_pack_limit(struct disk *disk)
     struct statvfs space;
     if (disk->space(disk, &space) < 0 || !space.f_blocks)
         return PACK_LIMIT;
-    return greatest(least(PACK_LIMIT, (uint64_t)space.f_blocks * space.f_frsize / 32),
-                    PACK_LIMIT_MIN);
+    return greatest(least(PACK_LIMIT, space_total(&space) / 32), PACK_LIMIT_MIN);
 }
 
 /* Changes no file. The store is set even after a failure. */
@@ -89,7 +88,7 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     pthread_cond_init(&store->write_finished, NULL);
     pthread_cond_init(&store->claims_changed, NULL);
     struct list *lists[] = {&store->nodes, &store->changed, &store->areas, &store->unchunked,
-                            &store->pins,  &store->claims,  &store->closed};
+                            &store->holds, &store->claims,  &store->closed};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     size_t limit = options->pack_limit ? options->pack_limit : choose_pack_limit(disk);

@@ -23,7 +23,7 @@ int tracked_begin_copy(struct store *store, const char *name, struct node **draf
 {
     CLAIM(claim, store);
     struct save *save;
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     TRY(claim_save(&claim, name, &save, NULL));
     assert(!live_save(save)->draft);
     TRY(draft_begin(store, save));
@@ -139,7 +139,7 @@ int tracked_keep(struct store *store, const char *name, struct name *holder, str
     CLAIM(claim, store);
     struct save *save;
     struct checkpoint *checkpoint = NULL;
-    TRY(live_writable(store, fault));
+    TRY(store_require_writable(store, fault));
     TRY(claim_save(&claim, name, &save, fault));
     TRY(explain(store, keep(store, save, &checkpoint), "checkpoint", name, fault));
     name_copy(holder, checkpoint ? checkpoint->name : "");
@@ -168,14 +168,14 @@ int tracked_keep_draft(struct store *store, const char *save, const char *draft,
 int tracked_take_draft(struct store *store, const char *name, const char *draft,
                        struct fault *fault)
 {
-    AUTO_PINNED struct pinned source = {0};
-    TRY(pinned_take(&source, store, &(struct state){.save = draft}, fault));
+    AUTO_HELD struct held_state source = {0};
+    TRY(state_hold(&source, store, &(struct state){.save = draft}, fault));
     {
         CLAIM(claim, store);
         struct save *save;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
-        TRY(load_root(store, save, &source.pin.root, fault));
+        TRY(load_root(store, save, &source.hold.root, fault));
     }
     return save_checkpoint(store, name, NULL, CHECKPOINT_AUTOMATIC, &(struct name){0}, fault);
 }
@@ -194,7 +194,7 @@ int tracked_discard(struct store *store, const char *name)
     struct save *save;
     if (claim_save_and_top(&claim, name, &save, NULL) < 0)
         return 0;
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     TRY(top_remove(store, save, false));
     tell_top(store, name);
     return catalog_forget_save(live_catalog(store), save);

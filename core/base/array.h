@@ -24,41 +24,36 @@
 /* Frees a typed array whose first field is `items` at the end of the block. */
 #define AUTO_ARRAY AUTO_FREE
 
-/* The capacity is not stored: it is at least the count, rounded up to a power of two. */
-static inline size_t array_capacity(size_t count)
-{
-    return count > 1 ? (size_t)1 << (64 - __builtin_clzll(count - 1)) : count;
-}
-
-/* With no `added`, the new items are left for the caller to fill. */
-static inline int array_append(void *items, size_t *count, const void *added, size_t more,
-                               size_t size)
+/* The capacity is not stored: it doubles whenever the count reaches a power of two. */
+static inline int array_append(void *items, size_t *count, const void *item, size_t size)
 {
     char *block = *(char **)items;
-    if (more > array_capacity(*count) - *count) {
-        if (more > SIZE_MAX / 4 / size)
-            return -ENOMEM;
-        block = realloc(block, array_capacity(*count + more) * size);
+    if ((*count & (*count - 1)) == 0) {
+        block = realloc(block, (*count ? 2 * *count : 1) * size);
         if (!block)
             return -ENOMEM;
         *(char **)items = block;
     }
-    if (added && more)
-        memcpy(block + *count * size, added, more * size);
-    *count += more;
+    memcpy(block + *count * size, item, size);
+    ++*count;
     return 0;
 }
+
+/* With no `added`, the new items are left for the caller to fill. */
+int array_append_all(void *items, size_t *count, const void *added, size_t more, size_t size);
 
 /* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers */
 
 /* These give 0 or -ENOMEM. They append copies of what `item` or `first` points to. */
-#define ARRAY_ADD(array, item) ARRAY_ADD_ALL(array, (item), 1)
+#define ARRAY_ADD(array, item)                                                                     \
+    ((void)sizeof((array)->items == (item)),                                                       \
+     array_append(&(array)->items, &(array)->count, (item), sizeof *(array)->items))
 #define ARRAY_ADD_ALL(array, first, more)                                                          \
     ((void)sizeof((array)->items == (first)),                                                      \
-     array_append(&(array)->items, &(array)->count, (first), (more), sizeof *(array)->items))
+     array_append_all(&(array)->items, &(array)->count, (first), (more), sizeof *(array)->items))
 /* Appends items that the caller fills. */
 #define ARRAY_EXTEND(array, more)                                                                  \
-    array_append(&(array)->items, &(array)->count, NULL, (more), sizeof *(array)->items)
+    array_append_all(&(array)->items, &(array)->count, NULL, (more), sizeof *(array)->items)
 
 /* An array that also has a bool `failed` can be checked once at the end, as struct bytes is. */
 #define ARRAY_PUT(array, item) ((array)->failed |= ARRAY_ADD(array, item) < 0)

@@ -84,12 +84,6 @@ void bytes_put_view(struct bytes *bytes, struct view view)
     bytes_put(bytes, view.data, view.size);
 }
 
-void bytes_sort(struct bytes *bytes, size_t item_size, int (*order)(const void *, const void *))
-{
-    if (bytes->size > item_size)
-        qsort(bytes->data, bytes->size / item_size, item_size, order);
-}
-
 struct view view_of_string(const char *string)
 {
     return (struct view){(const uint8_t *)string, strlen(string)};

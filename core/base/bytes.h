@@ -45,7 +45,6 @@ void bytes_put_varint(struct bytes *bytes, uint64_t value);
 void bytes_put_signed(struct bytes *bytes, int64_t value);
 /* A varint length, then the bytes. */
 void bytes_put_view(struct bytes *bytes, struct view view);
-void bytes_sort(struct bytes *bytes, size_t item_size, int (*order)(const void *, const void *));
 /* For items that are pointers to strings, or start with one. */
 int order_strings(const void *a, const void *b);
 

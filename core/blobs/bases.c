@@ -15,7 +15,7 @@ static unsigned cost_of(const struct slot *slot)
 
 /* Finds a blob that is in a pack, and keeps it from any sweep that is under way. Returns its slot's
  * number, or 0. */
-static uint32_t claim(struct blobs *blobs, uint64_t key, struct slot *copy)
+static uint32_t keep_base(struct blobs *blobs, uint64_t key, struct slot *copy)
 {
     LOCKED(&blobs->lock);
     uint32_t number = table_find(&blobs->table, key);
@@ -28,7 +28,7 @@ static uint32_t claim(struct blobs *blobs, uint64_t key, struct slot *copy)
 }
 
 /* Replaces the slot with that of the first delta of its chain, or of what that one is based on. */
-static uint32_t claim_chain_start(struct blobs *blobs, struct slot *slot)
+static uint32_t keep_chain_start(struct blobs *blobs, struct slot *slot)
 {
     AUTO_BYTES struct bytes buffer = {0};
     for (unsigned step = 0; step < COST_MAX; step++) {
@@ -38,7 +38,7 @@ static uint32_t claim_chain_start(struct blobs *blobs, struct slot *slot)
         size_t middle = record.bases.size / 8 / 2;
         struct reader keys = reader_of(record.bases);
         reader_take(&keys, middle * 8);
-        uint32_t number = claim(blobs, reader_fixed(&keys, 8), slot);
+        uint32_t number = keep_base(blobs, reader_fixed(&keys, 8), slot);
         if (!number || !slot_is_loose_delta(slot) || slot->cost <= COST_OF_FIRST_DELTA)
             return number;
     }
@@ -58,11 +58,11 @@ static void add_base(struct blobs *blobs, uint64_t key, size_t later, struct bas
                      struct bytes *dictionary)
 {
     struct slot slot;
-    uint32_t number = claim(blobs, key, &slot);
+    uint32_t number = keep_base(blobs, key, &slot);
     bool restarts =
         number && slot_is_loose_delta(&slot) && bases->cost + slot.cost + later >= COST_MAX;
     if (restarts)
-        number = claim_chain_start(blobs, &slot);
+        number = keep_chain_start(blobs, &slot);
     if (!number)
         return;
     bool same_group = bases->count && place_equal(slot.place, bases->last_place);

@@ -24,21 +24,22 @@ int derived_list_bases(const struct program *program, const struct record *recor
 int derived_trim(const struct record *record, const bool *keep, struct compressor *compressor,
                  struct bytes *encoded);
 
-/* A run of a record that is not in the log yet, which reads its bases from the disk. */
-struct rehearsal;
+/* Reads a record that is not in the log yet, with its bases from the disk, to see that it gives the
+ * right bytes. */
+struct trial_read;
 
 /* The record must outlast it. */
-int rehearsal_start(struct blobs *blobs, const struct record *record, struct rehearsal **rehearsal);
-void rehearsal_end(struct rehearsal **rehearsal);
+int trial_read_start(struct blobs *blobs, const struct record *record, struct trial_read **trial);
+void trial_read_end(struct trial_read **trial);
 /* The bytes of the member at this position, which hash to its key; or -ECORRUPT. */
-int rehearsal_get(struct rehearsal *rehearsal, size_t position, struct blob *blob);
+int trial_read_get(struct trial_read *trial, size_t position, struct blob *blob);
 
 /* Stores alone those of the chunks that stand on others, as they must before anything is inflated
  * from them. `chunks` are a record's bases. */
 int blobs_detach(struct blobs *blobs, struct view chunks, struct compressor *compressor);
 
 /* Appends an encoded record, and makes it the home of its members, new or not. The caller has
- * rehearsed it, and knows that none of its bases depends on a member. */
+ * read it on trial, and knows that none of its bases depends on a member. */
 int blobs_add_record(struct blobs *blobs, uint8_t *encoded, size_t length);
 
 #endif

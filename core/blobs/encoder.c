@@ -79,7 +79,8 @@ static int try_delta(struct choice *choice, const uint64_t *keys, size_t count, 
     struct bases bases;
     TRY(bases_gather(choice->blobs, keys, count, &bases, &encoder->dictionary));
     most = least(most, choice->size - 1);
-    /* A mere likeness must not use up the chain that real edits of this blob will need. */
+    /* Chains of deltas are short. A guessed base must not use up the length that later edits of
+     * this blob will need. */
     if (guess && !choice->hint->node && bases.has_delta)
         most = least(most, data.size / 12);
     size_t keys_size = 8 * bases.count;
@@ -194,7 +195,8 @@ static bool deserves_sketch(const struct choice *choice)
     struct view data = choice->data;
     if (data.size < SKETCH_MIN)
         return false;
-    /* By its last bytes, which made it end there, so that its other versions get one too. */
+    /* The choice goes by the chunk's last bytes, which its other versions share, so that they get
+     * sketches too. */
     struct view end = {data.data + data.size - 16, 16};
     return !choice->hurried || hash_short(end, 0) % HURRIED_SKETCHES == 0;
 }
@@ -273,7 +275,7 @@ int encoder_encode(struct encoder *encoder, struct blobs *blobs, const struct pe
                             .blobs = blobs,
                             .hint = &pending->hint,
                             .data = data,
-                            .hurried = pending->place_in_run >= HURRY_AFTER,
+                            .hurried = pending->position_in_run >= HURRY_AFTER,
                             .size = data.size};
     struct member member = {.key = pending->key, .size = data.size};
     TRY(choose(&choice, &member.sketch));

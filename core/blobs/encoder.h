@@ -6,7 +6,7 @@
 #include "core/blobs/backoff.h"
 #include "core/blobs/codec.h"
 
-/* The memory and the experience of one thread's turn at encoding. */
+/* The working memory of one thread that encodes, and what it has learned from the last blobs. */
 struct encoder {
     bool busy; /* the blobs' lock */
     struct compressor compressor;

@@ -21,7 +21,7 @@ struct pending {
     struct list link; /* the blobs' lock */
     bool claimed;     /* the blobs' lock */
     uint32_t slot;
-    uint32_t place_in_run; /* the new chunks of its area that came just before it */
+    uint32_t position_in_run; /* the new chunks of its area that came just before it */
     uint64_t key, serial;
     struct hint hint;
     struct decoded *bytes;

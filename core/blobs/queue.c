@@ -196,7 +196,7 @@ int blobs_enqueue(struct blobs *blobs, struct view data, const struct hint *hint
         pending->hint.alone = true;
         blobs->moves++;
     }
-    pending->place_in_run = count_run(blobs, pending);
+    pending->position_in_run = count_run(blobs, pending);
     list_append(&blobs->queue, &pending->link);
     struct slot *slot = table_slot(&blobs->table, number);
     slot->pending = TAKE(pending);

@@ -96,7 +96,8 @@ static int recall_or_compute(struct run *run, uint32_t index, unsigned nesting, 
                              struct blob *blob)
 {
     struct place place = {run->place.pack, run->place.offset + FIRST_STEP_PLACE + index};
-    /* A hostile record may have more steps than bytes, and so no places for them. */
+    /* A step's output is cached under a made-up place inside its record. A hostile record may have
+     * more steps than bytes, and those beyond are not cached. */
     bool has_place = !run->place.pack || FIRST_STEP_PLACE + index < run->length;
     blob->owner = has_place ? reading_recall(run->reading, place) : NULL;
     if (blob->owner)
@@ -205,34 +206,34 @@ int reading_rebuild(struct reading *reading, const struct slot *slot, struct blo
     return run_member(&run, slot->position, slot->size, blob);
 }
 
-struct rehearsed {
+struct trial_member {
     uint64_t key;
     uint32_t offset, size;
 };
 
-struct rehearsal {
+struct trial_read {
     struct reading reading;
     struct run run;
     struct bytes data; /* the program's text, or else the members' bytes */
-    ARRAY(struct rehearsed) members;
+    ARRAY(struct trial_member) members;
     bool derived;
 };
 
-void rehearsal_end(struct rehearsal **rehearsal)
+void trial_read_end(struct trial_read **trial)
 {
-    if (!*rehearsal)
+    if (!*trial)
         return;
-    reading_free(&(*rehearsal)->reading);
-    run_free(&(*rehearsal)->run);
-    bytes_free(&(*rehearsal)->data);
-    ARRAY_FREE(&(*rehearsal)->members);
-    free(TAKE(*rehearsal));
+    reading_free(&(*trial)->reading);
+    run_free(&(*trial)->run);
+    bytes_free(&(*trial)->data);
+    ARRAY_FREE(&(*trial)->members);
+    free(TAKE(*trial));
 }
 
-int rehearsal_start(struct blobs *blobs, const struct record *record, struct rehearsal **rehearsal)
+int trial_read_start(struct blobs *blobs, const struct record *record, struct trial_read **trial)
 {
-    struct rehearsal *made = calloc(1, sizeof *made);
-    *rehearsal = made;
+    struct trial_read *made = calloc(1, sizeof *made);
+    *trial = made;
     if (!made)
         return -ENOMEM;
     made->reading = (struct reading){.blobs = blobs, .fresh = true, .settled = true};
@@ -241,8 +242,8 @@ int rehearsal_start(struct blobs *blobs, const struct record *record, struct reh
     uint32_t offset = 0;
     for (struct reader members = reader_of(record->members); members.rest.size;) {
         struct member member = member_decode(&members, record->type);
-        struct rehearsed rehearsed = {member.key, offset, member.size};
-        TRY(ARRAY_ADD(&made->members, &rehearsed));
+        struct trial_member described = {member.key, offset, member.size};
+        TRY(ARRAY_ADD(&made->members, &described));
         offset += member.size;
     }
     if (made->derived)
@@ -252,15 +253,15 @@ int rehearsal_start(struct blobs *blobs, const struct record *record, struct reh
     return reading_decode(&made->reading, record, 0, made->data.data);
 }
 
-int rehearsal_get(struct rehearsal *rehearsal, size_t position, struct blob *blob)
+int trial_read_get(struct trial_read *trial, size_t position, struct blob *blob)
 {
-    struct rehearsed member = rehearsal->members.items[position];
+    struct trial_member member = trial->members.items[position];
     *blob = (struct blob){0};
-    rehearsal->reading.total_work = 0;
-    if (rehearsal->derived)
-        TRY(run_member(&rehearsal->run, position, member.size, blob));
+    trial->reading.total_work = 0;
+    if (trial->derived)
+        TRY(run_member(&trial->run, position, member.size, blob));
     else
-        blob->data = (struct view){rehearsal->data.data + member.offset, member.size};
+        blob->data = (struct view){trial->data.data + member.offset, member.size};
     struct ref name = {member.key, 0};
-    return blobs_is_named(rehearsal->reading.blobs, blob->data, name, false) ? 0 : -ECORRUPT;
+    return blobs_is_named(trial->reading.blobs, blob->data, name, false) ? 0 : -ECORRUPT;
 }

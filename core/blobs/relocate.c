@@ -99,7 +99,8 @@ int blobs_trim_record(struct blobs *blobs, const struct record *record, const bo
     return group_encode(&group, compressor, record->type & ~RECORD_CODEC, level, encoded);
 }
 
-/* A copy of the record would outrank the newer homes of the members that have left it. */
+/* For a record that some members have left. A plain copy would be later in the log than their new
+ * records, and so replace those at the next open. */
 static int regroup(struct blobs *blobs, struct compressor *compressor, const struct record *record,
                    struct place place)
 {

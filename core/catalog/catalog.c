@@ -132,7 +132,8 @@ char *name_duplicate(struct view name)
     return strndup(name.size ? (const char *)name.data : "", name.size);
 }
 
-int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint)
+/* Gives the copy a name and a parentage of its own. After a failure it owns nothing. */
+static int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint)
 {
     AUTO_FREE char *name = strdup(checkpoint->name);
     struct parentage parentage = {0};

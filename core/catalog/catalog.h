@@ -45,8 +45,6 @@ struct checkpoint {
     struct parentage parentage;
 };
 
-/* Gives the copy a name and a parentage of its own. After a failure it owns nothing. */
-int checkpoint_copy(struct checkpoint *copy, const struct checkpoint *checkpoint);
 void checkpoint_free(struct checkpoint *checkpoint);
 
 /* It owns the names and the parentages. */

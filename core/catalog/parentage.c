@@ -77,7 +77,8 @@ int64_t parentage_of_path(const struct parentage *parentage, const char *path)
     return source_of(parentage, view_of_string(path));
 }
 
-bool parentage_names(const struct parentage *parentage, int64_t sequence)
+/* Whether the parent, or any graft, is that checkpoint. */
+static bool parentage_names(const struct parentage *parentage, int64_t sequence)
 {
     int64_t source;
     struct view path;

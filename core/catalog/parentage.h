@@ -31,8 +31,6 @@ bool parentage_equal(const struct parentage *a, const struct parentage *b);
 
 /* The checkpoint that the path came from, or 0. "" is the whole save. */
 int64_t parentage_of_path(const struct parentage *parentage, const char *path);
-/* Whether the parent, or any graft, is that checkpoint. */
-bool parentage_names(const struct parentage *parentage, int64_t sequence);
 /* Steps through the grafts of `reader_of(bytes_view(&parentage->grafts))`. False at the end. */
 bool parentage_next_graft(struct reader *grafts, int64_t *source, struct view *path);
 

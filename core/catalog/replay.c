@@ -206,7 +206,7 @@ bool journal_is_store_file(const char *name)
 }
 
 /* Ends the listing with -EEXIST. */
-static int spot_pack(void *context, const char *name)
+static int find_any_pack(void *context, const char *name)
 {
     (void)context;
     return journal_is_store_file(name) ? -EEXIST : 0;
@@ -229,7 +229,7 @@ int journal_load(struct journal *journal, struct blobs *blobs, struct catalog *c
             return -EPROTONOSUPPORT;
     }
     if (!replay.mirrors[0].present && !replay.mirrors[1].present) {
-        int found = disk->list(disk, spot_pack, NULL);
+        int found = disk->list(disk, find_any_pack, NULL);
         if (!found)
             return -EMEDIUMTYPE;
         if (found != -EEXIST)

@@ -151,7 +151,7 @@ static int report_files(struct check *check, bool repaired)
     return 0;
 }
 
-/* Its packs may still read well, through files that are open. */
+/* A store whose directory was removed may still read well, through files that are open. */
 static int require_store_present(struct store *store)
 {
     struct disk *disk = store_disk(store);

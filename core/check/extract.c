@@ -281,10 +281,10 @@ int store_extract(struct store *store, const struct state *state, struct tree_wr
                   struct extracted *extracted, struct fault *fault)
 {
     *extracted = (struct extracted){0};
-    AUTO_PINNED struct pinned pinned = {0};
-    TRY(pinned_take(&pinned, store, state, fault));
+    AUTO_HELD struct held_state held = {0};
+    TRY(state_hold(&held, store, state, fault));
     struct entry entry;
-    int error = directory_resolve(store_blobs(store), &pinned.pin.root,
+    int error = directory_resolve(store_blobs(store), &held.hold.root,
                                   state->path ? state->path : "", &entry);
     TRY(explain(store, error, "find", state->path, fault));
     TRY(writer->open(writer, fault));

@@ -7,7 +7,8 @@
 #define DAMAGED_CHUNKS_MAX 4096
 #define SEARCHED 1
 
-/* A damaged chunk, and where it stands in an area of this size. */
+/* A damaged chunk, and where it stands in an area of this size. Another version of that area may
+ * have the same bytes there. */
 struct damaged_chunk {
     uint64_t key, area_size, offset;
     uint32_t size;

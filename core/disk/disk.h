@@ -22,7 +22,7 @@ enum disk_mode {
     DISK_CREATE /* makes the file, or empties it */
 };
 
-/* Why the store syncs. Each is a place in the code, which the power-loss test leaves out in turn
+/* Why the store syncs. Each is one call in the code, which the power-loss test leaves out in turn
  * to show that it would notice. */
 enum sync_reason {
     SYNC_COMMIT,        /* a commit record and the blobs before it */
@@ -71,6 +71,18 @@ struct disk {
     int (*confirm)(struct disk *disk);
 };
 
+/* Of the filesystem, in bytes; 0 if it does not know. */
+static inline uint64_t space_total(const struct statvfs *space)
+{
+    return (uint64_t)space->f_blocks * space->f_frsize;
+}
+
+/* The bytes that an ordinary user can still write. */
+static inline uint64_t space_available(const struct statvfs *space)
+{
+    return (uint64_t)space->f_bavail * space->f_frsize;
+}
+
 /* Makes a private directory, unless it is there. */
 int disk_make_directory(const char *path, struct fault *fault);
 /* Makes a new store's directory private and its name durable, where the filesystem can. */
@@ -90,7 +102,8 @@ int disk_read_file(struct disk *disk, const char *name, size_t most, struct byte
 /* So that the next read of the file is from the device. */
 int disk_evict_file(struct disk *disk, const char *name);
 
-/* 0 for a file that has gone or cannot be opened. */
+int disk_file_size(struct disk *disk, const char *name, enum disk_mode mode, uint64_t *size);
+/* Gives a size of 0 for a file that has gone or cannot be opened. */
 int disk_measure_file(struct disk *disk, const char *name, uint64_t *size);
 /* The bytes in all files but the reserve. */
 int disk_measure(struct disk *disk, uint64_t *bytes);

@@ -25,13 +25,9 @@ void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor)
 {
     *reserve = (struct reserve){.disk = disk, .floor = floor};
     pthread_mutex_init(&reserve->lock, NULL);
-    int file = disk->open(disk, RESERVE_NAME, DISK_READ);
-    if (file < 0)
-        return;
     uint64_t size;
-    if (disk->size(disk, file, &size) == 0)
+    if (disk_measure_file(disk, RESERVE_NAME, &size) == 0)
         reserve->held = size;
-    disk->close(disk, file);
 }
 
 void reserve_destroy(struct reserve *reserve)
@@ -68,7 +64,7 @@ bool reserve_is_tight(struct reserve *reserve, uint64_t size)
     if (reserve->disk->space(reserve->disk, &space) < 0)
         return true;
     uint64_t drawn = reserve->floor - least(reserve->floor, reserve->held);
-    return (uint64_t)space.f_bavail * space.f_frsize < drawn + size;
+    return space_available(&space) < drawn + size;
 }
 
 bool reserve_draw(struct reserve *reserve, uint64_t size)

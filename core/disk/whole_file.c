@@ -55,15 +55,24 @@ int disk_evict_file(struct disk *disk, const char *name)
     return 0;
 }
 
+static int measure_and_close(struct disk *disk, int file, uint64_t *size)
+{
+    int error = disk->size(disk, file, size);
+    disk->close(disk, file);
+    return error;
+}
+
+int disk_file_size(struct disk *disk, const char *name, enum disk_mode mode, uint64_t *size)
+{
+    int file = disk->open(disk, name, mode);
+    return file < 0 ? file : measure_and_close(disk, file, size);
+}
+
 int disk_measure_file(struct disk *disk, const char *name, uint64_t *size)
 {
     *size = 0;
     int file = disk->open(disk, name, DISK_READ);
-    if (file < 0)
-        return 0;
-    int error = disk->size(disk, file, size);
-    disk->close(disk, file);
-    return error;
+    return file < 0 ? 0 : measure_and_close(disk, file, size);
 }
 
 struct measure {

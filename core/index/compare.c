@@ -3,7 +3,7 @@
 #include "core/index/compare.h"
 
 /* Two directories that are being read side by side. */
-struct pairing {
+struct cursor_pair {
     struct entry before, after;
     struct cursor old_names, new_names;
     int order;    /* of the cursors at the pair that was last given */
@@ -12,30 +12,30 @@ struct pairing {
 
 /* One name's entries. Each pointer is NULL, or leads to the room beside it. */
 struct pair {
-    struct view name; /* valid until the pairing moves on */
+    struct view name; /* valid until the cursors move on */
     const struct entry *before, *after;
     struct entry before_room, after_room;
 };
 
-static void pairing_close(struct pairing *pairing)
+static void cursors_close(struct cursor_pair *cursors)
 {
-    cursor_close(&pairing->old_names);
-    cursor_close(&pairing->new_names);
+    cursor_close(&cursors->old_names);
+    cursor_close(&cursors->new_names);
 }
 
-/* A NULL directory is an empty one. Call pairing_close even after a failure. */
-static int pairing_open(struct pairing *pairing, struct blobs *blobs, const struct entry *before,
-                        const struct entry *after)
+/* A NULL directory is an empty one. Call cursors_close even after a failure. */
+static int cursors_open(struct cursor_pair *cursors, struct blobs *blobs,
+                        const struct entry *before, const struct entry *after)
 {
     /* The cursors' frames are large, and need no clearing. */
-    pairing->old_names.depth = pairing->new_names.depth = 0;
-    pairing->started = false;
+    cursors->old_names.depth = cursors->new_names.depth = 0;
+    cursors->started = false;
     if (before && after && content_identical(&before->content, &after->content))
         return 0;
-    pairing->before = before ? *before : (struct entry){0};
-    pairing->after = after ? *after : (struct entry){0};
-    TRY(directory_open(&pairing->old_names, blobs, before));
-    return directory_open(&pairing->new_names, blobs, after);
+    cursors->before = before ? *before : (struct entry){0};
+    cursors->after = after ? *after : (struct entry){0};
+    TRY(directory_open(&cursors->old_names, blobs, before));
+    return directory_open(&cursors->new_names, blobs, after);
 }
 
 /* By their keys. A cursor at its end comes last. */
@@ -75,18 +75,18 @@ static int reach_entries(struct cursor *a, struct cursor *b)
     }
 }
 
-static int decode_pair(const struct pairing *pairing, struct pair *pair)
+static int decode_pair(const struct cursor_pair *cursors, struct pair *pair)
 {
     pair->before = pair->after = NULL;
-    if (pairing->order <= 0) {
-        const struct item *item = cursor_item(&pairing->old_names);
-        TRY(directory_decode(&pairing->before, item, &pair->before_room));
+    if (cursors->order <= 0) {
+        const struct item *item = cursor_item(&cursors->old_names);
+        TRY(directory_decode(&cursors->before, item, &pair->before_room));
         pair->before = &pair->before_room;
         pair->name = item->key;
     }
-    if (pairing->order >= 0) {
-        const struct item *item = cursor_item(&pairing->new_names);
-        TRY(directory_decode(&pairing->after, item, &pair->after_room));
+    if (cursors->order >= 0) {
+        const struct item *item = cursor_item(&cursors->new_names);
+        TRY(directory_decode(&cursors->after, item, &pair->after_room));
         pair->after = &pair->after_room;
         pair->name = item->key;
     }
@@ -94,23 +94,23 @@ static int decode_pair(const struct pairing *pairing, struct pair *pair)
 }
 
 /* Gives the next name whose entries are not identical, and returns 1; or 0 at the end. */
-static int pairing_next(struct pairing *pairing, struct pair *pair)
+static int cursors_next(struct cursor_pair *cursors, struct pair *pair)
 {
-    struct cursor *a = &pairing->old_names, *b = &pairing->new_names;
+    struct cursor *a = &cursors->old_names, *b = &cursors->new_names;
     for (;;) {
-        if (pairing->started && pairing->order <= 0)
+        if (cursors->started && cursors->order <= 0)
             cursor_next(a);
-        if (pairing->started && pairing->order >= 0)
+        if (cursors->started && cursors->order >= 0)
             cursor_next(b);
-        pairing->started = false;
+        cursors->started = false;
         TRY(reach_entries(a, b));
         if (!a->depth && !b->depth)
             return 0;
-        pairing->order = order_cursors(a, b);
-        pairing->started = true;
-        if (pairing->order != 0 ||
+        cursors->order = order_cursors(a, b);
+        cursors->started = true;
+        if (cursors->order != 0 ||
             view_compare(cursor_item(a)->value, cursor_item(b)->value) != 0) {
-            TRY(decode_pair(pairing, pair));
+            TRY(decode_pair(cursors, pair));
             return 1;
         }
     }
@@ -119,11 +119,11 @@ static int pairing_next(struct pairing *pairing, struct pair *pair)
 int directory_compare(struct blobs *blobs, const struct entry *before, const struct entry *after,
                       pair_visitor *visit, void *context)
 {
-    AUTO(pairing_close) struct pairing pairing;
-    TRY(pairing_open(&pairing, blobs, before, after));
+    AUTO(cursors_close) struct cursor_pair cursors;
+    TRY(cursors_open(&cursors, blobs, before, after));
     for (;;) {
         struct pair pair;
-        int found = pairing_next(&pairing, &pair);
+        int found = cursors_next(&cursors, &pair);
         if (found <= 0)
             return found;
         int result = visit(context, pair.name, pair.before, pair.after);
@@ -136,7 +136,7 @@ int directory_compare(struct blobs *blobs, const struct entry *before, const str
 struct open_level {
     struct open_level *outer;
     size_t path_size;
-    struct pairing pairing;
+    struct cursor_pair cursors;
 };
 
 struct descent {
@@ -151,7 +151,7 @@ static void leave_level(struct descent *descent)
     struct open_level *level = descent->innermost;
     descent->innermost = level->outer;
     descent->depth--;
-    pairing_close(&level->pairing);
+    cursors_close(&level->cursors);
     free(level);
 }
 
@@ -180,7 +180,7 @@ static int enter_level(struct descent *descent, const struct entry *before,
     level->path_size = descent->path.size;
     descent->innermost = level;
     descent->depth++;
-    return pairing_open(&level->pairing, descent->blobs, if_directory(before), if_directory(after));
+    return cursors_open(&level->cursors, descent->blobs, if_directory(before), if_directory(after));
 }
 
 /* Makes the path that of a name in the innermost directory. */
@@ -209,7 +209,7 @@ int entries_compare(struct blobs *blobs, const struct entry *before, const struc
     TRY(enter_level(&descent, before, after));
     while (descent.innermost) {
         struct pair pair;
-        int found = pairing_next(&descent.innermost->pairing, &pair);
+        int found = cursors_next(&descent.innermost->cursors, &pair);
         TRY(found);
         if (!found) {
             leave_level(&descent);

@@ -3,8 +3,8 @@
 
 #define DIRTY_NODES_MAX 20000
 
-/* A game that dies while saving looks like one that finished, so the state that a burst of changes
- * starts from must be in a checkpoint. */
+/* A game that crashes while saving looks like one that finished. So before the first change of a
+ * burst, the save as it was must be in a checkpoint. */
 static int protect(struct store *store, struct save *save)
 {
     const struct live_save *live = live_save(save);
@@ -62,7 +62,7 @@ int live_begin(struct node *node, enum change_kind kind, size_t size)
         return -EROFS;
     if (save_is_read_only(node_save(node)))
         return -EROFS;
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     if (kind == CHANGE_ADDS || kind == CHANGE_LABELS)
         TRY(live_admit(store, size));
     struct save *save = node_save(node);

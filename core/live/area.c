@@ -56,7 +56,8 @@ int area_chunk(struct area *area)
 
 int area_chunk_appended(struct area *area)
 {
-    /* Other writers count too, which only makes this one take smaller steps. */
+    /* `new_bytes` counts other writers too. That can only make this area seem less shared than it
+     * is, and so be chunked in smaller steps. */
     const struct blobs *blobs = &area->node->store->blobs;
     uint64_t before = blobs->new_bytes;
     size_t appended = area->overlay.written;

@@ -5,7 +5,7 @@
 #define COMMIT_DELAY (3 * SECOND)
 #define BYTES_PER_DIRTY_NODE 512
 
-int live_writable(struct store *store, struct fault *fault)
+int store_require_writable(struct store *store, struct fault *fault)
 {
     if (health_is_stopped(&store->health, fault))
         return -EROFS;
@@ -113,6 +113,17 @@ int live_new_id(struct store *store, uint64_t *id)
         return -EOVERFLOW;
     *id = store->next_file_id++;
     return 0;
+}
+
+uint64_t live_next_id(const struct store *store)
+{
+    return store->next_file_id;
+}
+
+int live_raise_ids(struct store *store, uint64_t next_id)
+{
+    store->next_file_id = greatest(store->next_file_id, next_id);
+    return live_record_ids(store);
 }
 
 void live_tell_name(struct node *directory, const char *name)

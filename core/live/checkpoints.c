@@ -38,7 +38,7 @@ static void make_up_name(const struct save *save, enum checkpoint_kind kind, int
         const char *other = checkpoint_of(save, i)->name;
         if (strncmp(other, name, length) != 0)
             continue;
-        /* The first of a second has no number. */
+        /* The first name that is made up within one second has no number after it. */
         unsigned long number = other[length] ? strtoul(other + length + 1, NULL, 10) : 1;
         highest = greatest(highest, number);
     }
@@ -73,7 +73,9 @@ int64_t checkpoint_highest_sequence(const struct save *save)
     return highest;
 }
 
-/* A quicksave was one of the game's saves too, and had no other checkpoint. */
+/* A named checkpoint is about to be replaced by another of its name, as at each quicksave. No
+ * automatic checkpoint was taken of its state, so this adds a copy that is one, with the sequence
+ * just before its own. */
 static int keep_as_automatic(struct store *store, struct save *save, uint32_t tree)
 {
     char name[NAME_SIZE];
@@ -169,7 +171,8 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
             TRY(catalog_end_removals(&store->catalog, save));
         }
     }
-    /* An empty save gets no checkpoint, so none would show that its files were deleted. */
+    /* An empty save gets no checkpoint, so thinning cannot see that the files of the newest one
+     * were deleted. That one is spared here instead. */
     if (!root.names && checkpoint_newest(save) && checkpoint_newest(save)->root.names)
         TRY(checkpoint_spare(store, save, checkpoint_newest(save), live_wall(store)));
     live_note_checkpoint(store, save);
@@ -212,7 +215,8 @@ static int take_away(struct store *store, struct save *save, const struct checkp
 
 int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint)
 {
-    /* What came from a quicksave comes from its automatic twin now; see keep_as_automatic. */
+    /* If keep_as_automatic made a copy of this checkpoint, the copy becomes the parent of its
+     * children. */
     const struct checkpoint *twin = checkpoint_with_sequence(save, checkpoint->sequence - 1);
     if (twin && twin->parentage.parent == checkpoint->parentage.parent)
         TRY(catalog_set_parentage(&store->catalog, save, checkpoint->tree,

@@ -1,9 +1,9 @@
 /* Closing a handle, which never waits.
  *
  * A game's close() has returned before the store hears of it, so nothing that the game does next
- * may overtake it, and the kernel has few places for such requests. While its save is busy, a close
- * is therefore left with the store. Whoever has the save finishes it before passing the save on,
- * and a commit finishes it before it takes its instant. */
+ * may overtake it. And the kernel lets only a few such requests be outstanding. So while another
+ * thread has the save's claim, the close is put on a list. That thread finishes it before it gives
+ * up the claim, and a commit finishes it before it flushes. */
 #include <fcntl.h>
 
 #include "core/live/state.h"

@@ -94,7 +94,7 @@ int store_use_feature(struct store *store, enum feature feature)
         STORE_LOCKED(store);
         if (store->durable_features & FEATURE_BIT(feature))
             return 0;
-        TRY(live_writable(store, NULL));
+        TRY(store_require_writable(store, NULL));
         catalog_use_feature(&store->catalog, feature);
     }
     return live_commit(store, COMMIT_MIRROR);

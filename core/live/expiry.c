@@ -97,7 +97,7 @@ bool tombstone_time_is_wrong(const struct store *store, const struct save *save)
 
 int64_t tombstone_due(struct store *store, const struct save *save)
 {
-    /* The next thinning puts such a time right. */
+    /* The next thinning corrects such a time. */
     if (tombstone_time_is_wrong(store, save))
         return NEVER;
     return expiry_due(store, save, save->time);

@@ -27,7 +27,7 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
         return -ESTALE;
     int access = flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY ? O_WRONLY : flags & O_ACCMODE;
     if (access != O_RDONLY) {
-        TRY(node->kind == NODE_LIVE ? live_writable(node->store, NULL) : -EROFS);
+        TRY(node->kind == NODE_LIVE ? store_require_writable(node->store, NULL) : -EROFS);
         TRY(node_require_current(node));
         if (save_is_read_only(node_save(node)))
             return -EROFS;
@@ -52,7 +52,8 @@ int area_open(struct store *store, struct node *node, int flags, pid_t pid, stru
     return 0;
 }
 
-/* A game that keeps its slot open empties it for each save. So the one before was finished. */
+/* Some games keep their file open, and empty it before each save. If this handle wrote a while ago,
+ * that earlier save is finished, and gets a checkpoint. */
 static int finish_if_rested(struct handle *handle)
 {
     struct area *area = handle->area;

@@ -108,7 +108,7 @@ struct live_save {
         int64_t began, time; /* of the first and the last in the run; wall */
         pid_t pid, maker;    /* of the last removal, and of the last new name */
         uint64_t last_made;  /* its file id */
-        bool doubtful;       /* only that thread, and at once, continues the run */
+        bool doubtful;       /* it may be a game's own work, so only that thread continues it */
     } removals;
     struct refused_link {
         uint64_t source; /* its file id, or 0 */
@@ -140,8 +140,9 @@ static inline bool save_is_read_only(const struct save *save)
 /* The properties of a save that the live tree keeps. */
 #define NOISE_PROPERTY "logs"
 
-/* Keeps a tree from reclaim while it is read without the lock, or frozen. */
-struct pin {
+/* A hold keeps a tree's blobs from reclaim while the tree is read without the lock, or is
+ * frozen. */
+struct hold {
     struct list link;
     struct entry root;
     uint32_t frozen_save; /* its tree, or 0 */
@@ -167,14 +168,14 @@ void area_abandon(struct area *area);
 /* The second if its node is dead. */
 void area_update_or_abandon(struct area *area);
 
-/* pins.c: trees that are kept though no save holds them. */
+/* holds.c: trees that are kept though no save holds them. */
 
 /* Gives it its token. To let go, take it out of its list. */
-void pin_add(struct store *store, struct pin *pin);
+void hold_add(struct store *store, struct hold *hold);
 /* NULL unless a frozen save shows under this name at the top level. */
-struct pin *frozen_view(const struct store *store, const char *name);
-struct pin *frozen_pin(const struct store *store, const struct save *save);
-struct pin *frozen_with_token(const struct store *store, uint64_t token);
+struct hold *frozen_view(const struct store *store, const char *name);
+struct hold *frozen_hold(const struct store *store, const struct save *save);
+struct hold *frozen_with_token(const struct store *store, uint64_t token);
 
 /* nodes.c: the nodes in memory. */
 
@@ -229,8 +230,6 @@ bool closes_include_writer(const struct store *store, uint32_t *tree);
 
 /* changes.c: whether the store takes changes, and the commit that each is owed. */
 
-/* -EROFS unless the store takes changes. */
-int live_writable(struct store *store, struct fault *fault);
 /* Whether all is durable, and no call is under way. */
 bool live_is_at_rest(const struct store *store);
 /* -ENOSPC unless the disk has room for everything unwritten and this much more. */
@@ -250,6 +249,10 @@ void live_catalog_changed(struct catalog *catalog);
 int live_record_ids(struct store *store);
 int live_record_root(struct store *store, struct save *save, const struct entry *root);
 int live_new_id(struct store *store, uint64_t *id);
+/* Above every file id in the store. */
+uint64_t live_next_id(const struct store *store);
+/* Gives out no id below this one from now on, since a pulled tree keeps the ids that it has. */
+int live_raise_ids(struct store *store, uint64_t next_id);
 void live_tell_name(struct node *directory, const char *name);
 void live_tell_node(struct node *node);
 
@@ -416,11 +419,12 @@ bool save_is_rewriting(const struct store *store, const struct save *save);
 
 /* Call before the thread removes the node's name. */
 int removals_note(struct node *node, pid_t pid);
-/* Whether another thread is busy removing names, so that a write to the node ends no run. */
+/* Whether another thread is in the middle of removing names, as `rm -r` is while a game still logs.
+ * This write then does not end the run of removals. */
 bool removals_outlast_write(struct node *node, pid_t writer);
 /* The wall time from which the checkpoints that were dropped went as part of the run. */
 int64_t removals_reach(const struct store *store, const struct save *save);
-/* Ends the runs that only a thread of this mount could continue. */
+/* Ends the doubtful runs, since the threads that could continue them go with the mount. */
 void removals_close(struct store *store);
 
 /* admission.c: what comes before every change. */

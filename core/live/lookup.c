@@ -44,10 +44,10 @@ static int checkpoints_child(struct node *checkpoints, const char *name, struct 
     if (strcmp(name, CONTROL_NAME) == 0)
         return make_child(checkpoints, name, NODE_CONTROL, save->tree,
                           &(struct entry){.id = CONTROL_ID, .mode = S_IFREG}, child);
-    const struct pin *pin =
-        strcmp(name, FROZEN_NAME) == 0 ? frozen_pin(checkpoints->store, save) : NULL;
-    if (pin)
-        return make_child(checkpoints, name, NODE_SNAPSHOT, save->tree + 1, &pin->root, child);
+    const struct hold *hold =
+        strcmp(name, FROZEN_NAME) == 0 ? frozen_hold(checkpoints->store, save) : NULL;
+    if (hold)
+        return make_child(checkpoints, name, NODE_SNAPSHOT, save->tree + 1, &hold->root, child);
     const struct checkpoint *checkpoint = checkpoint_named(save, name);
     if (!checkpoint)
         return -ENOENT;
@@ -81,9 +81,10 @@ static int child_in_memory(struct node *directory, const char *name, struct node
     struct save *save = directory == store->top ? catalog_find(&store->catalog, name, false) : NULL;
     if (save)
         return node_of_save(store, save, child);
-    const struct pin *pin = directory == store->top ? frozen_view(store, name) : NULL;
-    if (pin)
-        return make_child(directory, name, NODE_SNAPSHOT, pin->frozen_save + 1, &pin->root, child);
+    const struct hold *hold = directory == store->top ? frozen_view(store, name) : NULL;
+    if (hold)
+        return make_child(directory, name, NODE_SNAPSHOT, hold->frozen_save + 1, &hold->root,
+                          child);
     if (directory->save && directory != store->top && strcmp(name, CHECKPOINTS_NAME) == 0)
         return make_child(directory, name, NODE_CHECKPOINTS, directory->tree,
                           &(struct entry){.id = CHECKPOINTS_ID, .mode = S_IFDIR}, child);
@@ -118,7 +119,7 @@ static void describe_top(const struct store *store, struct stat *status)
 }
 
 /* .checkpoints and the control file belong to whoever owns the save. */
-static void describe_fixture(const struct node *node, const struct save *save, struct stat *status)
+static void describe_special(const struct node *node, const struct save *save, struct stat *status)
 {
     const struct entry *root = &node_save_root(node)->entry;
     const struct checkpoint *newest = checkpoint_newest(save);
@@ -162,7 +163,7 @@ void node_describe(const struct node *node, struct stat *status)
     if (node->kind == NODE_TOP)
         describe_top(node->store, status);
     if (save && (node->kind == NODE_CHECKPOINTS || node->kind == NODE_CONTROL))
-        describe_fixture(node, save, status);
+        describe_special(node, save, status);
 }
 
 /* What is in memory is found without waiting for the save. */

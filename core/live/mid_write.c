@@ -20,7 +20,8 @@
 #define WRITE_WAIT SECOND
 /* A name that is created again within this time is being rewritten. */
 #define VACANCY_MAX (5 * SECOND)
-/* A temporary file is renamed as soon as it is written. One that has lain this long is a slot. */
+/* A temporary file is renamed as soon as it is written. A file that was unchanged for this long
+ * before its rename is a finished save that is becoming a backup. */
 #define SLOT_REST (250 * MILLISECOND)
 
 /* What is being copied into a draft is no part of the save yet. */
@@ -111,7 +112,7 @@ int live_whole_root(struct store *store, struct save *save, struct entry *root)
     return 0;
 }
 
-/* One that lacks a write is not finished, whatever its writer believes. */
+/* An area in which a write has failed is never finished, whichever thread wrote it. */
 static bool is_written_only_by(const struct area *area, pid_t thread)
 {
     list_for_each (link, &area->handles) {
@@ -144,8 +145,9 @@ static int list_unfinished(struct store *store, uint32_t tree, int64_t began, st
     return 0;
 }
 
-/* Only writes that were under way at the call are waited for. A thread that streams areas out may
- * never rest, and the previous bytes of what it begins later are right for the time of the call. */
+/* Waits only for the writes that were under way at the call, since a game that streams its world
+ * out may never stop writing. An area that it begins later is taken with its previous bytes, which
+ * is what it had at the time of the call. */
 int areas_await_writes(struct store *store, const char *name, pid_t thread,
                        struct bytes *unfinished)
 {
@@ -161,16 +163,15 @@ int areas_await_writes(struct store *store, const char *name, pid_t thread,
         finish_writes_of(store, save, thread);
     claim_release(&claim);
 
-    struct timespec limit = clock_timespec(steady_now() + WRITE_WAIT);
-    for (int late = 0;;) {
+    int64_t limit = steady_now() + WRITE_WAIT;
+    for (bool late = false;;) {
         bytes_rewind(unfinished, 0);
         TRY(list_unfinished(store, tree, began, unfinished));
         if (!unfinished->size)
             return 0;
         if (late)
             break;
-        late =
-            pthread_cond_clockwait(&store->write_finished, &store->lock, CLOCK_MONOTONIC, &limit);
+        late = !os_wait_until(&store->write_finished, &store->lock, limit);
     }
     health_inform(&store->health,
                   "%s/%s is still being written, so this state of the save has it as it was before",

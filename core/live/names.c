@@ -58,7 +58,7 @@ static int make_special_directory(struct node *directory, const char *name,
                                   const struct making *making)
 {
     struct store *store = directory->store;
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     TRY(live_admit(store, 0));
     if (save_is_read_only(node_save(directory)))
         return -EROFS;
@@ -179,7 +179,7 @@ static int remove_name(struct node *directory, const char *name, bool is_directo
     TRY(node_child(directory, name, &node));
     if (S_ISDIR(node->entry.mode) != is_directory)
         return is_directory ? -ENOTDIR : -EISDIR;
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     if (save_is_read_only(node_save(node)))
         return -EROFS;
     if (directory->kind == NODE_CHECKPOINTS) {

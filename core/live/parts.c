@@ -53,11 +53,6 @@ bool store_is_read_only(const struct store *store)
     return store->options.read_only;
 }
 
-int store_require_writable(struct store *store, struct fault *fault)
-{
-    return live_writable(store, fault);
-}
-
 int64_t store_wall_time(const struct store *store)
 {
     return live_wall(store);

@@ -77,7 +77,7 @@ enum room pressure_note_write(struct store *store, size_t size, struct tidy_fact
                               struct tidy_notes *notes)
 {
     STORE_LOCKED(store);
-    if (live_writable(store, NULL) < 0)
+    if (store_require_writable(store, NULL) < 0)
         return ROOM_ENOUGH;
     store->written_unseen += size + BYTES_PER_CHANGE;
     int64_t now = live_steady(store);
@@ -96,6 +96,13 @@ bool pressure_has_room(struct store *store, size_t size)
 {
     STORE_LOCKED(store);
     return live_admit(store, size + ROOM_MARGIN) == 0;
+}
+
+void pressure_give_back_room(struct store *store)
+{
+    STORE_LOCKED(store);
+    if (live_is_at_rest(store))
+        reserve_rest(&store->reserve);
 }
 
 void pressure_hold_tidy(struct store *store, int64_t time)

@@ -23,6 +23,8 @@ enum room {
 enum room pressure_note_write(struct store *store, size_t size, struct tidy_facts *facts,
                               struct tidy_notes *notes);
 bool pressure_has_room(struct store *store, size_t size);
+/* Gives the disk back what the reserve has grown by, unless a write is still counting on it. */
+void pressure_give_back_room(struct store *store);
 
 /* Keeps the tidy away for this long, from blobs that no save has yet. 0 lets it in again. */
 void pressure_hold_tidy(struct store *store, int64_t time);

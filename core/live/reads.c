@@ -3,8 +3,8 @@
 
 #include "core/live/state.h"
 
-/* A reader that has jumped this often will go on doing so. */
-#define JUMPS_OF_A_HABIT 4
+/* A reader that has read out of order this often will probably go on doing so. */
+#define JUMPS_BEFORE_READAHEAD 4
 
 /* The kernel follows a jump with a read of what comes next, so one read in order is no stream. */
 static bool join_stream(struct store *store, const struct handle *handle, size_t size,
@@ -20,8 +20,8 @@ bool area_join_stream(struct store *store, struct handle *handle, size_t size, u
     return join_stream(store, handle, size, offset);
 }
 
-/* Reads through the overlay, or what a write and a reclaim together took from under a plain read.
- */
+/* Reads with the claim: for bytes that are not chunked yet, or after a read without the claim has
+ * failed because a write and a reclaim removed its blobs meanwhile. */
 static ssize_t read_claimed(struct store *store, struct handle *handle, void *buffer, size_t size,
                             uint64_t offset)
 {
@@ -62,7 +62,7 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
     handle->read_to = offset + size;
     if (handle->jumped)
         handle->jumps++;
-    if (handle->jumped && handle->jumps == JUMPS_OF_A_HABIT)
+    if (handle->jumped && handle->jumps == JUMPS_BEFORE_READAHEAD)
         readahead_note_jumps(&store->readahead, &request.content);
     return request;
 }

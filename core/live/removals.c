@@ -1,5 +1,6 @@
-/* Runs of removals. A save that is removed name by name leaves a tombstone with the root from
- * before the run, so a run must take in all of an rm -r, and nothing of the game's own work. */
+/* Runs of removals. `rm -r` removes a save name by name, and undelete must bring back all of it. So
+ * the root from before a run of removals is kept for the tombstone. A run must cover the whole `rm
+ * -r`, but not the files that a game deletes in its ordinary work. */
 #include "core/live/state.h"
 
 /* After this long a further removal begins a new run. */

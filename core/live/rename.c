@@ -79,7 +79,8 @@ static int prepare(struct move *move, struct node *node, struct node *to, const 
     *move = (struct move){.node = node, .to = to, .name = strdup(name), .id = node->entry.id};
     if (!move->name)
         return -ENOMEM;
-    /* Its leaving would be committed, and its arrival never. */
+    /* If the other save cannot be flushed, a commit would remove the file from this save and never
+     * add it there. */
     const struct save *save = node_save(to);
     if (save && save != node_save(node))
         TRY(live_save(save)->stuck);
@@ -159,7 +160,7 @@ int name_move(struct node *from, const char *name, struct node *to, const char *
     if (node->kind != NODE_LIVE || (to->kind != NODE_LIVE && to->kind != NODE_TOP))
         return node->kind == NODE_CHECKPOINTS ? -EPERM : -EROFS;
     TRY(check_replacement(node, other, flags));
-    TRY(live_writable(store, NULL));
+    TRY(store_require_writable(store, NULL));
     if (node == other)
         return 0;
     if (node->save || (other && other->save))

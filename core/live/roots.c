@@ -78,8 +78,8 @@ int roots_gather(struct store *store, struct roots *roots)
     add_name(roots, "");
     for (size_t i = 0; i < catalog_save_count(&store->catalog); i++)
         add_save(roots, catalog_save(&store->catalog, i));
-    list_for_each (link, &store->pins)
-        add(roots, (struct root){0}, ROOT_OPEN, &list_item(link, struct pin, link)->root);
+    list_for_each (link, &store->holds)
+        add(roots, (struct root){0}, ROOT_OPEN, &list_item(link, struct hold, link)->root);
     list_for_each (link, &store->areas)
         add_area(roots, list_item(link, struct area, link));
     return roots->failed ? -ENOMEM : bytes_status(&roots->names);

@@ -10,7 +10,7 @@ enum root_kind {
     ROOT_CHECKPOINT,
     ROOT_DROPPED, /* a checkpoint that can be undeleted */
     ROOT_BEFORE,  /* from before a run of removals */
-    ROOT_OPEN     /* an open area, or a pinned tree */
+    ROOT_OPEN     /* an open area, or a tree with a hold on it */
 };
 
 struct root {

@@ -18,7 +18,8 @@ bool areas_want_spill(const struct store *store)
     return store->streaming || store->dirty_memory > unchunked_limit(store) / 2;
 }
 
-/* One that fails goes to the back, so that it stands in no other's way. */
+/* An area that cannot be chunked goes to the back of the queue, so that the others get their
+ * turn. */
 static int chunk_or_pass_over(struct area *area)
 {
     int error = area_chunk(area);

@@ -37,7 +37,7 @@ struct store {
     struct node *top, **buckets;
     size_t bucket_count, dirty_count;
     atomic_size_t node_count;
-    struct list nodes, changed, areas, unchunked, pins;
+    struct list nodes, changed, areas, unchunked, holds;
     size_t dirty_memory, dirty_written;
     struct area *streaming; /* has enough appended to be worth chunking now */
 

@@ -7,7 +7,7 @@
 
 int64_t live_thinning_due(struct store *store)
 {
-    if (live_writable(store, NULL) < 0)
+    if (store_require_writable(store, NULL) < 0)
         return NEVER;
     return (int64_t)greatest(store->thinning_due, expiry_resumes(store));
 }
@@ -20,12 +20,13 @@ bool live_begin_thinning(struct store *store)
     return true;
 }
 
-/* One that fails is given up until the save changes again. */
+/* If the checkpoint fails, it is not tried again until the save changes. */
 static void take_automatic(struct store *store, struct save *save)
 {
     int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
     if (!error) {
-        /* The game came to rest without those names, so it was not rewriting them. */
+        /* The game has stopped writing without creating those names again, so it was not rewriting
+         * them. */
         memset(live_save(save)->vacated, 0, sizeof live_save(save)->vacated);
         store->commit_due = (int64_t)least(store->commit_due, live_steady(store));
         return;
@@ -124,7 +125,7 @@ static int64_t next_due(const struct store *store)
 int64_t store_tick(struct store *store)
 {
     CLAIM(claim, store);
-    if (live_writable(store, NULL) < 0)
+    if (store_require_writable(store, NULL) < 0)
         return NEVER;
     int64_t now = live_steady(store);
     end_old_rewrites(&claim, now);

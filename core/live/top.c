@@ -54,14 +54,16 @@ static bool has_history(const struct save *save)
            save->properties.size;
 }
 
-/* Whether one is a copy that a pull kept, so that neither's states follow the other's. */
-static bool are_rivals(const struct save *a, const struct save *b)
+/* Whether either is the copy that a pull made for a conflict. Then neither one's states follow the
+ * other's. */
+static bool are_in_conflict(const struct save *a, const struct save *b)
 {
     return save_property(a, COPY_PROPERTY).size || save_property(b, COPY_PROPERTY).size;
 }
 
-/* The save goes on from the state that its new name last had. An engine may have built it under
- * another name, long enough for a checkpoint; then the first of those does. */
+/* Makes the last state under the save's new name the parent of the save. An engine may have built
+ * the save under a temporary name, for long enough to get checkpoints; then the oldest of those
+ * gets that parent instead. */
 static int follow_on(struct store *store, struct save *save, const struct parentage *last)
 {
     if (!last->parent)
@@ -84,7 +86,7 @@ static int take_history_at(struct store *store, struct save *save, struct save *
 {
     if (source == save || !may_inherit(save, source) || !has_history(source))
         return 0;
-    bool has_own_past = are_rivals(save, source) && save->parentage.parent;
+    bool has_own_past = are_in_conflict(save, source) && save->parentage.parent;
     TRY(avoid_clashes(store, save, source));
     TRY(transfer(&store->catalog, save, source));
     live_save(save)->compared_to = 0;
@@ -117,7 +119,7 @@ int top_add(struct store *store, const char *name, const struct entry *root, str
 }
 
 /* A name has one tombstone: the newer, unless only the older holds any files. */
-static int bury(struct store *store, struct save *save, int64_t now)
+static int leave_tombstone(struct store *store, struct save *save, int64_t now)
 {
     struct catalog *catalog = &store->catalog;
     struct save *older = catalog_find(catalog, save->name, true);
@@ -130,7 +132,7 @@ static int bury(struct store *store, struct save *save, int64_t now)
         live->spared_until = live_steady(store) + RETAKING_TIME;
     if (!older)
         return 0;
-    /* The tombstone that stays is the newer, and keeps its own place in the tree. */
+    /* The newer tombstone stays, and keeps its own parent if it has one. */
     const struct parentage *last =
         save->parentage.parent ? &(struct parentage){0} : &older->parentage;
     if (!may_inherit(save, older) ||
@@ -141,8 +143,9 @@ static int bury(struct store *store, struct save *save, int64_t now)
     return 0;
 }
 
-/* Checkpoints that have the tombstone's own time come back with it. */
-static int bury_dropped_too(struct store *store, struct save *save, int64_t now)
+/* Undeleting a save brings back the checkpoints that were dropped at the very time of its removal.
+ * So those that the same `rm -r` dropped earlier are given that time. */
+static int add_dropped_to_tombstone(struct store *store, struct save *save, int64_t now)
 {
     int64_t reach = removals_reach(store, save);
     for (size_t i = 0; i < dropped_count(save); i++)
@@ -158,8 +161,8 @@ int top_remove(struct store *store, struct save *save, bool by_names)
         return error;
     int64_t now = live_wall(store);
     if (by_names)
-        TRY(bury_dropped_too(store, save, now));
-    return bury(store, save, now);
+        TRY(add_dropped_to_tombstone(store, save, now));
+    return leave_tombstone(store, save, now);
 }
 
 static int set_name(struct store *store, struct save *save, const char *name)
@@ -183,7 +186,7 @@ static int set_name(struct store *store, struct save *save, const char *name)
 
 /* An engine that rotates its directory through ever new names leaves its whole history with each.
  * So when there are very many checkpoints, tombstones give up those that this save has too. */
-static int shed_copies(struct store *store, const struct save *save)
+static int delete_shared_checkpoints(struct store *store, const struct save *save)
 {
     const struct catalog *catalog = &store->catalog;
     if (catalog_checkpoint_total(catalog) < CHECKPOINTS_MAX / 4)
@@ -203,24 +206,24 @@ static int shed_copies(struct store *store, const struct save *save)
     return 0;
 }
 
-static bool lives_on_in_rival(const struct catalog *catalog, const struct save *save,
-                              const struct save *tombstone)
+static bool lives_on_in_conflict(const struct catalog *catalog, const struct save *save,
+                                 const struct save *tombstone)
 {
     uint64_t state = save_last_state(tombstone);
     for (size_t i = 1; state && i < catalog_save_count(catalog); i++) {
         const struct save *other = catalog_save(catalog, i);
         if (!other->removed && other != save && save_last_state(other) == state &&
-            are_rivals(save, other))
+            are_in_conflict(save, other))
             return true;
     }
     return false;
 }
 
-/* A save that takes a name follows on from what was pushed under it, but not from a rival that has
- * only been moved aside. */
+/* A save that takes a name continues the states that were pushed under it. The exception is when
+ * those belong to the other side of a conflict, which has only been renamed and still exists. */
 static int take_over(struct store *store, struct save *save, struct save *tombstone)
 {
-    if (tombstone && tombstone != save && lives_on_in_rival(&store->catalog, save, tombstone))
+    if (tombstone && tombstone != save && lives_on_in_conflict(&store->catalog, save, tombstone))
         TRY(catalog_clear_lineage(&store->catalog, tombstone));
     return take_history(store, save, tombstone, catalog_inherit_history);
 }
@@ -230,7 +233,7 @@ int top_rename(struct store *store, struct save *save, const char *name)
     /* What becomes the tombstone under the old name. */
     struct save *left = NULL;
     if (!save->removed) {
-        TRY(shed_copies(store, save));
+        TRY(delete_shared_checkpoints(store, save));
         TRY(add_save(store, save->name, &save->root, &left));
     }
     int error = left ? take_history(store, left, save, catalog_share_history) : 0;
@@ -244,7 +247,7 @@ int top_rename(struct store *store, struct save *save, const char *name)
         catalog_forget_save(&store->catalog, left);
         return error;
     }
-    return bury(store, left, live_wall(store));
+    return leave_tombstone(store, left, live_wall(store));
 }
 
 /* Copies the checkpoints that the heir took from the tombstone: all up to the last from before the
@@ -282,7 +285,7 @@ int top_exchange(struct store *store, struct save *a, struct save *b)
 {
     char a_name[NAME_SIZE];
     snprintf(a_name, sizeof a_name, "%s", a->name);
-    if (!are_rivals(a, b)) {
+    if (!are_in_conflict(a, b)) {
         AUTO_PARENTAGE struct parentage last_of_a = {0};
         TRY(parentage_copy(&last_of_a, &a->parentage));
         TRY(take_history(store, a, b, catalog_share_history));

@@ -5,6 +5,7 @@
 #include <linux/ioprio.h>
 #include <sched.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "core/base/clock.h"
@@ -16,15 +17,24 @@ static int64_t read_clock(clockid_t which)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-int64_t os_wall_time(void)
-{
-    return read_clock(CLOCK_REALTIME);
-}
-
 int64_t os_steady_time(void)
 {
     return read_clock(CLOCK_MONOTONIC);
 }
+
+static int64_t wall(const struct clock *clock)
+{
+    (void)clock;
+    return read_clock(CLOCK_REALTIME);
+}
+
+static int64_t steady(const struct clock *clock)
+{
+    (void)clock;
+    return os_steady_time();
+}
+
+const struct clock system_clock = {wall, steady};
 
 int64_t thread_time(void)
 {
@@ -86,6 +96,12 @@ uid_t os_user(void)
 gid_t os_group(void)
 {
     return getegid();
+}
+
+bool os_belongs_to_another(const char *path, uid_t user)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid != user;
 }
 
 bool os_random(uint64_t *value)

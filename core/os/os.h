@@ -1,5 +1,5 @@
 /* What core/ needs of the operating system, beyond ISO C and pthread.h. A port replaces this
- * directory, which also implements the functions of core/disk/disk.h that take a path.
+ * directory, which also has system_clock, and the functions of core/disk/disk.h that take a path.
  *
  * The store's calls are those of a POSIX filesystem, so this header supplies their vocabulary too.
  * Where the system lacks one of these, a port defines it here:
@@ -24,8 +24,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Since 1970. */
-int64_t os_wall_time(void);
 /* Positive, and never goes back. */
 int64_t os_steady_time(void);
 /* The processor time that this thread has used. */
@@ -51,6 +49,8 @@ void os_lower_io_priority(bool lowered);
 /* Who the process acts as. */
 uid_t os_user(void);
 gid_t os_group(void);
+/* False too if that cannot be found out. */
+bool os_belongs_to_another(const char *path, uid_t user);
 
 /* False if the system has no randomness yet. */
 bool os_random(uint64_t *value);

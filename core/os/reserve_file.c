@@ -100,7 +100,7 @@ static int require_free_space(struct directory_disk *disk, uint64_t size)
     struct statvfs space;
     TRY(disk->disk.space(&disk->disk, &space));
     bool is_known = space.f_blocks != 0;
-    if (is_known && (uint64_t)space.f_bavail * space.f_frsize < size)
+    if (is_known && space_available(&space) < size)
         return -ENOSPC;
     return RESERVE_HOLLOW;
 }

@@ -59,7 +59,7 @@ static int add_gap(void *context, const struct stretch *stretch)
     return 0;
 }
 
-/* Among its first bytes, which end where a record does. */
+/* Counts the damaged bytes among the first `size`, which must end where a record does. */
 static size_t damaged_bytes(const struct examination *exam, uint32_t size)
 {
     size_t damaged = 0;
@@ -149,7 +149,8 @@ static int write_parity(const struct examination *exam, uint32_t size)
     return note_covered(exam, size);
 }
 
-/* Damage that the parity could not undo may be gone at the next read, and then it still helps. */
+/* A pack with damage keeps its old parity, if that covers it all. The damage may be a read error
+ * that passes, and parity made from the damaged bytes could restore nothing. */
 static int renew_parity(const struct examination *exam, uint32_t size)
 {
     if (exam->covered < size || !damaged_bytes(exam, size))

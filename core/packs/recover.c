@@ -230,15 +230,6 @@ static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool op
     return 0;
 }
 
-static int measure(struct disk *disk, uint32_t id, enum disk_mode mode, uint64_t *size)
-{
-    int file = disk->open(disk, pack_name(id).text, mode);
-    TRY(file);
-    int error = disk->size(disk, file, size);
-    disk->close(disk, file);
-    return error;
-}
-
 static int recover_pack(struct recovery *recovery, uint32_t id)
 {
     struct packs *packs = recovery->packs;
@@ -247,7 +238,8 @@ static int recover_pack(struct recovery *recovery, uint32_t id)
     uint32_t sealed_size;
     int error = pack_index_read(packs, id, &contents, &items, &sealed_size);
     uint64_t size;
-    TRY(measure(packs->disk, id, error == -ENOENT ? DISK_READ_AFRESH : DISK_READ, &size));
+    TRY(disk_file_size(packs->disk, pack_name(id).text,
+                       error == -ENOENT ? DISK_READ_AFRESH : DISK_READ, &size));
     struct pack *pack;
     TRY(packs_add(packs, id, least(size, PACK_SIZE_MAX), &pack));
     if (error == -ENOENT)

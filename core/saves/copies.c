@@ -158,7 +158,7 @@ static int resolve(struct store *store, const struct conflict *conflict, enum si
     const char *name = conflict->save.text;
     CLAIM(claim, store);
     struct save *save, *copy;
-    TRY(live_writable(store, fault));
+    TRY(store_require_writable(store, fault));
     TRY(claim_both(&claim, conflict, &save, &copy, fault));
     TRY(explain(store, live_flush(store, save), "resolve", name, fault));
     TRY(explain(store, live_flush(store, copy), "resolve", name, fault));

@@ -1,4 +1,4 @@
-/* What differs between two states. Both are pinned, and no lock is held while they are read. */
+/* What differs between two states. Each has a hold on it, so they are read without the lock. */
 #include "core/saves/diff.h"
 
 #include "core/index/compare.h"
@@ -64,8 +64,8 @@ static int resolve(struct blobs *blobs, const struct entry *root, const char *pa
     return error == -ENOENT ? 0 : error;
 }
 
-static int diff_pinned(struct diff *diff, const struct entry *before, const char *before_path,
-                       const struct entry *after, const char *after_path)
+static int diff_held(struct diff *diff, const struct entry *before, const char *before_path,
+                     const struct entry *after, const char *after_path)
 {
     struct entry old, new;
     if (before)
@@ -79,12 +79,12 @@ static int diff_pinned(struct diff *diff, const struct entry *before, const char
 int save_diff(struct store *store, const struct state *before, const struct state *after,
               difference_visitor *visit, void *context, struct fault *fault)
 {
-    AUTO_PINNED struct pinned old = {0}, new = {0};
+    AUTO_HELD struct held_state old = {0}, new = {0};
     if (before)
-        TRY(pinned_take(&old, store, before, fault));
-    TRY(pinned_take(&new, store, after, fault));
+        TRY(state_hold(&old, store, before, fault));
+    TRY(state_hold(&new, store, after, fault));
     struct diff diff = {.blobs = store_blobs(store), .visit = visit, .context = context};
-    int error = diff_pinned(&diff, before ? &old.pin.root : NULL, before ? before->path : NULL,
-                            &new.pin.root, after->path);
+    int error = diff_held(&diff, before ? &old.hold.root : NULL, before ? before->path : NULL,
+                          &new.hold.root, after->path);
     return explain(store, error, "compare", error == -ENOENT ? after->path : after->save, fault);
 }

@@ -136,7 +136,7 @@ int save_load(struct store *store, const struct state *state, unsigned flags, st
         CLAIM(claim, store);
         struct save *save;
         struct checkpoint *checkpoint;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, state->save, &save, fault));
         TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
         TRY(refuse_if_written(store, save, path, fault));
@@ -155,12 +155,12 @@ int save_load(struct store *store, const struct state *state, unsigned flags, st
 int save_checkpoint_from(struct store *store, const char *name, const char *from,
                          const char *checkpoint, struct name *taken, struct fault *fault)
 {
-    AUTO_PINNED struct pinned source = {0};
-    TRY(pinned_take(&source, store, &(struct state){.save = from}, fault));
+    AUTO_HELD struct held_state source = {0};
+    TRY(state_hold(&source, store, &(struct state){.save = from}, fault));
     {
         CLAIM(claim, store);
         struct save *save;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
         if (checkpoint &&
             (!checkpoint_name_is_legal(checkpoint) || checkpoint_named(save, checkpoint)))
@@ -168,7 +168,7 @@ int save_checkpoint_from(struct store *store, const char *name, const char *from
                         name);
         int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
         if (!error)
-            error = checkpoint_add_foreign(store, save, checkpoint, &source.pin.root);
+            error = checkpoint_add_foreign(store, save, checkpoint, &source.hold.root);
         if (!error)
             error = catalog_add_undo(live_catalog(store), save, checkpoint_newest(save)->sequence,
                                      (struct view){0});
@@ -183,7 +183,7 @@ static const struct checkpoint *find_or_undelete(struct store *store, struct sav
                                                  int64_t sequence)
 {
     const struct checkpoint *dropped = dropped_with_sequence(save, sequence);
-    if (dropped && live_writable(store, NULL) == 0) {
+    if (dropped && store_require_writable(store, NULL) == 0) {
         char name[NAME_SIZE];
         uint32_t tree = dropped->tree;
         checkpoint_free_name(save, NULL, "undo-removed", name);

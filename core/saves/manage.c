@@ -53,7 +53,7 @@ static int take(struct store *store, const char *save_name, const char *name,
         struct checkpoint *checkpoint;
         TRY(claim_save(&claim, save_name, &save, fault));
         TRY(replace ? check_name_is_legal(name, fault) : check_checkpoint_name(save, name, fault));
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         int error = live_admit(store, 0);
         int lost = live_save(save)->lost_write;
         if (!error)
@@ -90,7 +90,7 @@ int save_fork(struct store *store, const struct state *from, const char *name, s
         CLAIM(claim, store);
         struct entry root;
         struct save *save;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save_and_top(&claim, from->save, &save, fault));
         TRY(from->checkpoint
                 ? find_root(store, save, from->checkpoint, &root, fault)
@@ -110,7 +110,7 @@ int save_remove(struct store *store, const struct state *state, struct fault *fa
         CLAIM(claim, store);
         struct save *save;
         struct checkpoint *checkpoint;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save_and_top(&claim, state->save, &save, fault));
         if (state->checkpoint) {
             TRY(find_checkpoint(save, name, &checkpoint, fault));
@@ -131,7 +131,7 @@ int save_undelete(struct store *store, const char *name, const char *as, struct 
     as = as ? as : name;
     {
         CLAIM(claim, store);
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         claim_tree(&claim, TOP_TREE);
         int error = check_save_name(store, as, fault);
         struct save *save = catalog_find(live_catalog(store), name, true);
@@ -158,7 +158,7 @@ int checkpoint_undelete(struct store *store, const struct state *state, const ch
     {
         CLAIM(claim, store);
         struct save *save;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, state->save, &save, fault));
         const struct checkpoint *dropped = dropped_named(save, name);
         if (!dropped)
@@ -182,7 +182,7 @@ int save_forget_history(struct store *store, const char *name, uint64_t *count, 
     {
         CLAIM(claim, store);
         struct save *save;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
         *count = checkpoint_count(save);
         int error = catalog_forget_undos(live_catalog(store), save, undo_count(save));
@@ -201,7 +201,7 @@ int checkpoint_pin(struct store *store, const struct state *state, const char *n
         CLAIM(claim, store);
         struct save *save;
         struct checkpoint *checkpoint;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, state->save, &save, fault));
         TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
         bool renamed = strcmp(name, state->checkpoint) != 0;
@@ -224,38 +224,38 @@ int save_freeze(struct store *store, const char *name, uint64_t *token, struct n
     TRY(claim_save_and_top(&claim, name, &save, fault));
     snprintf(view->text, sizeof view->text, FROZEN_NAME "-%016" PRIx64,
              hash_short(view_of_string(name), 0));
-    if (frozen_pin(store, save) || frozen_view(store, view->text))
+    if (frozen_hold(store, save) || frozen_view(store, view->text))
         return fail(fault, -EBUSY, "the save '%s' is frozen already; wait for that command to end",
                     name);
     TRY(check_save_name(store, view->text, fault));
-    AUTO_FREE struct pin *pin = calloc(1, sizeof *pin);
-    if (!pin)
+    AUTO_FREE struct hold *hold = calloc(1, sizeof *hold);
+    if (!hold)
         return explain(store, -ENOMEM, "freeze", name, fault);
-    TRY(explain(store, live_whole_root(store, save, &pin->root), "freeze", name, fault));
-    pin->frozen_save = save->tree;
-    memcpy(pin->view, view->text, sizeof pin->view);
-    live_tell_name(node_top(store), pin->view);
-    pin_add(store, pin);
-    *token = pin->token;
-    TAKE(pin);
+    TRY(explain(store, live_whole_root(store, save, &hold->root), "freeze", name, fault));
+    hold->frozen_save = save->tree;
+    memcpy(hold->view, view->text, sizeof hold->view);
+    live_tell_name(node_top(store), hold->view);
+    hold_add(store, hold);
+    *token = hold->token;
+    TAKE(hold);
     return 0;
 }
 
 void save_thaw(struct store *store, uint64_t token)
 {
     CLAIM(claim, store);
-    struct pin *pin = frozen_with_token(store, token);
-    if (!pin)
+    struct hold *hold = frozen_with_token(store, token);
+    if (!hold)
         return;
-    /* Only the caller has the token, so the pin stays while this waits. */
-    claim_trees(&claim, (uint32_t[]){pin->frozen_save, TOP_TREE}, 2);
-    struct save *save = catalog_find_tree(live_catalog(store), pin->frozen_save);
+    /* Only the caller has the token, so the hold stays while this waits. */
+    claim_trees(&claim, (uint32_t[]){hold->frozen_save, TOP_TREE}, 2);
+    struct save *save = catalog_find_tree(live_catalog(store), hold->frozen_save);
     if (save)
         checkpoint_hide(save, FROZEN_NAME);
-    struct node *shown = node_cached(node_top(store), pin->view);
+    struct node *shown = node_cached(node_top(store), hold->view);
     if (shown)
         node_kill(shown);
-    live_tell_name(node_top(store), pin->view);
-    list_remove(&pin->link);
-    free(pin);
+    live_tell_name(node_top(store), hold->view);
+    list_remove(&hold->link);
+    free(hold);
 }

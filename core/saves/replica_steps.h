@@ -2,7 +2,6 @@
 #ifndef TRACTFS_REPLICA_STEPS_H
 #define TRACTFS_REPLICA_STEPS_H
 
-#include "core/live/file_ids.h"
 #include "core/saves/replicas.h"
 #include "core/saves/states.h"
 

@@ -38,8 +38,8 @@ int root_digest(const struct entry *root, int64_t *digest)
     return bytes_status(&bytes);
 }
 
-/* Thinning takes automatic checkpoints away and gives a push nothing to send, so only the newest
- * of those counts. */
+/* Changes when the save has something new to push. Thinning removes automatic checkpoints, which is
+ * nothing to push, so only the newest of those counts. */
 static uint64_t fingerprint_of(const struct save *save, int64_t digest)
 {
     uint64_t fingerprint = hash_short(view_of_string(save->name), digest);

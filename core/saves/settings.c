@@ -33,7 +33,7 @@ static int change_setting(struct store *store, const char *save, enum setting se
     {
         STORE_LOCKED(store);
         struct save *owner;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(find_owner(store, save, &owner, fault));
         int error = catalog_set_setting(live_catalog(store), owner, setting, value);
         if (!error)
@@ -71,7 +71,7 @@ int property_set(struct store *store, const char *save, const char *key, struct 
     {
         STORE_LOCKED(store);
         struct save *owner;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(find_owner(store, save, &owner, fault));
         int error = catalog_set_property(live_catalog(store), owner, key, value);
         if (!error)

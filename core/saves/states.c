@@ -112,28 +112,28 @@ int find_root(struct store *store, struct save *save, const char *name, struct e
     return 0;
 }
 
-int pinned_take(struct pinned *pinned, struct store *store, const struct state *state,
-                struct fault *fault)
+int state_hold(struct held_state *held, struct store *store, const struct state *state,
+               struct fault *fault)
 {
     CLAIM(claim, store);
     struct save *save;
-    *pinned = (struct pinned){0};
+    *held = (struct held_state){0};
     if (state->checkpoint)
         TRY(find_save(store, state->save, &save, fault));
     else
         TRY(claim_save(&claim, state->save, &save, fault));
-    TRY(find_root(store, save, state->checkpoint, &pinned->pin.root, fault));
-    pin_add(store, &pinned->pin);
-    pinned->store = store;
+    TRY(find_root(store, save, state->checkpoint, &held->hold.root, fault));
+    hold_add(store, &held->hold);
+    held->store = store;
     return 0;
 }
 
-void pinned_release(struct pinned *pinned)
+void state_release(struct held_state *held)
 {
-    if (!pinned->store)
+    if (!held->store)
         return;
-    STORE_LOCKED(pinned->store);
-    list_remove(&pinned->pin.link);
+    STORE_LOCKED(held->store);
+    list_remove(&held->hold.link);
 }
 
 void describe_checkpoint(const struct save *save, const struct checkpoint *checkpoint,

@@ -20,16 +20,16 @@ int find_root(struct store *store, struct save *save, const char *checkpoint, st
 /* Tells the observer that the name at the top level has come or gone. */
 void tell_top(struct store *store, const char *name);
 
-/* These take the lock. Zeroed is unpinned. */
-struct pinned {
+/* These take the lock. Zeroed holds nothing. */
+struct held_state {
     struct store *store;
-    struct pin pin;
+    struct hold hold;
 };
 
-#define AUTO_PINNED AUTO(pinned_release)
-int pinned_take(struct pinned *pinned, struct store *store, const struct state *state,
-                struct fault *fault);
-void pinned_release(struct pinned *pinned);
+#define AUTO_HELD AUTO(state_release)
+int state_hold(struct held_state *held, struct store *store, const struct state *state,
+               struct fault *fault);
+void state_release(struct held_state *held);
 
 /* Says that the action failed on the named thing, and why. Passes 0 through. */
 int explain(struct store *store, int error, const char *action, const char *name,

@@ -120,13 +120,13 @@ static int differ(struct timeline_search *search, const char *older, const char 
 
 static int holds_path(const struct timeline_search *search, const char *checkpoint)
 {
-    AUTO_PINNED struct pinned pinned = {0};
+    AUTO_HELD struct held_state held = {0};
     struct entry entry;
     int error =
-        pinned_take(&pinned, search->store, &(struct state){search->save, checkpoint, NULL}, NULL);
+        state_hold(&held, search->store, &(struct state){search->save, checkpoint, NULL}, NULL);
     if (!error)
         error =
-            directory_resolve(store_blobs(search->store), &pinned.pin.root, search->path, &entry);
+            directory_resolve(store_blobs(search->store), &held.hold.root, search->path, &entry);
     if (error == -ENOENT || error == -ENOTDIR || is_damage(error))
         return 0;
     return error ? error : 1;

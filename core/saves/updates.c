@@ -187,7 +187,7 @@ static int create(struct store *store, const char *name, const struct update *up
     TRY(live_raise_ids(store, update->next_file_id));
     TRY(top_add(store, name, update->root, &save));
     tell_top(store, name);
-    /* It has not been through the states of a removed save whose name it took. */
+    /* The new save did not go through the states of the removed save whose name it took. */
     TRY(catalog_clear_lineage(catalog, save));
     if (save_property(save, COPY_PROPERTY).size)
         TRY(catalog_set_property(catalog, save, COPY_PROPERTY, (struct view){0}));

@@ -1,4 +1,4 @@
-/* What one path has been. Every state is pinned first, and no lock is held while they are read. */
+/* What one path has been. Every state gets a hold first, and is then read without the lock. */
 #include "core/index/search.h"
 #include "core/live/parts.h"
 #include "core/saves/diff.h"
@@ -10,7 +10,7 @@ struct trace {
     /* Each of these has one item for each state: the checkpoints, oldest first, and then next. */
     size_t count;
     struct checkpoint_info *states;
-    struct pinned *pins;
+    struct held_state *holds;
     struct search *searches;
     struct probe *probes; /* against the state before; NULL unless the path is a directory */
 };
@@ -18,9 +18,9 @@ struct trace {
 static void trace_free(struct trace *trace)
 {
     for (size_t i = 0; i < trace->count; i++)
-        pinned_release(&trace->pins[i]);
+        state_release(&trace->holds[i]);
     free(trace->states);
-    free(trace->pins);
+    free(trace->holds);
     free(trace->searches);
     free(trace->probes);
 }
@@ -37,29 +37,29 @@ static int list_states(struct store *store, const char *name, struct checkpoint_
     return explain(store, ARRAY_ADD(states, &next), "trace", name, fault);
 }
 
-/* Pins one state at a time, so that the lock is never held for long. */
-static int pin_states(struct trace *trace, const char *save, struct fault *fault)
+/* Holds one state at a time, so that the lock is never held for long. */
+static int hold_states(struct trace *trace, const char *save, struct fault *fault)
 {
     AUTO_ARRAY struct checkpoint_infos listed = {0};
     TRY(list_states(trace->store, save, &listed, fault));
     size_t count = listed.count;
     trace->states = TAKE(listed.items);
-    trace->pins = calloc(count, sizeof *trace->pins);
+    trace->holds = calloc(count, sizeof *trace->holds);
     trace->searches = calloc(count, sizeof *trace->searches);
-    if (!trace->pins || !trace->searches)
+    if (!trace->holds || !trace->searches)
         return explain(trace->store, -ENOMEM, "trace", save, fault);
 
     for (size_t i = 0; i < count; i++) {
         const char *name = trace->states[i].name.text;
         struct state state = {.save = save, .checkpoint = name[0] ? name : NULL};
-        struct pinned *pinned = &trace->pins[trace->count];
-        int error = pinned_take(pinned, trace->store, &state, state.checkpoint ? NULL : fault);
+        struct held_state *held = &trace->holds[trace->count];
+        int error = state_hold(held, trace->store, &state, state.checkpoint ? NULL : fault);
         /* A checkpoint may have been dropped since it was listed. */
         if (error == -ENOENT && state.checkpoint)
             continue;
         TRY(error);
         trace->states[trace->count] = trace->states[i];
-        trace->searches[trace->count].entry = pinned->pin.root;
+        trace->searches[trace->count].entry = held->hold.root;
         trace->count++;
     }
     return 0;
@@ -133,7 +133,7 @@ int save_versions(struct store *store, const struct state *state, struct progres
                   struct history_items *history, struct fault *fault)
 {
     AUTO(trace_free) struct trace trace = {.store = store, .progress = progress};
-    TRY(pin_states(&trace, state->save, fault));
+    TRY(hold_states(&trace, state->save, fault));
     int error = follow_path(&trace, state_path(state), history);
     return explain(store, error, "trace", state->path ? state->path : state->save, fault);
 }

@@ -6,7 +6,7 @@
 #include "core/saves/states.h"
 
 struct tree_view {
-    struct pinned pinned;
+    struct held_state held;
     struct node *top; /* referenced */
 };
 
@@ -17,10 +17,10 @@ static int hang(struct store *store, struct save *save, struct tree_view *view)
     AUTO_NODE struct node *root = NULL;
     AUTO_NODE struct node *checkpoints = NULL;
     char name[32];
-    snprintf(name, sizeof name, "/%" PRIu64, view->pinned.pin.token);
+    snprintf(name, sizeof name, "/%" PRIu64, view->held.hold.token);
     TRY(node_of_save(store, save, &root));
     TRY(node_child(root, CHECKPOINTS_NAME, &checkpoints));
-    TRY(node_from_entry(checkpoints, name, &view->pinned.pin.root, &view->top));
+    TRY(node_from_entry(checkpoints, name, &view->held.hold.root, &view->top));
     view->top->kind = NODE_SNAPSHOT;
     return 0;
 }
@@ -34,17 +34,17 @@ int tree_view_open_root(struct store *store, const char *name, const struct entr
     *view = calloc(1, sizeof **view);
     if (!*view)
         return explain(store, -ENOMEM, "read", name, fault);
-    (*view)->pinned = (struct pinned){.store = store, .pin.root = *root};
-    pin_add(store, &(*view)->pinned.pin);
+    (*view)->held = (struct held_state){.store = store, .hold.root = *root};
+    hold_add(store, &(*view)->held.hold);
     return explain(store, hang(store, save, *view), "read", name, fault);
 }
 
 int tree_view_open(struct store *store, const struct state *state, struct tree_view **view,
                    struct fault *fault)
 {
-    AUTO_PINNED struct pinned pinned = {0};
-    TRY(pinned_take(&pinned, store, state, fault));
-    return tree_view_open_root(store, state->save, &pinned.pin.root, view, fault);
+    AUTO_HELD struct held_state held = {0};
+    TRY(state_hold(&held, store, state, fault));
+    return tree_view_open_root(store, state->save, &held.hold.root, view, fault);
 }
 
 void tree_view_close(struct tree_view **variable)
@@ -53,8 +53,8 @@ void tree_view_close(struct tree_view **variable)
     if (!view)
         return;
     if (view->top)
-        node_forget(view->pinned.store, view->top, 1);
-    pinned_release(&view->pinned);
+        node_forget(view->held.store, view->top, 1);
+    state_release(&view->held);
 }
 
 struct node *tree_view_top(const struct tree_view *view)
@@ -64,7 +64,7 @@ struct node *tree_view_top(const struct tree_view *view)
 
 int tree_view_find(const struct tree_view *view, const char *path, struct found *found)
 {
-    return node_resolve_from(view->pinned.store, view->top, path, found);
+    return node_resolve_from(view->held.store, view->top, path, found);
 }
 
 int nodes_are_equal(struct store *store, struct node *a, struct node *b)

@@ -42,7 +42,7 @@ int pace_require_room(struct pace *pace, uint64_t size)
     TRY(disk->space(disk, &space));
     /* Someone who asks for a compaction on a nearly full disk wants it tried. */
     uint64_t spare = pace->thorough ? packs->limit / 4 : SPARE_PACKS * packs->limit;
-    if (space.f_blocks && (uint64_t)space.f_bavail * space.f_frsize < size + spare)
+    if (space.f_blocks && space_available(&space) < size + spare)
         return -ENOSPC;
     if (!pace->idler)
         return 0;

@@ -82,8 +82,9 @@ static int same_progress(const struct arrival *arrival, const struct entry *a,
     return compare(&comparison, a, b);
 }
 
-/* Whether a side's change since the base is none that a player would miss. But a state that was
- * pushed with the very bytes of an earlier one is a choice, made by `resolve` or `back`. */
+/* Whether one side differs from the base only in logs and ignored files. A state that was pushed
+ * with exactly the bytes of the base does count as progress: the player went back to it on purpose,
+ * by `resolve` or `back`. */
 static int is_no_progress(const struct arrival *arrival, const struct entry *base,
                           const struct entry *side, bool may_be_choice)
 {
@@ -200,7 +201,8 @@ static int choose_checkpoints(struct arrival *arrival)
         const struct offer *offer = offers.items + i;
         struct checkpoint wanted = *offer->checkpoint;
         const struct checkpoint *own = counterpart(arrival->target, wanted.sequence);
-        /* One that has been pinned elsewhere does not count until it is pinned here. */
+        /* The target has it already, unless it was pinned on another machine and is still automatic
+         * here. */
         if (own && (own->kind == CHECKPOINT_NAMED || wanted.kind != CHECKPOINT_NAMED))
             continue;
         if (stays_away(arrival, arrival->target, &wanted) ||
@@ -318,7 +320,7 @@ static int create_save(const struct arrival *arrival, struct update update, stru
         if (arrival->original)
             TRY(explain(store, describe_copy(arrival, name, &copy_of), "pull", name->text, fault));
         update.copy_of = bytes_view(&copy_of);
-        /* Its name no longer says which game it is. */
+        /* With a number added, the name no longer says which game it is. */
         if (number > 1)
             update.identity = bytes_view(&arrival->game->identity);
         int error = replica_create(store, name->text, &update, fault);
@@ -331,8 +333,8 @@ static int create_save(const struct arrival *arrival, struct update update, stru
  * remote that stopped at one of them would seem to have diverged. */
 static int list_skipped_states(const struct arrival *arrival, struct id_set *skipped)
 {
-    /* A save that began as a copy would pass for one again, by its name and the states it shares.
-     */
+    /* A save that began as a copy still has a copy's name. With these states it would be taken for
+     * a copy again. */
     if (strstr(arrival->head->save.text, COPY_MARK))
         return 0;
     AUTO_IDS struct id_set ancestry = {0}, known = {0};

@@ -41,11 +41,6 @@ static int enlist(struct family *family, const struct checkpoint_list *checkpoin
     return 0;
 }
 
-static void sort(struct family *family)
-{
-    ARRAY_SORT(family, order_uint64);
-}
-
 static int take_parentages(struct family *family, const struct checkpoint_list *checkpoints)
 {
     for (size_t i = 0; i < checkpoints->count; i++) {
@@ -60,7 +55,7 @@ int family_of_replica(struct family *family, const struct replica *replica)
     AUTO_IDS struct id_set sequences = {0};
     TRY(enlist(family, &replica->dropped, NULL, &sequences));
     TRY(enlist(family, &replica->checkpoints, NULL, &sequences));
-    sort(family);
+    ARRAY_SORT(family, order_uint64);
     TRY(take_parentages(family, &replica->dropped));
     TRY(take_parentages(family, &replica->checkpoints));
     return parentage_copy(&family->next, &replica->parentage);
@@ -78,8 +73,9 @@ static bool holds_losing_side(const struct checkpoint *checkpoint, const struct 
     return checkpoint->kind == CHECKPOINT_NAMED && has_prefix(checkpoint->name, prefix);
 }
 
-/* How sure it is that the side lost, from 0 to 2. Two machines can have one name, and only the side
- * that resolved has its root in that checkpoint just as it was pushed. */
+/* How sure it is that this side of a conflict lost, from 0 to 2. It is 1 if a checkpoint of the
+ * losing files has its machine's name, which two machines can share. It is 2 if that checkpoint
+ * also has exactly its root. */
 static int signs_of_loss(const struct manifest *side, const struct manifest *resolved)
 {
     int signs = 0;
@@ -169,7 +165,7 @@ int family_of_game(struct family *family, const struct remote_game *game,
     AUTO_IDS struct id_set sequences = {0};
     for (size_t i = 0; i < manifests->count; i++)
         TRY(enlist(family, &manifests->items[i]->checkpoints, manifests->items[i], &sequences));
-    sort(family);
+    ARRAY_SORT(family, order_uint64);
     for (size_t i = 0; i < manifests->count; i++)
         if (!manifests->items[i]->has_parentage)
             derive_parents(family, game, manifests->items[i]);

@@ -2,7 +2,6 @@
 
 #include "core/check/verify.h"
 #include "core/live/pressure.h"
-#include "core/live/spare_room.h"
 #include "core/reclaim/reclaim.h"
 #include "core/transfer/arrival.h"
 #include "core/transfer/import.h"
@@ -82,8 +81,8 @@ int room_to_spare(struct disk *disk, uint64_t *spare)
 {
     struct statvfs space;
     TRY(disk->space(disk, &space));
-    uint64_t available = (uint64_t)space.f_bavail * space.f_frsize;
-    uint64_t for_games = least((uint64_t)space.f_blocks * space.f_frsize / 10, GAMES_ROOM_MAX);
+    uint64_t available = space_available(&space);
+    uint64_t for_games = least(space_total(&space) / 10, GAMES_ROOM_MAX);
     /* A filesystem that does not know its size says 0. */
     *spare = space.f_blocks ? available - least(available, for_games) : UINT64_MAX;
     return 0;
@@ -106,6 +105,6 @@ int fetch_release(struct store *store, struct progress *progress, struct fault *
                                 NULL);
     if (!error)
         error = replicas_commit(store);
-    store_give_back_room(store);
+    pressure_give_back_room(store);
     return explain(store, error, "free", "what was fetched", fault);
 }

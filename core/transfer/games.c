@@ -85,8 +85,8 @@ static struct remote_game *heir_of_name(const struct remote *remote, const char 
     return namesake;
 }
 
-/* Places every manifest that has only this name. */
-static int join_by_name(struct remote *remote, const char *name, bool *placed)
+/* Puts into one game all the manifests that have this name and no identity. */
+static int join_by_name(struct remote *remote, const char *name, bool *joined)
 {
     struct remote_game *game = heir_of_name(remote, name);
     if (!game) {
@@ -99,7 +99,7 @@ static int join_by_name(struct remote *remote, const char *name, bool *placed)
         if (!goes_by_name(remote->manifests.items + i, name))
             continue;
         TRY(join(game, remote->manifests.items + i));
-        placed[i] = true;
+        joined[i] = true;
     }
     return 0;
 }
@@ -166,11 +166,10 @@ const struct manifest *game_newest_head(const struct remote_game *game)
 
 int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set *states)
 {
-    AUTO_BYTES struct bytes waiting = {0};
-    bytes_put(&waiting, &state, sizeof state);
-    while (waiting.size && !waiting.failed) {
-        waiting.size -= sizeof state;
-        memcpy(&state, waiting.data + waiting.size, sizeof state);
+    AUTO_ARRAY ARRAY(uint64_t) waiting = {0};
+    TRY(ARRAY_ADD(&waiting, &state));
+    while (waiting.count) {
+        state = waiting.items[--waiting.count];
         int is_new = id_set_add(states, state);
         TRY(is_new);
         size_t first;
@@ -178,10 +177,10 @@ int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set 
         for (size_t i = first; is_new && i < end; i++) {
             const struct id_set *parents = &game->by_state.items[i]->parents;
             for (size_t at = parents->count; at--;)
-                bytes_put(&waiting, parents->items + at, sizeof state);
+                TRY(ARRAY_ADD(&waiting, parents->items + at));
         }
     }
-    return bytes_status(&waiting);
+    return 0;
 }
 
 /* Two machines that find their saves equal each take the other's state as their next, so states can
@@ -209,8 +208,8 @@ static int find_heads(struct remote_game *game)
 
 int games_gather(struct remote *remote)
 {
-    AUTO_FREE bool *placed = calloc(remote->manifests.count + 1, sizeof *placed);
-    if (!placed)
+    AUTO_FREE bool *joined = calloc(remote->manifests.count + 1, sizeof *joined);
+    if (!joined)
         return -ENOMEM;
     for (size_t i = 0; i < remote->manifests.count; i++) {
         struct view identity = manifest_property(remote->manifests.items + i, IDENTITY_KEY);
@@ -220,16 +219,15 @@ int games_gather(struct remote *remote)
         TRY(find_or_add_game(remote, identity, &game));
         TRY(join(game, remote->manifests.items + i));
         game->has_identity = true;
-        placed[i] = true;
+        joined[i] = true;
     }
     for (size_t i = 0; i < remote->manifests.count; i++)
-        if (!placed[i])
-            TRY(join_by_name(remote, remote->manifests.items[i].save.text, placed));
+        if (!joined[i])
+            TRY(join_by_name(remote, remote->manifests.items[i].save.text, joined));
     for (size_t i = 0; i < remote->games.count; i++) {
         struct remote_game *game = remote->games.items + i;
-        size_t count = game->manifests.count;
-        qsort(game->manifests.items, count, sizeof(struct manifest *), order_by_age);
-        qsort(game->by_state.items, count, sizeof(struct manifest *), order_by_state);
+        ARRAY_SORT(&game->manifests, order_by_age);
+        ARRAY_SORT(&game->by_state, order_by_state);
         TRY(find_heads(game));
     }
     return 0;
@@ -287,9 +285,7 @@ int game_offers(const struct remote_game *game, uint64_t state, struct offers *o
         if (id_set_has(&ancestry, manifest->state))
             TRY(offers_add(offers, manifest));
     }
-    if (!offers->count)
-        return 0;
-    qsort(offers->items, offers->count, sizeof *offers->items, order_offers);
+    ARRAY_SORT(offers, order_offers);
     size_t kept = 0;
     int64_t previous = -1;
     for (size_t i = 0; i < offers->count; i++) {

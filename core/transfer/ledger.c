@@ -35,13 +35,15 @@ static int store_ids(struct store *store, struct name key, const struct id_set *
     return store_value(store, key, &value);
 }
 
-/* A notice that is spent counts as a new one, since it has to outlast what it retired. */
+/* A notice gets a second grace once its objects are deleted, since it has to outlast them. So it
+ * then has another id. */
 static uint64_t sighting_id(const struct notice *notice)
 {
     return notice->is_spent ? ~notice->id : notice->id;
 }
 
-/* A sighting in the future, or from before the notice was written, was by a wrong clock. */
+/* When this store first saw the notice. A time in the future, or from before the notice was
+ * written, came from a wrong clock and counts as now. */
 static int64_t time_of_sighting(struct view sightings, const struct notice *notice, int64_t now)
 {
     for (struct reader reader = reader_of(sightings); reader.rest.size;) {

@@ -19,15 +19,6 @@ static int explain_in(const char *exchange, int error, struct fault *fault)
     return fail(fault, error, "cannot use %s: %s", exchange, strerror(-error));
 }
 
-static int size_of(struct disk *disk, const char *name, uint64_t *size)
-{
-    int file = disk->open(disk, name, DISK_READ);
-    TRY(file);
-    int error = disk->size(disk, file, size);
-    disk->close(disk, file);
-    return error;
-}
-
 static int add_object(void *listing, const char *name)
 {
     return inventory_add(listing, name, 0, 0);
@@ -36,11 +27,8 @@ static int add_object(void *listing, const char *name)
 static void inventory_remove(struct inventory *listing, const char *name)
 {
     const struct remote_object *object = inventory_find(listing, name);
-    if (!object)
-        return;
-    size_t position = object - listing->items;
-    listing->count--;
-    memmove(listing->items + position, object + 1, (listing->count - position) * sizeof *object);
+    if (object)
+        ARRAY_REMOVE(listing, object);
 }
 
 /* Deletes the indexes that the remote lacks, and names those that are not here whole. */
@@ -59,7 +47,7 @@ static int compare_indexes(struct disk *disk, const struct inventory *listing,
         uint64_t size;
         if (name_has_suffix(object->name, DATA_SUFFIX))
             continue;
-        if (size_of(disk, object->name, &size) < 0 || size != object->size)
+        if (disk_file_size(disk, object->name, DISK_READ, &size) < 0 || size != object->size)
             TRY(name_list_add(lacking, object->name));
     }
     return 0;
@@ -105,7 +93,7 @@ int mirror_refresh(struct courier *courier, const char *exchange, struct fault *
     int flags = differences(&courier->listing, &listing);
     /* What did not come was deleted since the listing. */
     for (size_t i = 0; i < lacking.count; i++) {
-        if (size_of(disk, lacking.items[i].text, &(uint64_t){0}) != -ENOENT)
+        if (disk_file_size(disk, lacking.items[i].text, DISK_READ, &(uint64_t){0}) != -ENOENT)
             continue;
         inventory_remove(&listing, lacking.items[i].text);
         flags |= REMOTE_CHANGED | REMOTE_PRUNED;
@@ -130,7 +118,7 @@ static int note_sent(struct courier *courier, struct disk *disk, const struct na
     for (size_t i = 0; i < count; i++) {
         const char *name = objects[i].text;
         uint64_t size;
-        TRY(size_of(disk, name, &size));
+        TRY(disk_file_size(disk, name, DISK_READ, &size));
         courier->objects++;
         courier->bytes += size;
         inventory_remove(&courier->listing, name);
@@ -168,7 +156,7 @@ static int note_fetched(struct courier *courier, struct disk *disk, const struct
     for (size_t i = 0; i < count; i++) {
         const char *name = objects[i].text;
         uint64_t size;
-        int error = size_of(disk, name, &size);
+        int error = disk_file_size(disk, name, DISK_READ, &size);
         if (error == -ENOENT) {
             missing++;
             continue;

@@ -135,7 +135,8 @@ static bool is_worth_keeping(const struct bundle *bundle, const struct share *sh
            share->unneeded * BLOB_MAX <= bundle->size / GARBAGE_DIVISOR;
 }
 
-/* One that a notice names is retired again if that notice's replacements never arrived. */
+/* An object that an earlier notice names is retired again, if that notice's replacements never
+ * arrived. */
 static int retire(struct remote *remote, struct id_set *retired, uint64_t id)
 {
     TRY(id_set_add(&remote->retired, id));
@@ -166,7 +167,7 @@ static int retire_bundles(const struct demand *demand, struct id_set *retired)
         if (demand->shares[i].needed && !is_worth_keeping(bundle, demand->shares + i))
             TRY(retire(remote, retired, bundle->name.key));
     }
-    /* And so must any go that leans on one of those. */
+    /* A bundle that needs a base from one of those must go too. */
     TRY(remote_find_lasting(remote, &remote->retired));
     for (size_t i = 0; i < remote->bundles.count; i++)
         if (demand->shares[i].needed && !bundle_at(remote, i)->lasts)

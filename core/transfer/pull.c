@@ -33,7 +33,8 @@ static void pull_free(struct pull *pull)
     id_set_free(&pull->whole);
 }
 
-/* A name is that of a save here if the remote has that save, and else one that the remote knows. */
+/* Whether the user means this game by the name. The name of a local save means the game that it is
+ * paired with; any other is looked up among the remote's names. */
 static bool answers_to(const struct pairing *pairing, const struct remote_game *game,
                        const char *name)
 {

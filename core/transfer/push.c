@@ -16,11 +16,11 @@ struct push {
     struct pairing *pairing;
     struct manifest_list manifests; /* to send */
     ARRAY(struct entries) roots;    /* for each save */
-    bool is_remote_hurt;            /* some bundle is lost or stranded */
+    bool is_remote_damaged;         /* some bundle is lost or stranded */
 };
 
 /* One save on its way. */
-struct departure {
+struct outgoing_save {
     struct replica *replica;
     const struct remote_game *game; /* an empty one if the remote lacks the save */
     bool as_copy;  /* it stands for another machine's state, and is not the game's own */
@@ -40,12 +40,12 @@ static void push_free(struct push *push)
     ARRAY_FREE(&push->roots);
 }
 
-static void departure_free(struct departure *departure)
+static void outgoing_free(struct outgoing_save *outgoing)
 {
-    manifest_free(&departure->manifest);
-    id_set_free(&departure->ancestry);
-    offers_free(&departure->offers);
-    ARRAY_FREE(&departure->roots);
+    manifest_free(&outgoing->manifest);
+    id_set_free(&outgoing->ancestry);
+    offers_free(&outgoing->offers);
+    ARRAY_FREE(&outgoing->roots);
 }
 
 static const struct remote_game *game_by_name(const struct pairing *pairing, const char *name)
@@ -58,79 +58,80 @@ static const struct remote_game *game_by_name(const struct pairing *pairing, con
 
 /* Until it changes or is renamed, a copy goes by its original's name; otherwise two machines would
  * copy each other's copies. */
-static void choose_game(const struct pairing *pairing, struct departure *departure)
+static void choose_game(const struct pairing *pairing, struct outgoing_save *outgoing)
 {
     static const struct remote_game no_game;
-    const struct replica *replica = departure->replica;
+    const struct replica *replica = outgoing->replica;
     const struct role *role = role_of(pairing, replica);
     const struct remote_game *game = role->game;
-    departure->manifest.save = replica->name;
-    departure->as_copy = role->is_copy && is_untouched_name(replica) &&
-                         arrived_state(replica, game) == departure->manifest.state;
-    if (departure->as_copy && game)
-        departure->manifest.save = game_newest_head(game)->save;
-    else if (role->is_copy && !departure->as_copy)
+    outgoing->manifest.save = replica->name;
+    outgoing->as_copy = role->is_copy && is_untouched_name(replica) &&
+                        arrived_state(replica, game) == outgoing->manifest.state;
+    if (outgoing->as_copy && game)
+        outgoing->manifest.save = game_newest_head(game)->save;
+    else if (role->is_copy && !outgoing->as_copy)
         game = game_by_name(pairing, replica->name.text);
-    departure->game = game ? game : &no_game;
-    departure->is_known = id_set_has(&departure->game->states, departure->manifest.state);
+    outgoing->game = game ? game : &no_game;
+    outgoing->is_known = id_set_has(&outgoing->game->states, outgoing->manifest.state);
 }
 
 /* A remote that lacks the other machine's state is told whose it is. */
-static void credit_other_machine(struct departure *departure)
+static void credit_other_machine(struct outgoing_save *outgoing)
 {
-    const struct replica *copy = departure->replica;
+    const struct replica *copy = outgoing->replica;
     struct copy_record record;
     if (copy_record_decode(replica_property(copy, COPY_PROPERTY), copy->name.text, &record))
-        departure->manifest.machine = record.machine;
+        outgoing->manifest.machine = record.machine;
 }
 
-static int add_identity(const struct pairing *pairing, struct departure *departure)
+static int add_identity(const struct pairing *pairing, struct outgoing_save *outgoing)
 {
-    const struct replica *replica = departure->replica;
+    const struct replica *replica = outgoing->replica;
     AUTO_BYTES struct bytes made_up = {0};
     struct view identity = {0};
-    if (departure->game->has_identity) {
-        identity = bytes_view(&departure->game->identity);
+    if (outgoing->game->has_identity) {
+        identity = bytes_view(&outgoing->game->identity);
     } else if (role_of(pairing, replica)->owns_identity) {
         identity = replica_property(replica, IDENTITY_KEY);
-    } else if (!departure->game->manifests.count && game_by_name(pairing, replica->name.text)) {
+    } else if (!outgoing->game->manifests.count && game_by_name(pairing, replica->name.text)) {
         /* By its name alone it would be taken for a game that is another save here. */
         identity_of_name(&made_up, replica->name.text);
         identity = bytes_view(&made_up);
     }
     TRY(bytes_status(&made_up));
-    return properties_set(&departure->manifest.properties, view_of_string(IDENTITY_KEY), identity);
+    return properties_set(&outgoing->manifest.properties, view_of_string(IDENTITY_KEY), identity);
 }
 
-/* With the remote's own, since an older release's prune keeps only those of the heads. */
-static int add_settings(struct departure *departure)
+/* The manifest repeats the remote's settings, since an older release's prune keeps only the
+ * settings of the heads. */
+static int add_settings(struct outgoing_save *outgoing)
 {
     AUTO_BYTES struct bytes settings = {0};
-    TRY(properties_fill_from(&settings, &departure->game->settings));
-    if (!departure->as_copy) {
-        int has_news = shared_settings_merge(&settings, bytes_view(&departure->replica->settings));
+    TRY(properties_fill_from(&settings, &outgoing->game->settings));
+    if (!outgoing->as_copy) {
+        int has_news = shared_settings_merge(&settings, bytes_view(&outgoing->replica->settings));
         TRY(has_news);
-        departure->has_new_settings = has_news;
+        outgoing->has_new_settings = has_news;
     }
-    return properties_set(&departure->manifest.properties, view_of_string(SETTINGS_KEY),
+    return properties_set(&outgoing->manifest.properties, view_of_string(SETTINGS_KEY),
                           bytes_view(&settings));
 }
 
-static int add_parents(struct departure *departure)
+static int add_parents(struct outgoing_save *outgoing)
 {
-    const struct replica *replica = departure->replica;
-    TRY(game_ancestry(departure->game, departure->manifest.state, &departure->ancestry));
+    const struct replica *replica = outgoing->replica;
+    TRY(game_ancestry(outgoing->game, outgoing->manifest.state, &outgoing->ancestry));
     /* A prune has forgotten which states came before a superseded one. */
-    if (departure->is_known && !game_manifest_of(departure->game, departure->manifest.state))
+    if (outgoing->is_known && !game_manifest_of(outgoing->game, outgoing->manifest.state))
         return 0;
     for (size_t i = replica->lineage.count; i--;) {
         uint64_t parent = replica->lineage.items[i];
-        bool is_recent = !departure->is_known && parent != departure->manifest.state &&
-                         departure->manifest.parents.count < RECENT_PARENTS;
-        if (!is_recent && id_set_has(&departure->ancestry, parent))
+        bool is_recent = !outgoing->is_known && parent != outgoing->manifest.state &&
+                         outgoing->manifest.parents.count < RECENT_PARENTS;
+        if (!is_recent && id_set_has(&outgoing->ancestry, parent))
             continue;
-        TRY(id_set_add(&departure->manifest.parents, parent));
-        TRY(game_ancestry(departure->game, parent, &departure->ancestry));
+        TRY(id_set_add(&outgoing->manifest.parents, parent));
+        TRY(game_ancestry(outgoing->game, parent, &outgoing->ancestry));
     }
     return 0;
 }
@@ -142,14 +143,14 @@ static int order_by_sequence(const void *a, const void *b)
 }
 
 /* For a state that is behind, a prune may have moved its checkpoints to any later manifest. */
-static int list_offers(struct departure *departure)
+static int list_offers(struct outgoing_save *outgoing)
 {
-    const struct remote_game *game = departure->game;
-    struct offers *offers = &departure->offers;
+    const struct remote_game *game = outgoing->game;
+    struct offers *offers = &outgoing->offers;
     for (size_t i = 0; i < game->manifests.count; i++) {
         const struct manifest *manifest = game->manifests.items[i];
-        bool may_hold_own = departure->is_known && manifest_property(manifest, PRUNED_KEY).size;
-        if (may_hold_own || id_set_has(&departure->ancestry, manifest->state))
+        bool may_hold_own = outgoing->is_known && manifest_property(manifest, PRUNED_KEY).size;
+        if (may_hold_own || id_set_has(&outgoing->ancestry, manifest->state))
             TRY(offers_add(offers, manifest));
     }
     ARRAY_SORT(offers, order_by_sequence);
@@ -161,24 +162,25 @@ static bool root_is_missing(const struct remote *remote, const struct entry *roo
     return root->names && !remote_bundle_with(remote, root->content.ref.key);
 }
 
-/* What the remote has of a root that it was sent before is checked, in case it has lost a part. A
- * pull gives a root other owners or ctimes, though, and that form is of use only to mend with. */
-static int check_root(const struct push *push, struct departure *departure, const struct entry *own,
-                      const struct entry *sent)
+/* Lists a root that was sent before, so that any blob which the remote has lost is sent again. A
+ * pull can give the local root other owners or ctimes. Sending that form would only add blobs, so
+ * it is listed only if the remote is damaged. */
+static int check_root(const struct push *push, struct outgoing_save *outgoing,
+                      const struct entry *own, const struct entry *sent)
 {
-    if (entry_identical(own, sent) || push->is_remote_hurt ||
+    if (entry_identical(own, sent) || push->is_remote_damaged ||
         root_is_missing(&push->pairing->remote, sent))
-        return ARRAY_ADD(&departure->roots, own);
+        return ARRAY_ADD(&outgoing->roots, own);
     return 0;
 }
 
 /* Lists those that the remote lacks, or has only under another name or kind than a pinned one. */
-static int add_checkpoints(const struct push *push, struct departure *departure)
+static int add_checkpoints(const struct push *push, struct outgoing_save *outgoing)
 {
-    const struct offers *offers = &departure->offers;
+    const struct offers *offers = &outgoing->offers;
     size_t next = 0;
-    for (size_t i = 0; i < departure->replica->checkpoints.count; i++) {
-        const struct checkpoint *own = departure->replica->checkpoints.items + i;
+    for (size_t i = 0; i < outgoing->replica->checkpoints.count; i++) {
+        const struct checkpoint *own = outgoing->replica->checkpoints.items + i;
         const struct checkpoint *sent = NULL;
         for (; next < offers->count && offers->items[next].checkpoint->sequence <= own->sequence;
              next++) {
@@ -188,11 +190,11 @@ static int add_checkpoints(const struct push *push, struct departure *departure)
                 sent = theirs;
         }
         if (sent) {
-            TRY(check_root(push, departure, &own->root, &sent->root));
+            TRY(check_root(push, outgoing, &own->root, &sent->root));
         } else if (own->kind == CHECKPOINT_NAMED ||
-                   !id_set_has(&departure->game->dropped, own->sequence)) {
-            TRY(checkpoint_list_add(&departure->manifest.checkpoints, own));
-            TRY(ARRAY_ADD(&departure->roots, &own->root));
+                   !id_set_has(&outgoing->game->dropped, own->sequence)) {
+            TRY(checkpoint_list_add(&outgoing->manifest.checkpoints, own));
+            TRY(ARRAY_ADD(&outgoing->roots, &own->root));
         }
     }
     return 0;
@@ -207,89 +209,89 @@ static bool lists_name(const struct manifest *manifest, const char *name)
 }
 
 /* Says which checkpoints of the remote's have given their names up to those that are being sent. */
-static int add_replaced(struct departure *departure)
+static int add_replaced(struct outgoing_save *outgoing)
 {
-    for (size_t i = 0; i < departure->offers.count; i++) {
-        const struct checkpoint *theirs = departure->offers.items[i].checkpoint;
+    for (size_t i = 0; i < outgoing->offers.count; i++) {
+        const struct checkpoint *theirs = outgoing->offers.items[i].checkpoint;
         if (theirs->kind == CHECKPOINT_NAMED &&
-            !id_set_has(&departure->game->dropped, theirs->sequence) &&
-            was_removed_from(departure->replica, theirs->sequence) &&
-            lists_name(&departure->manifest, theirs->name))
-            TRY(id_set_add(&departure->manifest.dropped, theirs->sequence));
+            !id_set_has(&outgoing->game->dropped, theirs->sequence) &&
+            was_removed_from(outgoing->replica, theirs->sequence) &&
+            lists_name(&outgoing->manifest, theirs->name))
+            TRY(id_set_add(&outgoing->manifest.dropped, theirs->sequence));
     }
     return 0;
 }
 
-static int add_parentages(struct departure *departure)
+static int add_parentages(struct outgoing_save *outgoing)
 {
     AUTO_FAMILY struct family family = {0};
     AUTO_IDS struct id_set on_remote = {0};
-    for (size_t i = 0; i < departure->offers.count; i++)
-        TRY(id_set_add(&on_remote, departure->offers.items[i].checkpoint->sequence));
-    TRY(family_of_replica(&family, departure->replica));
-    return family_link_manifest(&family, &on_remote, &departure->manifest);
+    for (size_t i = 0; i < outgoing->offers.count; i++)
+        TRY(id_set_add(&on_remote, outgoing->offers.items[i].checkpoint->sequence));
+    TRY(family_of_replica(&family, outgoing->replica));
+    return family_link_manifest(&family, &on_remote, &outgoing->manifest);
 }
 
-static bool says_something_new(const struct departure *departure)
+static bool says_something_new(const struct outgoing_save *outgoing)
 {
-    const struct manifest *manifest = &departure->manifest;
+    const struct manifest *manifest = &outgoing->manifest;
     bool gains_identity =
-        manifest_property(manifest, IDENTITY_KEY).size && !departure->game->has_identity;
-    return !departure->is_known || manifest->checkpoints.count || manifest->parents.count ||
-           gains_identity || departure->has_new_settings;
+        manifest_property(manifest, IDENTITY_KEY).size && !outgoing->game->has_identity;
+    return !outgoing->is_known || manifest->checkpoints.count || manifest->parents.count ||
+           gains_identity || outgoing->has_new_settings;
 }
 
-static struct transferred judge(const struct departure *departure)
+static struct transferred judge(const struct outgoing_save *outgoing)
 {
-    const struct remote_game *game = departure->game;
-    struct transferred result = {.save = departure->manifest.save,
-                                 .local = departure->replica->name,
+    const struct remote_game *game = outgoing->game;
+    struct transferred result = {.save = outgoing->manifest.save,
+                                 .local = outgoing->replica->name,
                                  .outcome = TRANSFER_UPDATED,
-                                 .fingerprint = departure->replica->fingerprint};
+                                 .fingerprint = outgoing->replica->fingerprint};
     if (!game->manifests.count)
         result.outcome = TRANSFER_CREATED;
-    else if (departure->is_known && !departure->manifest.checkpoints.count &&
-             !departure->has_new_settings)
+    else if (outgoing->is_known && !outgoing->manifest.checkpoints.count &&
+             !outgoing->has_new_settings)
         result.outcome = TRANSFER_UNCHANGED;
-    for (size_t i = 0; i < game->manifests.count && !departure->as_copy; i++) {
+    for (size_t i = 0; i < game->manifests.count && !outgoing->as_copy; i++) {
         const struct manifest *other = game->manifests.items[i];
-        if (!other->is_head || id_set_has(&departure->ancestry, other->state))
+        if (!other->is_head || id_set_has(&outgoing->ancestry, other->state))
             continue;
-        result.outcome = departure->is_known ? TRANSFER_BEHIND : TRANSFER_DIVERGED;
+        result.outcome = outgoing->is_known ? TRANSFER_BEHIND : TRANSFER_DIVERGED;
         result.machine = other->machine;
         result.time = other->time;
     }
     return result;
 }
 
-static int add_root(const struct push *push, struct departure *departure)
+static int add_root(const struct push *push, struct outgoing_save *outgoing)
 {
-    const struct entry *root = &departure->replica->root;
-    const struct manifest *sent = game_manifest_of(departure->game, departure->manifest.state);
-    if (says_something_new(departure))
-        TRY(ARRAY_ADD(&departure->roots, root));
+    const struct entry *root = &outgoing->replica->root;
+    const struct manifest *sent = game_manifest_of(outgoing->game, outgoing->manifest.state);
+    if (says_something_new(outgoing))
+        TRY(ARRAY_ADD(&outgoing->roots, root));
     else if (sent)
-        TRY(check_root(push, departure, root, &sent->root));
+        TRY(check_root(push, outgoing, root, &sent->root));
     return 0;
 }
 
 /* Moves the roots and the manifest into the push. */
-static int add_to_push(struct push *push, struct departure *departure)
+static int add_to_push(struct push *push, struct outgoing_save *outgoing)
 {
-    TRY(ARRAY_ADD(&push->roots, &departure->roots));
-    departure->roots = (struct entries){0};
-    if (!says_something_new(departure))
+    TRY(ARRAY_ADD(&push->roots, &outgoing->roots));
+    outgoing->roots = (struct entries){0};
+    if (!says_something_new(outgoing))
         return 0;
-    TRY(add_parentages(departure));
-    return manifest_list_take(&push->manifests, &departure->manifest);
+    TRY(add_parentages(outgoing));
+    return manifest_list_take(&push->manifests, &outgoing->manifest);
 }
 
 static int describe(struct push *push, struct replica *replica)
 {
     struct pairing *pairing = push->pairing;
     struct transfer *transfer = pairing->transfer;
-    AUTO(departure_free) struct departure departure = {.replica = replica};
-    struct manifest *manifest = &departure.manifest;
+    AUTO(outgoing_free) struct outgoing_save outgoing = {.replica = replica};
+    struct manifest *manifest = &outgoing.manifest;
     *manifest = (struct manifest){.prev = replica->prev,
                                   .time = store_wall_time(pairing->store),
                                   .next_file_id = pairing->replicas.next_file_id,
@@ -300,25 +302,25 @@ static int describe(struct push *push, struct replica *replica)
     if (replica->changed && !pairing->replicas.read_only && !transfer->dry_run)
         TRY(replica_record_state(pairing->store, replica, manifest->state));
 
-    choose_game(pairing, &departure);
+    choose_game(pairing, &outgoing);
     /* It can join its original only once the remote has that, so it waits for the next push. */
-    if (departure.as_copy && !departure.game->manifests.count)
+    if (outgoing.as_copy && !outgoing.game->manifests.count)
         return 0;
-    if (departure.as_copy && !departure.is_known)
-        credit_other_machine(&departure);
-    TRY(removals_take(pairing, departure.game, replica));
+    if (outgoing.as_copy && !outgoing.is_known)
+        credit_other_machine(&outgoing);
+    TRY(removals_take(pairing, outgoing.game, replica));
     TRY(replica_portable_properties(replica, &manifest->properties));
-    TRY(add_identity(pairing, &departure));
-    TRY(add_settings(&departure));
-    TRY(add_parents(&departure));
-    TRY(list_offers(&departure));
-    TRY(add_checkpoints(push, &departure));
+    TRY(add_identity(pairing, &outgoing));
+    TRY(add_settings(&outgoing));
+    TRY(add_parents(&outgoing));
+    TRY(list_offers(&outgoing));
+    TRY(add_checkpoints(push, &outgoing));
     if (manifest->checkpoints.count)
-        TRY(add_replaced(&departure));
-    TRY(add_root(push, &departure));
-    struct transferred result = judge(&departure);
+        TRY(add_replaced(&outgoing));
+    TRY(add_root(push, &outgoing));
+    struct transferred result = judge(&outgoing);
     TRY(ARRAY_ADD(&transfer->round.outcomes, &result));
-    return add_to_push(push, &departure);
+    return add_to_push(push, &outgoing);
 }
 
 static int describe_all(struct push *push, struct fault *fault)
@@ -388,7 +390,7 @@ int push_round(struct pairing *pairing, struct fault *fault)
     AUTO(push_free) struct push push = {.pairing = pairing};
     for (size_t i = 0; i < pairing->remote.bundles.count; i++)
         if (bundle_at(&pairing->remote, i)->health != BUNDLE_SOUND)
-            push.is_remote_hurt = true;
+            push.is_remote_damaged = true;
     TRY(describe_all(&push, fault));
     int error = write_objects(&push);
     if (error == -ENOSPC)

@@ -16,7 +16,7 @@ enum {
 };
 
 /* One run, through all its rounds. */
-struct course {
+struct transfer_run {
     struct courier *courier;
     struct transfer *transfer;
     struct fault *fault;
@@ -28,12 +28,12 @@ struct course {
     struct round result; /* outcomes and ignored objects, of all the rounds */
 };
 
-static int refresh(struct course *run)
+static int refresh(struct transfer_run *run)
 {
     return mirror_refresh(run->courier, run->transfer->exchange, run->fault);
 }
 
-static int again(struct course *run)
+static int again(struct transfer_run *run)
 {
     run->restarts++;
     if (run->restarts > RESTARTS_MAX)
@@ -42,21 +42,21 @@ static int again(struct course *run)
 }
 
 /* Lists the remote, and asks for the round again if it has changed in one of these ways. */
-static int again_if(struct course *run, int flags)
+static int again_if(struct transfer_run *run, int flags)
 {
     int found = refresh(run);
     TRY(found);
     return found & flags ? again(run) : STEP_TAKEN;
 }
 
-static int report(struct course *run, const char *phase, size_t done, size_t total)
+static int report(struct transfer_run *run, const char *phase, size_t done, size_t total)
 {
     if (progress_report(run->transfer->progress, phase, done, total) < 0)
         return fail(run->fault, -ECANCELED, "interrupted; the next run goes on from here");
     return 0;
 }
 
-static int move(struct course *run, enum motion motion, size_t first, size_t count)
+static int move(struct transfer_run *run, enum motion motion, size_t first, size_t count)
 {
     static const char *const phases[] = {
         [MOTION_UPLOAD] = "sending", [MOTION_DOWNLOAD] = "fetching", [MOTION_DELETE] = "deleting"};
@@ -78,7 +78,7 @@ static size_t count_alike(const struct name_list *objects, size_t first)
 }
 
 /* The outcomes are those of the first round that got as far as saying what it would do. */
-static void keep_outcomes(struct course *run)
+static void keep_outcomes(struct transfer_run *run)
 {
     if (run->has_outcomes)
         return;
@@ -87,7 +87,7 @@ static void keep_outcomes(struct course *run)
     run->transfer->round.outcomes = (struct transferred_list){0};
 }
 
-static int upload(struct course *run)
+static int upload(struct transfer_run *run)
 {
     struct transfer *transfer = run->transfer;
     const struct name_list *objects = &transfer->round.objects;
@@ -120,7 +120,7 @@ static int upload(struct course *run)
     return STEP_TAKEN;
 }
 
-static int download(struct course *run)
+static int download(struct transfer_run *run)
 {
     struct transfer *transfer = run->transfer;
     const struct name_list *objects = &transfer->round.objects;
@@ -147,7 +147,7 @@ static int download(struct course *run)
 }
 
 /* Reads back as many of the objects as there is room for, from the first on. */
-static int read_back_some(struct course *run, struct name_list objects)
+static int read_back_some(struct transfer_run *run, struct name_list objects)
 {
     const char *exchange = run->transfer->exchange;
     objects.count = least(objects.count, READ_BACK_MAX);
@@ -164,7 +164,7 @@ static int read_back_some(struct course *run, struct name_list objects)
     return count;
 }
 
-static int read_back_replacements(struct course *run)
+static int read_back_replacements(struct transfer_run *run)
 {
     struct name_list *unread = &run->transfer->round.replacements;
     size_t kept = 0;
@@ -180,7 +180,7 @@ static int read_back_replacements(struct course *run)
     return 0;
 }
 
-static int delete_retired(struct course *run)
+static int delete_retired(struct transfer_run *run)
 {
     const struct name_list *objects = &run->transfer->round.objects;
     if (!objects->count)
@@ -201,7 +201,7 @@ static int delete_retired(struct course *run)
     return STEP_TAKEN;
 }
 
-static int keep_ignored(struct course *run)
+static int keep_ignored(struct transfer_run *run)
 {
     const struct name_list *ignored = &run->transfer->round.ignored;
     struct name_list *kept = &run->result.ignored;
@@ -217,7 +217,7 @@ static int keep_ignored(struct course *run)
 
 /* A listing is not one instant, and a prune may have come since. So a part that seems to be
  * missing is believed only when the remote has been listed again. */
-static int doubt(struct course *run, int error)
+static int retry_if_stale(struct transfer_run *run, int error)
 {
     if (error != -ESTALE && error != -ECORRUPT)
         return error;
@@ -236,12 +236,12 @@ static int doubt(struct course *run, int error)
     return STEP_AGAIN;
 }
 
-static int take_step(struct course *run)
+static int take_step(struct transfer_run *run)
 {
     struct transfer *transfer = run->transfer;
     int error = run->courier->round(run->courier, transfer, run->fault);
     if (error)
-        return doubt(run, error);
+        return retry_if_stale(run, error);
     TRY(keep_ignored(run));
     switch (transfer->round.motion) {
     case MOTION_UPLOAD:
@@ -253,7 +253,7 @@ static int take_step(struct course *run)
     }
 }
 
-static int take_steps(struct course *run)
+static int take_steps(struct transfer_run *run)
 {
     struct round *round = &run->transfer->round;
     int step;
@@ -270,7 +270,7 @@ static int take_steps(struct course *run)
 }
 
 /* Frees the blobs that were fetched and that no save has. If that fails, a tidy does it later. */
-static void release(struct course *run)
+static void release(struct transfer_run *run)
 {
     struct transfer release = *run->transfer;
     release.kind = TRANSFER_RELEASE;
@@ -281,7 +281,7 @@ static void release(struct course *run)
 
 int transfer_run(struct courier *courier, struct transfer *transfer, struct fault *fault)
 {
-    struct course run = {.courier = courier, .transfer = transfer, .fault = fault};
+    struct transfer_run run = {.courier = courier, .transfer = transfer, .fault = fault};
     courier->objects = 0;
     courier->bytes = 0;
     transfer->doubts_listing = true;

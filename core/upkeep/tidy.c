@@ -17,8 +17,8 @@ static void learn(struct store *store, struct tidy_facts *facts, struct tidy_not
     pressure_facts(store, facts, notes);
     struct statvfs space;
     if (store_space(store, &space) == 0) {
-        facts->disk_size = (uint64_t)space.f_blocks * space.f_frsize;
-        facts->disk_free = (uint64_t)space.f_bavail * space.f_frsize;
+        facts->disk_size = space_total(&space);
+        facts->disk_free = space_available(&space);
     }
 }
 

@@ -83,10 +83,10 @@ TEST(the_stack_does_not_grow_with_the_depth_of_a_tree)
     checkpoint(bench.store, "one");
     OK(path_write(bench.store, path, view_of_string("2")));
 
-    AUTO_PINNED struct pinned one = {0}, two = {0};
-    OK(pinned_take(&one, bench.store, &(struct state){"w", "one", NULL}, NULL));
-    OK(pinned_take(&two, bench.store, &(struct state){.save = "w"}, NULL));
-    struct deep_work work = {store_blobs(bench.store), one.pin.root, two.pin.root,
+    AUTO_HELD struct held_state one = {0}, two = {0};
+    OK(state_hold(&one, bench.store, &(struct state){"w", "one", NULL}, NULL));
+    OK(state_hold(&two, bench.store, &(struct state){.save = "w"}, NULL));
+    struct deep_work work = {store_blobs(bench.store), one.hold.root, two.hold.root,
                              .path = path + strlen("w/")};
     pthread_attr_t attributes;
     pthread_t thread;
@@ -113,10 +113,10 @@ static unsigned check_history(struct store *store, const char *path)
     for (size_t i = 0; i < history.count; i++) {
         const struct history_item *item = &history.items[i];
         const char *name = item->checkpoint.name.text;
-        AUTO_PINNED struct pinned pinned = {0};
+        AUTO_HELD struct held_state held = {0};
         struct entry entry = {0};
-        OK(pinned_take(&pinned, store, &(struct state){"w", name[0] ? name : NULL, NULL}, NULL));
-        directory_resolve(blobs, &pinned.pin.root, path, &entry);
+        OK(state_hold(&held, store, &(struct state){"w", name[0] ? name : NULL, NULL}, NULL));
+        directory_resolve(blobs, &held.hold.root, path, &entry);
         bool same = entry.mode == last.mode;
         if (same && S_ISDIR(entry.mode))
             same = entry_equivalent(blobs, &last, &entry);

@@ -198,7 +198,7 @@ TEST(a_newer_format_is_refused_untouched)
     struct fault fault;
     FAILS(store_open_on(&bench.disk->disk, &bench.options, &bench.store, &fault), EPROTONOSUPPORT);
     assert_non_null(strstr(fault.text, "upgrade tractfs"));
-    assert_int_equal(bench.disk->name_changes.size, 0);
+    assert_int_equal(bench.disk->name_changes.count, 0);
 }
 
 TEST(a_newer_format_is_refused_even_when_its_catalogs_are_missing)

@@ -59,9 +59,8 @@ int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *f
 {
     if (!migration_owes(store, MIGRATE_OWNERS))
         return 0;
-    struct stat status;
     /* Root keeps the ids, and a store that is another user's is not this one's to change. */
-    if (uid == 0 || (stat(store_disk(store)->path, &status) == 0 && status.st_uid != uid))
+    if (uid == 0 || os_belongs_to_another(store_disk(store)->path, uid))
         return 0;
     LOCKED(store_job(store));
     AUTO_REPLICAS struct replicas replicas = {0};
@@ -70,7 +69,7 @@ int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *f
         struct replica *replica = replicas.items + i;
         if (replica->removed || !replica->state || replica->root.uid == uid)
             continue;
-        TRY(live_writable(store, fault));
+        TRY(store_require_writable(store, fault));
         TRY(explain(store, mend(store, replica, uid, gid), "change the owner of",
                     replica->name.text, fault));
     }

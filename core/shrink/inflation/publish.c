@@ -33,13 +33,13 @@ int publisher_start(struct publisher *publisher)
 }
 
 /* Returns whether the member comes back, as the very bytes that its key has now, if it has any. */
-static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, size_t position,
+static int comes_back(struct publisher *publisher, struct trial_read *trial, size_t position,
                       uint64_t key)
 {
     AUTO_BLOB struct blob rebuilt = {0}, stored = {0};
     struct slot slot;
     TRY(pace_report(publisher->pace, "verifying", 0, 0));
-    int error = rehearsal_get(rehearsal, position, &rebuilt);
+    int error = trial_read_get(trial, position, &rebuilt);
     if (error)
         return unless_damage(error);
     if (!blobs_find(publisher->sources.blobs, key, &slot))
@@ -53,17 +53,17 @@ static int comes_back(struct publisher *publisher, struct rehearsal *rehearsal, 
 }
 
 /* Clears `keep` for the members that do not come back. Returns how many are kept. */
-static int rehearse(struct publisher *publisher, const struct record *record, bool *keep)
+static int verify_members(struct publisher *publisher, const struct record *record, bool *keep)
 {
-    AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
-    int error = rehearsal_start(publisher->sources.blobs, record, &rehearsal);
+    AUTO(trial_read_end) struct trial_read *trial = NULL;
+    int error = trial_read_start(publisher->sources.blobs, record, &trial);
     if (error)
         return unless_damage(error);
     int kept = 0;
     struct reader members = reader_of(record->members);
     for (size_t i = 0; i < record->member_count; i++) {
         uint64_t key = member_decode(&members, record->type).key;
-        int sound = keep[i] ? comes_back(publisher, rehearsal, i, key) : 0;
+        int sound = keep[i] ? comes_back(publisher, trial, i, key) : 0;
         TRY(sound);
         keep[i] = sound;
         kept += sound;
@@ -72,14 +72,14 @@ static int rehearse(struct publisher *publisher, const struct record *record, bo
 }
 
 /* -EBADMSG unless every member comes back. */
-static int rehearse_all(struct publisher *publisher, const struct record *record)
+static int verify_all(struct publisher *publisher, const struct record *record)
 {
     AUTO_FREE bool *keep = calloc(record->member_count, sizeof *keep);
     if (!keep)
         return -ENOMEM;
     for (size_t i = 0; i < record->member_count; i++)
         keep[i] = true;
-    int kept = rehearse(publisher, record, keep);
+    int kept = verify_members(publisher, record, keep);
     TRY(kept);
     return (size_t)kept == record->member_count ? 0 : -EBADMSG;
 }
@@ -131,7 +131,7 @@ int publish_plain(struct publisher *publisher, struct bytes *records)
         TRY(record_decode_unplaced(records->data + at, records->size - at, &record));
         if (record_is_derived(record.type))
             TRY(detach(publisher, record.bases));
-        TRY(rehearse_all(publisher, &record));
+        TRY(verify_all(publisher, &record));
         if (record_is_derived(record.type))
             TRY(sources_add(&publisher->sources, record.bases));
         TRY(note_departures(publisher, &record));
@@ -149,7 +149,7 @@ static int publish_part(struct publisher *publisher, const struct record *record
     if (!encoded.size)
         return 0;
     TRY(record_decode_unplaced(encoded.data, encoded.size, &part));
-    TRY(rehearse_all(publisher, &part));
+    TRY(verify_all(publisher, &part));
     if (part.type & RECORD_PLAIN)
         TRY(sources_add(&publisher->sources, part.bases));
     return append(publisher, encoded.data, &part);
@@ -192,7 +192,7 @@ static int publish_chunk_record(struct publisher *publisher, uint8_t *encoded,
     struct reader members = reader_of(record->members);
     for (size_t i = 0; i < record->member_count; i++)
         keep[i] = !sources_have(&publisher->sources, member_decode(&members, record->type).key);
-    int kept = rehearse(publisher, record, keep);
+    int kept = verify_members(publisher, record, keep);
     if (kept <= 0)
         return kept;
     if ((size_t)kept == record->member_count)

@@ -93,12 +93,12 @@ static int sort_member(struct incoming *incoming, size_t position, uint64_t key,
 static int sort_members(struct incoming *incoming)
 {
     const struct record *record = incoming->record;
-    AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
-    TRY(rehearsal_start(incoming->blobs, record, &rehearsal));
+    AUTO(trial_read_end) struct trial_read *trial = NULL;
+    TRY(trial_read_start(incoming->blobs, record, &trial));
     struct reader members = reader_of(record->members);
     for (size_t i = 0; i < record->member_count; i++) {
         AUTO_BLOB struct blob blob = {0};
-        TRY(rehearsal_get(rehearsal, i, &blob));
+        TRY(trial_read_get(trial, i, &blob));
         TRY(sort_member(incoming, i, member_decode(&members, record->type).key, blob.data));
     }
     return 0;

@@ -51,12 +51,12 @@ static int cut_down(struct sender *sender, struct place place, struct bytes *sto
 /* Nothing is sent that does not give the right bytes here. */
 static int verify(struct sender *sender, const struct record *record)
 {
-    AUTO(rehearsal_end) struct rehearsal *rehearsal = NULL;
-    TRY(rehearsal_start(sender->blobs, record, &rehearsal));
+    AUTO(trial_read_end) struct trial_read *trial = NULL;
+    TRY(trial_read_start(sender->blobs, record, &trial));
     for (size_t i = 0; i < record->member_count; i++) {
         AUTO_BLOB struct blob blob = {0};
         TRY(progress_report(sender->progress, "packing", 0, 0));
-        TRY(rehearsal_get(rehearsal, i, &blob));
+        TRY(trial_read_get(trial, i, &blob));
     }
     return 0;
 }

@@ -64,13 +64,13 @@ static int add_chunk(struct versions *versions, struct old_chunk chunk)
     struct old_version fresh = {.area = locate(&versions->survey),
                                 .age = versions->survey.roots_walked,
                                 .first_chunk = versions->chunks.count};
-    struct old_version *version = count ? &versions->old.items[count - 1] : NULL;
-    bool same = version && version->age == fresh.age && version->area.path == fresh.area.path;
-    if (!same || version->size >= PORTION_SIZE) {
-        fresh.portion = same ? version->portion + 1 : 0;
+    struct old_version last = count ? versions->old.items[count - 1] : (struct old_version){0};
+    bool same = count && last.age == fresh.age && last.area.path == fresh.area.path;
+    if (!same || last.size >= PORTION_SIZE) {
+        fresh.portion = same ? last.portion + 1 : 0;
         TRY(ARRAY_ADD(&versions->old, &fresh));
-        version = &versions->old.items[count];
     }
+    struct old_version *version = &versions->old.items[versions->old.count - 1];
     version->chunk_count++;
     version->size += chunk.size;
     return ARRAY_ADD(&versions->chunks, &chunk);
