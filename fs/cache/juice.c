@@ -4,6 +4,8 @@
 #include <search.h>
 #include <string.h>
 
+#include "fs/cache/neighbours.h"
+
 const struct juice_constants juice_defaults = {
     .wp = 1,
     .j0 = 100,
@@ -90,12 +92,6 @@ void area_records_trim(struct area_records *records)
             free(record);
         }
     }
-}
-
-bool paths_share_save(const char *a, const char *b)
-{
-    size_t length = strcspn(a, "/");
-    return strncmp(a, b, length) == 0 && (b[length] == '/' || !b[length]);
 }
 
 struct area_record *area_records_player(const struct area_records *records, const char *path)

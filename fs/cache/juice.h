@@ -56,7 +56,6 @@ struct area_record *area_records_get(struct area_records *records, const char *p
 /* Forgets the least engaging of those that are not in use, while there are too many. */
 void area_records_trim(struct area_records *records);
 
-bool paths_share_save(const char *a, const char *b);
 /* In the save that the path is in; NULL if there is none. */
 struct area_record *area_records_player(const struct area_records *records, const char *path);
 struct area_record *area_records_anchor(const struct area_records *records, const char *path);

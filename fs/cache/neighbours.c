@@ -8,6 +8,12 @@
 #define LISTED_MAX 64
 #define SIBLINGS_MAX 32
 
+bool paths_share_save(const char *a, const char *b)
+{
+    size_t length = strcspn(a, "/");
+    return strncmp(a, b, length) == 0 && (b[length] == '/' || !b[length]);
+}
+
 bool area_exists(struct store *store, const char *path)
 {
     struct found found;
@@ -17,29 +23,11 @@ bool area_exists(struct store *store, const char *path)
     return S_ISREG(found.status.st_mode);
 }
 
-/* Joins a relative path to the area's directory. False if it would leave the save. */
-static bool join(const char *area, char *relative, char joined[PATH_MAX])
+/* Joins a relative path to the area's directory. False if it leads out of the save. */
+static bool join(const char *area, const char *relative, char joined[PATH_MAX])
 {
-    const char *slash = strrchr(area, '/');
-    size_t length = slash ? (size_t)(slash - area) : 0;
-    if (!length || length >= PATH_MAX || relative[0] == '/')
-        return false;
-    memcpy(joined, area, length);
-    for (char *rest, *name = strtok_r(relative, "/", &rest); name;
-         name = strtok_r(NULL, "/", &rest)) {
-        if (strcmp(name, "..") == 0) {
-            slash = memrchr(joined, '/', length);
-            if (!slash)
-                return false;
-            length = slash - joined;
-        } else if (strcmp(name, ".") != 0) {
-            length += snprintf(joined + length, PATH_MAX - length, "/%s", name);
-            if (length >= PATH_MAX)
-                return false;
-        }
-    }
-    joined[length] = '\0';
-    return true;
+    return relative[0] != '/' && path_join(joined, "", area) == 0 && path_ascend(joined) &&
+           path_descend(joined, relative, NULL) == 0 && paths_share_save(area, joined);
 }
 
 bool neighbours_listed(struct store *store, const char *path, struct texts *neighbours)

@@ -9,6 +9,7 @@
 #define NEIGHBOURS_XATTR "user.neighbours"
 
 /* Paths are from the top of the store. */
+bool paths_share_save(const char *a, const char *b);
 bool area_exists(struct store *store, const char *path);
 /* Returns whether the area has the attribute. */
 bool neighbours_listed(struct store *store, const char *path, struct texts *neighbours);

@@ -1,6 +1,5 @@
 /* Following the player, and what a move means for the areas around. */
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "fs/cache/area_cache.h"

@@ -138,7 +138,7 @@ static bool follow_to_other_data_home(const char *path)
 int default_store_mount_for(const char *path, struct fault *fault)
 {
     char resolved[PATH_MAX], directory[PATH_MAX];
-    if (path_resolve(path, resolved, &(size_t){0}) < 0)
+    if (path_resolve(path, resolved, NULL) < 0)
         return 0;
     bool is_in_own =
         default_path("mnt", directory, NULL) == 0 && path_is_within(resolved, directory);

@@ -116,7 +116,7 @@ void table_change(struct text_table *table, const json_t *change)
 void print_changes(const json_t *changes)
 {
     struct text_table table = {.layout = CHANGES_LAYOUT};
-    for (size_t i = 0; i < json_array_size(changes); i++)
-        table_change(&table, json_array_get(changes, i));
+    json_for_each (change, changes)
+        table_change(&table, change);
     table_print(&table);
 }

@@ -50,14 +50,19 @@ static int call_at_operand(struct invocation *invocation, enum site_use use, jso
     return site_call_once(&site, use, request, result, fault);
 }
 
+bool printed_as_json(const struct invocation *invocation, const json_t *result)
+{
+    if (invocation->flags[FLAG_JSON])
+        print_json(result);
+    return invocation->flags[FLAG_JSON] != NULL;
+}
+
 int run_request(struct invocation *invocation, enum site_use use, json_t *request,
                 const char *other_key, json_t **result)
 {
     TRY(call_at_operand(invocation, use, request, other_key, NULL, result));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(*result);
+    if (printed_as_json(invocation, *result))
         json_decref(TAKE(*result));
-    }
     return 0;
 }
 

@@ -8,6 +8,9 @@
 /* A request with the invocation's flags, and any --at. */
 int request_new(struct invocation *invocation, const char *operation, json_t **request);
 
+/* With --json, prints the result. Returns whether it did. */
+bool printed_as_json(const struct invocation *invocation, const json_t *result);
+
 /* Runs the request at the first operand. With --json it prints the result and gives NULL. */
 int run_request(struct invocation *invocation, enum site_use use, json_t *request,
                 const char *other_key, json_t **result);

@@ -174,10 +174,8 @@ static int add_path(struct site *site, json_t *request)
 
 void print_problems(const json_t *problems)
 {
-    for (size_t i = 0; i < json_array_size(problems); i++) {
-        const json_t *problem = json_array_get(problems, i);
+    json_for_each (problem, problems)
         complain("%s; %s", text_of(problem, "message"), text_of(problem, "remedy"));
-    }
 }
 
 /* If the store has any, even a path in the mount may name a tracked save. */

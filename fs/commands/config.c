@@ -197,9 +197,8 @@ static void describe_key(const json_t *result, unsigned key, char *text, size_t 
 
 static bool is_set_here(const json_t *result, unsigned key)
 {
-    const json_t *set = json_object_get(result, "set");
-    for (size_t i = 0; i < json_array_size(set); i++)
-        if (strcmp(json_string_value(json_array_get(set, i)), key_name(key)) == 0)
+    json_for_each (name, json_object_get(result, "set"))
+        if (strcmp(json_string_value(name), key_name(key)) == 0)
             return true;
     return false;
 }
@@ -263,9 +262,7 @@ static int config_kept_options(struct invocation *invocation)
         return error == -EINVAL ? -EUSAGE : error;
     TRY(kept_options_read(options, fault));
     AUTO_JSON json_t *result = json_pack("{so}", KEPT_OPTIONS_KEY, json_text(options));
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         say("%s", options[0] ? options : "none");
     if (value)
         complain("they hold for every game in the default store, from its next mount on");

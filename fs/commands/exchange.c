@@ -143,7 +143,7 @@ int exchange_open(struct exchange *exchange, const char *remote, struct fault *f
 {
     const char *store = exchange->site ? exchange->site->store_path : "";
     bool by_rclone = address_is_rclones(remote);
-    if (by_rclone || path_resolve(remote, exchange->remote, &(size_t){0}) < 0)
+    if (by_rclone || path_resolve(remote, exchange->remote, NULL) < 0)
         snprintf(exchange->remote, sizeof exchange->remote, "%s", remote);
     if (!by_rclone)
         TRY(refuse_store(remote, exchange->remote, store, fault));

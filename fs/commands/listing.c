@@ -12,9 +12,7 @@ static void print_saves(json_t *saves, bool removed, bool is_for_player)
     snprintf(headings, sizeof headings, "SAVE\t%s\t\t%s\tSIZE\tCHECKPOINTS\tPREV",
              removed ? "REMOVED" : "CHANGED", is_for_player ? "FILES" : "AREAS");
     table_head(&table, headings);
-    size_t index;
-    json_t *save;
-    json_array_foreach (saves, index, save) {
+    json_for_each (save, saves) {
         table_cell(&table, CYAN, "%s", text_of(save, "name"));
         table_time(&table, save, "time");
         table_number(&table, save, "areas");
@@ -36,9 +34,7 @@ static void print_checkpoints(json_t *checkpoints)
 {
     struct text_table table = {.layout = "llllrrl"};
     table_head(&table, "CHECKPOINT\tKIND\tTAKEN\t\tAREAS\tSIZE\tPREV");
-    size_t index;
-    json_t *checkpoint;
-    json_array_foreach (checkpoints, index, checkpoint) {
+    json_for_each (checkpoint, checkpoints) {
         table_name_and_kind(&table, checkpoint);
         table_time(&table, checkpoint, "time");
         table_number(&table, checkpoint, "areas");
@@ -52,9 +48,7 @@ static void print_removed_checkpoints(json_t *checkpoints)
 {
     struct text_table table = {.layout = "lllllrr"};
     table_head(&table, "CHECKPOINT\tKIND\tTAKEN\tREMOVED\t\tAREAS\tSIZE");
-    size_t index;
-    json_t *checkpoint;
-    json_array_foreach (checkpoints, index, checkpoint) {
+    json_for_each (checkpoint, checkpoints) {
         table_name_and_kind(&table, checkpoint);
         table_cell(&table, PLAIN, "%s", human_time(text_of(checkpoint, "time")).text);
         table_time(&table, checkpoint, "removed");

@@ -33,9 +33,7 @@ static const json_t *choose_centre(json_t *areas)
     AUTO_JSON json_t *tallies = json_object();
     const json_t *best = NULL;
     uint64_t most = 0;
-    size_t index;
-    json_t *area;
-    json_array_foreach (areas, index, area) {
+    json_for_each (area, areas) {
         if (truth_of(area, "player"))
             return area;
         char level[64];
@@ -55,9 +53,7 @@ static struct span measure(json_t *areas, const json_t *centre, const char *axis
 {
     int64_t middle = coordinate(centre, axis);
     struct span span = {middle, middle};
-    size_t index;
-    json_t *area;
-    json_array_foreach (areas, index, area) {
+    json_for_each (area, areas) {
         if (!same_level(area, centre))
             continue;
         int64_t at = coordinate(area, axis);
@@ -121,13 +117,12 @@ static int draw(json_t *areas, const json_t *centre, bool by_change)
 {
     struct span x = measure(areas, centre, "x", (terminal_columns() - LABEL_WIDTH) / 2);
     struct span y = measure(areas, centre, "y", ROWS_MAX);
-    size_t width = x.high - x.low + 1, index, drawn = 0;
+    size_t width = x.high - x.low + 1, drawn = 0;
     AUTO_FREE const json_t **cells = calloc(width * (y.high - y.low + 1), sizeof(json_t *));
     if (!cells)
         return -ENOMEM;
     double top_juice = 1e-9;
-    json_t *area;
-    json_array_foreach (areas, index, area) {
+    json_for_each (area, areas) {
         int64_t across = coordinate(area, "x"), down = coordinate(area, "y");
         if (!same_level(area, centre) || across < x.low || across > x.high || down < y.low ||
             down > y.high)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/cli/terminal.h"
+#include "fs/cli/request.h"
 #include "fs/commands/syncing.h"
 #include "fs/control/store_access.h"
 #include "fs/players/autostart.h"
@@ -95,9 +95,8 @@ static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *
 
 static bool has_adopted_games(const json_t *overview)
 {
-    const json_t *games = json_object_get(overview, "games");
-    for (size_t i = 0; i < json_array_size(games); i++)
-        if (strcmp(text_of(json_array_get(games, i), "kind"), "adopted") == 0)
+    json_for_each (game, json_object_get(overview, "games"))
+        if (strcmp(text_of(game, "kind"), "adopted") == 0)
             return true;
     return false;
 }
@@ -170,9 +169,7 @@ static int check_store(const char *store, json_t *overview, struct fault *fault)
     if (truth_of(stats, "cap_thinned"))
         add_problem(overview, "cap-thinned", usage,
                     "the store's max-size has taken checkpoints that would otherwise be kept");
-    size_t index;
-    json_t *save;
-    json_array_foreach (json_object_get(stats, "saves_thinned_by_cap"), index, save)
+    json_for_each (save, json_object_get(stats, "saves_thinned_by_cap"))
         add_problem(overview, "cap-thinned", usage,
                     "the max-size of '%s' has taken checkpoints that would otherwise be kept",
                     text_of(save, "name"));
@@ -182,12 +179,10 @@ static int check_store(const char *store, json_t *overview, struct fault *fault)
 /* A save that was renamed leaves a removed one behind, and the link is then the live one's. */
 static bool leaves_link_dangling(const json_t *games, const json_t *removed)
 {
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+    json_for_each (game, games)
         if (!truth_of(game, "removed") &&
             json_equal(json_object_get(game, "link"), json_object_get(removed, "link")))
             return false;
-    }
     return game_is_linked(removed);
 }
 
@@ -205,8 +200,7 @@ static int gather_overview(json_t *overview, json_t **games, struct fault *fault
     json_object_set_new(overview, "autostart", json_boolean(autostart_is_on()));
     TRY(tracked_list(&tracked, fault));
     TRY(games_read(games, fault));
-    for (size_t i = 0; i < json_array_size(*games); i++) {
-        json_t *game = json_array_get(*games, i);
+    json_for_each (game, *games) {
         if (truth_of(game, "removed") && !leaves_link_dangling(*games, game))
             continue;
         if (json_array_append_new(json_object_get(overview, "games"),
@@ -221,9 +215,7 @@ static int gather_overview(json_t *overview, json_t **games, struct fault *fault
 
 static void print_remedies(const json_t *owner, const char *indent)
 {
-    const json_t *problems = json_object_get(owner, "problems");
-    for (size_t i = 0; i < json_array_size(problems); i++) {
-        const json_t *problem = json_array_get(problems, i);
+    json_for_each (problem, json_object_get(owner, "problems")) {
         fputs(indent, stdout);
         print_coloured(RED, "! ");
         say("%s", text_of(problem, "message"));
@@ -242,9 +234,8 @@ static void print_game(const json_t *game)
     else if (strcmp(kind, "copy") == 0)
         kind = "another machine's copy";
     say("%s (%s)", text_of(game, "title"), kind);
-    const json_t *paths = json_object_get(game, "paths");
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        AUTO_FREE char *path = json_text_bytes(json_array_get(paths, i));
+    json_for_each (path_text, json_object_get(game, "paths")) {
+        AUTO_FREE char *path = json_text_bytes(path_text);
         say("  %s", path);
     }
     const char *time = text_of(json_object_get(game, "last_checkpoint"), "time");
@@ -275,15 +266,13 @@ static int show_overview(struct invocation *invocation)
     AUTO_JSON json_t *overview = json_pack("{s[] s[]}", "games", "problems");
     AUTO_JSON json_t *stored = NULL;
     TRY(gather_overview(overview, &stored, &invocation->fault));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(overview);
+    if (printed_as_json(invocation, overview))
         return 0;
-    }
     const json_t *games = json_object_get(overview, "games");
     if (!json_array_size(games))
         say(NO_GAMES);
-    for (size_t i = 0; i < json_array_size(games); i++)
-        print_game(json_array_get(games, i));
+    json_for_each (game, games)
+        print_game(game);
     games_print_unconnected(stored);
     if (!default_store_exists())
         return 0;
@@ -313,9 +302,7 @@ int command_list_or_default(struct invocation *invocation)
     TRY(default_path("store", store, &invocation->fault));
     if (!default_store_exists()) {
         AUTO_JSON json_t *nothing = json_pack("{s[]}", "saves");
-        if (invocation->flags[FLAG_JSON])
-            print_json(nothing);
-        else
+        if (!printed_as_json(invocation, nothing))
             fputs(NO_GAMES "\n", stderr);
         return 0;
     }

@@ -1,10 +1,10 @@
 /* push, pull and prune. */
 #include <string.h>
 
-#include "fs/cli/terminal.h"
+#include "fs/cli/request.h"
 #include "fs/commands/syncing.h"
 #include "fs/players/old_links.h"
-#include "fs/text/duration.h"
+#include "fs/text/amounts.h"
 
 /* Just under a week, so that a weekly prune deletes what the one before it retired. */
 #define DEFAULT_GRACE (6 * DAY)
@@ -51,7 +51,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
         exchange_record_failure(&exchange, fault);
     TRY(error);
     if (transfer->kind == TRANSFER_PULL)
-        TRY(sync_add_conflicts(&site, *result, fault));
+        TRY(sync_add_conflicts(&site, *result));
     json_object_set_new(*result, "dry_run", json_boolean(transfer->dry_run));
     json_object_set_new(*result, "before", json_integer((json_int_t)before));
     json_object_set_new(*result, "after",
@@ -63,10 +63,8 @@ int command_push(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
     TRY(run_transfer(invocation, &(struct transfer){.kind = TRANSFER_PUSH}, &result));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
+    if (printed_as_json(invocation, result))
         return 0;
-    }
     outcomes_print(result, true);
     say("%s %s in %s", truth_of(result, "dry_run") ? "Would send" : "Sent",
         human_size(number_of(result, "bytes")).text,
@@ -79,10 +77,8 @@ int command_pull(struct invocation *invocation)
     AUTO_JSON json_t *result = NULL;
     TRY(run_transfer(invocation, &(struct transfer){.kind = TRANSFER_PULL}, &result));
     int status = pull_status(result);
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
+    if (printed_as_json(invocation, result))
         return status;
-    }
     outcomes_print(result, false);
     conflicts_print(json_object_get(result, "conflicts"), say);
     if (truth_of(result, "dry_run"))
@@ -95,11 +91,9 @@ int command_pull(struct invocation *invocation)
 
 static void print_pruned(const json_t *result)
 {
-    const json_t *saves = json_object_get(result, "saves");
     bool dry_run = truth_of(result, "dry_run");
     const char *verb = dry_run ? "would drop" : "dropped";
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, json_object_get(result, "saves")) {
         uint64_t checkpoints = number_of(save, "checkpoints");
         if (strcmp(text_of(save, "outcome"), "removed") == 0)
             say("%s: %s it, since it was removed here", text_of(save, "local"), verb);
@@ -137,9 +131,7 @@ int command_prune(struct invocation *invocation)
     else if (grace && duration_parse(grace, &transfer.grace) < 0)
         return misuse(invocation, "--grace takes a time such as 0, 30m or 2 days, not '%s'", grace);
     TRY(run_transfer(invocation, &transfer, &result));
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         print_pruned(result);
     return 0;
 }

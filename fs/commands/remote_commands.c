@@ -1,10 +1,8 @@
 /* list and check, of a remote and with no store. */
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/cli/terminal.h"
+#include "fs/cli/request.h"
 #include "fs/commands/syncing.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
@@ -55,17 +53,15 @@ static json_t *saves_to_json(const struct offered_saves *saves)
 
 static void print_saves(const json_t *result)
 {
-    const json_t *saves = json_object_get(result, "saves");
     struct text_table table = {.layout = "lllrrrl"};
     table_head(&table, "SAVE\tFROM\tPUSHED\tFILES\tSIZE\tCHECKPOINTS\t ");
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, json_object_get(result, "saves")) {
         table_cell(&table, CYAN, "%s", text_of(save, "name"));
         table_cell(&table, PLAIN, "%s", text_of(save, "machine"));
         table_cell(&table, PLAIN, "%s", human_time(text_of(save, "time")).text);
-        table_cell(&table, PLAIN, "%" PRIu64, number_of(save, "areas"));
-        table_cell(&table, PLAIN, "%s", human_size(number_of(save, "size")).text);
-        table_cell(&table, PLAIN, "%" PRIu64, number_of(save, "checkpoints"));
+        table_number(&table, save, "areas");
+        table_size(&table, save, "size");
+        table_number(&table, save, "checkpoints");
         table_cell(&table, YELLOW, "%s", truth_of(save, "diverged") ? "conflict" : "");
     }
     table_print(&table);
@@ -91,9 +87,7 @@ int command_list_remote(struct invocation *invocation)
     free(saves.items);
     round_free(&transfer.round);
     TRY(error);
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         print_saves(result);
     return 0;
 }
@@ -126,12 +120,9 @@ static int check_in_scratch(struct exchange *exchange, json_t **result, struct f
 
 static void print_damage(const json_t *result)
 {
-    const json_t *objects = json_object_get(result, "ignored");
-    const json_t *saves = json_object_get(result, "saves");
-    for (size_t i = 0; i < json_array_size(objects); i++)
-        say("damaged object %s", json_string_value(json_array_get(objects, i)));
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (object, json_object_get(result, "ignored"))
+        say("damaged object %s", json_string_value(object));
+    json_for_each (save, json_object_get(result, "saves")) {
         if (strcmp(text_of(save, "outcome"), "damaged") == 0)
             say("damaged %s, as %s pushed it", text_of(save, "name"), text_of(save, "machine"));
         if (number_of(save, "checkpoints"))
@@ -155,10 +146,8 @@ int command_check_remote(struct invocation *invocation)
         return fail(&invocation->fault, -ENOENT,
                     "the remote holds data but no saves; push to it again");
     json_object_set_new(result, "ok", json_boolean(is_sound));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
+    if (printed_as_json(invocation, result))
         return is_sound ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
     print_damage(result);
     say("Checked %s, %s: %s", counted(saves, "save").text,
         human_size(number_of(result, "bytes")).text, is_sound ? "all is sound" : "there is damage");

@@ -93,11 +93,9 @@ static char *link_of_save_at(const char *path)
     if (site_find(&site, path, NULL) < 0 || !is_default_store(site.store_path) ||
         strstr(site.real_path, "/" CHECKPOINTS_NAME "/") || games_read(&games, NULL) < 0)
         return NULL;
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+    json_for_each (game, games)
         if (strcmp(text_of(game, "save"), basename(site.real_path)) == 0 && game_is_linked(game))
             return json_text_bytes(json_object_get(game, "link"));
-    }
     /* It may have been adopted before links were recorded. */
     char link[PATH_MAX], target[1];
     if (locate_last_link(path, link, NULL) == 0 && readlink(link, target, sizeof target) > 0)

@@ -9,24 +9,14 @@
 #define NAMES_SHOWN 8
 #define LIST_SIZE ((size_t)NAMES_SHOWN * (NAME_MAX + 3))
 
-/* As remotes_status gives it; NULL in place of null, and after a failure. */
-static json_t *sync_status(struct site *site)
+int sync_add_conflicts(struct site *site, json_t *result)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "sync-status");
-    AUTO_JSON json_t *result = NULL;
-    if (!request || site_call(site, request, &result, &(struct fault){""}) < 0)
-        return NULL;
-    json_t *sync = json_object_get(result, "sync");
-    return json_is_object(sync) ? json_incref(sync) : NULL;
-}
-
-int sync_add_conflicts(struct site *site, json_t *result, struct fault *fault)
-{
-    AUTO_JSON json_t *sync = sync_status(site);
-    json_t *conflicts = sync ? json_incref(json_object_get(sync, "conflicts")) : json_array();
-    if (json_object_set_new(result, "conflicts", conflicts) < 0)
-        return fail(fault, -ENOMEM, "out of memory");
-    return 0;
+    AUTO_JSON json_t *status = NULL;
+    /* The pull has succeeded, so a failure here only leaves the list empty. */
+    site_call(site, request, &status, NULL);
+    json_t *conflicts = json_object_get(json_object_get(status, "sync"), "conflicts");
+    return json_put(result, "conflicts", conflicts ? json_incref(conflicts) : json_array());
 }
 
 static void print_conflict(const json_t *conflict, line_printer *print)
@@ -40,9 +30,8 @@ static void print_conflict(const json_t *conflict, line_printer *print)
           human_time(text_of(here, "time")).text);
     print("  there: on %s, pushed %s, kept as %s", text_of(there, "machine"),
           human_time(text_of(there, "time")).text, text_of(conflict, "copy"));
-    for (size_t i = 0; i < json_array_size(files); i++)
-        print("    %-10s  %s", text_of(json_array_get(files, i), "change"),
-              text_of(json_array_get(files, i), "path"));
+    json_for_each (file, files)
+        print("    %-10s  %s", text_of(file, "change"), text_of(file, "path"));
     if (more)
         print("    and %s", counted(more, "more file").text);
     print("  Choose with 'tractfs resolve SAVE --keep here' or '--keep there'; the other side "
@@ -51,8 +40,8 @@ static void print_conflict(const json_t *conflict, line_printer *print)
 
 void conflicts_print(const json_t *conflicts, line_printer *print)
 {
-    for (size_t i = 0; i < json_array_size(conflicts); i++)
-        print_conflict(json_array_get(conflicts, i), print);
+    json_for_each (conflict, conflicts)
+        print_conflict(conflict, print);
 }
 
 void outcome_print(const json_t *save, bool pushed, line_printer *print)
@@ -105,19 +94,17 @@ void pulled_settings_print(const json_t *save, line_printer *print)
 
 void outcomes_print(const json_t *result, bool pushed)
 {
-    const json_t *saves = json_object_get(result, "saves");
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        outcome_print(json_array_get(saves, i), pushed, say);
-        pulled_settings_print(json_array_get(saves, i), say);
+    json_for_each (save, json_object_get(result, "saves")) {
+        outcome_print(save, pushed, say);
+        pulled_settings_print(save, say);
     }
 }
 
 /* Then the remote may have a later state than the one that a pull has brought. */
 static bool ignored_a_root(const json_t *result)
 {
-    const json_t *ignored = json_object_get(result, "ignored");
-    for (size_t i = 0; i < json_array_size(ignored); i++)
-        if (strstr(json_string_value(json_array_get(ignored, i)), ROOT_SUFFIX))
+    json_for_each (name, json_object_get(result, "ignored"))
+        if (strstr(json_string_value(name), ROOT_SUFFIX))
             return true;
     return false;
 }
@@ -126,8 +113,7 @@ static bool ignored_a_root(const json_t *result)
  * the user is told. */
 static void warn_of_lost_files(const json_t *saves)
 {
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, saves) {
         if (number_of(save, "files_lost") && strcmp(text_of(save, "outcome"), "updated") == 0)
             complain("%s, as %s pushed it, has %s fewer than it had here; if that is a mistake, "
                      "'tractfs back' on the save brings them back",
@@ -140,8 +126,7 @@ static void warn_of_lost_files(const json_t *saves)
 static bool warn_of_incomplete(const json_t *saves)
 {
     bool any = false;
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, saves) {
         if (strcmp(text_of(save, "outcome"), "incomplete") != 0)
             continue;
         complain("the remote has only part of '%s' as %s pushed it, so that was not pulled; try "
@@ -185,8 +170,7 @@ static void print_unpushed(const json_t *names)
 
 static void print_incomplete(const json_t *saves)
 {
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, saves) {
         uint64_t checkpoints = number_of(save, "checkpoints");
         if (checkpoints)
             say("  Only partly arrived: %s of %s", counted(checkpoints, "checkpoint").text,
@@ -215,10 +199,9 @@ static void print_remote(const json_t *remote)
 
 void sync_status_print(const json_t *sync)
 {
-    const json_t *others = json_object_get(sync, "others");
     if (json_object_get(sync, "remote"))
         print_remote(sync);
-    for (size_t i = 0; i < json_array_size(others); i++)
-        print_remote(json_array_get(others, i));
+    json_for_each (other, json_object_get(sync, "others"))
+        print_remote(other);
     conflicts_print(json_object_get(sync, "conflicts"), say);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "fs/cli/default_store.h"
-#include "fs/cli/terminal.h"
+#include "fs/cli/request.h"
 #include "fs/daemon/pusher.h"
 #include "fs/players/old_links.h"
 #include "fs/remote/transport.h"
@@ -64,14 +64,12 @@ int sync_both_ways(struct exchange *exchange, const char *remote, struct synced 
         return error;
     }
     TRY(push(exchange, &synced->pushed, fault));
-    return sync_add_conflicts(exchange->site, synced->pulled, fault);
+    return sync_add_conflicts(exchange->site, synced->pulled);
 }
 
 void sync_print_moved(const json_t *result, bool is_push, line_printer *print)
 {
-    const json_t *saves = json_object_get(result, "saves");
-    for (size_t i = 0; i < json_array_size(saves); i++) {
-        const json_t *save = json_array_get(saves, i);
+    json_for_each (save, json_object_get(result, "saves")) {
         const char *outcome = json_string_value(json_object_get(save, "outcome"));
         bool has_moved = strcmp(outcome, "created") == 0 || strcmp(outcome, "updated") == 0;
         if (is_push && (has_moved || strcmp(outcome, "diverged") == 0))
@@ -189,10 +187,8 @@ int command_sync(struct invocation *invocation)
 
 static void print_resolved(const json_t *result, bool is_pushed)
 {
-    const json_t *resolved = json_object_get(result, "resolved");
     bool kept_here = strcmp(text_of(result, "kept"), "here") == 0;
-    for (size_t i = 0; i < json_array_size(resolved); i++) {
-        const json_t *item = json_array_get(resolved, i);
+    json_for_each (item, json_object_get(result, "resolved")) {
         if (kept_here)
             say("%s keeps the files that are here; those from %s are the checkpoint %s",
                 text_of(result, "save"), text_of(item, "machine"), text_of(item, "checkpoint"));
@@ -263,9 +259,7 @@ int command_resolve(struct invocation *invocation)
          push(&exchange, &pushed, fault) < 0))
         complain("%s", fault->text);
     json_object_set_new(result, "pushed", json_boolean(pushed != NULL));
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         print_resolved(result, pushed != NULL);
     return site_close(&whole, fault);
 }

@@ -41,7 +41,7 @@ bool sync_around_play(const char *path, bool before);
 /* sync_reports.c */
 
 /* Adds the store's "conflicts" to the result of a pull. */
-int sync_add_conflicts(struct site *site, json_t *result, struct fault *fault);
+int sync_add_conflicts(struct site *site, json_t *result);
 
 /* Of what remotes_status gives. Prints nothing for NULL or null. */
 void sync_status_print(const json_t *sync);

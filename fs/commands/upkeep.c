@@ -59,9 +59,7 @@ static void print_path_damage(const json_t *item)
 
 static void print_damage(json_t *damage, const char *label)
 {
-    size_t index;
-    json_t *item;
-    json_array_foreach (damage, index, item) {
+    json_for_each (item, damage) {
         if (truth_of(item, "repaired"))
             print_coloured(GREEN, "repaired");
         else
@@ -88,8 +86,8 @@ static void print_check(const json_t *result, bool repaired)
 {
     json_t *damage = json_object_get(result, "damage");
     size_t paths = 0;
-    for (size_t i = 0; i < json_array_size(damage); i++)
-        paths += json_object_get(json_array_get(damage, i), "path") != NULL;
+    json_for_each (item, damage)
+        paths += json_object_get(item, "path") != NULL;
     print_damage(damage, "damaged");
     say("Checked %s, %s: %s", counted(number_of(result, "blobs"), "blob").text,
         human_size(number_of(result, "bytes")).text, verdict_of(result, paths));
@@ -119,9 +117,7 @@ int command_check(struct invocation *invocation)
         TRY(exchange_heal(&site, remote, fault));
     TRY(site_call(&site, request, &result, fault));
     TRY(site_close(&site, fault));
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         print_check(result, repair);
     return truth_of(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -136,7 +132,7 @@ int command_extract(struct invocation *invocation)
     char inner[PATH_MAX], directory[PATH_MAX];
     struct mount_entry mount;
     TRY(site_find(&site, invocation->operands[0], fault));
-    int error = path_resolve(invocation->operands[2], directory, &(size_t){0});
+    int error = path_resolve(invocation->operands[2], directory, NULL);
     if (error)
         return fail(fault, error, "cannot use %s: %s", invocation->operands[2], strerror(-error));
     if (path_is_within(directory, site.store_path) ||

@@ -23,13 +23,12 @@ int command_du(struct invocation *invocation)
     TRY(run_simple(invocation, "du", SITE_READS, NULL, &result));
     if (!result)
         return 0;
-    json_t *saves = json_object_get(result, "saves"), *item;
+    json_t *saves = json_object_get(result, "saves");
     json_t *items = saves ? saves : json_object_get(result, "checkpoints");
     struct text_table table = {.layout = "lrrrr"};
     table_head(&table, saves ? "SAVE\tAREAS\tLOGICAL\tSTORED\tFREES"
                              : "CHECKPOINT\tAREAS\tLOGICAL\tSTORED\tFREES");
-    size_t index;
-    json_array_foreach (items, index, item) {
+    json_for_each (item, items) {
         table_cell(&table, CYAN, "%s", text_of(item, "name")[0] ? text_of(item, "name") : "(next)");
         table_number(&table, item, "areas");
         table_size(&table, item, "logical");
@@ -37,7 +36,7 @@ int command_du(struct invocation *invocation)
         table_size(&table, item, "frees");
     }
     table_print(&table);
-    json_array_foreach (items, index, item)
+    json_for_each (item, items)
         explain_packing(saves ? text_of(item, "name") : text_of(result, "save"),
                         text_of(item, "packing"));
     say("The store takes %s, of which %s is parity; a reclaim would free about %s now.",
@@ -55,14 +54,12 @@ static void print_caps(const json_t *stats)
         say("The cap cannot be met: the store needs more than its max-size of %s; 'tractfs du' "
             "shows for what.",
             human_size(number_of(stats, "max_size")).text);
-    size_t index;
-    json_t *save;
-    json_array_foreach (json_object_get(stats, "saves_over_cap"), index, save)
+    json_for_each (save, json_object_get(stats, "saves_over_cap"))
         say("The cap cannot be met: the save '%s' needs more than its own max-size.",
             text_of(save, "name"));
     if (truth_of(stats, "cap_thinned"))
         say("The store's max-size has taken checkpoints that would otherwise be kept.");
-    json_array_foreach (json_object_get(stats, "saves_thinned_by_cap"), index, save)
+    json_for_each (save, json_object_get(stats, "saves_thinned_by_cap"))
         say("The max-size of '%s' has taken checkpoints that would otherwise be kept.",
             text_of(save, "name"));
 }

@@ -2,9 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/base/array.h"
 #include "core/conflicts.h"
 #include "fs/control/remotes.h"
-#include "fs/control/update_guard.h"
+#include "fs/control/tracked_calls.h"
 
 #define FILES_SHOWN 20
 
@@ -62,14 +63,9 @@ static json_t *describe_conflict(struct store *store, const struct conflict *con
                      files.shown, "file_count", files.count);
 }
 
-static void conflicts_free(struct conflicts *conflicts)
-{
-    free(conflicts->items);
-}
-
 json_t *conflicts_to_json(struct store *store)
 {
-    AUTO(conflicts_free) struct conflicts conflicts = {0};
+    AUTO_ARRAY struct conflicts conflicts = {0};
     AUTO_JSON json_t *array = json_array();
     if (conflicts_list(store, &conflicts) < 0)
         return NULL;
@@ -116,7 +112,7 @@ int operation_resolve(struct call *call)
 {
     const char *name = call->target.save.text;
     enum side side = call_flag(call, "there") ? SIDE_THERE : SIDE_HERE;
-    AUTO(conflicts_free) struct conflicts conflicts = {0};
+    AUTO_ARRAY struct conflicts conflicts = {0};
     AUTO_JSON json_t *resolved = json_array();
     TRY(call_find_save(call, name, false, &(struct save_info){0}));
     TRY(conflicts_list(call->store, &conflicts));

@@ -189,9 +189,9 @@ static int note_area(void *context, const struct difference *difference)
     struct operation_host *host = map->call->context->host;
     char path[PATH_MAX] = "";
     struct cell cell;
-    if (!S_ISREG(difference->after.mode) || target_join(path, target->save.text, NULL) < 0 ||
-        target_join(path, target->path, NULL) < 0 ||
-        target_join(path, difference->path, NULL) < 0 || !grid_parse(path, &cell))
+    if (!S_ISREG(difference->after.mode) || path_descend(path, target->save.text, NULL) < 0 ||
+        path_descend(path, target->path, NULL) < 0 ||
+        path_descend(path, difference->path, NULL) < 0 || !grid_parse(path, &cell))
         return 0;
     bool is_player = false;
     double juice = host ? host->juice(host, path, &is_player) : 0;

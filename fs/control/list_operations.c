@@ -1,5 +1,4 @@
 /* The operations that list saves, checkpoints and the versions of one area. */
-#include <string.h>
 
 #include "fs/control/access.h"
 #include "fs/control/call.h"
@@ -55,9 +54,8 @@ static int list_checkpoints(struct call *call)
         const struct checkpoint_info *info = &infos.items[i];
         json_t *item = with_totals(call, json_checkpoint(info), info->areas, info->size);
         TRY(call_append(call, checkpoints, item));
-        if (removed &&
-            json_object_set_new(item, "removed", json_time(clock_timespec(info->dropped_at))))
-            return -ENOMEM;
+        if (removed)
+            TRY(json_put(item, "removed", json_time(clock_timespec(info->dropped_at))));
     }
     return call_answer(call,
                        json_pack("{so sO}", "save", json_name(save), "checkpoints", checkpoints));

@@ -123,13 +123,13 @@ static int note_incomplete(struct call *call, json_t *record)
             json_array_size(outcomes))
             TRY(call_append(call, incomplete, json_incref(save)));
     }
-    for (size_t i = 0; i < json_array_size(outcomes); i++) {
+    json_for_each (given, outcomes) {
         json_t *name, *local, *machine, *time;
         json_int_t checkpoints;
         const char *outcome;
-        if (json_unpack(json_array_get(outcomes, i), "{so so so so sI ss}", "name", &name, "local",
-                        &local, "machine", &machine, "time", &time, "checkpoints", &checkpoints,
-                        "outcome", &outcome) < 0 ||
+        if (json_unpack(given, "{so so so so sI ss}", "name", &name, "local", &local, "machine",
+                        &machine, "time", &time, "checkpoints", &checkpoints, "outcome",
+                        &outcome) < 0 ||
             (!checkpoints && strcmp(outcome, "incomplete") != 0))
             continue;
         TRY(call_append(call, incomplete,

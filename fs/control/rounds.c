@@ -103,9 +103,9 @@ static int name_from_json(const json_t *string, struct name *name)
 
 int names_from_json(const json_t *array, struct name_list *names)
 {
-    for (size_t i = 0; i < json_array_size(array); i++) {
+    json_for_each (item, array) {
         struct name name;
-        TRY(name_from_json(json_array_get(array, i), &name));
+        TRY(name_from_json(item, &name));
         TRY(ARRAY_ADD(names, &name));
     }
     return 0;
@@ -137,7 +137,6 @@ static int outcome_from_json(json_t *fields, struct transferred_list *outcomes)
 
 int round_from_json(const json_t *json, struct round *round)
 {
-    const json_t *saves = json_object_get(json, "saves");
     const json_t *motion = json_object_get(json, "motion");
     if (!json_is_integer(motion))
         return -EPROTO;
@@ -149,7 +148,7 @@ int round_from_json(const json_t *json, struct round *round)
     TRY(names_from_json(json_object_get(json, "objects"), &round->objects));
     TRY(names_from_json(json_object_get(json, "replacements"), &round->replacements));
     TRY(names_from_json(json_object_get(json, "ignored"), &round->ignored));
-    for (size_t i = 0; i < json_array_size(saves); i++)
-        TRY(outcome_from_json(json_array_get(saves, i), &round->outcomes));
+    json_for_each (save, json_object_get(json, "saves"))
+        TRY(outcome_from_json(save, &round->outcomes));
     return 0;
 }

@@ -37,21 +37,19 @@ static int answer_unfinished(struct call *call, const struct bytes *unfinished)
 {
     const char *first = (const char *)unfinished->data;
     json_t *paths = json_array();
-    TRY(json_object_set_new(call->result, "unfinished", paths) ? -ENOMEM : 0);
+    TRY(json_put(call->result, "unfinished", paths));
     for (size_t at = 0; at < unfinished->size; at += strlen(first + at) + 1)
         TRY(call_append(call, paths, json_text(first + at)));
     if (!unfinished->size)
         return 0;
-    char message[PATH_MAX];
-    snprintf(message, sizeof message,
-             json_array_size(paths) > 1
-                 ? "%s and other files are still being written, and were taken as they were before"
-                 : "%s is still being written, and was taken as it was before",
-             first);
-    json_t *warnings =
-        json_pack("[{ss so ss}]", "kind", "half-written", "message", json_text(message), "remedy",
-                  problem_remedy(PROBLEM_HALF_WRITTEN));
-    return json_object_set_new(call->result, "warnings", warnings) ? -ENOMEM : 0;
+    json_t *warnings = json_array();
+    problems_add(
+        warnings, PROBLEM_HALF_WRITTEN,
+        json_array_size(paths) > 1
+            ? "%s and other files are still being written, and were taken as they were before"
+            : "%s is still being written, and was taken as it was before",
+        first);
+    return json_put(call->result, "warnings", warnings);
 }
 
 int operation_save(struct call *call)
@@ -238,9 +236,7 @@ int operation_remove(struct call *call)
         TRY(call_untrack(call));
     TRY(save_remove(call->store, &state, call->fault));
     TRY(answer_state(call, &call->target.save, &call->target.checkpoint));
-    if (untracks && json_object_set_new(call->result, "untracked", json_true()) != 0)
-        return -ENOMEM;
-    return 0;
+    return untracks ? json_put(call->result, "untracked", json_true()) : 0;
 }
 
 int operation_forget(struct call *call)

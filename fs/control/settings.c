@@ -77,8 +77,8 @@ static int change_globs(struct call *call, const char *save)
     AUTO_BYTES struct bytes lines = {0};
     if (wanted)
         bytes_put(&lines, "\n", 1);
-    for (size_t i = 0; i < json_array_size(wanted); i++) {
-        AUTO_FREE char *glob = json_text_bytes(json_array_get(wanted, i));
+    json_for_each (given, wanted) {
+        AUTO_FREE char *glob = json_text_bytes(given);
         if (!glob)
             return -EINVAL;
         bytes_put(&lines, glob, strlen(glob));

@@ -87,8 +87,7 @@ int operation_stats(struct call *call)
     TRY(add_sizes(call));
     TRY(add_scrub(call));
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
-    if (json_object_set_new(call->result, "sync", remotes_status(call->store)) < 0)
-        return -ENOMEM;
+    TRY(json_put(call->result, "sync", remotes_status(call->store)));
     return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 

@@ -4,6 +4,7 @@
 #define TRACTFS_TARGET_H
 
 #include "core/saves.h"
+#include "fs/text/texts.h"
 
 struct target {
     struct name save;           /* empty for the top */
@@ -11,10 +12,6 @@ struct target {
     char path[PATH_MAX];        /* in that state; empty for the whole of it */
     bool checkpoints_directory; /* the .checkpoints directory itself */
 };
-
-/* Appends the names of `path` to `joined`, which holds PATH_MAX bytes and is "" for the top. A
- * leading slash starts again from the top. -EXDEV if ".." leaves the store. */
-int target_join(char *joined, const char *path, struct fault *fault);
 
 int target_parse(const char *at, const char *path, struct target *target, struct fault *fault);
 

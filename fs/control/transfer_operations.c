@@ -4,7 +4,7 @@
 #include "core/saves.h"
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
-#include "fs/control/update_guard.h"
+#include "fs/control/tracked_calls.h"
 #include "fs/tracking/tracker.h"
 
 static enum transfer_kind kind_of(const json_t *request)

@@ -152,8 +152,8 @@ static int name_player(struct server *server, struct node *node, const char *val
         size--;
     AUTO_FREE char *within = strndup(size ? value : "", size);
     char area[PATH_MAX] = "";
-    TRY(within ? target_join(area, save, NULL) : -ENOMEM);
-    if (target_join(area, within, NULL) < 0)
+    TRY(within ? path_descend(area, save, NULL) : -ENOMEM);
+    if (path_descend(area, within, NULL) < 0)
         return -ENOENT;
     TRY(area_cache_name_player(&server->cache, save, within[0] ? area : NULL));
     task_wake(&server->prefetcher);

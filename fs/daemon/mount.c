@@ -5,20 +5,14 @@
 
 #include "fs/daemon/daemon.h"
 #include "fs/daemon/server.h"
-#include "fs/system/mount_table.h"
+#include "fs/system/paths.h"
 #include "fs/system/processes.h"
 
 struct launch {
-    char *store, *directory;
+    char store[PATH_MAX], directory[PATH_MAX];
     struct mount_options options;
     int report; /* to the process that waits for the mount; negative once it has been told */
 };
-
-static void launch_free(struct launch *launch)
-{
-    free(launch->store);
-    free(launch->directory);
-}
 
 static void report(struct launch *launch, int error, const char *message)
 {
@@ -100,12 +94,12 @@ static int start_detached(struct launch *launch, struct fault *fault)
 int daemon_mount(const char *store, const char *directory, const char *options, bool foreground,
                  struct fault *fault)
 {
-    AUTO(launch_free) struct launch launch = {0};
+    struct launch launch = {0};
     TRY(mount_options_parse(options, &launch.options, fault));
-    if (!(launch.store = realpath(store, NULL)))
+    if (!realpath(store, launch.store))
         return fail(fault, -ENOENT, "cannot open the store %s: %s%s", store, strerror(errno),
                     errno == ENOENT ? "; 'tractfs init' makes one" : "");
-    int error = mount_table_resolve(directory, &launch.directory);
+    int error = mount_point_resolve(directory, launch.directory);
     if (error)
         return fail(fault, -ENOENT, "cannot mount on %s: %s%s", directory, strerror(-error),
                     error == -ENOENT ? "; make the directory first" : "");

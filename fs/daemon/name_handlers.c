@@ -1,5 +1,4 @@
 /* Requests that look up, make, remove and move names. */
-#include <string.h>
 
 #include "fs/daemon/server.h"
 

@@ -5,7 +5,6 @@
 
 #include "fs/daemon/daemon.h"
 #include "fs/text/amounts.h"
-#include "fs/text/duration.h"
 #include "fs/text/suggest.h"
 
 #define SMALLEST_CACHE MIB

@@ -1,13 +1,11 @@
 #include "fs/daemon/pusher.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "fs/control/remotes.h"
 #include "fs/daemon/conversation.h"

@@ -1,5 +1,4 @@
 /* The life of a daemon: opening the store, mounting, serving, and leaving with nothing lost. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -48,17 +47,12 @@ static int check_mount_point(const char *store, const char *directory, struct fa
     if (path_is_within(directory, store))
         return fail(fault, -ELOOP, "%s is in the store itself; choose a directory outside it",
                     directory);
-    DIR *listing = opendir(directory);
-    if (!listing) {
-        int error = -errno;
+    AUTO_TEXTS struct texts names = {0};
+    int error = access(directory, F_OK) < 0 ? -errno : texts_add_names(&names, directory);
+    if (error)
         return fail(fault, error, "cannot mount on %s: %s%s", directory, strerror(-error),
                     error == -ENOENT ? "; make the directory first" : "");
-    }
-    size_t names = 0;
-    while (names < 3 && readdir(listing))
-        names++;
-    closedir(listing);
-    if (names > 2)
+    if (names.count)
         return fail(
             fault, -ENOTEMPTY,
             "%s is not empty, and a mount would hide what is in it; choose an empty directory",

@@ -129,9 +129,9 @@ static int stop_by_socket(const char *given, const char *directory, struct fault
 
 int daemon_unmount(const char *given, struct fault *fault)
 {
-    AUTO_FREE char *directory = NULL;
+    char directory[PATH_MAX];
     struct mount_entry mount;
-    int error = mount_table_resolve(given, &directory);
+    int error = mount_point_resolve(given, directory);
     if (error)
         return fail(fault, error, "cannot unmount %s: %s", given, strerror(-error));
     if (mount_table_find_holder(directory, &mount) < 0) {

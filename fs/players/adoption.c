@@ -54,8 +54,7 @@ static int find_save_by_link(const struct adoption *adoption, struct name *save,
 {
     AUTO_JSON json_t *games = NULL;
     TRY(games_read(&games, fault));
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+    json_for_each (game, games) {
         bool is_wanted =
             !adoption->chosen_name || strcmp(text_of(game, "save"), adoption->chosen_name) == 0;
         if (is_wanted && !truth_of(game, "removed") && !truth_of(game, "tracked") &&
@@ -70,7 +69,7 @@ static int find_save_by_link(const struct adoption *adoption, struct name *save,
 static int find_directory(struct adoption *adoption, struct fault *fault)
 {
     char resolved[PATH_MAX];
-    int error = path_resolve(adoption->given, resolved, &(size_t){0});
+    int error = path_resolve(adoption->given, resolved, NULL);
     if (error)
         return fail(fault, error, "cannot use %s: %s", adoption->given, strerror(-error));
     if (access(resolved, F_OK) < 0 &&

@@ -35,9 +35,8 @@ static void print_question(const json_t *question)
         text_of(question, "save"));
     print_side("here ", json_object_get(question, "here"));
     print_side("store", json_object_get(question, "store"));
-    for (size_t i = 0; i < json_array_size(files); i++)
-        say("    %s: %s", text_of(json_array_get(files, i), "path"),
-            text_of(json_array_get(files, i), "change"));
+    json_for_each (file, files)
+        say("    %s: %s", text_of(file, "path"), text_of(file, "change"));
     if (number_of(question, "file_count") > json_array_size(files))
         say("    and %" PRIu64 " more", number_of(question, "file_count") - json_array_size(files));
     say("The one that you do not choose stays as a checkpoint.");

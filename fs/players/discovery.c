@@ -65,7 +65,7 @@ static const char *protection_of(const struct found_path *found)
     char real[PATH_MAX], whole[2 * PATH_MAX], mount_point[PATH_MAX];
     struct mount_entry mount;
     struct tracked_path place;
-    if (path_resolve(found->path, real, &(size_t){0}) < 0)
+    if (path_resolve(found->path, real, NULL) < 0)
         return NULL;
     if (mount_table_find_holder(real, &mount) == 0 ||
         (default_path("mnt", mount_point, NULL) == 0 && path_is_within(real, mount_point)))

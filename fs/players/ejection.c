@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "fs/cli/terminal.h"
+#include "fs/cli/request.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 #include "fs/players/old_links.h"
@@ -18,7 +18,7 @@ static int eject(const char *given, json_t **result, struct fault *fault)
     struct mount_entry mount;
     TRY(locate_last_link(given, link, fault));
     TRY(default_store_mount_for(link, fault));
-    if (path_resolve(link, save, &(size_t){0}) < 0 || strcmp(save, link) == 0 ||
+    if (path_resolve(link, save, NULL) < 0 || strcmp(save, link) == 0 ||
         mount_table_find_holder(save, &mount) < 0 ||
         basename(save) != save + strlen(mount.directory) + 1)
         return fail(fault, -EINVAL,
@@ -56,8 +56,7 @@ static int eject(const char *given, json_t **result, struct fault *fault)
 static int refuse_if_files_are_owed(const json_t *game, const json_t *tracked, struct fault *fault)
 {
     const json_t *problems = json_object_get(game_among(tracked, game), "problems");
-    for (size_t i = 0; i < json_array_size(problems); i++) {
-        const json_t *problem = json_array_get(problems, i);
+    json_for_each (problem, problems) {
         const char *kind = text_of(problem, "kind");
         if (strcmp(kind, "missing") == 0 || strcmp(kind, "unplugged") == 0 ||
             strcmp(kind, "emptied") == 0 || strcmp(kind, "unfinished") == 0)
@@ -108,9 +107,9 @@ static int eject_all(struct invocation *invocation)
     TRY(tracked_list(&tracked, &invocation->fault));
     TRY(games_read(&games, &invocation->fault));
     old_links_find(games, true);
-    for (size_t i = 0; i < json_array_size(games); i++) {
+    json_for_each (game, games) {
         struct fault fault = {""};
-        if (release(json_array_get(games, i), tracked, all, is_json, &fault) < 0) {
+        if (release(game, tracked, all, is_json, &fault) < 0) {
             complain("%s", fault.text);
             failures++;
         }
@@ -135,10 +134,8 @@ int command_eject(struct invocation *invocation)
         return misuse(invocation, "give the adopted directory, or --all");
     AUTO_JSON json_t *result = NULL;
     TRY(eject(invocation->operands[0], &result, &invocation->fault));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
+    if (printed_as_json(invocation, result))
         return 0;
-    }
     say("%s holds plain files again", text_of(result, "directory"));
     say("Its checkpoints stay in %s until you remove that with 'tractfs rm'.",
         text_of(result, "path"));

@@ -22,10 +22,9 @@ int games_read(json_t **games, struct fault *fault)
 
 const json_t *game_among(const json_t *tracked, const json_t *game)
 {
-    for (size_t i = 0; i < json_array_size(tracked); i++)
-        if (json_equal(json_object_get(json_array_get(tracked, i), "save"),
-                       json_object_get(game, "save")))
-            return json_array_get(tracked, i);
+    json_for_each (other, tracked)
+        if (json_equal(json_object_get(other, "save"), json_object_get(game, "save")))
+            return other;
     return NULL;
 }
 
@@ -102,8 +101,7 @@ char *game_connecting_command(const json_t *game)
 void games_print_unconnected(const json_t *games)
 {
     bool is_first = true;
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+    json_for_each (game, games) {
         if (!game_is_unconnected(game))
             continue;
         if (is_first) {

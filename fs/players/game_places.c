@@ -113,7 +113,7 @@ static int judge_plain_files(void *context, struct fault *fault)
     struct game_places *places = context;
     char real[PATH_MAX];
     AUTO_JSON json_t *games = NULL;
-    if (path_resolve(places->items[0].path, real, &(size_t){0}) < 0)
+    if (path_resolve(places->items[0].path, real, NULL) < 0)
         return 0;
     if (!default_store_exists()) {
         places->is_refused = access(real, F_OK) < 0 && !strpbrk(real, "*?[");
@@ -133,7 +133,7 @@ static int find_place(const char *path, struct game_places *places, struct fault
 {
     char real[PATH_MAX];
     struct tracked_path tracked;
-    bool is_resolved = path_resolve(path, real, &(size_t){0}) == 0;
+    bool is_resolved = path_resolve(path, real, NULL) == 0;
     if (is_resolved && connection_find(real, &tracked) == 0) {
         char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];
         TRY(default_path("store", store, fault));

@@ -20,8 +20,8 @@ static bool lacks_its_link(const json_t *game)
 static size_t count_lacking_links(const json_t *games)
 {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(games); i++)
-        count += lacks_its_link(json_array_get(games, i));
+    json_for_each (game, games)
+        count += lacks_its_link(game);
     return count;
 }
 
@@ -40,8 +40,7 @@ static void claim_link(json_t *games, const char *mount, const char *link)
     struct name save;
     if (!find_linked_save(link, mount, &save))
         return;
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        json_t *game = json_array_get(games, i);
+    json_for_each (game, games) {
         if (!lacks_its_link(game) || strcmp(text_of(game, "save"), save.text) != 0)
             continue;
         AUTO_GAME struct game identified = {0};

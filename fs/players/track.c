@@ -24,7 +24,7 @@ static int make_absolute(const char *path, struct texts *paths, struct fault *fa
     for (size_t length = strlen(joined); length > 1 && joined[length - 1] == '/'; length--)
         joined[length - 1] = '\0';
     char resolved[PATH_MAX];
-    bool ascends = strstr(joined, "/..") && path_resolve(joined, resolved, &(size_t){0}) == 0;
+    bool ascends = strstr(joined, "/..") && path_resolve(joined, resolved, NULL) == 0;
     return texts_add(paths, ascends ? resolved : joined);
 }
 
@@ -82,9 +82,8 @@ int track_paths(const struct track_order *order, json_t **result, struct fault *
 
 static void print_paths(const json_t *result)
 {
-    const json_t *paths = json_object_get(result, "paths");
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        AUTO_FREE char *path = json_text_bytes(json_array_get(paths, i));
+    json_for_each (path_text, json_object_get(result, "paths")) {
+        AUTO_FREE char *path = json_text_bytes(path_text);
         say("  %s", path ? path : "");
     }
 }
@@ -114,10 +113,8 @@ void track_print(const json_t *result)
         counted(number_of(result, "files"), "file").text,
         human_size(number_of(result, "size")).text);
     print_paths(result);
-    const json_t *links = json_object_get(result, "links");
-    for (size_t i = 0; i < json_array_size(links); i++)
-        say("Following the link %s to %s", text_of(json_array_get(links, i), "path"),
-            text_of(json_array_get(links, i), "target"));
+    json_for_each (link, json_object_get(result, "links"))
+        say("Following the link %s to %s", text_of(link, "path"), text_of(link, "target"));
     if (number_of(result, "written"))
         say("Put the store's files in place: %s changed",
             counted(number_of(result, "written"), "file").text);
@@ -150,9 +147,7 @@ int command_track(struct invocation *invocation)
     AUTO_JSON json_t *result = NULL;
     TRY(choice_from(invocation, &order.choice));
     TRY(track_paths(&order, &result, &invocation->fault));
-    if (invocation->flags[FLAG_JSON])
-        print_json(result);
-    else
+    if (!printed_as_json(invocation, result))
         track_print(result);
     const char *cause = text_of(result, "not_watched_because");
     if (cause[0])
@@ -187,10 +182,8 @@ int command_untrack(struct invocation *invocation)
     AUTO_JSON json_t *result = NULL;
     TRY(find_tracked(&site, invocation->operands[0], fault));
     TRY(site_call_once(&site, SITE_WRITES, request, &result, fault));
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
+    if (printed_as_json(invocation, result))
         return 0;
-    }
     say("Stopped tracking %s. Its checkpoints stay in the store, and its files where they are:",
         text_of(result, "save"));
     print_paths(result);

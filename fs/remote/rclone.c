@@ -6,11 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "fs/remote/transport.h"
 #include "fs/system/processes.h"
-#include "fs/text/duration.h"
+#include "fs/text/amounts.h"
 
 #define RCLONE_NO_DIRECTORY 3
 #define LIST_NAME "transfer.list"

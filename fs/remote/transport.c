@@ -1,14 +1,15 @@
 /* A remote that is a directory, and telling that from one of rclone's. */
 #include "fs/remote/transport.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "fs/system/plain_files.h"
+#include "fs/text/texts.h"
 
 #define DRAFT_PREFIX "draft-"
 /* No copy takes so long, so an older draft is of one that was interrupted. */
@@ -79,22 +80,17 @@ static int copy_object(struct transport *transport, bool is_upload, const char *
                 strerror(-error));
 }
 
-static void close_listing(DIR **listing)
+static void remove_drafts(const char *directory, time_t older_than)
 {
-    if (*listing)
-        closedir(*listing);
-}
-
-static void remove_drafts(const char *path, time_t older_than)
-{
-    AUTO(close_listing) DIR *directory = opendir(path);
-    for (const struct dirent *item; directory && (item = readdir(directory));) {
+    AUTO_TEXTS struct texts names = {0};
+    texts_add_names(&names, directory);
+    for (size_t i = 0; i < names.count; i++) {
+        char path[PATH_MAX];
         struct stat status;
-        if (has_prefix(item->d_name, DRAFT_PREFIX) &&
-            strlen(item->d_name) == strlen(DRAFT_PREFIX "XXXXXX") &&
-            fstatat(dirfd(directory), item->d_name, &status, 0) == 0 &&
+        if (fnmatch(DRAFT_PREFIX "??????", names.items[i], 0) == 0 &&
+            path_join(path, directory, names.items[i]) == 0 && stat(path, &status) == 0 &&
             status.st_mtime <= time(NULL) - older_than)
-            unlinkat(dirfd(directory), item->d_name, 0);
+            unlink(path);
     }
 }
 
@@ -112,21 +108,19 @@ static int delete_objects(const char *remote, const struct name *objects, size_t
 
 static int list_directory(struct transport *transport, struct inventory *listing)
 {
-    AUTO(close_listing) DIR *remote = opendir(transport->remote);
-    if (!remote)
-        return errno == ENOENT ? 0 : -errno;
-    for (;;) {
+    AUTO_TEXTS struct texts names = {0};
+    TRY(texts_add_names(&names, transport->remote));
+    for (size_t i = 0; i < names.count; i++) {
+        char path[PATH_MAX];
         struct stat status;
-        errno = 0;
-        const struct dirent *item = readdir(remote);
-        if (!item)
-            return -errno;
-        if (fstatat(dirfd(remote), item->d_name, &status, 0) == 0)
-            TRY(inventory_add(listing, item->d_name, status.st_size,
+        TRY(path_join(path, transport->remote, names.items[i]));
+        if (stat(path, &status) == 0)
+            TRY(inventory_add(listing, names.items[i], status.st_size,
                               status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec));
         else if (errno != ENOENT)
             return -errno;
     }
+    return 0;
 }
 
 int transport_list(struct transport *transport, struct inventory *listing, struct fault *fault)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -121,53 +120,6 @@ int mount_table_find_store(const char *store, unsigned index, struct mount_entry
         }
     }
     return -ENOENT;
-}
-
-static int resolve_parent(const char *path, char **resolved)
-{
-    AUTO_FREE char *for_parent = strdup(path);
-    AUTO_FREE char *for_name = strdup(path);
-    if (!for_parent || !for_name)
-        return -ENOMEM;
-    const char *name = basename(for_name);
-    bool is_a_step = strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, "/") == 0;
-    AUTO_FREE char *parent = realpath(is_a_step ? path : dirname(for_parent), NULL);
-    int error = -errno;
-    if (!parent)
-        return error < 0 ? error : -ENOENT;
-    if (is_a_step) {
-        *resolved = TAKE(parent);
-        return 0;
-    }
-    return asprintf(resolved, "%s/%s", parent[1] ? parent : "", name) < 0 ? -ENOMEM : 0;
-}
-
-static int resolve(const char *path, unsigned symlinks, char **resolved)
-{
-    AUTO_FREE char *whole = NULL;
-    TRY(resolve_parent(path, &whole));
-    char target[PATH_MAX];
-    ssize_t length = readlink(whole, target, sizeof target - 1);
-    if (length < 0 && errno != EINVAL && errno != ENOTCONN)
-        return -errno;
-    if (length < 0) {
-        *resolved = TAKE(whole);
-        return 0;
-    }
-    if (symlinks == LINKS_MAX)
-        return -ELOOP;
-    target[length] = '\0';
-    AUTO_FREE char *followed = NULL;
-    if (asprintf(&followed, "%s/%s", target[0] == '/' ? "" : dirname(whole), target) < 0) {
-        followed = NULL;
-        return -ENOMEM;
-    }
-    return resolve(followed, symlinks + 1, resolved);
-}
-
-int mount_table_resolve(const char *path, char **resolved)
-{
-    return *path ? resolve(path, 0, resolved) : -ENOENT;
 }
 
 bool is_mount_point(const char *path)

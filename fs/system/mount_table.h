@@ -11,8 +11,6 @@
 #include "fs/text/texts.h"
 
 #define MOUNT_SUBTYPE "tractfs"
-/* As many symlinks as the kernel follows in one path. */
-#define LINKS_MAX 40
 
 struct mount_entry {
     char directory[PATH_MAX]; /* the mount point */
@@ -29,9 +27,6 @@ struct mount_entry {
 int mount_table_find_holder(const char *path, struct mount_entry *entry);
 /* The store's mounts in the order that they were made, from index 0. */
 int mount_table_find_store(const char *store, unsigned index, struct mount_entry *entry);
-
-/* As realpath, but the last name may be a mount point whose daemon is dead. The caller frees it. */
-int mount_table_resolve(const char *path, char **resolved);
 
 /* Telling a drive that is unplugged from files that were deleted. A drive is known by its mount
  * point. Paths are absolute, and need not exist. */

@@ -63,8 +63,7 @@ static int add_descriptors(void *context, long pid)
 int open_files_list(struct open_files *files)
 {
     TRY(visit_other_processes(add_descriptors, files));
-    if (files->count)
-        qsort(files->items, files->count, sizeof *files->items, order_files);
+    ARRAY_SORT(files, order_files);
     return 0;
 }
 

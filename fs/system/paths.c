@@ -49,7 +49,17 @@ static int resolve(const char *path, char resolved[PATH_MAX], size_t *existing, 
 
 int path_resolve(const char *path, char resolved[PATH_MAX], size_t *existing)
 {
-    return resolve(path, resolved, existing, &(unsigned){0});
+    return resolve(path, resolved, existing ? existing : &(size_t){0}, &(unsigned){0});
+}
+
+int mount_point_resolve(const char *path, char resolved[PATH_MAX])
+{
+    char text[1];
+    TRY(path_resolve(path, resolved, NULL));
+    /* Unlike stat, this finds a name without asking the daemon that is mounted there. */
+    if (readlink(resolved, text, sizeof text) < 0 && errno != EINVAL && errno != ENOTCONN)
+        return -errno;
+    return 0;
 }
 
 static int user_path(const char *variable, const char *fallback, const char *name,
@@ -65,7 +75,7 @@ static int user_path(const char *variable, const char *fallback, const char *nam
                  fallback, name);
     else
         return fail(fault, -ENOENT, "cannot find your home directory; set HOME or %s", variable);
-    int error = path_resolve(joined, path, &(size_t){0});
+    int error = path_resolve(joined, path, NULL);
     return error ? fail(fault, error, "cannot use %s: %s", joined, strerror(-error)) : 0;
 }
 

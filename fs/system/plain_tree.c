@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/base/array.h"
 #include "fs/system/plain_files.h"
 
 static struct plain_tree *tree_of(struct tree_writer *writer)

@@ -4,21 +4,20 @@
 
 #include <fts.h>
 
+#include "core/base/array.h"
 #include "core/upkeep.h"
+
+struct begun_entry {
+    int file; /* negative for a link or a special file */
+    char name[NAME_MAX + 1];
+    uint64_t size, written_to; /* of a regular file */
+};
 
 /* Each entry is made relative to its directory's descriptor, so no link is followed. */
 struct plain_tree {
     struct tree_writer writer;
     bool sets_owners;
-    /* The entries that are begun and not ended, from the top down. */
-    struct {
-        struct begun_entry {
-            int file; /* negative for a link or a special file */
-            char name[NAME_MAX + 1];
-            uint64_t size, written_to; /* of a regular file */
-        } * items;
-        size_t count;
-    } begun;
+    ARRAY(struct begun_entry) begun; /* and not yet ended, from the top down */
 };
 
 #define AUTO_PLAIN_TREE AUTO(plain_tree_close)

@@ -1,4 +1,4 @@
-/* Numbers and sizes as people type them. */
+/* Numbers, sizes and lengths of time as people type them. */
 #ifndef TRACTFS_AMOUNTS_H
 #define TRACTFS_AMOUNTS_H
 
@@ -10,5 +10,15 @@ const char *take_number(const char *text, double *number);
 
 /* "4096", "64M", "1.5 GiB". Units are powers of 1024. */
 bool size_parse(const char *text, uint64_t *size);
+
+/* Lengths of time are in nanoseconds. A month is 30 days and a year 365. */
+
+/* "90s", "10 minutes", "an hour", "1h 30m", "two days and 3 hours". -EINVAL for anything else. */
+int duration_parse(const char *text, int64_t *duration);
+
+/* These take from the front of the text, as those in scan.h do. */
+bool take_duration(const char **text, int64_t *duration);
+/* "hour", "mins", "d". */
+bool take_time_unit(const char **text, int64_t *length);
 
 #endif

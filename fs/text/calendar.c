@@ -6,7 +6,7 @@
 
 #include "core/base/cleanup.h"
 #include "core/base/clock.h"
-#include "fs/text/duration.h"
+#include "fs/text/amounts.h"
 #include "fs/text/scan.h"
 
 #define DIGITS "0123456789"

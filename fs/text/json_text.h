@@ -5,11 +5,18 @@
 #define TRACTFS_JSON_TEXT_H
 
 #include <jansson.h>
+#include <stdint.h>
 #include <time.h>
 
 #include "core/base/cleanup.h"
 
 #define AUTO_JSON AUTO(json_decrefp)
+
+/* Declares `item`, and sets it to each item of the array in turn. NULL is an empty array. The outer
+ * loop runs once, and only holds the index. */
+#define json_for_each(item, array)                                                                 \
+    for (size_t item##_index = 0; item##_index != SIZE_MAX; item##_index = SIZE_MAX)               \
+        for (json_t * (item); ((item) = json_array_get((array), item##_index++));)
 
 /* A new JSON string; NULL if there is no memory. */
 json_t *json_text(const char *bytes);

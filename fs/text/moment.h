@@ -4,7 +4,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/fault.h"
-#include "fs/text/duration.h"
+#include "fs/text/amounts.h"
 
 /* A duration with "ago" or without, "now", "yesterday", "@" and seconds since 1970, or a day, a
  * time of day or both, as calendar.c spells them. -EINVAL, with the cause, for anything else.

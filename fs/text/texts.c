@@ -56,8 +56,7 @@ void texts_remove(struct texts *texts, const char *text)
 
 void texts_sort(struct texts *texts)
 {
-    if (texts->count)
-        qsort(texts->items, texts->count, sizeof(char *), order_strings);
+    ARRAY_SORT(texts, order_strings);
 }
 
 int texts_add_names(struct texts *names, const char *directory)
@@ -66,9 +65,16 @@ int texts_add_names(struct texts *names, const char *directory)
     if (!listing)
         return errno == ENOENT ? 0 : -errno;
     int error = 0;
-    for (const struct dirent *item; !error && (item = readdir(listing));)
+    while (!error) {
+        errno = 0;
+        const struct dirent *item = readdir(listing);
+        if (!item) {
+            error = -errno;
+            break;
+        }
         if (strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0)
             error = texts_add(names, item->d_name);
+    }
     closedir(listing);
     return error;
 }
@@ -84,8 +90,8 @@ json_t *texts_to_json(const struct texts *texts)
 
 int texts_from_json(struct texts *texts, const json_t *array)
 {
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        AUTO_FREE char *text = json_text_bytes(json_array_get(array, i));
+    json_for_each (item, array) {
+        AUTO_FREE char *text = json_text_bytes(item);
         if (!text)
             return -EINVAL;
         TRY(texts_add(texts, text));
@@ -119,4 +125,38 @@ bool path_ascend(char *path)
         slash++;
     *slash = '\0';
     return true;
+}
+
+static int join_name(char *joined, const char *name, size_t length)
+{
+    size_t used = strlen(joined);
+    if (length == 0 || (length == 1 && name[0] == '.'))
+        return 0;
+    if (length == 2 && name[0] == '.' && name[1] == '.') {
+        char *slash = strrchr(joined, '/');
+        char *end = slash ? slash : joined;
+        *end = '\0';
+        return used ? 0 : -EXDEV;
+    }
+    if (length > NAME_MAX || used + length + 2 > PATH_MAX)
+        return -ENAMETOOLONG;
+    snprintf(joined + used, PATH_MAX - used, "%s%.*s", used ? "/" : "", (int)length, name);
+    return 0;
+}
+
+int path_descend(char *joined, const char *path, struct fault *fault)
+{
+    if (path[0] == '/')
+        joined[0] = '\0';
+    for (const char *rest = path; *rest; rest += strspn(rest, "/")) {
+        size_t length = strcspn(rest, "/");
+        int error = join_name(joined, rest, length);
+        if (error == -EXDEV)
+            return fail(fault, error, "'%s' leads out of the store", path);
+        if (error < 0)
+            return fail(fault, error, "'%.300s' is too long; a name has at most %d bytes", path,
+                        NAME_MAX);
+        rest += length;
+    }
+    return 0;
 }

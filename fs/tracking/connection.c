@@ -134,10 +134,10 @@ int connection_read(const char *save, struct connection *connection)
         return -EINVAL;
     snprintf(connection->save.text, sizeof connection->save.text, "%s", save);
     snprintf(connection->id, sizeof connection->id, "%s", id);
-    for (size_t i = 0; i < json_array_size(roots); i++)
-        TRY(decode_root(connection, json_array_get(roots, i)));
-    for (size_t i = 0; i < json_array_size(links); i++)
-        TRY(decode_link(connection, json_array_get(links, i)));
+    json_for_each (root, roots)
+        TRY(decode_root(connection, root));
+    json_for_each (link, links)
+        TRY(decode_link(connection, link));
     connection->changed = false;
     if (!connection->root_count)
         return -EINVAL;

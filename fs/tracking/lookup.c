@@ -37,7 +37,7 @@ static enum match match_root(const struct connection *connection, const struct r
     /* The directory may have been moved since, and a link left in its tracked. */
     char moved[PATH_MAX];
     const char *below = path_below(path, root->base);
-    if (!below && path_resolve(root->base, moved, &(size_t){0}) == 0)
+    if (!below && path_resolve(root->base, moved, NULL) == 0)
         below = path_below(path, moved);
     if (!below)
         return MATCH_NONE;

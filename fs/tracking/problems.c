@@ -41,8 +41,8 @@ static bool is_of_kind(const json_t *problem, enum problem kind)
 void problems_add(json_t *problems, enum problem kind, const char *format, ...)
 {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        count += is_of_kind(json_array_get(problems, i), kind);
+    json_for_each (problem, problems)
+        count += is_of_kind(problem, kind);
     if (!problems || count >= PROBLEMS_OF_A_KIND)
         return;
     char message[PATH_MAX];
@@ -77,8 +77,8 @@ void problems_drop_recurring(json_t *problems)
 
 const char *problems_find(const json_t *problems, enum problem kind)
 {
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        if (is_of_kind(json_array_get(problems, i), kind))
-            return json_string_value(json_object_get(json_array_get(problems, i), "message"));
+    json_for_each (problem, problems)
+        if (is_of_kind(problem, kind))
+            return json_string_value(json_object_get(problem, "message"));
     return NULL;
 }

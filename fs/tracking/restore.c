@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "fs/system/mount_table.h"
 #include "fs/tracking/emptied.h"

@@ -71,7 +71,7 @@ static int parse_path(const char *given, const struct connection *connection, st
     char literal[PATH_MAX];
     int error = given[0] == '/' ? glob_split(given, literal, parsed->glob) : -EINVAL;
     if (!error)
-        error = path_resolve(literal, parsed->base, &(size_t){0});
+        error = path_resolve(literal, parsed->base, NULL);
     if (error)
         return fail(fault, error, "cannot track %.800s: %s", given, strerror(-error));
     TRY(check_base(given, parsed->base, fault));

@@ -6,7 +6,7 @@
 #ifndef TRACTFS_TRACKING_SCAN_H
 #define TRACTFS_TRACKING_SCAN_H
 
-#include "fs/tracking/open_writes.h"
+#include "fs/tracking/half_written.h"
 #include "fs/tracking/walk.h"
 
 /* A set of roots has a bit for each. */
