@@ -89,7 +89,8 @@ static void *examine(void *context)
     struct store *store = recover(trial, aftermath->after, &digest);
     if (!store)
         return NULL;
-    
+    if (ARRAY_ADD(&trial->digests, &digest) < 0)
+        abort();
     if (path_make(store, "later", S_IFDIR, NULL) < 0 || store_close(store, NULL) < 0)
         trial->problem = "the store takes no more changes";
     else if (aftermath->killed)
