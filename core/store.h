@@ -31,9 +31,9 @@ struct observer {
     void (*node_changed)(struct observer *observer, struct node *node);
     /* store_work has work earlier than it last said. */
     void (*wake)(struct observer *observer);
-    /* This thread's call has its place among the calls on a save, so that no later one overtakes
+    /* This thread's call is now in the queue of the calls on a save, so that no later one overtakes
      * it. From here it may be slow, and with `must_wait` it will be. */
-    void (*has_place)(struct observer *observer, bool must_wait);
+    void (*is_queued)(struct observer *observer, bool must_wait);
     /* Damage was met, or writing stopped. May come from any thread, with or without the lock. */
     void (*warn)(struct observer *observer, const char *message);
     /* Something went that a player might have wanted back, by a rule. Likewise. */

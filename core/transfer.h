@@ -5,7 +5,7 @@
  * that are about to be deleted. All but the first are its indexes.
  *
  * A transfer goes in rounds. A round works on the store and the exchange directory alone, so a
- * daemon can run it and never wait for a network. transfer_run, in the command, has a courier move
+ * daemon can run it and never wait for a network. transfer_run, in the command, has a driver move
  * objects between the rounds. */
 #ifndef TRACTFS_TRANSFER_H
 #define TRACTFS_TRANSFER_H
@@ -148,24 +148,24 @@ int inventory_add(struct inventory *listing, const char *name, uint64_t size, in
 void inventory_free(struct inventory *listing);
 uint64_t inventory_size(const struct inventory *listing);
 
-/* The way to one remote, and to the store. */
-struct courier {
+/* What transfer_run needs from its caller: a way to reach one remote, and the store. */
+struct transfer_driver {
     /* A remote that is missing has no objects. */
-    int (*list)(struct courier *courier, struct inventory *listing, struct fault *fault);
+    int (*list)(struct transfer_driver *driver, struct inventory *listing, struct fault *fault);
     /* In any order. An object that is not on the remote is no failure to download or delete. */
-    int (*move)(struct courier *courier, enum motion motion, const struct name *objects,
+    int (*move)(struct transfer_driver *driver, enum motion motion, const struct name *objects,
                 size_t count, struct fault *fault);
     /* Has transfer_round run, here or elsewhere. */
-    int (*round)(struct courier *courier, struct transfer *transfer, struct fault *fault);
+    int (*round)(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault);
 
     struct inventory listing; /* the remote as it is known; the caller frees it */
     uint64_t objects, bytes;  /* that the last run moved, or in a dry run would send */
 };
 
 /* Lists the remote, and makes the exchange directory hold that list and exactly its indexes. */
-int transfer_mirror(struct courier *courier, const char *exchange, struct fault *fault);
+int transfer_mirror(struct transfer_driver *driver, const char *exchange, struct fault *fault);
 /* Runs rounds until one is done, after a transfer_mirror or an earlier run. */
-int transfer_run(struct courier *courier, struct transfer *transfer, struct fault *fault);
+int transfer_run(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault);
 
 /* One state of a save that a pull would bring. */
 struct offered_save {

@@ -98,8 +98,8 @@ static int recall_or_compute(struct run *run, uint32_t index, unsigned nesting, 
     struct place place = {run->place.pack, run->place.offset + FIRST_STEP_PLACE + index};
     /* A step's output is cached under a made-up place inside its record. A hostile record may have
      * more steps than bytes, and those beyond are not cached. */
-    bool has_place = !run->place.pack || FIRST_STEP_PLACE + index < run->length;
-    blob->owner = has_place ? reading_recall(run->reading, place) : NULL;
+    bool is_cacheable = !run->place.pack || FIRST_STEP_PLACE + index < run->length;
+    blob->owner = is_cacheable ? reading_recall(run->reading, place) : NULL;
     if (blob->owner)
         blob->data = (struct view){blob->owner->data, blob->owner->starts[1]};
     if (blob->owner || !may_compute)
@@ -113,7 +113,7 @@ static int recall_or_compute(struct run *run, uint32_t index, unsigned nesting, 
     TRY(transform(run, step, bytes_view(&input), &out, &result));
     TRY(blob_of_copy(result, blob));
     blob->owner->place = place;
-    return has_place ? reading_hold(run->reading, blob->owner, place.pack != 0) : 0;
+    return is_cacheable ? reading_hold(run->reading, blob->owner, place.pack != 0) : 0;
 }
 
 static void make_turns(void)

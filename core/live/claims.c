@@ -102,8 +102,8 @@ void claim_trees(struct claim *claim, const uint32_t *trees, size_t count)
     claim->count = count;
     claim->serial = ++store->claim_serial;
     list_append(&store->claims, &claim->link);
-    if (observer && observer->has_place)
-        observer->has_place(observer, !may_be_granted(claim));
+    if (observer && observer->is_queued)
+        observer->is_queued(observer, !may_be_granted(claim));
     while (!may_be_granted(claim))
         pthread_cond_wait(&store->claims_changed, &store->lock);
     claim->granted = true;

@@ -70,27 +70,27 @@ static int differences(const struct inventory *before, const struct inventory *a
     return flags;
 }
 
-int mirror_peek(struct courier *courier, struct fault *fault)
+int mirror_peek(struct transfer_driver *driver, struct fault *fault)
 {
     AUTO(inventory_free) struct inventory listing = {0};
-    TRY(courier->list(courier, &listing, fault));
+    TRY(driver->list(driver, &listing, fault));
     inventory_sort(&listing);
-    return differences(&courier->listing, &listing);
+    return differences(&driver->listing, &listing);
 }
 
-int mirror_refresh(struct courier *courier, const char *exchange, struct fault *fault)
+int mirror_refresh(struct transfer_driver *driver, const char *exchange, struct fault *fault)
 {
     AUTO(inventory_free) struct inventory listing = {0};
     AUTO(name_list_free) struct name_list lacking = {0};
     AUTO_EXCHANGE struct disk *disk = NULL;
-    TRY(courier->list(courier, &listing, fault));
+    TRY(driver->list(driver, &listing, fault));
     inventory_sort(&listing);
     TRY(disk_open_directory(exchange, false, &disk, fault));
     TRY(explain_in(exchange, compare_indexes(disk, &listing, &lacking), fault));
     if (lacking.count)
-        TRY(courier->move(courier, MOTION_DOWNLOAD, lacking.items, lacking.count, fault));
+        TRY(driver->move(driver, MOTION_DOWNLOAD, lacking.items, lacking.count, fault));
 
-    int flags = differences(&courier->listing, &listing);
+    int flags = differences(&driver->listing, &listing);
     /* What did not come was deleted since the listing. */
     for (size_t i = 0; i < lacking.count; i++) {
         if (disk_file_size(disk, lacking.items[i].text, DISK_READ, &(uint64_t){0}) != -ENOENT)
@@ -99,43 +99,43 @@ int mirror_refresh(struct courier *courier, const char *exchange, struct fault *
         flags |= REMOTE_CHANGED | REMOTE_PRUNED;
     }
     TRY(explain_in(exchange, inventory_write(&listing, disk), fault));
-    inventory_free(&courier->listing);
-    courier->listing = listing;
+    inventory_free(&driver->listing);
+    driver->listing = listing;
     listing = (struct inventory){0};
     return flags;
 }
 
-int transfer_mirror(struct courier *courier, const char *exchange, struct fault *fault)
+int transfer_mirror(struct transfer_driver *driver, const char *exchange, struct fault *fault)
 {
     TRY(mirror_discard_data(exchange, false, fault));
-    TRY(mirror_refresh(courier, exchange, fault));
+    TRY(mirror_refresh(driver, exchange, fault));
     return 0;
 }
 
-static int note_sent(struct courier *courier, struct disk *disk, const struct name *objects,
+static int note_sent(struct transfer_driver *driver, struct disk *disk, const struct name *objects,
                      size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const char *name = objects[i].text;
         uint64_t size;
         TRY(disk_file_size(disk, name, DISK_READ, &size));
-        courier->objects++;
-        courier->bytes += size;
-        inventory_remove(&courier->listing, name);
-        TRY(inventory_add(&courier->listing, name, size, 0));
-        inventory_sort(&courier->listing);
+        driver->objects++;
+        driver->bytes += size;
+        inventory_remove(&driver->listing, name);
+        TRY(inventory_add(&driver->listing, name, size, 0));
+        inventory_sort(&driver->listing);
         if (name_has_suffix(name, DATA_SUFFIX))
             TRY(disk->unlink(disk, name));
     }
-    return inventory_write(&courier->listing, disk);
+    return inventory_write(&driver->listing, disk);
 }
 
-int mirror_note_sent(struct courier *courier, const char *exchange, const struct name *objects,
-                     size_t count, struct fault *fault)
+int mirror_note_sent(struct transfer_driver *driver, const char *exchange,
+                     const struct name *objects, size_t count, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
     TRY(disk_open_directory(exchange, false, &disk, fault));
-    return explain_in(exchange, note_sent(courier, disk, objects, count), fault);
+    return explain_in(exchange, note_sent(driver, disk, objects, count), fault);
 }
 
 /* Returns whether it was damaged. */
@@ -149,8 +149,8 @@ static int discard_if_damaged(struct disk *disk, const char *name)
     return 1;
 }
 
-static int note_fetched(struct courier *courier, struct disk *disk, const struct name *objects,
-                        size_t count, struct name_list *damaged)
+static int note_fetched(struct transfer_driver *driver, struct disk *disk,
+                        const struct name *objects, size_t count, struct name_list *damaged)
 {
     int missing = 0;
     for (size_t i = 0; i < count; i++) {
@@ -162,29 +162,30 @@ static int note_fetched(struct courier *courier, struct disk *disk, const struct
             continue;
         }
         TRY(error);
-        courier->objects++;
-        courier->bytes += size;
+        driver->objects++;
+        driver->bytes += size;
         int is_damaged = damaged ? discard_if_damaged(disk, name) : 0;
         TRY(is_damaged);
         if (!is_damaged)
             continue;
         TRY(name_list_add(damaged, name));
-        inventory_remove(&courier->listing, name);
-        TRY(inventory_write(&courier->listing, disk));
+        inventory_remove(&driver->listing, name);
+        TRY(inventory_write(&driver->listing, disk));
     }
     return missing;
 }
 
-int mirror_note_fetched(struct courier *courier, const char *exchange, const struct name *objects,
-                        size_t count, struct name_list *damaged, struct fault *fault)
+int mirror_note_fetched(struct transfer_driver *driver, const char *exchange,
+                        const struct name *objects, size_t count, struct name_list *damaged,
+                        struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
     TRY(disk_open_directory(exchange, false, &disk, fault));
-    return explain_in(exchange, note_fetched(courier, disk, objects, count, damaged), fault);
+    return explain_in(exchange, note_fetched(driver, disk, objects, count, damaged), fault);
 }
 
-int mirror_read_back(struct courier *courier, const char *exchange, const struct name *objects,
-                     size_t count, struct fault *fault)
+int mirror_read_back(struct transfer_driver *driver, const char *exchange,
+                     const struct name *objects, size_t count, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
     TRY(disk_open_directory(exchange, false, &disk, fault));
@@ -192,7 +193,7 @@ int mirror_read_back(struct courier *courier, const char *exchange, const struct
         int error = disk->unlink(disk, objects[i].text);
         TRY(explain_in(exchange, error == -ENOENT ? 0 : error, fault));
     }
-    TRY(courier->move(courier, MOTION_DOWNLOAD, objects, count, fault));
+    TRY(driver->move(driver, MOTION_DOWNLOAD, objects, count, fault));
     for (size_t i = 0; i < count; i++) {
         const char *name = objects[i].text;
         int found = discard_if_damaged(disk, name);
@@ -208,7 +209,7 @@ int mirror_read_back(struct courier *courier, const char *exchange, const struct
     return 0;
 }
 
-int mirror_room_for(const struct courier *courier, const char *exchange,
+int mirror_room_for(const struct transfer_driver *driver, const char *exchange,
                     const struct name_list *objects, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
@@ -219,7 +220,7 @@ int mirror_room_for(const struct courier *courier, const char *exchange,
     int count = 0;
     for (; (size_t)count < objects->count; count++) {
         const struct remote_object *object =
-            inventory_find(&courier->listing, objects->items[count].text);
+            inventory_find(&driver->listing, objects->items[count].text);
         size += object ? object->size : 0;
         /* The store may be on the same disk, and needs room to unpack them into. */
         uint64_t most = count ? spare / 4 : spare;

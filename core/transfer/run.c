@@ -17,7 +17,7 @@ enum {
 
 /* One run, through all its rounds. */
 struct transfer_run {
-    struct courier *courier;
+    struct transfer_driver *driver;
     struct transfer *transfer;
     struct fault *fault;
     unsigned restarts;
@@ -30,7 +30,7 @@ struct transfer_run {
 
 static int refresh(struct transfer_run *run)
 {
-    return mirror_refresh(run->courier, run->transfer->exchange, run->fault);
+    return mirror_refresh(run->driver, run->transfer->exchange, run->fault);
 }
 
 static int again(struct transfer_run *run)
@@ -64,7 +64,7 @@ static int move(struct transfer_run *run, enum motion motion, size_t first, size
     TRY(report(run, phases[motion], first, objects->count));
     if (run->transfer->dry_run)
         return 0;
-    return run->courier->move(run->courier, motion, objects->items + first, count, run->fault);
+    return run->driver->move(run->driver, motion, objects->items + first, count, run->fault);
 }
 
 /* How many from that position on have one suffix, and so need not come in any order. */
@@ -96,7 +96,7 @@ static int upload(struct transfer_run *run)
         bool are_roots = name_has_suffix(objects->items[done].text, ROOT_SUFFIX);
         count = count_alike(objects, done);
         if (are_roots && heeds_prunes) {
-            int changes = mirror_peek(run->courier, run->fault);
+            int changes = mirror_peek(run->driver, run->fault);
             TRY(changes);
             if (changes & REMOTE_PRUNED) {
                 TRY(refresh(run));
@@ -104,7 +104,7 @@ static int upload(struct transfer_run *run)
             }
         }
         TRY(move(run, MOTION_UPLOAD, done, count));
-        TRY(mirror_note_sent(run->courier, transfer->exchange, objects->items + done, count,
+        TRY(mirror_note_sent(run->driver, transfer->exchange, objects->items + done, count,
                              run->fault));
         if (are_roots && heeds_prunes) {
             keep_outcomes(run);
@@ -126,7 +126,7 @@ static int download(struct transfer_run *run)
     const struct name_list *objects = &transfer->round.objects;
     if (!objects->count)
         return STEP_TAKEN;
-    int count = mirror_room_for(run->courier, transfer->exchange, objects, run->fault);
+    int count = mirror_room_for(run->driver, transfer->exchange, objects, run->fault);
     TRY(count);
     if (!count)
         return -ENOSPC;
@@ -135,7 +135,7 @@ static int download(struct transfer_run *run)
     bool goes_on_without = transfer->kind == TRANSFER_CHECK || transfer->kind == TRANSFER_PULL;
     struct name_list *damaged = goes_on_without ? &run->result.ignored : NULL;
     size_t ignored_before = run->result.ignored.count;
-    int missing = mirror_note_fetched(run->courier, transfer->exchange, objects->items, count,
+    int missing = mirror_note_fetched(run->driver, transfer->exchange, objects->items, count,
                                       damaged, run->fault);
     run->has_found_damage |= run->result.ignored.count > ignored_before;
     if (missing <= 0)
@@ -151,13 +151,13 @@ static int read_back_some(struct transfer_run *run, struct name_list objects)
 {
     const char *exchange = run->transfer->exchange;
     objects.count = least(objects.count, READ_BACK_MAX);
-    int count = mirror_room_for(run->courier, exchange, &objects, run->fault);
+    int count = mirror_room_for(run->driver, exchange, &objects, run->fault);
     TRY(count);
     if (!count)
         return fail(run->fault, -ENOSPC,
                     "nothing was deleted, because there is no room under %s to verify what stays",
                     exchange);
-    TRY(mirror_read_back(run->courier, exchange, objects.items, count, run->fault));
+    TRY(mirror_read_back(run->driver, exchange, objects.items, count, run->fault));
     for (int i = 0; i < count; i++)
         if (id_set_add(&run->read_back, object_id(objects.items[i].text)) < 0)
             return fail(run->fault, -ENOMEM, "out of memory");
@@ -222,7 +222,7 @@ static int retry_if_stale(struct transfer_run *run, int error)
     if (error != -ESTALE && error != -ECORRUPT)
         return error;
     struct fault cause = *run->fault;
-    int changed = run->has_found_damage ? 0 : mirror_peek(run->courier, run->fault);
+    int changed = run->has_found_damage ? 0 : mirror_peek(run->driver, run->fault);
     TRY(changed);
     if (changed && run->transfer->kind != TRANSFER_CHECK) {
         TRY(refresh(run));
@@ -239,7 +239,7 @@ static int retry_if_stale(struct transfer_run *run, int error)
 static int take_step(struct transfer_run *run)
 {
     struct transfer *transfer = run->transfer;
-    int error = run->courier->round(run->courier, transfer, run->fault);
+    int error = run->driver->round(run->driver, transfer, run->fault);
     if (error)
         return retry_if_stale(run, error);
     TRY(keep_ignored(run));
@@ -275,15 +275,15 @@ static void release(struct transfer_run *run)
     struct transfer release = *run->transfer;
     release.kind = TRANSFER_RELEASE;
     release.round = (struct round){0};
-    run->courier->round(run->courier, &release, &(struct fault){""});
+    run->driver->round(run->driver, &release, &(struct fault){""});
     round_free(&release.round);
 }
 
-int transfer_run(struct courier *courier, struct transfer *transfer, struct fault *fault)
+int transfer_run(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault)
 {
-    struct transfer_run run = {.courier = courier, .transfer = transfer, .fault = fault};
-    courier->objects = 0;
-    courier->bytes = 0;
+    struct transfer_run run = {.driver = driver, .transfer = transfer, .fault = fault};
+    driver->objects = 0;
+    driver->bytes = 0;
     transfer->doubts_listing = true;
     transfer->has_planned = false;
     int error = take_steps(&run);

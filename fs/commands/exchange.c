@@ -46,12 +46,12 @@ int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, st
     return error;
 }
 
-static int run_round(struct courier *courier, struct transfer *transfer, struct fault *fault)
+static int run_round(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault)
 {
     AUTO_JSON json_t *request = round_request(transfer);
     AUTO_JSON json_t *result = NULL;
     round_free(&transfer->round);
-    TRY(exchange_ask((struct exchange *)courier, request, &result, fault));
+    TRY(exchange_ask((struct exchange *)driver, request, &result, fault));
     if (round_from_json(result, &transfer->round) < 0)
         return fail(fault, -EPROTO,
                     "the command and the daemon are of different versions; mount the store again");
@@ -59,9 +59,10 @@ static int run_round(struct courier *courier, struct transfer *transfer, struct 
 }
 
 /* An unplugged drive leaves no directory or an empty one, and a push would fill the wrong disk. */
-static int list_remote(struct courier *courier, struct inventory *listing, struct fault *fault)
+static int list_remote(struct transfer_driver *driver, struct inventory *listing,
+                       struct fault *fault)
 {
-    struct exchange *exchange = (struct exchange *)courier;
+    struct exchange *exchange = (struct exchange *)driver;
     bool is_first = !exchange->has_listed;
     TRY(transport_list(&exchange->transport, listing, fault));
     send_pulse(exchange, PULSE_REMOTE);
@@ -74,13 +75,13 @@ static int list_remote(struct courier *courier, struct inventory *listing, struc
                 address_shown(exchange->remote).text);
 }
 
-static int move_objects(struct courier *courier, enum motion motion, const struct name *objects,
-                        size_t count, struct fault *fault)
+static int move_objects(struct transfer_driver *driver, enum motion motion,
+                        const struct name *objects, size_t count, struct fault *fault)
 {
-    struct exchange *exchange = (struct exchange *)courier;
+    struct exchange *exchange = (struct exchange *)driver;
     /* Only a new remote is made. One that had objects and is gone now is on a drive that was pulled
      * out. */
-    if (motion == MOTION_UPLOAD && !exchange->transport.by_rclone && !courier->listing.count)
+    if (motion == MOTION_UPLOAD && !exchange->transport.by_rclone && !driver->listing.count)
         TRY(make_directories(exchange->remote, fault));
     TRY(transport_move(&exchange->transport, motion, objects, count, fault));
     send_pulse(exchange, PULSE_REMOTE);
@@ -91,7 +92,7 @@ void exchange_close(struct exchange *exchange)
 {
     cleanup_close(&exchange->lock);
     exchange->lock = -1;
-    inventory_free(&exchange->courier.listing);
+    inventory_free(&exchange->driver.listing);
 }
 
 /* A daemon locks the directory during a round, which can outlive the command that asked for it. */
@@ -147,8 +148,8 @@ int exchange_open(struct exchange *exchange, const char *remote, struct fault *f
         snprintf(exchange->remote, sizeof exchange->remote, "%s", remote);
     if (!by_rclone)
         TRY(refuse_store(remote, exchange->remote, store, fault));
-    exchange->courier =
-        (struct courier){.list = list_remote, .move = move_objects, .round = run_round};
+    exchange->driver =
+        (struct transfer_driver){.list = list_remote, .move = move_objects, .round = run_round};
     exchange->transport = (struct transport){.remote = exchange->remote,
                                              .exchange = exchange->directory,
                                              .by_rclone = by_rclone,
@@ -157,7 +158,7 @@ int exchange_open(struct exchange *exchange, const char *remote, struct fault *f
     TRY(lock_directory(exchange, store, fault));
     if (exchange->site)
         TRY(find_whether_used(exchange, fault));
-    int error = transfer_mirror(&exchange->courier, exchange->directory, fault);
+    int error = transfer_mirror(&exchange->driver, exchange->directory, fault);
     progress_end();
     return error;
 }
@@ -200,10 +201,10 @@ static void record_success(struct exchange *exchange, const struct transfer *tra
 {
     struct fault fault = {""};
     int error = 0;
-    if (transfer->kind == TRANSFER_PRUNE && !exchange->courier.listing.count)
+    if (transfer->kind == TRANSFER_PRUNE && !exchange->driver.listing.count)
         error = exchange_record(exchange, "emptied", &fault);
     bool is_push_or_pull = transfer->kind == TRANSFER_PUSH || transfer->kind == TRANSFER_PULL;
-    if (is_push_or_pull && exchange->courier.listing.count)
+    if (is_push_or_pull && exchange->driver.listing.count)
         error =
             record(exchange, round_operations[transfer->kind], describe_success(transfer), &fault);
     /* A store that is read-only can still be pushed. */
@@ -220,7 +221,7 @@ int exchange_transfer(struct exchange *exchange, struct transfer *transfer, json
     transfer->remote = exchange->remote;
     transfer->machine = machine.text;
     transfer->progress = progress_begin();
-    int error = transfer_run(&exchange->courier, transfer, fault);
+    int error = transfer_run(&exchange->driver, transfer, fault);
     progress_end();
     for (size_t i = 0; i < round->ignored.count && transfer->kind != TRANSFER_CHECK; i++)
         complain("ignored the remote's object %s, which is damaged or unfinished; if it stays so, "
@@ -232,8 +233,8 @@ int exchange_transfer(struct exchange *exchange, struct transfer *transfer, json
         *result = json_pack(
             "{so so sI sI sI sI so}", "saves", outcomes_to_json(&round->outcomes), "ignored",
             names_to_json(&round->ignored), "lost_checkpoints", (json_int_t)round->lost_checkpoints,
-            "objects", (json_int_t)exchange->courier.objects, "bytes",
-            (json_int_t)exchange->courier.bytes, "pending_bytes", (json_int_t)round->pending_bytes,
+            "objects", (json_int_t)exchange->driver.objects, "bytes",
+            (json_int_t)exchange->driver.bytes, "pending_bytes", (json_int_t)round->pending_bytes,
             "pending_until",
             round->pending_until ? json_time(clock_timespec(round->pending_until)) : json_null());
     round_free(&transfer->round);

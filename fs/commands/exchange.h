@@ -1,4 +1,4 @@
-/* A command's side of a transfer: the courier that core/transfer.h describes. */
+/* A command's side of a transfer: the driver that core/transfer.h describes. */
 #ifndef TRACTFS_EXCHANGE_H
 #define TRACTFS_EXCHANGE_H
 
@@ -10,7 +10,7 @@
 #define PULSE_ROUND 'r'  /* the store is at work */
 
 struct exchange {
-    struct courier courier;
+    struct transfer_driver driver;
     struct transport transport;
 
     /* Set these before exchange_open: */

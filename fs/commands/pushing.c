@@ -44,7 +44,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
         old_links_find_before_transfer(site.store_path);
     TRY(site_open(&site, use_of(transfer), fault));
     int error = exchange_open(&exchange, invocation->operands[1], fault);
-    uint64_t before = inventory_size(&exchange.courier.listing);
+    uint64_t before = inventory_size(&exchange.driver.listing);
     if (!error)
         error = exchange_transfer(&exchange, transfer, result, fault);
     if (error && error != -ENOENT && transfer->kind == TRANSFER_PUSH && !transfer->dry_run)
@@ -55,7 +55,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     json_object_set_new(*result, "dry_run", json_boolean(transfer->dry_run));
     json_object_set_new(*result, "before", json_integer((json_int_t)before));
     json_object_set_new(*result, "after",
-                        json_integer((json_int_t)inventory_size(&exchange.courier.listing)));
+                        json_integer((json_int_t)inventory_size(&exchange.driver.listing)));
     return site_close(&site, fault);
 }
 

@@ -29,7 +29,7 @@ bool names_remote(const char *operand)
 static int open_remote(struct exchange *exchange, const char *remote, struct fault *fault)
 {
     TRY(exchange_open(exchange, remote, fault));
-    if (exchange->courier.listing.count)
+    if (exchange->driver.listing.count)
         return 0;
     return fail(fault, -ENOENT, "the remote %s holds no saves; check its name, or push to it first",
                 address_shown(remote).text);
@@ -72,7 +72,7 @@ static void print_saves(const json_t *result)
 int command_list_remote(struct invocation *invocation)
 {
     EXCHANGE(exchange, NULL);
-    const struct inventory *listing = &exchange.courier.listing;
+    const struct inventory *listing = &exchange.driver.listing;
     TRY(open_remote(&exchange, invocation->operands[0], &invocation->fault));
     struct transfer transfer = {.exchange = exchange.directory};
     struct offered_saves saves = {0};

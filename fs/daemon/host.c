@@ -46,7 +46,7 @@ static void memory_give_back(void)
     warm_heap();
 }
 
-static void has_place(struct observer *observer, bool must_wait)
+static void is_queued(struct observer *observer, bool must_wait)
 {
     struct loop *loop = SERVER_OF(observer, observer)->loop;
     if (must_wait)
@@ -138,7 +138,7 @@ static int64_t prefetch(void *context)
 
 void host_init(struct server *server)
 {
-    server->observer = (struct observer){.has_place = has_place,
+    server->observer = (struct observer){.is_queued = is_queued,
                                          .warn = warn,
                                          .inform = inform,
                                          .may_wait = may_wait,

@@ -18,7 +18,7 @@ struct transport {
     bool (*goes_on)(struct transport *transport, bool has_moved);
 };
 
-/* As a courier's. */
+/* As a driver's. */
 int transport_list(struct transport *transport, struct inventory *listing, struct fault *fault);
 int transport_move(struct transport *transport, enum motion motion, const struct name *objects,
                    size_t count, struct fault *fault);

@@ -207,11 +207,11 @@ TEST(tidying_the_exchange_deletes_only_unfinished_downloads)
     struct name data = largest(remote, DATA_SUFFIX);
     sim_disk_put(push.exchange, data.text, bytes_view(sim_disk_file(remote, data.text)));
     size_t count = sim_disk_count(push.exchange);
-    OK(transfer_mirror(&push.courier, "the exchange", NULL));
+    OK(transfer_mirror(&push.driver, "the exchange", NULL));
     assert_int_equal(sim_disk_count(push.exchange), count);
 
     sim_disk_file(push.exchange, data.text)->size /= 2;
-    OK(transfer_mirror(&push.courier, "the exchange", NULL));
+    OK(transfer_mirror(&push.driver, "the exchange", NULL));
     assert_null(sim_disk_file(push.exchange, data.text));
     assert_int_equal(sim_disk_count(push.exchange), count - 1);
 }

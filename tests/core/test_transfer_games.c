@@ -377,7 +377,7 @@ TEST(what_a_user_pulls_is_theirs_and_old_data_is_not_fetched_again)
         OK(sim_transfer_run(&pull, other.store, TRANSFER_PULL));
         assert_owner(&other, OTHER_UID);
         assert_int_equal(exists(&other, "w/new-2"), turn == 2);
-        assert_true(turn == 2 || pull.courier.bytes < 10 * KIB);
+        assert_true(turn == 2 || pull.driver.bytes < 10 * KIB);
         uint64_t size = sim_disk_size(remote);
         assert_int_equal(sim_push(other.store, remote, "deck"), TRANSFER_UNCHANGED);
         assert_int_equal(sim_disk_size(remote), size);

@@ -33,9 +33,10 @@ static int before_step(struct sim_transfer *run, struct fault *fault)
     return error ? fail(fault, error, "the remote is out of reach") : 0;
 }
 
-static int list_objects(struct courier *courier, struct inventory *listing, struct fault *fault)
+static int list_objects(struct transfer_driver *driver, struct inventory *listing,
+                        struct fault *fault)
 {
-    struct sim_transfer *run = (struct sim_transfer *)courier;
+    struct sim_transfer *run = (struct sim_transfer *)driver;
     TRY(before_step(run, fault));
     for (size_t i = 0; i < sim_disk_count(run->remote); i++) {
         const char *name = sim_disk_name(run->remote, i);
@@ -46,10 +47,10 @@ static int list_objects(struct courier *courier, struct inventory *listing, stru
     return 0;
 }
 
-static int move_objects(struct courier *courier, enum motion motion, const struct name *objects,
-                        size_t count, struct fault *fault)
+static int move_objects(struct transfer_driver *driver, enum motion motion,
+                        const struct name *objects, size_t count, struct fault *fault)
 {
-    struct sim_transfer *run = (struct sim_transfer *)courier;
+    struct sim_transfer *run = (struct sim_transfer *)driver;
     struct sim_disk *from = motion == MOTION_UPLOAD ? run->exchange : run->remote;
     struct sim_disk *to = motion == MOTION_UPLOAD ? run->remote : run->exchange;
     for (size_t i = 0; i < count; i++) {
@@ -73,9 +74,9 @@ static int move_objects(struct courier *courier, enum motion motion, const struc
     return 0;
 }
 
-static int run_round(struct courier *courier, struct transfer *transfer, struct fault *fault)
+static int run_round(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault)
 {
-    struct sim_transfer *run = (struct sim_transfer *)courier;
+    struct sim_transfer *run = (struct sim_transfer *)driver;
     int error = transfer_round(run->store, transfer, fault);
     current_exchange = run->exchange;
     return error;
@@ -87,9 +88,9 @@ int sim_transfer_run(struct sim_transfer *run, struct store *store, enum transfe
         run->exchange = sim_disk_new();
     current_exchange = run->exchange;
     run->store = store;
-    run->courier.list = list_objects;
-    run->courier.move = move_objects;
-    run->courier.round = run_round;
+    run->driver.list = list_objects;
+    run->driver.move = move_objects;
+    run->driver.round = run_round;
     struct transfer transfer = {.kind = kind,
                                 .exchange = "the exchange",
                                 .remote = run->address ? run->address : "the remote",
@@ -102,8 +103,8 @@ int sim_transfer_run(struct sim_transfer *run, struct store *store, enum transfe
                                 .gid = run->uid,
                                 .grace = run->grace,
                                 .progress = run->progress};
-    TRY(transfer_mirror(&run->courier, transfer.exchange, &run->fault));
-    int error = transfer_run(&run->courier, &transfer, &run->fault);
+    TRY(transfer_mirror(&run->driver, transfer.exchange, &run->fault));
+    int error = transfer_run(&run->driver, &transfer, &run->fault);
     round_free(&run->last);
     run->last = transfer.round;
     return error;
@@ -112,7 +113,7 @@ int sim_transfer_run(struct sim_transfer *run, struct store *store, enum transfe
 void sim_transfer_free(struct sim_transfer *run)
 {
     round_free(&run->last);
-    inventory_free(&run->courier.listing);
+    inventory_free(&run->driver.listing);
     sim_disk_free(&run->exchange);
 }
 

@@ -10,7 +10,7 @@
 
 /* One command. The caller sets `remote`, and whatever else of the first part it needs. */
 struct sim_transfer {
-    struct courier courier;
+    struct transfer_driver driver;
     struct sim_disk *remote;
     const char *address; /* by which the store tells it from another remote */
     const char *machine;
