@@ -24,7 +24,7 @@ $(call test_programs,golden_2 inflation inflation_faults transfer transfer_fault
 # These extract, which takes a writer of plain files.
 $(call test_programs,collector hostile real_disk): $(call objects,fs/system/plain_*.c)
 $(call test_programs,faults inflation_faults power_loss): \
-	WRAPPED += os_wall_time os_steady_time os_wait_until
+	WRAPPED += system_clock os_steady_time os_wait_until
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka -lz

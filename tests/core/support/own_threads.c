@@ -18,11 +18,13 @@ void let_a_second_pass(void)
     sleep_for(GLANCE);
 }
 
-int64_t __wrap_os_wall_time(void);
-int64_t __wrap_os_wall_time(void)
+static int64_t read_clock(const struct clock *clock)
 {
+    (void)clock;
     return now;
 }
+
+const struct clock __wrap_system_clock = {read_clock, read_clock};
 
 int64_t __wrap_os_steady_time(void);
 int64_t __wrap_os_steady_time(void)

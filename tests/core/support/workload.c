@@ -463,6 +463,9 @@ int workload_begin_threaded(struct workload *workload, uint64_t seed, size_t sca
     workload->options.threads = true;
     workload->options.clock = NULL;
     TRY(open_store(workload));
+    /* If only one of these clocks were replaced, the threads would spin or sleep, unnoticed. */
+    if (store_steady_time(workload->store) != steady_now())
+        return -ETIME;
     /* Without a cap, so small a store is seldom worth a reclaim. */
     workload->is_capped = seed % 3 != 0;
     if (!workload->is_capped)
