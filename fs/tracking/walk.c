@@ -167,6 +167,17 @@ static int pass_over(struct walk *walk, struct walk_item *item, int is_tracked)
     return !is_tracked && walk->pass_over ? walk->pass_over(walk, item) : is_tracked;
 }
 
+static bool look_at_regular_file(struct walk_item *item)
+{
+    struct stat status;
+    if (item->reach != REACH_INSIDE || item->is_unlisted ||
+        fstatat(item->parent->directory, item->plain_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !S_ISREG(status.st_mode))
+        return false;
+    item->plain = status;
+    return true;
+}
+
 static int look_at(struct walk *walk, struct walk_item *item)
 {
     item->reach = item->parent->reach;
@@ -174,6 +185,8 @@ static int look_at(struct walk *walk, struct walk_item *item)
         item->reach = globs_reach(&walk->root->globs, path_below(walk->path, walk->root->place));
     if (item->reach == REACH_NONE)
         return 0;
+    if (walk->skips_stored_files && look_at_regular_file(item))
+        return 1;
     if (S_ISDIR(item->parent->stored.st_mode))
         TRY(look_at_stored(walk, item, item->parent->node, item->name));
     if (is_reserved(walk, item)) {

@@ -32,6 +32,7 @@ struct walk {
     const char *hidden;      /* starts the names of a write-out that is under way; or NULL */
     uint64_t skipped_roots;  /* a bit for each */
     bool skips_common_names; /* to see only what one side of a directory lacks */
+    bool skips_stored_files; /* for speed, a regular plain file comes with no stored side */
     bool follows_new_links;  /* and learns drives; else the connection stays as it is */
     /* Where case is folded, a stored name and its other spelling on the disk are one item. Without
      * this they are two, and the stored name is one that the disk lacks. */

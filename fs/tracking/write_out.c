@@ -252,6 +252,10 @@ static int plan_below(struct planner *planner, struct walk_item *item, bool is_h
                       struct plan_level *level)
 {
     struct plan_level *above = planner->level;
+    /* While it is held, the lookup of each file in it need not decode it again. */
+    AUTO(kept_forget)
+    __attribute__((unused)) struct kept directory =
+        find_kept(&planner->walk, planner->keepers->items[0]);
     *level =
         (struct plan_level){.holder_length = strlen(planner->walk.plain_path), .holder = level};
     if (!is_holder)

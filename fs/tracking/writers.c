@@ -69,6 +69,7 @@ int writers_refuse(const struct walk *model)
     AUTO_JSON json_t *problems = json_array();
     struct search search = {.walk = *model};
     search.walk.visit = visit;
+    search.walk.skips_stored_files = true;
     search.walk.problems = problems;
     int error = problems ? open_files_list(&search.writers) : -ENOMEM;
     if (!error)
