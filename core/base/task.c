@@ -6,7 +6,7 @@
 #include "core/base/locks.h"
 
 /* Background work that was kept off the processor pauses for this many times as long. */
-#define PAUSE_FACTOR 4
+#define PAUSE_FACTOR 10
 #define PAUSE_MIN (10 * MILLISECOND)
 #define PAUSE_MAX (2 * SECOND)
 
