@@ -43,7 +43,7 @@ static inline bool record_is_derived(uint8_t type)
     return (type & RECORD_CODEC) == CODEC_DERIVED;
 }
 
-/* Whether the record holds inflated content, or is rebuilt from some. Only core/inflation chooses
+/* Whether the record holds inflated content, or is rebuilt from some. Only inflation chooses
  * the bases of such records, or takes their members as bases. */
 static inline bool record_is_inflated(uint8_t type)
 {

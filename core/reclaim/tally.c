@@ -60,15 +60,20 @@ static int read_group(struct tally *tally, const struct slot *slot)
 {
     struct blobs *blobs = tally->walker.blobs;
     struct stored_record where = {slot->place, slot->length};
-    AUTO_BYTES struct bytes stored = {0}, text = {0};
+    AUTO_BYTES struct bytes head = {0}, stored = {0}, text = {0};
     AUTO(program_free) struct program program = {0};
-    struct record record;
-    TRY(packs_read_head(blobs->packs, slot->place, &stored, &record));
+    struct record record, whole;
+    TRY(packs_read_head(blobs->packs, slot->place, &head, &record));
     if (record.member_count < 2 || !record.data_size)
         return 0;
+    /* If the program is damaged, each member stands on all the record's bases. */
+    bool has_program = false;
     if (record_is_derived(record.type)) {
-        TRY(read_stored_record(blobs, where, &stored, &record));
-        TRY(program_decode(&program, &record, &text));
+        int error = read_stored_record(blobs, where, &stored, &whole);
+        if (!error)
+            error = program_decode(&program, &whole, &text);
+        TRY(unless_damage(error));
+        has_program = !error;
     }
     struct tally_group group = {.where = where,
                                 .length = slot->length + index_share(slot),
@@ -82,8 +87,8 @@ static int read_group(struct tally *tally, const struct slot *slot)
         if (!number || !slot_is_at(&member, slot->place))
             continue;
         tally->counts[number].group = tally->groups.count;
-        if (record_is_derived(record.type))
-            TRY(note_member_bases(tally, &program, &record, i, number));
+        if (has_program)
+            TRY(unless_damage(note_member_bases(tally, &program, &whole, i, number)));
     }
     return 0;
 }
@@ -93,6 +98,9 @@ static bool count_bytes(struct tally *tally, uint32_t group_number, const struct
 {
     uint64_t length = slot->length + index_share(slot);
     if (group_number == ALONE) {
+        /* A group whose head is damaged counts once, with its first member. */
+        if (slot->position)
+            return true;
         adjust(tally, &tally->by_record, length);
         adjust(tally, &tally->by_member, length);
         return true;

@@ -14,6 +14,7 @@ void graph_free(struct graph *graph)
     free(graph->home_of.items);
     free(graph->homes.items);
     free(graph->bases.items);
+    free(graph->is_base.items);
     *graph = (struct graph){0};
 }
 
@@ -52,6 +53,9 @@ static int add_home(struct graph *graph, struct home home, struct view bases)
         uint32_t blob;
         TRY(find_or_add(graph, reader_fixed(&keys, 8), &blob));
         TRY(ARRAY_ADD(&graph->bases, &blob));
+        while (graph->is_base.count <= blob)
+            TRY(ARRAY_ADD(&graph->is_base, &(bool){false}));
+        graph->is_base.items[blob] = true;
     }
     return ARRAY_ADD(&graph->homes, &home);
 }
@@ -216,12 +220,14 @@ static bool depends_on(struct graph *graph, struct home *home, const struct home
     return home->found;
 }
 
-/* -ELOOP unless the group, and each that depends on it, is within the limit. */
-static int require_readable(struct graph *graph, const struct home *added, struct read_limit limit)
+/* -ELOOP unless the last group, and each that depends on it, is within the limit. */
+static int require_readable(struct graph *graph, bool has_dependents, struct read_limit limit)
 {
     AUTO_ARRAY struct numbers dependents = {0};
+    uint32_t last = graph->homes.count - 1;
+    const struct home *added = &graph->homes.items[last];
     graph->walks++;
-    for (uint32_t index = 0; index < graph->homes.count; index++)
+    for (uint32_t index = has_dependents ? 0 : last; index <= last; index++)
         if (depends_on(graph, &graph->homes.items[index], added, 0))
             TRY(ARRAY_ADD(&dependents, &index));
     for (size_t i = 0; i < dependents.count; i++) {
@@ -252,12 +258,15 @@ int graph_add(struct graph *graph, const struct group *group, bool with_bases,
                         .dictionary = with_bases ? group->dictionary.size : 0,
                         .role = group->cost};
     TRY(add_home(graph, home, with_bases ? bytes_view(&group->bases) : (struct view){0}));
+    bool has_dependents = false;
     for (size_t i = 0; i < count; i++) {
         TRY(find_or_add(graph, members[i].key, &moves[i].blob));
+        has_dependents |=
+            moves[i].blob < graph->is_base.count && graph->is_base.items[moves[i].blob];
         moves[i].from = graph->home_of.items[moves[i].blob];
         graph->home_of.items[moves[i].blob] = graph->homes.count;
     }
-    int error = require_readable(graph, &graph->homes.items[graph->homes.count - 1], limit);
+    int error = require_readable(graph, has_dependents, limit);
     if (error) {
         for (size_t i = count; i--;)
             graph->home_of.items[moves[i].blob] = moves[i].from;

@@ -57,7 +57,8 @@ struct graph {
     struct homes homes;
     size_t stored_homes; /* the first so many were read from the log */
     struct numbers bases;
-    bool has_damage; /* the members of a damaged group have no home */
+    ARRAY(bool) is_base; /* by blob, as far as the last that any home has as a base */
+    bool has_damage;     /* the members of a damaged group have no home */
     uint32_t walks;
 };
 
@@ -104,7 +105,7 @@ struct reach graph_reach(struct graph *graph, const uint32_t *blobs, size_t coun
 struct reach graph_reach_of(struct graph *graph, struct home *home);
 
 /* Moves the group's members to a new home, with or without the group's bases. Gives -ELOOP, and
- * changes nothing, if a read of them, or of a group that depends on them, would pass the limit. */
+ * moves nothing, if a read of them, or of a group that depends on them, would pass the limit. */
 int graph_add(struct graph *graph, const struct group *group, bool with_bases,
               struct read_limit limit);
 

@@ -34,7 +34,7 @@ int pace_report(struct pace *pace, const char *phase, uint64_t done, uint64_t to
     return 0;
 }
 
-int pace_require_room(struct pace *pace, uint64_t size)
+int pace_require_disk(struct pace *pace, uint64_t size)
 {
     struct disk *disk = store_disk(pace->store);
     struct packs *packs = store_packs(pace->store);
@@ -42,18 +42,22 @@ int pace_require_room(struct pace *pace, uint64_t size)
     TRY(disk->space(disk, &space));
     /* Someone who asks for a compaction on a nearly full disk wants it tried. */
     uint64_t spare = pace->thorough ? packs->limit / 4 : SPARE_PACKS * packs->limit;
-    if (space.f_blocks && space_available(&space) < size + spare)
-        return -ENOSPC;
+    return space.f_blocks && space_available(&space) < size + spare ? -ENOSPC : 0;
+}
+
+int pace_require_room(struct pace *pace, uint64_t size)
+{
+    TRY(pace_require_disk(pace, size));
     if (!pace->idler)
         return 0;
-    uint64_t stored = packs_bytes(packs);
+    uint64_t stored = packs_bytes(store_packs(pace->store));
     /* Between two steps the cap could take checkpoints to make up for what this has written. But a
      * store that is at its cap needs shrinking most, so the cap waits as long as nothing changes.
      */
     uint64_t cap = setting_get(pace->store, NULL, SETTING_MAX_SIZE);
     uint64_t excess = stored + size - least(stored + size, cap);
     bool at_rest = store_last_change(pace->store) == pace->last_change;
-    /* One record may pass the ceiling, since it can be larger than all that a small cap lends. */
+    /* One step may pass the ceiling, since it can be larger than all that a small cap lends. */
     if (stored < pace->idler->ceiling)
         return 0;
     return excess > (at_rest ? cap / OVERDRAFT_SHARE : 0) ? -ENOSPC : 0;

@@ -39,8 +39,10 @@ int pace_report(struct pace *pace, const char *phase, uint64_t done, uint64_t to
 /* For anything that takes more than a few milliseconds of CPU. */
 int pace_run(struct pace *pace, pace_work *work, void *context);
 
-/* -ENOSPC if writing this much would take room that games need, or go too far past the store's size
- * cap. */
+/* -ENOSPC if writing this much would take room on the disk that games need. */
+int pace_require_disk(struct pace *pace, uint64_t size);
+/* The same, or if it would go too far past the store's size cap. Ask once for a step that gains
+ * nothing until all of it is written. */
 int pace_require_room(struct pace *pace, uint64_t size);
 
 /* Brackets reads that hold up nothing else. A write or a sync does, so it must not come between. */

@@ -187,6 +187,16 @@ static int choose(struct tally *tally, const struct limit *limit, struct candida
     return keep_what_fits(tally, all, greatest(size, tally->by_member + trifle_of(limit)));
 }
 
+struct size_text size_text_of(uint64_t bytes)
+{
+    struct size_text size;
+    if (bytes < MIB)
+        snprintf(size.text, sizeof size.text, "%.0f KiB", (double)bytes / KIB);
+    else
+        snprintf(size.text, sizeof size.text, "%.1f MiB", (double)bytes / MIB);
+    return size;
+}
+
 static void give_reason(const struct limit *limit, char *text, size_t size)
 {
     static const char *const subjects[] = {[LIMIT_OF_STORE] = "the store was over its max-size",
@@ -195,7 +205,7 @@ static void give_reason(const struct limit *limit, char *text, size_t size)
     if (limit->kind == LIMIT_OF_DISK)
         snprintf(text, size, "the disk was full");
     else
-        snprintf(text, size, "%s of %.1f MiB", subjects[limit->kind], (double)limit->bytes / MIB);
+        snprintf(text, size, "%s of %s", subjects[limit->kind], size_text_of(limit->bytes).text);
 }
 
 /* Returns 1, or 0 if it has changed meanwhile. */

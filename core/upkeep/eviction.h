@@ -28,6 +28,13 @@ struct evicted {
     bool any_scheduled; /* a checkpoint that the schedule would have kept */
 };
 
+struct size_text {
+    char text[32];
+};
+
+/* For the log, as in "1.5 MiB". */
+struct size_text size_text_of(uint64_t bytes);
+
 /* The limit's roots are held, and no others. Afterwards those that were taken are not. In a
  * compacted store it takes only a part, and the caller should purge, measure and call again. */
 int evict(struct tally *tally, const struct limit *limit, struct evicted *evicted);

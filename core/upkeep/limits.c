@@ -65,10 +65,10 @@ static int note_outcome(struct store *store, uint32_t save, const char *name, ui
     TRY(is_news);
     if (is_news)
         health_warn(store_health(store),
-                    "the cap cannot be met: %s%s%s needs %.1f MiB, and its max-size is %.1f MiB; "
+                    "the cap cannot be met: %s%s%s needs %s, and its max-size is %s; "
                     "remove files or named checkpoints, or raise it",
                     name ? "the save '" : "the store", name ? name : "", name ? "'" : "",
-                    (double)needed / MIB, (double)cap / MIB);
+                    size_text_of(needed).text, size_text_of(cap).text);
     return 0;
 }
 

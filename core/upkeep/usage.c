@@ -1,5 +1,5 @@
-/* What each save or checkpoint takes up. Space is counted by record, as a reclaim frees it, and
- * what a reclaim would drop anyway is left out. */
+/* What each save or checkpoint takes up. Where several share a compressed group, each has its
+ * members' part of it. What a reclaim would drop anyway is left out. */
 #include <string.h>
 
 #include "core/base/array.h"
@@ -72,10 +72,10 @@ static int choose_lines(const struct tally *tally, const char *wanted, struct li
 /* Everything is held. */
 static int measure_exclusive(struct tally *tally, struct line *lines, size_t count)
 {
-    uint64_t needed = tally->by_record;
+    uint64_t needed = tally->by_member;
     for (size_t i = 0; i < count; i++) {
         TRY(tally_release(tally, lines[i].roots));
-        lines[i].usage.exclusive = needed - least(needed, tally->by_record);
+        lines[i].usage.exclusive = needed - least(needed, tally->by_member);
         TRY(hold_living(tally, lines[i].roots));
     }
     return 0;
@@ -89,7 +89,7 @@ static int measure_stored(struct tally *tally, struct line *lines, size_t count)
         TRY(hold_living(tally, lines[i].roots));
         if (i)
             TRY(tally_release(tally, lines[i - 1].roots));
-        lines[i].usage.stored = tally->by_record;
+        lines[i].usage.stored = tally->by_member;
     }
     return 0;
 }

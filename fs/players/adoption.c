@@ -112,6 +112,11 @@ static int check_adoptable(struct adoption *adoption, struct fault *fault)
         return fail(fault, -ELOOP,
                     "%s holds the default store itself; give the game's own save directory",
                     directory);
+    if (strlen(basename(directory)) + strlen(ORIGINAL_SUFFIX "-99") > NAME_MAX)
+        return fail(
+            fault, -ENAMETOOLONG,
+            "the name of %s is too long to keep the original beside it; use 'tractfs track'",
+            directory);
     snprintf(inner, sizeof inner, "%s/..", directory);
     if (access(inner, W_OK) < 0 || stat(inner, &above) < 0 || above.st_dev != status.st_dev)
         return fail(fault, -EACCES,

@@ -130,6 +130,7 @@ int steps_sync(const struct steps *steps, struct fault *fault)
     }
     return 0;
 }
+
 static int remove_staged(const struct steps *steps, const struct step *step)
 {
     char staged[PATH_MAX];

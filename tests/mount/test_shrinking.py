@@ -5,6 +5,8 @@ import os
 import time
 from pathlib import Path
 
+import pytest
+
 from support import MIB, records, tractfs, tractfs_json, wait_until
 from trees import read_tree, write_tree
 
@@ -63,3 +65,23 @@ def test_neither_a_command_nor_an_unmount_waits_for_a_compression(mount, save, s
     store.check()
     mount.start()
     assert read_tree(save) == files
+
+
+@pytest.mark.options("auto=0.1")
+def test_a_cap_set_on_a_full_store_waits_for_all_of_its_compressed_history_to_shrink(mount, save):
+    """Inflated, the history is several records, each larger than what so small a cap lends."""
+    tractfs("config", mount, "shrink", "off")
+    text = records(MIB // 8, 3)
+    versions = [gzip.compress(records(MIB // 64, seed) + text) for seed in range(10, 25)]
+
+    def kept():
+        return {slot.read_bytes() for slot in save.glob(".checkpoints/*/slot.gz")}
+
+    for version in versions:
+        (save / "slot.gz").write_bytes(version)
+        wait_until(lambda: version in kept(), "the checkpoint")
+    cap = tractfs_json("stats", mount)["pack_bytes"] * 3 // 4
+    tractfs("config", mount, "shrink", "on")
+    tractfs("config", mount, "max-size", cap)
+    wait_until(lambda: tractfs_json("stats", mount)["pack_bytes"] < cap, "the cap", seconds=120)
+    assert kept() == set(versions)

@@ -51,6 +51,7 @@ static int write_group(struct leftovers *leftovers)
     AUTO_BYTES struct bytes encoded = {0};
     TRY(groups_encode(publisher->pace, leftovers->chains, &leftovers->group, &publisher->compressor,
                       LEFTOVER_LEVEL, &encoded));
+    TRY(pace_require_room(publisher->pace, encoded.size));
     return publish_plain(publisher, &encoded);
 }
 

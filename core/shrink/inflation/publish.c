@@ -86,7 +86,7 @@ static int verify_all(struct publisher *publisher, const struct record *record)
 
 static int append(struct publisher *publisher, uint8_t *encoded, const struct record *record)
 {
-    TRY(pace_require_room(publisher->pace, record->length));
+    TRY(pace_require_disk(publisher->pace, record->length));
     TRY(blobs_add_record(publisher->sources.blobs, encoded, record->length));
     publisher->moved += record->member_count;
     return 0;
@@ -94,7 +94,7 @@ static int append(struct publisher *publisher, uint8_t *encoded, const struct re
 
 static int detach(struct publisher *publisher, struct view chunks)
 {
-    TRY(pace_require_room(publisher->pace, chunks.size / 8 * CHUNK_MAX));
+    TRY(pace_require_disk(publisher->pace, chunks.size / 8 * CHUNK_MAX));
     int error = blobs_detach(publisher->sources.blobs, chunks, &publisher->compressor);
     return is_damage(error) ? -EBADMSG : error;
 }
@@ -104,6 +104,7 @@ int publish_fast(struct publisher *publisher, struct view chunks)
     for (struct reader keys = reader_of(chunks); keys.rest.size;) {
         struct view some = reader_take(&keys, least(keys.rest.size, 8 * FAST_STEP));
         TRY(pace_report(publisher->pace, "deflating", chunks.size - keys.rest.size, chunks.size));
+        TRY(pace_require_room(publisher->pace, some.size / 8 * CHUNK_MAX));
         int error = detach(publisher, some);
         if (error == -EBADMSG)
             continue;

@@ -37,10 +37,13 @@ static bool is_one_version(const struct home *home)
     return home && home->size <= home->dictionary + home->dictionary / 4;
 }
 
-static uint32_t run_of(const struct link *links, uint32_t home)
+/* Halves the way as it goes, as union-find does. */
+static uint32_t run_of(struct link *links, uint32_t home)
 {
-    while (links[home].joined != home)
+    while (links[home].joined != home) {
+        links[home].joined = links[links[home].joined].joined;
         home = links[home].joined;
+    }
     return home;
 }
 
@@ -67,7 +70,7 @@ static void find_runs(struct graph *graph, struct link *links)
 }
 
 /* A run that is left as it is comes up again only after as many more saves. */
-static bool is_due(const struct link *links, uint32_t home)
+static bool is_due(struct link *links, uint32_t home)
 {
     const struct link *run = &links[run_of(links, home)];
     return run->has_grown && run->deepest % EPOCH_VERSIONS == 0;
