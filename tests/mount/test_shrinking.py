@@ -80,8 +80,9 @@ def test_a_cap_set_on_a_full_store_waits_for_all_of_its_compressed_history_to_sh
     for version in versions:
         (save / "slot.gz").write_bytes(version)
         wait_until(lambda: version in kept(), "the checkpoint")
+    mount.remount()  # a cap does not wait beside a game that writes save after save
     cap = tractfs_json("stats", mount)["pack_bytes"] * 3 // 4
     tractfs("config", mount, "shrink", "on")
-    tractfs("config", mount, "max-size", cap)
+    tractfs("config", mount, "max-size", f"{cap // 1024}K")
     wait_until(lambda: tractfs_json("stats", mount)["pack_bytes"] < cap, "the cap", seconds=120)
-    assert kept() == set(versions)
+    assert kept() == set(versions), mount.log()
