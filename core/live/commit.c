@@ -95,7 +95,10 @@ int store_use_feature(struct store *store, enum feature feature)
         if (store->durable_features & FEATURE_BIT(feature))
             return 0;
         TRY(store_require_writable(store, NULL));
+        /* No save changes, and shrinking must not take its own doing for a game's. */
+        int64_t last_change = store->last_change;
         catalog_use_feature(&store->catalog, feature);
+        store->last_change = last_change;
     }
     return live_commit(store, COMMIT_MIRROR);
 }

@@ -212,7 +212,7 @@ static int empty_pack(struct sweep *sweep, const struct pack_usage *usage, bool 
     struct blobs *blobs = store_blobs(sweep->store);
     const struct resident *residents = sweep->residents.items;
     int error = 0;
-    for (size_t i = usage->first; i < usage->end; i++) {
+    for (size_t i = usage->first; i < least(usage->end, sweep->residents.count); i++) {
         if (begins_record(sweep, i))
             error = blobs_move(blobs, &sweep->compressor, residents[i].place, residents[i].length);
         if (salvage && is_damaged_record(sweep, error))
