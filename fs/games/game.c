@@ -16,14 +16,20 @@
 void game_free(struct game *game)
 {
     texts_free(&game->paths);
+    texts_free(&game->patterns);
     free(game->identity);
     *game = (struct game){0};
 }
 
+static void lower_case(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
 /* One path's line in an identity. Where the path alone could be any game's, the line has whatever
  * else tells games apart. Each Proton game has a prefix of its own, so there it always could. */
-static int add_identity_line(struct texts *lines, const struct portable_path *path,
-                             const char *chosen_name)
+static int add_identity_line(struct texts *lines, const struct portable_path *path)
 {
     const char *prefix = path->prefix;
     bool is_telling = path_names_a_game(path->text);
@@ -32,14 +38,12 @@ static int add_identity_line(struct texts *lines, const struct portable_path *pa
         snprintf(line, sizeof line, "steam %u %s", path->steam_id, path->text);
     else if (prefix[0])
         snprintf(line, sizeof line, "wine %s %s", is_telling ? "" : prefix, path->text);
-    else if (!is_telling && chosen_name)
-        snprintf(line, sizeof line, "named %.255s %s", chosen_name, path->text);
     else
         snprintf(line, sizeof line, "%s", path->text);
 
     /* Windows has no letter case. */
-    for (char *at = line; prefix[0] && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    if (prefix[0])
+        lower_case(line);
     return texts_include(lines, line);
 }
 
@@ -56,6 +60,28 @@ static int set_identity(struct game *game, struct texts *lines)
     if (length < 0)
         game->identity = NULL;
     return game->identity ? 0 : -ENOMEM;
+}
+
+static int set_identity_by_name(struct game *game, const char *kind, const char *name,
+                                uint32_t account)
+{
+    char line[NAME_MAX + 64];
+    char *lines[] = {line};
+    snprintf(line, sizeof line, "%s %u %s", kind, account, name);
+    lower_case(line);
+    return set_identity(game, &(struct texts){lines, 1});
+}
+
+/* For a game that says no more of it than its paths do. */
+static void take_account_from_paths(struct game *game)
+{
+    static const char userdata[] = "<root>/userdata/";
+    for (size_t i = 0; i < game->paths.count; i++) {
+        const char *path = game->paths.items[i];
+        uint32_t account = has_prefix(path, userdata) ? steam_id_parse(path + strlen(userdata)) : 0;
+        if (account)
+            game->account = !game->account || game->account == account ? account : SEVERAL_ACCOUNTS;
+    }
 }
 
 static bool is_path_of_app(const struct portable_path *path, const struct steam_app *app)
@@ -133,7 +159,7 @@ static int identify(const char *const *paths, size_t count, const char *chosen_n
         struct portable_path portable;
         portable_path_of(paths[i], &portable);
         TRY(texts_include(&game->paths, portable.text));
-        TRY(add_identity_line(&lines, &portable, chosen_name));
+        TRY(add_identity_line(&lines, &portable));
         TRY(ask_steam(&portable, game));
     }
     texts_sort(&game->paths);
@@ -142,7 +168,32 @@ static int identify(const char *const *paths, size_t count, const char *chosen_n
     if (!game->title.text[0])
         guess_title(paths[0], chosen_name, game);
     choose_name(paths[0], count == 1 && !came_with_title, game);
-    return set_identity(game, &lines);
+    take_account_from_paths(game);
+    if (!chosen_name)
+        return set_identity(game, &lines);
+    snprintf(game->chosen_name.text, sizeof game->chosen_name.text, "%s", chosen_name);
+    return set_identity_by_name(game, "named", game->chosen_name.text, 0);
+}
+
+int game_identify_whole(const struct rule *rule, const struct texts *found, struct game *game)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        struct portable_path portable;
+        portable_path_of(found->items[i], &portable);
+        TRY(texts_include(&game->paths, portable.text));
+    }
+    texts_sort(&game->paths);
+    for (size_t i = 0; i < rule_count(rule); i++) {
+        char glob[PATH_MAX];
+        TRY(portable_glob_of(rule_pattern(rule, i, &(bool){false}), glob));
+        TRY(texts_include(&game->patterns, glob));
+    }
+    choose_name("", false, game);
+    if (!game->steam_id)
+        return set_identity_by_name(game, "title", game->title.text, game->account);
+    char id[16];
+    snprintf(id, sizeof id, "%u", game->steam_id);
+    return set_identity_by_name(game, "app", id, game->account);
 }
 
 int game_identify(const char *const *paths, size_t count, const char *chosen_name,
@@ -155,9 +206,12 @@ int game_identify(const char *const *paths, size_t count, const char *chosen_nam
 json_t *game_to_json(const struct game *game)
 {
     json_t *steam_id = game->steam_id ? json_integer(game->steam_id) : json_null();
-    return json_pack("{so so so so ss?}", "title", json_text(game->title.text), "name",
-                     json_text(game->name.text), "steam_id", steam_id, "paths",
-                     texts_to_json(&game->paths), "identity", game->identity);
+    json_t *account = game->account ? json_integer(game->account) : json_null();
+    return json_pack("{so so so so so so so ss?}", "title", json_text(game->title.text), "name",
+                     json_text(game->name.text), "chosen_name",
+                     json_text_or_null(game->chosen_name.text), "steam_id", steam_id, "account",
+                     account, "paths", texts_to_json(&game->paths), "patterns",
+                     texts_to_json(&game->patterns), "identity", game->identity);
 }
 
 static bool climbs(const char *path)
@@ -165,18 +219,39 @@ static bool climbs(const char *path)
     return fnmatch("*/..", path, FNM_LEADING_DIR) == 0 || has_prefix(path, "..");
 }
 
-int game_from_json(const json_t *json, struct game *game)
+static int paths_from_json(const json_t *array, struct texts *paths)
 {
-    json_text_copy(json_object_get(json, "title"), game->title.text, sizeof game->title.text);
-    json_text_copy(json_object_get(json, "name"), game->name.text, sizeof game->name.text);
-    json_int_t steam_id = json_integer_value(json_object_get(json, "steam_id"));
-    game->steam_id = steam_id > 0 && steam_id <= INT32_MAX ? steam_id : 0;
-    game->identity = json_text_bytes(json_object_get(json, "identity"));
-    const json_t *paths = json_object_get(json, "paths");
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        AUTO_FREE char *path = json_text_bytes(json_array_get(paths, i));
+    json_for_each (text, array) {
+        AUTO_FREE char *path = json_text_bytes(text);
         if (path && strlen(path) < PATH_MAX && !climbs(path))
-            TRY(texts_add(&game->paths, path));
+            TRY(texts_add(paths, path));
     }
     return 0;
+}
+
+/* 0 unless it is a number from 1 to the limit. */
+static uint32_t id_from_json(const json_t *number, uint32_t limit)
+{
+    json_int_t id = json_integer_value(number);
+    return id > 0 && id <= limit ? id : 0;
+}
+
+static void name_from_json(const json_t *json, const char *key, struct name *name)
+{
+    json_text_copy(json_object_get(json, key), name->text, sizeof name->text);
+}
+
+int game_from_json(const json_t *json, struct game *game)
+{
+    name_from_json(json, "title", &game->title);
+    name_from_json(json, "name", &game->name);
+    name_from_json(json, "chosen_name", &game->chosen_name);
+    game->steam_id = id_from_json(json_object_get(json, "steam_id"), INT32_MAX);
+    game->account = id_from_json(json_object_get(json, "account"), UINT32_MAX);
+    game->identity = json_text_bytes(json_object_get(json, "identity"));
+    game->has_unmarked_roots = !json_object_get(json, "patterns");
+    TRY(paths_from_json(json_object_get(json, "paths"), &game->paths));
+    if (!game->account)
+        take_account_from_paths(game);
+    return paths_from_json(json_object_get(json, "patterns"), &game->patterns);
 }

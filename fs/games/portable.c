@@ -9,6 +9,7 @@
 #include "fs/games/names.h"
 #include "fs/games/steam.h"
 #include "fs/system/mount_table.h"
+#include "fs/text/globs.h"
 
 const struct windows_directory windows_directories[] = {
     {"<winPublic>", "users/Public"},
@@ -185,4 +186,13 @@ void portable_path_of(const char *path, struct portable_path *portable)
     if (!try_prefix(trimmed, portable) && !try_steam(trimmed, portable) &&
         !try_user(trimmed, portable))
         set_text(portable, "", trimmed);
+}
+
+int portable_glob_of(const char *glob, char portable[PATH_MAX])
+{
+    char start[PATH_MAX], rest[PATH_MAX];
+    struct portable_path path;
+    TRY(glob_split(glob, start, rest));
+    portable_path_of(start, &path);
+    return glob_join(portable, path.text, rest);
 }

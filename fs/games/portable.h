@@ -24,6 +24,9 @@ struct portable_path {
 /* The path is absolute, and need not exist. A glob's wildcards stay as they are. */
 void portable_path_of(const char *path, struct portable_path *portable);
 
+/* The same for a glob in which a backslash quotes, and does so in the result too. */
+int portable_glob_of(const char *glob, char portable[PATH_MAX]);
+
 /* A directory of Windows, and one of the places below drive_c where a Wine prefix may have it. */
 struct windows_directory {
     const char *placeholder;

@@ -89,7 +89,7 @@ static int record_identity(struct store *store, const char *save, const char *id
     char distinct[128];
     if (getrandom(&chance, sizeof chance, 0) < 0)
         return -errno;
-    snprintf(distinct, sizeof distinct, "%.64s+%016llx", identity, chance);
+    snprintf(distinct, sizeof distinct, "%.64s%c%016llx", identity, SECOND_COPY_MARK, chance);
     return property_set(store, save, IDENTITY_KEY, view_of_string(distinct), fault);
 }
 

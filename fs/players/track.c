@@ -68,6 +68,8 @@ int track_paths(const struct track_order *order, json_t **result, struct fault *
     TRY(check_paths(&paths, store_exists(store), fault));
     AUTO_JSON json_t *request = json_pack("{ss so}", "op", "track", "paths", texts_to_json(&paths));
     request_set(request, "as", order->name);
+    if (order->rule)
+        TRY(json_put(request, "rule", rule_to_json(order->rule)));
     TRY(add_game(order, &paths, request, fault));
 
     struct fault unstarted = {""};

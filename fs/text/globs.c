@@ -42,26 +42,77 @@ bool glob_unquote(const char *glob, char path[PATH_MAX])
     return true;
 }
 
-int glob_split(const char *whole, char base[PATH_MAX], char glob[PATH_MAX])
+/* Gives the plain name that one part of a glob stands for. Returns false if it is a wildcard. */
+typedef bool part_reader(const char *directory, const char *part, char name[PATH_MAX]);
+
+static bool read_quoted(const char *directory, const char *part, char name[PATH_MAX])
 {
-    snprintf(base, PATH_MAX, "/");
-    const char *rest = whole + strspn(whole, "/");
-    while (*rest) {
+    (void)directory;
+    return glob_unquote(part, name);
+}
+
+static bool read_typed(const char *directory, const char *part, char name[PATH_MAX])
+{
+    char path[PATH_MAX];
+    struct stat status;
+    bool exists =
+        directory[0] == '/' && path_join(path, directory, part) == 0 && lstat(path, &status) == 0;
+    if (!exists && glob_unquote(part, name))
+        return true;
+    snprintf(name, PATH_MAX, "%s", part);
+    return exists || !strpbrk(part, "*?");
+}
+
+static int split(const char *whole, part_reader *is_plain, char start[PATH_MAX],
+                 char rest[PATH_MAX])
+{
+    snprintf(start, PATH_MAX, "%s", whole[0] == '/' ? "/" : "");
+    const char *left = whole + strspn(whole, "/");
+    while (*left) {
         char part[GLOB_PART_SIZE];
         char name[PATH_MAX];
         char longer[PATH_MAX];
-        struct stat status;
-        const char *after = glob_take_part(rest, part);
-        if (strcspn(rest, "/") >= GLOB_PART_SIZE)
+        const char *after = glob_take_part(left, part);
+        if (strcspn(left, "/") >= GLOB_PART_SIZE)
             return -ENAMETOOLONG;
-        TRY(path_join(longer, base, part));
-        if (lstat(longer, &status) < 0) {
-            if (!glob_unquote(part, name))
-                break;
-            TRY(path_join(longer, base, name));
-        }
-        memcpy(base, longer, PATH_MAX);
-        rest = after;
+        if (!is_plain(start, part, name))
+            break;
+        TRY(path_join(longer, start, name));
+        memcpy(start, longer, PATH_MAX);
+        left = after;
     }
-    return path_join(glob, "", rest);
+    return path_join(rest, "", left);
+}
+
+int glob_split(const char *glob, char start[PATH_MAX], char rest[PATH_MAX])
+{
+    return split(glob, read_quoted, start, rest);
+}
+
+int glob_split_typed(const char *typed, char start[PATH_MAX], char rest[PATH_MAX])
+{
+    return split(typed, read_typed, start, rest);
+}
+
+int glob_join(char glob[PATH_MAX], const char *start, const char *rest)
+{
+    char quoted[PATH_MAX];
+    TRY(glob_quote(start, quoted));
+    return path_join(glob, quoted, rest);
+}
+
+bool glob_below(const char *glob, const char *directory, unsigned flags, char rest[PATH_MAX])
+{
+    while (*glob && *directory) {
+        char pattern[GLOB_PART_SIZE];
+        char name[GLOB_PART_SIZE];
+        const char *glob_rest = glob_take_part(glob, pattern);
+        if (strcmp(pattern, "**") == 0)
+            break;
+        directory = glob_take_part(directory, name);
+        if (!glob_matches_name(pattern, name, flags))
+            return false;
+        glob = glob_rest;
+    }
+    return path_join(rest, "", glob) == 0;
 }

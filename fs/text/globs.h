@@ -14,8 +14,17 @@ enum reach globs_reach(const struct texts *globs, const char *path);
 int glob_quote(const char *path, char glob[PATH_MAX]);
 bool glob_unquote(const char *glob, char path[PATH_MAX]);
 
-/* Splits an absolute glob before its first name that has a wildcard. A name that exists as it is
- * written has none. `glob` is left empty if no name has one. */
-int glob_split(const char *whole, char base[PATH_MAX], char glob[PATH_MAX]);
+/* Splits a glob before its first name that has a wildcard, into a plain path and a glob that is
+ * relative to it. `rest` is left empty if no name has one. */
+int glob_split(const char *glob, char start[PATH_MAX], char rest[PATH_MAX]);
+/* The same for a path as a user typed it. Brackets alone do not make a name a glob, and nor does
+ * anything if the name exists as it is written. */
+int glob_split_typed(const char *typed, char start[PATH_MAX], char rest[PATH_MAX]);
+/* The reverse: `start` is plain. */
+int glob_join(char glob[PATH_MAX], const char *start, const char *rest);
+
+/* What is left of a glob to match below a directory, which is "" if it takes in all of that.
+ * Returns false if it can match nothing there. */
+bool glob_below(const char *glob, const char *directory, unsigned flags, char rest[PATH_MAX]);
 
 #endif

@@ -69,7 +69,7 @@ static int parse_path(const char *given, const struct connection *connection, st
                       struct given_path *parsed, struct fault *fault)
 {
     char literal[PATH_MAX];
-    int error = given[0] == '/' ? glob_split(given, literal, parsed->glob) : -EINVAL;
+    int error = given[0] == '/' ? glob_split_typed(given, literal, parsed->glob) : -EINVAL;
     if (!error)
         error = path_resolve(literal, parsed->base, NULL);
     if (error)

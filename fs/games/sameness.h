@@ -1,0 +1,14 @@
+/* Whether two saves are of one game, though their identities differ.
+ *
+ * That happens when one was found by `scan` and the other given by its paths, or made by a release
+ * that knew a game only by those, or when only one machine knows the Steam account. */
+#ifndef TRACTFS_SAMENESS_H
+#define TRACTFS_SAMENESS_H
+
+#include "fs/games/game.h"
+
+/* Each game comes with the name of its save. The order of the two does not matter. */
+bool games_are_same(const struct game *a, const char *a_save, const struct game *b,
+                    const char *b_save);
+
+#endif
