@@ -20,6 +20,7 @@ enum flag {
     FLAG_DRY_RUN,
     FLAG_FORCE,
     FLAG_FOREGROUND,
+    FLAG_WAIT,
     FLAG_FROM,
     FLAG_OPTIONS,
     FLAG_PARTIAL,

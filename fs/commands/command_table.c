@@ -14,6 +14,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be done, and change nothing"},
     [FLAG_FORCE] = {"force", 0, NULL, "replace the files though their game is running under 'tractfs run'"},
     [FLAG_FOREGROUND] = {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
+    [FLAG_WAIT] = {"wait", 0, NULL, "as at a logout: give games time to quit, end the mount even if it is in use, and push"},
     [FLAG_FROM] = {"from", 0, "REMOTE", "with --repair, fetch damaged blobs from this remote"},
     [FLAG_OPTIONS] = {"options", 'o', "OPT,...", "mount options"},
     [FLAG_PARTIAL] = {"partial", 0, NULL, "write what is left of a damaged area as NAME.partial"},
@@ -52,14 +53,16 @@ static const struct command player_commands[] = {
      "tractfs untrack ~/.local/share/cataclysm-dda/save"},
     {"run", command_run, "[DIR] -- COMMAND...", 0, 1, 0, true,
      "run a game between two checkpoints",
-     "Mounts the default store, forwards signals, and returns the game's exit status. A\n"
-     "tracked or ejected game starts whatever fails, and gets back the files that a\n"
-     "reinstall took. As a Steam launch option it needs no DIR: tractfs run -- %command%",
+     "Mounts the default store, forwards signals, and returns the command's exit status. It\n"
+     "lasts as long as the game, even if the command is a launcher that exits. A tracked or\n"
+     "ejected game starts whatever fails. A game gets back the files that a reinstall took.\n"
+     "As a Steam launch option it needs no DIR: tractfs run -- %command%",
      "tractfs run ~/.local/share/cataclysm-dda/save -- cataclysm"},
     {"autostart", command_autostart, "[on|off]", 0, 1, WITH(JSON), false,
      "start the default store's daemon at login",
      "Writes and enables a systemd user unit for this program, wherever it lives. Run it\n"
-     "again if you move the program. 'off' leaves a daemon that is running alone.",
+     "again if you move the program. The unit takes over from a daemon that is running, as\n"
+     "soon as no game needs that. 'off' leaves a daemon that is running alone.",
      "tractfs autostart on"},
     {"adopt", command_adopt, "DIR", 1, 1, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
      "move a game's save directory into the default store",
@@ -195,7 +198,7 @@ static const struct command store_commands[] = {
      "show a store's saves in a directory",
      "Returns once the mount answers. Each directory made at its top is a save.",
      "tractfs mount ~/saves.store ~/saves -o cache=1G"},
-    {"unmount", command_unmount, "DIR", 1, 1, 0, false,
+    {"unmount", command_unmount, "DIR", 1, 1, WITH(WAIT), false,
      "end a mount",
      "Returns once everything is durable and the store is free. It also clears a mount\n"
      "point that a crash left stale. Give the store to stop a daemon that has no mount.",

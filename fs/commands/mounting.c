@@ -55,5 +55,7 @@ int command_mount(struct invocation *invocation)
 
 int command_unmount(struct invocation *invocation)
 {
+    if (invocation->flags[FLAG_WAIT])
+        return daemon_unmount_after_games(invocation->operands[0], &invocation->fault);
     return daemon_unmount(invocation->operands[0], &invocation->fault);
 }

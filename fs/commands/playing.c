@@ -4,52 +4,17 @@
  * A game whose files are in a mount cannot do without tractfs, so it does not start if that fails.
  * Any other does not depend on tractfs, and always starts. What is done for those is done in a
  * child, which may crash, and the first step has a deadline, since a daemon may hang. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
 #include "fs/players/game_places.h"
 #include "fs/players/old_links.h"
+#include "fs/players/supervisor.h"
 #include "fs/system/processes.h"
-
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-
-/* Forwards signals, and gives the exit status as a shell would. Leaves the signals blocked, so that
- * what has to follow the program is not cut short. */
-static int run_program(char **program, char **environment)
-{
-    static const int heeded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                 SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(heeded); i++)
-        sigaddset(&signals, heeded[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    pid_t child;
-    struct process_setup setup = {.arguments = (const char *const *)program,
-                                  .environment = environment};
-    int error = process_start(&setup, &child);
-    if (error) {
-        complain("cannot run %s: %s", program[0], strerror(-error));
-        return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    }
-    for (;;) {
-        siginfo_t signal = {0}, ended = {0};
-        /* A key pressed at the terminal has signalled the program already. */
-        if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-            (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
-            kill(child, signal.si_signo);
-        if (waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid)
-            return process_wait(child);
-    }
-}
 
 /* Finds a path in a mount, first mounting the default store if the path leads there. */
 static int find_mounted(struct site *site, const char *path, struct fault *fault)
@@ -82,16 +47,33 @@ int command_freeze(struct invocation *invocation)
     else
         snprintf(path, sizeof path, "%s/" CHECKPOINTS_NAME "/" FROZEN_NAME, site.real_path);
     setenv("TRACTFS_FROZEN", path, true);
-    int status = run_program(invocation->program, environ);
+    int status = supervise_command(invocation->program);
     /* If this is never reached, the daemon thaws the save when the directory closes. */
     site_call(&site, thaw, &thawed, NULL);
     return status;
 }
 
-static int call_at(const char *path, const char *operation, struct fault *fault)
+static int take_checkpoint(void *context, struct fault *fault)
 {
-    return site_call_at(path, json_pack("{ss sb}", "op", operation, "automatic", true), NULL,
-                        fault);
+    struct game_place *place = context;
+    AUTO_JSON json_t *result = NULL;
+    TRY(site_call_at(place->path, json_pack("{ss sb}", "op", "save", "automatic", true), &result,
+                     fault));
+    const char *taken = text_of(result, "checkpoint");
+    place->has_changed = strcmp(place->checkpoint.text, taken) != 0;
+    snprintf(place->checkpoint.text, sizeof place->checkpoint.text, "%s", taken);
+    return 0;
+}
+
+/* A save that has not changed gets no new checkpoint. */
+static bool has_saved(void *context)
+{
+    struct game_places *places = context;
+    bool any = false;
+    for (struct game_place *place = places->items; place < places->items + places->count; place++)
+        if (place->kind != PLAIN_FILES && try_in_child(take_checkpoint, place, NEVER))
+            any |= place->has_changed;
+    return any;
 }
 
 static int put_files_in_place(const char *path, struct fault *fault)
@@ -105,15 +87,17 @@ static int put_files_in_place(const char *path, struct fault *fault)
     return 0;
 }
 
-/* With no daemon the checkpoints before and after are still taken. */
+/* With no daemon the checkpoints before and after are still taken. None is started at a logout:
+ * it would have missed the signal, and systemd would wait for it until its time is up. */
 static int reach_store(void *place, struct fault *fault)
 {
-    int error = default_store_start(false, fault);
+    int error = supervisor_was_told_to_end() ? 0 : default_store_start(false, fault);
     if (error && !default_store_exists())
         return error;
     if (error)
         complain("%s; the game's files are not watched while it runs", fault->text);
-    return call_at(((struct game_place *)place)->path, "locate", fault);
+    return site_call_at(((struct game_place *)place)->path, json_pack("{ss}", "op", "locate"), NULL,
+                        fault);
 }
 
 /* A game with several saves waits for a stalled remote once. */
@@ -127,7 +111,7 @@ static int prepare_tracked(void *context, struct fault *fault)
 {
     struct game_place *place = context;
     TRY(put_files_in_place(place->path, fault));
-    TRY(call_at(place->path, "save", fault));
+    TRY(take_checkpoint(place, fault));
     sync_place(place, true);
     return 0;
 }
@@ -141,26 +125,34 @@ static int finish(void *context, struct fault *fault)
     return error;
 }
 
-static int mount_for(const struct game_place *place, struct fault *fault)
+/* What this opens stays open until `run` ends. So `unmount` and `eject` refuse meanwhile, though
+ * most games have no file open between two saves. */
+static int hold_mount(const struct game_place *place, struct fault *fault)
 {
     SITE(site);
-    return find_mounted(&site, place->path, fault);
+    TRY(find_mounted(&site, place->path, fault));
+    take_descriptor(&site.channel.descriptor);
+    playing_mark_store(site.store_path);
+    return 0;
 }
 
 static int before_play(struct game_place *place, struct fault *fault)
 {
+    char store[PATH_MAX];
     if (place->kind == PLAIN_FILES)
         return 0;
     if (place->kind == TRACKED) {
+        if (default_path("store", store, NULL) == 0)
+            playing_mark_store(store);
         if (!try_in_child(reach_store, place, STORE_TIMEOUT) ||
             !try_in_child(prepare_tracked, place, NEVER))
             complain("the game starts all the same, with no checkpoint of %s",
                      basename(place->path));
         return 0;
     }
-    TRY(mount_for(place, fault));
+    TRY(hold_mount(place, fault));
     old_links_claim(place->path);
-    int error = call_at(place->path, "save", fault);
+    int error = take_checkpoint(place, fault);
     if (!error)
         sync_place(place, true);
     /* On a full disk the player may want to start the game just to delete a slot. And a daemon of
@@ -181,7 +173,9 @@ static void after_play(struct game_place *place)
             try_in_child(finish, place, NEVER);
         return;
     }
-    if (mount_for(place, &fault) < 0 || finish(place, &fault) < 0)
+    /* The daemon may have died during the game. */
+    if ((!supervisor_was_told_to_end() && hold_mount(place, &fault) < 0) ||
+        finish(place, &fault) < 0)
         complain("%s", fault.text);
 }
 
@@ -199,7 +193,7 @@ int command_run(struct invocation *invocation)
     /* setenv and unsetenv change the array, and not the strings that it had. */
     AUTO_FREE char **games_environment = calloc(variables + 1, sizeof *environ);
     if (places == MAP_FAILED || !games_environment)
-        return run_program(invocation->program, environ);
+        return supervise_command(invocation->program);
     memcpy(games_environment, environ, variables * sizeof *environ);
     sync_begin_play();
     default_store_shed_preloads();
@@ -207,7 +201,7 @@ int command_run(struct invocation *invocation)
     TRY(game_places_find(invocation->operands[0], places, fault));
     for (size_t i = 0; i < places->count; i++)
         TRY(before_play(&places->items[i], fault));
-    int status = run_program(invocation->program, games_environment);
+    int status = supervise_game(invocation->program, games_environment, has_saved, places);
     places->is_remote_stalled = false;
     for (size_t i = 0; i < places->count; i++)
         after_play(&places->items[i]);

@@ -6,6 +6,9 @@
 
 #include "core/base/fault.h"
 
+/* The unit of the user's systemd that runs the default store's daemon. */
+#define UNIT_NAME "tractfs.service"
+
 /* Mounts the store. `options` is a comma-separated list, or NULL. In the background this forks, so
  * call it before starting any thread; it returns once the mount answers, or with the error that
  * stopped the daemon from starting. In the foreground it returns when the mount has ended.
@@ -17,6 +20,8 @@ int daemon_mount(const char *store, const char *directory, const char *options, 
  * died. -EBUSY, naming the processes, while the mount is in use. The store may be given instead,
  * which is how a daemon with no mount is stopped. */
 int daemon_unmount(const char *directory, struct fault *fault);
+/* The same for a logout or a shutdown; see stopping.h. It ends even a mount that is in use. */
+int daemon_unmount_after_games(const char *directory, struct fault *fault);
 
 struct mount_option_help {
     const char *usage; /* such as "cache=SIZE" */

@@ -132,6 +132,8 @@ static const struct known_option known[] = {
      {"juice_half_life=N", "seconds in which an area's recency halves (600)"}},
     {"fuse_optional", &as_set, FIELD(fuse_optional),
      {"fuse_optional", "where FUSE is absent or refused, run with no mount"}},
+    {"take_over", &as_set, FIELD(take_over),
+     {"take_over", "replace the store's daemon, waiting in the background while a game needs it"}},
     {"debug", &as_set, FIELD(debug),
      {"debug", "log every request"}},
     {"rw", &as_clear, FIELD(read_only), {0}},

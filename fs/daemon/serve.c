@@ -10,12 +10,16 @@
 #include "core/saves.h"
 #include "fs/control/store_access.h"
 #include "fs/daemon/listener.h"
+#include "fs/daemon/stopping.h"
 #include "fs/daemon/watchdog.h"
+#include "fs/system/processes.h"
 #include "fs/tracking/watcher.h"
 
 /* With larger requests, the disk has to wait longer for the first bytes of a save. */
 #define LARGEST_WRITE (256 * KIB)
 #define BACKGROUND_REQUESTS 64
+/* How often a daemon that has been told to end looks whether its games have. */
+#define GAMES_LOOK_MS 100
 
 static void negotiate(void *context, struct fuse_conn_info *connection)
 {
@@ -124,6 +128,18 @@ static int start_session(struct server *server, struct fault *fault)
                 why_mount_fails(options));
 }
 
+/* Takes a signal, and gives the steady time until which running games may keep the daemon. Ctrl-C
+ * and `unmount` do not wait for them. */
+static int64_t hear_signal(struct server *server, int signals)
+{
+    struct signalfd_siginfo heard;
+    if (read(signals, &heard, sizeof heard) < 0 || heard.ssi_signo == SIGINT ||
+        server->stopper >= 0)
+        return 0;
+    server->ends_with_session = true;
+    return steady_now() + GAMES_ENDING_LIMIT;
+}
+
 /* Accepts commands meanwhile. */
 static void wait_for_the_end(struct server *server, int signals, struct listener *listener)
 {
@@ -138,9 +154,18 @@ static void wait_for_the_end(struct server *server, int signals, struct listener
         [SIGNAL] = {.fd = signals, .events = POLLIN},
         [COMMAND] = {.fd = listener->socket, .events = POLLIN},
     };
-    while (TEMP_FAILURE_RETRY(poll(sources, COUNT_OF(sources), -1)) > 0 &&
-           !sources[UNMOUNT].revents && !sources[SIGNAL].revents)
-        listener_accept(listener);
+    int64_t deadline = NEVER;
+    while (deadline == NEVER ||
+           (steady_now() < deadline && playing_store_is_marked(server->store_path))) {
+        int timeout = deadline == NEVER ? -1 : GAMES_LOOK_MS;
+        if (TEMP_FAILURE_RETRY(poll(sources, COUNT_OF(sources), timeout)) < 0 ||
+            sources[UNMOUNT].revents)
+            break;
+        if (sources[SIGNAL].revents)
+            deadline = (int64_t)least(deadline, hear_signal(server, signals));
+        else if (sources[COMMAND].revents)
+            listener_accept(listener);
+    }
     server->leaving = true;
     if (!sources[UNMOUNT].revents) {
         mappings_drain(server, NULL);
@@ -265,10 +290,14 @@ static int open_and_run(struct server *server, int signals, serving_ready *ready
     else
         error = run(server, signals, ready, context, fault);
     tracker_free(server->tracker);
+    AUTO_FREE char *remote =
+        server->ends_with_session ? stopping_find_owed_remote(server->store) : NULL;
     struct fault closing = {""};
     struct daemon_outcome outcome = {store_close(server->store, &closing), ""};
     memcpy(outcome.message, closing.text, sizeof outcome.message);
     report_exit(server, &outcome, sizeof outcome);
+    if (remote)
+        stopping_push(server->store_path, remote);
     return error || !outcome.error ? error : fail(fault, outcome.error, "%s", closing.text);
 }
 

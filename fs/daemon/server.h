@@ -28,8 +28,9 @@ struct server {
     struct loop *loop;            /* likewise */
     bool can_expire; /* the kernel can expire a name without dropping all that is below it */
     atomic_bool leaving;
-    int exit_pipe;      /* see struct daemon_identity */
-    atomic_int stopper; /* the socket of the command that asked it to stop; or negative */
+    bool ends_with_session; /* a signal has ended it, as at a logout; for the main thread alone */
+    int exit_pipe;          /* see struct daemon_identity */
+    atomic_int stopper;     /* the socket of the command that asked it to stop; or negative */
 
     struct observer observer;
     struct operation_host host;

@@ -1,15 +1,18 @@
 /* Ending a mount, and waiting for its daemon to say that all is durable. */
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 
 #include "core/base/clock.h"
 #include "fs/control/store_access.h"
 #include "fs/control/store_socket.h"
 #include "fs/daemon/daemon.h"
+#include "fs/daemon/stopping.h"
 #include "fs/system/open_files.h"
 #include "fs/system/paths.h"
 #include "fs/system/processes.h"
@@ -105,15 +108,21 @@ static void commit(const char *directory)
         fsync(descriptor);
 }
 
-/* For a daemon whose mount is not in sight. The default mount point stands for the default store.
- */
-static int stop_by_socket(const char *given, const char *directory, struct fault *fault)
+/* The store that a path which is no mount stands for: itself, but the default store for the default
+ * mount point. */
+static const char *store_meant_by(const char *directory, char usual[PATH_MAX])
 {
-    char usual[PATH_MAX];
     bool is_default = default_path("mnt", usual, NULL) == 0 && strcmp(directory, usual) == 0 &&
                       default_path("store", usual, NULL) == 0 &&
                       mount_table_find_store(usual, 0, &(struct mount_entry){0}) < 0;
-    const char *store = is_default ? usual : directory;
+    return is_default ? usual : directory;
+}
+
+/* For a daemon whose mount is not in sight. */
+static int stop_by_socket(const char *given, const char *directory, struct fault *fault)
+{
+    char usual[PATH_MAX];
+    const char *store = store_meant_by(directory, usual);
     struct daemon_welcome welcome;
     AUTO_CLOSE int socket = store_socket_connect(store, WISH_STOP, &welcome);
     if (socket < 0)
@@ -149,4 +158,33 @@ int daemon_unmount(const char *given, struct fault *fault)
     commit(mount.directory);
     TRY(detach_when_idle(mount.directory, fault));
     return await_exit_pipe(exit_pipe, &mount, fault);
+}
+
+/* Gives a descriptor of the daemon's process, or a negative number. */
+static int open_daemon(const char *given)
+{
+    char directory[PATH_MAX], usual[PATH_MAX];
+    struct mount_entry mount;
+    TRY(mount_point_resolve(given, directory));
+    bool is_mount_point =
+        mount_table_find_holder(directory, &mount) == 0 && strcmp(mount.directory, directory) == 0;
+    const char *store = is_mount_point ? mount.store : store_meant_by(directory, usual);
+    AUTO_CLOSE int socket = store_socket_connect(store, WISH_TALK, &(struct daemon_welcome){0});
+    struct ucred daemon;
+    socklen_t size = sizeof daemon;
+    if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &daemon, &size) < 0)
+        return -ESRCH;
+    return pidfd_open(daemon.pid, 0);
+}
+
+int daemon_unmount_after_games(const char *directory, struct fault *fault)
+{
+    AUTO_CLOSE int daemon = open_daemon(directory);
+    if (daemon < 0)
+        return daemon_unmount(directory, fault);
+    stopping_await_other_units();
+    if (pidfd_send_signal(daemon, SIGTERM, NULL, 0) < 0 && errno != ESRCH)
+        return fail(fault, -EPERM, "cannot stop the daemon of %s: %s", directory, strerror(errno));
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = daemon, .events = POLLIN}, 1, -1));
+    return 0;
 }

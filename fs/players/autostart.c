@@ -7,14 +7,14 @@
 
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
-#include "fs/control/store_access.h"
+#include "fs/daemon/daemon.h"
 #include "fs/games/portable.h"
 #include "fs/games/text_file.h"
 #include "fs/system/processes.h"
 
-#define UNIT_NAME "tractfs.service"
 #define WANTS "default.target.wants"
 #define FOR_ALL_USERS "/etc/systemd/user/" WANTS "/" UNIT_NAME
+#define COMMANDS_START "\nExecStart"
 #define MARK "# Written by \"tractfs autostart on\", and removed by \"tractfs autostart off\".\n"
 
 struct unit_paths {
@@ -78,6 +78,36 @@ static void put_command(FILE *unit, const char *key, const char *program, const 
     fprintf(unit, " %s", verb);
 }
 
+static void put_variable(FILE *unit, const char *assignment, const char *value)
+{
+    fputs("\nEnvironment=", unit);
+    put_quoted(unit, assignment, value, "\\%");
+}
+
+/* A unit's own PATH has only the system's directories, and where the root is read-only, rclone is
+ * in the home. So the unit gets this PATH, and the places where rclone may be put later. */
+static int put_search_path(FILE *unit, const char *home, const char *program)
+{
+    const char *own = getenv("PATH");
+    AUTO_FREE char *all = NULL;
+    AUTO_TEXTS struct texts seen = {0};
+    AUTO_BYTES struct bytes joined = {0};
+    if (asprintf(&all, "%s:%s/.local/bin:%s/bin:%.*s:/usr/local/bin:/usr/bin:/bin", own ? own : "",
+                 home, home, (int)(basename(program) - program - 1), program) < 0)
+        return -ENOMEM;
+    for (char *rest = all, *directory; (directory = strsep(&rest, ":"));) {
+        if (directory[0] != '/' || texts_include(&seen, directory) <= 0)
+            continue;
+        if (joined.size)
+            bytes_put(&joined, ":", 1);
+        bytes_put(&joined, directory, strlen(directory));
+    }
+    bytes_put(&joined, "", 1);
+    TRY(bytes_status(&joined));
+    put_variable(unit, "PATH=", (const char *)joined.data);
+    return 0;
+}
+
 static int compose_unit(char **text, struct fault *fault)
 {
     struct user_directories user;
@@ -91,20 +121,24 @@ static int compose_unit(char **text, struct fault *fault)
     if (!unit)
         return -ENOMEM;
     fputs(MARK "[Unit]\nDescription=Saved games in the default tractfs store\n\n"
-               "[Service]\nType=forking\nEnvironment=",
+               "[Service]\nType=forking",
           unit);
-    put_quoted(unit, "XDG_DATA_HOME=", user.data, "\\%");
-    fputs("\n# Clears a stale mount point, or takes over from a mount that was made by hand.",
-          unit);
-    put_command(unit, "ExecStartPre=-", program, "unmount");
-    put_argument(unit, mount);
-    put_command(unit, "ExecStart=", program, "mount -o fuse_optional");
+    put_variable(unit, "XDG_DATA_HOME=", user.data);
+    put_variable(unit, "XDG_CONFIG_HOME=", user.config);
+    /* `run` marks its game there. */
+    const char *cache = getenv("XDG_CACHE_HOME");
+    if (cache && cache[0] == '/')
+        put_variable(unit, "XDG_CACHE_HOME=", cache);
+    int error = put_search_path(unit, user.home, program);
+    put_command(unit, "ExecStart=", program, "mount -o fuse_optional,take_over");
     put_argument(unit, store);
     put_argument(unit, mount);
-    put_command(unit, "ExecStop=-", program, "unmount");
+    put_command(unit, "ExecStop=-", program, "unmount --wait");
     put_argument(unit, mount);
-    fputs("\nRestart=on-abnormal\n\n[Install]\nWantedBy=default.target\n", unit);
-    return fclose(unit) == 0 ? 0 : -ENOMEM;
+    fputs("\nTimeoutStopSec=150\nKillMode=mixed\nRestart=on-abnormal\n\n"
+          "[Install]\nWantedBy=default.target\n",
+          unit);
+    return fclose(unit) == 0 ? error : -ENOMEM;
 }
 
 /* Gives the unit's text if tractfs wrote it, and else NULL. */
@@ -122,7 +156,11 @@ bool autostart_is_out_of_date(void)
     find_unit_paths(&paths);
     AUTO_FREE char *written = read_own_unit(&paths);
     AUTO_FREE char *wanted = NULL;
-    return written && compose_unit(&wanted, NULL) == 0 && strcmp(written, wanted) != 0;
+    if (!written || compose_unit(&wanted, NULL) < 0)
+        return false;
+    /* The variables above the commands may differ from one shell to the next. */
+    const char *commands = strstr(written, COMMANDS_START);
+    return !commands || strcmp(commands, strstr(wanted, COMMANDS_START)) != 0;
 }
 
 static int systemctl(const char *verb, const char *unit, struct fault *fault)
@@ -130,16 +168,12 @@ static int systemctl(const char *verb, const char *unit, struct fault *fault)
     return process_run((const char *[]){"systemctl", "--user", verb, unit, NULL}, fault);
 }
 
-/* A daemon that has a mount is left alone: a game may be using it. */
+/* A daemon that a command has started would end with that command's session, so the unit's own
+ * takes over from it. */
 static void start_now(void)
 {
     struct fault fault;
-    char store[PATH_MAX];
-    enum daemon_state state =
-        default_path("store", store, NULL) == 0 ? daemon_state_of(store) : DAEMON_ABSENT;
-    bool is_mounted = state == DAEMON_MOUNTED || state == DAEMON_MOUNTED_ELSEWHERE;
-    if (systemctl("daemon-reload", NULL, &fault) != 0 ||
-        (!is_mounted && systemctl("start", UNIT_NAME, &fault) != 0))
+    if (systemctl("daemon-reload", NULL, &fault) != 0 || systemctl("start", UNIT_NAME, &fault) != 0)
         complain("systemd did not take the unit now (%s); it reads it at your next login, if this "
                  "system runs systemd",
                  fault.text);

@@ -7,6 +7,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/fault.h"
+#include "core/saves.h"
 
 #define PLACES_MAX 32
 
@@ -23,7 +24,9 @@ struct game_places {
     struct game_place {
         struct game_places *all;
         enum place_kind kind;
-        char path[PATH_MAX]; /* as site_find takes it */
+        char path[PATH_MAX];    /* as site_find takes it */
+        struct name checkpoint; /* the last that `run` has taken */
+        bool has_changed;       /* that one is not the one before it */
     } items[PLACES_MAX];
 };
 

@@ -10,7 +10,9 @@
 #include <sys/wait.h>
 
 #include "core/base/cleanup.h"
+#include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "fs/system/paths.h"
 
 static void set_attributes(posix_spawnattr_t *attributes, const struct process_setup *setup)
 {
@@ -98,6 +100,20 @@ int process_run(const char *const *arguments, struct fault *fault)
     return process_wait(pid);
 }
 
+int process_run_until(const struct process_setup *setup, int64_t deadline)
+{
+    pid_t pid;
+    TRY(process_start(setup, &pid));
+    for (; steady_now() < deadline; sleep_for(10 * MILLISECOND)) {
+        siginfo_t ended = {0};
+        if (waitid(P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid)
+            return process_wait(pid);
+    }
+    /* It is not waited for, since a call on a dead network mount can outlast any signal. */
+    kill(-pid, SIGKILL);
+    return -ETIMEDOUT;
+}
+
 bool own_program_was_replaced(void)
 {
     struct stat status;
@@ -147,4 +163,22 @@ bool playing_is_marked(const char *path, const char *store, const char *save)
     struct flock lock = lock_for(F_WRLCK, store, save);
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return file >= 0 && fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/* No save has this name. */
+#define ANY_SAVE "/"
+
+int playing_mark_store(const char *store)
+{
+    char path[PATH_MAX];
+    TRY(cache_path(PLAYING_NAME, path, NULL));
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    playing_mark(file, store, ANY_SAVE);
+    return file;
+}
+
+bool playing_store_is_marked(const char *store)
+{
+    char path[PATH_MAX];
+    return cache_path(PLAYING_NAME, path, NULL) == 0 && playing_is_marked(path, store, ANY_SAVE);
 }

@@ -5,6 +5,7 @@
 #include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "core/base/fault.h"
@@ -35,6 +36,9 @@ int process_start(const struct process_setup *setup, pid_t *pid);
 int process_wait(pid_t pid);
 /* Gives the exit status, and leaves the last line that the program printed in the fault. */
 int process_run(const char *const *arguments, struct fault *fault);
+/* Gives the exit status of a detached program. At the steady time `deadline` it kills the program's
+ * group, and gives -ETIMEDOUT. */
+int process_run_until(const struct process_setup *setup, int64_t deadline);
 
 /* The absolute path of the file that this program runs from. */
 int own_program(char path[PATH_MAX], struct fault *fault);
@@ -64,5 +68,10 @@ struct process_name process_name(long pid);
 /* It lasts until the last descriptor of that open file is closed. */
 void playing_mark(int file, const char *store, const char *save);
 bool playing_is_marked(const char *path, const char *store, const char *save);
+
+/* The same for whether any game of the store is running. The first gives the descriptor that keeps
+ * the mark, or a negative number. */
+int playing_mark_store(const char *store);
+bool playing_store_is_marked(const char *store);
 
 #endif

@@ -1,0 +1,90 @@
+#include "fs/system/descendants.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "core/base/clock.h"
+#include "fs/text/texts.h"
+
+/* The fields of /proc/PID/stat, counted from the one after the name; see proc(5). */
+enum stat_field {
+    STATE = 0,
+    PARENT = 1,
+    SESSION = 3,
+    CHILDREN_USER_TICKS = 13,
+    CHILDREN_SYSTEM_TICKS = 14,
+    THREADS = 17,
+    FIELDS_NEEDED
+};
+
+/* False if it has ended. */
+static bool read_process(pid_t pid, struct process *process)
+{
+    char text[1024];
+    process_read(pid, "stat", text, sizeof text);
+    /* The name is in brackets, and may itself have brackets and spaces. */
+    const char *name = strchr(text, '(');
+    char *rest = strrchr(text, ')');
+    if (!name || !rest || !rest[1])
+        return false;
+    *rest = '\0';
+    rest += 2;
+    bool is_zombie = rest[0] == 'Z';
+    long long fields[FIELDS_NEEDED] = {0};
+    for (size_t i = STATE; i < FIELDS_NEEDED && rest; i++)
+        fields[i] = strtoll(strsep(&rest, " "), NULL, 10);
+    int64_t ticks = fields[CHILDREN_USER_TICKS] + fields[CHILDREN_SYSTEM_TICKS];
+    *process = (struct process){.pid = pid,
+                                .parent = (pid_t)fields[PARENT],
+                                .session = (pid_t)fields[SESSION],
+                                .children_time = ticks * (SECOND / sysconf(_SC_CLK_TCK))};
+    snprintf(process->name.text, sizeof process->name.text, "%s", name + 1);
+    /* A program whose first thread has ended looks like a zombie too. */
+    return !is_zombie || fields[THREADS] > 1;
+}
+
+static int list_all(struct processes *all)
+{
+    AUTO_TEXTS struct texts names = {0};
+    TRY(texts_add_names(&names, "/proc"));
+    for (size_t i = 0; i < names.count; i++) {
+        struct process process;
+        pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
+        if (pid > 0 && pid != getpid() && read_process(pid, &process))
+            TRY(ARRAY_ADD(all, &process));
+    }
+    return 0;
+}
+
+int descendants_list(process_filter *is_left_out, const void *context, struct processes *found)
+{
+    AUTO_ARRAY struct processes all = {0};
+    TRY(list_all(&all));
+    /* First the children of this process, and then those of each that has been found. */
+    for (size_t turn = 0; turn <= found->count; turn++) {
+        pid_t parent = turn ? found->items[turn - 1].pid : getpid();
+        for (size_t i = 0; i < all.count; i++)
+            if (all.items[i].parent == parent &&
+                !(is_left_out && is_left_out(context, &all.items[i])))
+                TRY(ARRAY_ADD(found, &all.items[i]));
+    }
+    return 0;
+}
+
+int64_t process_time(const struct process *process)
+{
+    clockid_t clock;
+    struct timespec own = {0};
+    if (clock_getcpuclockid(process->pid, &clock) == 0)
+        clock_gettime(clock, &own);
+    return own.tv_sec * SECOND + own.tv_nsec + process->children_time;
+}
+
+bool process_is_own_daemon(const struct process *process)
+{
+    char path[PROC_PATH_SIZE];
+    struct stat own, other;
+    snprintf(path, sizeof path, "/proc/%d/exe", (int)process->pid);
+    return process->session == process->pid && stat("/proc/self/exe", &own) == 0 &&
+           stat(path, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
