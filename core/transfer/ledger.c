@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/transfer/pairing.h"
+#include "core/trash.h"
 
 static struct name key_for(const char *what, const char *remote)
 {
@@ -142,7 +143,8 @@ int transfer_unsent(struct store *store, const char *remote, struct name_list *s
     TRY(load_ids(store, key_for("sent", remote), &sent));
     for (size_t i = 0; i < replicas.count; i++) {
         const struct replica *replica = replicas.items + i;
-        if (!replica->removed && !id_set_has(&sent, replica->fingerprint))
+        if (!replica->removed && !save_is_trash(replica->name.text) &&
+            !id_set_has(&sent, replica->fingerprint))
             TRY(name_list_add(saves, replica->name.text));
     }
     return 0;

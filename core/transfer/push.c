@@ -7,6 +7,7 @@
 #include "core/transfer/export.h"
 #include "core/transfer/family.h"
 #include "core/transfer/pairing.h"
+#include "core/trash.h"
 
 /* A new state names so many of the latest before it even if the remote knows their order. A folder
  * may carry its root faster than theirs, and the gap would look like a conflict. */
@@ -340,7 +341,7 @@ static int describe_all(struct push *push, struct fault *fault)
         return 0;
     for (size_t i = 0; i < replicas->count; i++) {
         struct replica *replica = replicas->items + i;
-        if (!replica->removed)
+        if (!replica->removed && !save_is_trash(replica->name.text))
             TRY(explain(store, describe(push, replica), "push", replica->name.text, fault));
     }
     return 0;

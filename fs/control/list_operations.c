@@ -1,5 +1,6 @@
 /* The operations that list saves, checkpoints and the versions of one area. */
 
+#include "core/trash.h"
 #include "fs/control/access.h"
 #include "fs/control/call.h"
 
@@ -29,7 +30,7 @@ static int list_saves(struct call *call)
     for (size_t i = 0; i < infos.count; i++) {
         const struct save_info *info = &infos.items[i];
         if (info->removed != call_flag(call, "removed") || !access_owns(call, info->uid) ||
-            is_spent_draft(info))
+            is_spent_draft(info) || save_is_trash(info->name.text))
             continue;
         json_t *item =
             json_pack("{so so so sI}", "name", json_name(&info->name), "time",

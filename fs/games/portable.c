@@ -1,7 +1,6 @@
 #include "fs/games/portable.h"
 
 #include <fnmatch.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "fs/games/names.h"
 #include "fs/games/steam.h"
 #include "fs/system/mount_table.h"
+#include "fs/system/paths.h"
 #include "fs/text/globs.h"
 
 const struct windows_directory windows_directories[] = {
@@ -45,12 +45,8 @@ static void find_xdg_directory(const char *variable, const char *home, const cha
 
 void user_directories_find(struct user_directories *user)
 {
-    const char *home = getenv("HOME");
-    if (!home || home[0] != '/') {
-        const struct passwd *account = getpwuid(getuid());
-        home = account ? account->pw_dir : "";
-    }
-    copy_without_last_slashes(user->home, home);
+    char home[PATH_MAX];
+    copy_without_last_slashes(user->home, home_directory(home) ? home : "");
     find_xdg_directory("XDG_DATA_HOME", user->home, ".local/share", user->data);
     find_xdg_directory("XDG_CONFIG_HOME", user->home, ".config", user->config);
 }

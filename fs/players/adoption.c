@@ -1,8 +1,10 @@
 /* adopt: moving a game's directory into the default store, or connecting it to the save that the
  * store has of that game. See links.h. */
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "fs/cli/terminal.h"
 #include "fs/games/game.h"
@@ -214,22 +216,6 @@ static int record(const struct adoption *adoption, struct fault *fault)
     return site_call_at(adoption->save, request, NULL, fault);
 }
 
-static int link_in_empty_place(const struct adoption *adoption, struct fault *fault)
-{
-    const char *directory = adoption->directory;
-    char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%.*s", (int)(basename(directory) - directory), directory);
-    TRY(make_directories(parent, fault));
-    struct stat status;
-    if (lstat(directory, &status) == 0 && S_ISLNK(status.st_mode))
-        unlink(directory);
-    if (symlink(adoption->save, directory) < 0)
-        return fail(fault, -EIO, "cannot make %s: %s", directory, strerror(errno));
-    AUTO_CLOSE int descriptor = open_parent(directory);
-    fsync(descriptor);
-    return 0;
-}
-
 static int link_in_place_of_directory(struct adoption *adoption, struct fault *fault)
 {
     const char *directory = adoption->directory;
@@ -241,6 +227,31 @@ static int link_in_place_of_directory(struct adoption *adoption, struct fault *f
         snprintf(original, LONG_PATH, "%s" ORIGINAL_SUFFIX "-%u", directory, number);
     }
     return exchange_names(directory, original, fault);
+}
+
+static bool folds_case(const char *directory)
+{
+    int flags = 0;
+    AUTO_CLOSE int file = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return file >= 0 && ioctl(file, FS_IOC_GETFLAGS, &flags) == 0 && flags & FS_CASEFOLD_FL;
+}
+
+/* A LÖVE game that is shipped as one program saves elsewhere, and cannot be told by its path. */
+static bool is_love_game(const char *directory)
+{
+    return strcasestr(directory, "/love/") || strcasecmp(basename(directory), "love") == 0;
+}
+
+static void warn_of_games_that_break(const struct adoption *adoption)
+{
+    if (is_love_game(adoption->directory))
+        complain("%s seems to be a LÖVE game's, and those refuse a link; if it finds no saves, "
+                 "'tractfs eject' it and 'tractfs track' it instead",
+                 adoption->directory);
+    if (adoption->exists && folds_case(adoption->original))
+        complain("%s had case folding, which ends now: a game that spells a name in two ways may "
+                 "miss its files; if so, 'tractfs eject' it and 'tractfs track' it instead",
+                 adoption->directory);
 }
 
 static void print_as_json(const struct adoption *adoption)
@@ -274,6 +285,8 @@ static void print_for_people(const struct adoption *adoption, bool is_original_i
     say("- A backup of that path now sees only a link; have it take %s.", adoption->save);
     say("- A rename into it from another filesystem, such as /tmp, fails.");
     say("- It has no saves while the store is not mounted; 'tractfs run DIR -- GAME' mounts it.");
+    say("- A game made with LÖVE refuses a link here; track such a game instead.");
+    say("- Letter case counts in its names, even if this disk has case folding.");
     say("- If it holds several slots, 'tractfs back DIR' rolls back all, and DIR/SLOT just one.");
     say("'tractfs eject' and then 'tractfs track' keep the same history with plain files.");
     autostart_mention();
@@ -300,11 +313,12 @@ int command_adopt(struct invocation *invocation)
     if (adoption.exists)
         TRY(link_in_place_of_directory(&adoption, fault));
     else
-        TRY(link_in_empty_place(&adoption, fault));
+        TRY(link_to_save(adoption.directory, adoption.save, fault));
 
     bool in_use = adoption.exists && warn_of_stragglers(adoption.original, adoption.directory);
     if (adoption.exists)
         tree_warn_of_losses(adoption.original, adoption.directory);
+    warn_of_games_that_break(&adoption);
     if (invocation->flags[FLAG_JSON])
         print_as_json(&adoption);
     else

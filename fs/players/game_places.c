@@ -11,6 +11,7 @@
 #include "fs/games/steam.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
+#include "fs/players/lost_links.h"
 #include "fs/tracking/connection.h"
 
 bool try_in_child(attempt *work, void *context, int64_t timeout)
@@ -129,6 +130,19 @@ static int judge_plain_files(void *context, struct fault *fault)
     return 0;
 }
 
+/* For a path that leads to no save: it may be that of an adopted game that has lost its link. */
+static int put_link_back(void *real_path, struct fault *fault)
+{
+    AUTO_JSON json_t *games = NULL;
+    TRY(games_read(&games, fault));
+    json_for_each (game, games) {
+        AUTO_FREE char *link = json_text_bytes(json_object_get(game, "link"));
+        if (link && path_is_within(real_path, link))
+            lost_link_put_back(game);
+    }
+    return 0;
+}
+
 static int find_place(const char *path, struct game_places *places, struct fault *fault)
 {
     char real[PATH_MAX];
@@ -142,6 +156,9 @@ static int find_place(const char *path, struct game_places *places, struct fault
         played_path_remember(real);
         return 0;
     }
+    if (is_resolved && !strstr(real, "/tractfs/mnt/") && default_store_exists() &&
+        mount_table_find_holder(real, &(struct mount_entry){0}) < 0)
+        try_in_child(put_link_back, real, STORE_TIMEOUT);
     SITE(site);
     TRY(default_store_mount_for(path, fault));
     if (site_find(&site, path, NULL) == 0 || site.store_path[0]) {
@@ -214,7 +231,7 @@ static int find_steams_places(void *places, struct fault *fault)
         snprintf(save, sizeof save, "%s/%s", store, text_of(game, "save"));
         if (truth_of(game, "tracked"))
             add_place(places, TRACKED, save);
-        else if (game_is_linked(game))
+        else if (lost_link_put_back(game))
             add_place(places, IN_MOUNT, text_of(game, "link"));
     }
     if (!((struct game_places *)places)->count)

@@ -76,6 +76,21 @@ int open_parent(const char *path)
     return open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int link_to_save(const char *link, const char *save, struct fault *fault)
+{
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", (int)(basename(link) - link), link);
+    TRY(make_directories(parent, fault));
+    struct stat status;
+    if (lstat(link, &status) == 0 && S_ISLNK(status.st_mode))
+        unlink(link);
+    if (symlink(save, link) < 0)
+        return fail(fault, -EIO, "cannot make %s: %s", link, strerror(errno));
+    AUTO_CLOSE int descriptor = open_parent(link);
+    fsync(descriptor);
+    return 0;
+}
+
 int exchange_names(const char *path, const char *other, struct fault *fault)
 {
     char aside[LONG_PATH + 8];

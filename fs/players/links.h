@@ -20,6 +20,8 @@ bool warn_of_stragglers(const char *old, const char *directory);
 
 /* A descriptor, or a negative number. */
 int open_parent(const char *path);
+/* Makes the link durably, with the directories above it, in place of any link that is there. */
+int link_to_save(const char *link, const char *save, struct fault *fault);
 /* Durably. Where the filesystem cannot exchange, `path` is missing for a moment, and its files are
  * not. */
 int exchange_names(const char *path, const char *other, struct fault *fault);

@@ -62,17 +62,38 @@ int mount_point_resolve(const char *path, char resolved[PATH_MAX])
     return 0;
 }
 
+/* Not by getpwuid: in a static program that loads the host's name service modules, which were
+ * built for another C library. */
+static bool find_home_in_passwd(char home[PATH_MAX])
+{
+    FILE *file = fopen("/etc/passwd", "re");
+    if (!file)
+        return false;
+    char line[4 * PATH_MAX];
+    struct passwd account, *found = NULL;
+    while (fgetpwent_r(file, &account, line, sizeof line, &found) == 0 && found->pw_uid != getuid())
+        continue;
+    fclose(file);
+    return found && found->pw_dir && snprintf(home, PATH_MAX, "%s", found->pw_dir) < PATH_MAX;
+}
+
+bool home_directory(char home[PATH_MAX])
+{
+    const char *given = getenv("HOME");
+    if (given && given[0] == '/')
+        return snprintf(home, PATH_MAX, "%s", given) < PATH_MAX;
+    return find_home_in_passwd(home);
+}
+
 static int user_path(const char *variable, const char *fallback, const char *name,
                      char path[PATH_MAX], struct fault *fault)
 {
-    const char *base = getenv(variable), *home = getenv("HOME");
-    const struct passwd *account = home && *home ? NULL : getpwuid(getuid());
-    char joined[PATH_MAX];
+    const char *base = getenv(variable);
+    char home[PATH_MAX], joined[2 * PATH_MAX];
     if (base && base[0] == '/')
         snprintf(joined, sizeof joined, "%s/tractfs/%s", base, name);
-    else if (account || (home && *home))
-        snprintf(joined, sizeof joined, "%s/%s/tractfs/%s", account ? account->pw_dir : home,
-                 fallback, name);
+    else if (home_directory(home))
+        snprintf(joined, sizeof joined, "%s/%s/tractfs/%s", home, fallback, name);
     else
         return fail(fault, -ENOENT, "cannot find your home directory; set HOME or %s", variable);
     int error = path_resolve(joined, path, NULL);

@@ -10,6 +10,8 @@
 /* As many symlinks as the kernel follows in one path. */
 #define LINKS_MAX 40
 
+/* From HOME, or else from /etc/passwd. False if neither has it. */
+bool home_directory(char home[PATH_MAX]);
 /* ${XDG_DATA_HOME:-~/.local/share}/tractfs/NAME, with its links followed; likewise in the cache. */
 int default_path(const char *name, char path[PATH_MAX], struct fault *fault);
 int cache_path(const char *name, char path[PATH_MAX], struct fault *fault);

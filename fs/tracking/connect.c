@@ -7,6 +7,7 @@
 
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/reinstall.h"
 #include "fs/tracking/restore.h"
 #include "fs/tracking/roots.h"
 #include "fs/tracking/unfinished.h"
@@ -301,7 +302,8 @@ int connect_before_play(struct tracking *tracking, uint64_t *written)
 {
     TRY(emptied_doubt(tracking, tracking->found.emptied_roots));
     /* A lone file may be a character that died while the game ran without tractfs. */
-    if (!tracking->found.wiped_roots)
+    if (!tracking->found.wiped_roots &&
+        !reinstall_took_prefix(&tracking->connection, tracking->found.emptied_roots))
         return 0;
     struct connected connected = {0};
     struct connecting connecting = {.tracking = tracking,

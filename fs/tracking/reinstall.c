@@ -54,6 +54,25 @@ void reinstall_note_seen(const struct connection *connection, uint64_t roots)
         unlink(path);
 }
 
+bool reinstall_took_prefix(const struct connection *connection, uint64_t roots)
+{
+    struct seen seen = read_seen(connection);
+    for (size_t i = 0; i < connection->root_count; i++) {
+        const char *base = connection->roots[i].base, *mark = strstr(base, "/drive_c/");
+        if (!mark || !(roots & root_bit(i)))
+            continue;
+        AUTO_FREE char *drive = strndup(base, mark - base + strlen("/drive_c"));
+        AUTO_CLOSE int file = drive ? open(drive, O_PATH | O_CLOEXEC) : -1;
+        if (file < 0)
+            return errno == ENOENT;
+        /* A drive that is younger than a directory that was in it is another drive. */
+        if (status_birth(file, "").tv_sec && seen.directories[i] &&
+            identify(drive) > seen.directories[i])
+            return true;
+    }
+    return false;
+}
+
 struct search {
     struct walk walk;
     struct timespec seen;

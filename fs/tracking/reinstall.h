@@ -12,6 +12,9 @@
 /* Before a scan: gives a bit for each such root. `model` says what to walk. */
 int reinstall_find_roots(const struct walk *model, uint64_t *roots);
 
+/* Whether any of those roots lay in a Wine prefix that has since been deleted or made anew. */
+bool reinstall_took_prefix(const struct connection *connection, uint64_t roots);
+
 /* For when next equals the files of those roots. Losing this record only hides a reinstall. */
 void reinstall_note_seen(const struct connection *connection, uint64_t roots);
 

@@ -59,11 +59,15 @@ STATIC_HASH_OBJECT = $(BUILD)/obj/core/base/hash-static.o
 $(STATIC_HASH_OBJECT): core/base/hash.c $(HASH_OBJECT)
 	$(COMPILE) -UHAVE_XXH_DISPATCH -c -o $@ $<
 
-# The linker warns of getpwuid, which is called only when HOME is not set, and of dlopen, which is
-# in a part of libfuse that is not used.
+# A call such as getpwuid or getaddrinfo would load the host's own modules into the static program.
+# The linker warns of each, and that fails the build. Its warning of dlopen does not: that is in a
+# part of libfuse that is not used.
 $(BUILD)/portable/tractfs: $(FS_OBJECTS) $(subst $(HASH_OBJECT),$(STATIC_HASH_OBJECT),$(CORE_OBJECTS))
 	@mkdir -p $(@D)
-	$(LINK) -static -s -o $@ $^ $$($(PKG_CONFIG) --static --libs $(PACKAGES)) -lm $(LDLIBS)
+	LC_ALL=C $(LINK) -static -s -o $@.new $^ $$($(PKG_CONFIG) --static --libs $(PACKAGES)) -lm \
+		$(LDLIBS) 2>$@.log || { cat $@.log >&2; exit 1; }
+	@! grep 'in statically linked applications' $@.log | grep -v "'dlopen'" >&2
+	mv $@.new $@
 
 $(BUILD)/portable/LICENSES: scripts/package/portable-licenses LICENSE $(BUILD)/flags
 	@mkdir -p $(@D)

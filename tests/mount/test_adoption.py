@@ -161,6 +161,26 @@ def test_adopt_says_what_changes_and_what_links_leave_unprotected(game, work):
     assert all(word in done.stdout for word in ("backup", "rename", "tractfs track"))
 
 
+def test_adopt_warns_of_love_games_and_of_case_folding(game, work):
+    usual = tractfs("adopt", game)
+    assert "LÖVE" in usual.stdout and "case folding" in usual.stdout
+    assert "LÖVE" not in usual.stderr and "case folding" not in usual.stderr
+    love = write_tree(work / "home/.local/share/love/quest", {"slot": "first"})
+    assert "LÖVE" in tractfs("adopt", love, "--json").stderr
+
+
+@pytest.mark.parametrize("trash", [".Trash-1000", ".Trash"])
+def test_a_file_managers_trash_is_no_game(adopted, default_mount, remote, trash):
+    games = saves(default_mount)
+    write_tree(default_mount / trash, {"files/slot": "deleted"})
+    said = [tractfs(*words) for words in (["sync", remote], ["status"], ["list"], ["list", remote],
+                                          ["eject", "--all"])]
+    assert not [done for done in said if "Trash" in done.stdout + done.stderr]
+    assert saves(remote) == games
+    assert tractfs_json("status")["sync"]["unpushed"] == []
+    assert read_tree(default_mount / trash) == {"files/slot": b"deleted"}
+
+
 def test_adopt_takes_files_with_acls_and_gives_nobody_more_than_they_had(game):
     require("setfacl")
     (game / "slot/hero").chmod(0o640)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from players import write_manifest
-from support import PROGRAM, ROOT, mount_table, require, require_root, run
+from support import PROGRAM, ROOT, mount_table, require, require_root, run, tractfs
 from trees import read_tree, write_tree
 
 PLAY = ROOT / "scripts/workloads/play-cdda"
@@ -26,12 +26,12 @@ def follow(work, monkeypatch):
     (programs / "tractfs").symlink_to(PROGRAM)
     monkeypatch.setenv("PATH", str(programs), prepend=":")
 
-    def run_script(script, **stand_ins):
+    def run_script(script, expects_mount=False, **stand_ins):
         for name, body in stand_ins.items():
             (programs / name).write_text(f"#!/bin/sh\n{body}\n")
             (programs / name).chmod(0o755)
         output = run("bash", "-eux", "-o", "pipefail", "-c", script, cwd=work).stdout
-        assert not [point for point in mount_table() if work in point.parents]
+        assert any(work in point.parents for point in mount_table()) == expects_mount
         return output
     return run_script
 
@@ -49,6 +49,19 @@ def test_a_player_scans_tracks_plays_ruins_goes_back_and_plays_on(follow, work):
     assert re.findall(r"cdda step (\d): saved", output) == ["2", "3"]
     assert save.is_dir() and not save.is_symlink()
     assert "Cataclysm: Dark Days Ahead (tracked)" in output
+    assert not list((work / "home").rglob("tractfs*"))
+
+
+def test_the_steps_to_uninstall_keep_the_store_if_a_game_cannot_be_ejected(follow, work):
+    game = write_tree(work / "home/quest/saves", {"slot": "first"})
+    tractfs("adopt", game)
+    steps = "set +e\n" + re.search(r"^tractfs eject --all.*", blocks("players.md", "sh"),
+                                   re.MULTILINE | re.DOTALL)[0]
+    with open(game / "slot"):
+        follow(steps + "exit 0", systemctl=":", expects_mount=True)
+    assert game.is_symlink() and read_tree(game) == {"slot": b"first"}
+    follow(steps)
+    assert read_tree(game) == {"slot": b"first"}
     assert not list((work / "home").rglob("tractfs*"))
 
 

@@ -7,21 +7,22 @@ from pathlib import Path
 
 import pytest
 
+from players import stand_in
 from support import (ROOT, checkpoints, lacking, mount_table, require, require_root, run, tractfs,
                      wait_until)
 from trees import walk, write_tree
 
 
-def build(*command):
+def build(*command, status=0):
     """Takes no variable from the make that may have started the tests, and compiles quickly."""
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "BUILD", "SANITIZE", "WERROR")}
     environment.update(CFLAGS="-O0", DEB_BUILD_OPTIONS="noopt")
-    return run(*command, env=environment)
+    return run(*command, env=environment, status=status)
 
 
-def make(checkout, *arguments):
-    return build("make", "-j2", "-C", checkout, *arguments)
+def make(checkout, *arguments, status=0):
+    return build("make", "-j2", "-C", checkout, *arguments, status=status)
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +147,16 @@ def test_the_portable_program_works_in_a_root_with_only_fusermount3(checkout, wo
     assert (root / "home/deck/racer/saves/car").read_text() == "red"
 
 
+@pytest.mark.watchdog(600)
+def test_the_portable_program_does_not_build_with_a_call_of_the_name_service(checkout, work):
+    source = "#include <pwd.h>\nvoid *find(void) { return getpwuid(0); }"
+    run("cc", "-c", "-o", work / "find.o", "-x", "c", "-", input=source)
+    program = checkout / "build/portable/tractfs"
+    program.unlink(missing_ok=True)
+    assert "getpwuid" in make(checkout, "portable", f"LDLIBS={work}/find.o", status=2).stderr
+    assert not program.exists()
+
+
 def test_the_build_names_the_libfuse_that_it_needs(checkout, work):
     write_tree(work, {"fuse3.pc": "Name: fuse3\nDescription: old\nVersion: 3.10.5\n"})
     done = run("make", "-C", checkout, f"BUILD={work}/build", status=2,
@@ -161,7 +172,9 @@ def test_the_manual_pages_render_with_no_warning(prefix):
         assert phrase in shown.stdout and shown.stderr == ""
 
 
-def test_the_user_unit_mounts_and_unmounts_the_default_store(prefix, work, new_mount):
+def test_the_user_unit_mounts_and_unmounts_the_default_store(prefix, work, new_mount,
+                                                            monkeypatch):
+    stand_in(monkeypatch, work / "bin", "systemctl", ":")
     unit = (prefix / "lib/systemd/user/tractfs.service").read_text()
     point = work / "home/.local/share/tractfs/mnt"
     point.parent.mkdir(parents=True)
