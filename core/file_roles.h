@@ -13,6 +13,11 @@ bool noise_name_stays_open(const char *name);
 /* Whether the bytes could be part of a log. */
 bool noise_is_text(struct view data);
 
+/* For the settings `ignore` and `exclude`. `globs` has one on each line, and letter case does not
+ * count. One without a slash matches a name at any depth, and one with a slash a path from the
+ * save's top. All that is under a match matches. */
+bool path_is_listed(struct view globs, const char *path);
+
 /* SQLite keeps part of world.db in world.db-journal, or in world.db-wal and world.db-shm. Beside
  * another version of the database, these companions would be replayed into it and corrupt it, so
  * they go wherever it goes. Only the names are looked at. */

@@ -191,7 +191,7 @@ int property_set(struct store *store, const char *save, const char *key, struct 
 int saves_mend_owners(struct store *store, uid_t uid, gid_t gid, struct fault *fault);
 
 /* How many settings travel with a save when it is pushed, and the name of each, from 0. */
-#define SHARED_SETTINGS 6
+#define SHARED_SETTINGS 7
 const char *shared_setting_name(unsigned number);
 
 #endif

@@ -84,7 +84,7 @@ void tracked_note(struct store *store, const char *name, const char *path, struc
     }
     event->time = store_steady_time(store);
     event->path = noise_path_hash(path);
-    event->ignored = noise_is_ignored(save_ignored_globs(store, save), path);
+    event->ignored = path_is_listed(save_ignored_globs(store, save), path);
     event->named_like_log = noise_is_named_like_log(basename(path));
     activity_note(activity, live_quiet(store), event);
 }
@@ -120,7 +120,7 @@ bool tracked_is_noise(struct store *store, const char *name, const char *path)
         return false;
     save_noise(save, &noise);
     return noise_has(&noise, noise_path_hash(path)) || noise_is_named_like_log(basename(path)) ||
-           noise_is_ignored(save_ignored_globs(store, save), path);
+           path_is_listed(save_ignored_globs(store, save), path);
 }
 
 static int keep(struct store *store, struct save *save, struct checkpoint **holder)

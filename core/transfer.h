@@ -105,6 +105,12 @@ struct round {
 
 void round_free(struct round *round);
 
+/* What a save says of its game. It may come from anyone. */
+struct game_claim {
+    const char *save;
+    struct view identity, origin;
+};
+
 struct transfer {
     enum transfer_kind kind;
     const char *exchange;
@@ -119,6 +125,8 @@ struct transfer {
     int64_t grace;       /* a prune deletes only what has been retired for this long */
     struct progress *progress;
     struct update_guard *guard; /* may be NULL */
+    /* Whether two saves with different identities are of one game all the same. May be NULL. */
+    bool (*are_one_game)(const struct game_claim *a, const struct game_claim *b);
 
     /* transfer_run sets these for each round: */
     bool doubts_listing; /* a part that is missing gives -ESTALE */

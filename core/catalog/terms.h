@@ -35,6 +35,11 @@ enum setting {
 
 /* The property that holds the `ignore` setting: globs, one on each line. */
 #define IGNORE_PROPERTY "ignore"
+/* Likewise the `exclude` setting. */
+#define EXCLUDE_PROPERTY "exclude"
+
+/* The origin of the remote's game that a save was paired with, though their identities differ. */
+#define PAIRED_ORIGIN_PROPERTY "paired-origin"
 
 /* The property of a save that a pull kept beside another; see core/saves/copies.h. */
 #define COPY_PROPERTY "copy-of"

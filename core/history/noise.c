@@ -126,7 +126,7 @@ static bool ignores(struct view line, const char *path)
     return glob_reach(from_root, path, flags) == REACH_INSIDE;
 }
 
-bool noise_is_ignored(struct view globs, const char *path)
+bool path_is_listed(struct view globs, const char *path)
 {
     while (globs.size) {
         const uint8_t *end = memchr(globs.data, '\n', globs.size);

@@ -24,8 +24,4 @@ void noise_remove(struct noise_set *noise, uint32_t path);
 void noise_encode(const struct noise_set *noise, struct bytes *bytes);
 void noise_decode(struct view bytes, struct noise_set *noise);
 
-/* `globs` has one on each line, and letter case does not count. One without a slash matches a name
- * at any depth, and one with a slash a path from the root. All that is under a match matches. */
-bool noise_is_ignored(struct view globs, const char *path);
-
 #endif

@@ -29,7 +29,7 @@ static bool is_ignored(const struct node *node, const struct save *save)
     struct view globs = save_ignored_globs(node->store, save);
     AUTO_BYTES struct bytes path = {0};
     return globs.size && node_path_below(node, live_save(save)->node, &path) == 0 &&
-           noise_is_ignored(globs, (const char *)path.data);
+           path_is_listed(globs, (const char *)path.data);
 }
 
 int64_t live_quiet(const struct store *store)

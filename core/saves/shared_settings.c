@@ -10,8 +10,9 @@
 /* The time of a value that was set before times were recorded. */
 #define LONG_AGO 1
 
-/* `ignore` has the number after these. */
-static const enum setting numeric[SHARED_SETTINGS - 1] = {
+/* The lists of globs have the numbers after these. */
+static const char *const lists[] = {IGNORE_PROPERTY, EXCLUDE_PROPERTY};
+static const enum setting numeric[SHARED_SETTINGS - COUNT_OF(lists)] = {
     SETTING_KEEP_ALL, SETTING_HOURLY, SETTING_DAILY, SETTING_WEEKLY, SETTING_UNDELETE_DAYS};
 
 static bool is_numeric(unsigned number)
@@ -21,7 +22,8 @@ static bool is_numeric(unsigned number)
 
 const char *shared_setting_name(unsigned number)
 {
-    return is_numeric(number) ? catalog_setting_key(numeric[number]) : IGNORE_PROPERTY;
+    return is_numeric(number) ? catalog_setting_key(numeric[number])
+                              : lists[number - COUNT_OF(numeric)];
 }
 
 static struct name key_of(const char *prefix, unsigned number)
@@ -153,12 +155,12 @@ int shared_settings_list(struct store *store, const struct save *save, struct by
     return 0;
 }
 
-/* Whether the value keeps more than this store's does; for `ignore`, whether the store has none. */
+/* Whether the value keeps more than this store's does; for globs, whether the store has none. */
 static bool is_worth_borrowing(const struct catalog *catalog, unsigned number, struct view value)
 {
     const struct save *top = catalog_top(catalog);
     if (!is_numeric(number))
-        return value.size && !save_property(top, IGNORE_PROPERTY).size;
+        return value.size && !save_property(top, shared_setting_name(number)).size;
     struct reader reader = reader_of(value);
     return reader_varint(&reader, UINT64_MAX) > catalog_setting(catalog, top, numeric[number]);
 }

@@ -1,5 +1,5 @@
-/* The settings that travel with a save: the keep- settings, undelete-days and ignore. A max-size is
- * about one machine's disk, so it stays there.
+/* The settings that travel with a save: the keep- settings, undelete-days, ignore and exclude. A
+ * max-size is about one machine's disk, so it stays there.
  *
  * Each setting has the time at which it was last set or unset, and the later change wins, whichever
  * is pushed first. A change is always later than the value that it replaces, even by a wrong clock.

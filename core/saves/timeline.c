@@ -72,7 +72,7 @@ static bool is_noise(const struct timeline_search *search, const char *below)
     snprintf(path, sizeof path, "%s%s%s", search->path, search->path[0] ? "/" : "", below);
     return (search->trusts_behaviour && noise_has(&search->noise, noise_path_hash(path))) ||
            noise_is_named_like_log(basename(path)) ||
-           noise_is_ignored(bytes_view(&search->ignored), path);
+           path_is_listed(bytes_view(&search->ignored), path);
 }
 
 static bool is_file(mode_t mode)

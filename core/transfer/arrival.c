@@ -41,7 +41,7 @@ static int find_other_bytes(void *context, struct view path, const struct entry 
     const struct comparison *comparison = context;
     if (comparison->passes_noise && path.size &&
         (noise_is_named_like_log(basename((const char *)path.data)) ||
-         noise_is_ignored(bytes_view(&comparison->ignored), (const char *)path.data)))
+         path_is_listed(bytes_view(&comparison->ignored), (const char *)path.data)))
         return 0;
     int same = same_content(comparison->blobs, a, b);
     TRY(same);

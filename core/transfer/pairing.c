@@ -195,6 +195,59 @@ static void pair_by_identity(struct pairing *pairing, struct replica *replica)
     role_of(pairing, replica)->game = game_with_identity(&pairing->remote, identity);
 }
 
+/* The manifest by which the remote's game is the save's, or NULL. Each machine repeats its origin
+ * in every push, so few of them differ. */
+static const struct manifest *find_same_origin(const struct pairing *pairing,
+                                               const struct replica *replica,
+                                               const struct remote_game *game)
+{
+    struct game_claim own = {replica->name.text, replica_property(replica, IDENTITY_KEY),
+                             replica_property(replica, ORIGIN_KEY)};
+    struct view last = {0};
+    for (size_t i = 0; i < game->manifests.count; i++) {
+        const struct manifest *manifest = game->manifests.items[i];
+        struct game_claim theirs = {manifest->save.text, bytes_view(&game->identity),
+                                    manifest_property(manifest, ORIGIN_KEY)};
+        if (view_compare(theirs.origin, last) != 0 &&
+            pairing->transfer->are_one_game(&own, &theirs))
+            return manifest;
+        last = theirs.origin;
+    }
+    return NULL;
+}
+
+/* A game that the save has been pushed or pulled as comes first. Of others there must be only one.
+ */
+static int pair_by_origin(struct pairing *pairing, struct replica *replica)
+{
+    struct role *role = role_of(pairing, replica);
+    const struct manifest *match = NULL;
+    size_t matches = 0;
+    if (!pairing->transfer->are_one_game || !role->owns_identity)
+        return 0;
+    for (size_t i = 0; i < pairing->remote.games.count; i++) {
+        struct remote_game *game = pairing->remote.games.items + i;
+        const struct replica *rival = original_of(pairing, game);
+        if (!game->has_identity || (rival && rival != replica))
+            continue;
+        const struct manifest *same = find_same_origin(pairing, replica, game);
+        if (!same)
+            continue;
+        match = same;
+        role->game = game;
+        matches = last_state_in_game(replica, game) ? 1 : matches + 1;
+        if (last_state_in_game(replica, game))
+            break;
+    }
+    if (matches != 1)
+        role->game = NULL;
+    if (!role->game || pairing->transfer->dry_run || store_is_read_only(pairing->store) ||
+        replica_property(replica, PAIRED_ORIGIN_PROPERTY).size)
+        return 0;
+    return replica_set_property(pairing->store, replica, PAIRED_ORIGIN_PROPERTY,
+                                manifest_property(match, ORIGIN_KEY));
+}
+
 /* How sure it is that a save is one of several games with its name; the surest last. */
 enum fitness {
     FITS_NOT,
@@ -272,6 +325,9 @@ int pairing_refresh(struct pairing *pairing)
     for (size_t i = 0; i < replicas->count; i++)
         if (is_original(pairing, replicas->items + i) && !pairing->roles[i].game)
             TRY(pair_by_name(pairing, replicas->items + i));
+    for (size_t i = 0; i < replicas->count; i++)
+        if (is_original(pairing, replicas->items + i) && !pairing->roles[i].game)
+            TRY(pair_by_origin(pairing, replicas->items + i));
     for (size_t i = 0; i < replicas->count; i++)
         if (pairing->roles[i].is_copy)
             TRY(pair_copy(pairing, replicas->items + i));

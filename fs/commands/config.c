@@ -12,13 +12,22 @@
 #include "fs/text/moment.h"
 #include "fs/text/suggest.h"
 
-/* Beside the settings, which are numbers: */
-#define KEY_IGNORE SETTINGS
-#define NO_KEY (KEY_IGNORE + 1)
+/* A key is a setting that is a number, or after those one that is a list of globs. */
+#define NO_KEY (SETTINGS + GLOB_SETTINGS)
+
+static bool takes_globs(unsigned key)
+{
+    return key >= SETTINGS;
+}
+
+static const struct setting_description *description_of(unsigned key)
+{
+    return takes_globs(key) ? &glob_settings[key - SETTINGS] : &setting_descriptions[key];
+}
 
 static const char *key_name(unsigned key)
 {
-    return key == KEY_IGNORE ? IGNORE_PROPERTY : setting_descriptions[key].name;
+    return description_of(key)->name;
 }
 
 /* The word may go on with "=VALUE". */
@@ -107,10 +116,11 @@ static int add_globs(struct invocation *invocation, json_t *globs, char *list)
 }
 
 /* The globs go on up to the next key. Moves `word` to the last that it takes. */
-static int parse_globs(struct invocation *invocation, json_t *changes, char *first, char ***word)
+static int parse_globs(struct invocation *invocation, json_t *changes, unsigned key, char *first,
+                       char ***word)
 {
     json_t *globs = json_array();
-    if (json_object_set_new(changes, IGNORE_PROPERTY, globs))
+    if (json_object_set_new(changes, key_name(key), globs))
         return -ENOMEM;
     TRY(add_globs(invocation, globs, first));
     while ((*word)[1] && key_in((*word)[1]) == NO_KEY) {
@@ -127,8 +137,8 @@ static int bad_value(struct invocation *invocation, unsigned key)
                                            [UNIT_BYTES] = "a size such as 500M or 2G, 'unlimited'",
                                            [UNIT_SWITCH] = "'on', 'off'"};
     return misuse(invocation, "%s takes %s or 'default'", key_name(key),
-                  key == KEY_IGNORE ? "globs such as '*.log', 'none'"
-                                    : expected[setting_descriptions[key].unit]);
+                  takes_globs(key) ? "globs such as '*.log', 'none'"
+                                   : expected[setting_descriptions[key].unit]);
 }
 
 /* Sets `asked` if the only word is a key. */
@@ -149,8 +159,8 @@ static int parse_pairs(struct invocation *invocation, json_t *request, unsigned 
             return bad_value(invocation, key);
         if (IS_ONE_OF(value, "default"))
             json_object_set_new(json_object_get(request, "unset"), key_name(key), json_true());
-        else if (key == KEY_IGNORE)
-            TRY(parse_globs(invocation, changes, value, &word));
+        else if (takes_globs(key))
+            TRY(parse_globs(invocation, changes, key, value, &word));
         else if (json_object_set_new(changes, key_name(key),
                                      parse_value(setting_descriptions[key].unit, value)))
             return bad_value(invocation, key);
@@ -186,8 +196,8 @@ static struct words describe(const json_t *result, enum setting setting)
 
 static void describe_key(const json_t *result, unsigned key, char *text, size_t size)
 {
-    snprintf(text, size, "%s", key == KEY_IGNORE ? "none" : describe(result, key).text);
-    const json_t *globs = key == KEY_IGNORE ? json_object_get(result, IGNORE_PROPERTY) : NULL;
+    snprintf(text, size, "%s", takes_globs(key) ? "none" : describe(result, key).text);
+    const json_t *globs = takes_globs(key) ? json_object_get(result, key_name(key)) : NULL;
     for (size_t i = 0; i < json_array_size(globs); i++) {
         AUTO_FREE char *glob = json_text_bytes(json_array_get(globs, i));
         size_t used = i ? strlen(text) : 0;
@@ -205,7 +215,7 @@ static bool is_set_here(const json_t *result, unsigned key)
 
 static void print_settings(const json_t *result, unsigned asked)
 {
-    char value[2 * IGNORE_SIZE_MAX];
+    char value[2 * GLOBS_SIZE_MAX];
     if (asked != NO_KEY) {
         describe_key(result, asked, value, sizeof value);
         say("%s", value);
@@ -218,8 +228,7 @@ static void print_settings(const json_t *result, unsigned asked)
         table_cell(&table, CYAN, "%s", key_name(key));
         table_cell(&table, PLAIN, "%s", value);
         table_cell(&table, GREEN, "%s", is_set_here(result, key) ? here : "");
-        table_cell(&table, FAINT, "%s",
-                   key == KEY_IGNORE ? IGNORE_MEANING : setting_descriptions[key].meaning);
+        table_cell(&table, FAINT, "%s", description_of(key)->meaning);
     }
     table_print(&table);
     if (!truth_of(result, "scheduled"))

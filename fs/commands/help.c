@@ -34,8 +34,8 @@ static void print_items(const struct command *command, item_printer *print)
     }
     for (enum setting setting = 0; command->run == command_config && setting < SETTINGS; setting++)
         print(setting_descriptions[setting].name, setting_descriptions[setting].meaning);
-    if (command->run == command_config)
-        print(IGNORE_PROPERTY, IGNORE_MEANING);
+    for (size_t i = 0; command->run == command_config && i < GLOB_SETTINGS; i++)
+        print(glob_settings[i].name, glob_settings[i].meaning);
 }
 
 static void print_plain_item(const char *term, const char *meaning)

@@ -5,6 +5,7 @@
 
 #include "fs/games/names.h"
 #include "fs/games/registry.h"
+#include "fs/games/sameness.h"
 
 /* A store's saves, and the removed ones too. */
 struct saves {
@@ -33,40 +34,61 @@ static bool is_connectable(const struct saves *saves, const struct save_info *sa
     return !save->removed && !is_tracked && !is_adopted(saves->store, name);
 }
 
-static bool has_identity_of(const struct game *stored, const struct game *game)
+/* In rising order. */
+enum likeness {
+    UNLIKE,
+    SAME_GAME,
+    SAME_IDENTITY
+};
+
+/* Whoever gives a save's paths, and no name, means that save whatever it is called. */
+static int likeness_of(struct store *store, const struct save_info *save, const struct game *game)
 {
-    return stored->identity && game->identity && strcmp(stored->identity, game->identity) == 0;
+    const char *name = save->name.text;
+    AUTO_GAME struct game stored = {0};
+    if (save->removed || (game->chosen_name.text[0] && strcmp(name, game->chosen_name.text) != 0))
+        return UNLIKE;
+    TRY(registry_read(store, name, &stored));
+    if (!stored.identity || !game->identity)
+        return UNLIKE;
+    if (strcmp(stored.identity, game->identity) == 0)
+        return SAME_IDENTITY;
+    stored.chosen_name.text[0] = '\0';
+    return games_are_same(&stored, name, game, game->name.text) ? SAME_GAME : UNLIKE;
 }
 
-/* A game's Linux and Windows builds keep the same directory in different places. */
-static bool is_port_of(const struct game *stored, const struct game *game)
+/* Leaves the name empty if no save is the game's, or if two accounts' saves may be. */
+static int find_likest(const struct saves *saves, const struct game *game, bool must_connect,
+                       struct name *name)
 {
-    if (!game->steam_id || stored->steam_id != game->steam_id || stored->paths.count != 1 ||
-        game->paths.count != 1)
-        return false;
-    const char *there = stored->paths.items[0];
-    const char *here = game->paths.items[0];
-    bool is_other_system = has_prefix(there, "<win") != has_prefix(here, "<win");
-    bool is_same_path = strcasecmp(there, here) == 0;
-    return is_same_path || (is_other_system && strcasecmp(basename(there), basename(here)) == 0);
-}
-
-typedef bool game_test(const struct game *stored, const struct game *game);
-
-/* Leaves the choice as it is if no save passes the test. */
-static int choose_match(const struct saves *saves, game_test *matches, const struct game *game,
-                        const char *chosen_name, struct save_choice *choice)
-{
-    for (size_t i = 0; i < saves->infos.count && !choice->reconnects; i++) {
+    int best = UNLIKE;
+    uint32_t account = 0;
+    name->text[0] = '\0';
+    for (size_t i = 0; i < saves->infos.count && best != SAME_IDENTITY; i++) {
         const struct save_info *save = &saves->infos.items[i];
-        if (save->removed || (chosen_name && strcmp(save->name.text, chosen_name) != 0))
-            continue;
         AUTO_GAME struct game stored = {0};
+        int likeness = likeness_of(saves->store, save, game);
+        TRY(likeness);
+        if (!likeness || (must_connect && !is_connectable(saves, save)))
+            continue;
         TRY(registry_read(saves->store, save->name.text, &stored));
-        if (matches(&stored, game) && is_connectable(saves, save))
-            *choice = (struct save_choice){save->name, true};
+        if (likeness > best) {
+            *name = save->name;
+            account = stored.account;
+            best = likeness;
+        } else if (account && stored.account && stored.account != account) {
+            name->text[0] = '\0';
+        }
     }
     return 0;
+}
+
+int save_choice_find(struct store *store, const struct game *game, struct name *save,
+                     struct fault *fault)
+{
+    AUTO(saves_free) struct saves saves = {.store = store};
+    TRY(saves_list(store, &saves.infos, fault));
+    return find_likest(&saves, game, false, save);
 }
 
 /* A removed save's name is not free: it would bring that game's checkpoints. */
@@ -132,8 +154,8 @@ int save_choice_make(struct store *store, struct tracker *tracker, const struct 
     AUTO(saves_free) struct saves saves = {.store = store, .tracker = tracker};
     TRY(saves_list(store, &saves.infos, fault));
     *choice = (struct save_choice){0};
-    TRY(choose_match(&saves, has_identity_of, game, chosen_name, choice));
-    TRY(choose_match(&saves, is_port_of, game, chosen_name, choice));
+    TRY(find_likest(&saves, game, true, &choice->name));
+    choice->reconnects = choice->name.text[0];
     if (choice->reconnects)
         return 0;
     if (chosen_name)

@@ -10,6 +10,10 @@ struct save_choice {
     bool reconnects; /* the save exists, is this game's, and nothing here is connected to it */
 };
 
+/* The game's save, connected or not; or an empty name. */
+int save_choice_find(struct store *store, const struct game *game, struct name *save,
+                     struct fault *fault);
+
 /* Finds the game's save, or else a free name for a new one. `chosen_name` is the user's, or NULL;
  * -EEXIST if it is taken. If the game's paths hold no files yet, so that two games cannot be mixed,
  * that name may also be of any save that nothing is connected to. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "fs/control/call.h"
+#include "fs/tracking/tracker.h"
 
 const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_KEEP_ALL] = {"keep-all", UNIT_SECONDS,
@@ -28,6 +29,12 @@ const struct setting_description setting_descriptions[SETTINGS] = {
          .meaning = "push this often to the remote that sync remembers, and not only after play",
          .is_store_wide = true},
 };
+
+const struct setting_description glob_settings[GLOB_SETTINGS] = {
+    {IGNORE_PROPERTY,
+     .meaning = "globs of files whose changes neither cause a checkpoint nor hold one back"},
+    {EXCLUDE_PROPERTY,
+     .meaning = "globs of a tracked game's files that are not kept, restored or synced"}};
 
 static bool is_to_be_unset(const struct call *call, const char *name)
 {
@@ -69,10 +76,10 @@ static int change_setting(struct call *call, const char *save, enum setting sett
 
 /* Each glob ends a line, and an empty line comes first, so that a save can have none of the
  * store's. */
-static int change_globs(struct call *call, const char *save)
+static int change_globs(struct call *call, const char *save, const char *name)
 {
-    json_t *wanted = wanted_value(call, IGNORE_PROPERTY);
-    if (!wanted && !is_to_be_unset(call, IGNORE_PROPERTY))
+    json_t *wanted = wanted_value(call, name);
+    if (!wanted && !is_to_be_unset(call, name))
         return 0;
     AUTO_BYTES struct bytes lines = {0};
     if (wanted)
@@ -85,27 +92,27 @@ static int change_globs(struct call *call, const char *save)
         bytes_put(&lines, "\n", 1);
     }
     TRY(bytes_status(&lines));
-    if (lines.size > IGNORE_SIZE_MAX)
-        return fail(call->fault, -E2BIG, "the globs to ignore take over %d bytes together",
-                    IGNORE_SIZE_MAX);
-    return property_set(call->store, save, IGNORE_PROPERTY, bytes_view(&lines), call->fault);
+    if (lines.size > GLOBS_SIZE_MAX)
+        return fail(call->fault, -E2BIG, "the globs to %s take over %d bytes together", name,
+                    GLOBS_SIZE_MAX);
+    return property_set(call->store, save, name, bytes_view(&lines), call->fault);
 }
 
-static int show_globs(struct call *call, const char *save, json_t *set)
+static int show_globs(struct call *call, const char *save, const char *name, json_t *set)
 {
     AUTO_BYTES struct bytes lines = {0};
     AUTO_JSON json_t *globs = json_array();
-    TRY(property_get(call->store, save, IGNORE_PROPERTY, &lines));
+    TRY(property_get(call->store, save, name, &lines));
     if (lines.size)
-        TRY(call_append(call, set, json_string(IGNORE_PROPERTY)));
+        TRY(call_append(call, set, json_string(name)));
     else
-        TRY(property_get(call->store, NULL, IGNORE_PROPERTY, &lines));
+        TRY(property_get(call->store, NULL, name, &lines));
     bytes_put_fixed(&lines, 0, 1);
     TRY(bytes_status(&lines));
     for (char *rest = (char *)lines.data, *glob; (glob = strsep(&rest, "\n"));)
         if (glob[0])
             TRY(call_append(call, globs, json_text(glob)));
-    return json_put(call->result, IGNORE_PROPERTY, json_incref(globs));
+    return json_put(call->result, name, json_incref(globs));
 }
 
 static json_t *json_setting(enum setting setting, uint64_t value)
@@ -130,10 +137,37 @@ static int show(struct call *call, const char *save)
         if (setting < SCHEDULE_SETTINGS && (is_set || setting_is_set(call->store, NULL, setting)))
             has_schedule = true;
     }
-    TRY(show_globs(call, save, set));
+    for (size_t i = 0; i < GLOB_SETTINGS; i++)
+        TRY(show_globs(call, save, glob_settings[i].name, set));
     TRY(json_put(call->result, "save", json_text_or_null(save)));
     TRY(json_put(call->result, "scheduled", json_boolean(has_schedule)));
     return json_put(call->result, "set", json_incref(set));
+}
+
+/* A save in the mount is its files, so none can be left out of it. */
+static int check_exclude(struct call *call, const char *save)
+{
+    if (!json_array_size(wanted_value(call, EXCLUDE_PROPERTY)))
+        return 0;
+    if (save ? tracker_has(call->context->tracker, save) : call->context->tracker != NULL)
+        return 0;
+    return fail(call->fault, -EINVAL,
+                "exclude holds only for tracked games, and %s%s%s; the setting 'ignore' keeps "
+                "files from causing checkpoints",
+                save ? "'" : "", save ? save : "only the default store has any",
+                save ? "' is not tracked" : "");
+}
+
+/* A scan that fails now is tried again, and reported, by the watcher or the next command. */
+static int apply_exclude(struct call *call, const char *save)
+{
+    AUTO_TEXTS struct texts saves = {0};
+    if (!wanted_value(call, EXCLUDE_PROPERTY) && !is_to_be_unset(call, EXCLUDE_PROPERTY))
+        return 0;
+    TRY(save ? texts_add(&saves, save) : tracker_list(call->context->tracker, &saves));
+    for (size_t i = 0; i < saves.count; i++)
+        tracker_catch_up(call->context->tracker, saves.items[i], NULL);
+    return 0;
 }
 
 int operation_config(struct call *call)
@@ -146,8 +180,11 @@ int operation_config(struct call *call)
         save = NULL;
     for (enum setting setting = 0; setting < SETTINGS; setting++)
         TRY(check_setting(call, save, setting));
-    TRY(change_globs(call, save));
+    TRY(check_exclude(call, save));
+    for (size_t i = 0; i < GLOB_SETTINGS; i++)
+        TRY(change_globs(call, save, glob_settings[i].name));
     for (enum setting setting = 0; setting < SETTINGS; setting++)
         TRY(change_setting(call, save, setting));
+    TRY(apply_exclude(call, save));
     return show(call, save);
 }

@@ -20,8 +20,10 @@ struct setting_description {
 
 extern const struct setting_description setting_descriptions[SETTINGS];
 
-/* The one setting that is no number; its name is IGNORE_PROPERTY. */
-#define IGNORE_MEANING "globs of files whose changes neither cause a checkpoint nor hold one back"
-#define IGNORE_SIZE_MAX 4000
+/* The settings that are lists of globs. Each is kept in the property of its name. */
+#define GLOB_SETTINGS 2
+#define GLOBS_SIZE_MAX 4000
+
+extern const struct setting_description glob_settings[GLOB_SETTINGS];
 
 #endif

@@ -5,33 +5,52 @@
 #include "fs/control/tracked_calls.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/connect.h"
+#include "fs/tracking/places.h"
+#include "fs/tracking/reach.h"
+#include "fs/tracking/roots.h"
+#include "fs/tracking/rules.h"
+#include "fs/tracking/stamps.h"
+
+/* Leaves out the roots at which the game has never saved. */
+static int list_paths(const struct tracking *tracking, struct texts *paths, struct texts *patterns)
+{
+    for (size_t i = 0; i < tracking->connection.root_count; i++) {
+        const struct root *root = &tracking->connection.roots[i];
+        TRY(root_list_paths(root, patterns));
+        if (!root->is_awaited ||
+            status_in_save(tracking->tracker->store, tracking->save.text, root->place).st_mode)
+            TRY(root_list_paths(root, paths));
+    }
+    return 0;
+}
 
 /* NULL if there is no memory. */
 static json_t *describe(const struct tracking *tracking)
 {
     const struct connection *connection = &tracking->connection;
     AUTO_TEXTS struct texts paths = {0};
+    AUTO_TEXTS struct texts patterns = {0};
     AUTO_JSON json_t *links = json_array();
-    int failed = connection_list_paths(connection, &paths);
+    int failed = list_paths(tracking, &paths, &patterns);
     for (size_t i = 0; i < connection->link_count; i++)
         failed |= json_array_append_new(
             links, json_pack("{so so}", "path", json_text(connection->links[i].path), "target",
                              json_text(connection->links[i].target)));
     if (failed)
         return NULL;
-    return json_pack("{so so sO sb sO}", "save", json_name(&tracking->save), "paths",
-                     texts_to_json(&paths), "links", links, "watched",
-                     tracking->tracker->mode == TRACKER_WATCHED, "problems", tracking->problems);
+    return json_pack("{so so so sO sb sO}", "save", json_name(&tracking->save), "paths",
+                     texts_to_json(&paths), "patterns", texts_to_json(&patterns), "links", links,
+                     "watched", tracking->tracker->mode == TRACKER_WATCHED, "problems",
+                     tracking->problems);
 }
 
-static int choose_save(struct call *call, const struct texts *paths, const struct game *game,
-                       struct name *save)
+static int choose_save(struct call *call, const struct track_request *request, struct name *save)
 {
     struct tracker *tracker = call->context->tracker;
     struct name chosen;
     bool has_files;
     TRY(call_name(call, "as", &chosen));
-    TRY(connect_find_owner(tracker, paths, save, &has_files, call->fault));
+    TRY(owner_find(tracker, request, save, &has_files, call->fault));
     if (save->text[0] && chosen.text[0] && strcmp(save->text, chosen.text) != 0)
         return fail(call->fault, -EEXIST,
                     "that is tracked already, as '%s'; run 'tractfs untrack' first to give it "
@@ -44,14 +63,47 @@ static int choose_save(struct call *call, const struct texts *paths, const struc
         return 0;
     }
     struct save_choice choice;
-    TRY(save_choice_make(call->store, tracker, game, name_or_null(&chosen), has_files, &choice,
-                         call->fault));
+    TRY(save_choice_make(call->store, tracker, request->game, name_or_null(&chosen), has_files,
+                         &choice, call->fault));
     *save = choice.name;
     return 0;
 }
 
-/* "paths" are absolute; "game" says which game they are of, and "as" may name the save. For
- * "keep" and "ask", see descent.h. */
+static void track_request_free(struct track_request *request)
+{
+    free(request->patterns.items);
+}
+
+static int read_paths(struct call *call, const struct game *game, struct patterns *paths)
+{
+    AUTO_TEXTS struct texts typed = {0};
+    struct name save;
+    TRY(texts_from_json(&typed, json_object_get(call->request, "paths")));
+    if (!typed.count)
+        return fail(call->fault, -EINVAL, "there is no path to track");
+    TRY(save_choice_find(call->store, game, &save, call->fault));
+    return roots_read_paths(&typed, call->store, name_or_null(&save), paths, call->fault);
+}
+
+/* The portable paths of the save's roots that have files and are connected to nothing here. */
+static int list_waiting(const struct tracking *tracking, struct texts *keys)
+{
+    AUTO_LAYOUT struct layout layout = {0};
+    const struct connection *connection = &tracking->connection;
+    TRY(layout_read(tracking->tracker->store, tracking->save.text, NULL, &layout));
+    for (size_t i = 0; i < layout.roots.count; i++) {
+        const struct stored_root *stored = &layout.roots.items[i];
+        bool is_connected = false;
+        for (size_t j = 0; j < connection->root_count; j++)
+            is_connected |= strcmp(connection->roots[j].place, stored->place.text) == 0;
+        if (!is_connected)
+            TRY(texts_add(keys, stored->key ? stored->key : stored->place.text));
+    }
+    return 0;
+}
+
+/* There are absolute "paths", or a "rule"; "game" says which game they are of, and "as" may name
+ * the save. For "keep" and "ask", see descent.h. */
 int operation_track(struct call *call)
 {
     static const char *const outcomes[] = {[CONNECT_CREATED] = "created",
@@ -63,32 +115,39 @@ int operation_track(struct call *call)
         return fail(call->fault, -EINVAL,
                     "the store's daemon was started with another HOME or XDG_DATA_HOME, so this is "
                     "not its default store; unmount it, and try again");
-    AUTO_TEXTS struct texts paths = {0};
     AUTO_GAME struct game game = {0};
-    TRY(texts_from_json(&paths, json_object_get(call->request, "paths")));
+    AUTO_RULE struct rule rule = {0};
+    AUTO(track_request_free) struct track_request request = {.game = &game};
     TRY(game_from_json(json_object_get(call->request, "game"), &game));
-    if (!paths.count)
-        return fail(call->fault, -EINVAL, "there is no path to track");
+    if (json_object_get(call->request, "rule")) {
+        TRY(rule_from_json(json_object_get(call->request, "rule"), &rule));
+        TRY(rule_list_patterns(&rule, &request.patterns, call->fault));
+        request.rule = &rule;
+    } else {
+        TRY(read_paths(call, &game, &request.patterns));
+    }
 
     LOCKED(&tracker->connecting);
     struct name save;
     struct connected connected = {0};
     AUTO_TRACKING struct tracking tracking = {0};
-    TRY(choose_save(call, &paths, &game, &save));
+    TRY(choose_save(call, &request, &save));
     TRY(tracking_open(&tracking, tracker, save.text, call->fault));
     tracking.progress = call->context->progress;
     descent_read_request(&connected.descent, call->request);
-    TRY(connect_paths(&tracking, &paths, &connected));
+    TRY(connect_paths(&tracking, &request, &connected));
     if (connected.descent.question)
         return call_answer(call, json_pack("{so}", "question", connected.descent.question));
     TRY(registry_record(call->store, save.text, &game, call->fault));
     tracker_await_watcher(tracker);
     TRY(call_answer(call, describe(&tracking)));
-    json_t *more =
-        json_pack("{ss sI sI sI so sb}", "outcome", outcomes[connected.outcome], "files",
-                  (json_int_t)tracking.found.files, "size", (json_int_t)tracking.found.bytes,
-                  "written", (json_int_t)connected.written, "kept", json_name(&connected.kept),
-                  "files_won", connected.descent.winner == WINNER_FILES);
+    AUTO_TEXTS struct texts waiting = {0};
+    TRY(list_waiting(&tracking, &waiting));
+    json_t *more = json_pack(
+        "{so ss sI sI sI so sb}", "waiting", texts_to_json(&waiting), "outcome",
+        outcomes[connected.outcome], "files", (json_int_t)tracking.found.files, "size",
+        (json_int_t)tracking.found.bytes, "written", (json_int_t)connected.written, "kept",
+        json_name(&connected.kept), "files_won", connected.descent.winner == WINNER_FILES);
     return json_object_update_new(call->result, more) ? -ENOMEM : 0;
 }
 

@@ -5,6 +5,7 @@
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/control/tracked_calls.h"
+#include "fs/games/sameness.h"
 #include "fs/tracking/tracker.h"
 
 static enum transfer_kind kind_of(const json_t *request)
@@ -70,6 +71,7 @@ int operation_round(struct call *call)
 
     struct tracking_guard tracking = tracking_guard_for(call);
     struct transfer transfer = {.kind = kind_of(request),
+                                .are_one_game = claims_are_one_game,
                                 .exchange = exchange,
                                 .remote = remote,
                                 .saves = saves,

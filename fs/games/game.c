@@ -249,7 +249,6 @@ int game_from_json(const json_t *json, struct game *game)
     game->steam_id = id_from_json(json_object_get(json, "steam_id"), INT32_MAX);
     game->account = id_from_json(json_object_get(json, "account"), UINT32_MAX);
     game->identity = json_text_bytes(json_object_get(json, "identity"));
-    game->has_unmarked_roots = !json_object_get(json, "patterns");
     TRY(paths_from_json(json_object_get(json, "paths"), &game->paths));
     if (!game->account)
         take_account_from_paths(game);

@@ -29,7 +29,6 @@ struct game {
     struct texts paths;      /* that were given or found; portable (see portable.h), and sorted */
     struct texts patterns;   /* portable globs, if it is a whole game */
     char *identity;          /* to be compared, and nothing else */
-    bool has_unmarked_roots; /* its origin is from before a save said which root lies where */
 };
 
 #define AUTO_GAME AUTO(game_free)

@@ -24,14 +24,24 @@ static int read_text(struct store *store, const char *save, const char *key, cha
     return 0;
 }
 
-int registry_read(struct store *store, const char *save, struct game *game)
+static int read_origin(struct store *store, const char *save, const char *key, struct game *game)
 {
     AUTO_FREE char *text = NULL;
-    TRY(read_text(store, save, ORIGIN_KEY, &text));
+    TRY(read_text(store, save, key, &text));
     AUTO_JSON json_t *origin = text ? json_loads(text, 0, NULL) : NULL;
-    TRY(game_from_json(origin, game));
+    return game_from_json(origin, game);
+}
+
+int registry_read(struct store *store, const char *save, struct game *game)
+{
+    TRY(read_origin(store, save, ORIGIN_KEY, game));
     free(game->identity);
     return read_text(store, save, IDENTITY_KEY, &game->identity);
+}
+
+int registry_read_paired(struct store *store, const char *save, struct game *game)
+{
+    return read_origin(store, save, PAIRED_ORIGIN_PROPERTY, game);
 }
 
 /* A removed save's properties cannot be read, and that is just when its link dangles. So the store

@@ -115,3 +115,21 @@ bool games_are_same(const struct game *a, const char *a_save, const struct game 
     bool is_known = is_named || share_id(a, b);
     return is_part_of(a, b, is_known) || is_part_of(b, a, is_known) || is_port_of(a, b);
 }
+
+static int read_claim(const struct game_claim *claim, struct game *game)
+{
+    AUTO_JSON json_t *origin =
+        json_loadb((const char *)claim->origin.data, claim->origin.size, 0, NULL);
+    TRY(origin ? game_from_json(origin, game) : -EINVAL);
+    free(game->identity);
+    game->identity = strndup((const char *)claim->identity.data, claim->identity.size);
+    return game->identity ? 0 : -ENOMEM;
+}
+
+bool claims_are_one_game(const struct game_claim *a, const struct game_claim *b)
+{
+    AUTO_GAME struct game first = {0};
+    AUTO_GAME struct game second = {0};
+    return read_claim(a, &first) == 0 && read_claim(b, &second) == 0 &&
+           games_are_same(&first, a->save, &second, b->save);
+}

@@ -5,10 +5,13 @@
 #ifndef TRACTFS_SAMENESS_H
 #define TRACTFS_SAMENESS_H
 
+#include "core/transfer.h"
 #include "fs/games/game.h"
 
 /* Each game comes with the name of its save. The order of the two does not matter. */
 bool games_are_same(const struct game *a, const char *a_save, const struct game *b,
                     const char *b_save);
+/* The same, for a transfer. */
+bool claims_are_one_game(const struct game_claim *a, const struct game_claim *b);
 
 #endif

@@ -42,7 +42,9 @@ static int add_game(const struct track_order *order, const struct texts *paths, 
 static int check_paths(const struct texts *paths, bool has_store, struct fault *fault)
 {
     AUTO_CONNECTION struct connection connection = {0};
-    TRY(roots_add_paths(&connection, paths, NULL, fault));
+    AUTO_ARRAY struct patterns read = {0};
+    TRY(roots_read_paths(paths, NULL, NULL, &read, fault));
+    TRY(roots_add_paths(&connection, &read, NULL, fault));
     for (size_t i = 0; i < connection.root_count && !has_store; i++)
         if (access(connection.roots[i].base, F_OK) < 0)
             return fail(fault, -ENOENT,
@@ -126,6 +128,13 @@ void track_print(const json_t *result)
         say("The files stay as they are. What the store had is the checkpoint before them.");
     if (text_of(result, "kept")[0])
         print_kept(result);
+    json_for_each (key, json_object_get(result, "waiting")) {
+        AUTO_FREE char *path = json_text_bytes(key);
+        AUTO_FREE char *save = quoted_for_shell(text_of(result, "save"));
+        say("%s also has files from %s. If the game keeps those here too, add their path with "
+            "'tractfs track PATH --as %s'.",
+            text_of(result, "save"), path ? path : "", save);
+    }
     print_problems(json_object_get(result, "problems"));
 }
 

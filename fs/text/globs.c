@@ -6,12 +6,17 @@
 
 #include "core/base/bytes.h"
 
-enum reach globs_reach(const struct texts *globs, const char *path)
+enum reach globs_reach(const struct texts *globs, const char *path, unsigned flags)
 {
     enum reach best = globs->count ? REACH_NONE : REACH_INSIDE;
     for (size_t i = 0; i < globs->count && best != REACH_INSIDE; i++)
-        best = (enum reach)greatest(best, glob_reach(globs->items[i], path, MATCH_ANY_DEPTH));
+        best = (enum reach)greatest(best, glob_reach(globs->items[i], path, flags));
     return best;
+}
+
+bool globs_match(const struct texts *globs, const char *path, unsigned flags)
+{
+    return globs->count && globs_reach(globs, path, flags) == REACH_INSIDE;
 }
 
 int glob_quote(const char *path, char glob[PATH_MAX])
@@ -99,6 +104,16 @@ int glob_join(char glob[PATH_MAX], const char *start, const char *rest)
     char quoted[PATH_MAX];
     TRY(glob_quote(start, quoted));
     return path_join(glob, quoted, rest);
+}
+
+bool glob_climbs(const char *glob)
+{
+    for (char name[GLOB_PART_SIZE]; *glob;) {
+        glob = glob_take_part(glob, name);
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            return true;
+    }
+    return false;
 }
 
 bool glob_below(const char *glob, const char *directory, unsigned flags, char rest[PATH_MAX])

@@ -7,7 +7,9 @@
 #include "fs/text/texts.h"
 
 /* No globs at all choose everything. The path is relative, and "" is the directory itself. */
-enum reach globs_reach(const struct texts *globs, const char *path);
+enum reach globs_reach(const struct texts *globs, const char *path, unsigned flags);
+/* Whether the path is at or under a match. Here no globs match nothing. */
+bool globs_match(const struct texts *globs, const char *path, unsigned flags);
 
 /* The glob that matches only this path, and the other way round. glob_unquote returns false for one
  * that has a wildcard. */
@@ -22,6 +24,9 @@ int glob_split(const char *glob, char start[PATH_MAX], char rest[PATH_MAX]);
 int glob_split_typed(const char *typed, char start[PATH_MAX], char rest[PATH_MAX]);
 /* The reverse: `start` is plain. */
 int glob_join(char glob[PATH_MAX], const char *start, const char *rest);
+
+/* Whether "." or ".." is among its names. */
+bool glob_climbs(const char *glob);
 
 /* What is left of a glob to match below a directory, which is "" if it takes in all of that.
  * Returns false if it can match nothing there. */

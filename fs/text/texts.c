@@ -88,6 +88,16 @@ json_t *texts_to_json(const struct texts *texts)
     return TAKE(array);
 }
 
+int text_replace(char **old, const char *text)
+{
+    char *copy = text ? strdup(text) : NULL;
+    if (text && !copy)
+        return -ENOMEM;
+    free(*old);
+    *old = copy;
+    return 0;
+}
+
 int texts_from_json(struct texts *texts, const json_t *array)
 {
     json_for_each (item, array) {

@@ -27,6 +27,9 @@ void texts_sort(struct texts *texts);
 /* Adds the names in a plain directory. One that does not exist has none. */
 int texts_add_names(struct texts *names, const char *directory);
 
+/* Frees the old text, and puts a copy of the new one in its place. Either may be NULL. */
+int text_replace(char **old, const char *text);
+
 /* NULL if there is no memory. */
 json_t *texts_to_json(const struct texts *texts);
 int texts_from_json(struct texts *texts, const json_t *array);

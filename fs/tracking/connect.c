@@ -6,123 +6,119 @@
 #include <sys/random.h>
 
 #include "fs/tracking/emptied.h"
-#include "fs/tracking/places.h"
+#include "fs/tracking/fitting.h"
+#include "fs/tracking/marks.h"
+#include "fs/tracking/reach.h"
 #include "fs/tracking/reinstall.h"
 #include "fs/tracking/restore.h"
 #include "fs/tracking/roots.h"
+#include "fs/tracking/rules.h"
 #include "fs/tracking/unfinished.h"
 
-static const struct root *find_overlap(const struct connection *a, const struct connection *b)
-{
-    for (size_t i = 0; i < a->root_count; i++)
-        for (size_t j = 0; j < b->root_count; j++)
-            if (roots_overlap(&a->roots[i], &b->roots[j]))
-                return &a->roots[i];
-    return NULL;
-}
-
-int connect_find_owner(struct tracker *tracker, const struct texts *paths, struct name *owner,
-                       bool *has_files, struct fault *fault)
-{
-    AUTO_CONNECTION struct connection wanted = {0};
-    AUTO_TEXTS struct texts saves = {0};
-    TRY(roots_add_paths(&wanted, paths, NULL, fault));
-    TRY(connections_list(&saves));
-    owner->text[0] = '\0';
-    for (size_t i = 0; i < saves.count; i++) {
-        AUTO_CONNECTION struct connection other = {0};
-        if (connection_read(saves.items[i], &other) < 0 || !find_overlap(&wanted, &other))
-            continue;
-        /* It is from a store that has since been replaced. */
-        if (!tracker_has(tracker, other.save.text)) {
-            connection_remove(other.save.text);
-            continue;
-        }
-        if (owner->text[0])
-            return fail(fault, -EEXIST,
-                        "those paths overlap two tracked saves, '%s' and '%s'; run 'tractfs "
-                        "untrack' on one first",
-                        owner->text, other.save.text);
-        *owner = other.save;
-    }
-    *has_files = false;
-    for (size_t i = 0; i < wanted.root_count; i++)
-        *has_files |= root_has_files(&wanted.roots[i]);
-    return 0;
-}
-
+/* A set of roots has a bit for each. */
 struct connecting {
     struct tracking *tracking;
     struct store *store;
     const char *save;
+    const struct track_request *request;
     struct connected *connected;
+    struct connection before; /* as of the last scan; empty if the save was not tracked */
     bool is_new_save;
-    bool has_draft; /* DRAFT_NAME holds the files that were found */
-    size_t old_roots;
-    uint64_t restored_roots; /* a bit for each that is to get its files from the store */
+    bool has_moved;
+    bool has_draft;           /* DRAFT_NAME holds the files that were found */
+    uint64_t restored_roots;  /* that are to get their files from the store */
+    uint64_t contested_roots; /* those of them that have files which no scan has seen */
 };
 
-static int stop_at_stored_file(struct walk *walk, struct walk_item *item)
+/* A search of one root for what the connection did not take before. */
+struct news {
+    struct walk walk;
+    const struct connection *before;
+    bool is_stored, is_plain;
+};
+
+static int note_news(struct walk *walk, struct walk_item *item)
 {
-    if (!item->node)
-        return 0;
-    return item->parent && item->reach == REACH_INSIDE ? -EEXIST : walk_below(walk, item);
+    struct news *news = list_item(walk, struct news, walk);
+    char path[PATH_MAX];
+    if (item->parent && item->reach == REACH_INSIDE) {
+        if (connection_locate(news->before, walk->plain_path, path) != REACH_INSIDE) {
+            news->is_stored |= item->node != NULL;
+            news->is_plain |= item->plain.st_mode && !S_ISDIR(item->plain.st_mode);
+        }
+        if (news->is_stored && news->is_plain)
+            return -EEXIST;
+    }
+    return walk_below(walk, item);
 }
 
-/* Returns whether the save has anything that the root chooses. */
-static int is_stored(struct connecting *connecting, size_t index)
+static int find_news(struct connecting *connecting, size_t index, const struct connection *before,
+                     struct news *news)
 {
+    *news = (struct news){.walk = tracking_walk(connecting->tracking), .before = before};
     if (connecting->is_new_save)
         return 0;
-    struct walk walk = tracking_walk(connecting->tracking);
-    walk.visit = stop_at_stored_file;
-    walk.skipped_roots = ~root_bit(index);
-    walk.problems = NULL;
-    int error = walk_roots(&walk);
-    return error == -EEXIST ? 1 : error;
+    news->walk.visit = note_news;
+    news->walk.skipped_roots = ~root_bit(index);
+    news->walk.problems = NULL;
+    int error = walk_roots(&news->walk);
+    return error == -EEXIST ? 0 : error;
 }
 
-static int choose_restored(struct connecting *connecting)
+/* Only the user's own word brings back what has gone. A rule is applied again and again, also to a
+ * game that has been uninstalled. */
+static bool is_put_back(const struct connecting *connecting, const struct root *root)
 {
-    const struct connection *connection = &connecting->tracking->connection;
-    for (size_t i = 0; i < connection->root_count; i++) {
-        const char *base = connection->roots[i].base;
-        bool is_new = i >= connecting->old_roots;
-        int error = access(base, R_OK | X_OK) < 0 ? -errno : 0;
-        bool is_emptied = connecting->tracking->found.emptied_roots & root_bit(i);
-        if (!is_new && error != -ENOENT && !is_emptied)
-            continue;
-        if (error && error != -ENOENT)
-            return fail(connecting->tracking->fault, error, "cannot read %s: %s", base,
-                        strerror(-error));
-        int stored = is_stored(connecting, i);
-        TRY(stored);
-        if (stored)
-            connecting->restored_roots |= root_bit(i);
-        else if (is_new && error)
-            return fail(connecting->tracking->fault, error,
-                        "%s does not exist, and the store has no files for it; check the path, or "
-                        "let the game save once",
-                        base);
-    }
+    const struct root *old = connection_root_at(&connecting->before, root->base);
+    if (!old || connecting->request->rule)
+        return false;
+    uint64_t bit = root_bit(old - connecting->before.roots);
+    return connecting->tracking->found.emptied_roots & bit ||
+           (access(root->base, F_OK) < 0 && errno == ENOENT);
+}
+
+static int choose_if_restored(struct connecting *connecting, size_t index, bool has_grown)
+{
+    const struct root *root = &connecting->tracking->connection.roots[index];
+    struct fault *fault = connecting->tracking->fault;
+    bool is_given = !root->is_awaited && !connection_root_at(&connecting->before, root->base);
+    bool puts_back = is_put_back(connecting, root);
+    int error = access(root->base, R_OK | X_OK) < 0 ? -errno : 0;
+    if (is_given && error && error != -ENOENT)
+        return fail(fault, error, "cannot read %s: %s", root->base, strerror(-error));
+    if (!has_grown && !puts_back)
+        return 0;
+    struct news news;
+    static const struct connection nothing;
+    TRY(find_news(connecting, index, puts_back ? &nothing : &connecting->before, &news));
+    if (news.is_stored)
+        connecting->restored_roots |= root_bit(index);
+    if (news.is_stored && news.is_plain)
+        connecting->contested_roots |= root_bit(index);
+    if (!news.is_stored && is_given && error)
+        return fail(fault, error,
+                    "%s does not exist, and the store has no files for it; check the path, or "
+                    "let the game save once",
+                    root->base);
     return 0;
 }
 
 static int make_save(struct connecting *connecting)
 {
     struct store *store = connecting->store;
-    const struct root *first = &connecting->tracking->connection.roots[0];
+    const struct connection *connection = &connecting->tracking->connection;
     struct making making = {.caller = {geteuid(), getegid(), getpid()}, .mode = S_IFDIR | 0755};
     struct found found;
     int error = node_make(store, node_top(store), connecting->save, &making, &found);
     if (error)
         return fail(connecting->tracking->fault, error, "cannot make the save '%s': %s",
                     connecting->save, fault_reason(error));
-    if (!first->place[0])
-        error = place_mark(store, found.node, first);
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (!connection->roots[i].place[0])
+            error = marks_begin(store, found.node, &connection->roots[i]);
     node_forget(store, found.node, 1);
     tracked_tell_name(store, node_top(store), connecting->save);
-    return error;
+    return error < 0 ? error : 0;
 }
 
 static int scan_roots(struct connecting *connecting, const char *save, uint64_t skipped,
@@ -192,9 +188,7 @@ static int weigh_found_files(struct connecting *connecting)
 {
     const struct connection *connection = &connecting->tracking->connection;
     struct descent *descent = &connecting->connected->descent;
-    for (size_t i = connecting->old_roots; i < connection->root_count; i++)
-        if (connecting->restored_roots & root_bit(i) && root_has_files(&connection->roots[i]))
-            descent->compared |= root_bit(i);
+    descent->compared = connecting->contested_roots;
     if (!descent->compared)
         return 0;
     uint64_t missing;
@@ -225,10 +219,15 @@ static int begin(struct connecting *connecting)
 {
     struct tracking *tracking = connecting->tracking;
     if (tracking->is_connected) {
+        int moved = owner_follow(&tracking->connection, connecting->request, connecting->store);
+        TRY(moved);
+        connecting->has_moved = moved;
+        if (moved)
+            emptied_note_move(tracking);
         TRY(tracking_catch_up(tracking));
-        connecting->old_roots = tracking->connection.root_count;
-        return 0;
+        return connection_copy(&connecting->before, &tracking->connection);
     }
+    TRY(tracking_read_exclude(tracking));
     TRY(restore_recover(tracking));
     struct found found;
     connecting->is_new_save = node_resolve(connecting->store, connecting->save, &found) < 0;
@@ -248,17 +247,49 @@ static enum connect_outcome outcome_of(const struct connecting *connecting)
         return CONNECT_CREATED;
     if (connecting->restored_roots || !tracking->is_connected)
         return CONNECT_RECONNECTED;
-    return tracking->connection.changed ? CONNECT_EXTENDED : CONNECT_UNCHANGED;
+    return tracking->connection.changed || connecting->has_moved ? CONNECT_EXTENDED
+                                                                 : CONNECT_UNCHANGED;
 }
 
-static int connect_all(struct connecting *connecting, const struct texts *paths)
+static int apply_rule(struct connecting *connecting)
+{
+    struct tracking *tracking = connecting->tracking;
+    struct connection *connection = &tracking->connection;
+    const struct track_request *request = connecting->request;
+    AUTO_TEXTS struct texts others = {0};
+    TRY(tracker_list(tracking->tracker, &others));
+    texts_remove(&others, connecting->save);
+    TRY(rule_apply(connection, request->rule, &request->patterns, &others, tracking->fault));
+    bool has_use = connection->root_count && !connecting->is_new_save;
+    for (size_t i = 0; i < connection->root_count && !has_use; i++)
+        has_use = root_has_files(&connection->roots[i]);
+    if (!has_use)
+        return fail(tracking->fault, -EALREADY, "it has no files that are not tracked already");
+    return 0;
+}
+
+static int add_roots(struct connecting *connecting)
+{
+    struct tracking *tracking = connecting->tracking;
+    struct connection *connection = &tracking->connection;
+    const struct track_request *request = connecting->request;
+    TRY(request->rule
+            ? apply_rule(connecting)
+            : roots_add_paths(connection, &request->patterns, connecting->store, tracking->fault));
+    int error = fitting_follow_next(connection, connecting->store);
+    TRY(error == -E2BIG ? roots_refuse_too_many(tracking->fault) : error);
+    connection->changed = !connections_equal(connection, &connecting->before);
+    for (size_t i = 0; i < connection->root_count; i++)
+        TRY(choose_if_restored(connecting, i, connection->changed));
+    return 0;
+}
+
+static int connect_all(struct connecting *connecting)
 {
     struct tracking *tracking = connecting->tracking;
     struct connection *connection = &tracking->connection;
     TRY(begin(connecting));
-    TRY(roots_add_paths(connection, paths, connecting->store, tracking->fault));
-    TRY(places_choose(connection, connecting->old_roots, connecting->store));
-    TRY(choose_restored(connecting));
+    TRY(add_roots(connecting));
     connecting->connected->outcome = outcome_of(connecting);
     if (connecting->is_new_save)
         TRY(make_save(connecting));
@@ -277,13 +308,16 @@ static int connect_all(struct connecting *connecting, const struct texts *paths)
     return tracking_checkpoint(tracking);
 }
 
-int connect_paths(struct tracking *tracking, const struct texts *paths, struct connected *connected)
+int connect_paths(struct tracking *tracking, const struct track_request *request,
+                  struct connected *connected)
 {
     struct connecting connecting = {.tracking = tracking,
                                     .store = tracking->tracker->store,
                                     .save = tracking->save.text,
+                                    .request = request,
                                     .connected = connected};
-    int error = connect_all(&connecting, paths);
+    int error = connect_all(&connecting);
+    connection_free(&connecting.before);
     if (connecting.has_draft)
         tracked_discard(connecting.store, DRAFT_NAME);
     if (!error)

@@ -3,6 +3,7 @@
 #define TRACTFS_CONNECT_H
 
 #include "fs/tracking/descent.h"
+#include "fs/tracking/owner.h"
 #include "fs/tracking/tracking.h"
 
 enum connect_outcome {
@@ -21,13 +22,9 @@ struct connected {
     struct name kept; /* the checkpoint of the files that were there, if they differed; or empty */
 };
 
-/* Gives the tracked save that the paths overlap, or an empty name. -EEXIST if there are two.
- * `has_files` is whether anything lies at them now. */
-int connect_find_owner(struct tracker *tracker, const struct texts *paths, struct name *owner,
-                       bool *has_files, struct fault *fault);
-
-/* The tracking is open for the save, which need not exist. The tracker's `connecting` is held. */
-int connect_paths(struct tracking *tracking, const struct texts *paths,
+/* The tracking is open for the save, which need not exist. The tracker's `connecting` is held.
+ * -EALREADY if a rule would make a save with no files. */
+int connect_paths(struct tracking *tracking, const struct track_request *request,
                   struct connected *connected);
 
 /* After a scan, and before `run` starts the game: puts back the files of the roots that an accident

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/games/portable.h"
 #include "fs/system/paths.h"
 #include "fs/system/plain_files.h"
+#include "fs/tracking/reach.h"
 
 #define CONNECTION_FILE "connection"
 #define DRAFT_FILE "new"
@@ -13,25 +15,63 @@
 void connection_free(struct connection *connection)
 {
     for (size_t i = 0; i < connection->root_count; i++) {
-        free(connection->roots[i].base);
-        free(connection->roots[i].place);
-        texts_free(&connection->roots[i].globs);
+        struct root *root = &connection->roots[i];
+        free(root->base);
+        free(root->place);
+        free(root->key);
+        texts_free(&root->globs);
+        texts_free(&root->excluded);
+        texts_free(&root->nested);
     }
     while (connection->link_count)
         connection_drop_link(connection, 0);
     free(connection->links);
     texts_free(&connection->drives);
+    free(connection->exclude);
     *connection = (struct connection){0};
 }
 
-int connection_add_root(struct connection *connection, const char *base, const char *place)
+int root_portable(const struct root *root, char key[PATH_MAX])
+{
+    struct portable_path portable;
+    if (!root->key)
+        portable_path_of(root->base, &portable);
+    return path_join(key, "", root->key ? root->key : portable.text);
+}
+
+static int add_root(struct connection *connection, const char *base, const char *key,
+                    struct root **root)
 {
     if (connection->root_count == ROOTS_MAX)
         return -E2BIG;
-    struct root *root = &connection->roots[connection->root_count++];
-    *root = (struct root){.base = strdup(base), .place = strdup(place)};
+    *root = &connection->roots[connection->root_count++];
+    **root = (struct root){0};
     connection->changed = true;
-    return root->base && root->place ? 0 : -ENOMEM;
+    TRY(text_replace(&(*root)->base, base));
+    return text_replace(&(*root)->key, key);
+}
+
+const struct root *connection_root_at(const struct connection *connection, const char *base)
+{
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (strcmp(connection->roots[i].base, base) == 0)
+            return &connection->roots[i];
+    return NULL;
+}
+
+int connection_take(struct connection *connection, const char *base, const char *key,
+                    const char *glob, struct root **root)
+{
+    *root = (struct root *)connection_root_at(connection, base);
+    if (!*root)
+        TRY(add_root(connection, base, key, root));
+    else if (!(*root)->globs.count || texts_have(&(*root)->globs, glob))
+        return 0;
+    connection->changed = true;
+    if (glob[0])
+        return texts_add(&(*root)->globs, glob);
+    texts_free(&(*root)->globs);
+    return 0;
 }
 
 int connection_add_link(struct connection *connection, const char *path, const char *text,
@@ -61,19 +101,14 @@ void connection_drop_link(struct connection *connection, size_t index)
     connection->changed = true;
 }
 
-int connection_list_paths(const struct connection *connection, struct texts *paths)
+int root_list_paths(const struct root *root, struct texts *paths)
 {
-    for (size_t i = 0; i < connection->root_count; i++) {
-        const struct root *root = &connection->roots[i];
-        if (!root->globs.count)
-            TRY(texts_add(paths, root->base));
-        for (size_t j = 0; j < root->globs.count; j++) {
-            char name[PATH_MAX];
-            char path[PATH_MAX];
-            const char *glob = root->globs.items[j];
-            TRY(path_join(path, root->base, glob_unquote(glob, name) ? name : glob));
-            TRY(texts_add(paths, path));
-        }
+    for (size_t i = 0; i < root_glob_count(root); i++) {
+        char name[PATH_MAX];
+        char path[PATH_MAX];
+        const char *glob = root_glob(root, i);
+        TRY(path_join(path, root->base, glob_unquote(glob, name) ? name : glob));
+        TRY(texts_add(paths, path));
     }
     return 0;
 }
@@ -102,9 +137,14 @@ static int decode_root(struct connection *connection, const json_t *object)
     AUTO_FREE char *place = json_text_bytes(json_object_get(object, "place"));
     if (!base || !place || base[0] != '/' || strlen(base) >= PATH_MAX || strlen(place) > NAME_MAX)
         return -EINVAL;
-    TRY(connection_add_root(connection, base, place));
-    return texts_from_json(&connection->roots[connection->root_count - 1].globs,
-                           json_object_get(object, "globs"));
+    AUTO_FREE char *key = json_text_bytes(json_object_get(object, "key"));
+    struct root *root;
+    TRY(add_root(connection, base, key, &root));
+    root->place = TAKE(place);
+    root->any_case = json_is_true(json_object_get(object, "any_case"));
+    root->is_awaited = json_is_true(json_object_get(object, "awaited"));
+    TRY(texts_from_json(&root->excluded, json_object_get(object, "excluded")));
+    return texts_from_json(&root->globs, json_object_get(object, "globs"));
 }
 
 static int decode_link(struct connection *connection, const json_t *array)
@@ -116,6 +156,28 @@ static int decode_link(struct connection *connection, const json_t *array)
     return connection_add_link(connection, fields.items[0], fields.items[1], fields.items[2]);
 }
 
+static int decode(struct connection *connection, json_t *object)
+{
+    const char *id;
+    json_t *roots;
+    json_t *links;
+    json_t *drives;
+    if (json_unpack(object, "{ss so so so}", "id", &id, "roots", &roots, "links", &links, "drives",
+                    &drives) != 0)
+        return -EINVAL;
+    snprintf(connection->id, sizeof connection->id, "%s", id);
+    json_for_each (root, roots)
+        TRY(decode_root(connection, root));
+    json_for_each (link, links)
+        TRY(decode_link(connection, link));
+    connection->exclude = json_text_bytes(json_object_get(object, "exclude"));
+    connection->owes_exclusion = json_is_true(json_object_get(object, "owes_exclusion"));
+    connection->needs_fitting = json_is_true(json_object_get(object, "needs_fitting"));
+    connection->changed = false;
+    TRY(texts_from_json(&connection->drives, drives));
+    return reach_prepare(connection);
+}
+
 int connection_read(const char *save, struct connection *connection)
 {
     char path[PATH_MAX];
@@ -125,23 +187,17 @@ int connection_read(const char *save, struct connection *connection)
         return errno == ENOTDIR ? -ENOENT : -errno;
     AUTO_JSON json_t *object = json_loadf(file, 0, NULL);
     fclose(file);
-    const char *id;
-    json_t *roots;
-    json_t *links;
-    json_t *drives;
-    if (json_unpack(object, "{ss so so so}", "id", &id, "roots", &roots, "links", &links, "drives",
-                    &drives) != 0)
-        return -EINVAL;
     snprintf(connection->save.text, sizeof connection->save.text, "%s", save);
-    snprintf(connection->id, sizeof connection->id, "%s", id);
-    json_for_each (root, roots)
-        TRY(decode_root(connection, root));
-    json_for_each (link, links)
-        TRY(decode_link(connection, link));
-    connection->changed = false;
-    if (!connection->root_count)
-        return -EINVAL;
-    return texts_from_json(&connection->drives, drives);
+    TRY(decode(connection, object));
+    return connection->root_count ? 0 : -EINVAL;
+}
+
+static json_t *encode_root(const struct root *root)
+{
+    return json_pack("{so so so so so sb sb}", "base", json_text(root->base), "place",
+                     json_text(root->place), "key", json_text_or_null(root->key), "globs",
+                     texts_to_json(&root->globs), "excluded", texts_to_json(&root->excluded),
+                     "any_case", root->any_case, "awaited", root->is_awaited);
 }
 
 /* NULL if there is no memory. */
@@ -150,12 +206,8 @@ static json_t *encode(const struct connection *connection)
     AUTO_JSON json_t *roots = json_array();
     AUTO_JSON json_t *links = json_array();
     int failed = 0;
-    for (size_t i = 0; i < connection->root_count; i++) {
-        const struct root *root = &connection->roots[i];
-        failed |= json_array_append_new(
-            roots, json_pack("{so so so}", "base", json_text(root->base), "place",
-                             json_text(root->place), "globs", texts_to_json(&root->globs)));
-    }
+    for (size_t i = 0; i < connection->root_count; i++)
+        failed |= json_array_append_new(roots, encode_root(&connection->roots[i]));
     for (size_t i = 0; i < connection->link_count; i++) {
         const struct followed_link *link = &connection->links[i];
         failed |=
@@ -164,8 +216,33 @@ static json_t *encode(const struct connection *connection)
     }
     if (failed)
         return NULL;
-    return json_pack("{ss sO sO so}", "id", connection->id, "roots", roots, "links", links,
-                     "drives", texts_to_json(&connection->drives));
+    return json_pack("{ss sO sO so so sb sb}", "id", connection->id, "roots", roots, "links", links,
+                     "drives", texts_to_json(&connection->drives), "exclude",
+                     json_text_or_null(connection->exclude), "owes_exclusion",
+                     connection->owes_exclusion, "needs_fitting", connection->needs_fitting);
+}
+
+int connection_copy(struct connection *copy, const struct connection *connection)
+{
+    AUTO_JSON json_t *object = encode(connection);
+    TRY(object ? decode(copy, object) : -ENOMEM);
+    copy->save = connection->save;
+    copy->changed = connection->changed;
+    return 0;
+}
+
+void connection_swap(struct connection *a, struct connection *b)
+{
+    struct connection first = *a;
+    *a = *b;
+    *b = first;
+}
+
+bool connections_equal(const struct connection *a, const struct connection *b)
+{
+    AUTO_JSON json_t *first = encode(a);
+    AUTO_JSON json_t *second = encode(b);
+    return json_equal(first, second);
 }
 
 static int write_in(const char *directory, const char *name, struct view contents)

@@ -11,13 +11,39 @@
 
 #define CONNECTION_ID_SIZE 33
 #define ROOTS_MAX 64
+/* Of directories below a root. Each level of a walk holds a descriptor. */
+#define WALK_DEPTH_MAX 100
 
 /* A plain directory, or the part of it that some globs choose. One file is a glob in its parent. */
 struct root {
     char *base;  /* absolute, and free of links when it was connected */
-    char *place; /* a directory at the top of the save, or "" for the top itself */
+    char *place; /* a directory at the top of the save, or "" for the top; NULL until it has one */
+    /* What every machine knows it by: the portable path that it had on the first. NULL if the save
+     * has it under no key. */
+    char *key;
     struct texts globs;
+    struct texts excluded; /* globs too */
+    bool any_case;         /* of both */
+    bool is_awaited;       /* it is from a rule, so the game may not have made it yet */
+
+    /* These follow from the rest of the connection; see reach.h. */
+    struct texts nested;
+    const char *exclude;
 };
+
+/* For these two, a whole root has the one glob "". */
+static inline size_t root_glob_count(const struct root *root)
+{
+    return root->globs.count ? root->globs.count : 1;
+}
+
+static inline const char *root_glob(const struct root *root, size_t index)
+{
+    return root->globs.count ? root->globs.items[index] : "";
+}
+
+/* Its key, or else the portable form of its base. */
+int root_portable(const struct root *root, char key[PATH_MAX]);
 
 /* In a set of a connection's roots. */
 static inline uint64_t root_bit(size_t index)
@@ -42,18 +68,31 @@ struct connection {
     struct followed_link *links;
     size_t link_count;
     struct texts drives; /* see fs/system/mount_table.h */
+    char *exclude;       /* the setting's lines as of the last scan; or NULL */
+    bool owes_exclusion; /* they have changed, and next may still have files that they name */
+    bool needs_fitting;  /* next may have another layout, after a write-out that was cut short */
     bool changed;        /* since it was read */
 };
 
 #define AUTO_CONNECTION AUTO(connection_free)
 
 void connection_free(struct connection *connection);
-int connection_add_root(struct connection *connection, const char *base, const char *place);
+/* `copy` is empty. */
+int connection_copy(struct connection *copy, const struct connection *connection);
+void connection_swap(struct connection *a, struct connection *b);
+/* In all that is stored. Each root must have its place, as for a copy. */
+bool connections_equal(const struct connection *a, const struct connection *b);
+/* Has the root with that base take the glob too, or with "" all of itself. If there is none, it
+ * adds one with the key, which may be NULL, and no place. -E2BIG if there are too many. */
+int connection_take(struct connection *connection, const char *base, const char *key,
+                    const char *glob, struct root **root);
+/* NULL if there is none. */
+const struct root *connection_root_at(const struct connection *connection, const char *base);
 int connection_add_link(struct connection *connection, const char *path, const char *text,
                         const char *target);
 void connection_drop_link(struct connection *connection, size_t index);
-/* Adds each path as `track` would take it. */
-int connection_list_paths(const struct connection *connection, struct texts *paths);
+/* Adds each of its paths as `track` would take it. */
+int root_list_paths(const struct root *root, struct texts *paths);
 
 /* The saves that have a connection's file, in order. */
 int connections_list(struct texts *saves);

@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "fs/system/contents.h"
 #include "fs/tracking/links.h"
-#include "fs/tracking/places.h"
+#include "fs/tracking/marks.h"
 
 /* The longest wait for a filesystem's clock to move on. */
 #define RACY_WAIT_MAX (20 * MILLISECOND)
@@ -61,7 +61,8 @@ static int make_place(struct pass *pass, struct walk_item *item)
     item->node = found.node;
     item->stored = found.status;
     pass->found.changes++;
-    return place_mark(store, item->node, root);
+    TRY(marks_begin(store, item->node, root));
+    return 0;
 }
 
 /* Also makes the directories on the way, which are stored only once something in them is. */
@@ -93,7 +94,12 @@ static int remove_contents(struct pass *pass, struct walk_item *item)
 {
     const char *only = TAKE(pass->walk.only);
     const struct texts *skipped = TAKE(pass->skipped);
-    int error = walk_below(&pass->walk, item);
+    bool showed_orphans = pass->walk.shows_orphans;
+    struct walk_item gone = *item;
+    gone.plain.st_mode = 0;
+    pass->walk.shows_orphans = item->reach == REACH_INSIDE;
+    int error = walk_below(&pass->walk, &gone);
+    pass->walk.shows_orphans = showed_orphans;
     pass->walk.only = only;
     pass->skipped = skipped;
     return error;
@@ -324,6 +330,7 @@ static int count_lost_files(struct pass *pass, struct walk_item *root, uint64_t 
 {
     struct file_count counting = {.walk = pass->walk};
     counting.walk.visit = count_until_plain_file;
+    counting.walk.shows_excluded = false;
     counting.walk.problems = NULL;
     counting.walk.fault = NULL;
     int error = walk_below(&counting.walk, root);
@@ -331,6 +338,13 @@ static int count_lost_files(struct pass *pass, struct walk_item *root, uint64_t 
         pass->filled_roots |= bit;
     *count = error ? 0 : counting.stored_files;
     return error == -EEXIST ? 0 : error;
+}
+
+static int count_mark(struct pass *pass, int has_changed)
+{
+    TRY(has_changed);
+    pass->found.changes += has_changed;
+    return 0;
 }
 
 static int visit_root(struct pass *pass, struct walk_item *item)
@@ -341,6 +355,12 @@ static int visit_root(struct pass *pass, struct walk_item *item)
     uint64_t bit = root_bit(walk->root - walk->connection->roots);
     uint64_t lost_files;
     TRY(count_lost_files(pass, item, bit, &lost_files));
+    if (walk->root->is_awaited && !lost_files && !(pass->filled_roots & bit)) {
+        if (!item->node)
+            return count_mark(pass, marks_note_empty(walk->store, walk->top, walk->root));
+        if (!item->plain.st_mode)
+            return 0;
+    }
     bool is_kept = lost_files && !(pass->accepted_roots & bit);
     if (lost_files)
         pass->found.emptied_roots |= bit;
@@ -363,10 +383,7 @@ static int visit_root(struct pass *pass, struct walk_item *item)
     pass->found.roots_found++;
     pass->found.copied_roots |= bit;
     TRY(visit_directory(pass, item));
-    int widened = place_widen(walk->store, item->node, walk->root);
-    TRY(widened);
-    pass->found.changes += widened;
-    return 0;
+    return count_mark(pass, marks_widen(walk->store, item->node, walk->root));
 }
 
 static int visit_item(struct pass *pass, struct walk_item *item)
@@ -398,8 +415,15 @@ static int visit(struct walk *walk, struct walk_item *item)
 
 int pass_run(struct pass *pass)
 {
-    pass->walk.visit = visit;
-    return walk_roots(&pass->walk);
+    struct walk *walk = &pass->walk;
+    const struct connection *connection = walk->connection;
+    walk->visit = visit;
+    walk->shows_excluded = connection->owes_exclusion;
+    TRY(walk_roots(walk));
+    if (walk->only)
+        return 0;
+    return count_mark(pass, marks_note_exclude(walk->store, walk->top, connection->exclude,
+                                               connection->owes_exclusion));
 }
 
 void pass_free(struct pass *pass)

@@ -54,6 +54,12 @@ static uint64_t existing_roots(const struct connection *connection)
     return roots;
 }
 
+void emptied_note_move(struct tracking *tracking)
+{
+    LOCKED(&tracking->tracker->lock);
+    texts_remove(&tracking->tracker->followed, tracking->save.text);
+}
+
 static int find_accepted(struct tracking *tracking, uint64_t *roots)
 {
     *roots = 0;

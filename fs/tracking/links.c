@@ -5,6 +5,7 @@
 
 #include "fs/system/mount_table.h"
 #include "fs/system/paths.h"
+#include "fs/tracking/reach.h"
 
 static bool link_reads(int directory, const char *name, const char *expected)
 {
@@ -33,7 +34,7 @@ static bool is_outside(const struct walk *walk, const char *target)
         if (!realpath(root->base, base))
             continue;
         const char *below = path_below(target, base);
-        if (below ? globs_reach(&root->globs, below) != REACH_NONE : overlap(base, target))
+        if (below ? root_reach(root, below) != REACH_NONE : overlap(base, target))
             return false;
     }
     for (size_t i = 0; i < connection->link_count; i++)

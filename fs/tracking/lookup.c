@@ -3,7 +3,7 @@
 
 #include "core/files.h"
 #include "fs/system/paths.h"
-#include "fs/tracking/connection.h"
+#include "fs/tracking/reach.h"
 
 /* In rising order. */
 enum match {
@@ -60,11 +60,11 @@ static enum match match_root(const struct connection *connection, const struct r
     }
     struct stat status;
     bool is_file = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-    switch (globs_reach(&root->globs, below)) {
+    switch (root_reach(root, below)) {
     case REACH_INSIDE:
         return MATCH_SURE;
     case REACH_ON_THE_WAY:
-        return is_file ? MATCH_NONE : MATCH_NEAR;
+        return is_file || (root->is_awaited && !root_has_files(root)) ? MATCH_NONE : MATCH_NEAR;
     default:
         return MATCH_NONE;
     }

@@ -4,16 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/games/portable.h"
+#include "fs/games/registry.h"
+#include "fs/tracking/marks.h"
+#include "fs/tracking/reach.h"
+#include "fs/tracking/stamps.h"
 
-#define PLACE_XATTR "user.tracked.place"
-/* On a place, or on the top of the save, that holds only what some globs chose: those globs, each
- * ending in a NUL. */
-#define PARTIAL_XATTR "user.tracked.partial"
 #define WORD_SIZE 100
 
 struct stored_names {
     struct texts *names;
+    struct texts *directories; /* if set, these go here instead */
     int error;
 };
 
@@ -21,144 +21,174 @@ static bool take_stored_name(void *context, const struct listed *listed)
 {
     struct stored_names *list = context;
     const char *name = listed->name;
+    bool is_apart = list->directories && S_ISDIR(listed->found.status.st_mode);
     if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-        list->error = texts_add(list->names, name);
+        list->error = texts_add(is_apart ? list->directories : list->names, name);
     return !list->error;
 }
 
-int node_list_names(struct store *store, struct node *directory, struct texts *names)
+static int list_names(struct store *store, struct node *directory, struct stored_names list)
 {
     struct listing *listing;
-    struct stored_names list = {.names = names};
     TRY(listing_open(store, directory, &listing));
     int error = listing_read(store, listing, 0, false, take_stored_name, &list);
     listing_close(store, listing);
     return error ? error : list.error;
 }
 
-static bool has_mark(struct store *store, struct node *node, const char *mark)
+int node_list_names(struct store *store, struct node *directory, struct texts *names)
 {
-    AUTO_BYTES struct bytes value = {0};
-    return node_get_xattr(store, node, mark, &value) == 0;
+    return list_names(store, directory, (struct stored_names){.names = names});
 }
 
-bool node_is_place(struct store *store, struct node *node)
+void layout_free(struct layout *layout)
 {
-    return has_mark(store, node, PLACE_XATTR);
-}
-
-static int write_globs(struct store *store, struct node *node, const struct texts *globs)
-{
-    AUTO_BYTES struct bytes value = {0};
-    for (size_t i = 0; i < globs->count; i++)
-        bytes_put(&value, globs->items[i], strlen(globs->items[i]) + 1);
-    TRY(bytes_status(&value));
-    return node_set_xattr(store, node, PARTIAL_XATTR, bytes_view(&value), 0);
-}
-
-int place_mark(struct store *store, struct node *node, const struct root *root)
-{
-    if (root->place[0])
-        TRY(node_set_xattr(store, node, PLACE_XATTR, view_of_string("1"), 0));
-    return root->globs.count ? write_globs(store, node, &root->globs) : 0;
-}
-
-int place_read_globs(struct store *store, struct node *node, struct texts *globs)
-{
-    AUTO_BYTES struct bytes value = {0};
-    int error = node_get_xattr(store, node, PARTIAL_XATTR, &value);
-    if (error)
-        return error == -ENODATA ? 0 : error;
-    size_t size = value.size;
-    /* It may come from a remote, and lack its last NUL. */
-    bytes_put_fixed(&value, 0, 1);
-    TRY(bytes_status(&value));
-    const char *text = (const char *)value.data;
-    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
-        TRY(texts_add(globs, text + at));
-    return 0;
-}
-
-int place_widen(struct store *store, struct node *node, const struct root *root)
-{
-    AUTO_TEXTS struct texts globs = {0};
-    TRY(place_read_globs(store, node, &globs));
-    size_t before = globs.count;
-    if (!before)
-        return 0;
-    for (size_t i = 0; i < root->globs.count; i++)
-        TRY(texts_include(&globs, root->globs.items[i]));
-    if (!root->globs.count)
-        TRY(node_remove_xattr(store, node, PARTIAL_XATTR));
-    else if (globs.count > before)
-        TRY(write_globs(store, node, &globs));
-    else
-        return 0;
-    return 1;
-}
-
-/* The names at the top of a save. */
-struct top {
-    struct texts places, others;
-};
-
-static void top_free(struct top *top)
-{
-    texts_free(&top->places);
-    texts_free(&top->others);
-}
-
-static int sort_out(struct store *store, struct node *directory, struct top *top)
-{
-    AUTO_TEXTS struct texts names = {0};
-    TRY(node_list_names(store, directory, &names));
-    for (size_t i = 0; i < names.count; i++) {
-        struct found found;
-        TRY(node_lookup(store, directory, names.items[i], &found));
-        bool is_place = S_ISDIR(found.status.st_mode) && node_is_place(store, found.node);
-        node_forget(store, found.node, 1);
-        if (strcmp(names.items[i], CHECKPOINTS_NAME) != 0)
-            TRY(texts_add(is_place ? &top->places : &top->others, names.items[i]));
+    for (size_t i = 0; i < layout->roots.count; i++) {
+        free(layout->roots.items[i].key);
+        texts_free(&layout->roots.items[i].globs);
     }
+    ARRAY_FREE(&layout->roots);
+    texts_free(&layout->others);
+}
+
+const struct stored_root *layout_find(const struct layout *layout, const char *place)
+{
+    for (size_t i = 0; i < layout->roots.count; i++)
+        if (strcmp(layout->roots.items[i].place.text, place) == 0)
+            return &layout->roots.items[i];
+    return NULL;
+}
+
+static int add_stored_root(struct store *store, struct node *node, const char *place,
+                           struct layout *layout)
+{
+    TRY(ARRAY_ADD(&layout->roots, &(struct stored_root){0}));
+    struct stored_root *stored = &layout->roots.items[layout->roots.count - 1];
+    snprintf(stored->place.text, sizeof stored->place.text, "%s", place);
+    TRY(marks_read_root(store, node, &stored->key, &stored->globs));
+    stored->is_marked = stored->key != NULL;
     return 0;
 }
 
-static int read_top(struct store *store, const char *save, struct top *top)
+static int read_top(struct store *store, struct node *top, struct layout *layout)
 {
-    struct found found;
-    int error = node_resolve(store, save, &found);
+    AUTO_TEXTS struct texts directories = {0};
+    layout->exists = true;
+    TRY(list_names(store, top, (struct stored_names){&layout->others, &directories, 0}));
+    for (size_t i = 0; i < directories.count; i++) {
+        const char *name = directories.items[i];
+        struct found found;
+        if (strcmp(name, CHECKPOINTS_NAME) == 0)
+            continue;
+        TRY(node_lookup(store, top, name, &found));
+        int error = node_is_place(store, found.node)
+                        ? add_stored_root(store, found.node, name, layout)
+                        : texts_add(&layout->others, name);
+        node_forget(store, found.node, 1);
+        TRY(error);
+    }
+    TRY(add_stored_root(store, top, "", layout));
+    const struct stored_root *own = &layout->roots.items[layout->roots.count - 1];
+    if (!own->key && !own->globs.count && !layout->others.count)
+        layout->roots.count--;
+    return 0;
+}
+
+/* The key of the root that a path of the save's origin was, if it was this one. */
+static bool key_from_path(const char *path, const struct stored_root *stored, char key[PATH_MAX])
+{
+    char rest[PATH_MAX];
+    if (glob_split_typed(path, key, rest) < 0)
+        return false;
+    if (rest[0] || !stored->globs.count)
+        return !rest[0] == !stored->globs.count;
+    bool is_its_file = globs_match(&stored->globs, basename(key), 0);
+    char *slash = strrchr(key, '/');
+    if (slash)
+        *slash = '\0';
+    return slash && is_its_file;
+}
+
+static bool is_known_key(const struct layout *layout, const char *key)
+{
+    for (size_t i = 0; i < layout->roots.count; i++)
+        if (layout->roots.items[i].key && strcmp(layout->roots.items[i].key, key) == 0)
+            return true;
+    return false;
+}
+
+/* Whether the path is one of a root whose key is known. */
+static bool is_accounted_for(const struct layout *layout, const char *path)
+{
+    char key[PATH_MAX];
+    for (size_t i = 0; i < layout->roots.count; i++) {
+        const struct stored_root *stored = &layout->roots.items[i];
+        if (stored->key && key_from_path(path, stored, key) && strcmp(stored->key, key) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A place is known by its name. The top is the root that no place is, if there is only one. */
+static int infer_key(struct layout *layout, struct stored_root *stored, const struct texts *paths,
+                     unsigned attempt)
+{
+    char key[PATH_MAX];
+    AUTO_TEXTS struct texts keys = {0};
+    for (size_t i = 0; !stored->key && i < paths->count; i++) {
+        if (!key_from_path(paths->items[i], stored, key) || is_known_key(layout, key))
+            continue;
+        if (stored->place.text[0] ? strcmp(place_name(key, attempt).text, stored->place.text) == 0
+                                  : !is_accounted_for(layout, paths->items[i]))
+            TRY(texts_include(&keys, key));
+    }
+    if (keys.count == 1)
+        stored->key = TAKE(keys.items[0]);
+    return 0;
+}
+
+/* An adopted save has no marks, and nor has one that format 2 tracked. The longer names of places
+ * say more, so they are tried first; the top comes last in the layout. */
+static int infer_keys(struct store *store, const char *save, struct layout *layout)
+{
+    AUTO_GAME struct game own = {0};
+    AUTO_GAME struct game paired = {0};
+    TRY(registry_read(store, save, &own));
+    TRY(registry_read_paired(store, save, &paired));
+    layout->is_named = own.chosen_name.text[0];
+    const struct texts *paths = paired.paths.count ? &paired.paths : &own.paths;
+    for (unsigned attempt = least(paths->count, ROOTS_MAX) + 1; attempt--;)
+        for (size_t i = 0; i < layout->roots.count; i++)
+            if (layout->roots.items[i].place.text[0] || !attempt)
+                TRY(infer_key(layout, &layout->roots.items[i], paths, attempt));
+    return 0;
+}
+
+int layout_read(struct store *store, const char *save, struct node *top, struct layout *layout)
+{
+    struct found found = {.node = top};
+    int error = top ? 0 : node_resolve(store, save, &found);
     if (error)
         return error == -ENOENT ? 0 : error;
-    error = sort_out(store, found.node, top);
-    node_forget(store, found.node, 1);
-    return error;
-}
-
-static bool has_single_file(struct store *store, const char *save, const char *place,
-                            const char *name)
-{
-    char path[PATH_MAX];
-    struct found directory;
-    struct found file;
-    if (path_join(path, save, place) < 0 || node_resolve(store, path, &directory) < 0)
-        return false;
-    bool has_it = has_mark(store, directory.node, PARTIAL_XATTR) &&
-                  node_lookup(store, directory.node, name, &file) == 0;
-    node_forget(store, directory.node, 1);
-    if (!has_it)
-        return false;
-    node_forget(store, file.node, 1);
-    return S_ISREG(file.status.st_mode);
+    error = read_top(store, found.node, layout);
+    if (!top)
+        node_forget(store, found.node, 1);
+    TRY(error);
+    return infer_keys(store, save, layout);
 }
 
 bool places_have_single_file(struct store *store, const char *save, const char *name)
 {
-    AUTO(top_free) struct top top = {0};
-    read_top(store, save, &top);
-    for (size_t i = 0; i < top.places.count; i++)
-        if (has_single_file(store, save, top.places.items[i], name))
+    AUTO_LAYOUT struct layout layout = {0};
+    layout_read(store, save, NULL, &layout);
+    for (size_t i = 0; i < layout.roots.count; i++) {
+        const struct stored_root *stored = &layout.roots.items[i];
+        char path[PATH_MAX];
+        if (stored->globs.count && path_join(path, stored->place.text, name) == 0 &&
+            S_ISREG(status_in_save(store, save, path).st_mode))
             return true;
-    return has_single_file(store, save, "", name);
+    }
+    return false;
 }
 
 /* Takes the last name off the path, in a spelling that does not depend on the machine. */
@@ -177,92 +207,81 @@ static void take_word(char *path, char word[WORD_SIZE])
     *name = '\0';
 }
 
-/* The names that a root's place may have: "saves", then "game-saves", "game-saves-2" and so on. */
-static void name_place(const struct root *root, unsigned attempt, struct name *name)
+struct name place_name(const char *key, unsigned attempt)
 {
-    struct portable_path portable;
+    struct name name;
+    char path[PATH_MAX];
     char last[WORD_SIZE];
     char parent[WORD_SIZE];
-    portable_path_of(root->base, &portable);
-    take_word(portable.text, last);
-    take_word(portable.text, parent);
+    snprintf(path, sizeof path, "%s", key);
+    take_word(path, last);
+    take_word(path, parent);
     if (attempt == 0)
-        snprintf(name->text, sizeof name->text, "%s", last);
+        snprintf(name.text, sizeof name.text, "%s", last);
     else if (attempt == 1)
-        snprintf(name->text, sizeof name->text, "%s-%s", parent, last);
+        snprintf(name.text, sizeof name.text, "%s-%s", parent, last);
     else
-        snprintf(name->text, sizeof name->text, "%s-%s-%u", parent, last, attempt);
+        snprintf(name.text, sizeof name.text, "%s-%s-%u", parent, last, attempt);
+    return name;
 }
 
-static bool is_taken(const struct connection *connection, const char *place)
+static bool is_free(const struct connection *connection, const struct layout *layout,
+                    const char *place)
 {
     for (size_t i = 0; i < connection->root_count; i++)
-        if (strcmp(connection->roots[i].place, place) == 0)
-            return true;
-    return false;
+        if (connection->roots[i].place && strcmp(connection->roots[i].place, place) == 0)
+            return false;
+    return !layout_find(layout, place) && !texts_have(&layout->others, place);
 }
 
-static bool has_namesake(const struct connection *connection, const struct root *root)
+/* `filled` is the set of roots that have files, or are to get a place without any. */
+static bool has_namesake(const struct connection *connection, uint64_t filled, size_t index,
+                         const char *name)
 {
-    struct name own;
-    struct name other;
-    name_place(root, 0, &own);
     for (size_t i = 0; i < connection->root_count; i++) {
-        name_place(&connection->roots[i], 0, &other);
-        if (&connection->roots[i] != root && strcmp(own.text, other.text) == 0)
+        char key[PATH_MAX];
+        if (i != index && filled & root_bit(i) && root_portable(&connection->roots[i], key) == 0 &&
+            strcmp(place_name(key, 0).text, name) == 0)
             return true;
     }
     return false;
 }
 
-static int set_place(struct root *root, const char *place)
+/* Before an empty root is filled, the game may make a directory of the short name at the top. */
+static int make_up_place(struct connection *connection, const struct layout *layout,
+                         uint64_t filled, size_t index)
 {
-    free(root->place);
-    root->place = strdup(place);
-    return root->place ? 0 : -ENOMEM;
+    struct root *root = &connection->roots[index];
+    char key[PATH_MAX];
+    TRY(root_portable(root, key));
+    bool may_be_short = filled & root_bit(index) &&
+                        !has_namesake(connection, filled, index, place_name(key, 0).text);
+    unsigned attempt = may_be_short ? 0 : 1;
+    while (!is_free(connection, layout, place_name(key, attempt).text))
+        attempt++;
+    return text_replace(&root->place, place_name(key, attempt).text);
 }
 
-/* The longer names say more, so the short one comes last. */
-static int find_place(struct connection *connection, struct root *root, const struct top *top)
+int places_make_up(struct connection *connection, const struct layout *layout)
 {
-    for (unsigned attempt = 1; attempt <= top->places.count + 1; attempt++) {
-        struct name name;
-        name_place(root, attempt <= top->places.count ? attempt : 0, &name);
-        if (texts_have(&top->places, name.text) && !is_taken(connection, name.text))
-            return set_place(root, name.text);
+    uint64_t filled = 0;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        const struct root *root = &connection->roots[i];
+        if (!root->is_awaited || root_has_files(root))
+            filled |= root_bit(i);
     }
-    return 0;
-}
-
-static int make_up_place(struct connection *connection, struct root *root, const struct top *top)
-{
-    unsigned first = has_namesake(connection, root) ? 1 : 0;
-    for (unsigned attempt = first;; attempt++) {
-        struct name name;
-        name_place(root, attempt, &name);
-        if (!texts_have(&top->places, name.text) && !texts_have(&top->others, name.text) &&
-            !is_taken(connection, name.text))
-            return set_place(root, name.text);
-    }
-}
-
-int places_choose(struct connection *connection, size_t first, struct store *store)
-{
-    AUTO(top_free) struct top top = {0};
-    TRY(read_top(store, connection->save.text, &top));
-    bool top_is_free = top.others.count || (connection->root_count == 1 && !top.places.count);
-    for (size_t i = 0; i < first; i++)
-        if (!connection->roots[i].place[0])
-            top_is_free = false;
-    for (size_t i = first; i < connection->root_count; i++)
-        TRY(find_place(connection, &connection->roots[i], &top));
-    for (size_t i = first; i < connection->root_count; i++) {
+    for (size_t i = 0; i < connection->root_count; i++) {
         struct root *root = &connection->roots[i];
-        if (root->place[0])
+        if (root->place)
             continue;
-        if (!top_is_free)
-            TRY(make_up_place(connection, root, &top));
-        top_is_free = false;
+        if (filled != root_bit(i) || layout->roots.count || !is_free(connection, layout, "")) {
+            TRY(make_up_place(connection, layout, filled, i));
+            continue;
+        }
+        TRY(text_replace(&root->place, ""));
+        /* Only a new save's top gets a mark. */
+        if (layout->exists)
+            free(TAKE(root->key));
     }
     return 0;
 }

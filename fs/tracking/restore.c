@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "fs/system/mount_table.h"
 #include "fs/tracking/emptied.h"
+#include "fs/tracking/fitting.h"
 #include "fs/tracking/stamps.h"
 #include "fs/tracking/step_journal.h"
 #include "fs/tracking/writers.h"
@@ -54,15 +56,66 @@ static bool has_difference(const struct write_plan *plan)
     return plan->differences;
 }
 
+/* A path in the save must mean the same plain file in both layouts. */
+static int require_same_scope(const struct restore *restore, const struct connection *fitted)
+{
+    const struct connection *connection = &restore->tracking->connection;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        const struct root *root = &connection->roots[i];
+        const struct root *then = connection_root_at(fitted, root->base);
+        if (root_meets(connection, root, restore->scope) &&
+            (!then || strcmp(then->place, root->place) != 0))
+            return fail(restore->tracking->fault, -EXDEV,
+                        "that checkpoint is from a machine that had the game's directories in "
+                        "another order; load all of it, or copy the file out of it");
+    }
+    return 0;
+}
+
+static void drop_old_layout(struct restore *restore)
+{
+    if (restore->before)
+        connection_free(restore->before);
+    free(TAKE(restore->before));
+}
+
+static void return_to_old_layout(struct restore *restore)
+{
+    if (restore->before)
+        connection_swap(&restore->tracking->connection, restore->before);
+    drop_old_layout(restore);
+}
+
+static int follow_layout(struct restore *restore, const struct tree_view *wanted)
+{
+    struct tracking *tracking = restore->tracking;
+    AUTO_LAYOUT struct layout layout = {0};
+    AUTO_CONNECTION struct connection fitted = {0};
+    return_to_old_layout(restore);
+    TRY(layout_read(store_of(tracking), tracking->save.text, tree_view_top(wanted), &layout));
+    TRY(fitting_run(&tracking->connection, &layout, &fitted));
+    if (connections_equal(&fitted, &tracking->connection))
+        return 0;
+    if (restore->scope)
+        return require_same_scope(restore, &fitted);
+    restore->before = calloc(1, sizeof *restore->before);
+    if (!restore->before)
+        return -ENOMEM;
+    connection_swap(restore->before, &tracking->connection);
+    connection_swap(&tracking->connection, &fitted);
+    return 0;
+}
+
 static int plan(struct restore *restore, const struct tree_view *wanted)
 {
+    TRY(follow_layout(restore, wanted));
     struct walk walk = walk_of(restore);
     walk.top = tree_view_top(wanted);
     steps_free(&restore->plan.steps);
     restore->plan = (struct write_plan){0};
     if (!restore->keepers.count)
         TRY(texts_add(&restore->keepers, walk.save));
-    TRY(write_out_plan(&walk, &restore->keepers, &restore->plan));
+    TRY(write_out_plan(&walk, &restore->keepers, restore->before, &restore->plan));
     return restore->needs_difference && !has_difference(&restore->plan) ? -EALREADY : 0;
 }
 
@@ -70,6 +123,7 @@ int restore_plan(struct restore *restore, const struct tree_view *wanted)
 {
     int error = plan(restore, wanted);
     forget_nodes(restore);
+    return_to_old_layout(restore);
     return error;
 }
 
@@ -106,6 +160,11 @@ int restore_begin(struct restore *restore, const struct tree_view *wanted)
     struct tracking *tracking = restore->tracking;
     struct steps *steps = &restore->plan.steps;
     int error = plan(restore, wanted);
+    /* After a crash there is no telling yet which of the two next will have. */
+    if (!error && restore->before && tracking->is_connected) {
+        restore->before->needs_fitting = true;
+        error = connection_write(restore->before, tracking->fault);
+    }
     if (!error) {
         snprintf(steps->prefix, sizeof steps->prefix, "%.40s%" PRIu64 "-",
                  tracking->tracker->staged_prefix, ++tracking->tracker->write_outs);
@@ -245,12 +304,16 @@ static void restore_free(struct restore *restore)
 void restore_end(struct restore *restore)
 {
     struct tracking *tracking = restore->tracking;
+    bool has_new_layout = restore->before && tracking->is_connected;
     finish(restore, true);
+    drop_old_layout(restore);
     restore_free(restore);
     tracking->written += restore->plan.differences;
     problems_drop(tracking->problems, PROBLEM_MISSING);
     problems_drop(tracking->problems, PROBLEM_EMPTIED);
     struct fault *fault = TAKE(tracking->fault);
+    if (has_new_layout)
+        tracking_connect(tracking);
     if (!restore->scope)
         emptied_forget(tracking);
     /* Where case is folded, loading only "Slot" over "slot" leaves both names in next. */
@@ -275,6 +338,7 @@ void restore_abandon(struct restore *restore)
             fault_describe(tracking->fault, "%s; %s", cause.text, more);
         }
     }
+    return_to_old_layout(restore);
     restore_free(restore);
 }
 

@@ -25,6 +25,9 @@ struct restore {
 
     struct write_plan plan;
     bool has_begun;
+    /* If the wanted state has another layout, the tracking has the connection that fits it, and
+     * this is the one that fits next. Else NULL. */
+    struct connection *before;
 };
 
 /* Rolls back, unless it has ended. */

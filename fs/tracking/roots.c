@@ -1,147 +1,173 @@
 #include "fs/tracking/roots.h"
 
+#include <glob.h>
 #include <string.h>
 
 #include "fs/system/paths.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/reach.h"
 
-/* Each name in a directory is tried against each of its globs. */
-#define PATHS_MAX 1000
-
-/* Of a glob of a root that lies `below` the other's base. A wildcard stands for itself here, which
- * finds a glob that a wider one covers. */
-static enum reach reach_of_glob(const struct root *outer, const char *below, const char *glob)
-{
-    char name[PATH_MAX];
-    char path[PATH_MAX];
-    if (path_join(path, below, glob_unquote(glob, name) ? name : glob) < 0)
-        return REACH_NONE;
-    return texts_have(&outer->globs, path) ? REACH_INSIDE : globs_reach(&outer->globs, path);
-}
-
-static bool reaches_into(const struct root *outer, const struct root *inner)
-{
-    const char *below = path_below(inner->base, outer->base);
-    if (!below)
-        return false;
-    if (!inner->globs.count)
-        return globs_reach(&outer->globs, below) != REACH_NONE;
-    for (size_t i = 0; i < inner->globs.count; i++)
-        if (reach_of_glob(outer, below, inner->globs.items[i]) != REACH_NONE)
-            return true;
-    return false;
-}
-
-bool roots_overlap(const struct root *a, const struct root *b)
-{
-    return reaches_into(a, b) || reaches_into(b, a);
-}
-
-bool root_has_files(const struct root *root)
-{
-    AUTO_TEXTS struct texts names = {0};
-    texts_add_names(&names, root->base);
-    for (size_t i = 0; i < names.count; i++)
-        if (globs_reach(&root->globs, names.items[i]) != REACH_NONE)
-            return true;
-    return false;
-}
-
-/* One path as it was given. */
-struct given_path {
-    char base[PATH_MAX];
-    char glob[PATH_MAX]; /* or empty */
-};
-
-static int check_base(const char *given, const char *base, struct fault *fault)
+bool path_is_ours(const char *path)
 {
     char own[PATH_MAX];
-    TRY(default_path("", own, fault));
-    if (mount_table_find_holder(base, &(struct mount_entry){0}) == 0 || path_below(base, own))
+    return mount_table_find_holder(path, &(struct mount_entry){0}) == 0 ||
+           (default_path("", own, NULL) == 0 && path_is_within(path, own));
+}
+
+int roots_refuse_too_many(struct fault *fault)
+{
+    return fail(fault, -E2BIG, "a save can have files in at most %d directories", ROOTS_MAX);
+}
+
+static bool matches_as_glob(const char *typed)
+{
+    glob_t found;
+    bool matches = glob(typed, GLOB_NOSORT | GLOB_PERIOD, NULL, &found) == 0;
+    globfree(&found);
+    return matches;
+}
+
+static bool has_glob(const struct layout *layout, const char *glob)
+{
+    for (size_t i = 0; i < layout->roots.count; i++)
+        if (texts_have(&layout->roots.items[i].globs, glob))
+            return true;
+    return false;
+}
+
+static int split_typed(const char *typed, const struct layout *layout, struct pattern *path)
+{
+    char start[PATH_MAX], rest[PATH_MAX];
+    TRY(typed[0] == '/' ? glob_split_typed(typed, path->start, path->rest) : -EINVAL);
+    /* The brackets that are in doubt are those below what exists. */
+    memcpy(start, path->start, PATH_MAX);
+    while (access(start, F_OK) < 0 && path_ascend(start))
+        continue;
+    const char *absent = path_below(typed, start);
+    char whole[PATH_MAX];
+    if (!absent || !strchr(absent, '[') || glob_join(whole, start, absent) < 0 ||
+        glob_split(whole, start, rest) < 0)
+        return 0;
+    if (layout->exists ? has_glob(layout, rest) : matches_as_glob(whole)) {
+        memcpy(path->start, start, PATH_MAX);
+        memcpy(path->rest, rest, PATH_MAX);
+    }
+    return 0;
+}
+
+static int read_path(const char *typed, const struct layout *layout, struct pattern *path,
+                     struct fault *fault)
+{
+    struct stat status;
+    int error = split_typed(typed, layout, path);
+    if (!error)
+        error = pattern_complete(path);
+    if (error)
+        return fail(fault, error, "cannot track %.800s: %s", typed, strerror(-error));
+    if (path_is_ours(path->resolved))
         return fail(fault, -EINVAL,
                     "%s is adopted, or is tractfs's own; only plain files can be tracked, and "
                     "'tractfs eject' makes an adopted directory plain again",
-                    given);
+                    typed);
+    if (glob_climbs(path->rest))
+        return fail(fault, -EINVAL, "%s has '.' or '..' after a wildcard; leave that out", typed);
+    if (path->rest[0])
+        return 0;
+    if (strcmp(path->resolved, "/") == 0)
+        return fail(fault, -EINVAL, "%s is the whole system; give a game's saves", typed);
+    if (stat(path->resolved, &status) < 0)
+        return errno == ENOENT
+                   ? 0
+                   : fail(fault, -EACCES, "cannot track %s: %s", typed, strerror(errno));
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return fail(fault, -EINVAL, "%s is neither a directory nor a regular file", typed);
     return 0;
 }
 
-static int parse_path(const char *given, const struct connection *connection, struct store *store,
-                      struct given_path *parsed, struct fault *fault)
+int roots_read_paths(const struct texts *typed, struct store *store, const char *save,
+                     struct patterns *paths, struct fault *fault)
 {
-    char literal[PATH_MAX];
-    int error = given[0] == '/' ? glob_split_typed(given, literal, parsed->glob) : -EINVAL;
-    if (!error)
-        error = path_resolve(literal, parsed->base, NULL);
-    if (error)
-        return fail(fault, error, "cannot track %.800s: %s", given, strerror(-error));
-    TRY(check_base(given, parsed->base, fault));
-    if (strstr(parsed->glob, "/../") || strstr(parsed->glob, "/./"))
-        return fail(fault, -EINVAL, "%s has '.' or '..' after a wildcard; leave that out", given);
-    if (parsed->glob[0])
-        return 0;
-    if (strcmp(parsed->base, "/") == 0)
-        return fail(fault, -EINVAL, "%s is the whole system; give a game's saves", given);
-
-    struct stat status;
-    const char *name = basename(parsed->base);
-    bool is_file = false;
-    if (stat(parsed->base, &status) == 0) {
-        is_file = S_ISREG(status.st_mode);
-        if (!is_file && !S_ISDIR(status.st_mode))
-            return fail(fault, -EINVAL, "%s is neither a directory nor a regular file", given);
-    } else if (errno != ENOENT) {
-        return fail(fault, -EACCES, "cannot track %s: %s", given, strerror(errno));
-    } else if (store) {
-        is_file = places_have_single_file(store, connection->save.text, name);
-    }
-    if (is_file) {
-        TRY(glob_quote(name, parsed->glob));
-        path_ascend(parsed->base);
+    AUTO_LAYOUT struct layout layout = {0};
+    if (typed->count > PATHS_MAX)
+        return fail(fault, -E2BIG,
+                    "that is more than %d paths; give their directory, or put the glob in quotes",
+                    PATHS_MAX);
+    if (store && save)
+        TRY(layout_read(store, save, NULL, &layout));
+    for (size_t i = 0; i < typed->count; i++) {
+        struct pattern path = {0};
+        TRY(read_path(typed->items[i], &layout, &path, fault));
+        TRY(ARRAY_ADD(paths, &path));
     }
     return 0;
+}
+
+/* One path as a root of its own. */
+struct given_path {
+    char base[PATH_MAX];
+    char key[PATH_MAX];
+    char glob[PATH_MAX]; /* or empty */
+};
+
+static int locate(const struct pattern *path, const struct connection *connection,
+                  struct store *store, struct given_path *given)
+{
+    struct stat status;
+    const char *name = basename(path->resolved);
+    memcpy(given->base, path->resolved, PATH_MAX);
+    memcpy(given->key, path->key, PATH_MAX);
+    memcpy(given->glob, path->rest, PATH_MAX);
+    if (path->rest[0])
+        return 0;
+    bool is_file = stat(path->resolved, &status) == 0
+                       ? !S_ISDIR(status.st_mode)
+                       : store && places_have_single_file(store, connection->save.text, name);
+    if (!is_file)
+        return 0;
+    path_ascend(given->base);
+    path_ascend(given->key);
+    return glob_quote(name, given->glob);
 }
 
 /* The path lies in the root's base. */
-static int widen(struct connection *connection, struct root *root, const struct given_path *parsed)
+static int widen(struct connection *connection, struct root *root, const struct given_path *given,
+                 struct fault *fault)
 {
-    char quoted[PATH_MAX];
-    char glob[PATH_MAX];
-    const char *below = path_below(parsed->base, root->base);
-    bool is_covered = parsed->glob[0] ? reach_of_glob(root, below, parsed->glob) == REACH_INSIDE
-                                      : globs_reach(&root->globs, below) == REACH_INSIDE;
-    if (is_covered)
+    char glob[PATH_MAX], name[PATH_MAX];
+    TRY(glob_join(glob, path_below(given->base, root->base), given->glob));
+    if (root_reach_of_glob(root, glob) == REACH_INSIDE)
         return 0;
-    connection->changed = true;
-    TRY(glob_quote(below, quoted));
-    TRY(path_join(glob, quoted, parsed->glob));
-    if (glob[0])
-        return texts_add(&root->globs, glob);
-    texts_free(&root->globs);
-    return 0;
+    if (glob_unquote(glob, name) && root_leaves_out(root, name))
+        return fail(fault, -EINVAL,
+                    "%s/%s is left out of '%s'; to keep its history, track it under another name",
+                    root->base, name, connection->save.text);
+    return connection_take(connection, root->base, NULL, glob, &root);
 }
 
-static int add_path(struct connection *connection, struct given_path *parsed, struct fault *fault)
+static int add_path(struct connection *connection, struct given_path *given, struct fault *fault)
 {
-    char *glob = parsed->glob;
-    struct root wanted = {.base = parsed->base, .globs = {&glob, glob[0] != '\0'}};
+    char *glob = given->glob;
+    struct root wanted = {.base = given->base, .globs = {&glob, glob[0] != '\0'}};
     struct root *home = NULL;
     for (size_t i = 0; i < connection->root_count; i++) {
         struct root *root = &connection->roots[i];
-        if (strcmp(root->base, wanted.base) == 0 || reaches_into(root, &wanted))
+        bool is_home = strcmp(root->base, wanted.base) == 0 || root_reaches_into(root, &wanted);
+        if (is_home && (!home || strlen(root->base) > strlen(home->base)))
             home = root;
-        else if (reaches_into(&wanted, root))
+    }
+    for (size_t i = 0; i < connection->root_count; i++) {
+        const struct root *root = &connection->roots[i];
+        bool is_of_rule = root->is_awaited || (home && home->is_awaited);
+        if (root != home && !is_of_rule && root_reaches_into(&wanted, root))
             return fail(
                 fault, -EEXIST,
                 "%s holds %s, which is tracked already; run 'tractfs untrack' on that first",
                 wanted.base, root->base);
     }
     if (home)
-        return widen(connection, home, parsed);
-    int error = connection_add_root(connection, parsed->base, "");
-    if (error == -E2BIG)
-        return fail(fault, error, "a save can have files in at most %d directories", ROOTS_MAX);
-    TRY(error);
-    return glob[0] ? texts_add(&connection->roots[connection->root_count - 1].globs, glob) : 0;
+        return widen(connection, home, given, fault);
+    int error = connection_take(connection, given->base, given->key, glob, &home);
+    return error == -E2BIG ? roots_refuse_too_many(fault) : error;
 }
 
 /* A directory comes before what is in it, and its globs before the directories in it. */
@@ -153,20 +179,16 @@ static int order_paths(const void *left, const void *right)
     return order ? order : strcmp(a->glob, b->glob);
 }
 
-int roots_add_paths(struct connection *connection, const struct texts *paths, struct store *store,
-                    struct fault *fault)
+int roots_add_paths(struct connection *connection, const struct patterns *paths,
+                    struct store *store, struct fault *fault)
 {
-    if (paths->count > PATHS_MAX)
-        return fail(fault, -E2BIG,
-                    "that is more than %d paths; give their directory, or put the glob in quotes",
-                    PATHS_MAX);
-    AUTO_FREE struct given_path *parsed_paths = calloc(paths->count, sizeof *parsed_paths);
-    if (!parsed_paths)
+    AUTO_FREE struct given_path *given = calloc(paths->count + 1, sizeof *given);
+    if (!given)
         return -ENOMEM;
     for (size_t i = 0; i < paths->count; i++)
-        TRY(parse_path(paths->items[i], connection, store, &parsed_paths[i], fault));
-    qsort(parsed_paths, paths->count, sizeof *parsed_paths, order_paths);
+        TRY(locate(&paths->items[i], connection, store, &given[i]));
+    qsort(given, paths->count, sizeof *given, order_paths);
     for (size_t i = 0; i < paths->count; i++)
-        TRY(add_path(connection, &parsed_paths[i], fault));
-    return 0;
+        TRY(add_path(connection, &given[i], fault));
+    return reach_prepare(connection);
 }

@@ -1,9 +1,12 @@
 #include "fs/tracking/tracking.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "fs/tracking/emptied.h"
-#include "fs/tracking/places.h"
+#include "fs/tracking/fitting.h"
+#include "fs/tracking/moves.h"
+#include "fs/tracking/reach.h"
 #include "fs/tracking/restore.h"
 #include "fs/tracking/unfinished.h"
 
@@ -84,6 +87,37 @@ static void unprotected_end(const char *save)
         unlink(path);
 }
 
+int tracking_read_exclude(struct tracking *tracking)
+{
+    struct connection *connection = &tracking->connection;
+    AUTO_BYTES struct bytes lines = {0};
+    int error = property_get(store_of(tracking), tracking->save.text, EXCLUDE_PROPERTY, &lines);
+    TRY(error == -ENOENT ? 0 : error);
+    if (!lines.size)
+        TRY(property_get(store_of(tracking), NULL, EXCLUDE_PROPERTY, &lines));
+    bytes_put_fixed(&lines, 0, 1);
+    TRY(bytes_status(&lines));
+    const char *text = (const char *)lines.data + strspn((const char *)lines.data, "\n");
+    if (strcmp(text, connection->exclude ? connection->exclude : "") == 0)
+        return 0;
+    TRY(text_replace(&connection->exclude, text[0] ? text : NULL));
+    connection->owes_exclusion = tracking->is_connected;
+    connection->changed = true;
+    return reach_prepare(connection);
+}
+
+static int update_connection(struct tracking *tracking)
+{
+    struct connection *connection = &tracking->connection;
+    if (connection->needs_fitting)
+        TRY(fitting_follow_next(connection, store_of(tracking)));
+    int moved = moves_find(connection);
+    TRY(moved);
+    if (moved)
+        emptied_note_move(tracking);
+    return tracking_read_exclude(tracking);
+}
+
 int tracking_scan(struct tracking *tracking)
 {
     TRY(store_require_writable(store_of(tracking), tracking->fault));
@@ -91,6 +125,7 @@ int tracking_scan(struct tracking *tracking)
         TRY(restore_recover(tracking));
         TRY(unfinished_settle(tracking));
     }
+    TRY(update_connection(tracking));
     struct tracker *tracker = tracking->tracker;
     struct scan scan = {.walk = tracking_walk(tracking),
                         .reports_links = tracking->reports_links,
@@ -104,6 +139,8 @@ int tracking_scan(struct tracking *tracking)
     tracking->found = scan.found;
     TRY(error);
     if (!scan.found.is_unsettled) {
+        tracking->connection.changed |= tracking->connection.owes_exclusion;
+        tracking->connection.owes_exclusion = false;
         unprotected_end(tracking->save.text);
         TRY(emptied_review(tracking, &scan.found));
     } else if (tracking->occasion != OCCASION_EARLY) {

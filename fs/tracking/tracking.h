@@ -87,6 +87,8 @@ void tracker_await_watcher(struct tracker *tracker);
 
 /* A walk of all the files, for the caller to narrow. */
 struct walk tracking_walk(struct tracking *tracking);
+/* Gives the connection the `exclude` setting as it is now, which a scan does too. */
+int tracking_read_exclude(struct tracking *tracking);
 /* First settles a write-out that was cut short. Takes no checkpoint of what it finds. */
 int tracking_scan(struct tracking *tracking);
 /* Sees to it that what the scan found gets its automatic checkpoint. */

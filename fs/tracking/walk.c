@@ -11,11 +11,10 @@
 #include "fs/system/mount_table.h"
 #include "fs/system/paths.h"
 #include "fs/tracking/links.h"
+#include "fs/tracking/marks.h"
 #include "fs/tracking/places.h"
+#include "fs/tracking/reach.h"
 #include "fs/tracking/spellings.h"
-
-/* Each level holds a descriptor. */
-#define WALK_DEPTH_MAX 100
 
 void walk_forget_node(struct walk *walk, struct walk_item *item)
 {
@@ -178,19 +177,37 @@ static bool look_at_regular_file(struct walk_item *item)
     return true;
 }
 
+/* Of a path below the root, in a directory with that reach. */
+static enum reach reach_of(const struct root *root, enum reach above, const char *path)
+{
+    return above == REACH_INSIDE ? above : globs_reach(&root->globs, path, root_match_flags(root));
+}
+
+static bool shows_left_out(const struct walk *walk, const struct walk_item *item, const char *path)
+{
+    if (!item->parent->plain.st_mode)
+        return walk->shows_orphans;
+    return walk->shows_excluded && setting_excludes(walk->root->exclude, walk->root, path);
+}
+
 static int look_at(struct walk *walk, struct walk_item *item)
 {
-    item->reach = item->parent->reach;
-    if (item->reach != REACH_INSIDE)
-        item->reach = globs_reach(&walk->root->globs, path_below(walk->path, walk->root->place));
+    const char *path = path_below(walk->path, walk->root->place);
+    item->reach = reach_of(walk->root, item->parent->reach, path);
     if (item->reach == REACH_NONE)
         return 0;
+    if (root_leaves_out(walk->root, path)) {
+        if (!shows_left_out(walk, item, path))
+            return 0;
+        item->is_unlisted = true;
+    }
     if (walk->skips_stored_files && look_at_regular_file(item))
         return 1;
     if (S_ISDIR(item->parent->stored.st_mode))
         TRY(look_at_stored(walk, item, item->parent->node, item->name));
     if (is_reserved(walk, item)) {
-        if (faccessat(item->parent->directory, item->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        if (!item->is_unlisted &&
+            faccessat(item->parent->directory, item->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
             problems_add(walk->problems, PROBLEM_UNREADABLE,
                          "%s has a name that tractfs needs for itself", walk->plain_path);
         return 0;
@@ -296,9 +313,9 @@ static bool has_name(const struct texts *names, const char *name)
 static bool is_in_reach(const struct walk *walk, const struct walk_item *parent, const char *name)
 {
     char path[PATH_MAX];
-    return parent->reach == REACH_INSIDE ||
-           (path_join(path, path_below(walk->path, walk->root->place), name) == 0 &&
-            globs_reach(&walk->root->globs, path) != REACH_NONE);
+    return path_join(path, path_below(walk->path, walk->root->place), name) == 0 &&
+           reach_of(walk->root, parent->reach, path) != REACH_NONE &&
+           !root_leaves_out(walk->root, path);
 }
 
 static int refuse_spellings(struct walk *walk, const char *name, const char *other)
@@ -467,7 +484,7 @@ int walk_roots(struct walk *walk)
         TRY(path_join(walk->path, "", root->place));
         struct walk_item item = {.name = root->place,
                                  .plain_name = root->place,
-                                 .reach = globs_reach(&root->globs, ""),
+                                 .reach = root_reach(root, ""),
                                  .directory = -1};
         TRY(visit_and_close(walk, &item, look_at_root(walk, &item)));
     }

@@ -1,6 +1,6 @@
 /* Walking the plain files and the save side by side. The walk decides what is tracked: it leaves
- * out what no glob chooses, what cannot be read or is on an absent drive, sockets and the like, and
- * tractfs's own files. What it leaves out is never changed, on either side. */
+ * out what the root does not reach, what cannot be read or is on an absent drive, sockets and the
+ * like, and tractfs's own files. What it leaves out is never changed, on either side. */
 #ifndef TRACTFS_TRACKING_WALK_H
 #define TRACTFS_TRACKING_WALK_H
 
@@ -13,7 +13,9 @@ struct walk_item {
     struct walk_item *parent; /* NULL for a root */
     const char *name;
     const char *plain_name; /* the same, unless the walk pairs spellings */
-    bool is_unlisted; /* the disk has it only in another spelling, which is an item of its own */
+    /* It counts as gone from the disk: that has it only in another spelling, which is an item of
+     * its own, or it is left out. */
+    bool is_unlisted;
     enum reach reach;
     struct stat plain; /* of the directory, for a link that is followed */
     bool is_followed;
@@ -34,6 +36,9 @@ struct walk {
     bool skips_common_names; /* to see only what one side of a directory lacks */
     bool skips_stored_files; /* for speed, a regular plain file comes with no stored side */
     bool follows_new_links;  /* and learns drives; else the connection stays as it is */
+    /* These show stored files that are left out, as gone from the disk: those whose directory is,
+     * and those that the `exclude` setting names. */
+    bool shows_orphans, shows_excluded;
     /* Where case is folded, a stored name and its other spelling on the disk are one item. Without
      * this they are two, and the stored name is one that the disk lacks. */
     bool pairs_spellings;

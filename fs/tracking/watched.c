@@ -5,6 +5,7 @@
 
 #include "core/file_roles.h"
 #include "fs/system/open_files.h"
+#include "fs/tracking/reach.h"
 #include "fs/tracking/stamps.h"
 
 /* A larger file, such as a database, costs too much to read each time that it is closed. */
@@ -217,7 +218,7 @@ static void hear_of_name(struct watched *watched, struct watch watch,
     if (path_join(subject.path, watch.path, event->name) < 0 ||
         path_join(subject.plain_path, watch.plain_path, event->name) < 0)
         return;
-    enum reach reach = globs_reach(&watch.root->globs, path_below(subject.path, watch.root->place));
+    enum reach reach = root_reach(watch.root, path_below(subject.path, watch.root->place));
     if (reach == REACH_NONE)
         return;
     if (event->mask & (IN_DELETE | IN_MOVED_FROM) && (event->mask & IN_ISDIR || watch.is_anchor))
@@ -233,6 +234,17 @@ static void hear_of_name(struct watched *watched, struct watch watch,
         hear_of_file(&subject, event);
 }
 
+static void hear_above(struct watched *watched, struct watch watch,
+                       const struct inotify_event *event)
+{
+    if (!event->len || strcasecmp(event->name, watch.path) != 0)
+        return;
+    watched->needs_watches = true;
+    /* A scan follows a root that has come back in another letter case. */
+    if (strcmp(event->name, watch.path) != 0)
+        watched_note_change(watched);
+}
+
 void watched_hear(struct watched *watched, const struct inotify_event *event)
 {
     const struct watches *watches = &watched->watches;
@@ -245,7 +257,7 @@ void watched_hear(struct watched *watched, const struct inotify_event *event)
         if (event->mask & (IN_DELETE_SELF | IN_MOVE_SELF | IN_UNMOUNT | IN_IGNORED))
             watched->needs_watches |= watch.is_anchor;
         else if (!watch.root)
-            watched->needs_watches |= event->len && strcmp(event->name, watch.path) == 0;
+            hear_above(watched, watch, event);
         else if (event->len)
             hear_of_name(watched, watch, event);
         else if (watch.is_anchor && !watch.root->globs.count)
@@ -259,9 +271,17 @@ void watched_hear(struct watched *watched, const struct inotify_event *event)
 void mapped_watch_opens(int opens, struct watched *watched)
 {
     const struct watches *watches = &watched->watches;
-    for (size_t i = 0; i < least(watches->count, OPEN_WATCHES_MAX); i++)
-        if (watches->items[i].root)
-            inotify_add_watch(opens, watches->items[i].plain_path, IN_OPEN | IN_ONLYDIR);
+    const struct connection *connection = &watched->connection;
+    /* A root that the game has not made yet may wait in a busy directory, such as the home. */
+    uint64_t in_use = 0;
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (!connection->roots[i].is_awaited || root_has_files(&connection->roots[i]))
+            in_use |= root_bit(i);
+    for (size_t i = 0; i < least(watches->count, OPEN_WATCHES_MAX); i++) {
+        const struct watch *watch = &watches->items[i];
+        if (watch->root && in_use & root_bit(watch->root - connection->roots))
+            inotify_add_watch(opens, watch->plain_path, IN_OPEN | IN_ONLYDIR);
+    }
 }
 
 /* A game in a container has another path for the file, but below the root the names are the same.
@@ -276,7 +296,7 @@ static int add_if_in(struct watched *watched, const struct watch *watch, ino_t i
         return 0;
     if (path_join(plain_path, watch->plain_path, name) < 0 || lstat(plain_path, &status) < 0 ||
         status.st_ino != inode || path_join(path, watch->path, name) < 0 ||
-        globs_reach(&watch->root->globs, path_below(path, watch->root->place)) != REACH_INSIDE)
+        root_reach(watch->root, path_below(path, watch->root->place)) != REACH_INSIDE)
         return 0;
     return texts_include(&watched->mapped, path);
 }

@@ -11,7 +11,8 @@
 #include "fs/system/contents.h"
 #include "fs/system/mount_table.h"
 #include "fs/tracking/links.h"
-#include "fs/tracking/places.h"
+#include "fs/tracking/marks.h"
+#include "fs/tracking/reach.h"
 #include "fs/tracking/stamps.h"
 
 /* The plain directory that the walk is in. */
@@ -27,7 +28,8 @@ struct planner {
     const struct texts *keepers;
     struct write_plan *plan;
     struct stamps stamps;
-    struct texts covered; /* the globs that chose what the wanted tree has of this root */
+    const struct connection *kept_layout;
+    struct coverage covered; /* by the wanted tree, of this root */
     struct plan_level *level;
 };
 
@@ -124,8 +126,16 @@ static void kept_forget(struct kept *kept)
 /* A scan stores the spelling that the disk has, if the globs allow it. */
 static struct kept find_kept(const struct walk *walk, const char *keeper)
 {
+    const struct connection *layout = list_item(walk, struct planner, walk)->kept_layout;
     struct kept kept = {.store = walk->store};
     char path[3 * PATH_MAX];
+    if (layout) {
+        char own[PATH_MAX];
+        if (connection_locate(layout, walk->plain_path, own) == REACH_NONE ||
+            path_join(path, keeper, own) < 0 || node_resolve(walk->store, path, &kept.found) < 0)
+            kept.found = (struct found){0};
+        return kept;
+    }
     snprintf(path, sizeof path, "%s/%s/%s", keeper, walk->root->place,
              path_below(walk->plain_path, walk->root->base));
     if (node_resolve(walk->store, path, &kept.found) == 0)
@@ -203,8 +213,8 @@ static int move_untracked_companions(struct planner *planner)
     for (size_t next = 0; path_next_companion(walk->plain_path, &next, path);) {
         struct step step = {.kind = STEP_SWAP, .disposal = DISPOSAL_UNTRACKED, .plain_path = path};
         const char *below = path_below(path, walk->root->base);
-        bool is_tracked = globs_reach(&walk->root->globs, below) == REACH_INSIDE &&
-                          globs_reach(&planner->covered, below) == REACH_INSIDE;
+        bool is_tracked = root_reach(walk->root, below) == REACH_INSIDE &&
+                          coverage_reach(&planner->covered, walk->root, below) == REACH_INSIDE;
         if (!is_tracked && lstat(path, &step.old) == 0 && S_ISREG(step.old.st_mode) &&
             step.old.st_size)
             TRY(add_step(planner, step));
@@ -361,11 +371,13 @@ static int make_root(struct planner *planner, const struct walk_item *item)
 
 static int plan_root(struct planner *planner, struct walk_item *item)
 {
-    /* This state is from before the root was tracked, and says nothing about it. */
-    if (!item->node)
+    struct walk *walk = &planner->walk;
+    coverage_free(&planner->covered);
+    int is_known = coverage_read(walk->store, walk->top, item->node, walk->root, &planner->covered);
+    TRY(is_known);
+    /* A state from before the root was tracked says nothing about it. */
+    if (!is_known || (!item->node && !item->plain.st_mode))
         return 0;
-    texts_free(&planner->covered);
-    TRY(place_read_globs(planner->walk.store, item->node, &planner->covered));
     return item->plain.st_mode ? update_directory(planner, item) : make_root(planner, item);
 }
 
@@ -412,9 +424,10 @@ static int plan_name(struct planner *planner, struct walk_item *item)
     struct walk *walk = &planner->walk;
     mode_t plain = item->plain.st_mode;
     mode_t stored = item->stored.st_mode;
-    /* The wanted state lacks this file. If no glob chose it at that time, it stays. */
+    /* The wanted state lacks this file. If it was not tracked at that time, it stays. */
     if (!stored) {
-        enum reach then = globs_reach(&planner->covered, path_below(walk->path, walk->root->place));
+        enum reach then = coverage_reach(&planner->covered, walk->root,
+                                         path_below(walk->path, walk->root->place));
         if (then == REACH_NONE || (then == REACH_ON_THE_WAY && !S_ISDIR(plain)))
             return 0;
         if (then == REACH_ON_THE_WAY)
@@ -464,9 +477,11 @@ static int pass_over(struct walk *walk, struct walk_item *item)
     return refuse_obstacle(walk->plain_path, "a directory that tractfs cannot read", walk->fault);
 }
 
-int write_out_plan(const struct walk *model, const struct texts *keepers, struct write_plan *plan)
+int write_out_plan(const struct walk *model, const struct texts *keepers,
+                   const struct connection *kept_layout, struct write_plan *plan)
 {
-    struct planner planner = {.walk = *model, .keepers = keepers, .plan = plan};
+    struct planner planner = {
+        .walk = *model, .keepers = keepers, .kept_layout = kept_layout, .plan = plan};
     planner.walk.visit = visit;
     planner.walk.pass_over = pass_over;
     planner.walk.pairs_spellings = true;
@@ -474,6 +489,6 @@ int write_out_plan(const struct walk *model, const struct texts *keepers, struct
     stamps_read(&planner.stamps, model->save);
     int error = walk_roots(&planner.walk);
     stamps_free(&planner.stamps);
-    texts_free(&planner.covered);
+    coverage_free(&planner.covered);
     return error;
 }

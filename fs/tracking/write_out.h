@@ -20,7 +20,9 @@ struct write_plan {
 
 /* `model` says what to walk, and has the wanted tree as its `top`. `keepers` are paths from the top
  * of the store, each of a state that holds the plain files; the first is the one that was scanned
- * last. -EBUSY if a file is in none of them. The caller forgets the steps' nodes. */
-int write_out_plan(const struct walk *model, const struct texts *keepers, struct write_plan *plan);
+ * last. `kept_layout` is the connection that they fit, or NULL if that is the walk's. -EBUSY if a
+ * file is in none of them. The caller forgets the steps' nodes. */
+int write_out_plan(const struct walk *model, const struct texts *keepers,
+                   const struct connection *kept_layout, struct write_plan *plan);
 
 #endif

@@ -29,7 +29,7 @@ static void note(struct activity *activity, const struct habit *habit, char lett
                                .time = time,
                                .path = noise_path_hash(habit->path),
                                .size = habit->size,
-                               .ignored = noise_is_ignored(view_of_string("cache"), habit->path),
+                               .ignored = path_is_listed(view_of_string("cache"), habit->path),
                                .named_like_log = noise_is_named_like_log(habit->path),
                                .stays_open = noise_name_stays_open(habit->path),
                                .in_mid_write = true,
@@ -289,7 +289,7 @@ TEST(globs_match_names_at_any_depth_and_paths_from_the_root)
                  {"./stats", "a/stats", false},
                  {"\n", "a", false}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        if (noise_is_ignored(view_of_string(cases[i].globs), cases[i].path) != cases[i].matches)
+        if (path_is_listed(view_of_string(cases[i].globs), cases[i].path) != cases[i].matches)
             give_up("'%s' against '%s'\n", cases[i].globs, cases[i].path);
 }
 
