@@ -33,6 +33,7 @@ struct save_info {
 struct checkpoint_info {
     struct name name;
     enum checkpoint_kind kind;
+    int64_t sequence;   /* the same on every machine, and never 0 */
     int64_t time;       /* that the clock gave, right or wrong */
     int64_t dropped_at; /* 0 unless it was dropped */
     uint64_t areas, size;
@@ -151,6 +152,11 @@ typedef int difference_visitor(void *context, const struct difference *differenc
  * are relative to each state's `path`. A NULL `before` is an empty save. */
 int save_diff(struct store *store, const struct state *before, const struct state *after,
               difference_visitor *visit, void *context, struct fault *fault);
+
+/* The same from the checkpoint that a state came from, to that state: the checkpoint with this
+ * sequence, or next for 0. `parent` gets the first one's sequence, or 0 if there is none. */
+int save_diff_from_parent(struct store *store, const char *save, int64_t sequence,
+                          difference_visitor *visit, void *context, int64_t *parent);
 
 struct history_item {
     struct checkpoint_info checkpoint; /* the name is empty for next */

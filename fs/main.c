@@ -7,6 +7,7 @@
 #include "core/store.h"
 #include "fs/cli/command.h"
 #include "fs/cli/terminal.h"
+#include "fs/commands/game_operands.h"
 
 /* Otherwise a store's file could take the number of a closed stream, and a message land in it. */
 static void occupy_standard_streams(void)
@@ -31,7 +32,10 @@ static int run(const struct command *command, char **words)
     if (!command)
         return EXIT_USAGE;
     struct invocation invocation = {.command = command};
+    AUTO_TEXTS struct texts paths_of_games = {0};
     int status = arguments_parse(&invocation, words);
+    if (status == 0)
+        status = operands_replace_games(&invocation, &paths_of_games);
     if (status == HELP_SHOWN)
         status = EXIT_SUCCESS;
     else if (status == 0)

@@ -64,7 +64,7 @@ static void name_damaged_root(const struct reclaim *reclaim, const struct root *
 {
     const struct roots *roots = &reclaim->roots;
     const char *save =
-        root->kind == ROOT_OPEN ? "an open area" : roots_name(roots, root->save_name);
+        root->kind == ROOT_OPEN ? "an open file" : roots_name(roots, root->save_name);
     fault_describe(reclaim->fault,
                    "nothing was reclaimed, because an index of '%s%s%s' is damaged; 'tractfs "
                    "check' names what is hurt: remove that or write it again first",

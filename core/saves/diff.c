@@ -88,3 +88,47 @@ int save_diff(struct store *store, const struct state *before, const struct stat
                           &new.hold.root, after->path);
     return explain(store, error, "compare", error == -ENOENT ? after->path : after->save, fault);
 }
+
+/* A removed checkpoint stands for its own parent, and one that is unknown for the one before it. */
+static const struct checkpoint *find_parent(const struct save *save, int64_t sequence)
+{
+    const struct checkpoint *found = checkpoint_with_sequence(save, sequence);
+    for (const struct checkpoint *gone; !found && (gone = dropped_with_sequence(save, sequence));) {
+        sequence = gone->parentage.parent;
+        found = checkpoint_with_sequence(save, sequence);
+    }
+    for (size_t i = checkpoint_count(save); !found && i--;)
+        if (checkpoint_of(save, i)->sequence < sequence)
+            found = checkpoint_of(save, i);
+    return found;
+}
+
+static int hold_with_parent(struct store *store, const char *name, int64_t sequence,
+                            struct held_state *old, struct held_state *new, int64_t *parent)
+{
+    if (!sequence)
+        TRY(state_hold(new, store, &(struct state){.save = name}, NULL));
+    STORE_LOCKED(store);
+    struct save *save;
+    TRY(find_save(store, name, &save, NULL));
+    const struct checkpoint *own = checkpoint_with_sequence(save, sequence);
+    if (sequence && !own)
+        return -ENOENT;
+    if (own)
+        root_hold(new, store, &own->root);
+    const struct checkpoint *from =
+        find_parent(save, own ? own->parentage.parent : save->parentage.parent);
+    *parent = from ? from->sequence : 0;
+    if (from)
+        root_hold(old, store, &from->root);
+    return 0;
+}
+
+int save_diff_from_parent(struct store *store, const char *save, int64_t sequence,
+                          difference_visitor *visit, void *context, int64_t *parent)
+{
+    AUTO_HELD struct held_state old = {0}, new = {0};
+    struct diff diff = {.blobs = store_blobs(store), .visit = visit, .context = context};
+    TRY(hold_with_parent(store, save, sequence, &old, &new, parent));
+    return diff_held(&diff, *parent ? &old.hold.root : NULL, NULL, &new.hold.root, NULL);
+}

@@ -64,7 +64,7 @@ int find_checkpoint(const struct save *save, const char *name, struct checkpoint
         return 0;
     if (!name)
         return fail(fault, -ENOENT,
-                    "the save '%s' has no prev, the checkpoint last saved or loaded; name a "
+                    "the save '%s' has not been saved or loaded yet; name a "
                     "checkpoint ('tractfs list' shows them)",
                     save->name);
     if (dropped_named(save, name))
@@ -112,19 +112,25 @@ int find_root(struct store *store, struct save *save, const char *name, struct e
     return 0;
 }
 
+void root_hold(struct held_state *held, struct store *store, const struct entry *root)
+{
+    *held = (struct held_state){.store = store, .hold.root = *root};
+    hold_add(store, &held->hold);
+}
+
 int state_hold(struct held_state *held, struct store *store, const struct state *state,
                struct fault *fault)
 {
     CLAIM(claim, store);
     struct save *save;
+    struct entry root;
     *held = (struct held_state){0};
     if (state->checkpoint)
         TRY(find_save(store, state->save, &save, fault));
     else
         TRY(claim_save(&claim, state->save, &save, fault));
-    TRY(find_root(store, save, state->checkpoint, &held->hold.root, fault));
-    hold_add(store, &held->hold);
-    held->store = store;
+    TRY(find_root(store, save, state->checkpoint, &root, fault));
+    root_hold(held, store, &root);
     return 0;
 }
 
@@ -140,6 +146,7 @@ void describe_checkpoint(const struct save *save, const struct checkpoint *check
                          struct checkpoint_info *info)
 {
     *info = (struct checkpoint_info){.kind = checkpoint->kind,
+                                     .sequence = checkpoint->sequence,
                                      .time = checkpoint->time,
                                      .dropped_at = checkpoint->dropped_at,
                                      .areas = checkpoint->root.areas,

@@ -30,6 +30,8 @@ struct held_state {
 int state_hold(struct held_state *held, struct store *store, const struct state *state,
                struct fault *fault);
 void state_release(struct held_state *held);
+/* This one needs the lock. */
+void root_hold(struct held_state *held, struct store *store, const struct entry *root);
 
 /* Says that the action failed on the named thing, and why. Passes 0 through. */
 int explain(struct store *store, int error, const char *action, const char *name,

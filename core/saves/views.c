@@ -34,8 +34,7 @@ int tree_view_open_root(struct store *store, const char *name, const struct entr
     *view = calloc(1, sizeof **view);
     if (!*view)
         return explain(store, -ENOMEM, "read", name, fault);
-    (*view)->held = (struct held_state){.store = store, .hold.root = *root};
-    hold_add(store, &(*view)->held.hold);
+    root_hold(&(*view)->held, store, root);
     return explain(store, hang(store, save, *view), "read", name, fault);
 }
 

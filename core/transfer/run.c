@@ -52,7 +52,7 @@ static int again_if(struct transfer_run *run, int flags)
 static int report(struct transfer_run *run, const char *phase, size_t done, size_t total)
 {
     if (progress_report(run->transfer->progress, phase, done, total) < 0)
-        return fail(run->fault, -ECANCELED, "interrupted; the next run goes on from here");
+        return fail(run->fault, -ECANCELED, "interrupted; another try goes on from here");
     return 0;
 }
 

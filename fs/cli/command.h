@@ -54,6 +54,7 @@ struct invocation {
     const char *second_time;  /* of a second --at */
     char *options;            /* every -o, joined */
     char *prefixes;           /* every --prefix, a line each; the flag points here */
+    bool names_game;          /* an operand was a game's name, and is now its path */
     struct fault fault;
 };
 

@@ -1,10 +1,13 @@
 #include "fs/cli/fields.h"
 
 #include <inttypes.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "fs/text/json_text.h"
+
+#define CHANGED_NAMES_WIDTH 57
 
 void request_set(json_t *request, const char *key, const char *text)
 {
@@ -119,4 +122,29 @@ void print_changes(const json_t *changes)
     json_for_each (change, changes)
         table_change(&table, change);
     table_print(&table);
+}
+
+void table_changed_files(struct text_table *table, const json_t *item, bool tells_how)
+{
+    const json_t *changes = json_object_get(item, "changes");
+    char names[2 * NAME_MAX] = "";
+    size_t named = 0;
+    for (; named < json_array_size(changes); named++) {
+        const json_t *change = json_array_get(changes, named);
+        const char *name = basename(text_of(change, "path"));
+        const char *how = "";
+        if (tells_how && strcmp(text_of(change, "change"), "changed") != 0)
+            how = strcmp(text_of(change, "change"), "added") == 0 ? " (new)" : " (gone)";
+        size_t used = strlen(names);
+        if (named && used + strlen(name) > CHANGED_NAMES_WIDTH)
+            break;
+        snprintf(names + used, sizeof names - used, "%s%s%s", named ? ", " : "", name, how);
+    }
+    uint64_t count = number_of(item, "changed");
+    if (!has_number(item, "changed"))
+        table_cell(table, PLAIN, "%s%s", names, named ? " and more" : "-");
+    else if (count > named)
+        table_cell(table, PLAIN, "%s and %" PRIu64 " more", names, count - named);
+    else
+        table_cell(table, PLAIN, "%s", named ? names : "nothing");
 }

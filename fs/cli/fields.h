@@ -30,5 +30,8 @@ struct words describe_version(const json_t *entry);
 void table_change(struct text_table *table, const json_t *change);
 /* A table of an array of them. */
 void print_changes(const json_t *changes);
+/* One cell, with as many of the item's "changes" as fit, and the rest of its count "changed". With
+ * `tells_how`, it says which came or went. */
+void table_changed_files(struct text_table *table, const json_t *item, bool tells_how);
 
 #endif

@@ -56,25 +56,6 @@ static size_t session_end(const json_t *states, size_t first)
     return end;
 }
 
-static void add_changed_files(struct text_table *table, const json_t *state)
-{
-    const json_t *changes = json_object_get(state, "changes");
-    char names[60] = "";
-    size_t named = 0;
-    for (; named < json_array_size(changes); named++) {
-        const char *name = basename(text_of(json_array_get(changes, named), "path"));
-        size_t used = strlen(names);
-        if (named && used + strlen(name) + 2 >= sizeof names)
-            break;
-        snprintf(names + used, sizeof names - used, "%s%s", named ? ", " : "", name);
-    }
-    uint64_t others = number_of(state, "changed") - named;
-    if (others)
-        table_cell(table, PLAIN, "%s and %" PRIu64 " more", names, others);
-    else
-        table_cell(table, PLAIN, "%s", names);
-}
-
 static void print_session(const json_t *states, size_t first, size_t end)
 {
     say("Play session from %s to %s", human_time(time_of_state(states, end - 1)).text,
@@ -87,7 +68,7 @@ static void print_session(const json_t *states, size_t first, size_t end)
         table_cell(&table, CYAN, "%4zu", i + 1);
         table_time(&table, checkpoint, "time");
         table_cell(&table, GREEN, "%s", is_named ? text_of(checkpoint, "name") : "");
-        add_changed_files(&table, state);
+        table_changed_files(&table, state, false);
     }
     table_print(&table);
 }

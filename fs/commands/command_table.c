@@ -8,7 +8,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_AT] = {"at", 0, "TIME", "the newest checkpoint at that time, as \"10 minutes ago\" or a date"},
     [FLAG_AS] = {"as", 0, "NAME", "give the save this name"},
     [FLAG_ALL] = {"all", 0, NULL, "also what differs only in times, owners or xattrs; for eject, every game"},
-    [FLAG_CHANGED] = {"changed", 0, NULL, "colour by what changed since prev"},
+    [FLAG_CHANGED] = {"changed", 0, NULL, "colour by what changed since the last save or load"},
     [FLAG_COMPACT] = {"compact", 0, NULL, "also encode what stays again, with zstd"},
     [FLAG_DISCARD] = {"discard", 0, NULL, "keep no undo checkpoint of unsaved changes"},
     [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be done, and change nothing"},
@@ -17,10 +17,10 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_WAIT] = {"wait", 0, NULL, "as at a logout: give games time to quit, end the mount even if it is in use, and push"},
     [FLAG_FROM] = {"from", 0, "REMOTE", "with --repair, fetch damaged blobs from this remote"},
     [FLAG_OPTIONS] = {"options", 'o', "OPT,...", "mount options"},
-    [FLAG_PARTIAL] = {"partial", 0, NULL, "write what is left of a damaged area as NAME.partial"},
+    [FLAG_PARTIAL] = {"partial", 0, NULL, "write what is left of a damaged file as NAME.partial"},
     [FLAG_PICK] = {"pick", 0, NULL, "show a numbered timeline, and ask"},
     [FLAG_REPLACE] = {"replace", 0, NULL, "take the place of the checkpoint that has this name, in one step"},
-    [FLAG_VERSION] = {"version", 0, "N", "this version of the area, as log numbers it"},
+    [FLAG_VERSION] = {"version", 0, "N", "this version of the file, as log numbers it"},
     [FLAG_TRACK] = {"track", 0, NULL, "track the games that are not protected yet"},
     [FLAG_MANIFEST] = {"manifest", 0, "FILE", "read the list of games from this Ludusavi manifest"},
     [FLAG_PREFIX] = {"prefix", 0, "DIR", "also look in this Wine prefix; may be repeated"},
@@ -84,15 +84,16 @@ static const struct command history_commands[] = {
      "PATH is a save, a directory in one, or a file, even a deleted one. It passes over\n"
      "checkpoints in which that is the same, or differs only in logs and the like. Again\n"
      "goes further back, as does N. It refuses while a file is open for writing.",
-     "tractfs back ~/.local/share/cataclysm-dda/save --pick"},
+     "tractfs back hades --pick"},
     {"undo", command_undo, "SAVE", 1, 1, WITH(JSON) | WITH(FORCE), false,
      "take back the last back or load",
      "Again takes back the one before that. What was played since stays in a checkpoint.",
-     "tractfs undo ~/.local/share/cataclysm-dda/save"},
+     "tractfs undo hades"},
     {"list", command_list_or_default, "[PATH]", 0, 1, WITH(JSON) | WITH(REMOVED), false,
      "list saves, or the checkpoints of one",
      "PATH is a mount point, an unmounted store, a save or a remote; with none, it is the\n"
-     "default store. A star marks prev.",
+     "default store. Each checkpoint shows the files that changed since the one that it\n"
+     "came from, and a star marks where the save is now.",
      "tractfs list ~/saves/world"},
     {"status", command_status_or_overview, "[SAVE]", 0, 1, WITH(JSON) | WITH(AT) | WITH(ALL), false,
      "show all your games, or what has changed in one",
@@ -105,20 +106,20 @@ static const struct command history_commands[] = {
      "Without B it compares a checkpoint with the live save. A first --at applies to A,\n"
      "and a second to B.",
      "tractfs diff ~/saves/world/.checkpoints/before-boss ~/saves/world"},
-    {"log", command_log, "AREA", 1, 1, WITH(JSON), false,
-     "show an area's versions",
+    {"log", command_log, "FILE", 1, 1, WITH(JSON), false,
+     "show a file's versions",
      "Lists each version, newest first, with the checkpoints that hold it.",
-     "tractfs log ~/saves/world/areas/3_4.area"},
+     "tractfs log hades/Profile1.sav"},
     {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE), false,
      "take a checkpoint",
-     "Makes the save as it is now a durable checkpoint, which becomes prev, and prints\n"
-     "its name. The game may go on writing.",
+     "Makes the save as it is now a durable checkpoint, and prints its name. The\n"
+     "game may go on writing.",
      "tractfs save ~/saves/world before-boss"},
-    {"load", command_load, "SAVE|AREA [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE), false,
+    {"load", command_load, "SAVE|FILE [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE), false,
      "go back to a checkpoint",
-     "Makes the save exactly that checkpoint, by default prev. Given an area or a\n"
-     "directory, it rolls back that alone. Unsaved changes first become an undo\n"
-     "checkpoint. It refuses while an area is open for writing.",
+     "Makes the save exactly that checkpoint, by default the one last saved or loaded.\n"
+     "Given a file or a directory, it rolls back that alone. Unsaved changes first become\n"
+     "an undo checkpoint. It refuses while a file is open for writing.",
      "tractfs load ~/saves/world --at '10 minutes ago'"},
     {"pin", command_pin, "SAVE CHECKPOINT [NAME]", 1, 3, WITH(JSON) | WITH(AT), false,
      "keep an automatic checkpoint for good",
@@ -150,10 +151,11 @@ static const struct command history_commands[] = {
 };
 
 static const struct command backup_commands[] = {
-    {"sync", command_sync, "[[WHERE] REMOTE|off]", 0, 2, WITH(JSON) | WITH(NEW), false,
+    {"sync", command_sync, "[WHERE] [REMOTE|off]", 0, 2, WITH(JSON) | WITH(NEW), false,
      "keep games in step with other machines",
      "Pulls and then pushes the default store, or WHERE, and remembers REMOTE. From then\n"
-     "on 'run' syncs its game before and after it, and the daemon pushes after play.",
+     "on 'run' syncs its game before and after it, and the daemon pushes after play.\n"
+     "Given only a game's name, it syncs that game.",
      "tractfs sync cloud:saves"},
     {"resolve", command_resolve, "SAVE", 1, 1, WITH(JSON) | WITH(KEEP) | WITH(FORCE), false,
      "settle a save that has moved on in two places",
@@ -229,7 +231,7 @@ static const struct command store_commands[] = {
      "tractfs reclaim ~/saves --compact"},
     {"check", command_check, "WHERE", 1, 1, WITH(JSON) | WITH(REPAIR) | WITH(FROM), false,
      "verify every save",
-     "Reads back every blob in use, and names each damaged area with the saves and\n"
+     "Reads back every blob in use, and names each damaged file with the saves and\n"
      "checkpoints that hold it. WHERE may also be a remote. The exit status is 1 while\n"
      "there is damage.",
      "tractfs check ~/saves --repair --from backup:saves"},
@@ -237,9 +239,10 @@ static const struct command store_commands[] = {
 };
 
 static const struct command help_commands[] = {
-    {"completion", command_completion, "bash|zsh|fish", 1, 1, 0, false,
+    {"completion", command_completion, "bash|zsh|fish", 1, 2, 0, false,
      "print a shell's completion script",
-     "make install puts these in place.",
+     "make install puts these in place. They get names from 'completion games [BEGINNING]'\n"
+     "and 'completion checkpoints SAVE'.",
      "source <(tractfs completion bash)"},
     {"manual", command_manual, "", 0, 0, 0, false,
      "print the manual page, as roff",

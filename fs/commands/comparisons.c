@@ -89,7 +89,7 @@ static void table_holders(struct text_table *table, struct answer *answer, const
     AUTO_BYTES struct bytes list = {0};
     size_t hidden = choose_holders(answer, shown);
     if (truth_of(version, "next"))
-        add_to_list(&list, "(next)");
+        add_to_list(&list, "(now)");
     for (size_t i = json_array_size(shown); i > 0; i--)
         add_to_list(&list, text_of(json_array_get(shown, i - 1), "name"));
     bytes_put(&list, "", 1);

@@ -274,7 +274,7 @@ static int config_kept_options(struct invocation *invocation)
     if (!printed_as_json(invocation, result))
         say("%s", options[0] ? options : "none");
     if (value)
-        complain("they hold for every game in the default store, from its next mount on");
+        complain("they hold for every game in the default store, once it is mounted again");
     return 0;
 }
 

@@ -1,9 +1,10 @@
-/* The help, the manual page and the completion scripts. */
+/* The help and the manual page. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "fs/cli/command.h"
+#include "fs/commands/game_operands.h"
 #include "fs/control/settings.h"
 #include "fs/daemon/daemon.h"
 
@@ -11,7 +12,8 @@
 #define TERMS                                                                                      \
     "SAVE is a directory at the top of a mount, and SAVE/.checkpoints/NAME is one of its\n"        \
     "checkpoints. WHERE is a mount point or an unmounted store; STORE/NAME is a save in an\n"      \
-    "unmounted one. prev is the checkpoint that was last saved or loaded.\n"
+    "unmounted one. A game's name or title, in any letter case or by a unique beginning,\n"        \
+    "stands for its save, unless a path has that name.\n"
 
 typedef void item_printer(const char *term, const char *meaning);
 
@@ -58,6 +60,8 @@ void help_command(const struct command *command)
 {
     printf("tractfs %s: %s\n\nusage: tractfs %s %s\n\n%s\n", command->name, command->summary,
            command->name, command->operands, command->details);
+    if (command_takes_game(command))
+        puts("A game's name, or its beginning, will do in place of its path.");
     if (command->flags)
         putchar('\n');
     print_items(command, print_plain_item);
@@ -127,102 +131,5 @@ int command_manual(struct invocation *invocation)
     print_roff_item("XDG_CACHE_HOME", "holds a copy of each remote's indexes, under tractfs");
     print_roff_item("NO_COLOR", "turns colour off");
     printf(".SH SEE ALSO\n\\fBmount.fuse.tractfs\\fR(8), \\fBrclone\\fR(1)\n");
-    return 0;
-}
-
-static void print_flags(const struct command *command)
-{
-    for (enum flag flag = 0; flag < FLAGS; flag++)
-        if (takes_flag(command, flag))
-            printf("--%s ", flag_descriptions[flag].name);
-    printf("--help");
-}
-
-static void print_names(void)
-{
-    for (size_t i = 0; command_at(i); i++)
-        printf("%s ", command_at(i)->name);
-    printf("--help --version");
-}
-
-static void complete_bash(void)
-{
-    printf("_tractfs() {\n    local word=${COMP_WORDS[COMP_CWORD]} choices=\n"
-           "    if ((COMP_CWORD == 1)); then\n        choices='");
-    print_names();
-    printf("'\n    elif [[ $word == -* ]]; then\n        case ${COMP_WORDS[1]} in\n");
-    for (size_t i = 0; command_at(i); i++) {
-        printf("        %s) choices='", command_at(i)->name);
-        print_flags(command_at(i));
-        printf("' ;;\n");
-    }
-    printf("        esac\n    elif ((COMP_CWORD == 3)) && [[ ${COMP_WORDS[1]} == load || "
-           "${COMP_WORDS[1]} == pin ]]; then\n"
-           "        local path checkpoints=${COMP_WORDS[2]/#\\~/$HOME}/.checkpoints\n        "
-           "COMPREPLY=()\n"
-           "        for path in \"$checkpoints/$word\"*; do\n"
-           "            [[ -d $path ]] && COMPREPLY+=(\"$(printf %%q \"${path##*/}\")\")\n"
-           "        done\n        return 0\n    fi\n"
-           "    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n}\n"
-           "complete -o default -F _tractfs tractfs\n");
-}
-
-static void complete_zsh(void)
-{
-    printf("#compdef tractfs\nif ((CURRENT == 2)); then\n    local -a described=(\n");
-    for (size_t i = 0; command_at(i); i++)
-        printf("        \"%s:%s\"\n", command_at(i)->name, command_at(i)->summary);
-    printf("    )\n    _describe command described\nelif [[ $PREFIX == -* ]]; then\n    case "
-           "$words[2] in\n");
-    for (size_t i = 0; command_at(i); i++) {
-        printf("    %s) compadd -- ", command_at(i)->name);
-        print_flags(command_at(i));
-        printf(" ;;\n");
-    }
-    printf("    esac\nelif ((CURRENT == 4)) && [[ $words[2] == (load|pin) ]]; then\n"
-           "    compadd -- ${~words[3]}/.checkpoints/*(N:t)\nelse\n    _files\nfi\n");
-}
-
-/* Ends a line of `complete` with its description, in fish's single quotes. */
-static void print_fish_description(const char *text)
-{
-    printf(" -d '");
-    for (; *text; text++)
-        printf("%s%c", strchr("'\\", *text) ? "\\" : "", *text);
-    printf("'\n");
-}
-
-static void complete_fish(void)
-{
-    for (size_t i = 0; command_at(i); i++) {
-        const struct command *command = command_at(i);
-        printf("complete -c tractfs -f -n __fish_use_subcommand -a %s", command->name);
-        print_fish_description(command->summary);
-        for (enum flag flag = 0; flag < FLAGS; flag++) {
-            if (!takes_flag(command, flag))
-                continue;
-            printf("complete -c tractfs -n '__fish_seen_subcommand_from %s' -l %s%s", command->name,
-                   flag_descriptions[flag].name, flag_descriptions[flag].value ? " -r" : "");
-            print_fish_description(flag_descriptions[flag].meaning);
-        }
-    }
-    printf("function __tractfs_checkpoints\n    set -l words (commandline -opc)\n"
-           "    set -l checkpoints (string replace -r '^~' $HOME -- $words[3])/.checkpoints\n"
-           "    for path in $checkpoints/*/\n        basename $path\n    end\nend\n"
-           "complete -c tractfs -f -a '(__tractfs_checkpoints)' -n "
-           "'__fish_seen_subcommand_from load pin; and test (count (commandline -opc)) = 3'\n");
-}
-
-int command_completion(struct invocation *invocation)
-{
-    const char *shell = invocation->operands[0];
-    if (strcmp(shell, "bash") == 0)
-        complete_bash();
-    else if (strcmp(shell, "zsh") == 0)
-        complete_zsh();
-    else if (strcmp(shell, "fish") == 0)
-        complete_fish();
-    else
-        return misuse(invocation, "there is no completion for '%s'", shell);
     return 0;
 }

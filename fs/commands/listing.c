@@ -5,13 +5,14 @@
 #include "fs/cli/request.h"
 #include "fs/commands/syncing.h"
 
-static void print_saves(json_t *saves, bool removed, bool is_for_player)
+#define HERE_MARK "* now"
+#define MARK_COLUMN 6
+
+static void print_saves(json_t *saves, bool removed)
 {
     struct text_table table = {.layout = "lllrrrl"};
-    char headings[64];
-    snprintf(headings, sizeof headings, "SAVE\t%s\t\t%s\tSIZE\tCHECKPOINTS\tPREV",
-             removed ? "REMOVED" : "CHANGED", is_for_player ? "FILES" : "AREAS");
-    table_head(&table, headings);
+    table_head(&table, removed ? "SAVE\tREMOVED\t\tFILES\tSIZE\tCHECKPOINTS\tLAST SAVED OR LOADED"
+                               : "SAVE\tCHANGED\t\tFILES\tSIZE\tCHECKPOINTS\tLAST SAVED OR LOADED");
     json_for_each (save, saves) {
         table_cell(&table, CYAN, "%s", text_of(save, "name"));
         table_time(&table, save, "time");
@@ -30,16 +31,27 @@ static void table_name_and_kind(struct text_table *table, const json_t *checkpoi
     table_cell(table, PLAIN, "%s", kind);
 }
 
-static void print_checkpoints(json_t *checkpoints)
+/* The mark is on the checkpoint that the save is at, or on a last row if it has changed since. */
+static void print_checkpoints(json_t *checkpoints, const json_t *now)
 {
-    struct text_table table = {.layout = "llllrrl"};
-    table_head(&table, "CHECKPOINT\tKIND\tTAKEN\t\tAREAS\tSIZE\tPREV");
+    bool has_changed = number_of(now, "changed") > 0;
+    struct text_table table = {.layout = "llllrrll"};
+    table_head(&table, "CHECKPOINT\tKIND\tTAKEN\t\tFILES\tSIZE\t\tCHANGED");
     json_for_each (checkpoint, checkpoints) {
         table_name_and_kind(&table, checkpoint);
         table_time(&table, checkpoint, "time");
         table_number(&table, checkpoint, "areas");
         table_size(&table, checkpoint, "size");
-        table_cell(&table, GREEN, "%s", truth_of(checkpoint, "prev") ? "*" : "");
+        table_cell(&table, GREEN, "%s",
+                   truth_of(checkpoint, "now") && !has_changed ? HERE_MARK : "");
+        table_changed_files(&table, checkpoint, true);
+    }
+    if (has_changed) {
+        table_cell(&table, FAINT, "(no checkpoint yet)");
+        while (table.count % strlen(table.layout) != MARK_COLUMN)
+            table_cell(&table, PLAIN, "%s", "");
+        table_cell(&table, GREEN, HERE_MARK);
+        table_changed_files(&table, now, true);
     }
     table_print(&table);
 }
@@ -47,7 +59,7 @@ static void print_checkpoints(json_t *checkpoints)
 static void print_removed_checkpoints(json_t *checkpoints)
 {
     struct text_table table = {.layout = "lllllrr"};
-    table_head(&table, "CHECKPOINT\tKIND\tTAKEN\tREMOVED\t\tAREAS\tSIZE");
+    table_head(&table, "CHECKPOINT\tKIND\tTAKEN\tREMOVED\t\tFILES\tSIZE");
     json_for_each (checkpoint, checkpoints) {
         table_name_and_kind(&table, checkpoint);
         table_cell(&table, PLAIN, "%s", human_time(text_of(checkpoint, "time")).text);
@@ -63,18 +75,21 @@ int command_list(struct invocation *invocation)
     if (invocation->count && names_remote(invocation->operands[0]))
         return command_list_remote(invocation);
     AUTO_JSON json_t *result = NULL;
-    TRY(run_simple(invocation, "list", SITE_READS, NULL, &result));
+    AUTO_JSON json_t *request = NULL;
+    TRY(request_new(invocation, "list", &request));
+    TRY(json_put(request, "changes", json_boolean(!invocation->flags[FLAG_JSON])));
+    TRY(run_request(invocation, SITE_READS, request, NULL, &result));
     if (!result)
         return 0;
     json_t *saves = json_object_get(result, "saves");
     json_t *checkpoints = json_object_get(result, "checkpoints");
     bool removed = invocation->flags[FLAG_REMOVED];
     if (json_array_size(saves))
-        print_saves(saves, removed, invocation->count == 0);
+        print_saves(saves, removed);
     else if (json_array_size(checkpoints) && removed)
         print_removed_checkpoints(checkpoints);
     else if (json_array_size(checkpoints))
-        print_checkpoints(checkpoints);
+        print_checkpoints(checkpoints, json_object_get(result, "now"));
     else if (checkpoints && removed)
         fputs("No removed checkpoints.\n", stderr);
     else if (checkpoints)

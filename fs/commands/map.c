@@ -146,7 +146,7 @@ static int draw(json_t *areas, const json_t *centre, bool by_change)
         }
         putchar('\n');
     }
-    say("%s", by_change ? "+ added   * changed   . as in prev"
+    say("%s", by_change ? "+ added   * changed   . unchanged"
                         : "@ player   # * + - . from most juice to none");
     return 0;
 }

@@ -159,7 +159,7 @@ static int check_store(const char *store, json_t *overview, struct fault *fault)
     json_t *scrub = json_object_get(stats, "scrub");
     json_object_set(overview, "scrub", scrub);
     if (number_of(scrub, "damaged"))
-        add_problem(overview, "damage", repair, "the last scrub of the disk found damage");
+        add_problem(overview, "damage", repair, "the last check of the disk found damage");
     if (text_of(stats, "stopped")[0])
         add_problem(overview, "stopped", repair, "%s", text_of(stats, "stopped"));
     if (truth_of(stats, "program_replaced"))
@@ -253,12 +253,12 @@ static void print_game(const json_t *game)
 static void print_scrub(const json_t *scrub)
 {
     if (text_of(scrub, "time")[0])
-        say("The last scrub of the disk was %s: %s repaired, %s damaged.",
+        say("The last check of the disk was %s: %s repaired, %s damaged.",
             human_age(text_of(scrub, "time")).text,
             counted(number_of(scrub, "repaired"), "file").text,
             counted(number_of(scrub, "damaged"), "file").text);
     else
-        say("The disk has had no scrub yet; the daemon does one each month.");
+        say("The disk has had no check yet; the daemon does one each month.");
 }
 
 static int show_overview(struct invocation *invocation)

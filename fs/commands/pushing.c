@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
+#include "fs/commands/game_operands.h"
 #include "fs/commands/syncing.h"
 #include "fs/players/old_links.h"
 #include "fs/text/amounts.h"
@@ -21,6 +22,24 @@ static void take_saves(struct invocation *invocation, struct transfer *transfer)
     }
     transfer->saves = (const char *const *)saves;
     transfer->save_count = invocation->count - 2;
+}
+
+/* The name that is given to a pull may be one that only the remote has. */
+static int spell_saves(struct invocation *invocation, struct exchange *exchange,
+                       enum transfer_kind kind, struct texts *names)
+{
+    AUTO_ARRAY struct offered_saves offered = {0};
+    AUTO_JSON json_t *on_remote = json_array();
+    struct transfer listing = {.exchange = exchange->directory};
+    if (kind == TRANSFER_PULL && invocation->count > 2)
+        transfer_list(&listing, &offered, NULL);
+    round_free(&listing.round);
+    for (size_t i = 0; i < offered.count; i++)
+        json_array_append_new(on_remote,
+                              json_pack("{so}", "save", json_text(offered.items[i].name.text)));
+    for (char **save = invocation->operands + 2; *save; save++)
+        TRY(operand_spell_save(exchange->site, on_remote, save, names, &invocation->fault));
+    return 0;
 }
 
 static enum site_use use_of(const struct transfer *transfer)
@@ -45,6 +64,9 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     TRY(site_open(&site, use_of(transfer), fault));
     int error = exchange_open(&exchange, invocation->operands[1], fault);
     uint64_t before = inventory_size(&exchange.driver.listing);
+    AUTO_TEXTS struct texts names = {0};
+    if (!error)
+        TRY(spell_saves(invocation, &exchange, transfer->kind, &names));
     if (!error)
         error = exchange_transfer(&exchange, transfer, result, fault);
     if (error && error != -ENOENT && transfer->kind == TRANSFER_PUSH && !transfer->dry_run)

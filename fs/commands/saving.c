@@ -51,7 +51,7 @@ int command_load(struct invocation *invocation)
         return 0;
     const char *path = text_of(result, "path");
     say("Loaded %s into %s%s%s: %s changed", text_of(result, "checkpoint"), text_of(result, "save"),
-        path[0] ? "/" : "", path, counted(number_of(result, "changed"), "area").text);
+        path[0] ? "/" : "", path, counted(number_of(result, "changed"), "file").text);
     if (number_of(result, "passed_over"))
         say("That is the checkpoint last saved or loaded, and passes over %s; 'tractfs undo' and "
             "then 'tractfs back' goes back one state at a time",

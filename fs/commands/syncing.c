@@ -156,14 +156,15 @@ int command_sync(struct invocation *invocation)
     struct fault *fault = &invocation->fault;
     if (getenv(PUSHER_VARIABLE))
         return push_for_daemon(getenv(PUSHER_VARIABLE), fault);
-    const char *given = invocation->count ? invocation->operands[invocation->count - 1] : NULL;
+    bool has_where = invocation->count == 2 || invocation->names_game;
+    const char *given = invocation->operands[has_where ? 1 : 0];
     bool is_off = given && strcasecmp(given, "off") == 0;
     SITE(site);
     EXCHANGE(exchange, &site);
     AUTO_FREE char *remembered = NULL;
     AUTO(synced_free) struct synced synced = {0};
     exchange.starts_anew = invocation->flags[FLAG_NEW];
-    if (invocation->count == 2)
+    if (has_where)
         TRY(site_find(&site, invocation->operands[0], fault));
     else if (given && !is_off)
         TRY(find_default_store(&site, true, fault));
@@ -197,22 +198,9 @@ static void print_resolved(const json_t *result, bool is_pushed)
                 text_of(result, "save"), text_of(item, "machine"), text_of(item, "checkpoint"));
     }
     if (is_pushed)
-        say("That is pushed, so the other machines follow when they next sync");
+        say("That is pushed, so the other machines follow when they sync");
     else
         say("The other machines follow once this is pushed and they have pulled");
-}
-
-/* A save's bare name means the one in the default store. */
-static int find_save_site(struct site *site, const char *given, struct fault *fault)
-{
-    struct fault cause;
-    if (site_find(site, given, &cause) == 0)
-        return 0;
-    char store[PATH_MAX], path[PATH_MAX + NAME_MAX];
-    if (strchr(given, '/') || default_path("store", store, NULL) < 0 || !store_exists(store))
-        return fail(fault, -ENOENT, "%s", cause.text);
-    snprintf(path, sizeof path, "%s/%s", store, given);
-    return site_find(site, path, fault);
 }
 
 /* Pulls only if the store has no conflict yet. Otherwise the user might get a newer state than the
@@ -243,7 +231,7 @@ int command_resolve(struct invocation *invocation)
     AUTO_FREE char *remote = NULL;
     AUTO_JSON json_t *result = NULL;
     AUTO_JSON json_t *pushed = NULL;
-    TRY(find_save_site(&site, invocation->operands[0], fault));
+    TRY(site_find(&site, invocation->operands[0], fault));
     TRY(site_open(&site, SITE_WRITES, fault));
     TRY(find_remembered(&exchange, &remote, fault));
     TRY(resolve(&exchange, remote, strcasecmp(side, "there") == 0, invocation->flags[FLAG_FORCE],

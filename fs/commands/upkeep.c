@@ -4,6 +4,7 @@
 
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
+#include "fs/commands/game_operands.h"
 #include "fs/commands/syncing.h"
 
 int command_reclaim(struct invocation *invocation)
@@ -92,7 +93,7 @@ static void print_check(const json_t *result, bool repaired)
     say("Checked %s, %s: %s", counted(number_of(result, "blobs"), "blob").text,
         human_size(number_of(result, "bytes")).text, verdict_of(result, paths));
     if (paths)
-        say("To mend an area, copy a good copy of it into the mount and run --repair, or use "
+        say("To mend a file, copy a good copy of it into the mount and run --repair, or use "
             "--repair --from REMOTE; or load a sound checkpoint.");
     if (json_array_size(damage) > paths && !repaired)
         say("'tractfs check --repair' rebuilds the store's own files.");
@@ -140,17 +141,19 @@ int command_extract(struct invocation *invocation)
          strcmp(mount.store, site.store_path) == 0))
         return fail(fault, -EINVAL, "%s is in the store itself; choose a directory outside it",
                     invocation->operands[2]);
+    AUTO_TEXTS struct texts names = {0};
+    TRY(site_open(&site, SITE_READS, fault));
+    TRY(operand_spell_save(&site, NULL, &invocation->operands[1], &names, fault));
     snprintf(inner, sizeof inner, "/%s", invocation->operands[1]);
     request_set(request, "path", inner);
     request_set(request, "directory", directory);
-    TRY(site_open(&site, SITE_READS, fault));
     TRY(site_call(&site, request, &result, fault));
     json_t *lost = json_object_get(result, "lost");
     if (invocation->flags[FLAG_JSON]) {
         print_json(result);
     } else {
         print_damage(lost, "lost");
-        say("Extracted %s, %s, to %s%s", counted(number_of(result, "areas"), "area").text,
+        say("Extracted %s, %s, to %s%s", counted(number_of(result, "areas"), "file").text,
             human_size(number_of(result, "bytes")).text, invocation->operands[2],
             json_array_size(lost) ? "; what is listed above could not be recovered" : "");
     }

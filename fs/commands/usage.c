@@ -26,10 +26,10 @@ int command_du(struct invocation *invocation)
     json_t *saves = json_object_get(result, "saves");
     json_t *items = saves ? saves : json_object_get(result, "checkpoints");
     struct text_table table = {.layout = "lrrrr"};
-    table_head(&table, saves ? "SAVE\tAREAS\tLOGICAL\tSTORED\tFREES"
-                             : "CHECKPOINT\tAREAS\tLOGICAL\tSTORED\tFREES");
+    table_head(&table, saves ? "SAVE\tFILES\tLOGICAL\tSTORED\tFREES"
+                             : "CHECKPOINT\tFILES\tLOGICAL\tSTORED\tFREES");
     json_for_each (item, items) {
-        table_cell(&table, CYAN, "%s", text_of(item, "name")[0] ? text_of(item, "name") : "(next)");
+        table_cell(&table, CYAN, "%s", text_of(item, "name")[0] ? text_of(item, "name") : "(now)");
         table_number(&table, item, "areas");
         table_size(&table, item, "logical");
         table_size(&table, item, "stored");
@@ -68,7 +68,8 @@ static void print_scrub(const json_t *scrub)
 {
     if (!text_of(scrub, "time")[0])
         return;
-    say("The last scrub, on %.10s, read %s: %" PRIu64 " repaired, %" PRIu64 " damaged%s",
+    say("The last check of the disk, on %.10s, read %s: %" PRIu64 " repaired, %" PRIu64
+        " damaged%s",
         text_of(scrub, "time"), counted(number_of(scrub, "packs"), "pack").text,
         number_of(scrub, "repaired"), number_of(scrub, "damaged"),
         number_of(scrub, "damaged") ? "; run 'tractfs check'" : ".");

@@ -197,7 +197,7 @@ int access_require_load(struct call *call, const struct state *state)
     if (error == -EACCES)
         return fail(call->fault, error,
                     "permission denied: that would change another user's directory in the save "
-                    "'%s'; load your own areas one by one",
+                    "'%s'; load your own files one by one",
                     state->save);
     return error;
 }

@@ -25,10 +25,7 @@ static void changes_free(struct changes *changes)
 static int note_change(void *context, const struct difference *difference)
 {
     struct changes *changes = context;
-    mode_t before = difference->before.mode;
-    mode_t after = difference->after.mode;
-    bool is_directory = (!before || S_ISDIR(before)) && (!after || S_ISDIR(after));
-    if (is_directory || (!difference->content && before == after))
+    if (!difference_is_of_file(difference))
         return 0;
     if ((changes->before && !access_may_read(changes->call, changes->before, difference->path)) ||
         !access_may_read(changes->call, changes->after, difference->path))

@@ -198,6 +198,14 @@ void call_await_closes(struct call *call)
         host->await_releases(host, 0);
 }
 
+bool difference_is_of_file(const struct difference *difference)
+{
+    mode_t before = difference->before.mode;
+    mode_t after = difference->after.mode;
+    bool is_directory = (!before || S_ISDIR(before)) && (!after || S_ISDIR(after));
+    return !is_directory && (difference->content || before != after);
+}
+
 json_t *json_name(const struct name *name)
 {
     return json_text_or_null(name->text);

@@ -56,6 +56,9 @@ int call_load(struct call *call, const struct state *state, unsigned flags);
 /* Stops tracking the target's save, which is tracked, and answers as `untrack` does. */
 int call_untrack(struct call *call);
 
+/* Whether a file came, went, or got other bytes or another mode. */
+bool difference_is_of_file(const struct difference *difference);
+
 /* These give NULL if there is no memory. An empty name is null. */
 json_t *json_name(const struct name *name);
 json_t *json_checkpoint(const struct checkpoint_info *checkpoint);

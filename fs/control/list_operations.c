@@ -4,6 +4,11 @@
 #include "fs/control/access.h"
 #include "fs/control/call.h"
 
+#define CHANGES_NAMED 3
+/* So many of the newest checkpoints get a count of all their changes. For the others the comparison
+ * ends once it has the names, so that a long history of a big world is listed quickly. */
+#define FULLY_COMPARED 100
+
 /* The totals count directories that an unprivileged caller may be unable to read. */
 static json_t *with_totals(const struct call *call, json_t *item, uint64_t areas, uint64_t size)
 {
@@ -41,6 +46,59 @@ static int list_saves(struct call *call)
     return call_answer(call, json_pack("{sO}", "saves", saves));
 }
 
+struct changed_files {
+    json_t *named;
+    size_t count;
+    bool counts_all;
+};
+
+static int note_change(void *context, const struct difference *difference)
+{
+    struct changed_files *files = context;
+    if (!difference_is_of_file(difference))
+        return 0;
+    if (files->count++ >= CHANGES_NAMED)
+        return files->counts_all ? 0 : -E2BIG;
+    const char *change = difference->after.mode ? "changed" : "removed";
+    json_t *file = json_pack("{so ss}", "path", json_text(difference->path), "change",
+                             difference->before.mode ? change : "added");
+    return json_array_append_new(files->named, file) < 0 ? -ENOMEM : 0;
+}
+
+/* Adds "changes" and their count, "changed", which is absent if it is not known: a history with
+ * damage is still listed. The sequences are those of save_diff_from_parent. */
+static int add_changes(struct call *call, int64_t sequence, bool counts_all, json_t *item,
+                       int64_t *parent)
+{
+    struct changed_files files = {json_array(), 0, counts_all};
+    TRY(json_put(item, "changes", files.named));
+    if (save_diff_from_parent(call->store, call->target.save.text, sequence, note_change, &files,
+                              parent) < 0)
+        return 0;
+    return json_put(item, "changed", json_integer((json_int_t)files.count));
+}
+
+/* Gives each checkpoint its changes, and "now" if the save came from it. The result's "now" has the
+ * changes since. */
+static int add_all_changes(struct call *call, const struct checkpoint_infos *infos,
+                           json_t *checkpoints)
+{
+    int64_t present = 0;
+    json_t *now = json_object();
+    TRY(json_put(call->result, "now", now));
+    call_drain(call, call->target.save.text);
+    TRY(add_changes(call, 0, true, now, &present));
+    for (size_t i = 0; i < infos->count; i++) {
+        json_t *item = json_array_get(checkpoints, i);
+        int64_t sequence = infos->items[i].sequence;
+        TRY(progress_report(call->context->progress, "comparing", i, infos->count));
+        TRY(add_changes(call, sequence, infos->count - i <= FULLY_COMPARED, item, &(int64_t){0}));
+        if (sequence == present)
+            TRY(json_put(item, "now", json_true()));
+    }
+    return 0;
+}
+
 static int list_checkpoints(struct call *call)
 {
     const struct name *save = &call->target.save;
@@ -58,8 +116,11 @@ static int list_checkpoints(struct call *call)
         if (removed)
             TRY(json_put(item, "removed", json_time(clock_timespec(info->dropped_at))));
     }
-    return call_answer(call,
-                       json_pack("{so sO}", "save", json_name(save), "checkpoints", checkpoints));
+    TRY(call_answer(call,
+                    json_pack("{so sO}", "save", json_name(save), "checkpoints", checkpoints)));
+    if (removed || !call_flag(call, "changes") || !call->context->privileged)
+        return 0;
+    return add_all_changes(call, &infos, checkpoints);
 }
 
 int operation_list(struct call *call)
@@ -139,7 +200,7 @@ int operation_log(struct call *call)
     struct state next = {target->save.text, NULL, target->path};
     if (!target->path[0])
         return fail(call->fault, -EISDIR,
-                    "'%s' is a whole save; give an area in it, or run 'tractfs list' for its "
+                    "'%s' is a whole save; give a file in it, or run 'tractfs list' for its "
                     "checkpoints",
                     next.save);
     TRY(access_require_read(call, &next));

@@ -118,7 +118,7 @@ int call_load(struct call *call, const struct state *state, unsigned flags)
     /* The area and the process may be ones that this caller cannot see. */
     if (error == -EBUSY && !call->context->privileged)
         return fail(call->fault, error,
-                    "an area of the save '%s' is open for writing; quit the game first",
+                    "a file of the save '%s' is open for writing; quit the game first",
                     state->save);
     TRY(error);
     return call_answer(
@@ -161,7 +161,7 @@ static int choose_version(struct call *call)
         return 0;
     if (!target->path[0] || target->checkpoint.text[0])
         return fail(call->fault, -EINVAL,
-                    "--version takes the path of one area in the live save, and no checkpoint");
+                    "--version takes the path of one file in the live save, and no checkpoint");
     AUTO_ARRAY struct history_items history = {0};
     struct state next = target_state(target);
     TRY(access_require_read(call, &next));

@@ -174,7 +174,7 @@ static void start_now(void)
 {
     struct fault fault;
     if (systemctl("daemon-reload", NULL, &fault) != 0 || systemctl("start", UNIT_NAME, &fault) != 0)
-        complain("systemd did not take the unit now (%s); it reads it at your next login, if this "
+        complain("systemd did not take the unit now (%s); it reads it when you log in again, if this "
                  "system runs systemd",
                  fault.text);
 }

@@ -12,6 +12,7 @@
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 #include "fs/players/lost_links.h"
+#include "fs/players/named_games.h"
 #include "fs/tracking/connection.h"
 
 bool try_in_child(attempt *work, void *context, int64_t timeout)
@@ -241,11 +242,51 @@ static int find_steams_places(void *places, struct fault *fault)
     return 0;
 }
 
+/* Adds the place of a tracked game. For any other it leaves the path to look at. */
+static int find_named_game(void *context, struct fault *fault)
+{
+    struct game_places *places = context;
+    char directory[PATH_MAX], save[PATH_MAX];
+    AUTO_JSON json_t *games = NULL;
+    struct named_game named;
+    if (!may_name_game(places->given))
+        return 0;
+    TRY(games_read(&games, fault));
+    int error = game_named(games, places->given, MATCH_BEGINNING, &named, &places->ambiguity);
+    if (error || !named.game || truth_of(named.game, "removed"))
+        return 0;
+    bool is_tracked = truth_of(named.game, "tracked");
+    TRY(default_path(is_tracked ? "store" : "mnt", directory, fault));
+    TRY(path_join(save, directory, text_of(named.game, "save")));
+    if (is_tracked) {
+        add_place(places, TRACKED, save);
+    } else if (game_is_unconnected(named.game)) {
+        complain("%s is not connected here, so the game runs with no checkpoints; 'tractfs status' "
+                 "says how to connect it",
+                 text_of(named.game, "title"));
+        add_place(places, PLAIN_FILES, save);
+    } else {
+        const char *link = text_of(named.game, "link");
+        snprintf(places->given, sizeof places->given, "%s", link[0] ? link : save);
+    }
+    return 0;
+}
+
+static int find_given(const char *given, struct game_places *places, struct fault *fault)
+{
+    if (given[0] == '/' || path_join(places->given, given, "") < 0)
+        return find_place(given, places, fault);
+    try_in_child(find_named_game, places, STORE_TIMEOUT);
+    if (places->ambiguity.text[0] && !is_started_by_steam())
+        return fail(fault, -ENOTUNIQ, "%s", places->ambiguity.text);
+    return places->count ? 0 : find_place(places->given, places, fault);
+}
+
 int game_places_find(const char *path, struct game_places *places, struct fault *fault)
 {
     fall_back_to_usual_data_home();
     if (path)
-        return find_place(path, places, fault);
+        return find_given(path, places, fault);
     try_in_child(find_steams_places, places, STORE_TIMEOUT);
     return 0;
 }

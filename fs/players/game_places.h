@@ -19,6 +19,8 @@ enum place_kind {
 
 /* The saves of the game. Children fill it in, so it must be in shared memory. */
 struct game_places {
+    char given[PATH_MAX];   /* by the user: a path, or a game's name until that is looked up */
+    struct fault ambiguity; /* of that name, if it could be several games */
     size_t count;
     bool is_refused, is_remote_stalled;
     struct game_place {

@@ -170,7 +170,7 @@ int command_track(struct invocation *invocation)
     return 0;
 }
 
-/* A save's name will do too, since its paths may be long gone. */
+/* A save's name will do even if the store has lost that save. */
 static int find_tracked(struct site *site, const char *given, struct fault *fault)
 {
     char store[PATH_MAX];

@@ -196,10 +196,10 @@ static int rclone(struct transport *transport, const char *const *arguments, int
             "%s is an rclone remote, and rclone is not installed; install it, or give a directory",
             remote.text);
     case -ECANCELED:
-        return fail(fault, status, "interrupted; the next run goes on from here");
+        return fail(fault, status, "interrupted; another try goes on from here");
     case -ETIMEDOUT:
         return fail(fault, status,
-                    "cannot %s %s: it has stalled for %" PRId64 " seconds; the next run goes on "
+                    "cannot %s %s: it has stalled for %" PRId64 " seconds; another try goes on "
                     "from here, and RCLONE_TIMEOUT=2m would wait longer",
                     action, remote.text, stall_timeout() / SECOND);
     default:

@@ -72,7 +72,7 @@ static int copy_object(struct transport *transport, bool is_upload, const char *
         return fail(fault, -EIO, "cannot read %s: %s", path, strerror(errno));
     int error = write_copy(transport, source, to, name, is_upload);
     if (error == -ECANCELED)
-        return fail(fault, error, "interrupted; the next run goes on from here");
+        return fail(fault, error, "interrupted; another try goes on from here");
     if (!error)
         return 0;
     /* To a transfer, -ENOSPC means a disk of this machine. */

@@ -25,7 +25,7 @@ static const struct {
          "pause or quit the game; or if it never rests, 'tractfs adopt' its "
          "directory, or name that file in the setting 'ignore' if it is no part of the save"},
     [PROBLEM_HALF_WRITTEN] = {"half-written", "it is kept once the game has closed it"},
-    [PROBLEM_UNFINISHED] = {"unfinished", "mend that, and the next command clears it up"},
+    [PROBLEM_UNFINISHED] = {"unfinished", "mend that, and any command then clears it up"},
     [PROBLEM_OVERTAKEN] =
         {"overtaken", "'tractfs list' shows the checkpoints, and 'tractfs load' puts one in place"},
     [PROBLEM_POLLED] = {"polled", "raise fs.inotify.max_user_watches or max_user_instances with "

@@ -5,9 +5,6 @@
 #include "core/base/fault.h"
 #include "fs/text/texts.h"
 
-/* Whether the two differ at most in letter case. They are taken as UTF-8. */
-bool spellings_fold_together(const char *a, const char *b);
-
 /* If the directory does not list the name, and still finds a file by it: the listed name of that
  * file. Else NULL. `listed` is in order. */
 const char *spellings_find_listed(int directory, const char *name, const struct texts *listed);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/text/letter_case.h"
 #include "fs/tracking/spellings.h"
 #include "fs/tracking/stamps.h"
 #include "fs/tracking/steps.h"
@@ -106,7 +107,7 @@ static int refuse_as_changed(const struct step *step, struct fault *fault)
 static int explain_taken(const struct steps *steps, const struct step *step, struct fault *fault)
 {
     for (const struct step *other = steps->items; other < step; other++)
-        if (step_stages(other) && spellings_fold_together(other->plain_path, step->plain_path))
+        if (step_stages(other) && equal_in_any_case(other->plain_path, step->plain_path))
             return spellings_refuse(other->plain_path, basename(step->plain_path), fault);
     return refuse_as_changed(step, fault);
 }
