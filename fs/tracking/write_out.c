@@ -338,6 +338,16 @@ static int fill_new_directory(struct planner *planner, const struct walk_item *i
     return add_step(planner, (struct step){.kind = STEP_ATTRIBUTES, .new = item->stored});
 }
 
+/* Several roots may lie in one missing directory, such as a prefix that Proton has yet to make. */
+static bool is_made_already(const struct planner *planner, const char *path)
+{
+    const struct steps *steps = &planner->plan->steps;
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].kind == STEP_SWAP && strcmp(steps->items[i].plain_path, path) == 0)
+            return true;
+    return false;
+}
+
 /* Makes each directory that is missing, down to the root itself. */
 static int make_root(struct planner *planner, const struct walk_item *item)
 {
@@ -356,6 +366,8 @@ static int make_root(struct planner *planner, const struct walk_item *item)
         if (base[length] && base[length] != '/')
             continue;
         snprintf(path, sizeof path, "%.*s", (int)length, base);
+        if (is_made_already(planner, path))
+            continue;
         struct step step = {.kind = STEP_SWAP, .plain_path = path, .new.st_mode = S_IFDIR};
         error = add_step(planner, step);
         step = (struct step){.kind = STEP_ATTRIBUTES, .plain_path = path};
