@@ -7,6 +7,7 @@ static const char *const keys[SETTINGS] = {
     [SETTING_KEEP_ALL] = "keep-all", [SETTING_HOURLY] = "keep-hourly",
     [SETTING_DAILY] = "keep-daily",  [SETTING_WEEKLY] = "keep-weekly",
     [SETTING_MAX_SIZE] = "max-size", [SETTING_UNDELETE_DAYS] = "undelete-days",
+    [SETTING_AUTO_TRACK] = "auto-track",
     [SETTING_SHRINK] = "shrink",     [SETTING_PUSH_INTERVAL] = "push-interval"};
 
 const char *catalog_setting_key(enum setting setting)

@@ -26,6 +26,7 @@ enum setting {
     SETTING_UNDELETE_DAYS, /* how long what was removed or replaced is spared; 7 */
     SETTING_SHRINK,        /* whether an idle daemon shrinks the store; 1 */
     SETTING_PUSH_INTERVAL, /* seconds between the daemon's pushes; SETTING_UNLIMITED */
+    SETTING_AUTO_TRACK,    /* whether games that are installed later are tracked; 1 */
     SETTINGS
 };
 

@@ -28,6 +28,7 @@ enum flag {
     FLAG_REPLACE,
     FLAG_VERSION,
     FLAG_TRACK,
+    FLAG_UPDATE,
     FLAG_MANIFEST,
     FLAG_PREFIX,
     FLAG_KEEP,

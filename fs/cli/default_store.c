@@ -16,6 +16,8 @@
 
 /* Libraries that a launcher chose are in this process, and a fork would keep them. */
 static bool has_foreign_libraries;
+/* To the daemon whose child this process is. */
+static int parents_socket = -1;
 
 bool default_store_exists(void)
 {
@@ -118,7 +120,12 @@ int default_store_mount(bool create, char directory[PATH_MAX], struct fault *fau
 int default_store_start(bool create, struct fault *fault)
 {
     char directory[PATH_MAX];
-    return ensure_daemon(create, false, directory, fault);
+    return parents_socket >= 0 ? 0 : ensure_daemon(create, false, directory, fault);
+}
+
+void default_store_use_socket(int socket)
+{
+    parents_socket = socket;
 }
 
 /* Steam, a sandbox or a login shell may each give XDG_DATA_HOME another value. */
@@ -154,7 +161,10 @@ int default_store_call(const char *save, enum site_use use, json_t *request, jso
     AUTO_JSON json_t *owned = request;
     SITE(site);
     TRY(default_path("store", store, fault));
-    TRY(site_find(&site, store, fault));
+    if (parents_socket >= 0)
+        site.channel = (struct channel){dup(parents_socket), .is_socket = true};
+    else
+        TRY(site_find(&site, store, fault));
     snprintf(site.path, sizeof site.path, "/%s", save ? save : "");
     return site_call_once(&site, use, owned, result, fault);
 }

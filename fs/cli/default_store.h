@@ -24,6 +24,9 @@ int default_store_mount_for(const char *path, struct fault *fault);
  * out of any daemon that is started from now on. */
 void default_store_shed_preloads(void);
 
+/* For the daemon's child: from now on calls go over that socket, and no daemon is started. */
+void default_store_use_socket(int socket);
+
 /* As site_call_at, in the default store: at a save, or at the top for NULL. */
 int default_store_call(const char *save, enum site_use use, json_t *request, json_t **result,
                        struct fault *fault);

@@ -21,7 +21,8 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_PICK] = {"pick", 0, NULL, "show a numbered timeline, and ask"},
     [FLAG_REPLACE] = {"replace", 0, NULL, "take the place of the checkpoint that has this name, in one step"},
     [FLAG_VERSION] = {"version", 0, "N", "this version of the file, as log numbers it"},
-    [FLAG_TRACK] = {"track", 0, NULL, "track the games that are not protected yet"},
+    [FLAG_TRACK] = {"track", 0, NULL, "track the games that are not protected yet, and those installed later"},
+    [FLAG_UPDATE] = {"update", 0, NULL, "first download the list of games, if it has changed"},
     [FLAG_MANIFEST] = {"manifest", 0, "FILE", "read the list of games from this Ludusavi manifest"},
     [FLAG_PREFIX] = {"prefix", 0, "DIR", "also look in this Wine prefix; may be repeated"},
     [FLAG_KEEP] = {"keep", 0, "here|there", "the side that the game goes on from"},
@@ -32,11 +33,12 @@ const struct flag_description flag_descriptions[FLAGS] = {
 };
 
 static const struct command player_commands[] = {
-    {"scan", command_scan, "", 0, 0, WITH(JSON) | WITH(TRACK) | WITH(MANIFEST) | WITH(PREFIX), false,
+    {"scan", command_scan, "", 0, 0, WITH(JSON) | WITH(TRACK) | WITH(UPDATE) | WITH(MANIFEST) | WITH(PREFIX), false,
      "find the saves of the games on this machine",
-     "Looks in your home, Flatpaks, Steam's libraries and Proton's prefixes for the games\n"
-     "in Ludusavi's manifest: Ludusavi's own copy, unless --manifest gives one. On a\n"
-     "terminal, --track asks first. It leaves out a path too wide to be one game's saves.",
+     "Looks for the games of Ludusavi's manifest in your home, Flatpaks and Wine prefixes,\n"
+     "and in what Steam, Heroic, Lutris and Bottles have installed. With no manifest it finds\n"
+     "the saves in Steam's own folders. On a terminal, --track lets you choose among the\n"
+     "games. It remembers --manifest and --prefix, and passes over games that you untracked.",
      "tractfs scan --track"},
     {"track", command_track, "PATH...", 1, MANY, WITH(JSON) | WITH(AS) | WITH(KEEP), false,
      "keep the history of a game's files, and leave them where they are",

@@ -203,6 +203,8 @@ int command_run(struct invocation *invocation)
         TRY(before_play(&places->items[i], fault));
     int status = supervise_game(invocation->program, games_environment, has_saved, places);
     places->is_remote_stalled = false;
+    if (!supervisor_was_told_to_end())
+        game_places_add_first_save(places);
     for (size_t i = 0; i < places->count; i++)
         after_play(&places->items[i]);
     return status;

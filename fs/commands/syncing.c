@@ -7,7 +7,9 @@
 #include "fs/cli/default_store.h"
 #include "fs/cli/request.h"
 #include "fs/daemon/pusher.h"
+#include "fs/players/auto_track.h"
 #include "fs/players/old_links.h"
+#include "fs/players/track.h"
 #include "fs/remote/transport.h"
 
 void synced_free(struct synced *synced)
@@ -127,21 +129,23 @@ static int forget_default(struct exchange *exchange, struct invocation *invocati
 }
 
 static int report(struct invocation *invocation, const char *remote, bool is_new,
-                  const struct synced *synced)
+                  const struct synced *synced, json_t *connected)
 {
     struct shown_address shown = address_shown(remote);
     json_t *conflicts = json_object_get(synced->pulled, "conflicts");
     int status = pull_status(synced->pulled);
     if (invocation->flags[FLAG_JSON]) {
         AUTO_JSON json_t *result =
-            json_pack("{so sO sO sO}", "remote", json_text(shown.text), "pull", synced->pulled,
-                      "push", synced->pushed, "conflicts", conflicts);
+            json_pack("{so sO sO sO sO}", "remote", json_text(shown.text), "pull", synced->pulled,
+                      "push", synced->pushed, "conflicts", conflicts, "connected", connected);
         print_json(result);
         return status;
     }
     sync_print_moved(synced->pulled, false, say);
     sync_print_moved(synced->pushed, true, say);
     conflicts_print(conflicts, say);
+    json_for_each (result, connected)
+        track_print(result);
     say("Synced with %s: fetched %s, sent %s", shown.text,
         human_size(number_of(synced->pulled, "bytes")).text,
         human_size(number_of(synced->pushed, "bytes")).text);
@@ -183,7 +187,9 @@ int command_sync(struct invocation *invocation)
     if (is_new)
         TRY(exchange_record(&exchange, "default", fault));
     TRY(site_close(&site, fault));
-    return report(invocation, exchange.remote, is_new, &synced);
+    AUTO_JSON json_t *connected =
+        is_default_store(site.store_path) ? auto_connect_waiting() : json_array();
+    return report(invocation, exchange.remote, is_new, &synced, connected);
 }
 
 static void print_resolved(const json_t *result, bool is_pushed)

@@ -45,6 +45,10 @@ static int describe_save(struct call *call, const struct save_info *info, json_t
                   info->removed, "copy", copy_of.size > 0, "files", (json_int_t)info->areas, "size",
                   (json_int_t)info->size, "checkpoints", (json_int_t)info->checkpoints);
     TRY(call_append(call, games, item));
+    if (call_flag(call, "identities")) {
+        TRY(json_put(item, "was_left", json_boolean(descent_is_recorded(call->store, save))));
+        return json_put(item, "game", game_to_json(&game));
+    }
     return info->removed ? 0 : describe_checkpoints(call, save, item);
 }
 

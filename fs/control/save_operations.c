@@ -4,6 +4,7 @@
 
 #include "fs/control/access.h"
 #include "fs/control/tracked_calls.h"
+#include "fs/games/declined.h"
 #include "fs/tracking/problems.h"
 #include "fs/tracking/tracker.h"
 
@@ -234,6 +235,8 @@ int operation_remove(struct call *call)
     bool untracks = !state.checkpoint && tracker_has(call->context->tracker, state.save);
     if (untracks)
         TRY(call_untrack(call));
+    else if (!state.checkpoint && call->context->tracker)
+        declined_add_save(call->store, state.save, NULL);
     TRY(save_remove(call->store, &state, call->fault));
     TRY(answer_state(call, &call->target.save, &call->target.checkpoint));
     return untracks ? json_put(call->result, "untracked", json_true()) : 0;

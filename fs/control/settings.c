@@ -24,6 +24,9 @@ const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_SHRINK] = {"shrink", UNIT_SWITCH,
                         .meaning = "shrink the store while the daemon is idle",
                         .is_store_wide = true},
+    [SETTING_AUTO_TRACK] = {"auto-track", UNIT_SWITCH,
+                            .meaning = "after 'scan --track', track new games as they first save",
+                            .is_store_wide = true},
     [SETTING_PUSH_INTERVAL] =
         {"push-interval", UNIT_SECONDS,
          .meaning = "push this often to the remote that sync remembers, and not only after play",

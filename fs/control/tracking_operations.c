@@ -3,6 +3,7 @@
 
 #include "fs/control/save_choice.h"
 #include "fs/control/tracked_calls.h"
+#include "fs/games/declined.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/connect.h"
 #include "fs/tracking/places.h"
@@ -102,6 +103,16 @@ static int list_waiting(const struct tracking *tracking, struct texts *keys)
     return 0;
 }
 
+/* The player may have untracked it while the daemon's scan ran. */
+static int refuse_if_declined(const struct game *game, struct fault *fault)
+{
+    AUTO(declined_free) struct declined declined = {0};
+    TRY(declined_read(&declined));
+    return game->identity && declined_has(&declined, game)
+               ? fail(fault, -EALREADY, "it is not to be tracked")
+               : 0;
+}
+
 /* There are absolute "paths", or a "rule"; "game" says which game they are of, and "as" may name
  * the save. For "keep" and "ask", see descent.h. */
 int operation_track(struct call *call)
@@ -133,6 +144,8 @@ int operation_track(struct call *call)
     AUTO_TRACKING struct tracking tracking = {0};
     TRY(choose_save(call, &request, &save));
     TRY(tracking_open(&tracking, tracker, save.text, call->fault));
+    if (call_flag(call, "unasked") && !tracking.is_connected)
+        TRY(refuse_if_declined(&game, call->fault));
     tracking.progress = call->context->progress;
     descent_read_request(&connected.descent, call->request);
     TRY(connect_paths(&tracking, &request, &connected));
@@ -167,6 +180,7 @@ int call_untrack(struct call *call)
     /* Without the record, `track` judges by the files alone. */
     descent_record(call->store, tracking.save.text, tracking.connection.roots,
                    tracking.is_mid_write ? 0 : tracking.connection.root_count, NULL);
+    declined_add_save(call->store, tracking.save.text, NULL);
     tracking.fault = call->fault;
     TRY(call_answer(call, describe(&tracking)));
     return tracking_disconnect(&tracking);

@@ -73,6 +73,7 @@ static bool may_wait(struct observer *observer)
 static void has_ticked(struct observer *observer)
 {
     pusher_wake(SERVER_OF(observer, observer)->pusher);
+    rescans_wake(SERVER_OF(observer, observer)->rescans);
 }
 
 static void has_shrunk(struct observer *observer)
@@ -158,6 +159,7 @@ void host_init(struct server *server)
 int host_start(struct server *server)
 {
     TRY(pusher_start(server, &server->pusher));
+    TRY(rescans_start(server, &server->rescans));
     TRY(store_start_work(server->store));
     TRY(task_start(&server->notifier, "tractfs-notify"));
     TRY(task_start(&server->prefetcher, "tractfs-fetch"));
@@ -169,6 +171,7 @@ void host_stop(struct server *server)
     store_stop_work(server->store);
     task_stop(&server->mapper);
     task_stop(&server->prefetcher);
+    rescans_stop(TAKE(server->rescans));
     pusher_stop(TAKE(server->pusher));
     task_stop(&server->notifier);
 }

@@ -1,21 +1,15 @@
 #include "fs/daemon/pusher.h"
 
-#include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 
 #include "fs/control/remotes.h"
-#include "fs/daemon/conversation.h"
-#include "fs/system/processes.h"
+#include "fs/daemon/child.h"
+#include "fs/daemon/server.h"
 
 /* Play is over when nothing has changed for so long. */
 #define REST_AFTER_PLAY (30 * SECOND)
 #define FIRST_RETRY MINUTE
 #define LATEST_RETRY (30 * MINUTE)
-#define LOOK_INTERVAL_MS 200
 
 struct pusher {
     struct task task;
@@ -26,82 +20,13 @@ struct pusher {
     int64_t pushed_change; /* the store's last change when it was found to have nothing unsent */
 };
 
-/* The daemon's environment and one more variable. The caller frees the array. */
-static char **environment_with(char *variable)
-{
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **all = calloc(count + 2, sizeof *all);
-    if (!all)
-        return NULL;
-    all[0] = variable;
-    memcpy(all + 1, environ, count * sizeof *all);
-    return all;
-}
-
-/* In a process group of its own, so that one signal ends its rclone too. */
-static int start_child(const char *store, int socket, int output, pid_t *pid)
-{
-    char variable[sizeof PUSHER_VARIABLE + PATH_MAX];
-    snprintf(variable, sizeof variable, PUSHER_VARIABLE "=%s", store);
-    AUTO_FREE char **environment = environment_with(variable);
-    if (!environment)
-        return -ENOMEM;
-    struct process_setup setup = {.program = "/proc/self/exe",
-                                  .arguments = (const char *[]){"tractfs", "sync", NULL},
-                                  .environment = environment,
-                                  .streams = (int[]){socket, output, output},
-                                  .signals = SIGNALS_UNBLOCKED,
-                                  .is_detached = true};
-    return process_start(&setup, pid);
-}
-
-/* False if the daemon leaves first. */
-static bool serve_child(struct server *server, int socket)
-{
-    struct caller caller = {geteuid(), getegid(), getpid()};
-    AUTO(conversation_end) struct conversation conversation;
-    conversation_init(&conversation, server);
-    while (!server->leaving) {
-        struct pollfd source = {.fd = socket, .events = POLLIN};
-        if (poll(&source, 1, LOOK_INTERVAL_MS) > 0 &&
-            !conversation_hear_socket(&conversation, &caller, socket))
-            return true;
-    }
-    return false;
-}
-
-/* Takes the cause from the last line that the child printed. */
-static int explain_failure(int output, struct fault *fault)
-{
-    char text[sizeof fault->text] = "";
-    off_t size = lseek(output, 0, SEEK_END);
-    off_t start = size - (off_t)least(size, sizeof text - 1);
-    if (size > 1 && pread(output, text, size - start - 1, start) < 0)
-        text[0] = '\0';
-    const char *line = strrchr(text, '\n');
-    return fail(fault, -ECOMM, "%s", line ? line + 1 : text);
-}
-
 static int push(struct pusher *pusher, struct fault *fault)
 {
-    int ends[2];
-    pid_t child;
     AUTO_CLOSE int output = memfd_create("a push's messages", MFD_CLOEXEC);
-    if (output < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail(fault, -EMFILE, "%s", strerror(errno));
-    int error = start_child(pusher->server->store_path, ends[1], output, &child);
-    close(ends[1]);
-    bool has_ended = !error && serve_child(pusher->server, ends[0]);
-    close(ends[0]);
-    if (error)
-        return fail(fault, error, "%s", strerror(-error));
-    if (has_ended)
-        return process_wait(child) == 0 ? 0 : explain_failure(output, fault);
+    struct child_order order = {"sync", PUSHER_VARIABLE, output, output};
+    int error = child_run(pusher->server, &order, fault);
     /* An interrupted push leaves the remote valid. */
-    kill(-child, SIGKILL);
-    return 0;
+    return error == -ECANCELED ? 0 : error;
 }
 
 static int64_t push_due(const struct pusher *pusher, int64_t last_change)

@@ -12,6 +12,7 @@
 #include "fs/daemon/loop.h"
 #include "fs/daemon/options.h"
 #include "fs/daemon/pusher.h"
+#include "fs/daemon/rescans.h"
 
 /* Above the first the daemon asks the kernel to forget nodes; above the second it also stops
  * handing them out with listings. */
@@ -38,6 +39,7 @@ struct server {
     struct area_cache cache;
     struct task notifier, prefetcher, mapper;
     struct pusher *pusher; /* NULL until it has started, before the store's threads */
+    struct rescans *rescans; /* likewise */
     atomic_bool mapper_armed, pruning;
 
     pthread_mutex_t delivery_lock; /* held while notices go to the kernel */

@@ -1,15 +1,22 @@
-/* Finding the saves on this machine that a manifest describes.
+/* Finding the games on this machine, and where each keeps its saves. Nothing is written.
  *
- * A game is looked for in each setting that it may run in: the user's own home, its Flatpak, each
- * Steam's Flatpak or Snap, its Proton prefixes, and other Wine prefixes. What one setting has of
- * one game is a finding. Nothing is written. */
+ *   machine.h    what the launchers have installed
+ *   locations.h  where one game of the manifest may run: homes, Flatpaks, prefixes, libraries
+ *   sighting.h   its patterns, filled in for those where it does
+ *   accounts.h   those, parted by whose saves they are, as findings */
 #ifndef TRACTFS_FINDER_H
 #define TRACTFS_FINDER_H
 
 #include "fs/games/findings.h"
 
-/* The prefixes are directories that hold drive_c. Free the findings even after a failure. */
-int findings_search(const char *manifest, const struct texts *prefixes, struct findings *findings,
+struct finder_order {
+    const char *manifest;         /* or NULL, which leaves little but what Steam itself keeps */
+    const struct texts *prefixes; /* of Wine, beside the usual ones */
+    const char *wanted_path;      /* see sighting_add */
+};
+
+/* Free the findings even after a failure. */
+int findings_search(const struct finder_order *order, struct findings *findings,
                     struct fault *fault);
 
 #endif

@@ -6,12 +6,11 @@
 #include "fs/system/mount_table.h"
 #include "fs/text/globs.h"
 
-#define LONG_PATH (2 * PATH_MAX)
-
 void found_path_free(struct found_path *found)
 {
     free(found->path);
     free(found->last);
+    free(found->real);
 }
 
 void finding_free(struct finding *finding)
@@ -21,6 +20,7 @@ void finding_free(struct finding *finding)
     free(finding->paths);
     finding->paths = NULL;
     finding->count = 0;
+    rule_free(&finding->rule);
 }
 
 void findings_free(struct findings *findings)
@@ -29,6 +29,7 @@ void findings_free(struct findings *findings)
         finding_free(&findings->items[i]);
     free(findings->items);
     texts_free(&findings->problems);
+    texts_free(&findings->awaited);
 }
 
 char *found_path_glob(const struct found_path *found)
@@ -41,22 +42,10 @@ char *found_path_glob(const struct found_path *found)
 }
 
 /* Wine links its old names for directories to the new ones, so one place has several paths. */
-static void resolve_parent(const struct found_path *found, char real[LONG_PATH])
-{
-    char parent[PATH_MAX], resolved[PATH_MAX];
-    const char *name = found->last ? "" : basename(found->path);
-    snprintf(parent, sizeof parent, "%.*s", (int)(strlen(found->path) - strlen(name)), found->path);
-    if (realpath(parent, resolved))
-        snprintf(real, LONG_PATH, "%s%s%s", resolved, name[0] ? "/" : "", name);
-    else
-        snprintf(real, LONG_PATH, "%s", found->path);
-}
-
 bool found_path_is_within(const struct found_path *inner, const struct found_path *outer)
 {
-    char inner_path[LONG_PATH], outer_path[LONG_PATH];
-    resolve_parent(inner, inner_path);
-    resolve_parent(outer, outer_path);
+    const char *inner_path = inner->real;
+    const char *outer_path = outer->real;
     if (!path_is_within(inner_path, outer_path))
         return false;
     if (!outer->last)
@@ -64,7 +53,18 @@ bool found_path_is_within(const struct found_path *inner, const struct found_pat
     const char *below = inner_path + strlen(outer_path);
     if (!below[0])
         return inner->last && strcmp(inner->last, outer->last) == 0;
-    return glob_reach(outer->last, below + 1, 0) == REACH_INSIDE;
+    return glob_reach(outer->last, below + 1, MATCH_ANY_DEPTH) == REACH_INSIDE;
+}
+
+struct width finding_width(const struct finding *finding)
+{
+    struct width total = {0};
+    for (size_t i = 0; i < finding->count; i++) {
+        const struct width *width = &finding->paths[i].width;
+        total.files += width->too_wide ? 0 : width->files;
+        total.size += width->too_wide ? 0 : width->size;
+    }
+    return total;
 }
 
 static bool covers(const struct found_path *outer, const struct found_path *inner)

@@ -64,7 +64,7 @@ static bool is_path_of(const struct manifest_entry *entry, const char *path)
     return false;
 }
 
-static int consider(void *context, const struct manifest_entry *entry)
+static int consider(void *context, struct manifest_entry *entry)
 {
     struct lookup *lookup = context;
     const struct game *game = lookup->game;
@@ -73,7 +73,7 @@ static int consider(void *context, const struct manifest_entry *entry)
     if (is_match) {
         lookup->matches++;
         lookup->steam_id = entry->steam_id;
-        snprintf(lookup->title.text, sizeof lookup->title.text, "%s", entry->title);
+        lookup->title = entry->title;
     }
     return 0;
 }

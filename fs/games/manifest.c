@@ -7,8 +7,10 @@
 #include "fs/games/portable.h"
 #include "fs/games/text_file.h"
 #include "fs/games/yaml_tree.h"
+#include "fs/system/paths.h"
 
-#define MANIFEST_SIZE_MAX (128 * MIB)
+/* What <root> is for the games that Ubisoft's launcher starts. */
+#define UBISOFT_ROOT "C:/Program Files (x86)/Ubisoft/Ubisoft Game Launcher"
 
 struct reading {
     const char *path;
@@ -19,11 +21,21 @@ struct reading {
     struct fault *fault;
 };
 
-static void entry_free(struct manifest_entry *entry)
+/* What the conditions of a path say. */
+struct conditions {
+    bool is_on_linux, is_on_windows, is_on_dos;
+    bool is_of_ubisoft, is_of_others;
+};
+
+void manifest_entry_free(struct manifest_entry *entry)
 {
     texts_free(&entry->patterns);
+    texts_free(&entry->settings);
+    texts_free(&entry->not_on_linux);
+    texts_free(&entry->not_on_windows);
     texts_free(&entry->directories);
-    free(entry->other_steam_ids);
+    texts_free(&entry->prefixes);
+    ARRAY_FREE(&entry->other_steam_ids);
 }
 
 static size_t count_of(const struct yaml_tree *tree)
@@ -76,45 +88,53 @@ static int take_ids(const struct reading *reading, const struct yaml_tree *game,
     TRY(get_field(reading, ids, "flatpak", YAML_TEXT, &flatpak));
     TRY(get_field(reading, ids, "steamExtra", YAML_LIST, &others));
     if (flatpak && !strchr(flatpak->text, '/'))
-        entry->flatpak_id = flatpak->text;
-    if (!count_of(others))
-        return 0;
-    entry->other_steam_ids = calloc(others->count, sizeof *entry->other_steam_ids);
-    if (!entry->other_steam_ids)
-        return -ENOMEM;
-    entry->other_count = others->count;
-    for (size_t i = 0; i < others->count; i++)
-        TRY(take_steam_id(reading, others->children[i], &entry->other_steam_ids[i]));
-    return 0;
-}
-
-/* A file with no tags may be either saves or settings. */
-static int may_be_saves(const struct reading *reading, const struct yaml_tree *file, bool *may)
-{
-    const struct yaml_tree *tags;
-    TRY(get_field(reading, file, "tags", YAML_LIST, &tags));
-    *may = !count_of(tags);
-    for (size_t i = 0; i < count_of(tags); i++) {
-        const struct yaml_tree *tag = tags->children[i];
-        assert(tag);
-        TRY(expect(reading, tag, YAML_TEXT, "a tag"));
-        if (strcasecmp(tag->text, "save") == 0)
-            *may = true;
+        snprintf(entry->flatpak_id.text, sizeof entry->flatpak_id.text, "%s", flatpak->text);
+    snprintf(entry->lutris_id.text, sizeof entry->lutris_id.text, "%s",
+             yaml_tree_text(ids, "lutris"));
+    entry->gog_id = strtoul(yaml_tree_text(yaml_tree_get(game, "gog"), "id"), NULL, 10);
+    for (size_t i = 0; i < count_of(others); i++) {
+        uint32_t id = 0;
+        TRY(take_steam_id(reading, others->children[i], &id));
+        TRY(ARRAY_ADD(&entry->other_steam_ids, &id));
     }
     return 0;
 }
 
-/* Windows counts, for Wine, and since it is often only the one system that anyone has checked. */
-static int may_be_here(const struct reading *reading, const struct yaml_tree *file, bool *may)
+/* A file with no tags may be either saves or settings, and so counts as saves. */
+static int read_tags(const struct reading *reading, const struct yaml_tree *file, bool *is_saves,
+                     bool *is_settings)
 {
-    const struct yaml_tree *conditions, *system;
-    TRY(get_field(reading, file, "when", YAML_LIST, &conditions));
-    *may = !count_of(conditions);
-    for (size_t i = 0; i < count_of(conditions); i++) {
-        TRY(expect(reading, conditions->children[i], YAML_MAP, "a condition"));
-        TRY(get_field(reading, conditions->children[i], "os", YAML_TEXT, &system));
-        if (!system || strcasecmp(system->text, "mac") != 0)
-            *may = true;
+    const struct yaml_tree *tags;
+    TRY(get_field(reading, file, "tags", YAML_LIST, &tags));
+    *is_saves = !count_of(tags);
+    *is_settings = false;
+    for (size_t i = 0; i < count_of(tags); i++) {
+        const struct yaml_tree *tag = tags->children[i];
+        assert(tag);
+        TRY(expect(reading, tag, YAML_TEXT, "a tag"));
+        *is_saves |= strcasecmp(tag->text, "save") == 0;
+        *is_settings |= strcasecmp(tag->text, "config") == 0;
+    }
+    return 0;
+}
+
+static int read_conditions(const struct reading *reading, const struct yaml_tree *file,
+                           struct conditions *when)
+{
+    const struct yaml_tree *list, *system;
+    TRY(get_field(reading, file, "when", YAML_LIST, &list));
+    bool is_always = !count_of(list);
+    *when = (struct conditions){
+        .is_on_linux = is_always, .is_on_windows = is_always, .is_of_others = is_always};
+    for (size_t i = 0; i < count_of(list); i++) {
+        TRY(expect(reading, list->children[i], YAML_MAP, "a condition"));
+        TRY(get_field(reading, list->children[i], "os", YAML_TEXT, &system));
+        bool is_of_ubisoft = strcasecmp(yaml_tree_text(list->children[i], "store"), "uplay") == 0;
+        when->is_on_linux |= !system || strcasecmp(system->text, "linux") == 0;
+        when->is_on_windows |= !system || strcasecmp(system->text, "windows") == 0;
+        when->is_on_dos |= system && strcasecmp(system->text, "dos") == 0;
+        when->is_of_ubisoft |= is_of_ubisoft;
+        when->is_of_others |= !is_of_ubisoft;
     }
     return 0;
 }
@@ -135,21 +155,50 @@ static void tidy_slashes(char *pattern)
     pattern[length] = '\0';
 }
 
+int manifest_add_path(struct texts *patterns, const char *path)
+{
+    char pattern[PATH_MAX];
+    if (snprintf(pattern, sizeof pattern, "%s%s", path[0] == '.' ? "<base>/" : "", path) >= PATH_MAX)
+        return 0;
+    tidy_slashes(pattern);
+    return texts_include(patterns, pattern) < 0 ? -ENOMEM : 0;
+}
+
+static int take_path(const char *path, bool is_saves, const struct conditions *when,
+                     struct manifest_entry *entry)
+{
+    if (!is_saves)
+        return manifest_add_path(&entry->settings, path);
+    TRY(manifest_add_path(&entry->patterns, path));
+    if (!when->is_on_linux || has_prefix(path, "<home>/AppData"))
+        TRY(manifest_add_path(&entry->not_on_linux, path));
+    return when->is_on_windows ? 0 : manifest_add_path(&entry->not_on_windows, path);
+}
+
 static int take_patterns(const struct reading *reading, const struct yaml_tree *game,
-                         struct texts *patterns)
+                         struct manifest_entry *entry)
 {
     const struct yaml_tree *files;
     TRY(get_field(reading, game, "files", YAML_MAP, &files));
     for (size_t i = 0; i < count_of(files); i += 2) {
+        const char *path = files->children[i]->text;
         const struct yaml_tree *file = files->children[i + 1];
-        bool is_saves, is_here;
+        bool is_saves, is_settings;
+        struct conditions when;
         TRY(expect(reading, file, YAML_MAP, "what follows a path"));
-        TRY(may_be_saves(reading, file, &is_saves));
-        TRY(may_be_here(reading, file, &is_here));
-        if (!is_saves || !is_here)
+        TRY(read_tags(reading, file, &is_saves, &is_settings));
+        TRY(read_conditions(reading, file, &when));
+        bool may_be_here = when.is_on_linux || when.is_on_windows || when.is_on_dos;
+        if (!may_be_here || (!is_saves && !is_settings))
             continue;
-        TRY(texts_add(patterns, files->children[i]->text));
-        tidy_slashes(patterns->items[patterns->count - 1]);
+        bool is_in_launcher = when.is_of_ubisoft && has_prefix(path, "<root>/");
+        if (is_in_launcher) {
+            char moved[PATH_MAX];
+            snprintf(moved, sizeof moved, UBISOFT_ROOT "%s", path + strlen("<root>"));
+            TRY(take_path(moved, is_saves, &when, entry));
+        }
+        if (!is_in_launcher || when.is_of_others)
+            TRY(take_path(path, is_saves, &when, entry));
     }
     return 0;
 }
@@ -161,14 +210,15 @@ static int take_directories(const struct reading *reading, const struct yaml_tre
     TRY(get_field(reading, game, "installDir", YAML_MAP, &listed));
     for (size_t i = 0; i < count_of(listed); i += 2)
         TRY(texts_add(directories, listed->children[i]->text));
-    return texts_include(directories, reading->title);
+    return 0;
 }
 
 static int take_entry(void *context, const char *title, const struct yaml_tree *game,
                       struct fault *fault)
 {
     struct reading *reading = context;
-    AUTO(entry_free) struct manifest_entry entry = {.title = title};
+    AUTO(manifest_entry_free) struct manifest_entry entry = {0};
+    snprintf(entry.title.text, sizeof entry.title.text, "%s", title);
     reading->title = title;
     reading->fault = fault;
     reading->entries++;
@@ -176,9 +226,9 @@ static int take_entry(void *context, const char *title, const struct yaml_tree *
     if (yaml_tree_get(game, "alias"))
         return 0;
     TRY(take_ids(reading, game, &entry));
-    TRY(take_patterns(reading, game, &entry.patterns));
+    TRY(take_patterns(reading, game, &entry));
     TRY(take_directories(reading, game, &entry.directories));
-    return entry.patterns.count ? reading->visit(reading->context, &entry) : 0;
+    return reading->visit(reading->context, &entry);
 }
 
 int manifest_read(const char *path, manifest_visitor *visit, void *context, struct fault *fault)
@@ -195,22 +245,74 @@ int manifest_read(const char *path, manifest_visitor *visit, void *context, stru
 
 bool manifest_entry_has_steam_id(const struct manifest_entry *entry, uint32_t id)
 {
-    for (size_t i = 0; id && i < entry->other_count; i++)
-        if (entry->other_steam_ids[i] == id)
+    for (size_t i = 0; id && i < entry->other_steam_ids.count; i++)
+        if (entry->other_steam_ids.items[i] == id)
             return true;
     return id && entry->steam_id == id;
 }
 
-static bool is_manifest_in(const char *above, const char *directory, char path[PATH_MAX])
+static int include_all(struct texts *texts, const struct texts *more)
 {
-    return snprintf(path, PATH_MAX, "%s%s/ludusavi/manifest.yaml", above, directory) < PATH_MAX &&
-           access(path, F_OK) == 0;
+    for (size_t i = 0; i < more->count; i++)
+        TRY(texts_include(texts, more->items[i]));
+    return 0;
+}
+
+int manifest_entry_extend(struct manifest_entry *entry, const struct manifest_entry *other)
+{
+    if (!entry->steam_id)
+        entry->steam_id = other->steam_id;
+    if (!entry->gog_id)
+        entry->gog_id = other->gog_id;
+    if (!entry->flatpak_id.text[0])
+        entry->flatpak_id = other->flatpak_id;
+    if (!entry->lutris_id.text[0])
+        entry->lutris_id = other->lutris_id;
+    for (size_t i = 0; i < other->other_steam_ids.count; i++)
+        TRY(ARRAY_ADD(&entry->other_steam_ids, &other->other_steam_ids.items[i]));
+    TRY(include_all(&entry->patterns, &other->patterns));
+    TRY(include_all(&entry->settings, &other->settings));
+    TRY(include_all(&entry->not_on_linux, &other->not_on_linux));
+    TRY(include_all(&entry->not_on_windows, &other->not_on_windows));
+    TRY(include_all(&entry->prefixes, &other->prefixes));
+    return include_all(&entry->directories, &other->directories);
+}
+
+int manifest_own_path(char path[PATH_MAX], struct fault *fault)
+{
+    return default_path("manifest.yaml", path, fault);
+}
+
+int ludusavi_directories(struct texts *directories)
+{
+    struct user_directories user;
+    user_directories_find(&user);
+    const char *const places[][2] = {
+        {user.config, "ludusavi"},
+        {user.home, ".config/ludusavi"},
+        {user.home, ".var/app/com.github.mtkennerly.ludusavi/config/ludusavi"}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char path[PATH_MAX];
+        if (places[i][0][0] && path_join(path, places[i][0], places[i][1]) == 0)
+            TRY(texts_include(directories, path));
+    }
+    return 0;
 }
 
 bool manifest_find(char path[PATH_MAX])
 {
-    struct user_directories user;
-    user_directories_find(&user);
-    return is_manifest_in(user.config, "", path) || is_manifest_in(user.home, "/.config", path) ||
-           is_manifest_in(user.home, "/.var/app/com.github.mtkennerly.ludusavi/config", path);
+    AUTO_TEXTS struct texts directories = {0};
+    struct stat newest, status;
+    bool is_found = manifest_own_path(path, NULL) == 0 && stat(path, &newest) == 0;
+    ludusavi_directories(&directories);
+    for (size_t i = 0; i < directories.count; i++) {
+        char copy[PATH_MAX];
+        if (path_join(copy, directories.items[i], "manifest.yaml") < 0 || stat(copy, &status) < 0 ||
+            (is_found && status.st_mtime <= newest.st_mtime))
+            continue;
+        memcpy(path, copy, PATH_MAX);
+        newest = status;
+        is_found = true;
+    }
+    return is_found;
 }

@@ -12,6 +12,8 @@
 
 /* How many directories one glob may look in, which also ends a circle of links. */
 #define STEPS_MAX 5000
+/* How far below a "**" new names are awaited. It may stand for a whole installed game. */
+#define AWAITED_DEPTH 2
 
 struct listing {
     char *path; /* first, for order_strings */
@@ -38,9 +40,23 @@ void listings_free(struct listings *listings)
 {
     tdestroy(listings->tree, free_listing);
     listings->tree = NULL;
+    texts_free(&listings->awaited);
 }
 
-/* What cannot be listed is empty. */
+void listings_keep_awaited(struct listings *listings, size_t count)
+{
+    while (listings->awaited.count > count)
+        free(listings->awaited.items[--listings->awaited.count]);
+}
+
+static int await_name(struct listings *listings, const char *directory, const char *glob)
+{
+    char path[PATH_MAX];
+    return path_join(path, directory, glob) == 0 && directory[0]
+               ? texts_add(&listings->awaited, path)
+               : 0;
+}
+
 static int read_names(const char *path, struct texts *names)
 {
     int error = texts_add_names(names, path[0] ? path : "/");
@@ -48,7 +64,7 @@ static int read_names(const char *path, struct texts *names)
     return error == -ENOMEM ? error : 0;
 }
 
-static int list(struct listings *listings, const char *path, const struct texts **names)
+int listings_names(struct listings *listings, const char *path, const struct texts **names)
 {
     struct listing **known = tfind(&path, &listings->tree, order_strings);
     if (known) {
@@ -87,14 +103,14 @@ static int match_last(struct search *search, const char *directory, const char *
 {
     const struct texts *names;
     bool any_exactly = false, any_in_other_case = false;
-    TRY(list(search->listings, directory, &names));
+    TRY(listings_names(search->listings, directory, &names));
     for (size_t i = 0; i < names->count; i++) {
         if (glob_matches_name(glob, names->items[i], 0))
             any_exactly = true;
         else if (search->flags && glob_matches_name(glob, names->items[i], search->flags))
             any_in_other_case = true;
     }
-    char both[4 * NAME_MAX + 1];
+    char both[4 * GLOB_PART_SIZE];
     spell_both_cases(glob, both);
     struct match match = {directory, any_in_other_case ? both : glob};
     return any_exactly || any_in_other_case ? search->visit(search->context, &match) : 0;
@@ -119,57 +135,56 @@ static int note_match(void *context, const struct match *match)
 }
 
 /* Stops at the first match. The search's context is the flag that note_match sets. */
-static int probe_all_depths(struct search *probe, const char *directory, const char *rest)
+static int probe_all_depths(struct search *probe, const char *directory, const char *rest,
+                            unsigned depth)
 {
     const struct texts *names;
     const bool *found = probe->context;
+    size_t awaited = probe->listings->awaited.count;
+    TRY(await_name(probe->listings, directory, "*"));
     TRY(descend(probe, directory, rest));
-    TRY(list(probe->listings, directory, &names));
+    TRY(listings_names(probe->listings, directory, &names));
     for (size_t i = 0; i < names->count && !*found && probe->steps < STEPS_MAX; i++) {
         AUTO_FREE char *path = NULL;
         struct stat status;
         if (asprintf(&path, "%s/%s", directory, names->items[i]) < 0)
             return -ENOMEM;
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            TRY(probe_all_depths(probe, path, rest));
+            TRY(probe_all_depths(probe, path, rest, depth + 1));
     }
+    if (depth > AWAITED_DEPTH)
+        listings_keep_awaited(probe->listings, awaited);
     return 0;
 }
 
-static int match_all_depths(struct search *search, const char *directory, const char *rest)
+/* The glob starts with "**". */
+static int match_all_depths(struct search *search, const char *directory, const char *glob)
 {
+    const char *rest = glob + strlen("**");
     bool found = false;
     struct search probe = {search->listings, search->flags, search->steps, note_match, &found};
-    TRY(probe_all_depths(&probe, directory, rest));
+    TRY(probe_all_depths(&probe, directory, rest, 0));
     search->steps = probe.steps;
-    return found ? search->visit(search->context, &(struct match){directory, NULL}) : 0;
-}
-
-static int enter_parent(struct search *search, const char *directory, const char *rest)
-{
-    const char *slash = strrchr(directory, '/');
-    AUTO_FREE char *parent = strndup(directory, slash ? slash - directory : 0);
-    return parent ? descend(search, parent, rest) : -ENOMEM;
+    bool takes_all = !rest[strspn(rest, "/*")];
+    struct match match = {directory, takes_all ? NULL : glob};
+    return found ? search->visit(search->context, &match) : 0;
 }
 
 static int enter_named(struct search *search, const char *directory, const char *name,
                        const char *rest)
 {
-    if (strcmp(name, ".") == 0)
-        return descend(search, directory, rest);
-    if (strcmp(name, "..") == 0)
-        return enter_parent(search, directory, rest);
     const struct texts *names;
-    TRY(list(search->listings, directory, &names));
+    char quoted[PATH_MAX];
+    TRY(listings_names(search->listings, directory, &names));
     /* A directory that may be entered but not listed, as /home sometimes is. */
-    if (!names->count)
-        return rest[0] ? enter(search, directory, name, rest) : 0;
-    if (bsearch(&name, names->items, names->count, sizeof name, order_strings))
+    if (!names->count && rest[0] && access(directory, R_OK) < 0 && errno == EACCES)
+        return enter(search, directory, name, rest);
+    if (names->count && bsearch(&name, names->items, names->count, sizeof name, order_strings))
         return enter(search, directory, name, rest);
     for (size_t i = 0; search->flags && i < names->count; i++)
         if (strcasecmp(names->items[i], name) == 0)
             return enter(search, directory, names->items[i], rest);
-    return 0;
+    return glob_quote(name, quoted) == 0 ? await_name(search->listings, directory, quoted) : 0;
 }
 
 /* `glob` is the part that is left to match below the directory, which is "" for the root. */
@@ -186,16 +201,14 @@ static int descend(struct search *search, const char *directory, const char *glo
     memcpy(name, glob, length);
     name[length] = '\0';
     if (strcmp(name, "**") == 0)
-        return match_all_depths(search, directory, rest);
+        return match_all_depths(search, directory, glob);
     if (glob_unquote(name, plain))
         return enter_named(search, directory, plain, rest);
-    /* Brackets in a game's name are seldom meant as a wildcard. */
-    if (!strpbrk(name, "*?"))
-        TRY(enter_named(search, directory, name, rest));
+    TRY(await_name(search->listings, directory, name));
     if (!rest[0])
         return match_last(search, directory, name);
     const struct texts *names;
-    TRY(list(search->listings, directory, &names));
+    TRY(listings_names(search->listings, directory, &names));
     for (size_t i = 0; i < names->count; i++)
         if (glob_matches_name(name, names->items[i], search->flags))
             TRY(enter(search, directory, names->items[i], rest));
@@ -207,4 +220,45 @@ int listings_match(struct listings *listings, const char *glob, bool ignores_cas
 {
     struct search search = {listings, ignores_case ? MATCH_ANY_CASE : 0, 0, visit, context};
     return descend(&search, "", glob);
+}
+
+int listings_have(struct listings *listings, const char *glob, bool ignores_case, bool *has)
+{
+    *has = false;
+    return listings_match(listings, glob, ignores_case, note_match, has);
+}
+
+struct expansion {
+    struct listings *listings;
+    struct texts *paths;
+};
+
+static int add_expanded(void *context, const struct match *match)
+{
+    const struct expansion *expansion = context;
+    const struct texts *names;
+    char path[PATH_MAX];
+    if (!match->last)
+        return texts_add(expansion->paths, match->path);
+    TRY(listings_names(expansion->listings, match->path, &names));
+    for (size_t i = 0; i < names->count; i++)
+        if (glob_matches_name(match->last, names->items[i], 0) &&
+            path_join(path, match->path, names->items[i]) == 0)
+            TRY(texts_add(expansion->paths, path));
+    return 0;
+}
+
+int listings_expand_glob(struct listings *listings, const char *glob, bool ignores_case, struct texts *paths)
+{
+    return listings_match(listings, glob, ignores_case, add_expanded,
+                          &(struct expansion){listings, paths});
+}
+
+int listings_expand(struct listings *listings, const char *directory, const char *glob,
+                    struct texts *paths)
+{
+    char whole[PATH_MAX];
+    if (directory[0] != '/' || glob_join(whole, directory, glob) < 0)
+        return 0;
+    return listings_expand_glob(listings, whole, false, paths);
 }

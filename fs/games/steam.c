@@ -7,6 +7,8 @@
 
 #include "fs/games/portable.h"
 #include "fs/games/vdf.h"
+#include "fs/system/plain_files.h"
+#include "fs/system/processes.h"
 #include "fs/text/json_text.h"
 
 uint32_t steam_id_parse(const char *text)
@@ -91,16 +93,69 @@ static int add_listed_libraries(struct steam *steam, const char *root, const cha
     return 0;
 }
 
-static int add_root(struct steam *steam, const char *above, const char *name)
+int steam_add_root(struct steam *steam, const char *path)
 {
-    char path[2 * PATH_MAX], root[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", above, name);
-    if (!above[0] || !realpath(path, root) || texts_have(&steam->roots, root))
+    char root[PATH_MAX];
+    size_t first_app = steam->app_count;
+    if (!realpath(path, root) || texts_have(&steam->roots, root))
         return 0;
     TRY(texts_add(&steam->roots, root));
     TRY(steam_add_library(steam, root));
     TRY(add_listed_libraries(steam, root, "steamapps"));
-    return add_listed_libraries(steam, root, "config");
+    TRY(add_listed_libraries(steam, root, "config"));
+    for (size_t i = first_app; i < steam->app_count; i++)
+        steam->apps[i].root = steam->roots.items[steam->roots.count - 1];
+    return 0;
+}
+
+static int add_root(struct steam *steam, const char *above, const char *name)
+{
+    char path[PATH_MAX];
+    return above[0] && path_join(path, above, name) == 0 ? steam_add_root(steam, path) : 0;
+}
+
+static int add_account(struct steam *steam, uint64_t number, const json_t *persona)
+{
+    struct steam_account account = {.number = number};
+    for (size_t i = 0; i < steam->accounts.count; i++)
+        if (steam->accounts.items[i].number == number)
+            return 0;
+    json_text_copy(persona, account.persona.text, sizeof account.persona.text);
+    return number && number < UINT32_MAX ? ARRAY_ADD(&steam->accounts, &account) : 0;
+}
+
+static int add_accounts_of(struct steam *steam, const char *root)
+{
+    char path[PATH_MAX + 32];
+    AUTO_JSON json_t *users = NULL;
+    AUTO_TEXTS struct texts names = {0};
+    const char *id;
+    json_t *user;
+    snprintf(path, sizeof path, "%s/config/loginusers.vdf", root);
+    TRY(read_section(steam, path, "users", &users));
+    json_object_foreach (users, id, user)
+        TRY(add_account(steam, strtoull(id, NULL, 10) - STEAM_ID64_BASE,
+                        json_object_get(user, "personaname")));
+    snprintf(path, sizeof path, "%s/userdata", root);
+    if (texts_add_names(&names, path) == -ENOMEM)
+        return -ENOMEM;
+    for (size_t i = 0; i < names.count; i++)
+        TRY(add_account(steam, steam_id_parse(names.items[i]), NULL));
+    return 0;
+}
+
+static int order_accounts(const void *a, const void *b)
+{
+    const struct steam_account *first = a, *second = b;
+    return (first->number > second->number) - (first->number < second->number);
+}
+
+int steam_find_accounts(struct steam *steam)
+{
+    for (size_t i = 0; i < steam->roots.count; i++)
+        TRY(add_accounts_of(steam, steam->roots.items[i]));
+    ARRAY_SORT(&steam->accounts, order_accounts);
+    return 0;
 }
 
 int steam_find(struct steam *steam)
@@ -125,5 +180,26 @@ void steam_free(struct steam *steam)
     texts_free(&steam->libraries);
     texts_free(&steam->problems);
     free(steam->apps);
+    free(steam->accounts.items);
     *steam = (struct steam){0};
+}
+
+bool steam_game_is_running(uint32_t id)
+{
+    AUTO_TEXTS struct texts processes = {0};
+    char variable[32], path[PATH_MAX];
+    size_t size = 1 + snprintf(variable, sizeof variable, "SteamAppId=%u", id);
+    if (id)
+        texts_add_names(&processes, "/proc");
+    for (size_t i = 0; i < processes.count; i++) {
+        AUTO_BYTES struct bytes environment = {0};
+        long pid = strtol(processes.items[i], NULL, 10);
+        snprintf(path, sizeof path, "/proc/%ld/environ", pid);
+        /* A daemon that `run` started outlasts the game. */
+        if (pid && plain_read(path, MIB, &environment) == 0 && environment.size &&
+            memmem(environment.data, environment.size, variable, size) &&
+            strcmp(process_name(pid).text, "tractfs") != 0)
+            return true;
+    }
+    return false;
 }

@@ -2,6 +2,7 @@
 #ifndef TRACTFS_STEAM_H
 #define TRACTFS_STEAM_H
 
+#include "core/base/array.h"
 #include "core/saves.h"
 #include "fs/text/texts.h"
 
@@ -13,6 +14,15 @@ struct steam_app {
     uint32_t id;
     struct name title, directory; /* the directory is in LIBRARY/steamapps/common */
     const char *library;
+    const char *root; /* of the Steam that has that library; or NULL */
+};
+
+/* An account's 64-bit id is this and its number in userdata. */
+#define STEAM_ID64_BASE UINT64_C(76561197960265728)
+
+struct steam_account {
+    uint32_t number;
+    struct name persona; /* or empty */
 };
 
 /* Zeroed is empty. */
@@ -21,12 +31,20 @@ struct steam {
     struct texts libraries; /* those too; each holds steamapps */
     struct steam_app *apps; /* they point into `libraries` */
     size_t app_count;
+    ARRAY(struct steam_account) accounts; /* by number; see steam_find_accounts */
     struct texts problems; /* a sentence for each file that could not be read */
 };
 
 /* Finds a native, a Flatpak and a Snap Steam. It fails only for lack of memory. */
 int steam_find(struct steam *steam);
+/* For one that lies elsewhere. */
+int steam_add_root(struct steam *steam, const char *path);
+/* Those that have logged in to any of the roots. */
+int steam_find_accounts(struct steam *steam);
 int steam_add_library(struct steam *steam, const char *path);
 void steam_free(struct steam *steam);
+
+/* Whether a process of the user's has that game's id from Steam. False for 0. */
+bool steam_game_is_running(uint32_t id);
 
 #endif

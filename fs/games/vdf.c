@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fs/games/text_file.h"
+#include "fs/system/plain_files.h"
 #include "fs/text/json_text.h"
 
 #define VDF_SIZE_MAX (16 * MIB)
@@ -64,6 +65,13 @@ static int take_word(struct parser *parser, struct bytes *word)
     return bytes_status(word);
 }
 
+static int put_pair(json_t *object, struct bytes *key, json_t *value)
+{
+    for (size_t i = 0; i < key->size; i++)
+        key->data[i] = tolower(key->data[i]);
+    return json_object_set_nocheck(object, (char *)key->data, value) < 0 ? -ENOMEM : 0;
+}
+
 static int take_pairs(struct parser *parser, unsigned depth, json_t *object);
 
 static int take_value(struct parser *parser, unsigned depth, json_t **value)
@@ -92,10 +100,7 @@ static int take_pairs(struct parser *parser, unsigned depth, json_t *object)
         AUTO_JSON json_t *value = NULL;
         TRY(take_word(parser, &key));
         TRY(take_value(parser, depth, &value));
-        for (size_t i = 0; i < key.size; i++)
-            key.data[i] = tolower(key.data[i]);
-        if (json_object_set_nocheck(object, (char *)key.data, value) < 0)
-            return -ENOMEM;
+        TRY(put_pair(object, &key, value));
     }
     return 0;
 }
@@ -109,6 +114,70 @@ int vdf_read(const char *path, json_t **root, struct fault *fault)
     TRY(take_pairs(&parser, 0, object));
     if (peek(&parser))
         return malformed(&parser, "a closing brace has no opening one");
+    *root = TAKE(object);
+    return 0;
+}
+
+/* In the binary form a pair is one of these, a key that ends in a NUL, and the value. */
+enum binary_type {
+    BINARY_SECTION = 0,
+    BINARY_TEXT = 1,
+    BINARY_INT32 = 2,
+    BINARY_FLOAT = 3,
+    BINARY_UINT64 = 7,
+    BINARY_END = 8
+};
+
+static int take_terminated(struct reader *reader, struct bytes *text)
+{
+    for (bool has_ended = false; !has_ended;) {
+        if (!reader->rest.size)
+            return -EINVAL;
+        uint64_t byte = reader_fixed(reader, 1);
+        bytes_put_fixed(text, byte, 1);
+        has_ended = !byte;
+    }
+    return bytes_status(text);
+}
+
+static int take_binary_pairs(struct reader *reader, unsigned depth, json_t *object)
+{
+    while (reader->rest.size && depth < VDF_DEPTH_MAX) {
+        AUTO_BYTES struct bytes key = {0};
+        AUTO_BYTES struct bytes text = {0};
+        AUTO_JSON json_t *value = NULL;
+        uint64_t type = reader_fixed(reader, 1);
+        if (type == BINARY_END)
+            return 0;
+        TRY(take_terminated(reader, &key));
+        if (type == BINARY_SECTION) {
+            value = json_object();
+            TRY(take_binary_pairs(reader, depth + 1, value));
+        } else if (type == BINARY_TEXT) {
+            TRY(take_terminated(reader, &text));
+            value = json_text((char *)text.data);
+        } else if (type == BINARY_INT32 || type == BINARY_FLOAT || type == BINARY_UINT64) {
+            value = json_integer((json_int_t)reader_fixed(reader, type == BINARY_UINT64 ? 8 : 4));
+        } else {
+            return -EINVAL;
+        }
+        TRY(put_pair(object, &key, value));
+    }
+    return depth ? -EINVAL : 0;
+}
+
+int vdf_read_binary(const char *path, json_t **root, struct fault *fault)
+{
+    AUTO_BYTES struct bytes content = {0};
+    AUTO_JSON json_t *object = json_object();
+    int error = plain_read(path, VDF_SIZE_MAX, &content);
+    if (error)
+        return fail(fault, error, "cannot read %s: %s", path, strerror(-error));
+    struct reader reader = reader_of(bytes_view(&content));
+    error = take_binary_pairs(&reader, 0, object);
+    if (error)
+        return fail(fault, error, "%s is damaged at byte %zu", path,
+                    content.size - reader.rest.size);
     *root = TAKE(object);
     return 0;
 }

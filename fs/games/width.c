@@ -10,9 +10,12 @@
 #include "fs/games/portable.h"
 #include "fs/system/mount_table.h"
 #include "fs/system/plain_tree.h"
+#include "fs/text/globs.h"
 
 #define FILES_MAX 200000
 #define SIZE_MAX_BYTES ((uint64_t)20 * 1024 * MIB)
+#define WHOLE_GAME "it is the whole installed game"
+#define MANY_PROGRAMS "it holds the files of many programs"
 
 /* The directories that many programs share, as portable paths. */
 static const char *const shared[] = {
@@ -53,7 +56,9 @@ static bool matches_any_name(const char *glob, size_t length)
     return strspn(glob, "*?.") >= length || strncmp(glob, "<storeUserId>", length) == 0;
 }
 
-bool pattern_fits_any_game(const char *pattern)
+/* Whether it has a bare wildcard right below a directory that programs share, and no name after
+ * that says which game it is. */
+static bool fits_any_game(const char *pattern)
 {
     if (has_prefix(pattern, "<base>") || has_prefix(pattern, "<root>"))
         return false;
@@ -65,6 +70,16 @@ bool pattern_fits_any_game(const char *pattern)
         return is_shared(above) && !path_names_a_game(slash) && !strstr(slash, "<storeGameId>");
     }
     return false;
+}
+
+const char *pattern_too_wide(const char *pattern)
+{
+    const char *rest = has_prefix(pattern, "<base>") ? pattern + strlen("<base>") : NULL;
+    if (rest && !rest[strspn(rest, "/*?.")])
+        return WHOLE_GAME;
+    if (rest && fnmatch("*/\\*.@(exe|dll|so)", rest, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+        return "it matches the game's programs";
+    return fits_any_game(pattern) ? "the manifest's pattern for it would fit any game" : NULL;
 }
 
 static bool has_child(const char *directory, const char *name)
@@ -92,29 +107,72 @@ static bool holds_home(const char *path)
            (realpath(user.data, inner) && path_is_within(inner, real));
 }
 
+static bool is_of_many_programs(const char *path, const struct portable_path *portable)
+{
+    return !path[0] || is_shared(portable->text) || holds_home(path) || holds_games(path);
+}
+
 /* Of a directory that is taken whole. */
 static const char *judge_place(const char *path)
 {
     struct portable_path portable;
     portable_path_of(path, &portable);
-    if (!path[0] || is_shared(portable.text) || holds_home(path) || holds_games(path))
-        return "it holds the files of many programs";
-    if (fits("<root>/steamapps/common/*", portable.text))
-        return "it is the whole installed game";
-    return NULL;
+    if (is_of_many_programs(path, &portable))
+        return MANY_PROGRAMS;
+    return fits("<root>/steamapps/common/*", portable.text) ? WHOLE_GAME : NULL;
 }
 
-static int count_files(const struct match *match, struct width *width)
+const char *glob_too_wide(const char *glob)
+{
+    char start[PATH_MAX], rest[PATH_MAX];
+    struct portable_path portable;
+    if (glob_split(glob, start, rest) < 0)
+        return "its path is too long";
+    if (!rest[strspn(rest, "/*?.")])
+        return judge_place(start);
+    portable_path_of(start, &portable);
+    return has_prefix(rest, "**") && is_of_many_programs(start, &portable) ? MANY_PROGRAMS : NULL;
+}
+
+static bool is_left_out(const FTSENT *item, const struct texts *excluded)
+{
+    for (size_t i = 0; i < excluded->count; i++)
+        if (glob_reach(excluded->items[i] + 1, item->fts_path + 1, MATCH_ANY_DEPTH) == REACH_INSIDE)
+            return true;
+    return strcmp(item->fts_name, "remotecache.vdf") == 0 ||
+           strcmp(item->fts_name, "steam_autocloud.vdf") == 0;
+}
+
+static const char *path_in(const struct match *match, const FTSENT *item)
+{
+    const char *below = item->fts_path + strlen(match->path);
+    return below + strspn(below, "/");
+}
+
+static enum reach reach_of(const struct match *match, const FTSENT *item)
+{
+    if (!match->last)
+        return REACH_INSIDE;
+    unsigned flags = MATCH_ANY_DEPTH | (has_prefix(match->last, "**") ? MATCH_ANY_CASE : 0);
+    return glob_reach(match->last, path_in(match, item), flags);
+}
+
+static int count_files(const struct match *match, const struct texts *excluded, struct width *width)
 {
     AUTO_WALK FTS *walk = open_walk(match->path);
     if (!walk)
         return -ENOMEM;
     for (FTSENT *item = fts_read(walk); item && !width->too_wide; item = fts_read(walk)) {
-        if (match->last && item->fts_level == 1 && fnmatch(match->last, item->fts_name, 0) != 0) {
+        enum reach reach = reach_of(match, item);
+        if (reach == REACH_NONE) {
             fts_set(walk, item, FTS_SKIP);
-        } else if (item->fts_info == FTS_F) {
-            width->files++;
+        } else if (reach == REACH_INSIDE && item->fts_info == FTS_F &&
+                   !is_left_out(item, excluded)) {
+            if (!width->files++ && match->last)
+                snprintf(width->example.text, sizeof width->example.text, "%s", path_in(match, item));
             width->size += item->fts_statp->st_size;
+            if (item->fts_statp->st_mtime > width->newest)
+                width->newest = item->fts_statp->st_mtime;
         }
         if (width->files > FILES_MAX)
             width->too_wide = "it holds over 200,000 files";
@@ -124,10 +182,10 @@ static int count_files(const struct match *match, struct width *width)
     return 0;
 }
 
-int width_measure(const struct match *match, struct width *width)
+int width_measure(const struct match *match, const struct texts *excluded, struct width *width)
 {
     *width = (struct width){0};
     if (!match->last || !match->path[0] || matches_any_name(match->last, strlen(match->last)))
         width->too_wide = judge_place(match->path);
-    return width->too_wide ? 0 : count_files(match, width);
+    return width->too_wide ? 0 : count_files(match, excluded, width);
 }

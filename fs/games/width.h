@@ -4,19 +4,25 @@
 #define TRACTFS_WIDTH_H
 
 #include <stdint.h>
+#include <time.h>
 
+#include "core/saves.h"
 #include "fs/games/matching.h"
 
 struct width {
     uint64_t files, size;
+    time_t newest;        /* of those files' times */
+    struct name example;  /* the path of one of them below the match, if that has a `last` */
     const char *too_wide; /* why it cannot be one game's saves, as a clause; or NULL */
 };
 
-/* Whether a manifest's pattern would match in any game's directory: it has a bare wildcard right
- * below a directory that programs share, and no name after that says which game it is. */
-bool pattern_fits_any_game(const char *pattern);
+/* These two give such a clause or NULL, whatever files there are. The first is for a manifest's
+ * pattern, and the second for a glob that was made of one. */
+const char *pattern_too_wide(const char *pattern);
+const char *glob_too_wide(const char *glob);
 
-/* Counts no further once it is too wide. */
-int width_measure(const struct match *match, struct width *width);
+/* Counts no further once it is too wide. It passes over Steam's records, and what the absolute
+ * globs in `excluded` match. */
+int width_measure(const struct match *match, const struct texts *excluded, struct width *width);
 
 #endif

@@ -214,6 +214,12 @@ const struct yaml_tree *yaml_tree_get(const struct yaml_tree *map, const char *k
     return NULL;
 }
 
+const char *yaml_tree_text(const struct yaml_tree *map, const char *key)
+{
+    const struct yaml_tree *value = yaml_tree_get(map, key);
+    return value ? value->text : "";
+}
+
 static int visit_entries(struct yaml_reader *reader, yaml_entry_visitor *visit, void *context)
 {
     for (;;) {

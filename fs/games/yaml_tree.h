@@ -26,6 +26,8 @@ struct yaml_tree {
 /* The value under a key, which may have come by a merge ("<<"). NULL if there is none, if it is
  * nothing, or if `map` is NULL or not a map. */
 const struct yaml_tree *yaml_tree_get(const struct yaml_tree *map, const char *key);
+/* The same for a text, which is "" if there is none. */
+const char *yaml_tree_text(const struct yaml_tree *map, const char *key);
 
 /* The trees last only for the call. A failure ends the reading. */
 typedef int yaml_entry_visitor(void *context, const char *key, const struct yaml_tree *value,

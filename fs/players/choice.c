@@ -69,13 +69,17 @@ int choice_run(const struct choice *choice, choice_call *call, const void *where
                json_t **result, struct fault *fault)
 {
     request_set(request, "keep", choice->keep);
-    TRY(json_put(request, "ask", json_boolean(choice->may_ask)));
+    TRY(json_put(request, "ask", json_boolean(choice->may_ask || choice->is_automatic)));
+    TRY(json_put(request, "unasked", json_boolean(choice->is_automatic)));
     TRY(call(where, request, result, fault));
     const json_t *question = json_object_get(*result, "question");
     if (!question)
         return 0;
-    print_question(question);
+    if (!choice->is_automatic)
+        print_question(question);
     json_decref(TAKE(*result));
+    if (choice->is_automatic)
+        return fail(fault, -EINPROGRESS, "the files differ from the store's");
     const char *keep = ask();
     if (!keep)
         return fail(fault, -ECANCELED, "nothing was changed");

@@ -8,6 +8,7 @@
 struct choice {
     const char *keep; /* "here" or "there", if the user has said */
     bool may_ask;
+    bool is_automatic; /* nobody asked for this: it takes no side, nor a game that was declined */
 };
 
 /* From --keep, --json and the terminal. */
@@ -16,7 +17,7 @@ int choice_from(struct invocation *invocation, struct choice *choice);
 typedef int choice_call(const void *where, json_t *request, json_t **result, struct fault *fault);
 
 /* Makes the call. If its answer is a question, shows both sides, asks, and makes it again.
- * -ECANCELED if the user chooses neither. */
+ * -ECANCELED if the user chooses neither, and -EINPROGRESS if an automatic call meets one. */
 int choice_run(const struct choice *choice, choice_call *call, const void *where, json_t *request,
                json_t **result, struct fault *fault);
 

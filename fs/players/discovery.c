@@ -4,94 +4,104 @@
 #include <string.h>
 
 #include "fs/cli/terminal.h"
-#include "fs/games/finder.h"
-#include "fs/games/game.h"
+#include "fs/daemon/rescans.h"
+#include "fs/games/declined.h"
+#include "fs/games/machine.h"
 #include "fs/games/manifest.h"
+#include "fs/players/auto_track.h"
 #include "fs/players/autostart.h"
 #include "fs/players/game_list.h"
+#include "fs/players/local_games.h"
+#include "fs/players/manifest_update.h"
+#include "fs/players/selection.h"
 #include "fs/players/track.h"
-#include "fs/tracking/connection.h"
-
-static bool has_drive_c(const char *directory, const char *below, char prefix[PATH_MAX])
-{
-    char joined[PATH_MAX];
-    AUTO_TEXTS struct texts names = {0};
-    if (path_join(joined, directory, below) < 0 || !realpath(joined, prefix))
-        return false;
-    texts_add_names(&names, prefix);
-    for (size_t i = 0; i < names.count; i++)
-        if (strcasecmp(names.items[i], "drive_c") == 0)
-            return true;
-    return false;
-}
 
 /* People also give drive_c itself, or Proton's directory above the prefix. */
 static int add_prefix(const char *given, struct texts *prefixes, struct fault *fault)
 {
-    char prefix[PATH_MAX];
+    char prefix[PATH_MAX], drive[PATH_MAX];
     if (access(given, R_OK) < 0)
         return fail(fault, -ENOENT, "cannot use the prefix %s: %s", given, strerror(errno));
     bool is_drive = fnmatch("*drive_c?(/)", given, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
-    if (has_drive_c(given, is_drive ? ".." : ".", prefix) || has_drive_c(given, "pfx", prefix))
-        return texts_include(prefixes, prefix);
-    return fail(fault, -ENOENT, "%s is not a Wine prefix: it has no drive_c", given);
+    if (path_join(prefix, given, is_drive ? ".." : "") < 0 || !prefix_find_drive(prefix, drive))
+        return fail(fault, -ENOENT, "%s is not a Wine prefix: it has no drive_c", given);
+    path_ascend(drive);
+    return texts_include(prefixes, drive);
 }
 
-static int search(struct invocation *invocation, char manifest[PATH_MAX], struct findings *findings)
+static bool is_at_terminal(const struct invocation *invocation)
 {
-    struct fault *fault = &invocation->fault;
-    const char *const *flags = invocation->flags;
-    AUTO_TEXTS struct texts prefixes = {0};
-    AUTO_FREE char *list = strdup(flags[FLAG_PREFIX] ? flags[FLAG_PREFIX] : "");
-    for (char *rest = list; flags[FLAG_PREFIX] && rest;)
-        TRY(add_prefix(strsep(&rest, "\n"), &prefixes, fault));
-    if (flags[FLAG_MANIFEST])
-        snprintf(manifest, PATH_MAX, "%s", flags[FLAG_MANIFEST]);
-    else if (!manifest_find(manifest))
-        return fail(
-            fault, -ENOENT,
-            "scan needs Ludusavi's manifest of games, and found none. Run Ludusavi once, or "
-            "download %s and give it with --manifest FILE",
-            MANIFEST_ADDRESS);
-    TRY(findings_search(manifest, &prefixes, findings, fault));
-    for (size_t i = 0; i < findings->problems.count; i++)
-        complain("%s; the games that it tells of may be missed", findings->problems.items[i]);
+    return isatty(STDIN_FILENO) && !invocation->flags[FLAG_JSON];
+}
+
+static int update_manifest(struct fault *fault)
+{
+    int is_new = manifest_update(fault);
+    TRY(is_new);
+    complain("%s; its data is from PCGamingWiki",
+             is_new ? "downloaded Ludusavi's manifest" : "Ludusavi's manifest is up to date");
     return 0;
 }
 
-/* "tracked", "adopted" or NULL. */
-static const char *protection_of(const struct found_path *found)
+/* The scan goes on whatever comes of it. */
+static void offer_manifest(const struct invocation *invocation)
 {
-    char real[PATH_MAX], whole[2 * PATH_MAX], mount_point[PATH_MAX];
-    struct mount_entry mount;
-    struct tracked_path place;
-    if (path_resolve(found->path, real, NULL) < 0)
-        return NULL;
-    if (mount_table_find_holder(real, &mount) == 0 ||
-        (default_path("mnt", mount_point, NULL) == 0 && path_is_within(real, mount_point)))
-        return "adopted";
-    snprintf(whole, sizeof whole, "%s%s%s", real, found->last ? "/" : "",
-             found->last ? found->last : "");
-    return connection_find(whole, &place) == 0 ? "tracked" : NULL;
+    struct fault fault = {""};
+    complain("there is no manifest of games here, so only the saves in Steam's own folders can be "
+             "found; 'tractfs scan --update' downloads it from %s",
+             manifest_address());
+    if (is_at_terminal(invocation) && selection_confirm("Download it now?") &&
+        update_manifest(&fault) < 0)
+        complain("%s", fault.text);
 }
 
-/* Where several games name the same files, one of them gets them: the one that takes in more, or
- * else the one that is installed, or else the first. */
-static const struct finding *find_holder(const struct findings *findings, const struct finding *own,
-                                         const struct found_path *found)
+/* A pipe can be read, but not remembered. */
+static void take_manifest(const char *given, struct scan_record *record)
 {
-    for (const struct finding *other = findings->items; other < findings->items + findings->count;
-         other++) {
-        bool comes_first =
-            other->is_installed == own->is_installed ? other < own : other->is_installed;
-        for (size_t i = 0; other != own && i < other->count; i++) {
-            const struct found_path *theirs = &other->paths[i];
-            if (!theirs->width.too_wide && found_path_is_within(found, theirs) &&
-                (comes_first || !found_path_is_within(theirs, found)))
-                return other;
+    if (!realpath(given, record->manifest))
+        snprintf(record->manifest, sizeof record->manifest, "%s", given);
+}
+
+/* The flags, and for the rest what the last `scan --track` was given. */
+static int read_order(struct invocation *invocation, struct scan_record *record)
+{
+    struct fault *fault = &invocation->fault;
+    const char *const *flags = invocation->flags;
+    AUTO_FREE char *list = strdup(flags[FLAG_PREFIX] ? flags[FLAG_PREFIX] : "");
+    if (flags[FLAG_UPDATE] && flags[FLAG_MANIFEST])
+        return misuse(invocation, "give either --update or --manifest, not both");
+    TRY(scan_record_read(record, fault));
+    for (char *rest = list; flags[FLAG_PREFIX] && rest;)
+        TRY(add_prefix(strsep(&rest, "\n"), &record->prefixes, fault));
+    if (flags[FLAG_MANIFEST])
+        take_manifest(flags[FLAG_MANIFEST], record);
+    return 0;
+}
+
+/* Returns whether the update failed, with the last good copy left to go by. */
+static int prepare_manifest(struct invocation *invocation, struct scan_record *record)
+{
+    char usual[PATH_MAX];
+    if (invocation->flags[FLAG_MANIFEST])
+        return 0;
+    if (invocation->flags[FLAG_UPDATE]) {
+        if (update_manifest(&invocation->fault) < 0) {
+            complain("%s", invocation->fault.text);
+            return 1;
         }
+        AUTO(scan_record_free) struct scan_record kept = {0};
+        TRY(scan_record_read(&kept, &invocation->fault));
+        bool had_own = kept.manifest[0];
+        record->manifest[0] = kept.manifest[0] = '\0';
+        return had_own ? scan_record_write(&kept, &invocation->fault) : 0;
     }
-    return NULL;
+    if (record->manifest[0] && access(record->manifest, F_OK) < 0) {
+        complain("the manifest %s, which 'scan --track' was given, is gone", record->manifest);
+        record->manifest[0] = '\0';
+    }
+    if (!record->manifest[0] && !manifest_find(usual))
+        offer_manifest(invocation);
+    return 0;
 }
 
 static void append(json_t *object, const char *key, json_t *item)
@@ -100,42 +110,16 @@ static void append(json_t *object, const char *key, json_t *item)
         out_of_memory();
 }
 
-/* Of the paths that nothing protects. */
-static int identify(const json_t *found, struct texts *paths, json_t **identified,
-                    struct fault *fault)
+static json_t *describe(const struct local_games *locals, const struct local_game *local)
 {
-    AUTO_GAME struct game game = {.steam_id = number_of(found, "steam_id")};
-    snprintf(game.title.text, sizeof game.title.text, "%s", text_of(found, "title"));
-    TRY(texts_from_json(paths, json_object_get(found, "unprotected")));
-    TRY(game_identify((const char *const *)paths->items, paths->count, NULL, &game, fault));
-    *identified = game_to_json(&game);
-    return *identified ? 0 : -ENOMEM;
-}
-
-/* Tracking may put the files of that save in place, so the preview must say if there is one. */
-static void add_stored_save(json_t *found)
-{
-    AUTO_TEXTS struct texts paths = {0};
-    AUTO_JSON json_t *game = NULL;
-    AUTO_JSON json_t *choice = NULL;
-    struct fault fault;
-    json_object_set_new(found, "reconnects", json_null());
-    if (!json_array_size(json_object_get(found, "unprotected")) || !default_store_exists() ||
-        identify(found, &paths, &game, &fault) < 0)
-        return;
-    json_t *request = json_pack("{ss sO sb}", "op", "choose-save", "game", game, "has_files", true);
-    if (default_store_call(NULL, SITE_READS, request, &choice, &fault) == 0 &&
-        truth_of(choice, "reconnects"))
-        json_object_set(found, "reconnects", json_object_get(choice, "save"));
-}
-
-static json_t *describe(const struct findings *findings, const struct finding *finding)
-{
+    const struct finding *finding = local->finding;
     json_t *game =
-        json_pack("{so so s[] s[] s[] sn}", "title", json_text(finding->title.text), "steam_id",
-                  finding->steam_id ? json_integer(finding->steam_id) : json_null(), "paths",
-                  "unprotected", "left_out", "shared_with");
-    struct width total = {0};
+        json_pack("{so so so s[] s[] s[] sn so sb}", "title", json_text(finding->title.text),
+                  "steam_id", finding->steam_id ? json_integer(finding->steam_id) : json_null(),
+                  "account", finding->account ? json_integer(finding->account) : json_null(),
+                  "paths", "unprotected", "left_out", "shared_with", "reconnects",
+                  json_text_or_null(local->waiting.text), "declined", local->is_declined);
+    struct width total = finding_width(finding);
     const char *protection = NULL;
     for (const struct found_path *found = finding->paths; found < finding->paths + finding->count;
          found++) {
@@ -148,15 +132,13 @@ static json_t *describe(const struct findings *findings, const struct finding *f
             continue;
         }
         append(game, "paths", json_text(path));
-        total.files += found->width.files;
-        total.size += found->width.size;
-        const struct finding *holder = find_holder(findings, finding, found);
-        const char *kind = protection_of(found);
+        const struct finding *holder = local_games_find_holder(locals, finding, found);
+        const char *kind = found_path_protection(found);
         if (holder)
             request_set(game, "shared_with", holder->title.text);
         if (kind)
             protection = kind;
-        else if (!holder)
+        else if (!holder && (found->width.files || !total.files))
             append(game, "unprotected", json_text(path));
     }
     if (json_array_size(json_object_get(game, "unprotected")))
@@ -165,94 +147,199 @@ static json_t *describe(const struct findings *findings, const struct finding *f
                                                "size", (json_int_t)total.size, "protected",
                                                protection != NULL, "protection", protection)) < 0)
         out_of_memory();
-    add_stored_save(game);
     return game;
 }
 
-static void describe_all(const struct findings *findings, json_t *result)
+/* A game that is installed and has never saved has nothing to show. */
+static bool is_shown(const struct local_game *local)
 {
-    json_object_set_new(result, "games", json_array());
-    for (size_t i = 0; i < findings->count; i++)
-        append(result, "games", describe(findings, &findings->items[i]));
+    return local->waiting.text[0] || (local->finding->count && !local->finding->is_standby);
 }
 
-static void print_game(const json_t *game)
+static void describe_all(const struct local_games *locals, json_t *result)
+{
+    json_object_set_new(result, "games", json_array());
+    for (size_t i = 0; i < locals->list.count; i++)
+        if (is_shown(&locals->list.items[i]))
+            append(result, "games", describe(locals, &locals->list.items[i]));
+}
+
+struct label {
+    char text[2 * sizeof(struct name) + 32];
+};
+
+static struct label label_of(const struct local_game *local)
+{
+    const struct finding *finding = local->finding;
+    struct label label;
+    if (finding->owner.text[0])
+        snprintf(label.text, sizeof label.text, "%s (Steam account %s)", finding->title.text,
+                 finding->owner.text);
+    else
+        snprintf(label.text, sizeof label.text, "%s", finding->title.text);
+    return label;
+}
+
+static void print_game(const struct local_game *local, const json_t *game)
 {
     const json_t *paths = json_object_get(game, "paths");
-    const json_t *left_out = json_object_get(game, "left_out");
     if (json_array_size(paths))
-        say("%s: %s in %s, %s", text_of(game, "title"), human_size(number_of(game, "size")).text,
+        say("%s: %s in %s, %s", label_of(local).text, human_size(number_of(game, "size")).text,
             counted(number_of(game, "files"), "file").text,
             truth_of(game, "protected") ? text_of(game, "protection") : "not protected");
     else
-        say("%s:", text_of(game, "title"));
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        AUTO_FREE char *path = json_text_bytes(json_array_get(paths, i));
+        say("%s:", label_of(local).text);
+    json_for_each (text, paths) {
+        AUTO_FREE char *path = json_text_bytes(text);
         say("  %s", path);
     }
-    if (text_of(game, "reconnects")[0])
+    if (local->waiting.text[0] && number_of(game, "files"))
         say("  tracking replaces these files with the store's save '%s', unless they go on from "
             "it; the other side is kept as a checkpoint",
-            text_of(game, "reconnects"));
+            local->waiting.text);
+    else if (local->waiting.text[0])
+        say("  tracking puts the store's save '%s' in place", local->waiting.text);
     if (text_of(game, "shared_with")[0])
         say("  shares files with %s, and they are kept in its save", text_of(game, "shared_with"));
-    for (size_t i = 0; i < json_array_size(left_out); i++)
-        say("  left out as too wide, since %s: %s", text_of(json_array_get(left_out, i), "reason"),
-            text_of(json_array_get(left_out, i), "path"));
+    json_for_each (wide, json_object_get(game, "left_out"))
+        say("  left out as too wide, since %s: %s", text_of(wide, "reason"), text_of(wide, "path"));
 }
 
-static size_t count_unprotected(const json_t *games)
+static void print_games(const struct local_games *locals, const json_t *games)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(games); i++)
-        count += json_array_size(json_object_get(json_array_get(games, i), "unprotected")) > 0;
-    return count;
+    for (size_t i = 0, shown = 0; i < locals->list.count; i++)
+        if (is_shown(&locals->list.items[i]))
+            print_game(&locals->list.items[i], json_array_get(games, shown++));
+    if (!json_array_size(games))
+        say("Found no saves of the games in %s; 'tractfs track PATH' protects any other.",
+            locals->manifest[0] ? locals->manifest : "Steam's folders");
 }
 
-static bool is_confirmed(size_t count)
+/* The games that are not protected yet. */
+struct candidates {
+    struct local_game **items;
+    size_t count;
+};
+
+/* Chooses those that were not declined, and gives how many they are. */
+static size_t list_candidates(struct local_games *locals, struct candidates *candidates)
 {
-    char answer[16];
-    fflush(stdout);
-    fprintf(stderr, "Track the %s that nothing protects? [y/N] ", counted(count, "game").text);
-    return fgets(answer, sizeof answer, stdin) && strchr("yY", answer[strspn(answer, " ")]);
+    size_t chosen = 0;
+    for (size_t i = 0; i < locals->list.count; i++) {
+        struct local_game *local = &locals->list.items[i];
+        if (!local_game_is_new(locals, local))
+            continue;
+        if (ARRAY_ADD(candidates, &local) < 0)
+            out_of_memory();
+        local->is_chosen = !local->is_declined;
+        chosen += local->is_chosen;
+    }
+    return chosen;
 }
 
-static int track_game(const json_t *found, bool may_ask, json_t **result, struct fault *fault)
+static int ask_which(const struct candidates *candidates, size_t chosen_count, struct fault *fault)
 {
-    AUTO_TEXTS struct texts paths = {0};
-    AUTO_JSON json_t *game = NULL;
-    TRY(identify(found, &paths, &game, fault));
-    struct track_order order = {.paths = (const char *const *)paths.items,
-                                .count = paths.count,
-                                .game = game,
-                                .choice.may_ask = may_ask};
-    return track_paths(&order, result, fault);
+    char question[128];
+    AUTO_FREE bool *chosen = calloc(candidates->count, sizeof *chosen);
+    if (!chosen)
+        return -ENOMEM;
+    putchar('\n');
+    for (size_t i = 0; i < candidates->count; i++) {
+        chosen[i] = candidates->items[i]->is_chosen;
+        say("%3zu  [%c] %s%s", i + 1, chosen[i] ? 'x' : ' ', label_of(candidates->items[i]).text,
+            chosen[i] ? "" : ", which you chose not to track");
+    }
+    snprintf(question, sizeof question, "Track the %s marked x?",
+             counted(chosen_count, "game").text);
+    if (!selection_ask(question, chosen, candidates->count))
+        return fail(fault, -ECANCELED, "nothing was tracked");
+    for (size_t i = 0; i < candidates->count; i++) {
+        candidates->items[i]->is_chosen = chosen[i];
+        if (!chosen[i])
+            TRY(declined_add(&candidates->items[i]->game, fault));
+    }
+    return 0;
+}
+
+static void mention_declined(const struct candidates *candidates)
+{
+    for (size_t i = 0; i < candidates->count; i++)
+        if (!candidates->items[i]->is_chosen)
+            complain(
+                "passed over %s, which you chose not to track; 'tractfs track' with one of its "
+                "paths takes it again",
+                label_of(candidates->items[i]).text);
 }
 
 /* One game that fails does not stop the others. Returns how many did. */
-static size_t track_all(json_t *result, bool is_quiet)
+static size_t track_chosen(const struct local_games *locals, json_t *result, bool is_quiet)
 {
-    const json_t *games = json_object_get(result, "games");
+    struct choice choice = {.may_ask = !is_quiet && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
     size_t failures = 0;
-    for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+    for (size_t i = 0; i < locals->list.count; i++) {
+        const struct local_game *local = &locals->list.items[i];
         AUTO_JSON json_t *tracked = NULL;
         struct fault fault = {""};
-        if (!json_array_size(json_object_get(game, "unprotected")))
+        if (!local->is_chosen && !local_game_has_news(local))
             continue;
-        int error = track_game(game, !is_quiet && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
-                               &tracked, &fault);
+        int error = local_game_track(locals, local, &choice, &tracked, &fault);
         if (error) {
-            complain("cannot track %s: %s", text_of(game, "title"),
+            complain("cannot track %s: %s", label_of(local).text,
                      fault.text[0] ? fault.text : fault_reason(error));
             failures++;
-            continue;
+        } else if (tracked && strcmp(text_of(tracked, "outcome"), "unchanged") != 0) {
+            append(result, "tracked", json_incref(tracked));
+            if (!is_quiet)
+                track_print(tracked);
         }
-        append(result, "tracked", json_incref(tracked));
-        if (!is_quiet)
-            track_print(tracked);
     }
     return failures;
+}
+
+/* The record comes last, so that the daemon's scan does not run beside this one. */
+static int protect_later_games(struct scan_record *record, struct fault *fault)
+{
+    struct stat status;
+    struct fault unstarted = {""};
+    if (stat(record->manifest, &status) < 0 || !S_ISREG(status.st_mode))
+        record->manifest[0] = '\0';
+    int error = default_store_start(true, &unstarted);
+    if (error && !default_store_exists())
+        return fail(fault, error, "%s", unstarted.text);
+    if (error)
+        complain("nothing watches the games, nor looks for new ones: %s", unstarted.text);
+    return scan_record_write(record, fault);
+}
+
+/* Returns whether a game failed. */
+static int track_found(struct invocation *invocation, struct scan_record *record,
+                       struct local_games *locals, json_t *result)
+{
+    struct fault *fault = &invocation->fault;
+    bool is_json = invocation->flags[FLAG_JSON];
+    AUTO_ARRAY struct candidates candidates = {0};
+    size_t chosen = list_candidates(locals, &candidates);
+    if (!invocation->flags[FLAG_TRACK]) {
+        if (chosen && !is_json)
+            say("Add --track to protect %s.", counted(chosen, "game").text);
+        return 0;
+    }
+    if (candidates.count && is_at_terminal(invocation))
+        TRY(ask_which(&candidates, chosen, fault));
+    else
+        mention_declined(&candidates);
+    size_t failures = track_chosen(locals, result, is_json);
+    bool is_first = !scan_record_exists();
+    TRY(protect_later_games(record, fault));
+    if (is_json) {
+        TRY(local_games_compare_with_store(locals, fault));
+        describe_all(locals, result);
+        return failures > 0;
+    }
+    if (is_first)
+        say("Games that you install later are tracked too, once they save.");
+    autostart_mention();
+    return failures > 0;
 }
 
 /* What was found is worth showing even if the store cannot be read. */
@@ -278,35 +365,32 @@ static void add_unconnected(json_t *result, bool is_quiet)
 
 int command_scan(struct invocation *invocation)
 {
-    char manifest[PATH_MAX];
-    AUTO(findings_free) struct findings findings = {0};
-    TRY(search(invocation, manifest, &findings));
-    AUTO_JSON json_t *result = json_pack("{so s[] s[] s[]}", "manifest", json_text(manifest),
-                                         "games", "tracked", "unconnected");
-    describe_all(&findings, result);
-    const json_t *games = json_object_get(result, "games");
-    bool is_json = invocation->flags[FLAG_JSON];
-    for (size_t i = 0; !is_json && i < json_array_size(games); i++)
-        print_game(json_array_get(games, i));
-    if (!is_json && !findings.count)
-        say("Found no saves of the games in %s; 'tractfs track PATH' protects any other.",
-            manifest);
+    struct fault *fault = &invocation->fault;
+    AUTO(scan_record_free) struct scan_record record = {0};
+    AUTO_LOCAL_GAMES struct local_games locals = {0};
+    if (getenv(RESCAN_VARIABLE))
+        return auto_track_all(fault);
+    TRY(read_order(invocation, &record));
+    int is_stale = prepare_manifest(invocation, &record);
+    TRY(is_stale);
+    TRY(local_games_find(&record, NULL, &locals, fault));
+    for (size_t i = 0; i < locals.findings.problems.count; i++)
+        complain("%s; the games that it tells of may be missed", locals.findings.problems.items[i]);
+    int error = local_games_compare_with_store(&locals, fault);
+    if (error && invocation->flags[FLAG_TRACK])
+        return error;
 
-    size_t unprotected = count_unprotected(games);
-    size_t failures = 0;
-    bool asks = isatty(STDIN_FILENO) && !is_json;
-    if (unprotected && invocation->flags[FLAG_TRACK]) {
-        if (asks && !is_confirmed(unprotected))
-            return fail(&invocation->fault, -ECANCELED, "nothing was tracked");
-        failures = track_all(result, is_json);
-        describe_all(&findings, result);
-        if (!is_json)
-            autostart_mention();
-    } else if (unprotected && !is_json) {
-        say("Add --track to protect %s.", counted(unprotected, "game").text);
-    }
+    AUTO_JSON json_t *result =
+        json_pack("{so s[] s[] s[]}", "manifest", json_text_or_null(locals.manifest), "games",
+                  "tracked", "unconnected");
+    bool is_json = invocation->flags[FLAG_JSON];
+    describe_all(&locals, result);
+    if (!is_json)
+        print_games(&locals, json_object_get(result, "games"));
+    int has_failed = track_found(invocation, &record, &locals, result);
+    TRY(has_failed);
     add_unconnected(result, is_json);
     if (is_json)
         print_json(result);
-    return failures ? EXIT_FAILURE : 0;
+    return has_failed || is_stale ? EXIT_FAILURE : 0;
 }

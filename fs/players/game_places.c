@@ -8,7 +8,9 @@
 #include "fs/cli/terminal.h"
 #include "fs/games/names.h"
 #include "fs/games/portable.h"
+#include "fs/games/scan_record.h"
 #include "fs/games/steam.h"
+#include "fs/players/auto_track.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 #include "fs/players/lost_links.h"
@@ -144,22 +146,38 @@ static int put_link_back(void *real_path, struct fault *fault)
     return 0;
 }
 
+/* Returns whether the path is tracked. */
+static int add_tracked_path(const char *real, struct game_places *places, struct fault *fault)
+{
+    char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];
+    struct tracked_path tracked;
+    if (connection_find(real, &tracked) < 0)
+        return 0;
+    TRY(default_path("store", store, fault));
+    snprintf(save, sizeof save, "%s/%s", store, tracked.save.text);
+    add_place(places, TRACKED, save);
+    played_path_remember(real);
+    return 1;
+}
+
+/* The same, after trying to protect the game that saves there. */
+static int add_new_path(const char *real, struct game_places *places, struct fault *fault)
+{
+    try_in_child(auto_track_played, &(struct played){.path = real}, NEVER);
+    return add_tracked_path(real, places, fault);
+}
+
 static int find_place(const char *path, struct game_places *places, struct fault *fault)
 {
     char real[PATH_MAX];
-    struct tracked_path tracked;
     bool is_resolved = path_resolve(path, real, NULL) == 0;
-    if (is_resolved && connection_find(real, &tracked) == 0) {
-        char store[PATH_MAX], save[PATH_MAX + NAME_MAX + 1];
-        TRY(default_path("store", store, fault));
-        snprintf(save, sizeof save, "%s/%s", store, tracked.save.text);
-        add_place(places, TRACKED, save);
-        played_path_remember(real);
-        return 0;
-    }
-    if (is_resolved && !strstr(real, "/tractfs/mnt/") && default_store_exists() &&
-        mount_table_find_holder(real, &(struct mount_entry){0}) < 0)
-        try_in_child(put_link_back, real, STORE_TIMEOUT);
+    int is_tracked = is_resolved ? add_tracked_path(real, places, fault) : 0;
+    if (is_tracked)
+        return is_tracked < 0 ? is_tracked : 0;
+    bool does_store_answer = is_resolved && !strstr(real, "/tractfs/mnt/") &&
+                             default_store_exists() &&
+                             mount_table_find_holder(real, &(struct mount_entry){0}) < 0 &&
+                             try_in_child(put_link_back, real, STORE_TIMEOUT);
     SITE(site);
     TRY(default_store_mount_for(path, fault));
     if (site_find(&site, path, NULL) == 0 || site.store_path[0]) {
@@ -169,6 +187,9 @@ static int find_place(const char *path, struct game_places *places, struct fault
     /* A link to a save that is out of reach. */
     if (is_resolved && strstr(real, "/tractfs/mnt/"))
         return site_find(&site, path, fault);
+    if (does_store_answer && add_new_path(real, places, fault) > 0)
+        return 0;
+    places->may_be_new = does_store_answer;
     add_place(places, PLAIN_FILES, path);
     /* Steam shows no message, so a game that it does not start would be a riddle. */
     if (!is_started_by_steam())
@@ -235,11 +256,47 @@ static int find_steams_places(void *places, struct fault *fault)
         else if (lost_link_put_back(game))
             add_place(places, IN_MOUNT, text_of(game, "link"));
     }
-    if (!((struct game_places *)places)->count)
+    return 0;
+}
+
+/* Whether the save lies in a Proton prefix, and Steam now gives the game another. */
+static bool has_other_prefix(const char *save)
+{
+    char prefix[PATH_MAX];
+    AUTO_CONNECTION struct connection connection = {0};
+    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
+    bool has_other = false;
+    if (!given || !realpath(given, prefix) || connection_read(save, &connection) < 0)
+        return false;
+    for (size_t i = 0; i < connection.root_count; i++) {
+        if (path_is_within(connection.roots[i].base, prefix))
+            return false;
+        has_other |= strstr(connection.roots[i].base, "/steamapps/compatdata/") != NULL;
+    }
+    return has_other;
+}
+
+static void protect_steams_game(struct game_places *places)
+{
+    struct played played = {.steam_id = steam_id_parse(steam_id_from_environment())};
+    try_in_child(auto_track_played, &played, NEVER);
+    places->count = 0;
+    try_in_child(find_steams_places, places, STORE_TIMEOUT);
+}
+
+/* Only a game that is new or has moved waits for the manifest to be read. */
+static void find_steams_game(struct game_places *places)
+{
+    if (!try_in_child(find_steams_places, places, STORE_TIMEOUT))
+        return;
+    if (default_store_exists() &&
+        (!places->count || has_other_prefix(basename(places->items[0].path))))
+        protect_steams_game(places);
+    places->may_be_new = !places->count;
+    if (!places->count)
         complain("no save here is of Steam's game %s, so it runs with no checkpoints; 'tractfs "
                  "scan --track' finds games",
-                 id);
-    return 0;
+                 steam_id_from_environment());
 }
 
 /* Adds the place of a tracked game. For any other it leaves the path to look at. */
@@ -261,15 +318,28 @@ static int find_named_game(void *context, struct fault *fault)
     if (is_tracked) {
         add_place(places, TRACKED, save);
     } else if (game_is_unconnected(named.game)) {
-        complain("%s is not connected here, so the game runs with no checkpoints; 'tractfs status' "
-                 "says how to connect it",
-                 text_of(named.game, "title"));
         add_place(places, PLAIN_FILES, save);
     } else {
         const char *link = text_of(named.game, "link");
         snprintf(places->given, sizeof places->given, "%s", link[0] ? link : save);
     }
     return 0;
+}
+
+static void connect_named_game(struct game_place *place)
+{
+    char store[PATH_MAX];
+    struct name save;
+    AUTO_CONNECTION struct connection connection = {0};
+    snprintf(save.text, sizeof save.text, "%s", basename(place->path));
+    try_in_child(auto_track_played, &(struct played){.save = save.text}, NEVER);
+    if (connection_read(save.text, &connection) == 0 && default_path("store", store, NULL) == 0 &&
+        path_join(place->path, store, save.text) == 0)
+        place->kind = TRACKED;
+    else
+        complain("%s is not connected here, so the game runs with no checkpoints; 'tractfs status' "
+                 "says how to connect it",
+                 save.text);
 }
 
 static int find_given(const char *given, struct game_places *places, struct fault *fault)
@@ -279,6 +349,8 @@ static int find_given(const char *given, struct game_places *places, struct faul
     try_in_child(find_named_game, places, STORE_TIMEOUT);
     if (places->ambiguity.text[0] && !is_started_by_steam())
         return fail(fault, -ENOTUNIQ, "%s", places->ambiguity.text);
+    if (places->count && places->items[0].kind == PLAIN_FILES)
+        connect_named_game(&places->items[0]);
     return places->count ? 0 : find_place(places->given, places, fault);
 }
 
@@ -287,6 +359,17 @@ int game_places_find(const char *path, struct game_places *places, struct fault 
     fall_back_to_usual_data_home();
     if (path)
         return find_given(path, places, fault);
-    try_in_child(find_steams_places, places, STORE_TIMEOUT);
+    find_steams_game(places);
     return 0;
+}
+
+void game_places_add_first_save(struct game_places *places)
+{
+    char real[PATH_MAX];
+    if (!places->may_be_new || !scan_record_exists())
+        return;
+    if (!places->count)
+        protect_steams_game(places);
+    else if (path_resolve(places->items[0].path, real, NULL) == 0)
+        add_new_path(real, places, NULL);
 }

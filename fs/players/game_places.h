@@ -23,6 +23,7 @@ struct game_places {
     struct fault ambiguity; /* of that name, if it could be several games */
     size_t count;
     bool is_refused, is_remote_stalled;
+    bool may_be_new; /* it has no save, and may get one by saving */
     struct game_place {
         struct game_places *all;
         enum place_kind kind;
@@ -37,6 +38,8 @@ bool is_started_by_steam(void);
 /* With a NULL path, Steam's environment names the game. It fails only for a game that needs a
  * mount, and for a path that never was a game's. */
 int game_places_find(const char *path, struct game_places *places, struct fault *fault);
+/* After play: tracks a game that had no save, if new games are tracked, and adds its place. */
+void game_places_add_first_save(struct game_places *places);
 
 /* Work that must not take a game down with it, if it crashes or hangs. */
 

@@ -7,6 +7,7 @@
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/games/game.h"
+#include "fs/players/auto_track.h"
 #include "fs/players/autostart.h"
 #include "fs/tracking/roots.h"
 
@@ -157,7 +158,12 @@ int command_track(struct invocation *invocation)
                                 .name = invocation->flags[FLAG_AS]};
     AUTO_JSON json_t *result = NULL;
     TRY(choice_from(invocation, &order.choice));
-    TRY(track_paths(&order, &result, &invocation->fault));
+    AUTO_TEXTS struct texts paths = {0};
+    TRY(make_absolute(order.paths[0], &paths, &invocation->fault));
+    if (order.count == 1 && !order.name)
+        TRY(auto_connect_path(paths.items[0], &order.choice, &result, &invocation->fault));
+    if (!result)
+        TRY(track_paths(&order, &result, &invocation->fault));
     if (!printed_as_json(invocation, result))
         track_print(result);
     const char *cause = text_of(result, "not_watched_because");

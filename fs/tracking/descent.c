@@ -91,6 +91,12 @@ int descent_record(struct store *store, const char *save, const struct root *roo
     return write_record(store, save, record, fault);
 }
 
+bool descent_is_recorded(struct store *store, const char *save)
+{
+    AUTO_JSON json_t *record = NULL;
+    return read_record(store, save, &record) == 0 && json_array_size(record);
+}
+
 /* The index of the root's entry, or one past the last. */
 static size_t find_left(const json_t *record, const struct root *root)
 {

@@ -15,6 +15,8 @@
 /* Records that next is what these roots hold now. With none, it forgets the record. */
 int descent_record(struct store *store, const char *save, const struct root *roots, size_t count,
                    struct fault *fault);
+/* Whether `untrack` or `eject` has left the save on this machine. */
+bool descent_is_recorded(struct store *store, const char *save);
 /* For roots that are connected again: from now on both sides move on together. */
 int descent_forget(struct store *store, const struct connection *connection, struct fault *fault);
 

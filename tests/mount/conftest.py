@@ -74,6 +74,8 @@ class Sandbox:
         return {"HOME": home, "XDG_DATA_HOME": home / ".local/share",
                 "XDG_CONFIG_HOME": home / ".config", "XDG_CACHE_HOME": home / ".cache",
                 "XDG_STATE_HOME": home / ".local/state", "XDG_RUNTIME_DIR": runtime,
+                # Nothing listens there. A test that downloads starts a server of its own.
+                "TRACTFS_MANIFEST_URL": "http://127.0.0.1:9/manifest.yaml", "WINEPREFIX": "",
                 "ASAN_OPTIONS": reports, "TSAN_OPTIONS": reports,
                 "UBSAN_OPTIONS": reports + ":print_stacktrace=1"}
 

@@ -1,9 +1,11 @@
 """A player's machine: a home with games in it, Steam's files, and a manifest."""
 
 import os
+import pty
+import subprocess
 from pathlib import Path
 
-from support import mount_table, tractfs, tractfs_json
+from support import PROGRAM, mount_table, tractfs, tractfs_json
 from trees import write_tree
 
 MANIFEST = """\
@@ -78,6 +80,16 @@ def scan(*flags):
     for game in tractfs_json("scan", *flags)["games"]:
         found.setdefault(game["title"], []).extend(map(Path, game["paths"]))
     return found
+
+
+def answering(typed, *arguments):
+    """Runs tractfs with a terminal as its input, on which those bytes have been typed."""
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    done = subprocess.run([PROGRAM, *arguments], stdin=terminal, capture_output=True, text=True)
+    os.close(keyboard)
+    os.close(terminal)
+    return done
 
 
 def overview():

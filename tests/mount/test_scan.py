@@ -1,14 +1,13 @@
 """scan: finding games' saves by a manifest, and tracking them."""
 
+import glob
 import os
-import pty
-import subprocess
 
 import pytest
 
-from players import (MANIFEST, home, install_game, install_steam, overview, scan,
+from players import (MANIFEST, answering, home, install_game, install_steam, overview, scan,
                      unmount_default_stores, write_manifest)
-from support import PROGRAM, ROOT, require, run, tractfs, tractfs_json, wait_until
+from support import ROOT, require, run, tractfs, tractfs_json, wait_until
 from trees import assert_same_tree, read_tree, snapshot, write_tree
 
 CDDA, QUEST = "Cataclysm: Dark Days Ahead", "Tomb Quest"
@@ -61,10 +60,11 @@ def test_scan_finds_saves_in_steams_directories_and_in_a_flatpak_steams_home():
     game = write_tree(steam / "steamapps/common/TombQuest", {"saves/1": "a", "A.SAV": "b"})
     cloud = write_tree(steam / "userdata/77/4100", {"remote/slot": "c"})
     boxed = write_tree(sandbox / ".config/tq", {"deep/er/slot.sav": "d"})
-    assert scan() == {"Base": [game / "saves"], "Cloud": [cloud], "Boxed": [boxed],
-                      "Globbed": [game / "*.[sS][aA][vV]"]}
+    # Entries with one Steam id are one game.
+    assert scan() == {"Base": [game / "saves", cloud, boxed / "**/*.sav",
+                               game / "*.[sS][aA][vV]"]}
     assert all(game["protected"] for game in tractfs_json("scan", "--track")["games"])
-    assert overview()["Globbed"]["files"] == 1
+    assert overview()["Base"]["files"] == 4
 
 
 def test_saves_that_an_uninstalled_game_left_are_found_by_its_directory():
@@ -92,7 +92,7 @@ def test_scan_leaves_out_manifest_paths_that_match_far_too_much(native, proton, 
 
 
 def test_tracking_twice_or_beside_an_adopted_game_changes_nothing(native, proton):
-    sequel = entries(Sequel="<winDocuments>/My Games/Tomb Quest/*/Saves/slot1.sav")
+    sequel = f'Sequel:\n  files:\n    "{glob.escape(str(proton))}/slot1.sav": {{}}\n'
     write_manifest(MANIFEST + sequel)
     tractfs("adopt", native)
     assert len(tractfs_json("scan", "--track")["tracked"]) == 1
@@ -114,18 +114,13 @@ def test_the_preview_says_when_the_stores_files_would_replace_those_found(native
 @pytest.mark.parametrize("answer, tracked", [(b"\n", []), (b"Yes\n", [CDDA])])
 def test_on_a_terminal_scan_shows_what_it_would_track_and_asks(native, answer, tracked):
     write_manifest()
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, answer)
-    done = subprocess.run([PROGRAM, "scan", "--track"], stdin=terminal, capture_output=True,
-                          text=True)
-    os.close(keyboard)
-    os.close(terminal)
+    done = answering(answer, "scan", "--track")
     assert str(native) in done.stdout and "[y/N]" in done.stderr
     assert list(overview()) == tracked
 
 
 def test_with_no_manifest_scan_says_where_to_get_one(work):
-    assert "ludusavi-manifest" in tractfs("scan", status=1).stderr
+    assert "tractfs scan --update" in tractfs("scan").stderr
     assert "No such file" in tractfs("scan", "--manifest", work / "none", status=1).stderr
 
 

@@ -1,0 +1,31 @@
+/* Protecting games without the player's naming them. Where a game has files that differ from the
+ * store's, these choose neither side. They pass over games that the player has declined. */
+#ifndef TRACTFS_AUTO_TRACK_H
+#define TRACTFS_AUTO_TRACK_H
+
+#include "fs/players/choice.h"
+
+/* Connects each save that waits for a game which is installed here. Gives an array of what `track`
+ * gave for each. What fails is reported, and fails nothing else. */
+json_t *auto_connect_waiting(void);
+
+/* The game that `run` starts, by the first of these that is set. */
+struct played {
+    const char *path; /* absolute, at which it saves */
+    const char *save;
+    uint32_t steam_id;
+};
+
+/* Connects that game if its save waits, or else tracks it if new games are tracked. The context is
+ * a struct played. */
+int auto_track_played(void *context, struct fault *fault);
+
+/* For `track`: if the absolute path is one of those of a game whose save waits, connects all of
+ * them. Otherwise it leaves the result NULL. */
+int auto_connect_path(const char *path, const struct choice *choice, json_t **result,
+                      struct fault *fault);
+
+/* The work of the daemon's child; see fs/daemon/rescans.h. */
+int auto_track_all(struct fault *fault);
+
+#endif
