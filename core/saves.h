@@ -110,6 +110,22 @@ int save_timeline(struct store *store, const struct state *state, size_t most,
                   struct progress *progress, struct timeline *timeline, struct fault *fault);
 void timeline_free(struct timeline *timeline);
 
+struct entry;
+
+/* Stands around each step in which a pull or a merge replaces the files of a save. The calls come
+ * in this order, from one thread, and without the store's lock. */
+struct update_guard {
+    /* Before the step is planned, so that the plan sees whatever this brings into the store. */
+    int (*prepare)(struct update_guard *guard, const char *save, struct fault *fault);
+    /* At most once, before the store changes, with the root that the save is about to take. All its
+     * blobs are in the store. It is left out if the plan no longer replaces the files. */
+    int (*begin)(struct update_guard *guard, const char *save, const struct entry *root,
+                 struct fault *fault);
+    /* Follows every `prepare` that succeeded. `committed` says that the save has taken that root
+     * durably. `fault` is NULL if the step has failed already. */
+    int (*end)(struct update_guard *guard, const char *save, bool committed, struct fault *fault);
+};
+
 int save_fork(struct store *store, const struct state *from, const char *name, struct fault *fault);
 /* Drops the checkpoint, or the save if that is NULL. Either can be undeleted. */
 int save_remove(struct store *store, const struct state *state, struct fault *fault);

@@ -11,6 +11,9 @@
 #include "core/files.h"
 #include "core/saves.h"
 
+/* On the top of a tracked save, or on a directory there: which plain directory it stands for. */
+#define ROOT_XATTR "user.tracked.root"
+
 int save_set_tracked(struct store *store, const char *save, bool tracked);
 /* Between these, the calling thread may change the nodes below `draft`, which starts as next and
  * needs no reference. Nothing else sees them until the end, and not then unless they are kept.

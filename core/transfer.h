@@ -74,22 +74,6 @@ enum motion {
     MOTION_DELETE
 };
 
-struct entry;
-
-/* Stands around each step in which a pull replaces the files of a save. The calls come in this
- * order, from one thread, and without the store's lock. */
-struct update_guard {
-    /* Before the step is planned, so that the plan sees whatever this brings into the store. */
-    int (*prepare)(struct update_guard *guard, const char *save, struct fault *fault);
-    /* At most once, before the store changes, with the root that the save is about to take. All its
-     * blobs are in the store. It is left out if the plan no longer replaces the files. */
-    int (*begin)(struct update_guard *guard, const char *save, const struct entry *root,
-                 struct fault *fault);
-    /* Follows every `prepare` that succeeded. `committed` says that the save has taken that root
-     * durably. `fault` is NULL if the step has failed already. */
-    int (*end)(struct update_guard *guard, const char *save, bool committed, struct fault *fault);
-};
-
 /* What a round says. Zeroed is nothing. */
 struct round {
     bool done; /* once the objects have moved */
@@ -118,6 +102,7 @@ struct transfer {
     const char *const *saves; /* all, if there are none */
     size_t save_count;
     const char *machine; /* the name of this one */
+    uint32_t machine_id; /* which tells it from others of that name; or 0 */
     bool dry_run;        /* changes neither the saves nor the remote */
     bool is_sync;        /* a pull that leaves out what was removed here, and may find nothing */
     uid_t uid;           /* a pull gives all files to this user, unless that is root, */

@@ -11,8 +11,10 @@ const uint64_t default_settings[SETTINGS] = {[SETTING_KEEP_ALL] = 3600,
                                              [SETTING_MAX_SIZE] = SETTING_UNLIMITED,
                                              [SETTING_UNDELETE_DAYS] = 7,
                                              [SETTING_SHRINK] = 1,
-[SETTING_AUTO_TRACK] = 1,
-                                             [SETTING_PUSH_INTERVAL] = SETTING_UNLIMITED};
+                                             [SETTING_AUTO_TRACK] = 1,
+                                             [SETTING_PUSH_INTERVAL] = SETTING_UNLIMITED,
+                                             [SETTING_AUTO_PULL] = 1,
+                                             [SETTING_PULL_INTERVAL] = 900};
 
 struct save *catalog_find(const struct catalog *catalog, const char *name, bool removed)
 {

@@ -27,6 +27,8 @@ enum setting {
     SETTING_SHRINK,        /* whether an idle daemon shrinks the store; 1 */
     SETTING_PUSH_INTERVAL, /* seconds between the daemon's pushes; SETTING_UNLIMITED */
     SETTING_AUTO_TRACK,    /* whether games that are installed later are tracked; 1 */
+    SETTING_AUTO_PULL,     /* whether the daemon pulls the games that are idle; 1 */
+    SETTING_PULL_INTERVAL, /* seconds between those pulls; 900 */
     SETTINGS
 };
 

@@ -15,6 +15,8 @@ void copy_record_encode(struct bytes *bytes, const struct copy_record *record)
     bytes_put_varint(bytes, record->time);
     if (record->state)
         bytes_put_fixed(bytes, record->state, 8);
+    if (record->state && record->machine_id)
+        bytes_put_fixed(bytes, record->machine_id, 4);
 }
 
 static void take_text(struct reader *reader, struct name *name)
@@ -34,6 +36,8 @@ bool copy_record_decode(struct view value, const char *save, struct copy_record 
     record->time = (int64_t)reader_varint(&reader, CATALOG_TIME_MAX);
     if (reader.rest.size)
         record->state = reader_fixed(&reader, 8);
+    if (reader.rest.size)
+        record->machine_id = reader_fixed(&reader, 4);
     return !reader.failed && strcmp(record->original.text, save) != 0;
 }
 
@@ -57,6 +61,7 @@ int conflicts_list(struct store *store, struct conflicts *conflicts)
             continue;
         struct conflict conflict = {.save = record.original,
                                     .machine = record.machine,
+                                    .machine_id = record.machine_id,
                                     .changed_here = save->time,
                                     .pushed_there = record.time};
         name_copy(&conflict.copy, copy->name);
@@ -152,16 +157,23 @@ static int claim_both(struct claim *claim, const struct conflict *conflict, stru
     }
 }
 
+static int claim_and_flush(struct claim *claim, const struct conflict *conflict, struct save **save,
+                           struct save **copy, struct fault *fault)
+{
+    struct store *store = claim->store;
+    TRY(store_require_writable(store, fault));
+    TRY(claim_both(claim, conflict, save, copy, fault));
+    TRY(explain(store, live_flush(store, *save), "resolve", conflict->save.text, fault));
+    return explain(store, live_flush(store, *copy), "resolve", conflict->save.text, fault);
+}
+
 static int resolve(struct store *store, const struct conflict *conflict, enum side side,
                    const char *machine, struct name *kept, struct fault *fault)
 {
     const char *name = conflict->save.text;
     CLAIM(claim, store);
     struct save *save, *copy;
-    TRY(store_require_writable(store, fault));
-    TRY(claim_both(&claim, conflict, &save, &copy, fault));
-    TRY(explain(store, live_flush(store, save), "resolve", name, fault));
-    TRY(explain(store, live_flush(store, copy), "resolve", name, fault));
+    TRY(claim_and_flush(&claim, conflict, &save, &copy, fault));
 
     const struct save *loser = side == SIDE_HERE ? copy : save;
     const char *loser_machine = side == SIDE_HERE ? conflict->machine.text : machine;
@@ -180,4 +192,32 @@ int conflict_resolve(struct store *store, const struct conflict *conflict, enum 
 {
     TRY(resolve(store, conflict, side, machine, kept, fault));
     return commit_change(store, "resolve", conflict->save.text, fault);
+}
+
+int copy_merge_in(struct store *store, const struct conflict *conflict,
+                  const struct merged_sides *roots, const char *machine, struct kept_sides *kept,
+                  struct fault *fault)
+{
+    const char *name = conflict->save.text;
+    CLAIM(claim, store);
+    struct save *save, *copy;
+    TRY(claim_and_flush(&claim, conflict, &save, &copy, fault));
+    if (!entry_identical(&save->root, &roots->here) || !entry_identical(&copy->root, &roots->there))
+        return fail(fault, -EAGAIN, "'%s' is being written; quit the game first", name);
+
+    TRY(explain(store, keep_loser(store, save, copy, save, machine, &kept->here), "resolve", name,
+                fault));
+    int error =
+        explain(store, keep_loser(store, save, copy, copy, conflict->machine.text, &kept->there),
+                "resolve", name, fault);
+    if (!error) {
+        error = load_root(store, save, &roots->merged, fault);
+        if (error)
+            checkpoint_delete(store, save, checkpoint_named(save, kept->there.text));
+    }
+    if (error) {
+        checkpoint_delete(store, save, checkpoint_named(save, kept->here.text));
+        return error;
+    }
+    return explain(store, merge_copy(store, save, copy, SIDE_BOTH), "resolve", name, fault);
 }

@@ -93,15 +93,21 @@ static int is_no_progress(const struct arrival *arrival, const struct entry *bas
     return is_choice ? 0 : same_progress(arrival, base, side);
 }
 
-/* For a save and a head that have both moved on from the last state that they share. */
-static int kind_after_changes(const struct arrival *arrival, const struct replica *replica,
-                              const struct id_set *ancestry)
+/* Of the last state that the original and the head share, or NULL. */
+static const struct manifest *find_base(const struct arrival *arrival,
+                                        const struct id_set *ancestry)
 {
+    const struct replica *replica = arrival->original;
     size_t shared = replica->lineage.count;
     while (shared && !id_set_has(ancestry, replica->lineage.items[shared - 1]))
         shared--;
-    const struct manifest *base =
-        shared ? game_manifest_of(arrival->game, replica->lineage.items[shared - 1]) : NULL;
+    return shared ? game_manifest_of(arrival->game, replica->lineage.items[shared - 1]) : NULL;
+}
+
+/* For a save and a head that have both moved on from their base. */
+static int kind_after_changes(const struct arrival *arrival, const struct replica *replica)
+{
+    const struct manifest *base = arrival->base;
     if (!base || replica->has_merged)
         return ARRIVAL_NEW;
     bool both_pushed = base->state != replica->state;
@@ -129,7 +135,7 @@ static int kind_for_original(const struct arrival *arrival, const struct id_set 
     TRY(same);
     if (same)
         return ARRIVAL_EQUAL;
-    return kind_after_changes(arrival, replica, ancestry);
+    return kind_after_changes(arrival, replica);
 }
 
 static void look_among_copies(struct arrival *arrival, const struct id_set *ancestry)
@@ -153,6 +159,8 @@ static int choose_target(struct arrival *arrival)
 {
     AUTO_IDS struct id_set ancestry = {0};
     TRY(game_ancestry(arrival->game, arrival->head->state, &ancestry));
+    if (arrival->original)
+        arrival->base = find_base(arrival, &ancestry);
     int kind = arrival->original ? kind_for_original(arrival, &ancestry) : ARRIVAL_NEW;
     TRY(kind);
     arrival->kind = kind;
@@ -233,6 +241,26 @@ static bool is_for_copy(const struct arrival *arrival)
     return arrival->original != NULL;
 }
 
+bool arrival_wants_base(const struct arrival *arrival)
+{
+    const struct replica *copy = arrival->target;
+    return is_for_copy(arrival) && arrival->base &&
+           !(copy && copy_has_base(arrival->pairing->store, copy->name.text, arrival->base->state));
+}
+
+int arrival_record_base(const struct arrival *arrival, const struct id_set *whole, const char *copy)
+{
+    const struct manifest *base = arrival->base;
+    struct store *store = arrival->pairing->store;
+    if (arrival_wants_base(arrival) && id_set_has(whole, root_key(&base->root)))
+        return copy_set_base(store, copy, base->state, &base->root);
+    /* A prune may have taken a base from the remote, and the one that the copy has still holds.
+     * But it does not if there is a later one, or for a new copy under a removed one's name. */
+    if (arrival_wants_base(arrival) || (is_for_copy(arrival) && !arrival->target))
+        return copy_set_base(store, copy, 0, NULL);
+    return 0;
+}
+
 /* The name of a new save. Each number from 1 on gives another. */
 static struct name new_name(const struct arrival *arrival, unsigned number)
 {
@@ -304,6 +332,8 @@ static int describe_copy(const struct arrival *arrival, const struct name *name,
     else
         record = (struct copy_record){.original = arrival->original->name, .given = *name};
     record.machine = arrival->head->machine;
+    struct reader machine_id = reader_of(manifest_property(arrival->head, MACHINE_KEY));
+    record.machine_id = reader_fixed(&machine_id, 4);
     record.time = arrival->head->time;
     record.state = arrival->head->state;
     copy_record_encode(value, &record);

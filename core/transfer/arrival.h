@@ -20,8 +20,9 @@ struct arrival {
     const struct remote_game *game;
     const struct manifest *head;
     enum arrival_kind kind;
-    struct replica *original; /* or NULL */
-    struct replica *target;   /* NULL for ARRIVAL_NEW */
+    struct replica *original;    /* or NULL */
+    const struct manifest *base; /* of the last state that it and the head share, or NULL */
+    struct replica *target;      /* NULL for ARRIVAL_NEW */
 
     struct checkpoint_list fetched; /* that the target lacks, with the remote's roots */
     struct checkpoint_list local;   /* likewise, but the store has their roots already */
@@ -49,6 +50,12 @@ struct transferred arrival_outcome(const struct arrival *arrival);
  * transfer's guard, which must have been prepared. */
 int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct transferred *result,
                    struct fault *fault);
+
+/* Whether the head goes into a copy that lacks its base, which `resolve --keep both` needs. */
+bool arrival_wants_base(const struct arrival *arrival);
+/* Follows arrival_settle, with the name of the save that has the head. */
+int arrival_record_base(const struct arrival *arrival, const struct id_set *whole,
+                        const char *copy);
 
 /* Tells roots apart, for the set above. */
 uint64_t root_key(const struct entry *root);

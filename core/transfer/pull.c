@@ -136,6 +136,8 @@ static int list_entries(struct pull *pull, struct head *head)
         struct transferred result = arrival_outcome(&arrival);
         return ARRAY_ADD(&transfer->round.outcomes, &result);
     }
+    if (arrival_wants_base(&arrival))
+        TRY(ARRAY_ADD(&pull->entries, &arrival.base->root));
     return pull->entries.count > count_before ? recall_foreign_form(&arrival) : 0;
 }
 
@@ -191,7 +193,9 @@ static int carry_out(struct pull *pull, struct arrival *arrival, struct transfer
                 "pull", name, fault));
     if (arrival_takes_files(arrival) && !is_whole(pull, &arrival->head->root))
         return changed_meanwhile(name, fault);
-    return arrival_settle(arrival, &pull->whole, result, fault);
+    TRY(arrival_settle(arrival, &pull->whole, result, fault));
+    return explain(pairing->store, arrival_record_base(arrival, &pull->whole, result->local.text),
+                   "pull", name, fault);
 }
 
 /* Preparing the guard may have brought news into the save, so this plans again. Returns whether

@@ -77,12 +77,23 @@ static void choose_game(const struct pairing *pairing, struct outgoing_save *out
 }
 
 /* A remote that lacks the other machine's state is told whose it is. */
-static void credit_other_machine(struct outgoing_save *outgoing)
+static int add_machine(const struct transfer *transfer, struct outgoing_save *outgoing)
 {
-    const struct replica *copy = outgoing->replica;
+    const struct replica *replica = outgoing->replica;
     struct copy_record record;
-    if (copy_record_decode(replica_property(copy, COPY_PROPERTY), copy->name.text, &record))
+    uint32_t id = transfer->machine_id;
+    name_copy(&outgoing->manifest.machine, transfer->machine);
+    if (outgoing->as_copy && !outgoing->is_known &&
+        copy_record_decode(replica_property(replica, COPY_PROPERTY), replica->name.text, &record)) {
         outgoing->manifest.machine = record.machine;
+        id = record.machine_id;
+    }
+    AUTO_BYTES struct bytes value = {0};
+    if (id)
+        bytes_put_fixed(&value, id, 4);
+    TRY(bytes_status(&value));
+    return properties_set(&outgoing->manifest.properties, view_of_string(MACHINE_KEY),
+                          bytes_view(&value));
 }
 
 static int add_identity(const struct pairing *pairing, struct outgoing_save *outgoing)
@@ -297,7 +308,6 @@ static int describe(struct push *push, struct replica *replica)
                                   .time = store_wall_time(pairing->store),
                                   .next_file_id = pairing->replicas.next_file_id,
                                   .root = replica->root};
-    name_copy(&manifest->machine, transfer->machine);
     TRY(replica->stuck);
     TRY(replica_present_state(replica, &manifest->state));
     if (replica->changed && !pairing->replicas.read_only && !transfer->dry_run)
@@ -307,8 +317,7 @@ static int describe(struct push *push, struct replica *replica)
     /* It can join its original only once the remote has that, so it waits for the next push. */
     if (outgoing.as_copy && !outgoing.game->manifests.count)
         return 0;
-    if (outgoing.as_copy && !outgoing.is_known)
-        credit_other_machine(&outgoing);
+    TRY(add_machine(transfer, &outgoing));
     TRY(removals_take(pairing, outgoing.game, replica));
     TRY(replica_portable_properties(replica, &manifest->properties));
     TRY(add_identity(pairing, &outgoing));

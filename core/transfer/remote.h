@@ -21,6 +21,8 @@
 #define PRUNED_KEY "pruned"
 /* And this is a list of the save's settings; see core/saves/shared_settings.h. */
 #define SETTINGS_KEY "settings"
+/* And this is a u32 that tells the machine that pushed it from others of the same name. */
+#define MACHINE_KEY "machine"
 
 enum bundle_health {
     BUNDLE_SOUND,

@@ -62,7 +62,7 @@ void default_store_shed_preloads(void)
 static int start_daemon(const char *store, const char *directory, bool needs_mount,
                         struct fault *fault)
 {
-    const char *added = needs_mount ? "defaults" : "fuse_optional";
+    const char *added = needs_mount ? "on_demand" : "on_demand,fuse_optional";
     char kept[KEPT_OPTIONS_MAX], options[2 * KEPT_OPTIONS_MAX], program[PATH_MAX];
     if (has_foreign_libraries && own_program(program, NULL) == 0) {
         struct fault said;

@@ -197,6 +197,7 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
     int error = 0;
     if (site->store) {
         struct operation_context context = {.store = site->store,
+                                            .store_path = site->store_path,
                                             .caller = {geteuid(), getegid(), getpid()},
                                             .tracker = site->tracker,
                                             .privileged = true,

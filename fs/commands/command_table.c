@@ -25,7 +25,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_UPDATE] = {"update", 0, NULL, "first download the list of games, if it has changed"},
     [FLAG_MANIFEST] = {"manifest", 0, "FILE", "read the list of games from this Ludusavi manifest"},
     [FLAG_PREFIX] = {"prefix", 0, "DIR", "also look in this Wine prefix; may be repeated"},
-    [FLAG_KEEP] = {"keep", 0, "here|there", "the side that the game goes on from"},
+    [FLAG_KEEP] = {"keep", 0, "here|there", "the side that the game goes on from; resolve also takes 'both'"},
     [FLAG_GRACE] = {"grace", 0, "TIME", "how long what is retired waits to be deleted; 6 days"},
     [FLAG_NEW] = {"new", 0, NULL, "start the remote afresh, though this store has used it and it is now missing or empty"},
     [FLAG_REMOVED] = {"removed", 0, NULL, "list the removed saves or checkpoints that undelete can bring back"},
@@ -161,8 +161,9 @@ static const struct command backup_commands[] = {
      "tractfs sync cloud:saves"},
     {"resolve", command_resolve, "SAVE", 1, 1, WITH(JSON) | WITH(KEEP) | WITH(FORCE), false,
      "settle a save that has moved on in two places",
-     "The other side stays as a checkpoint. Every machine follows once this is pushed,\n"
-     "which is done at once if 'sync' remembers a remote.",
+     "The other side stays as a checkpoint. Where the two changed different files, --keep\n"
+     "both takes each from the side that changed it. Every machine follows once this is\n"
+     "pushed, which is done at once if 'sync' remembers a remote.",
      "tractfs resolve ~/.local/share/game/saves --keep there"},
     {"push", command_push, "WHERE REMOTE [SAVE]...", 2, MANY, WITH(JSON) | WITH(DRY_RUN) | WITH(NEW), false,
      "copy saves to a directory or an rclone remote",

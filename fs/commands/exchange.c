@@ -12,6 +12,7 @@
 #include "fs/control/remotes.h"
 #include "fs/control/rounds.h"
 #include "fs/remote/transport.h"
+#include "fs/remote/unfinished_uploads.h"
 #include "fs/system/processes.h"
 
 #define LOCK_NAME "command.lock"
@@ -40,6 +41,8 @@ int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, st
         request_set(request, "playing", playing);
         request_set(request, "store", exchange->site->store_path);
     }
+    if (exchange->is_unattended)
+        TRY(json_put(request, "unattended", json_true()));
     send_pulse(exchange, PULSE_ROUND);
     int error = site_call(exchange->site, request, result, fault);
     send_pulse(exchange, PULSE_REMOTE);
@@ -65,6 +68,8 @@ static int list_remote(struct transfer_driver *driver, struct inventory *listing
     struct exchange *exchange = (struct exchange *)driver;
     bool is_first = !exchange->has_listed;
     TRY(transport_list(&exchange->transport, listing, fault));
+    if (is_first && !exchange->is_dry_run)
+        TRY(unfinished_uploads_clear(&exchange->transport, listing, fault));
     send_pulse(exchange, PULSE_REMOTE);
     exchange->has_listed = true;
     if (listing->count || !is_first || !exchange->was_used || exchange->starts_anew)
@@ -83,7 +88,12 @@ static int move_objects(struct transfer_driver *driver, enum motion motion,
      * out. */
     if (motion == MOTION_UPLOAD && !exchange->transport.by_rclone && !driver->listing.count)
         TRY(make_directories(exchange->remote, fault));
+    bool may_be_cut = motion == MOTION_UPLOAD && exchange->transport.by_rclone;
+    if (may_be_cut)
+        TRY(unfinished_uploads_begin(&exchange->transport, objects, count, fault));
     TRY(transport_move(&exchange->transport, motion, objects, count, fault));
+    if (may_be_cut)
+        unfinished_uploads_end(&exchange->transport);
     send_pulse(exchange, PULSE_REMOTE);
     return 0;
 }
@@ -180,9 +190,11 @@ int exchange_record(struct exchange *exchange, const char *event, struct fault *
     return record(exchange, event, json_object(), fault);
 }
 
-void exchange_record_failure(struct exchange *exchange, const struct fault *fault)
+void exchange_record_failure(struct exchange *exchange, enum transfer_kind kind,
+                             const struct fault *fault)
 {
-    record(exchange, "failure", json_pack("{so}", "message", json_text(fault->text)),
+    record(exchange, "failure",
+           json_pack("{so sb}", "message", json_text(fault->text), "pull", kind == TRANSFER_PULL),
            &(struct fault){""});
 }
 
@@ -220,6 +232,7 @@ int exchange_transfer(struct exchange *exchange, struct transfer *transfer, json
     transfer->exchange = exchange->directory;
     transfer->remote = exchange->remote;
     transfer->machine = machine.text;
+    transfer->machine_id = machine_id(exchange->site ? exchange->site->store_path : "");
     transfer->progress = progress_begin();
     int error = transfer_run(&exchange->driver, transfer, fault);
     progress_end();

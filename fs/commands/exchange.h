@@ -14,9 +14,12 @@ struct exchange {
     struct transport transport;
 
     /* Set these before exchange_open: */
-    struct site *site; /* or NULL, for a remote by itself */
-    int pulse;         /* a pipe, or negative */
-    bool starts_anew;  /* a remote that the store has used may be missing */
+    struct site *site;  /* or NULL, for a remote by itself */
+    int pulse;          /* a pipe, or negative */
+    bool starts_anew;   /* a remote that the store has used may be missing */
+    bool is_unattended; /* nobody asked for it, so a pull changes only games that are known to be
+                           idle */
+    bool is_dry_run;
 
     char directory[PATH_MAX], remote[PATH_MAX];
     int lock;
@@ -35,8 +38,9 @@ void exchange_close(struct exchange *exchange);
 int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, struct fault *fault);
 /* Has the store record one of the events of fs/control/remotes.c. */
 int exchange_record(struct exchange *exchange, const char *event, struct fault *fault);
-/* Has it record that a push failed for this reason, as far as it can. */
-void exchange_record_failure(struct exchange *exchange, const struct fault *fault);
+/* Has it record that a push or a pull failed for this reason, as far as it can. */
+void exchange_record_failure(struct exchange *exchange, enum transfer_kind kind,
+                             const struct fault *fault);
 
 /* The caller sets the transfer's kind, saves and options. The result has "saves", "ignored",
  * "lost_checkpoints", "objects" and "bytes". A push or pull that ends well is recorded. */

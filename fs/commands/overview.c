@@ -130,6 +130,10 @@ static void check_sync(const char *store, json_t *sync, json_t *overview)
     json_object_set(overview, "sync", sync ? sync : json_null());
     if (!json_is_object(json_object_get(sync, "failure")))
         return;
+    if (truth_of(json_object_get(sync, "failure"), "pull")) {
+        add_problem(overview, "pull-failed", "tractfs sync", "the last pull failed");
+        return;
+    }
     AUTO_FREE char *push = command_on("push", store, text_of(sync, "remote"));
     add_problem(overview, "push-failed", truth_of(sync, "automatic") ? "tractfs sync" : push,
                 "the last push failed");

@@ -56,6 +56,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     SITE(site);
     EXCHANGE(exchange, &site);
     exchange.starts_anew = invocation->flags[FLAG_NEW];
+    exchange.is_dry_run = invocation->flags[FLAG_DRY_RUN];
     transfer->dry_run = invocation->flags[FLAG_DRY_RUN];
     take_saves(invocation, transfer);
     TRY(site_find(&site, invocation->operands[0], fault));
@@ -70,7 +71,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     if (!error)
         error = exchange_transfer(&exchange, transfer, result, fault);
     if (error && error != -ENOENT && transfer->kind == TRANSFER_PUSH && !transfer->dry_run)
-        exchange_record_failure(&exchange, fault);
+        exchange_record_failure(&exchange, TRANSFER_PUSH, fault);
     TRY(error);
     if (transfer->kind == TRANSFER_PULL)
         TRY(sync_add_conflicts(&site, *result));

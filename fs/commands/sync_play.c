@@ -8,6 +8,7 @@
 
 #include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
+#include "fs/control/remotes.h"
 #include "fs/system/processes.h"
 
 /* How long a game waits for a remote that says nothing, and for one round in the store. */
@@ -60,9 +61,11 @@ static int sync_one_game(const char *path, int pulse, struct fault *fault)
     pull_status(synced.pulled);
     sync_print_moved(synced.pulled, false, complain);
     conflicts_print(conflicts, complain);
+    conflicts_notify(&site, conflicts);
     return site_close(&site, fault);
 }
 
+/* A launch option has no terminal, so the desktop is told too. */
 static void warn_unsynced(bool before, const char *cause)
 {
     if (before)
@@ -71,6 +74,7 @@ static void warn_unsynced(bool before, const char *cause)
     else
         complain("the save is safe here, and is pushed later, because it could not be synced: %s",
                  cause);
+    remotes_notify_failure(cause);
 }
 
 /* False if the pulse stops before the pipe ends. */

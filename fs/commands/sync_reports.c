@@ -16,7 +16,29 @@ int sync_add_conflicts(struct site *site, json_t *result)
     /* The pull has succeeded, so a failure here only leaves the list empty. */
     site_call(site, request, &status, NULL);
     json_t *conflicts = json_object_get(json_object_get(status, "sync"), "conflicts");
-    return json_put(result, "conflicts", conflicts ? json_incref(conflicts) : json_array());
+    TRY(json_put(result, "conflicts", conflicts ? json_incref(conflicts) : json_array()));
+    if (status)
+        conflicts_note_ended(site, result);
+    return 0;
+}
+
+/* Who did what to the file, or "" if that is not known. */
+static const char *describe_change(const json_t *file)
+{
+    static const char *const phrases[][3] = {{"differs", "here", "  (changed here)"},
+                                             {"differs", "there", "  (changed there)"},
+                                             {"differs", "both", "  (changed on both sides)"},
+                                             {"only here", "here", "  (added here)"},
+                                             {"only here", "there", "  (removed there)"},
+                                             {"only here", "both", "  (changed on both sides)"},
+                                             {"only there", "here", "  (removed here)"},
+                                             {"only there", "there", "  (added there)"},
+                                             {"only there", "both", "  (changed on both sides)"}};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (strcmp(text_of(file, "change"), phrases[i][0]) == 0 &&
+            strcmp(text_of(file, "changed_by"), phrases[i][1]) == 0)
+            return phrases[i][2];
+    return "";
 }
 
 static void print_conflict(const json_t *conflict, line_printer *print)
@@ -26,16 +48,22 @@ static void print_conflict(const json_t *conflict, line_printer *print)
     const json_t *files = json_object_get(conflict, "files");
     uint64_t more = number_of(conflict, "file_count") - json_array_size(files);
     print("%s has moved on in two places, and both are kept:", text_of(conflict, "save"));
-    print("  here:  on %s, changed %s", text_of(here, "machine"),
+    print("  here:  on %s, changed %s", text_of(here, "label"),
           human_time(text_of(here, "time")).text);
-    print("  there: on %s, pushed %s, kept as %s", text_of(there, "machine"),
+    print("  there: on %s, pushed %s, kept as %s", text_of(there, "label"),
           human_time(text_of(there, "time")).text, text_of(conflict, "copy"));
-    json_for_each (file, files)
-        print("    %-10s  %s", text_of(file, "change"), text_of(file, "path"));
+    json_for_each (file, files) {
+        const char *who = describe_change(file);
+        print("    %-10s  %s%s", text_of(file, "change"), text_of(file, "path"), who);
+    }
     if (more)
         print("    and %s", counted(more, "more file").text);
-    print("  Choose with 'tractfs resolve SAVE --keep here' or '--keep there'; the other side "
-          "stays as a checkpoint.");
+    AUTO_FREE char *save = quoted_for_shell(text_of(conflict, "save"));
+    print("  Choose with 'tractfs resolve %s --keep here' or '--keep there'; the other side "
+          "stays as a checkpoint.",
+          save);
+    if (truth_of(conflict, "mergeable"))
+        print("  Or '--keep both' takes each file from the side that changed it.");
 }
 
 void conflicts_print(const json_t *conflicts, line_printer *print)
@@ -192,8 +220,8 @@ static void print_remote(const json_t *remote)
     print_incomplete(json_object_get(remote, "incomplete"));
     if (!json_is_object(failure))
         return;
-    say("  A push failed %s: %s", human_age(text_of(failure, "time")).text,
-        text_of(failure, "message"));
+    say("  A %s failed %s: %s", truth_of(failure, "pull") ? "pull" : "push",
+        human_age(text_of(failure, "time")).text, text_of(failure, "message"));
     say("  'tractfs %s' tries again", is_automatic ? "sync" : "push");
 }
 

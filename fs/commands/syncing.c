@@ -1,12 +1,14 @@
-/* sync and resolve, and the pushes that a daemon asks for. */
+/* sync and resolve. */
 #include "fs/commands/syncing.h"
 
 #include <stdio.h>
 #include <string.h>
 
+#include "core/conflicts.h"
 #include "fs/cli/default_store.h"
 #include "fs/cli/request.h"
-#include "fs/daemon/pusher.h"
+#include "fs/control/remotes.h"
+#include "fs/daemon/syncer.h"
 #include "fs/players/auto_track.h"
 #include "fs/players/old_links.h"
 #include "fs/players/track.h"
@@ -18,8 +20,7 @@ void synced_free(struct synced *synced)
     json_decref(synced->pushed);
 }
 
-/* The remote that the store remembers, which the caller frees; NULL if there is none. */
-static int find_remembered(struct exchange *exchange, char **remote, struct fault *fault)
+int sync_find_remembered(struct exchange *exchange, char **remote, struct fault *fault)
 {
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "remote");
     AUTO_JSON json_t *result = NULL;
@@ -39,7 +40,7 @@ static int push(struct exchange *exchange, json_t **result, struct fault *fault)
     int error =
         exchange_transfer(exchange, &(struct transfer){.kind = TRANSFER_PUSH}, result, fault);
     if (error)
-        exchange_record_failure(exchange, fault);
+        exchange_record_failure(exchange, TRANSFER_PUSH, fault);
     return error;
 }
 
@@ -47,26 +48,55 @@ static int open_for_push(struct exchange *exchange, const char *remote, struct f
 {
     int error = exchange_open(exchange, remote, fault);
     if (error)
-        exchange_record_failure(exchange, fault);
+        exchange_record_failure(exchange, TRANSFER_PUSH, fault);
     return error;
+}
+
+int sync_push(struct exchange *exchange, const char *remote, json_t **result, struct fault *fault)
+{
+    TRY(open_for_push(exchange, remote, fault));
+    return push(exchange, result, fault);
+}
+
+static bool is_out_of_reach(int error)
+{
+    return error == -ECANCELED || error == -ETIMEDOUT || error == -ECOMM;
+}
+
+static int pull_and_push(struct exchange *exchange, struct synced *synced, struct fault *fault)
+{
+    int error = pull(exchange, &synced->pulled, fault);
+    if (is_out_of_reach(error)) {
+        exchange_record_failure(exchange, TRANSFER_PUSH, fault);
+        return error;
+    }
+    if (error) {
+        exchange_record_failure(exchange, TRANSFER_PULL, fault);
+        push(exchange, &synced->pushed, &(struct fault){""});
+        return error;
+    }
+    TRY(push(exchange, &synced->pushed, fault));
+    return sync_add_conflicts(exchange->site, synced->pulled);
 }
 
 int sync_both_ways(struct exchange *exchange, const char *remote, struct synced *synced,
                    struct fault *fault)
 {
     TRY(open_for_push(exchange, remote, fault));
-    int error = pull(exchange, &synced->pulled, fault);
-    bool is_out_of_reach = error == -ECANCELED || error == -ETIMEDOUT || error == -ECOMM;
-    if (is_out_of_reach) {
-        exchange_record_failure(exchange, fault);
-        return error;
-    }
-    if (error) {
-        push(exchange, &synced->pushed, &(struct fault){""});
-        return error;
-    }
-    TRY(push(exchange, &synced->pushed, fault));
-    return sync_add_conflicts(exchange->site, synced->pulled);
+    return pull_and_push(exchange, synced, fault);
+}
+
+/* A store's first remote is remembered as soon as it answers. So if this sync is interrupted, a
+ * plain `sync` goes on with it, and so does the daemon. */
+static int sync_first_time(struct exchange *exchange, const char *remote, struct synced *synced,
+                           struct fault *fault)
+{
+    TRY(open_for_push(exchange, remote, fault));
+    TRY(exchange_record(exchange, "default", fault));
+    int error = pull_and_push(exchange, synced, fault);
+    if (error && !is_out_of_reach(error) && !exchange->driver.objects)
+        exchange_record(exchange, "no-default", &(struct fault){""});
+    return error;
 }
 
 void sync_print_moved(const json_t *result, bool is_push, line_printer *print)
@@ -85,23 +115,6 @@ void sync_print_moved(const json_t *result, bool is_push, line_printer *print)
             outcome_print(save, false, print);
         pulled_settings_print(save, print);
     }
-}
-
-/* The daemon's child, which has a socket to it in place of standard input. */
-static int push_for_daemon(const char *store, struct fault *fault)
-{
-    SITE(site);
-    EXCHANGE(exchange, &site);
-    AUTO_FREE char *remote = NULL;
-    AUTO_JSON json_t *result = NULL;
-    snprintf(site.store_path, sizeof site.store_path, "%s", store);
-    snprintf(site.path, sizeof site.path, "/");
-    site.channel = (struct channel){STDIN_FILENO, .is_socket = true};
-    TRY(find_remembered(&exchange, &remote, fault));
-    if (!remote)
-        return 0;
-    TRY(open_for_push(&exchange, remote, fault));
-    return push(&exchange, &result, fault);
 }
 
 /* If no daemon will start, the store is used where it lies. */
@@ -150,8 +163,8 @@ static int report(struct invocation *invocation, const char *remote, bool is_new
         human_size(number_of(synced->pulled, "bytes")).text,
         human_size(number_of(synced->pushed, "bytes")).text);
     if (is_new)
-        say("From now on 'tractfs run' syncs its game, and the daemon pushes after play; 'tractfs "
-            "sync off' ends that");
+        say("From now on 'tractfs run' syncs its game, and the daemon pushes after play and pulls "
+            "Steam's games; 'tractfs sync off' ends that");
     return status;
 }
 
@@ -159,7 +172,9 @@ int command_sync(struct invocation *invocation)
 {
     struct fault *fault = &invocation->fault;
     if (getenv(PUSHER_VARIABLE))
-        return push_for_daemon(getenv(PUSHER_VARIABLE), fault);
+        return sync_for_daemon(getenv(PUSHER_VARIABLE), false, fault);
+    if (getenv(PULLER_VARIABLE))
+        return sync_for_daemon(getenv(PULLER_VARIABLE), true, fault);
     bool has_where = invocation->count == 2 || invocation->names_game;
     const char *given = invocation->operands[has_where ? 1 : 0];
     bool is_off = given && strcasecmp(given, "off") == 0;
@@ -178,11 +193,19 @@ int command_sync(struct invocation *invocation)
     TRY(site_open(&site, SITE_WRITES, fault));
     if (is_off)
         return forget_default(&exchange, invocation);
-    TRY(find_remembered(&exchange, &remembered, fault));
+    TRY(sync_find_remembered(&exchange, &remembered, fault));
     if (!given && !remembered)
         return misuse(invocation, "no remote is remembered yet; give one");
 
-    TRY(sync_both_ways(&exchange, given ? given : remembered, &synced, fault));
+    int error = remembered ? sync_both_ways(&exchange, given ? given : remembered, &synced, fault)
+                           : sync_first_time(&exchange, given, &synced, fault);
+    /* Nobody reads what a timer's sync prints. */
+    bool is_unseen = !isatty(STDOUT_FILENO) && !isatty(STDERR_FILENO);
+    if (error && error != -ECANCELED && is_unseen && !given)
+        remotes_notify_failure(fault->text);
+    TRY(error);
+    if (is_unseen)
+        conflicts_notify(&site, json_object_get(synced.pulled, "conflicts"));
     bool is_new = !remembered || strcmp(remembered, exchange.remote) != 0;
     if (is_new)
         TRY(exchange_record(&exchange, "default", fault));
@@ -196,7 +219,12 @@ static void print_resolved(const json_t *result, bool is_pushed)
 {
     bool kept_here = strcmp(text_of(result, "kept"), "here") == 0;
     json_for_each (item, json_object_get(result, "resolved")) {
-        if (kept_here)
+        if (strcmp(text_of(result, "kept"), "both") == 0)
+            say("%s now has each file from the side that changed it; those that were here are the "
+                "checkpoint %s, and those from %s are %s",
+                text_of(result, "save"), text_of(item, "checkpoint_here"), text_of(item, "machine"),
+                text_of(item, "checkpoint"));
+        else if (kept_here)
             say("%s keeps the files that are here; those from %s are the checkpoint %s",
                 text_of(result, "save"), text_of(item, "machine"), text_of(item, "checkpoint"));
         else
@@ -209,13 +237,14 @@ static void print_resolved(const json_t *result, bool is_pushed)
         say("The other machines follow once this is pushed and they have pulled");
 }
 
-/* Pulls only if the store has no conflict yet. Otherwise the user might get a newer state than the
- * one that they were shown. */
-static int resolve(struct exchange *exchange, const char *remote, bool there, bool force,
+/* Pulls only if the store has no conflict yet, or lacks its base. Otherwise the user might get a
+ * newer state than the one that they were shown. */
+static int resolve(struct exchange *exchange, const char *remote, enum side side, bool force,
                    json_t **result, struct fault *fault)
 {
     AUTO_JSON json_t *request =
-        json_pack("{ss sb sb}", "op", "resolve", "there", there, "force", force);
+        json_pack("{ss sb sb sb}", "op", "resolve", "here", side & SIDE_HERE, "there",
+                  side & SIDE_THERE, "force", force);
     AUTO_JSON json_t *pulled = NULL;
     int error = exchange_ask(exchange, request, result, fault);
     if (error != -ENODATA || !remote)
@@ -226,12 +255,25 @@ static int resolve(struct exchange *exchange, const char *remote, bool there, bo
     return exchange_ask(exchange, request, result, fault);
 }
 
+static enum side side_named(const char *word)
+{
+    if (!word)
+        return SIDE_UNKNOWN;
+    if (strcasecmp(word, "here") == 0)
+        return SIDE_HERE;
+    if (strcasecmp(word, "there") == 0)
+        return SIDE_THERE;
+    return strcasecmp(word, "both") == 0 ? SIDE_BOTH : SIDE_UNKNOWN;
+}
+
 int command_resolve(struct invocation *invocation)
 {
     struct fault *fault = &invocation->fault;
-    const char *side = invocation->flags[FLAG_KEEP];
-    if (!side || (strcasecmp(side, "here") != 0 && strcasecmp(side, "there") != 0))
-        return misuse(invocation, "say which side goes on, with --keep here or --keep there");
+    enum side side = side_named(invocation->flags[FLAG_KEEP]);
+    if (side == SIDE_UNKNOWN)
+        return misuse(
+            invocation,
+            "say which side goes on, with --keep here or --keep there; or give --keep both");
     SITE(site);
     EXCHANGE(exchange, &site);
     AUTO_FREE char *remote = NULL;
@@ -239,18 +281,18 @@ int command_resolve(struct invocation *invocation)
     AUTO_JSON json_t *pushed = NULL;
     TRY(site_find(&site, invocation->operands[0], fault));
     TRY(site_open(&site, SITE_WRITES, fault));
-    TRY(find_remembered(&exchange, &remote, fault));
-    TRY(resolve(&exchange, remote, strcasecmp(side, "there") == 0, invocation->flags[FLAG_FORCE],
-                &result, fault));
+    TRY(sync_find_remembered(&exchange, &remote, fault));
+    TRY(resolve(&exchange, remote, side, invocation->flags[FLAG_FORCE], &result, fault));
+
+    conflict_note_over(&site, text_of(result, "save"));
 
     /* The path may have been that of the copy, which has gone. */
     SITE(whole);
     TRY(site_close(&site, fault));
     exchange.site = &whole;
-    if (remote &&
-        (site_find(&whole, site.store_path, fault) < 0 ||
-         site_open(&whole, SITE_WRITES, fault) < 0 || open_for_push(&exchange, remote, fault) < 0 ||
-         push(&exchange, &pushed, fault) < 0))
+    if (remote && (site_find(&whole, site.store_path, fault) < 0 ||
+                   site_open(&whole, SITE_WRITES, fault) < 0 ||
+                   sync_push(&exchange, remote, &pushed, fault) < 0))
         complain("%s", fault->text);
     json_object_set_new(result, "pushed", json_boolean(pushed != NULL));
     if (!printed_as_json(invocation, result))

@@ -15,12 +15,28 @@ struct synced {
 
 void synced_free(struct synced *synced);
 
+/* The remote that the store remembers, which the caller frees; NULL if there is none. */
+int sync_find_remembered(struct exchange *exchange, char **remote, struct fault *fault);
+/* Opens the exchange, and pushes. */
+int sync_push(struct exchange *exchange, const char *remote, json_t **result, struct fault *fault);
 /* Opens the exchange, pulls and pushes. A pull that fails is no reason to leave this machine's
  * progress unsent, so it pushes even then. */
 int sync_both_ways(struct exchange *exchange, const char *remote, struct synced *synced,
                    struct fault *fault);
 /* A line for each save that has moved, or has been held back. */
 void sync_print_moved(const json_t *result, bool is_push, line_printer *print);
+
+/* daemon_sync.c */
+
+int sync_for_daemon(const char *store, bool pulls, struct fault *fault);
+
+/* conflict_notices.c */
+
+void conflicts_notify(const struct site *site, const json_t *conflicts);
+/* After these, another conflict of the save raises another notification. The second is for the
+ * result of a pull, with its "conflicts". */
+void conflict_note_over(const struct site *site, const char *save);
+void conflicts_note_ended(const struct site *site, const json_t *result);
 
 /* remote_commands.c */
 

@@ -71,8 +71,8 @@ operation_function operation_save, operation_load, operation_forget, operation_f
     operation_back, operation_timeline, operation_undo, operation_list, operation_log,
     operation_status, operation_diff, operation_map, operation_reclaim, operation_config,
     operation_stats, operation_check, operation_usage, operation_extract, operation_round,
-    operation_remote, operation_sync_status, operation_resolve, operation_games,
-    operation_choose_save, operation_link, operation_keep_draft, operation_track, operation_untrack,
-    operation_tracked, operation_write_out;
+    operation_remote, operation_sync_status, operation_resolve, operation_idle_games,
+    operation_games, operation_choose_save, operation_link, operation_keep_draft, operation_track,
+    operation_untrack, operation_tracked, operation_write_out;
 
 #endif

@@ -1,4 +1,5 @@
 /* Describing and resolving the saves that have moved on in two places. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -6,6 +7,7 @@
 #include "core/conflicts.h"
 #include "fs/control/remotes.h"
 #include "fs/control/tracked_calls.h"
+#include "fs/games/text_file.h"
 
 #define FILES_SHOWN 20
 
@@ -18,59 +20,97 @@ struct name machine_name(void)
     return name;
 }
 
+/* The system's own id must not be published, so this is a short hash of it. The store's path counts
+ * too, for two users of one machine, and its inode for systems that were cloned from one image. */
+uint32_t machine_id(const char *store)
+{
+    struct stat status = {0};
+    AUTO_FREE char *system = NULL;
+    text_file_read("/etc/machine-id", KIB, &system, NULL);
+    stat(store, &status);
+    uint64_t hash = hash_short(view_of_string(system ? system : ""), status.st_ino);
+    return (uint32_t)hash_short(view_of_string(store), hash) | 1;
+}
+
 struct differing_files {
     json_t *shown;
     json_int_t count;
+    bool is_mergeable;
 };
 
-static int add_file(void *context, const struct difference *difference)
+static const char *const side_names[] = {
+    [SIDE_HERE] = "here", [SIDE_THERE] = "there", [SIDE_BOTH] = "both"};
+
+static int add_file(void *context, const struct divergence *divergence)
 {
     struct differing_files *files = context;
-    mode_t here = difference->before.mode;
-    mode_t there = difference->after.mode;
-    bool is_file = (here && !S_ISDIR(here)) || (there && !S_ISDIR(there));
-    if (!difference->content || !is_file)
-        return 0;
+    files->is_mergeable &= divergence_is_mergeable(divergence);
     files->count++;
     if (files->count > FILES_SHOWN)
         return 0;
     const char *change = "differs";
-    if (!here)
+    if (!divergence->is_here)
         change = "only there";
-    if (!there)
+    if (!divergence->is_there)
         change = "only here";
-    json_t *file = json_pack("{so ss}", "path", json_text(difference->path), "change", change);
+    json_t *file = json_pack("{so ss ss?}", "path", json_text(divergence->path), "change", change,
+                             "changed_by", side_names[divergence->changed_by]);
     return json_array_append_new(files->shown, file) < 0 ? -ENOMEM : 0;
 }
 
-static json_t *describe_side(const struct name *machine, int64_t time)
+/* The machine's name, and its id too if it has a namesake. */
+static json_t *describe_side(const struct name *machine, uint32_t id, bool has_namesake,
+                             int64_t time)
 {
-    return json_pack("{so so}", "machine", json_name(machine), "time",
+    char label[NAME_MAX + 16];
+    snprintf(label, sizeof label, "%s (%06" PRIx32 ")", machine->text, id >> 8);
+    return json_pack("{so so so}", "machine", json_name(machine), "label",
+                     json_text(has_namesake && id ? label : machine->text), "time",
                      json_time(clock_timespec(time)));
 }
 
-static json_t *describe_conflict(struct store *store, const struct conflict *conflict)
+/* How many of the save's other sides come from a machine of this name. */
+static size_t count_sides_from(const struct conflicts *all, const struct name *save,
+                               const struct name *machine)
 {
-    struct differing_files files = {json_array(), 0};
-    struct name here = machine_name();
-    /* A conflict is worth reporting even if a damaged index cuts the list short. */
-    save_diff(store, &(struct state){.save = conflict->save.text},
-              &(struct state){.save = conflict->copy.text}, add_file, &files, NULL);
-    return json_pack("{so so so so so sI}", "save", json_name(&conflict->save), "copy",
-                     json_name(&conflict->copy), "here",
-                     describe_side(&here, conflict->changed_here), "there",
-                     describe_side(&conflict->machine, conflict->pushed_there), "files",
-                     files.shown, "file_count", files.count);
+    size_t count = 0;
+    for (size_t i = 0; i < all->count; i++)
+        count += strcmp(all->items[i].save.text, save->text) == 0 &&
+                 strcmp(all->items[i].machine.text, machine->text) == 0;
+    return count;
 }
 
-json_t *conflicts_to_json(struct store *store)
+static json_t *describe_conflict(const struct operation_context *context,
+                                 const struct conflicts *all, const struct conflict *conflict)
+{
+    struct differing_files files = {json_array(), 0, true};
+    struct name here = machine_name();
+    const struct name *there = &conflict->machine;
+    /* A conflict is worth reporting even if a damaged index cuts the list short. */
+    if (conflict_compare(context->store, conflict, add_file, &files) < 0)
+        files.is_mergeable = false;
+    bool here_has_namesake = count_sides_from(all, &conflict->save, &here) > 0;
+    bool there_has_namesake =
+        strcmp(here.text, there->text) == 0 || count_sides_from(all, &conflict->save, there) > 1;
+    return json_pack(
+        "{so so so so so sI sb}", "save", json_name(&conflict->save), "copy",
+        json_name(&conflict->copy), "here",
+        describe_side(&here, machine_id(context->store_path), here_has_namesake,
+                      conflict->changed_here),
+        "there",
+        describe_side(there, conflict->machine_id, there_has_namesake, conflict->pushed_there),
+        "files", files.shown, "file_count", files.count, "mergeable", files.is_mergeable);
+}
+
+json_t *conflicts_to_json(const struct operation_context *context)
 {
     AUTO_ARRAY struct conflicts conflicts = {0};
     AUTO_JSON json_t *array = json_array();
-    if (conflicts_list(store, &conflicts) < 0)
+    if (conflicts_list(context->store, &conflicts) < 0)
         return NULL;
     for (size_t i = 0; i < conflicts.count; i++)
-        if (json_array_append_new(array, describe_conflict(store, conflicts.items + i)) < 0)
+        if (json_array_append_new(array,
+                                  describe_conflict(context, &conflicts, conflicts.items + i)) < 0)
             return NULL;
     return json_incref(array);
 }
@@ -108,10 +148,25 @@ static int resolve(struct call *call, const struct conflict *conflict, enum side
                                  json_name(&conflict->machine), "checkpoint", json_name(&kept)));
 }
 
+static int merge(struct call *call, const struct conflict *conflict, json_t *resolved)
+{
+    struct tracking_guard tracking = tracking_guard_for(call);
+    struct kept_sides kept;
+    TRY(conflict_merge(call->store, conflict, machine_name().text, &tracking.guard, &kept,
+                       call->fault));
+    return call_append(call, resolved,
+                       json_pack("{so so so so}", "copy", json_name(&conflict->copy), "machine",
+                                 json_name(&conflict->machine), "checkpoint",
+                                 json_name(&kept.there), "checkpoint_here", json_name(&kept.here)));
+}
+
+/* The request's flags "here" and "there" say which sides go on. */
 int operation_resolve(struct call *call)
 {
     const char *name = call->target.save.text;
     enum side side = call_flag(call, "there") ? SIDE_THERE : SIDE_HERE;
+    if (call_flag(call, "here"))
+        side |= SIDE_HERE;
     AUTO_ARRAY struct conflicts conflicts = {0};
     AUTO_JSON json_t *resolved = json_array();
     TRY(call_find_save(call, name, false, &(struct save_info){0}));
@@ -122,7 +177,7 @@ int operation_resolve(struct call *call)
                     "'%s' has no conflict here; if another machine has moved on too, 'tractfs "
                     "sync' or 'tractfs pull' fetches its side",
                     name);
-    if (conflicts.count > 1 && side == SIDE_THERE)
+    if (conflicts.count > 1 && side != SIDE_HERE)
         return fail(call->fault, -EINVAL,
                     "'%s' has moved on in %zu other places; give the path of the copy to keep, "
                     "such as '%s' or '%s'",
@@ -131,8 +186,8 @@ int operation_resolve(struct call *call)
     call_await_closes(call);
     call_drain(call, NULL);
     for (size_t i = 0; i < conflicts.count; i++)
-        TRY(resolve(call, conflicts.items + i, side, resolved));
-    return call_answer(call,
-                       json_pack("{so ss sO}", "save", json_name(&conflicts.items[0].save), "kept",
-                                 side == SIDE_THERE ? "there" : "here", "resolved", resolved));
+        TRY(side == SIDE_BOTH ? merge(call, conflicts.items + i, resolved)
+                              : resolve(call, conflicts.items + i, side, resolved));
+    return call_answer(call, json_pack("{so ss sO}", "save", json_name(&conflicts.items[0].save),
+                                       "kept", side_names[side], "resolved", resolved));
 }

@@ -59,6 +59,7 @@ static const struct operation operations[] = {
     {"release",      operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
     {"remote",       operation_remote,      TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
     {"sync-status",  operation_sync_status, TOP | SAVE,            PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"idle-games",   operation_idle_games,  TOP,                   PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
     {"resolve",      operation_resolve,     SAVE,                  PRIVILEGED, LONG_IF_TRACKED, NO_SCAN,     ITS_SAVE},
 
     {"games",        operation_games,       TOP,                   PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},

@@ -28,6 +28,7 @@ struct operation_host {
 
 struct operation_context {
     struct store *store;
+    const char *store_path;
     struct operation_host *host; /* NULL if the command has opened the store itself */
     struct tracker *tracker;     /* NULL for any store but the default one */
     struct caller caller;

@@ -1,16 +1,19 @@
 /* A property of the store holds a JSON array, with the remote that was used last at its end:
- *     {"address", "default", "push", "pull", "failure": {"time", "message"},
+ *     {"address", "default", "push", "pull", "failure": {"time", "message", "pull"},
  *      "incomplete": [{"name", "local", "machine", "time", "checkpoints"}]}
  * All but the first may be absent. */
 #include "fs/control/remotes.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "fs/control/rounds.h"
 #include "fs/remote/transport.h"
+#include "fs/system/notifications.h"
 
 #define REMOTES_PROPERTY "remotes"
 #define REMOTES_MAX 12
+#define FAILURE_TROUBLE "sync"
 
 /* Held from reading the property until it has been written again. */
 static pthread_mutex_t recording = PTHREAD_MUTEX_INITIALIZER;
@@ -68,10 +71,11 @@ static json_t *describe_remote(struct store *store, json_t *record)
                      incomplete ? json_incref(incomplete) : json_array());
 }
 
-json_t *remotes_status(struct store *store)
+json_t *remotes_status(const struct operation_context *context)
 {
+    struct store *store = context->store;
     AUTO_JSON json_t *records = load_records(store);
-    AUTO_JSON json_t *conflicts = conflicts_to_json(store);
+    AUTO_JSON json_t *conflicts = conflicts_to_json(context);
     AUTO_JSON json_t *others = json_array();
     if (!records || !conflicts)
         return NULL;
@@ -94,7 +98,7 @@ json_t *remotes_status(struct store *store)
 
 int operation_sync_status(struct call *call)
 {
-    return call_answer(call, json_pack("{so}", "sync", remotes_status(call->store)));
+    return call_answer(call, json_pack("{so}", "sync", remotes_status(call->context)));
 }
 
 static int note_sent(struct call *call, const json_t *address)
@@ -155,6 +159,57 @@ static json_t *use_record(json_t *records, json_t *address)
     return json_array_append_new(records, record) == 0 ? record : NULL;
 }
 
+void remotes_notify_failure(const char *cause)
+{
+    char body[sizeof(struct fault) + 128];
+    snprintf(body, sizeof body, "Your saves are safe on this machine, but %s.", cause);
+    trouble_tell(FAILURE_TROUBLE, "", "Your games could not be synced", body);
+}
+
+static bool is_of_pull(const json_t *failure)
+{
+    return json_is_true(json_object_get(failure, "pull"));
+}
+
+/* That of a push outranks that of a pull, since it leaves progress unsent. */
+static int note_failure(struct call *call, json_t *record, json_t *now)
+{
+    const json_t *before = json_object_get(record, "failure");
+    bool is_pull = call_flag(call, "pull");
+    if (is_pull && before && !is_of_pull(before))
+        return 0;
+    return json_put(record, "failure",
+                    json_pack("{sO sO sb}", "time", now, "message",
+                              json_object_get(call->request, "message"), "pull", is_pull));
+}
+
+/* A push ends the failure of a push, and a pull that of a pull. */
+static void note_success(json_t *record, bool is_pull)
+{
+    if (is_pull == is_of_pull(json_object_get(record, "failure")) ||
+        (is_pull && !json_object_get(record, "push")))
+        json_object_del(record, "failure");
+    if (json_object_get(record, "default") && !json_object_get(record, "failure"))
+        trouble_clear(FAILURE_TROUBLE, "");
+}
+
+static bool was_used(const json_t *record)
+{
+    return json_object_get(record, "push") || json_object_get(record, "pull");
+}
+
+/* One that has never worked is forgotten, since it may have been mistyped. */
+static void end_default(json_t *records)
+{
+    size_t position = position_of(records, "default", json_true());
+    json_t *record = json_array_get(records, position);
+    if (was_used(record))
+        json_object_del(record, "default");
+    else
+        json_array_remove(records, position);
+    trouble_clear(FAILURE_TROUBLE, "");
+}
+
 /* The events are "push" and "pull", which have ended well; "failure", of either; "emptied", by a
  * prune; and "default" and "no-default". */
 static int record_event(struct call *call, json_t *records, json_t *address, const char *event)
@@ -166,22 +221,19 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
         /* A remote that has never worked is not remembered, since it may have been mistyped. */
         if (!record)
             return 0;
-        error = json_object_set_new(record, "failure",
-                                    json_pack("{sO sO}", "time", now, "message",
-                                              json_object_get(call->request, "message")));
+        error = note_failure(call, record, now);
     } else if (strcmp(event, "emptied") == 0) {
         json_object_del(record, "push");
         json_object_del(record, "pull");
     } else if (strcmp(event, "no-default") == 0) {
-        json_object_del(default_record(records), "default");
+        end_default(records);
     } else if (strcmp(event, "default") == 0) {
         json_object_del(default_record(records), "default");
         error = json_object_set(use_record(records, address), "default", json_true());
     } else {
         TRY(note_sent(call, address));
         record = use_record(records, address);
-        if (strcmp(event, "push") == 0 || !json_object_get(record, "push"))
-            json_object_del(record, "failure");
+        note_success(record, strcmp(event, "pull") == 0);
         if (strcmp(event, "pull") == 0)
             TRY(note_incomplete(call, record));
         error = json_object_set(record, event, now);
@@ -201,8 +253,7 @@ int operation_remote(struct call *call)
     if (event)
         return record_event(call, records, address, event);
     const json_t *record = json_array_get(records, position_of(records, "address", address));
-    bool is_used = json_object_get(record, "push") || json_object_get(record, "pull");
     json_t *remembered = json_object_get(default_record(records), "address");
-    return call_answer(call, json_pack("{sb sO? so}", "used", is_used, "default", remembered,
-                                       "save", json_name(&call->target.save)));
+    return call_answer(call, json_pack("{sb sO? so}", "used", was_used(record), "default",
+                                       remembered, "save", json_name(&call->target.save)));
 }

@@ -36,10 +36,11 @@ json_t *round_request(const struct transfer *transfer)
     json_t *saves = json_array();
     for (size_t i = 0; i < transfer->save_count; i++)
         saves = with_item(saves, json_text(transfer->saves[i]));
-    return json_pack("{ss so so so so sb sb sb sb sI}", "op", round_operations[transfer->kind],
+    return json_pack("{ss so so so sI so sb sb sb sb sI}", "op", round_operations[transfer->kind],
                      "exchange", json_text(transfer->exchange), "remote",
-                     json_text(transfer->remote), "machine", json_text(transfer->machine), "saves",
-                     saves, "dry_run", transfer->dry_run, "sync", transfer->is_sync, "doubts",
+                     json_text(transfer->remote), "machine", json_text(transfer->machine),
+                     "machine_id", (json_int_t)transfer->machine_id, "saves", saves, "dry_run",
+                     transfer->dry_run, "sync", transfer->is_sync, "doubts",
                      transfer->doubts_listing, "planned", transfer->has_planned, "grace",
                      (json_int_t)transfer->grace);
 }

@@ -31,6 +31,12 @@ const struct setting_description setting_descriptions[SETTINGS] = {
         {"push-interval", UNIT_SECONDS,
          .meaning = "push this often to the remote that sync remembers, and not only after play",
          .is_store_wide = true},
+    [SETTING_AUTO_PULL] = {"auto-pull", UNIT_SWITCH,
+                           .meaning = "have the daemon pull the Steam games that are not running",
+                           .is_store_wide = true},
+    [SETTING_PULL_INTERVAL] = {"pull-interval", UNIT_SECONDS,
+                               .meaning = "do that this often, besides at login and on waking",
+                               .is_store_wide = true},
 };
 
 const struct setting_description glob_settings[GLOB_SETTINGS] = {

@@ -87,7 +87,7 @@ int operation_stats(struct call *call)
     TRY(add_sizes(call));
     TRY(add_scrub(call));
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
-    TRY(json_put(call->result, "sync", remotes_status(call->store)));
+    TRY(json_put(call->result, "sync", remotes_status(call->context)));
     return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "fs/control/tracked_calls.h"
 
+#include "fs/control/idle_games.h"
 #include "fs/system/paths.h"
 #include "fs/system/processes.h"
 #include "fs/tracking/restore.h"
@@ -180,11 +181,18 @@ static int open_and_prepare(struct tracking_guard *guard, const char *save, stru
     return restore_prepare(&guard->restore);
 }
 
+/* It is asked again just before the files are replaced, since the game may have started by then. */
+static int refuse_if_in_use(const struct call *call, const char *save, struct fault *fault)
+{
+    TRY(refuse_while_played(call->request, save, fault));
+    return call_flag(call, "unattended") ? idle_game_require(call->context, save, fault) : 0;
+}
+
 static int prepare_update(struct update_guard *base, const char *save, struct fault *fault)
 {
     struct tracking_guard *guard = (struct tracking_guard *)base;
     guard->restore = (struct restore){0};
-    TRY(refuse_while_played(guard->call->request, save, fault));
+    TRY(refuse_if_in_use(guard->call, save, fault));
     if (!tracker_has(guard->call->context->tracker, save))
         return 0;
     int error = open_and_prepare(guard, save, fault);
@@ -198,6 +206,7 @@ static int begin_update(struct update_guard *base, const char *save, const struc
 {
     struct tracking_guard *guard = (struct tracking_guard *)base;
     AUTO_TREE_VIEW struct tree_view *wanted = NULL;
+    TRY(refuse_if_in_use(guard->call, save, fault));
     if (!guard->restore.tracking)
         return 0;
     TRY(tree_view_open_root(guard->call->store, save, root, &wanted, fault));

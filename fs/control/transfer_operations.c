@@ -23,6 +23,9 @@ static int catch_up(struct call *call, const struct transfer *transfer)
     if (transfer->kind == TRANSFER_PULL)
         call_await_closes(call);
     call_drain(call, NULL);
+    /* The daemon's pulls mostly find nothing, and scan a save only before they replace it. */
+    if (transfer->kind == TRANSFER_PULL && call_flag(call, "unattended"))
+        return 0;
     struct tracker *tracker = call->context->tracker;
     for (size_t i = 0; i < transfer->save_count; i++)
         TRY(tracker_catch_up(tracker, transfer->saves[i], call->fault));
@@ -77,6 +80,8 @@ int operation_round(struct call *call)
                                 .saves = saves,
                                 .save_count = names.count,
                                 .machine = machine.text,
+                                .machine_id =
+                                    json_integer_value(json_object_get(request, "machine_id")),
                                 .dry_run = call_flag(call, "dry_run"),
                                 .is_sync = call_flag(call, "sync"),
                                 .uid = call->context->caller.uid,

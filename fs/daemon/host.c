@@ -72,7 +72,7 @@ static bool may_wait(struct observer *observer)
 
 static void has_ticked(struct observer *observer)
 {
-    pusher_wake(SERVER_OF(observer, observer)->pusher);
+    syncer_wake(SERVER_OF(observer, observer)->syncer);
     rescans_wake(SERVER_OF(observer, observer)->rescans);
 }
 
@@ -158,7 +158,7 @@ void host_init(struct server *server)
 
 int host_start(struct server *server)
 {
-    TRY(pusher_start(server, &server->pusher));
+    TRY(syncer_start(server, &server->syncer));
     TRY(rescans_start(server, &server->rescans));
     TRY(store_start_work(server->store));
     TRY(task_start(&server->notifier, "tractfs-notify"));
@@ -172,6 +172,6 @@ void host_stop(struct server *server)
     task_stop(&server->mapper);
     task_stop(&server->prefetcher);
     rescans_stop(TAKE(server->rescans));
-    pusher_stop(TAKE(server->pusher));
+    syncer_stop(TAKE(server->syncer));
     task_stop(&server->notifier);
 }

@@ -136,6 +136,7 @@ static const struct known_option known[] = {
      {"take_over", "replace the store's daemon, waiting in the background while a game needs it"}},
     {"debug", &as_set, FIELD(debug),
      {"debug", "log every request"}},
+    {"on_demand", &as_set, FIELD(on_demand), {0}},
     {"rw", &as_clear, FIELD(read_only), {0}},
     {"noexec", &as_set, FIELD(no_exec), {0}},
     {"exec", &as_clear, FIELD(no_exec), {0}},

@@ -9,6 +9,7 @@ struct mount_options {
     bool allow_other, read_only, show_checkpoints, inode32, prefetch, debug;
     bool fuse_optional; /* run with no mount where FUSE is absent or refused */
     bool take_over;     /* from a daemon that has the store, once no game needs that one */
+    bool on_demand;     /* a command has started the daemon, and is about to use the store */
     bool no_exec, synchronous, synchronous_directories; /* flags that the kernel acts on */
     struct name save;                                   /* empty to mount them all */
     size_t cache;

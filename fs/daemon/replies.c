@@ -71,6 +71,7 @@ struct operation_context context_for(struct server *server, const struct caller 
 {
     return (struct operation_context){
         .store = server->store,
+        .store_path = server->store_path,
         .host = &server->host,
         .tracker = server->tracker,
         .caller = *caller,

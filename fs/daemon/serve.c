@@ -9,6 +9,7 @@
 
 #include "core/saves.h"
 #include "fs/control/store_access.h"
+#include "fs/daemon/alerts.h"
 #include "fs/daemon/listener.h"
 #include "fs/daemon/stopping.h"
 #include "fs/daemon/watchdog.h"
@@ -213,8 +214,11 @@ static int run(struct server *server, int signals, serving_ready *ready, void *c
                     server->options.prefetch, &server->options.juice);
     struct watchdog watchdog = {0};
     struct watcher *watcher = NULL;
+    struct alerts *alerts = NULL;
     struct listener listener;
     int error = start_listening(server, &listener);
+    if (!error && !server->options.read_only)
+        error = alerts_start(server, &alerts);
     if (!error && !server->options.read_only)
         error = watcher_start(server->tracker, server->options.quiet, log_message, &watcher);
     if (!error && server->session)
@@ -232,6 +236,7 @@ static int run(struct server *server, int signals, serving_ready *ready, void *c
     server->leaving = true;
     listener_stop(&listener);
     watcher_stop(watcher);
+    alerts_stop(alerts);
     host_stop(server);
     if (server->loop)
         loop_stop(server->loop);

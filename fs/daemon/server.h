@@ -11,8 +11,8 @@
 #include "fs/daemon/log.h"
 #include "fs/daemon/loop.h"
 #include "fs/daemon/options.h"
-#include "fs/daemon/pusher.h"
 #include "fs/daemon/rescans.h"
+#include "fs/daemon/syncer.h"
 
 /* Above the first the daemon asks the kernel to forget nodes; above the second it also stops
  * handing them out with listings. */
@@ -38,7 +38,7 @@ struct server {
     struct page_cache pages;
     struct area_cache cache;
     struct task notifier, prefetcher, mapper;
-    struct pusher *pusher; /* NULL until it has started, before the store's threads */
+    struct syncer *syncer;   /* NULL until it has started, before the store's threads */
     struct rescans *rescans; /* likewise */
     atomic_bool mapper_armed, pruning;
 

@@ -17,6 +17,9 @@
 #define LOOK_INTERVAL_MS 200
 /* Less than this is only rclone trying to connect. */
 #define SIGN_OF_LIFE (8 * KIB)
+/* After a rate limit. The wait doubles, so all the waits together take about a minute. */
+#define FIRST_WAIT (250 * MILLISECOND)
+#define LONGEST_WAIT (32 * SECOND)
 #define PASSWORD_VARIABLE "RCLONE_CONFIG_PASS"
 
 /* rclone takes each of its flags from the environment too. These would have it leave objects out,
@@ -174,6 +177,45 @@ static bool ask_password(const struct transport *transport)
     return is_given;
 }
 
+/* As HTTP, Dropbox, S3 and Google Drive say it. A bare "429" may be part of an object's name. */
+static bool was_rate_limited(const struct bytes *said)
+{
+    static const char *const signs[] = {"too many requests", "toomanyrequests",  "too_many_",
+                                        "status code: 429",  "statuscode: 429",  "error 429",
+                                        "slowdown",          "ratelimitexceeded"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr((const char *)said->data, signs[i]))
+            return true;
+    return false;
+}
+
+/* The remote has just answered, if only to refuse. */
+static int wait_out(struct transport *transport, int64_t time)
+{
+    bool has_answered = true;
+    for (int64_t end = steady_now() + time; steady_now() < end; has_answered = false) {
+        if (!transport->goes_on(transport, has_answered))
+            return -ECANCELED;
+        sleep_for(FIRST_WAIT);
+    }
+    return 0;
+}
+
+/* rclone's own retries are kept few, so that a dead server is soon an error, and they are over in a
+ * fraction of a second. A server that is only busy needs longer. */
+static int run_patiently(struct transport *transport, const char *const *arguments, int output,
+                         struct bytes *said)
+{
+    for (int64_t wait = FIRST_WAIT;; wait *= 2) {
+        int status = run_once(transport, arguments, output, said);
+        if (status <= 0 || wait > LONGEST_WAIT || !was_rate_limited(said))
+            return status;
+        TRY(wait_out(transport, wait));
+        if (output >= 0 && (ftruncate(output, 0) < 0 || lseek(output, 0, SEEK_SET) < 0))
+            return -errno;
+    }
+}
+
 /* -ENOENT if the remote's directory does not exist. `output` may be negative. */
 static int rclone(struct transport *transport, const char *const *arguments, int output,
                   const char *action, struct fault *fault)
@@ -184,9 +226,9 @@ static int rclone(struct transport *transport, const char *const *arguments, int
         return -ENOMEM;
     said.data[0] = '\0';
     prepare_environment();
-    int status = run_once(transport, arguments, output, &said);
+    int status = run_patiently(transport, arguments, output, &said);
     while (status > 0 && wants_password(&said) && ask_password(transport))
-        status = run_once(transport, arguments, output, &said);
+        status = run_patiently(transport, arguments, output, &said);
     switch (status) {
     case 0:
         return 0;

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "core/tracking.h"
 #include "fs/tracking/reach.h"
 
 /* See docs/format.md. All but the first are lists of texts, each ending in a NUL. */
 #define PLACE_MARK "user.tracked.place"
-#define ROOT_MARK "user.tracked.root"
 #define PARTIAL_MARK "user.tracked.partial"
 #define EXCLUDED_MARK "user.tracked.excluded"
 #define EMPTY_MARK "user.tracked.empty"
@@ -61,7 +61,7 @@ int marks_begin(struct store *store, struct node *node, const struct root *root)
     if (root->place[0])
         TRY(node_set_xattr(store, node, PLACE_MARK, view_of_string("1"), 0));
     TRY(add_to_list(store, node, PARTIAL_MARK, &root->globs));
-    return write_list(store, node, ROOT_MARK, &(struct texts){(char *[]){key}, 1});
+    return write_list(store, node, ROOT_XATTR, &(struct texts){(char *[]){key}, 1});
 }
 
 static int widen_globs(struct store *store, struct node *node, const struct root *root)
@@ -127,7 +127,7 @@ bool node_is_place(struct store *store, struct node *node)
 int marks_read_root(struct store *store, struct node *node, char **key, struct texts *globs)
 {
     AUTO_TEXTS struct texts keys = {0};
-    TRY(read_list(store, node, ROOT_MARK, &keys));
+    TRY(read_list(store, node, ROOT_XATTR, &keys));
     if (keys.count && keys.items[0][0] && strlen(keys.items[0]) < PATH_MAX)
         *key = TAKE(keys.items[0]);
     return read_list(store, node, PARTIAL_MARK, globs);

@@ -235,3 +235,9 @@ int tracker_catch_up(struct tracker *tracker, const char *save, struct fault *fa
     TRY(tracking_open(&tracking, tracker, save, fault));
     return tracking.is_connected ? tracking_catch_up(&tracking) : 0;
 }
+
+void tracker_report_problems(struct tracker *tracker, problems_listener *listener, void *context)
+{
+    tracker->listener = listener;
+    tracker->listener_context = context;
+}

@@ -20,4 +20,9 @@ int tracker_list(struct tracker *tracker, struct texts *saves);
 /* Brings next up to date from the plain files. */
 int tracker_catch_up(struct tracker *tracker, const char *save, struct fault *fault);
 
+/* Gets what is wrong with a save after each of the watcher's scans, as problems.h has it. */
+typedef void problems_listener(void *context, const char *save, const json_t *problems);
+/* Only while no watcher runs. The listener may be NULL. */
+void tracker_report_problems(struct tracker *tracker, problems_listener *listener, void *context);
+
 #endif

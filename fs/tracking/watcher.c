@@ -283,6 +283,9 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
         problems_add(tracking.problems, PROBLEM_FAILED, "%s",
                      fault.text[0] ? fault.text : fault_reason(error));
     log_problems(watcher, watched, tracking.problems);
+    if (watcher->tracker->listener && error != -ECANCELED)
+        watcher->tracker->listener(watcher->tracker->listener_context,
+                                   watched->connection.save.text, tracking.problems);
 
     int64_t now = steady_now();
     int64_t pause = (int64_t)greatest(POLL_INTERVAL_MIN, least(2 * watcher->quiet, MINUTE));

@@ -76,6 +76,7 @@ class Sandbox:
                 "XDG_STATE_HOME": home / ".local/state", "XDG_RUNTIME_DIR": runtime,
                 # Nothing listens there. A test that downloads starts a server of its own.
                 "TRACTFS_MANIFEST_URL": "http://127.0.0.1:9/manifest.yaml", "WINEPREFIX": "",
+                "DBUS_SESSION_BUS_ADDRESS": f"unix:path={runtime}/no-bus",
                 "ASAN_OPTIONS": reports, "TSAN_OPTIONS": reports,
                 "UBSAN_OPTIONS": reports + ":print_stacktrace=1"}
 

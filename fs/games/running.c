@@ -1,0 +1,106 @@
+#include "fs/games/running.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fs/games/steam.h"
+#include "fs/system/processes.h"
+
+void running_free(struct running *running)
+{
+    id_set_free(&running->steam_ids);
+    texts_free(&running->programs);
+    texts_free(&running->open_files);
+}
+
+/* Adds the strings of a file in which each ends in a NUL. A process that has gone has none. */
+static int read_strings(const char *process, const char *name, struct texts *strings)
+{
+    char path[PATH_MAX];
+    TRY(path_join(path, process, name));
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    AUTO_FREE char *string = NULL;
+    size_t capacity = 0;
+    int error = 0;
+    while (!error && getdelim(&string, &capacity, '\0', file) > 0)
+        error = texts_add(strings, string);
+    fclose(file);
+    return error;
+}
+
+/* Steam sets these variables for a game, and runs it under "reaper SteamLaunch AppId=N --". */
+static int add_steam_ids(const struct texts *strings, struct running *running)
+{
+    static const char *const keys[] = {
+        "SteamAppId=", "SteamGameId=", "STEAM_COMPAT_APP_ID=", "AppId="};
+    for (size_t i = 0; i < strings->count; i++) {
+        for (size_t key = 0; key < COUNT_OF(keys); key++) {
+            const char *string = strings->items[i];
+            uint32_t id =
+                has_prefix(string, keys[key]) ? steam_id_parse(string + strlen(keys[key])) : 0;
+            if (id)
+                TRY(id_set_add(&running->steam_ids, id));
+        }
+    }
+    return 0;
+}
+
+static int add_target(const char *directory, const char *link, struct texts *paths)
+{
+    char path[PATH_MAX], target[PATH_MAX] = "";
+    TRY(path_join(path, directory, link));
+    bool is_file = readlink(path, target, sizeof target - 1) > 0 && target[0] == '/';
+    return is_file && !has_prefix(target, "/dev/pts/") ? texts_add(paths, target) : 0;
+}
+
+static bool is_own(const char *process, const struct texts *environment, const char *own_variable)
+{
+    char path[PATH_MAX];
+    struct stat own, other;
+    for (size_t i = 0; i < environment->count; i++)
+        if (has_prefix(environment->items[i], own_variable))
+            return true;
+    return path_join(path, process, "exe") == 0 && stat("/proc/self/exe", &own) == 0 &&
+           stat(path, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+static int add_process(const char *process, const char *own_variable, struct running *running)
+{
+    AUTO_TEXTS struct texts environment = {0}, words = {0}, descriptors = {0};
+    char directory[PATH_MAX];
+    TRY(read_strings(process, "environ", &environment));
+    if (is_own(process, &environment, own_variable))
+        return 0;
+    TRY(read_strings(process, "cmdline", &words));
+    TRY(add_steam_ids(&environment, running));
+    TRY(add_steam_ids(&words, running));
+    TRY(add_target(process, "exe", &running->programs));
+    /* A script or a .exe comes after its interpreter. */
+    for (size_t i = 0; i < least(words.count, 2); i++)
+        TRY(texts_add(&running->programs, words.items[i]));
+    TRY(path_join(directory, process, "fd"));
+    texts_add_names(&descriptors, directory);
+    for (size_t i = 0; i < descriptors.count; i++)
+        TRY(add_target(directory, descriptors.items[i], &running->open_files));
+    return 0;
+}
+
+int running_find(const char *own_variable, struct running *running)
+{
+    AUTO_TEXTS struct texts names = {0};
+    TRY(texts_add_names(&names, "/proc"));
+    if (!names.count)
+        return -ENOENT;
+    for (size_t i = 0; i < names.count; i++) {
+        char process[PATH_MAX];
+        struct stat status;
+        TRY(path_join(process, "/proc", names.items[i]));
+        if (strtol(names.items[i], NULL, 10) > 0 && stat(process, &status) == 0 &&
+            status.st_uid == geteuid())
+            TRY(add_process(process, own_variable, running));
+    }
+    return 0;
+}

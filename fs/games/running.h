@@ -1,0 +1,21 @@
+/* What the user's other processes show of the games that are running. */
+#ifndef TRACTFS_GAMES_RUNNING_H
+#define TRACTFS_GAMES_RUNNING_H
+
+#include "core/base/id_set.h"
+#include "fs/text/texts.h"
+
+/* Zeroed is empty. */
+struct running {
+    struct id_set steam_ids; /* of what Steam has started */
+    struct texts programs;   /* their files, and what their command lines start with */
+    struct texts open_files;
+};
+
+/* tractfs itself is left out, since a daemon that `run` started has a game's environment. So are
+ * the processes that have a variable that starts with `own_variable`. It fails if /proc cannot be
+ * read. */
+int running_find(const char *own_variable, struct running *running);
+void running_free(struct running *running);
+
+#endif
