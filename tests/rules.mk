@@ -1,7 +1,8 @@
 # make quick       the tests to run after each change: under a minute on two cores, once built
 # make test-races  the tests that have the most threads, under ThreadSanitizer
+# make test-system the tests in a booted Debian; the first time it needs root, to make SYSTEM_IMAGE
 
-.PHONY: quick test-races
+.PHONY: quick test-races test-system
 
 # These try every case of something, or use much data. Every other C test program is quick.
 SLOW_PROGRAMS = $(call test_programs,background caps deflate faults inflation model shrinking sizes \
@@ -34,3 +35,12 @@ test-races:
 	@$(RACE_SAMPLE) $(MAKE) -s -j$(JOBS) $(WITH_THREAD_SANITIZER) --keep-going --output-sync \
 		$(SAMPLED_RACE_PROGRAMS:=.run)
 	@$(MAKE) -s $(WITH_THREAD_SANITIZER) test-mount JOBS=$(JOBS) ARGS="-k '$(RACE_MOUNT_TESTS)'"
+
+SYSTEM_IMAGE ?= build/system
+
+$(SYSTEM_IMAGE)/disk: tests/system/build-image
+	$< $(@D)
+
+# The portable program runs there whichever libraries this machine has.
+test-system: $(BUILD)/portable/tractfs $(SYSTEM_IMAGE)/disk
+	TRACTFS=$< SYSTEM_IMAGE=$(SYSTEM_IMAGE) $(PYTHON) -m pytest -v -p no:cacheprovider tests/system $(ARGS)
