@@ -160,8 +160,8 @@ int daemon_unmount(const char *given, struct fault *fault)
     return await_exit_pipe(exit_pipe, &mount, fault);
 }
 
-/* Gives a descriptor of the daemon's process, or a negative number. */
-static int open_daemon(const char *given)
+/* Gives the daemon's process id, or a negative number. */
+static pid_t find_daemon(const char *given)
 {
     char directory[PATH_MAX], usual[PATH_MAX];
     struct mount_entry mount;
@@ -174,12 +174,23 @@ static int open_daemon(const char *given)
     socklen_t size = sizeof daemon;
     if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &daemon, &size) < 0)
         return -ESRCH;
-    return pidfd_open(daemon.pid, 0);
+    return daemon.pid;
+}
+
+/* systemd runs a unit's ExecStop even if the unit's daemon has ended by itself, or is still waiting
+ * to take over. The daemon that has the store is then somebody else's. */
+static bool is_outside_stopping_unit(pid_t daemon)
+{
+    const char *units_own = getenv("MAINPID");
+    return getenv("SERVICE_RESULT") && (!units_own || strtol(units_own, NULL, 10) != daemon);
 }
 
 int daemon_unmount_after_games(const char *directory, struct fault *fault)
 {
-    AUTO_CLOSE int daemon = open_daemon(directory);
+    pid_t pid = find_daemon(directory);
+    if (pid > 0 && is_outside_stopping_unit(pid))
+        return 0;
+    AUTO_CLOSE int daemon = pid > 0 ? pidfd_open(pid, 0) : -1;
     if (daemon < 0)
         return daemon_unmount(directory, fault);
     stopping_await_other_units();

@@ -198,6 +198,12 @@ def test_the_units_stop_waits_for_other_units_and_pushes_a_game_without_run(save
     assert pushed_slot(remote, new_mount) == "last"
 
 
+def test_the_units_stop_leaves_a_daemon_that_is_not_the_units():
+    protect("track")
+    tractfs("unmount", "--wait", default_mount(), env={**os.environ, "SERVICE_RESULT": "success"})
+    assert default_mount() in mount_table()
+
+
 def test_autostart_hands_the_daemon_to_systemd(saves):
     tractfs("autostart", "on")
     assert is_systemds(daemon_pid())

@@ -70,7 +70,7 @@ class Login:
             self(f"mkdir -p $(dirname {path}); cat >{path}; chmod 755 {path}", stdin=file)
 
     def close(self):
-        self.connection.terminate()
+        self.connection.kill()
         self.connection.wait()
 
 

@@ -55,6 +55,14 @@ def test_the_unit_takes_over_once_a_running_game_has_ended(player):
     assert player.daemon_is_the_units()
 
 
+def test_the_unit_starts_again_after_its_daemon_is_killed(player):
+    player.protect("adopt", "quest")
+    player("tractfs autostart on; systemctl --user kill --kill-whom=main -s KILL tractfs")
+    player.login.wait_for("[ $(systemctl --user show -P NRestarts tractfs) = 1 ] && "
+                          "grep -x first quest/saves/slot")
+    assert player.daemon_is_the_units()
+
+
 @pytest.mark.parametrize("games, autostart, as_app", [
     pytest.param(GAMES, True, True, id="apps"),
     pytest.param(GAMES, True, False, id="in the session"),
