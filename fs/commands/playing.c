@@ -53,6 +53,13 @@ int command_freeze(struct invocation *invocation)
     return status;
 }
 
+/* A call that is quick however large the save is, and so can have a deadline. */
+static int greet_store(void *place, struct fault *fault)
+{
+    return site_call_at(((struct game_place *)place)->path, json_pack("{ss}", "op", "locate"), NULL,
+                        fault);
+}
+
 static int take_checkpoint(void *context, struct fault *fault)
 {
     struct game_place *place = context;
@@ -71,7 +78,8 @@ static bool has_saved(void *context)
     struct game_places *places = context;
     bool any = false;
     for (struct game_place *place = places->items; place < places->items + places->count; place++)
-        if (place->kind != PLAIN_FILES && try_in_child(take_checkpoint, place, NEVER))
+        if (place->kind != PLAIN_FILES && try_in_child(greet_store, place, STORE_TIMEOUT) &&
+            try_in_child(take_checkpoint, place, NEVER))
             any |= place->has_changed;
     return any;
 }
@@ -96,8 +104,7 @@ static int reach_store(void *place, struct fault *fault)
         return error;
     if (error)
         complain("%s; the game's files are not watched while it runs", fault->text);
-    return site_call_at(((struct game_place *)place)->path, json_pack("{ss}", "op", "locate"), NULL,
-                        fault);
+    return greet_store(place, fault);
 }
 
 /* A game with several saves waits for a stalled remote once. */
