@@ -31,6 +31,20 @@ static int respell(const struct connection *connection, const char *path, char s
     return 0;
 }
 
+/* As path_below, for a disk that folds letter case, where the directory may be spelled otherwise.
+ */
+static const char *below_other_spelling(const char *path, const char *directory)
+{
+    size_t length = strlen(directory);
+    if (strncasecmp(path, directory, length) != 0)
+        return NULL;
+    struct stat typed, known;
+    AUTO_FREE char *start = strndup(path, length);
+    bool is_same = start && stat(start, &typed) == 0 && stat(directory, &known) == 0 &&
+                   typed.st_dev == known.st_dev && typed.st_ino == known.st_ino;
+    return is_same ? path_below(path, start) : NULL;
+}
+
 static enum match match_root(const struct connection *connection, const struct root *root,
                              const char *path, struct tracked_path *tracked)
 {
@@ -39,6 +53,8 @@ static enum match match_root(const struct connection *connection, const struct r
     const char *below = path_below(path, root->base);
     if (!below && path_resolve(root->base, moved, NULL) == 0)
         below = path_below(path, moved);
+    if (!below)
+        below = below_other_spelling(path, root->base);
     if (!below)
         return MATCH_NONE;
     *tracked = (struct tracked_path){.save = connection->save, .is_whole = !below[0]};
