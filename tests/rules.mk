@@ -38,8 +38,13 @@ test-races:
 
 SYSTEM_IMAGE ?= build/system
 
-$(SYSTEM_IMAGE)/disk: tests/system/build-image
-	$< $(@D)
+# By the script's text and not its time, since a checkout changes that and an image takes minutes.
+$(SYSTEM_IMAGE)/made-by: FORCE
+	@mkdir -p $(@D)
+	@cmp -s tests/system/build-image $@ || cp tests/system/build-image $@
+
+$(SYSTEM_IMAGE)/disk: $(SYSTEM_IMAGE)/made-by
+	tests/system/build-image $(@D)
 
 # The portable program runs there whichever libraries this machine has.
 test-system: $(BUILD)/portable/tractfs $(SYSTEM_IMAGE)/disk

@@ -172,8 +172,7 @@ def test_the_manual_pages_render_with_no_warning(prefix):
         assert phrase in shown.stdout and shown.stderr == ""
 
 
-def test_the_user_unit_mounts_and_unmounts_the_default_store(prefix, work, new_mount,
-                                                            monkeypatch):
+def test_the_user_unit_mounts_and_unmounts_the_default_store(prefix, work, new_mount, monkeypatch):
     stand_in(monkeypatch, work / "bin", "systemctl", ":")
     unit = (prefix / "lib/systemd/user/tractfs.service").read_text()
     point = work / "home/.local/share/tractfs/mnt"

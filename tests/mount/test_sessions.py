@@ -137,8 +137,8 @@ def test_a_busy_game_outlasts_the_wait_for_idle_processes():
             "    time.sleep(0.09)\n"
             "open(sys.argv[1] + '/slot', 'w').write('last')")
     # The launcher changes the save, so that the wait is the short one.
-    tractfs("run", saves, "--", "sh", "-c", 'printf new >"$0/slot"; python3 -c "$1" "$0" >&- 2>&- &',
-            saves, game)
+    launcher = 'printf new >"$0/slot"; python3 -c "$1" "$0" >/dev/null 2>&1 &'
+    tractfs("run", saves, "--", "sh", "-c", launcher, saves, game)
     assert (saves / "slot").read_text() == "last"
 
 

@@ -45,7 +45,7 @@ class Player:
                     f"tractfs {way} {game}/saves --as {game}")
 
     def start(self, game, under_run, as_app):
-        """A desktop starts an app in a scope of the user's systemd, and a terminal in the session."""
+        """An app gets a scope of the user's systemd. Any other game stays in the session's."""
         scope = f"systemd-run --user --scope -u app-{game}" if as_app else ""
         run = f"tractfs run {game}/saves --" if under_run else ""
         self(f"{scope} {run} game ~/{game}/saves {game} >{game}.log 2>&1 </dev/null &")

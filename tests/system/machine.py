@@ -47,8 +47,8 @@ class Login:
         return self.control.exists()
 
     def attempt(self, script, stdin=subprocess.DEVNULL):
-        return subprocess.run([*self.ssh(), "sh -ec " + shlex.quote(script)], stdin=stdin, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        return subprocess.run([*self.ssh(), "sh -ec " + shlex.quote(script)], stdin=stdin,
+                              text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                               timeout=COMMAND_SECONDS)
 
     def __call__(self, script, **options):

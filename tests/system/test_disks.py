@@ -7,7 +7,8 @@ def test_back_restores_a_spelling_on_an_ext4_that_folds_case(player):
     player("cd quest/saves; echo second >new; rm slot; mv new SLOT; [ -e slot ]")
     player("tractfs back QUEST/saves")
     assert player("ls quest/saves; cat quest/saves/slot").split() == ["slot", "first"]
-    player("tractfs undo quest/saves")
+    player("tractfs track Quest/SAVES; tractfs undo quest/saves")
+    assert [game["save"] for game in player.status()["games"]] == ["quest"]
     assert player("ls quest/saves; cat quest/saves/slot").split() == ["SLOT", "second"]
 
 
@@ -47,18 +48,20 @@ def test_a_game_on_an_exfat_card_is_kept_while_the_card_comes_and_goes(machine, 
     saves = "/media/other/quest/saves"
     player(f"tractfs track {saves}; tractfs back {saves}")
     assert player(f"cat {saves}/slot") == "first"
-    assert [(game["save"], game["problems"]) for game in player.status()["games"]] == [("quest", [])]
+    [game] = player.status()["games"]
+    assert (game["save"], game["problems"]) == ("quest", [])
 
 
 def test_a_home_on_nfs_has_its_games_watched_from_login_to_logout(machine, new_player):
     machine.root("mkdir -p /srv/homes /nfs; "
                  "echo '/srv/homes localhost(rw,fsid=0,no_subtree_check,no_root_squash)' "
-                 ">/etc/exports; printf '[nfsd]\\ngrace-time=10\\nlease-time=10\\n' >/etc/nfs.conf; "
+                 ">/etc/exports; "
+                 "printf '[nfsd]\\ngrace-time=10\\nlease-time=10\\n' >/etc/nfs.conf; "
                  "systemctl start nfs-server; mount -t nfs4 localhost:/ /nfs")
     player = new_player("/nfs")
     # As on most servers, root is a stranger from here on, and so fusermount3 is too.
-    machine.root(f"chmod 700 /nfs/{player.name}; sed -i s/no_root_squash/root_squash/ /etc/exports; "
-                 "exportfs -r")
+    machine.root(f"chmod 700 /nfs/{player.name}; "
+                 "sed -i s/no_root_squash/root_squash/ /etc/exports; exportfs -r")
     player.protect("track", "quest")
     player(f"tractfs sync {player.remote}; tractfs autostart on")
     player.log_out()

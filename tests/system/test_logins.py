@@ -32,7 +32,8 @@ def assert_last_saves_are_kept_and_pushed(player, games):
 def test_the_daemon_starts_at_login_and_pushes_by_an_rclone_in_the_home(player):
     player.login.install(shutil.which("rclone"), "tools/rclone")
     player.protect("track", "quest")
-    player("mkdir -p .config/rclone; printf '[cloud]\\ntype = local\\n' >.config/rclone/rclone.conf; "
+    player("mkdir -p .config/rclone; "
+           "printf '[cloud]\\ntype = local\\n' >.config/rclone/rclone.conf; "
            f"PATH=~/tools:$PATH; tractfs sync cloud:{player.remote}; tractfs autostart on; "
            "tractfs config .local/share/tractfs/store push-interval 1")
     assert player.daemon_is_the_units()
