@@ -1,10 +1,11 @@
 #include "fs/daemon/awaited.h"
 
-#include <stdio.h>
+#include <ctype.h>
 #include <string.h>
 #include <sys/inotify.h>
 
-#include "core/base/glob.h"
+#include "core/base/hash.h"
+#include "fs/text/globs.h"
 
 /* Leaves most of the user's watches, of which there may be only 8,192, to the tracked games. */
 #define WATCHES_MAX 2048
@@ -12,7 +13,8 @@
 void awaited_free(struct awaited *awaited)
 {
     cleanup_close(&awaited->descriptor);
-    bytes_free(&awaited->paths);
+    for (size_t i = 0; i < awaited->names.count; i++)
+        free(awaited->names.items[i].glob);
     ARRAY_FREE(&awaited->names);
 }
 
@@ -28,44 +30,62 @@ static bool has_watch(const struct awaited *awaited, int watch)
                    awaited->names.count, sizeof *awaited->names.items, order_names);
 }
 
+static uint32_t hash_name(const char *name)
+{
+    char lower[NAME_MAX + 1] = "";
+    for (size_t i = 0; name[i] && i < NAME_MAX; i++)
+        lower[i] = (char)tolower((unsigned char)name[i]);
+    return (uint32_t)hash_short(view_of_string(lower), 0);
+}
+
+static int add_name(struct awaited *awaited, int watch, const char *glob)
+{
+    char plain[PATH_MAX];
+    if (glob_unquote(glob, plain))
+        return ARRAY_ADD(&awaited->names, (&(struct awaited_name){watch, hash_name(plain), NULL}));
+    AUTO_FREE char *copy = strdup(glob);
+    TRY(copy ? ARRAY_ADD(&awaited->names, (&(struct awaited_name){watch, 0, copy})) : -ENOMEM);
+    copy = NULL;
+    return 0;
+}
+
 /* Those of one directory mostly come together. */
-static int watch_all(struct awaited *awaited)
+static int watch_all(struct awaited *awaited, FILE *paths)
 {
     char directory[PATH_MAX] = "";
-    const char *end = (const char *)awaited->paths.data + awaited->paths.size;
-    size_t watches = 0;
+    AUTO_FREE char *path = NULL;
+    size_t capacity = 0, watches = 0;
     int watch = -1;
-    for (const char *path = (const char *)awaited->paths.data; path < end && path[0] == '/';
-         path += strlen(path) + 1) {
-        const char *glob = basename(path);
-        int length = (int)(glob - path);
-        if (strncmp(path, directory, length) != 0 || directory[length % PATH_MAX]) {
+    rewind(paths);
+    while (getdelim(&path, &capacity, '\0', paths) > 0) {
+        char *slash = strrchr(path, '/');
+        if (!slash)
+            continue;
+        *slash = '\0';
+        if (strcmp(path, directory) != 0) {
             if (++watches > WATCHES_MAX)
                 break;
-            snprintf(directory, sizeof directory, "%.*s", length, path);
+            snprintf(directory, sizeof directory, "%s", path);
             watch = inotify_add_watch(awaited->descriptor, directory,
                                       IN_CREATE | IN_MOVED_TO | IN_ONLYDIR);
         }
         if (watch >= 0)
-            TRY(ARRAY_ADD(&awaited->names, (&(struct awaited_name){watch, glob})));
+            TRY(add_name(awaited, watch, slash + 1));
     }
-    ARRAY_SORT(&awaited->names, order_names);
     return 0;
 }
 
-int awaited_set(struct awaited *awaited, struct view paths)
+int awaited_set(struct awaited *awaited, FILE *paths)
 {
-    AUTO(awaited_free) struct awaited old = {-1, awaited->paths, {0}};
-    memcpy(&old.names, &awaited->names, sizeof old.names);
-    *awaited = (struct awaited){.descriptor = awaited->descriptor};
     if (awaited->descriptor < 0)
         awaited->descriptor = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (awaited->descriptor < 0)
         return -errno;
-    bytes_put(&awaited->paths, paths.data, paths.size);
-    bytes_put_fixed(&awaited->paths, 0, 1);
-    TRY(bytes_status(&awaited->paths));
-    TRY(watch_all(awaited));
+    AUTO(awaited_free) struct awaited old = *awaited;
+    *awaited = (struct awaited){.descriptor = take_descriptor(&old.descriptor)};
+    int error = watch_all(awaited, paths);
+    ARRAY_SORT(&awaited->names, order_names);
+    TRY(error);
 
     for (size_t i = 0; i < old.names.count; i++) {
         int watch = old.names.items[i].watch;
@@ -84,9 +104,12 @@ static bool is_awaited(const struct awaited *awaited, const struct inotify_event
     const struct awaited_name key = {.watch = event->wd};
     const struct awaited_name *names = awaited->names.items;
     size_t count = awaited->names.count;
+    uint32_t hash = hash_name(event->len ? event->name : "");
     for (size_t i = array_lower_bound(&key, names, count, sizeof key, order_names);
          i < count && names[i].watch == event->wd; i++)
-        if (!event->len || glob_matches_name(names[i].glob, event->name, MATCH_ANY_CASE))
+        if (!event->len ||
+            (names[i].glob ? glob_matches_name(names[i].glob, event->name, MATCH_ANY_CASE)
+                           : names[i].hash == hash))
             return true;
     return event->mask & IN_Q_OVERFLOW;
 }

@@ -11,15 +11,13 @@
 #include "fs/daemon/server.h"
 #include "fs/games/scan_record.h"
 #include "fs/system/paths.h"
-#include "fs/system/plain_files.h"
 
 /* An install makes many names, and a first save needs a moment to be written. */
 #define FIRST_DELAY (2 * SECOND)
-/* A scan costs about a second of processor time. After a burst of them they are spaced out. */
+/* A scan costs a second or two of processor time. After a burst of them they are spaced out. */
 #define BURST 20
 #define SPACING MINUTE
 #define LONGEST_WAIT (60 * MINUTE)
-#define OUTPUT_MAX (16 * MIB)
 
 struct rescans {
     struct task task;
@@ -39,53 +37,64 @@ static void schedule_soon(struct rescans *rescans)
     rescans->due = (int64_t)least(rescans->due, allowed > soon ? allowed : soon);
 }
 
-static int read_printed(int file, struct bytes *printed)
+static void log_lines(const struct server *server, FILE *printed)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    return plain_read(path, OUTPUT_MAX, printed);
+    static const char heading[] = "tractfs: ";
+    rewind(printed);
+    for (char line[1024]; fgets(line, sizeof line, printed);) {
+        const char *text = line + (has_prefix(line, heading) ? strlen(heading) : 0);
+        log_message(LOG_INFO, "%s: %.*s", server->store_path, (int)strcspn(text, "\n"), text);
+    }
 }
 
-static void log_lines(const struct server *server, int file, int priority)
+static FILE *open_in_memory(const char *name)
 {
-    AUTO_BYTES struct bytes printed = {0};
-    read_printed(file, &printed);
-    bytes_put_fixed(&printed, 0, 1);
-    char *rest = printed.failed ? NULL : (char *)printed.data;
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        if (line[0])
-            log_message(priority, "%s: %s", server->store_path,
-                        line + (has_prefix(line, "tractfs: ") ? strlen("tractfs: ") : 0));
+    AUTO_CLOSE int descriptor = memfd_create(name, MFD_CLOEXEC);
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "r") : NULL;
+    if (file)
+        take_descriptor(&descriptor);
+    return file;
 }
 
-static void scan(struct rescans *rescans, struct bytes *awaited)
+static void close_file(FILE **file)
+{
+    if (*file)
+        fclose(*file);
+}
+
+static void scan(struct rescans *rescans, int output)
 {
     struct fault fault = {""};
-    AUTO_CLOSE int output = memfd_create("what a scan awaits", MFD_CLOEXEC);
-    AUTO_CLOSE int errors = memfd_create("a scan's messages", MFD_CLOEXEC);
-    struct child_order order = {"scan", RESCAN_VARIABLE, output, errors};
+    AUTO(close_file) FILE *errors = open_in_memory("a scan's messages");
+    struct child_order order = {"scan", RESCAN_VARIABLE, output, errors ? fileno(errors) : -1};
     int error = child_run(rescans->server, &order, &fault);
     rescans->paid_until = (int64_t)greatest(rescans->paid_until, steady_now()) + SPACING;
-    if (!error) {
-        log_lines(rescans->server, errors, LOG_INFO);
-        read_printed(output, awaited);
-    } else if (error != -ECANCELED) {
+    if (!error && errors)
+        log_lines(rescans->server, errors);
+    else if (error != -ECANCELED)
         log_message(LOG_WARNING, "%s: a scan for new games failed: %s", rescans->server->store_path,
                     fault.text);
-    }
+}
+
+/* Returns whether a directory is watched now that was not before. */
+static int scan_and_await(struct rescans *rescans, bool is_wanted)
+{
+    char record[PATH_MAX];
+    AUTO(close_file) FILE *awaited = open_in_memory("what a scan awaits");
+    if (!awaited)
+        return -ENOMEM;
+    TRY(default_path(SCAN_RECORD_NAME, record, NULL));
+    dprintf(fileno(awaited), "%s%c", record, '\0');
+    if (is_wanted)
+        scan(rescans, fileno(awaited));
+    return awaited_set(&rescans->awaited, awaited);
 }
 
 static void refresh(struct rescans *rescans)
 {
-    AUTO_BYTES struct bytes awaited = {0};
-    char record[PATH_MAX];
-    if (default_path(SCAN_RECORD_NAME, record, NULL) == 0)
-        bytes_put(&awaited, record, strlen(record) + 1);
     bool is_wanted = rescans->is_on && scan_record_exists();
-    if (is_wanted)
-        scan(rescans, &awaited);
+    int has_new_watch = scan_and_await(rescans, is_wanted);
     rescans->due = is_wanted ? steady_now() + LONGEST_WAIT : NEVER;
-    int has_new_watch = awaited_set(&rescans->awaited, bytes_view(&awaited));
     if (has_new_watch < 0)
         log_message(LOG_WARNING, "%s: cannot watch for new games: %s", rescans->server->store_path,
                     strerror(-has_new_watch));

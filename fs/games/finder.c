@@ -62,7 +62,7 @@ static int sight(struct finder *finder, const struct manifest_entry *entry, uint
 {
     AUTO(sighting_free) struct sighting fresh = {.title = entry->title, .steam_id = steam_id};
     struct sighting *known = find_sighting(finder, steam_id);
-    TRY(sighting_add(known ? known : &fresh, entry, locations, finder->order->wanted_path,
+    TRY(sighting_add(known ? known : &fresh, entry, locations, finder->order->wanted.path,
                      &finder->machine.listings));
     if (!fresh.globs.count)
         return 0;
@@ -99,6 +99,9 @@ static int look_for_game(void *context, struct manifest_entry *entry)
 {
     struct finder *finder = context;
     AUTO(locations_free) struct locations locations = {0};
+    uint32_t wanted = finder->order->wanted.steam_id;
+    if (wanted && !manifest_entry_has_steam_id(entry, wanted))
+        return 0;
     const struct steam_app *app = find_app(&finder->machine.steam, entry);
     uint32_t id = app ? app->id : entry->steam_id;
     note_title(finder, entry, app);
@@ -149,9 +152,8 @@ static int list_steams_titles(struct finder *finder)
 static int look_in_cloud(struct finder *finder, const struct steam_title *known)
 {
     AUTO(locations_free) struct locations locations = {0};
-    struct manifest_entry entry = {.title = known->title,
-                                   .patterns = {(char *[]){CLOUD_PATTERN}, 1},
-                                   .steam_id = known->id};
+    struct manifest_entry entry = {
+        .title = known->title, .patterns = {(char *[]){CLOUD_PATTERN}, 1}, .steam_id = known->id};
     if (!entry.title.text[0])
         snprintf(entry.title.text, sizeof entry.title.text, "Steam %u", known->id);
     const struct steam_app *app = find_app(&finder->machine.steam, &entry);

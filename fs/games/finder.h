@@ -9,10 +9,16 @@
 
 #include "fs/games/findings.h"
 
+/* Zeroed is every game. */
+struct wanted {
+    const char *path;  /* see sighting_add */
+    uint32_t steam_id; /* other games may then be passed over, which is quicker */
+};
+
 struct finder_order {
     const char *manifest;         /* or NULL, which leaves little but what Steam itself keeps */
     const struct texts *prefixes; /* of Wine, beside the usual ones */
-    const char *wanted_path;      /* see sighting_add */
+    struct wanted wanted;
 };
 
 /* Free the findings even after a failure. */

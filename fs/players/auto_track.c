@@ -31,12 +31,11 @@ static bool tracks_new_games(void)
            truth_of(settings, "auto-track");
 }
 
-static int find_local_games(const char *wanted_path, struct local_games *locals,
-                            struct fault *fault)
+static int find_local_games(struct wanted wanted, struct local_games *locals, struct fault *fault)
 {
     AUTO(scan_record_free) struct scan_record record = {0};
     TRY(scan_record_read(&record, fault));
-    TRY(local_games_find(&record, wanted_path, locals, fault));
+    TRY(local_games_find(&record, wanted, locals, fault));
     return local_games_compare_with_store(locals, fault);
 }
 
@@ -69,7 +68,7 @@ json_t *auto_connect_waiting(void)
     AUTO_LOCAL_GAMES struct local_games locals = {0};
     struct fault fault = {""};
     json_t *results = json_array();
-    if (any_save_waits() && find_local_games(NULL, &locals, &fault) < 0)
+    if (any_save_waits() && find_local_games((struct wanted){0}, &locals, &fault) < 0)
         complain("cannot look for the games of the saves that wait: %s", fault.text);
     for (size_t i = 0; i < locals.list.count; i++) {
         const struct local_game *local = &locals.list.items[i];
@@ -110,7 +109,7 @@ int auto_track_played(void *context, struct fault *fault)
     bool tracks_new = tracks_new_games();
     if (!scan_record_exists() && !any_save_waits())
         return 0;
-    TRY(find_local_games(played->path, &locals, fault));
+    TRY(find_local_games((struct wanted){played->path, played->steam_id}, &locals, fault));
     for (size_t i = 0; i < locals.list.count; i++) {
         const struct local_game *local = &locals.list.items[i];
         if (local->is_declined || !is_played(local, played))
@@ -129,7 +128,7 @@ int auto_connect_path(const char *path, const struct choice *choice, json_t **re
 {
     AUTO_LOCAL_GAMES struct local_games locals = {0};
     /* `track` needs no manifest, so it does not fail for a bad one. */
-    if (!any_save_waits() || find_local_games(path, &locals, NULL) < 0)
+    if (!any_save_waits() || find_local_games((struct wanted){.path = path}, &locals, NULL) < 0)
         return 0;
     for (size_t i = 0; i < locals.list.count && !*result; i++) {
         const struct local_game *local = &locals.list.items[i];
@@ -160,7 +159,7 @@ int auto_track_all(struct fault *fault)
     /* These are of the game that `run` started the daemon for, which may have moved since. */
     unsetenv("STEAM_COMPAT_DATA_PATH");
     unsetenv("SteamAppId");
-    TRY(find_local_games(NULL, &locals, fault));
+    TRY(find_local_games((struct wanted){0}, &locals, fault));
     for (size_t i = 0; i < locals.list.count; i++) {
         const struct local_game *local = &locals.list.items[i];
         bool is_due;

@@ -133,7 +133,7 @@ static json_t *describe(const struct local_games *locals, const struct local_gam
         }
         append(game, "paths", json_text(path));
         const struct finding *holder = local_games_find_holder(locals, finding, found);
-        const char *kind = found_path_protection(found);
+        const char *kind = local_game_protection(local, found);
         if (holder)
             request_set(game, "shared_with", holder->title.text);
         if (kind)
@@ -215,7 +215,13 @@ static void print_games(const struct local_games *locals, const json_t *games)
             locals->manifest[0] ? locals->manifest : "Steam's folders");
 }
 
-/* The games that are not protected yet. */
+/* As when it has moved, or the last release tracked only some of its paths. */
+static bool has_unprotected_news(const struct local_games *locals, const struct local_game *local)
+{
+    return local->tracked.text[0] && local_game_is_new(locals, local);
+}
+
+/* The games that are not tracked yet. */
 struct candidates {
     struct local_game **items;
     size_t count;
@@ -227,7 +233,7 @@ static size_t list_candidates(struct local_games *locals, struct candidates *can
     size_t chosen = 0;
     for (size_t i = 0; i < locals->list.count; i++) {
         struct local_game *local = &locals->list.items[i];
-        if (!local_game_is_new(locals, local))
+        if (local->tracked.text[0] || !local_game_is_new(locals, local))
             continue;
         if (ARRAY_ADD(candidates, &local) < 0)
             out_of_memory();
@@ -320,6 +326,8 @@ static int track_found(struct invocation *invocation, struct scan_record *record
     AUTO_ARRAY struct candidates candidates = {0};
     size_t chosen = list_candidates(locals, &candidates);
     if (!invocation->flags[FLAG_TRACK]) {
+        for (size_t i = 0; i < locals->list.count; i++)
+            chosen += has_unprotected_news(locals, &locals->list.items[i]);
         if (chosen && !is_json)
             say("Add --track to protect %s.", counted(chosen, "game").text);
         return 0;
@@ -373,7 +381,7 @@ int command_scan(struct invocation *invocation)
     TRY(read_order(invocation, &record));
     int is_stale = prepare_manifest(invocation, &record);
     TRY(is_stale);
-    TRY(local_games_find(&record, NULL, &locals, fault));
+    TRY(local_games_find(&record, (struct wanted){0}, &locals, fault));
     for (size_t i = 0; i < locals.findings.problems.count; i++)
         complain("%s; the games that it tells of may be missed", locals.findings.problems.items[i]);
     int error = local_games_compare_with_store(&locals, fault);

@@ -43,14 +43,14 @@ static int identify(const struct finding *finding, struct game *game)
     return 0;
 }
 
-int local_games_find(const struct scan_record *record, const char *wanted_path,
+int local_games_find(const struct scan_record *record, struct wanted wanted,
                      struct local_games *locals, struct fault *fault)
 {
     memcpy(locals->manifest, record->manifest, PATH_MAX);
     if (!locals->manifest[0] && !manifest_find(locals->manifest))
         locals->manifest[0] = '\0';
     struct finder_order order = {locals->manifest[0] ? locals->manifest : NULL, &record->prefixes,
-                                 wanted_path};
+                                 wanted};
     TRY(findings_search(&order, &locals->findings, fault));
     for (size_t i = 0; i < locals->findings.count; i++) {
         TRY(ARRAY_ADD(&locals->list, &(struct local_game){.finding = &locals->findings.items[i]}));
@@ -105,6 +105,22 @@ static int compare_with_save(struct local_games *locals, const json_t *item, str
     return 0;
 }
 
+static uint64_t hash_rule(const struct rule *rule)
+{
+    AUTO_JSON json_t *json = rule_to_json(rule);
+    AUTO_FREE char *text = json ? json_dumps(json, 0) : NULL;
+    if (!text)
+        out_of_memory();
+    return hash_short(view_of_string(text), 0);
+}
+
+static bool was_given(const char *save, uint64_t hash)
+{
+    AUTO_BYTES struct bytes kept = {0};
+    return connection_file_read(save, RULE_HASH_NAME, &kept) == 0 && kept.size == sizeof hash &&
+           memcmp(kept.data, &hash, sizeof hash) == 0;
+}
+
 /* Two findings of one game may both fit a save, and the first gets it. */
 static bool is_waiting_for_earlier(const struct local_games *locals, const struct local_game *local)
 {
@@ -134,6 +150,8 @@ int local_games_compare_with_store(struct local_games *locals, struct fault *fau
         struct local_game *local = &locals->list.items[i];
         if (local->tracked.text[0])
             local->is_declined = false;
+        local->is_current = local->tracked.text[0] &&
+                            was_given(local->tracked.text, hash_rule(&local->finding->rule));
         if (local->waiting.text[0] &&
             (local->tracked.text[0] || is_waiting_for_earlier(locals, local)))
             local->waiting.text[0] = '\0';
@@ -148,11 +166,14 @@ static bool is_adopted(const char *real)
            (default_path("mnt", mount_point, NULL) == 0 && path_is_within(real, mount_point));
 }
 
-const char *found_path_protection(const struct found_path *found)
+const char *local_game_protection(const struct local_game *local, const struct found_path *found)
 {
     char path[PATH_MAX];
     if (is_adopted(found->real))
         return "adopted";
+    /* Looking it up reads the connection of every save. */
+    if (local->is_current)
+        return "tracked";
     const char *file = found->width.files || !found->last ? found->width.example.text : found->last;
     return path_join(path, found->real, file) == 0 &&
                    connection_find(path, &(struct tracked_path){0}) == 0
@@ -189,27 +210,11 @@ bool local_game_is_new(const struct local_games *locals, const struct local_game
         return local->waiting.text[0];
     for (size_t i = 0; i < finding->count; i++) {
         const struct found_path *found = &finding->paths[i];
-        if (!found->width.too_wide && found->width.files && !found_path_protection(found) &&
+        if (!found->width.too_wide && found->width.files && !local_game_protection(local, found) &&
             !local_games_find_holder(locals, finding, found))
             return true;
     }
     return false;
-}
-
-static uint64_t hash_rule(const struct rule *rule)
-{
-    AUTO_JSON json_t *json = rule_to_json(rule);
-    AUTO_FREE char *text = json ? json_dumps(json, 0) : NULL;
-    if (!text)
-        out_of_memory();
-    return hash_short(view_of_string(text), 0);
-}
-
-static bool was_given(const char *save, uint64_t hash)
-{
-    AUTO_BYTES struct bytes kept = {0};
-    return connection_file_read(save, RULE_HASH_NAME, &kept) == 0 && kept.size == sizeof hash &&
-           memcmp(kept.data, &hash, sizeof hash) == 0;
 }
 
 static bool has_tracked_pattern(const struct rule *rule)
@@ -229,7 +234,7 @@ static bool has_tracked_pattern(const struct rule *rule)
 bool local_game_has_news(const struct local_game *local)
 {
     const struct finding *finding = local->finding;
-    if (!local->tracked.text[0] || was_given(local->tracked.text, hash_rule(&finding->rule)))
+    if (!local->tracked.text[0] || local->is_current)
         return false;
     if (finding_width(finding).files)
         return !finding->is_standby;

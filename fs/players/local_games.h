@@ -13,6 +13,7 @@ struct local_game {
     struct name tracked; /* its save, if that is tracked; or empty */
     struct name waiting; /* the save that tracking would connect it to; or empty */
     bool waits_whole;    /* that save is of a whole game, and not of paths that a user gave */
+    bool is_current;     /* the tracked save has been given this very rule */
     bool is_declined;    /* see fs/games/declined.h */
     bool is_chosen;      /* for the caller's use */
 };
@@ -27,15 +28,14 @@ struct local_games {
 #define AUTO_LOCAL_GAMES AUTO(local_games_free)
 
 void local_games_free(struct local_games *locals);
-/* With the record's manifest, or else the usual one, or else none. For `wanted_path`, which may be
- * NULL, see fs/games/sighting.h. */
-int local_games_find(const struct scan_record *record, const char *wanted_path,
+/* With the record's manifest, or else the usual one, or else none. */
+int local_games_find(const struct scan_record *record, struct wanted wanted,
                      struct local_games *locals, struct fault *fault);
 /* Finds how each stands. It is all "not tracked" until then. */
 int local_games_compare_with_store(struct local_games *locals, struct fault *fault);
 
 /* "tracked", "adopted" or NULL. */
-const char *found_path_protection(const struct found_path *found);
+const char *local_game_protection(const struct local_game *local, const struct found_path *found);
 /* The other game that gets these files, where several name them; or NULL. */
 const struct finding *local_games_find_holder(const struct local_games *locals,
                                               const struct finding *own,
