@@ -101,13 +101,14 @@ struct transfer {
     const char *remote;       /* its address, by which the store remembers it */
     const char *const *saves; /* all, if there are none */
     size_t save_count;
-    const char *machine; /* the name of this one */
-    uint32_t machine_id; /* which tells it from others of that name; or 0 */
-    bool dry_run;        /* changes neither the saves nor the remote */
-    bool is_sync;        /* a pull that leaves out what was removed here, and may find nothing */
-    uid_t uid;           /* a pull gives all files to this user, unless that is root, */
-    gid_t gid;           /* with this group */
-    int64_t grace;       /* a prune deletes only what has been retired for this long */
+    const char *machine;  /* the name of this one */
+    uint32_t machine_id;  /* which tells it from others of that name; or 0 */
+    bool dry_run;         /* changes neither the saves nor the remote */
+    bool is_sync;         /* a pull that leaves out what was removed here, and may find nothing */
+    bool wants_only_news; /* a pull that passes over the games whose heads the store has all seen */
+    uid_t uid;            /* a pull gives all files to this user, unless that is root, */
+    gid_t gid;            /* with this group */
+    int64_t grace;        /* a prune deletes only what has been retired for this long */
     struct progress *progress;
     struct update_guard *guard; /* may be NULL */
     /* Whether two saves with different identities are of one game all the same. May be NULL. */

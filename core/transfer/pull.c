@@ -45,9 +45,22 @@ static bool answers_to(const struct pairing *pairing, const struct remote_game *
     return game_has_name(game, name);
 }
 
+/* Whether it has a head that the store has neither pushed nor pulled. */
+static bool has_news(const struct pairing *pairing, const struct remote_game *game)
+{
+    for (size_t i = 0; i < game->manifests.count; i++) {
+        const struct manifest *manifest = game->manifests.items[i];
+        if (manifest->is_head && !id_set_has(&pairing->ledger.seen, manifest->name.key))
+            return true;
+    }
+    return false;
+}
+
 static bool is_wanted(const struct pairing *pairing, const struct remote_game *game)
 {
     const struct transfer *transfer = pairing->transfer;
+    if (transfer->wants_only_news && !has_news(pairing, game))
+        return false;
     for (size_t i = 0; i < transfer->save_count; i++)
         if (answers_to(pairing, game, transfer->saves[i]))
             return true;
@@ -73,12 +86,7 @@ static int require_wanted(const struct pairing *pairing, struct fault *fault)
 /* Whether the store had the game as it stands on the remote, and has it no longer. */
 static bool was_removed_here(const struct pairing *pairing, const struct remote_game *game)
 {
-    for (size_t i = 0; i < game->manifests.count; i++) {
-        const struct manifest *manifest = game->manifests.items[i];
-        if (manifest->is_head && !id_set_has(&pairing->ledger.seen, manifest->name.key))
-            return false;
-    }
-    return !game_is_here(pairing, game);
+    return !has_news(pairing, game) && !game_is_here(pairing, game);
 }
 
 /* Newest first, so that on a new machine the latest state gets the plain name. */

@@ -17,13 +17,15 @@ enum operand_kind {
     REMOVED_SAVE,   /* likewise, among the removed ones first */
     MOUNTED_SAVE,   /* its directory in the mount */
     ADOPTED_LINK,   /* the link that adopt made */
-    PLAYED_GAME     /* `run` looks that up itself, since it may not wait for the store */
+    LOST_LINK,      /* likewise, if it had one; anything else is left for the command */
+    LOOKED_UP_LATER /* by `run`, which may not wait for the store, and by `track` */
 };
 
 static const struct {
     command_function *command;
     enum operand_kind first, second;
-} takers[] = {{command_back, SAVE, NO_GAME},
+} takers[] = {{command_adopt, LOST_LINK, NO_GAME},
+              {command_back, SAVE, NO_GAME},
               {command_check, SAVE_OR_REMOTE, NO_GAME},
               {command_config, SAVE, NO_GAME},
               {command_diff, SAVE, SAVE},
@@ -43,11 +45,12 @@ static const struct {
               {command_reclaim, SAVE, NO_GAME},
               {command_resolve, SAVE, NO_GAME},
               {command_rm, SAVE_TO_REMOVE, NO_GAME},
-              {command_run, PLAYED_GAME, NO_GAME},
+              {command_run, LOOKED_UP_LATER, NO_GAME},
               {command_save, SAVE, NO_GAME},
               {command_stats, SAVE, NO_GAME},
               {command_status_or_overview, SAVE, NO_GAME},
               {command_sync, SAVE_OR_REMOTE, NO_GAME},
+              {command_track, LOOKED_UP_LATER, NO_GAME},
               {command_undelete, REMOVED_SAVE, NO_GAME},
               {command_undo, SAVE, NO_GAME},
               {command_untrack, SAVE, NO_GAME}};
@@ -116,7 +119,7 @@ static int path_of_game(const json_t *game, enum operand_kind kind, char path[PA
         return fail(fault, -EINVAL, "%s is not adopted, so there is nothing to eject%s",
                     text_of(game, "title"),
                     truth_of(game, "tracked") ? "; 'tractfs untrack' stops tracking it" : "");
-    if (kind == ADOPTED_LINK)
+    if (kind == ADOPTED_LINK || kind == LOST_LINK)
         return path_join(path, text_of(game, "link"), "");
     TRY(default_path(kind == MOUNTED_SAVE ? "mnt" : "store", directory, fault));
     return path_join(path, directory, text_of(game, "save"));
@@ -140,6 +143,8 @@ static int replace_game(struct invocation *invocation, size_t position, enum ope
         TRY(game_named(removed, typed, worst, &named, fault));
     if (!named.game)
         TRY(game_named(games, typed, worst, &named, fault));
+    if (kind == LOST_LINK && (!text_of(named.game, "link")[0] || named.inside[0]))
+        return 0;
     bool may_be_remote = worst == MATCH_TITLE || invocation->command->run == command_sync;
     if (!named.game)
         return may_be_remote ? 0 : refuse_unknown(games, typed, fault);
@@ -161,7 +166,7 @@ int operands_replace_games(struct invocation *invocation, struct texts *paths)
         return 0;
     for (size_t i = 0; i < invocation->count; i++) {
         enum operand_kind kind = kind_of(command, i);
-        if (kind != NO_GAME && kind != PLAYED_GAME && may_name_game(operands[i]))
+        if (kind != NO_GAME && kind != LOOKED_UP_LATER && may_name_game(operands[i]))
             TRY(replace_game(invocation, i, kind, paths));
     }
     /* The fork of a game that was given by its name may be given a bare name too. */

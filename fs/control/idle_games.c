@@ -31,7 +31,7 @@ static int look_around(struct look *look)
 {
     TRY(cache_path(PLAYING_NAME, look->playing, NULL));
     TRY(steam_find(&look->steam));
-    return running_find(SYNC_VARIABLES, &look->running);
+    return running_find(&look->running);
 }
 
 static bool any_is_within(const struct texts *paths, const char *directory)

@@ -9,9 +9,6 @@
 #include "fs/control/call.h"
 #include "fs/text/texts.h"
 
-/* A child that syncs for a daemon, and its rclone, have a variable that starts so. */
-#define SYNC_VARIABLES "TRACTFS_SYNC_"
-
 /* Whether the daemon of this store pulls at all. */
 bool daemon_may_pull(const struct operation_context *context);
 /* Adds the saves of the Steam games that are idle. */

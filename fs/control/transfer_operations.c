@@ -84,6 +84,7 @@ int operation_round(struct call *call)
                                     json_integer_value(json_object_get(request, "machine_id")),
                                 .dry_run = call_flag(call, "dry_run"),
                                 .is_sync = call_flag(call, "sync"),
+                                .wants_only_news = call_flag(call, "unattended"),
                                 .uid = call->context->caller.uid,
                                 .gid = call->context->caller.gid,
                                 .grace = json_integer_value(json_object_get(request, "grace")),

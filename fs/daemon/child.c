@@ -66,7 +66,8 @@ static int explain_failure(int output, struct fault *fault)
     if (size > 1 && pread(output, text, size - start - 1, start) < 0)
         text[0] = '\0';
     const char *line = strrchr(text, '\n');
-    return fail(fault, -ECOMM, "%s", line ? line + 1 : text);
+    line = line ? line + 1 : text;
+    return fail(fault, -ECOMM, "%s", has_prefix(line, "tractfs: ") ? strchr(line, ' ') + 1 : line);
 }
 
 int child_run(struct server *server, const struct child_order *order, struct fault *fault)

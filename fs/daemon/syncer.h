@@ -6,7 +6,7 @@
 #ifndef TRACTFS_SYNCER_H
 #define TRACTFS_SYNCER_H
 
-#include "fs/control/idle_games.h"
+#include "fs/games/running.h"
 
 /* In that child's environment, one of these has the path of the store. */
 #define PUSHER_VARIABLE SYNC_VARIABLES "PUSH"

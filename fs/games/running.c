@@ -56,23 +56,26 @@ static int add_target(const char *directory, const char *link, struct texts *pat
     return is_file && !has_prefix(target, "/dev/pts/") ? texts_add(paths, target) : 0;
 }
 
-static bool is_own(const char *process, const struct texts *environment, const char *own_variable)
+static bool is_own(const char *process, const struct texts *environment)
 {
     char path[PATH_MAX];
     struct stat own, other;
     for (size_t i = 0; i < environment->count; i++)
-        if (has_prefix(environment->items[i], own_variable))
+        if (has_prefix(environment->items[i], SYNC_VARIABLES))
             return true;
+    /* After an upgrade the daemon runs from another file. */
+    if (strcmp(process_name(strtol(basename(process), NULL, 10)).text, "tractfs") == 0)
+        return true;
     return path_join(path, process, "exe") == 0 && stat("/proc/self/exe", &own) == 0 &&
            stat(path, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
 }
 
-static int add_process(const char *process, const char *own_variable, struct running *running)
+static int add_process(const char *process, struct running *running)
 {
     AUTO_TEXTS struct texts environment = {0}, words = {0}, descriptors = {0};
     char directory[PATH_MAX];
     TRY(read_strings(process, "environ", &environment));
-    if (is_own(process, &environment, own_variable))
+    if (is_own(process, &environment))
         return 0;
     TRY(read_strings(process, "cmdline", &words));
     TRY(add_steam_ids(&environment, running));
@@ -88,7 +91,7 @@ static int add_process(const char *process, const char *own_variable, struct run
     return 0;
 }
 
-int running_find(const char *own_variable, struct running *running)
+int running_find(struct running *running)
 {
     AUTO_TEXTS struct texts names = {0};
     TRY(texts_add_names(&names, "/proc"));
@@ -100,7 +103,13 @@ int running_find(const char *own_variable, struct running *running)
         TRY(path_join(process, "/proc", names.items[i]));
         if (strtol(names.items[i], NULL, 10) > 0 && stat(process, &status) == 0 &&
             status.st_uid == geteuid())
-            TRY(add_process(process, own_variable, running));
+            TRY(add_process(process, running));
     }
     return 0;
+}
+
+bool steam_game_is_running(uint32_t id)
+{
+    AUTO(running_free) struct running running = {0};
+    return id && running_find(&running) == 0 && id_set_has(&running.steam_ids, id);
 }

@@ -183,23 +183,3 @@ void steam_free(struct steam *steam)
     free(steam->accounts.items);
     *steam = (struct steam){0};
 }
-
-bool steam_game_is_running(uint32_t id)
-{
-    AUTO_TEXTS struct texts processes = {0};
-    char variable[32], path[PATH_MAX];
-    size_t size = 1 + snprintf(variable, sizeof variable, "SteamAppId=%u", id);
-    if (id)
-        texts_add_names(&processes, "/proc");
-    for (size_t i = 0; i < processes.count; i++) {
-        AUTO_BYTES struct bytes environment = {0};
-        long pid = strtol(processes.items[i], NULL, 10);
-        snprintf(path, sizeof path, "/proc/%ld/environ", pid);
-        /* A daemon that `run` started outlasts the game. */
-        if (pid && plain_read(path, MIB, &environment) == 0 && environment.size &&
-            memmem(environment.data, environment.size, variable, size) &&
-            strcmp(process_name(pid).text, "tractfs") != 0)
-            return true;
-    }
-    return false;
-}

@@ -32,7 +32,7 @@ struct steam {
     struct steam_app *apps; /* they point into `libraries` */
     size_t app_count;
     ARRAY(struct steam_account) accounts; /* by number; see steam_find_accounts */
-    struct texts problems; /* a sentence for each file that could not be read */
+    struct texts problems;                /* a sentence for each file that could not be read */
 };
 
 /* Finds a native, a Flatpak and a Snap Steam. It fails only for lack of memory. */
@@ -43,8 +43,5 @@ int steam_add_root(struct steam *steam, const char *path);
 int steam_find_accounts(struct steam *steam);
 int steam_add_library(struct steam *steam, const char *path);
 void steam_free(struct steam *steam);
-
-/* Whether a process of the user's has that game's id from Steam. False for 0. */
-bool steam_game_is_running(uint32_t id);
 
 #endif

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "fs/cli/fields.h"
-#include "fs/games/steam.h"
+#include "fs/games/running.h"
 #include "fs/players/game_list.h"
 #include "fs/players/local_games.h"
 #include "fs/text/globs.h"
@@ -123,16 +123,18 @@ int auto_track_played(void *context, struct fault *fault)
     return 0;
 }
 
-int auto_connect_path(const char *path, const struct choice *choice, json_t **result,
+int auto_connect_game(const struct played *which, const struct choice *choice, json_t **result,
                       struct fault *fault)
 {
     AUTO_LOCAL_GAMES struct local_games locals = {0};
     /* `track` needs no manifest, so it does not fail for a bad one. */
-    if (!any_save_waits() || find_local_games((struct wanted){.path = path}, &locals, NULL) < 0)
+    if (!any_save_waits() ||
+        find_local_games((struct wanted){.path = which->path}, &locals, NULL) < 0)
         return 0;
     for (size_t i = 0; i < locals.list.count && !*result; i++) {
         const struct local_game *local = &locals.list.items[i];
-        if (local->finding->has_wanted_path && local->waiting.text[0] && local->waits_whole)
+        if (is_played(local, which) && local->waiting.text[0] &&
+            (local->waits_whole || which->save))
             TRY(local_game_track(&locals, local, choice, result, fault));
     }
     return 0;

@@ -20,9 +20,9 @@ struct played {
  * a struct played. */
 int auto_track_played(void *context, struct fault *fault);
 
-/* For `track`: if the absolute path is one of those of a game whose save waits, connects all of
- * them. Otherwise it leaves the result NULL. */
-int auto_connect_path(const char *path, const struct choice *choice, json_t **result,
+/* For `track`: if that game's save waits, connects all its paths, though the player has
+ * declined it before. Otherwise it leaves the result NULL. */
+int auto_connect_game(const struct played *which, const struct choice *choice, json_t **result,
                       struct fault *fault);
 
 /* The work of the daemon's child; see fs/daemon/rescans.h. */

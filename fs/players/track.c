@@ -9,6 +9,8 @@
 #include "fs/games/game.h"
 #include "fs/players/auto_track.h"
 #include "fs/players/autostart.h"
+#include "fs/players/game_list.h"
+#include "fs/players/named_games.h"
 #include "fs/tracking/roots.h"
 
 /* Leaves links as they are, since a game is known by the path that it uses. */
@@ -151,6 +153,40 @@ int tracked_list(json_t **saves, struct fault *fault)
     return *saves ? 0 : -ENOMEM;
 }
 
+static int track_again(const json_t *game, struct track_order order, json_t **result,
+                       struct fault *fault)
+{
+    AUTO_JSON json_t *tracked = NULL;
+    AUTO_TEXTS struct texts paths = {0};
+    TRY(tracked_list(&tracked, fault));
+    TRY(texts_from_json(&paths, json_object_get(game_among(tracked, game), "paths")));
+    order.paths = (const char *const *)paths.items;
+    order.count = paths.count;
+    return paths.count ? track_paths(&order, result, fault) : 0;
+}
+
+/* Leaves the result NULL if the operand is to be taken as a path, which need not exist. Paths that
+ * the store has from elsewhere are never written to unasked, so `advice` may get a command that
+ * shows them. */
+static int track_by_name(const struct track_order *order, json_t **result, char **advice,
+                         struct fault *fault)
+{
+    AUTO_JSON json_t *games = NULL;
+    struct named_game named;
+    if (!may_name_game(order->paths[0]) || games_read(&games, NULL) < 0)
+        return 0;
+    TRY(game_named(games, order->paths[0], MATCH_BEGINNING, &named, fault));
+    if (!named.game || named.inside[0])
+        return 0;
+    if (truth_of(named.game, "tracked"))
+        return track_again(named.game, *order, result, fault);
+    if (!game_is_unconnected(named.game))
+        return 0;
+    AUTO_FREE char *save = json_text_bytes(json_object_get(named.game, "save"));
+    *advice = game_connecting_command(named.game);
+    return auto_connect_game(&(struct played){.save = save}, &order->choice, result, fault);
+}
+
 int command_track(struct invocation *invocation)
 {
     struct track_order order = {.paths = (const char *const *)invocation->operands,
@@ -160,10 +196,18 @@ int command_track(struct invocation *invocation)
     TRY(choice_from(invocation, &order.choice));
     AUTO_TEXTS struct texts paths = {0};
     TRY(make_absolute(order.paths[0], &paths, &invocation->fault));
+    AUTO_FREE char *advice = NULL;
     if (order.count == 1 && !order.name)
-        TRY(auto_connect_path(paths.items[0], &order.choice, &result, &invocation->fault));
-    if (!result)
-        TRY(track_paths(&order, &result, &invocation->fault));
+        TRY(track_by_name(&order, &result, &advice, &invocation->fault));
+    if (!result && order.count == 1 && !order.name)
+        TRY(auto_connect_game(&(struct played){.path = paths.items[0]}, &order.choice, &result,
+                              &invocation->fault));
+    int error = result ? 0 : track_paths(&order, &result, &invocation->fault);
+    if (error == -ENOENT && advice)
+        return fail(&invocation->fault, error,
+                    "no scan finds that game here; check that the path is the game's, and run: %s",
+                    advice);
+    TRY(error);
     if (!printed_as_json(invocation, result))
         track_print(result);
     const char *cause = text_of(result, "not_watched_because");

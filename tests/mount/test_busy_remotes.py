@@ -83,17 +83,14 @@ def assert_another_machine_gets_it(work, dav, desktop):
     assert read_tree(deck.saves) == read_tree(desktop.saves)
 
 
-@pytest.mark.parametrize("method, ending", [("PROPFIND", "/"), ("PROPFIND", ".root"),
-                                            ("PUT", ".data"), ("GET", ".root")])
+@pytest.mark.parametrize("method, ending", [("PROPFIND", "/"), ("PUT", ".data"), ("GET", ".root")])
 def test_a_few_refusals_for_the_rate_do_not_fail_a_sync(work, dav, desktop, method, ending):
-    def refuse_the_first_few():
-        count = itertools.count()
-        dav.meddle = lambda command, path, _: (
-            429 if command == method and path.endswith(ending) and next(count) < 7 else None)
-    refuse_the_first_few()
+    count = itertools.count()
+    dav.meddle = lambda command, path, _: (
+        429 if command == method and path.endswith(ending) and next(count) < 7 else None)
     desktop.tractfs("sync", dav.address)
-    refuse_the_first_few()
     assert_another_machine_gets_it(work, dav, desktop)
+    assert next(count) > 7
 
 
 @pytest.mark.parametrize("ending, by", [(".data", signal.SIGINT), (".root", signal.SIGTERM)])

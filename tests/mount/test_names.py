@@ -1,6 +1,7 @@
 """Games' names in place of paths, what `list` shows, and the words that players read."""
 
 import re
+import shutil
 
 import pytest
 
@@ -84,6 +85,23 @@ def test_every_command_takes_a_name(way, work, remote):
     assert "'Quest' has no conflict" in tractfs("resolve", "qu", "--keep", "here", status=1).stderr
     tractfs({"track": "untrack", "adopt": "eject"}[way], "qu")
     assert not saves.is_symlink() and "tracked" not in tractfs("status").stdout
+
+
+def test_track_and_adopt_connect_a_game_again_by_its_name():
+    write_manifest()
+    saves = write_tree(home() / ".local/share/cataclysm-dda/save", {"slot": "one"})
+    tractfs("scan", "--track")
+    shutil.rmtree(saves)
+    assert tractfs_json("track", "cata")["written"] and (saves / "slot").exists()
+    tractfs("untrack", "cata")
+    assert tractfs_json("track", "cata")["outcome"] == "reconnected"
+
+    by_hand = game("quest")
+    tractfs("untrack", "quest")
+    assert f"tractfs track {by_hand}" in tractfs("track", "quest", status=1).stderr
+    (link := game("world", "adopt")).unlink()
+    tractfs("adopt", "world")
+    assert (link / "slot").read_text() == "two"
 
 
 def test_rm_says_which_game_it_took_and_does_not_go_on_to_another():

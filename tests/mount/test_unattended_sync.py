@@ -14,7 +14,7 @@ import pytest
 
 from machines import Machine
 from players import install_game
-from support import require_root, wait_until
+from support import require, require_root, wait_until
 from trees import write_tree
 
 pytestmark = pytest.mark.usefixtures("new_mount")
@@ -29,7 +29,7 @@ with open(os.environ["HOME"] + "/notified", "a") as log:
 
 
 class SteamMachine(Machine):
-    """It has two Steam games, one that is not Steam's, and a desktop that records what it is told."""
+    """It has two Steam games and one other, and its desktop records what it is told."""
 
     def __init__(self, work, name):
         super().__init__(work, name)
@@ -65,11 +65,9 @@ class SteamMachine(Machine):
     def status(self):
         return json.loads(self.tractfs("status", "--json"))["sync"]
 
-    def await_pulls(self):
-        """Until one that began after this call has ended."""
-        for _ in range(2):
-            last = self.status()["last_pull"]
-            wait_until(lambda: self.status()["last_pull"] != last, "a pull")
+    def await_pull(self):
+        last = self.status()["last_pull"]
+        wait_until(lambda: self.status()["last_pull"] != last, "a pull")
 
 
 @pytest.fixture
@@ -103,7 +101,8 @@ def running(deck, sign):
                "reaper": [*waiting, "SteamLaunch", f"AppId={KART}", "--"],
                "run": [deck.program, "run", "kart", "--", *waiting],
                "program": [program, "-c", "echo; read line"],
-               "open file": ["sh", "-c", 'exec 3<"$0"; echo; read line', deck.games["Kart"] / "slot"]}
+               "open file": ["sh", "-c", 'exec 3<"$0"; echo; read line',
+                             deck.games["Kart"] / "slot"]}
     with subprocess.Popen(command[sign], env=deck.environment, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as game:
         game.stdout.readline()
@@ -122,12 +121,14 @@ def test_a_game_is_pulled_only_once_it_has_ended(pair):
             desktop.save(sign)
             desktop.tractfs("sync")
             wait_until(lambda: deck.has("Dungeon") == sign, "the other game's pull")
-            deck.status()
+            # This waits for the rest of that pull.
+            deck.tractfs("sync", "dungeon")
             assert deck.has("Kart") == before
         wait_until(lambda: deck.has("Kart") == sign, "the pull")
 
 
 def test_a_game_that_starts_during_the_pull_is_left_alone(pair, work, remote):
+    require("rclone")
     desktop, deck = pair
     desktop.save("played")
     desktop.tractfs("sync")
@@ -154,7 +155,8 @@ def ring_wake_timer(machine):
         with contextlib.suppress(OSError):
             if link.readlink() != machine.program:
                 continue
-            files = {str(file.readlink()): int(file.name) for file in (link.parent / "fd").iterdir()}
+            files = {str(file.readlink()): int(file.name)
+                     for file in (link.parent / "fd").iterdir()}
             if str(machine.store / "lock") in files:
                 number = files["anon_inode:[timerfd]"]
                 assert "settime flags: 03" in (link.parent / f"fdinfo/{number}").read_text()
@@ -168,7 +170,8 @@ def ring_wake_timer(machine):
 def test_the_daemon_pulls_on_waking_unless_that_is_turned_off(pair):
     require_root()
     desktop, deck = pair
-    deck.tractfs("config", deck.store, "auto-pull", "off", "pull-interval", "1", "push-interval", "1")
+    deck.tractfs("config", deck.store, "auto-pull", "off", "pull-interval", "1",
+                 "push-interval", "1")
     desktop.save("played", "Kart")
     desktop.tractfs("sync")
     ring_wake_timer(deck)
@@ -197,7 +200,7 @@ def test_a_conflict_is_told_once_and_a_later_one_again(pair, name):
         deck.tractfs("mount", "-o", "auto=0.2", deck.store, deck.store.with_name("mnt"))
         wait_until(lambda: len(deck.notified()) == count, "a notification")
         deck.log_in()
-        deck.await_pulls()
+        deck.await_pull()
         deck.tractfs("run", name, "--", "true")
         assert len(deck.notified()) == count and f"resolve {name}" in deck.notified()[-1][-1]
         deck.tractfs("resolve", name, "--keep", "here")
