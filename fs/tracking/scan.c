@@ -7,7 +7,10 @@
  * has only to confirm that the others did not move across it.
  *
  * The full passes cannot see a file that came and went between them, such as the journal without
- * which a busy database is corrupt. So the quick look also lists the busy paths' directories. */
+ * which a busy database is corrupt. So the quick look also lists the busy paths' directories.
+ *
+ * A watcher's events can stand in for the full passes. Then the quick look is at the paths that it
+ * heard of, and is an instant if it hears of no other before the look ends. */
 #include "fs/tracking/scan.h"
 
 #include "fs/system/mount_table.h"
@@ -32,6 +35,8 @@ struct attempt {
     struct suspects suspects;
     struct pass first;
     struct texts busy;
+    struct texts known; /* in a partial scan, the paths that it looks at */
+    bool is_partial;
     bool has_many_busy; /* too many to list, so only a full pass that finds none will do */
     int64_t deadline;
     unsigned rounds;
@@ -43,6 +48,7 @@ static void attempt_free(struct attempt *attempt)
     suspects_free(&attempt->suspects);
     pass_free(&attempt->first);
     texts_free(&attempt->busy);
+    texts_free(&attempt->known);
 }
 
 /* Only the first pass reports problems, or each would be there several times. */
@@ -153,6 +159,15 @@ static int copy_neighbours(struct attempt *attempt, struct pass *pass)
     return add_busy(attempt, pass);
 }
 
+static int copy_each(struct pass *pass, const struct texts *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        pass->walk.only = paths->items[i];
+        TRY(pass_run(pass));
+    }
+    return 0;
+}
+
 /* A file that had no writer, and is then found unchanged, is whole. So each look at the files comes
  * after a look at their writers. */
 static int settle_busy(struct attempt *attempt)
@@ -162,10 +177,12 @@ static int settle_busy(struct attempt *attempt)
         if (result)
             return result;
         AUTO(pass_free) struct pass pass = later_pass(attempt);
-        TRY(copy_neighbours(attempt, &pass));
-        for (size_t i = 0; i < attempt->busy.count; i++) {
-            pass.walk.only = attempt->busy.items[i];
-            TRY(pass_run(&pass));
+        if (attempt->is_partial) {
+            TRY(copy_each(&pass, &attempt->known));
+            TRY(add_busy(attempt, &pass));
+        } else {
+            TRY(copy_neighbours(attempt, &pass));
+            TRY(copy_each(&pass, &attempt->busy));
         }
         attempt->scan->found.changes += pass.found.changes;
         if (!pass.moves)
@@ -207,14 +224,56 @@ static bool sees_all_files(const struct walk *walk)
     return !walk->skipped_roots;
 }
 
+static struct pass *begin_first_pass(struct attempt *attempt)
+{
+    struct pass *first = &attempt->first;
+    *first = later_pass(attempt);
+    first->walk.problems = attempt->scan->walk.problems;
+    first->reports_links = attempt->scan->reports_links;
+    first->waits_to_stamp = true;
+    return first;
+}
+
+static int take_heard(struct attempt *attempt)
+{
+    struct texts *heard = &attempt->scan->heard_paths->paths;
+    for (size_t i = 0; i < heard->count; i++)
+        TRY(texts_include(&attempt->known, heard->items[i]));
+    texts_free(heard);
+    return 0;
+}
+
+/* What is heard during the last look stays for the next scan, since it may have come after. */
+static int copy_heard_instant(struct attempt *attempt)
+{
+    struct scan *scan = attempt->scan;
+    struct heard_paths *heard = scan->heard_paths;
+    struct pass *first = begin_first_pass(attempt);
+    TRY(take_heard(attempt));
+    TRY(copy_each(first, &attempt->known));
+    scan->found = (struct scan_result){.changes = first->found.changes, .is_partial = true};
+    attempt->deadline = steady_now() + scan->patience;
+    for (;;) {
+        int result = settle_busy(attempt);
+        if (result)
+            return result;
+        heard->catch_up(heard->context);
+        if (!heard_paths_suffice(heard, &scan->walk))
+            return fail(&scan->why, START_ANEW, "its files kept changing");
+        if (has_all(&attempt->known, &heard->paths))
+            return 0;
+        TRY(take_heard(attempt));
+        if (count_round(attempt, first))
+            return UNSETTLED;
+    }
+}
+
 static int copy_instant(struct attempt *attempt)
 {
     struct scan *scan = attempt->scan;
-    struct pass *first = &attempt->first;
-    *first = later_pass(attempt);
-    first->walk.problems = scan->walk.problems;
-    first->reports_links = scan->reports_links;
-    first->waits_to_stamp = true;
+    struct pass *first = begin_first_pass(attempt);
+    if (scan->heard_paths)
+        heard_paths_begin_anew(scan->heard_paths);
     TRY(pass_run(first));
     scan->found = first->found;
     if (sees_all_files(&scan->walk))
@@ -238,6 +297,16 @@ static int report_changed(const struct attempt *attempt)
     return 0;
 }
 
+/* For an attempt that has left anything out of next. */
+static void give_back_heard(const struct attempt *attempt)
+{
+    struct heard_paths *heard = attempt->scan->heard_paths;
+    if (heard && !attempt->is_partial)
+        heard_paths_note_missed(heard);
+    for (size_t i = 0; heard && i < attempt->known.count; i++)
+        heard_paths_add(heard, attempt->known.items[i]);
+}
+
 static int run_attempt(struct scan *scan, struct texts *left_out)
 {
     struct walk *walk = &scan->walk;
@@ -247,12 +316,15 @@ static int run_attempt(struct scan *scan, struct texts *left_out)
     if (error)
         return fail(walk->fault, error, "cannot update '%s': %s", walk->save, fault_reason(error));
     stamps_read(&attempt.stamps, owner);
-    int result = copy_instant(&attempt);
+    attempt.is_partial = scan->heard_paths && heard_paths_suffice(scan->heard_paths, walk);
+    int result = attempt.is_partial ? copy_heard_instant(&attempt) : copy_instant(&attempt);
     if (!result)
         result = report_changed(&attempt);
     error = tracked_end_copy(walk->store, walk->save, result == 0);
     walk->top = NULL;
     stamps_write(&attempt.stamps, owner);
+    if (result || error || left_out->count)
+        give_back_heard(&attempt);
     if (error)
         return fail(walk->fault, error, "cannot update '%s': %s", walk->save, fault_reason(error));
     return result;

@@ -7,6 +7,7 @@
 #define TRACTFS_TRACKING_SCAN_H
 
 #include "fs/tracking/half_written.h"
+#include "fs/tracking/heard_paths.h"
 #include "fs/tracking/walk.h"
 
 /* A set of roots has a bit for each. */
@@ -19,15 +20,18 @@ struct scan_result {
     uint64_t emptied_roots; /* whose files only the store had */
     uint64_t wiped_roots;   /* those of them that it keeps several files of */
     bool has_left_out;      /* a half-written file that the game has left behind stays as it was */
-    bool is_unsettled;      /* the files had no such instant, so next is as it was */
+    bool is_partial;   /* it looked only at the paths that were heard of, and made nothing of the
+                          roots */
+    bool is_unsettled; /* the files had no such instant, so next is as it was */
 };
 
 struct scan {
-    struct walk walk;          /* the caller fills in all but `visit` and `only` */
-    bool reports_links;        /* that lead outside and are not followed */
-    uint64_t accepted_roots;   /* that may be left with no files */
-    int64_t patience;          /* how long to go on trying, beyond a few rounds */
-    struct open_writes *heard; /* NULL if nothing watches */
+    struct walk walk;                /* the caller fills in all but `visit` and `only` */
+    bool reports_links;              /* that lead outside and are not followed */
+    uint64_t accepted_roots;         /* that may be left with no files */
+    int64_t patience;                /* how long to go on trying, beyond a few rounds */
+    struct open_writes *heard;       /* NULL if nothing watches */
+    struct heard_paths *heard_paths; /* NULL unless it is the watcher's own scan */
 
     struct scan_result found;
     struct texts *changed;  /* if set, gets the first paths that changed and are no noise */

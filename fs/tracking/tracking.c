@@ -131,7 +131,11 @@ int tracking_scan(struct tracking *tracking)
                         .reports_links = tracking->reports_links,
                         .patience = patience_for(tracking->occasion),
                         .heard = tracker->mode == TRACKER_WATCHED ? &tracker->writes : NULL,
+                        .heard_paths = tracking->heard_paths,
                         .changed = tracking->changed};
+    if (scan.heard_paths && (tracking->connection.changed || tracking->connection.owes_exclusion ||
+                             json_array_size(tracking->problems)))
+        heard_paths_note_missed(scan.heard_paths);
     /* After a write-out was cut short, a new link may be its work and not the user's. */
     scan.walk.follows_new_links = !problems_find(tracking->problems, PROBLEM_OVERTAKEN);
     TRY(emptied_prepare(tracking, &scan.accepted_roots));

@@ -64,10 +64,11 @@ struct tracking {
     json_t *problems;
     struct progress *progress; /* the caller may set it */
     struct fault *fault;
-    bool reports_links;     /* likewise; see struct scan */
-    enum occasion occasion; /* likewise */
-    struct texts *changed;  /* likewise; see struct scan */
-    uint64_t written;       /* files, by its write-outs */
+    bool reports_links;              /* likewise; see struct scan */
+    enum occasion occasion;          /* likewise */
+    struct texts *changed;           /* likewise; see struct scan */
+    struct heard_paths *heard_paths; /* likewise */
+    uint64_t written;                /* files, by its write-outs */
 
     struct scan_result found; /* by the last scan */
 };

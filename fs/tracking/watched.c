@@ -35,11 +35,17 @@ static bool is_with_command(const struct watched *watched)
     return !watched->is_scanning && tracking_is_open(watched->tracker, name_of(watched));
 }
 
-void watched_note_change(struct watched *watched)
+static void owe_checkpoint(struct watched *watched)
 {
     watched->is_dirty = true;
     watched->saw_too_early |= is_with_command(watched);
     tracked_note(store_of(watched), name_of(watched), NULL, NULL);
+}
+
+void watched_note_change(struct watched *watched)
+{
+    heard_paths_note_missed(&watched->heard);
+    owe_checkpoint(watched);
 }
 
 static void note(const struct subject *subject, struct file_event event)
@@ -97,7 +103,7 @@ void watched_note_rewrite(struct watched *watched, const char *path)
 
 void watched_note_again(struct watched *watched)
 {
-    watched_note_change(watched);
+    owe_checkpoint(watched);
     /* Otherwise the activity would take these for temporary files, and their deletion would get no
      * checkpoint. */
     for (size_t i = 0; i < watched->finished.count; i++) {
@@ -221,6 +227,7 @@ static void hear_of_name(struct watched *watched, struct watch watch,
     enum reach reach = root_reach(watch.root, path_below(subject.path, watch.root->place));
     if (reach == REACH_NONE)
         return;
+    heard_paths_add(&watched->heard, subject.path);
     if (event->mask & (IN_DELETE | IN_MOVED_FROM) && (event->mask & IN_ISDIR || watch.is_anchor))
         watched->has_old_watches = true;
     if (event->mask & IN_MOVED_TO && event->cookie == watched->staged_cookie)

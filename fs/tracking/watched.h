@@ -16,6 +16,7 @@ struct watched {
     struct connection connection; /* a copy; the watches point into it */
     struct watches watches;
     struct write_samples samples;
+    struct heard_paths heard;
     uint32_t staged_cookie;  /* of the last rename of a staged file */
     uint32_t staged_arrival; /* the hash of its path, if that was the last event; or 0 */
     /* Files that the game has just finished. The save is copied ahead of their checkpoint, since it

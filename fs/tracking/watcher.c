@@ -21,6 +21,8 @@
 /* Likewise one that is copied ahead of its checkpoint, and one that would not hold still. */
 #define EARLY_SHARE 20
 #define UNSETTLED_SHARE 10
+/* A walk of fewer files costs little, and finds even the changes that raise no event. */
+#define PARTIAL_SCAN_FILES 2000
 
 struct watcher {
     struct progress progress;
@@ -87,6 +89,11 @@ static bool read_events(struct watcher *watcher)
     return true;
 }
 
+static void catch_up(void *watcher)
+{
+    read_events(watcher);
+}
+
 /* Gives the kernel back those that no save has now. */
 static void release_watches(struct watcher *watcher, struct watches *old)
 {
@@ -144,6 +151,7 @@ static void drop_save(struct watcher *watcher, struct watched *watched)
     connection_free(&watched->connection);
     texts_free(&watched->finished);
     texts_free(&watched->mapped);
+    texts_free(&watched->heard.paths);
     free(watched);
 }
 
@@ -155,7 +163,9 @@ static struct watched *find_or_add_save(struct watcher *watcher, const char *sav
     struct watched *watched = malloc(sizeof *watched);
     if (!watched)
         return NULL;
-    *watched = (struct watched){.tracker = watcher->tracker, .inotify = watcher->inotify};
+    *watched = (struct watched){.tracker = watcher->tracker,
+                                .inotify = watcher->inotify,
+                                .heard = {.catch_up = catch_up, .context = watcher}};
     list_append(&watcher->saves, &watched->link);
     return watched;
 }
@@ -177,6 +187,7 @@ static void reload_save(struct watcher *watcher, const char *save, bool is_at_st
     connection_free(&watched->connection);
     watched->connection = connection;
     connection = (struct connection){0};
+    heard_paths_note_missed(&watched->heard);
     watched->is_dirty = true;
     watched->is_new |= is_at_start;
     if (renew_watches(watcher, watched) && !watched->is_new)
@@ -223,9 +234,19 @@ static int64_t checkpoint_due(const struct watched *watched)
 static int scan_and_note(struct watched *watched, struct tracking *tracking)
 {
     AUTO_TEXTS struct texts changed = {0};
+    if (watched->watches.is_incomplete || watched->needs_watches)
+        heard_paths_note_missed(&watched->heard);
+    for (size_t i = 0; i < watched->mapped.count; i++)
+        heard_paths_add(&watched->heard, watched->mapped.items[i]);
     tracking->changed = &changed;
+    tracking->heard_paths = &watched->heard;
     int error = tracking_scan(tracking);
     tracking->changed = NULL;
+    tracking->heard_paths = NULL;
+    /* While anything is wrong, only a walk tells when that ends. */
+    bool is_small = !tracking->found.is_partial && tracking->found.files < PARTIAL_SCAN_FILES;
+    if (is_small || (json_array_size(tracking->problems) && !tracking->found.is_unsettled))
+        heard_paths_note_missed(&watched->heard);
     TRY(error);
     if (watched->is_new)
         return 0;

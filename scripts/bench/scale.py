@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import report
+import tracked_games
 import trees
 from commands import run
 from jobs import FIRST_AREA, LARGE_AREA, Jobs
@@ -179,6 +180,14 @@ class Scale:
         yield from self.many_areas(home / "areas", 1)
         yield from self.one_file(home / "file", 1_000_000_000)
 
+    def tracked_games(self, home: Path) -> Rows:
+        return tracked_games.many_games(home, self.sized(500))
+
+    def tracked_files(self, home: Path) -> Rows:
+        for directories in (100, 1):
+            yield from tracked_games.many_files(home / str(directories),
+                                                self.sized(100_000), directories)
+
     def million_areas(self, home: Path) -> Rows:
         return self.many_areas(home, 10)
 
@@ -196,7 +205,8 @@ class Scale:
 
 
 USUAL_PARTS = {"areas": Scale.areas, "checkpoints": Scale.checkpoints, "idle": Scale.idle,
-               "memory": Scale.memory}
+               "memory": Scale.memory, "tracked-games": Scale.tracked_games,
+               "tracked-files": Scale.tracked_files}
 LARGE_PARTS = {"million-areas": Scale.million_areas, "large-file": Scale.large_file,
                "large-store": Scale.large_store}
 PARTS = USUAL_PARTS | LARGE_PARTS
@@ -223,7 +233,7 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", type=names_from(PARTS), default=list(USUAL_PARTS), metavar="A,B",
-                        help=f"any of {', '.join(PARTS)} (default: the first four)")
+                        help=f"any of {', '.join(PARTS)} (default: all but the last three)")
     parser.add_argument("--large", action="store_true",
                         help="add the last three: a million areas, a 5 GB file and a 10 GB store")
     parser.add_argument("--rounds", type=positive, default=21, help="default: %(default)s")
