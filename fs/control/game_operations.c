@@ -8,6 +8,7 @@
 #include "fs/control/save_choice.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/descent.h"
+#include "fs/tracking/places.h"
 #include "fs/tracking/tracker.h"
 
 static int describe_checkpoints(struct call *call, const char *save, json_t *item)
@@ -78,6 +79,22 @@ int operation_games(struct call *call)
     return call_answer(call, json_pack("{sO}", "games", games));
 }
 
+/* A link shows all of a save, so that must be one whole directory of the game's. */
+static int require_linkable(struct call *call, const char *save)
+{
+    AUTO_LAYOUT struct layout layout = {0};
+    TRY(layout_read(call->store, save, NULL, &layout));
+    const struct stored_root *top = layout_find(&layout, "");
+    if (!layout.roots.count || (layout.roots.count == 1 && top && !top->globs.count))
+        return 0;
+    return fail(call->fault, -EINVAL,
+                "the store has this game as '%s', whose files are not one whole directory, so no "
+                "link can stand for them; 'tractfs track' connects it, and --as with another name "
+                "makes a separate save",
+                save);
+}
+
+/* With "links", it is for adopt. */
 int operation_choose_save(struct call *call)
 {
     AUTO_GAME struct game game = {0};
@@ -86,6 +103,8 @@ int operation_choose_save(struct call *call)
     TRY(game_from_json(json_object_get(call->request, "game"), &game));
     TRY(save_choice_make(call->store, call->context->tracker, &game, name,
                          call_flag(call, "has_files"), &choice, call->fault));
+    if (choice.reconnects && call_flag(call, "links"))
+        TRY(require_linkable(call, choice.name.text));
     return call_answer(call, json_pack("{so sb}", "save", json_name(&choice.name), "reconnects",
                                        choice.reconnects));
 }

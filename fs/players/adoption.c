@@ -155,8 +155,8 @@ static int choose_save(struct adoption *adoption, struct fault *fault)
     TRY(find_save_by_link(adoption, &save, fault));
     adoption->reconnects = save.text[0];
     if (!adoption->reconnects) {
-        json_t *request = json_pack("{ss sO sb}", "op", "choose-save", "game", adoption->game,
-                                    "has_files", adoption->has_files);
+        json_t *request = json_pack("{ss sO sb sb}", "op", "choose-save", "game", adoption->game,
+                                    "links", true, "has_files", adoption->has_files);
         AUTO_JSON json_t *choice = NULL;
         request_set(request, "as", adoption->chosen_name);
         TRY(site_call_at(adoption->mount, request, &choice, fault));

@@ -29,7 +29,7 @@ class Machine:
         ids = {"user": self.uid, "group": self.uid, "extra_groups": []} if self.uid else {}
         done = subprocess.run([str(word) for word in command], env=self.environment, text=True,
                               cwd=self.home, stdin=subprocess.DEVNULL, capture_output=True, **ids)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done.stdout + done.stderr
 
     def tractfs(self, *arguments, status=0):

@@ -291,3 +291,30 @@ def test_an_idle_watcher_never_wakes(saves):
             wait_until(sleeps, "the watcher to sleep")
         finally:
             process.terminate()
+
+
+def test_a_large_save_is_scanned_only_where_the_watcher_heard_of_changes(mount, saves, work):
+    write_tree(saves, {f"world/{number % 20}/{number}": "area" for number in range(2100)})
+    # A write through a name outside the save raises no event in it, so only a walk can find it.
+    os.link(saves / "world/0/0", work / "outside")
+    tractfs("track", saves, "--as", "game")
+    save = mount / "game"
+
+    def play(change):
+        count = len(checkpoints(save))
+        change()
+        wait_until(lambda: len(checkpoints(save)) > count and not differences(), "the checkpoint")
+
+    def differences():
+        kept = read_tree(save / ".checkpoints" / checkpoints(save)[-1])
+        return {name for name, _ in kept.items() ^ read_tree(saves).items()} - {"world/0/0"}
+
+    play(lambda: (saves / "slot").write_text("a walk may follow track"))
+    (work / "outside").write_text("unheard")
+    play(lambda: (saves / "world/1/1").write_text("changed"))
+    play(lambda: write_tree(saves, {"new/deep/file": "made", "world/2/2": "too"}))
+    play(lambda: (saves / "world/3/3").rename(saves / "world/4/4"))
+    play(lambda: shutil.rmtree(saves / "new"))
+    assert (save / "world/0/0").read_text() == "area"
+    play(lambda: (saves / "maps").rename(saves / "moved"))
+    assert (save / "world/0/0").read_text() == "unheard"

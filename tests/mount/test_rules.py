@@ -1,0 +1,368 @@
+"""A tracked game is an identity and a set of patterns, whichever of its files exist today."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from machines import Machine
+from players import install_game, install_steam, write_manifest
+from support import checkpoints, tractfs, tractfs_json, wait_until
+from tracked import daemon, run_with_fault, track  # noqa: F401
+from trees import read_tree, states, write_tree
+
+# flake8: noqa: F811
+
+GOLDEN = Path(__file__).parent / "golden/tracked-2"
+MANIFEST = (GOLDEN / "manifest.yaml").read_text() + """\
+Knight:
+  files:
+    <winAppData>/Knight/Saves: {tags: [save], when: [{os: windows}]}
+    <winDocuments>/Knight/*.log2: {tags: [save], when: [{os: windows}]}
+    <xdgData>/knight/Saves: {tags: [save], when: [{os: linux}]}
+  steam: {id: 42}
+Deep:
+  files:
+    <xdgData>/deep/**/*.sav: {tags: [save]}
+"""
+
+
+class Player(Machine):
+    def __init__(self, work, name, files=None):
+        super().__init__(work, name)
+        self.data = write_tree(self.home / ".local/share", files or {})
+        self.remote = work / "remote"
+        self.manifest = write_tree(self.home, {"games.yaml": MANIFEST}) / "games.yaml"
+
+    def scan(self):
+        return self.tractfs("scan", "--track", "--manifest", self.manifest)
+
+    def sync(self):
+        said = self.tractfs("sync", self.remote)
+        assert "two places" not in said
+        return said
+
+    def files(self, game):
+        return {name: data.decode() for name, data in read_tree(self.data / game).items()}
+
+    def saves_here(self):
+        return sorted(os.listdir(self.data / "tractfs/mnt"))
+
+    def change(self, files, game):
+        write_tree(self.data, files)
+        self.tractfs("save", game)
+
+    def install_knight(self, library=None):
+        steam = self.data / "Steam"
+        folders = f'"libraryfolders" {{ "1" {{ "path" "{self.home / "card"}" }} }}'
+        write_tree(steam, {"steamapps/libraryfolders.vdf": folders})
+        (self.home / "card/steamapps/compatdata").mkdir(parents=True, exist_ok=True)
+        user = install_game(library or steam, 42, "Knight", "Knight")
+        for directory in ("AppData/Roaming", "Documents"):
+            (user / directory).mkdir(parents=True, exist_ok=True)
+        return user
+
+
+def data():
+    return Path(os.environ["XDG_DATA_HOME"])
+
+
+def test_what_the_patterns_match_later_is_watched_and_goes_back_too(daemon):
+    mount = daemon("auto=0.2s")
+    write_manifest(MANIFEST)
+    user = install_game(install_steam(), 42, "Knight", "Knight")
+    write_tree(user, {"AppData/Roaming/Knight/Saves/slot": "one"})
+    write_tree(data(), {"quest/save/hero": "alive", "racer/drivers/ann/career.sav": "ann",
+                        "tale/story.sav": "story", "deep/a/one.sav": "one", "deep/a/big.pak": "no"})
+    tractfs("scan", "--track")
+    later = {"Quest": data() / "quest/graveyard/old", "Tale": data() / "tale/rogue.sav",
+             "Racer": data() / "racer/drivers/bob/career.sav", "Deep": data() / "deep/b/c/two.sav",
+             "Knight": user / "Documents/KNIGHT/RUN.LOG2"}
+    for path in later.values():
+        write_tree(path.parent, {path.name: "later"})
+    for game, path in later.items():
+        wait_until(lambda: b"later" in states(mount / game)[-1].values(), f"{game}'s checkpoint")
+        tractfs("back", mount / game)
+        assert not path.exists()
+    assert read_tree(mount / "Deep") == {"a/one.sav": b"one"}
+    assert sorted(os.listdir(mount)) == sorted(later)
+    assert not any(game["problems"] for game in tractfs_json("status")["games"])
+
+
+def test_a_second_scan_changes_nothing(work):
+    desktop = Player(work, "desktop", {"quest/save/hero": "alive"})
+    desktop.scan()
+    before = checkpoints(desktop.data / "tractfs/mnt/Quest")
+    desktop.scan()
+    assert checkpoints(desktop.data / "tractfs/mnt/Quest") == before
+    write_tree(desktop.data, {"quest/graveyard/old": "rip"})
+    desktop.scan()
+    assert desktop.saves_here() == ["Quest"]
+
+
+LAYOUTS = {"one": {"quest/save/hero": "hero"}, "other": {"quest/graveyard/old": "rip"},
+           "both": {"quest/save/hero": "hero", "quest/graveyard/old": "rip"}}
+
+
+@pytest.mark.parametrize("first, second", [("one", "both"), ("both", "one"), ("one", "other")])
+@pytest.mark.parametrize("keep", ["here", "there"])
+def test_machines_that_began_apart_with_other_files_end_with_one_save(work, first, second, keep):
+    desktop, deck = Player(work, "desktop", LAYOUTS[first]), Player(work, "deck", LAYOUTS[second])
+    for machine in (desktop, deck):
+        machine.scan()
+    desktop.sync()
+    assert "two places" in deck.tractfs("sync", deck.remote, status=None)
+    deck.tractfs("resolve", "Quest", "--keep", keep)
+    deck.sync()
+    desktop.sync()
+    wanted = LAYOUTS[second if keep == "here" else first]
+    for machine in (desktop, deck):
+        assert {f"quest/{name}": text for name, text in machine.files("quest").items()} == wanted
+    for writer, reader in ((desktop, deck), (deck, desktop)):
+        name = writer.home.name
+        writer.change({"quest/save/hero": name, f"quest/graveyard/{name}": "rip"}, "Quest")
+        writer.sync()
+        reader.sync()
+        assert reader.files("quest") == writer.files("quest") and reader.saves_here() == ["Quest"]
+
+
+def test_a_pull_of_another_layout_that_is_killed_anywhere_loses_nothing(work, monkeypatch):
+    desktop = Player(work, "desktop", LAYOUTS["both"])
+    deck = Player(work, "deck", LAYOUTS["one"])
+    for machine in (deck, desktop):
+        machine.scan()
+        machine.tractfs("sync", machine.remote, status=None)
+    desktop.tractfs("resolve", "Quest", "--keep", "here")
+    desktop.sync()
+    deck.tractfs("unmount", deck.data / "tractfs/mnt")
+    shutil.copytree(deck.home, work / "copy", symlinks=True)
+    for name in [name for name in os.environ if name.startswith("XDG_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(deck.home))
+    for call in range(1, 100):
+        shutil.rmtree(deck.home)
+        shutil.copytree(work / "copy", deck.home, symlinks=True)
+        done = run_with_fault("renameat,renameat2", "signal=KILL", call,
+                              "pull", deck.store, deck.remote)
+        deck.tractfs("status")
+        deck.tractfs("pull", deck.store, deck.remote)
+        assert deck.files("quest") == desktop.files("quest")
+        if done.returncode == 0:
+            break
+    assert 3 < call < 99
+
+
+def test_a_second_machine_gets_roots_whose_common_directory_it_lacks(work):
+    desktop, deck = Player(work, "desktop", LAYOUTS["both"]), Player(work, "deck")
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    deck.tractfs("track", deck.data / "quest/save", deck.data / "quest/graveyard")
+    assert deck.files("quest") == desktop.files("quest") and deck.saves_here() == ["Quest"]
+
+
+def test_one_path_connects_to_the_whole_games_save_and_names_the_rest(work):
+    desktop, deck = Player(work, "desktop", LAYOUTS["both"]), Player(work, "deck")
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    assert "<xdgData>/quest/graveyard" in deck.tractfs("track", deck.data / "quest/save")
+    assert "also has files" not in deck.tractfs("track", deck.data / "quest/graveyard")
+    assert deck.files("quest") == desktop.files("quest") and deck.saves_here() == ["Quest"]
+
+
+def test_a_game_tracked_by_hand_pairs_with_one_that_was_scanned(work):
+    desktop, deck = Player(work, "desktop", LAYOUTS["one"]), Player(work, "deck", LAYOUTS["one"])
+    desktop.scan()
+    deck.tractfs("track", deck.data / "quest/save")
+    for machine in (desktop, deck, desktop):
+        machine.sync()
+    deck.change({"quest/save/hero": "later"}, deck.data / "quest/save")
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("quest") == {"save/hero": "later"}
+    assert len(desktop.saves_here()) == len(deck.saves_here()) == 1
+
+
+def test_a_chosen_name_outranks_the_path(work):
+    desktop = Player(work, "desktop", {"here/slot": "same", "shared/game/slot": "ann"})
+    deck = Player(work, "deck", {"there/slot": "same", "shared/game/slot": "bob"})
+    for machine, directory, person in ((desktop, "here", "ann"), (deck, "there", "bob")):
+        machine.tractfs("track", machine.data / directory, "--as", "quest")
+        machine.tractfs("track", machine.data / "shared/game", "--as", person)
+        machine.sync()
+    deck.change({"there/slot": "later"}, "quest")
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("here") == {"slot": "later"}
+    assert desktop.files("shared/game") == {"slot": "ann"}
+    assert desktop.saves_here() == ["ann", "bob", "quest"]
+
+
+def test_a_linux_and_a_windows_build_share_their_save(work):
+    desktop, deck = Player(work, "desktop", {"knight/Saves/slot": "linux"}), Player(work, "deck")
+    user = deck.install_knight()
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    deck.scan()
+    assert read_tree(user) == {"AppData/Roaming/Knight/Saves/slot": b"linux"}
+    write_tree(user, {"AppData/Roaming/Knight/Saves/slot": "windows"})
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("knight") == {"Saves/slot": "windows"}
+
+
+def test_a_world_that_is_tracked_by_itself_stays_its_own_save(work):
+    desktop = Player(work, "desktop", {"quest/save/hero": "one", "quest/save/Eden/map": "one"})
+    desktop.tractfs("track", desktop.data / "quest/save/Eden")
+    desktop.scan()
+    desktop.change({"quest/save/hero": "two", "quest/save/Eden/map": "two"}, "Quest")
+    desktop.tractfs("back", "Quest")
+    assert desktop.files("quest") == {"save/hero": "one", "save/Eden/map": "two"}
+    assert desktop.saves_here() == ["Eden", "Quest"]
+
+
+@pytest.mark.parametrize("leaves_a_copy", [False, True])
+def test_a_game_that_moves_to_another_library_keeps_its_history(work, leaves_a_copy):
+    deck = Player(work, "deck")
+    slot = "AppData/Roaming/Knight/Saves/slot"
+    old = write_tree(deck.install_knight(), {slot: "before"})
+    deck.scan()
+    steam, card = deck.data / "Steam/steamapps", deck.home / "card/steamapps"
+    shutil.copytree(steam / "compatdata/42", card / "compatdata/42")
+    (steam / "appmanifest_42.acf").unlink()
+    if not leaves_a_copy:
+        shutil.rmtree(steam / "compatdata/42")
+    new = write_tree(deck.install_knight(deck.home / "card"), {slot: "after"})
+    if leaves_a_copy:
+        deck.scan()
+    deck.tractfs("back", "Knight")
+    assert (new / slot).read_text() == "before" and old.exists() == leaves_a_copy
+    assert deck.saves_here() == ["Knight"]
+
+
+def test_track_follows_a_directory_that_has_moved_but_takes_no_other_for_it(work):
+    old = write_tree(work / "card-a/Quest/saves", {"slot": "one", "other": "same"})
+    track(old, name=None)
+    (work / "card-a").rename(work / "card-b")
+    stranger = write_tree(work / "elsewhere/Tale/saves", {"slot": "a tale"})
+    assert track(stranger, name=None)["outcome"] == "created"
+    new = write_tree(work / "card-b/Quest/saves", {"slot": "two"})
+    assert track(new, name=None)["save"] == "Quest"
+    tractfs("back", new)
+    assert (new / "slot").read_text() == "one" and not old.exists()
+
+
+def test_settings_and_steams_records_are_neither_kept_nor_restored(work):
+    own = {"quest/save/video.ini": "4k", "quest/save/steam_autocloud.vdf": "desktop"}
+    desktop = Player(work, "desktop", LAYOUTS["one"] | own)
+    deck = Player(work, "deck", {"quest/save/video.ini": "small"})
+    desktop.scan()
+    desktop.sync()
+    assert read_tree(desktop.data / "tractfs/mnt/Quest") == {"hero": b"hero"}
+    deck.sync()
+    deck.tractfs("track", deck.data / "quest/save")
+    assert deck.files("quest") == {"save/hero": "hero", "save/video.ini": "small"}
+    deck.change({"quest/save/hero": "later"}, "Quest")
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("quest/save") == {"hero": "later", "video.ini": "4k",
+                                           "steam_autocloud.vdf": "desktop"}
+
+
+def test_exclude_travels_and_deletes_nothing_from_any_disk(work):
+    files = {"quest/save/hero": "hero", "quest/save/Cache/x": "old", "quest/save/d/a.tmp": "old"}
+    desktop, deck = Player(work, "desktop", files), Player(work, "deck", files)
+    for machine in (desktop, deck):
+        machine.scan()
+        machine.sync()
+    desktop.tractfs("config", "Quest", "exclude", "cache,*.TMP")
+    assert read_tree(desktop.data / "tractfs/mnt/Quest") == {"hero": b"hero"}
+    desktop.change({"quest/save/hero": "later", "quest/save/Cache/x": "new"}, "Quest")
+    desktop.sync()
+    deck.sync()
+    assert deck.files("quest/save") == {"hero": "later", "Cache/x": "old", "d/a.tmp": "old"}
+    assert deck.tractfs("config", "Quest", "exclude").strip() == "cache, *.TMP"
+    excluding = checkpoints(desktop.data / "tractfs/mnt/Quest")[-2]
+    desktop.tractfs("back", "Quest")
+    assert desktop.files("quest/save") == {"hero": "hero", "Cache/x": "new", "d/a.tmp": "old"}
+    desktop.tractfs("config", "Quest", "exclude", "default")
+    assert "Cache/x" in read_tree(desktop.data / "tractfs/mnt/Quest")
+    desktop.tractfs("load", "Quest", excluding)
+    assert desktop.files("quest/save")["Cache/x"] == "new"
+
+
+def test_exclude_is_refused_for_a_save_in_a_mount(save):
+    assert "only for tracked games" in tractfs("config", save, "exclude", "*.tmp", status=1).stderr
+
+
+def test_brackets_are_part_of_a_name_unless_only_a_glob_makes_sense(work):
+    desktop = Player(work, "desktop", {"roms/Kart [b1].srm": "kart", "Quest [x]/a.sav": "a",
+                                       "tale/slot1": "1", "tale/slot3": "3"})
+    deck = Player(work, "deck", {"roms/Kart b.srm": "decoy"})
+    for machine in (desktop, deck):
+        machine.sync() if machine is deck else None
+        for path in ("roms/Kart [b1].srm", "Quest [x]/*.sav", "tale/slot[12]"):
+            machine.tractfs("track", machine.data / path)
+        machine.sync()
+    assert deck.files("roms") == {"Kart [b1].srm": "kart", "Kart b.srm": "decoy"}
+    assert (deck.files("Quest [x]"), deck.files("tale")) == ({"a.sav": "a"}, {"slot1": "1"})
+
+
+def test_adopt_refuses_a_save_of_several_directories(work):
+    desktop, deck = Player(work, "desktop", LAYOUTS["both"]), Player(work, "deck")
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    assert "one whole directory" in deck.tractfs("adopt", deck.data / "quest/save", status=1)
+
+
+# golden/tracked-2 is what format 2's release left after `scan --track` of these, and a push.
+RELEASED_FILES = {"quest/save/hero": "hero", "quest/save/video.ini": "4k", "tale/story.sav": "story",
+                  "racer/drivers/ann/career.sav": "ann", "racer/drivers/bob/career.sav": "bob"}
+LATER_FILES = {"quest/graveyard/old": "rip", "quest/save/hero": "later", "tale/rogue.sav": "rogue",
+               "racer/drivers/ann/career.sav": "later", "racer/drivers/cy/career.sav": "cy"}
+
+
+def upgraded_player(work):
+    player = Player(work, "desktop", RELEASED_FILES)
+    shutil.copytree(GOLDEN / "remote", player.remote)
+    for name in ("store", "tracking"):
+        shutil.copytree(GOLDEN / name, player.data / "tractfs" / name)
+    for path in player.data.glob("tractfs/tracking/*/connection"):
+        connection = json.loads(path.read_text().replace("/home/player", str(player.home)))
+        path.write_text(json.dumps(connection | {"drives": []}))
+    return player
+
+
+@pytest.mark.parametrize("begins", ["empty", "apart"])
+def test_what_the_last_release_tracked_gets_its_patterns_and_goes_on_pairing(work, begins):
+    desktop = upgraded_player(work)
+    desktop.scan()
+    saved = {name: text for name, text in RELEASED_FILES.items() if not name.endswith(".ini")}
+    deck = Player(work, "deck", saved if begins == "apart" else
+                  {name: "fresh" for name in ("quest/save/hero", "tale/story.sav",
+                                              "racer/drivers/ann/career.sav")})
+    if begins == "apart":
+        deck.scan()
+        deck.tractfs("sync", deck.remote, status=None)
+        for game in ("Quest", "Racer"):
+            deck.tractfs("resolve", game, "--keep", "there")
+    else:
+        deck.tractfs("pull", deck.store, deck.remote)
+        deck.scan()
+    write_tree(desktop.data, LATER_FILES)
+    desktop.sync()
+    deck.sync()
+    for machine in (desktop, deck):
+        assert machine.saves_here() == ["Quest", "Racer", "Tale"]
+        assert {name: (machine.data / name).read_text() for name in saved | LATER_FILES} == \
+            saved | LATER_FILES
+    assert not (deck.data / "quest/save/video.ini").exists()
+    deck.change({"racer/drivers/bob/career.sav": "deck", "racer/drivers/di/x.sav": "di"}, "Racer")
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("racer") == deck.files("racer")
