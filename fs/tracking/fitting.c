@@ -78,12 +78,14 @@ static int keep_place(struct fitting *fitting, struct piece *piece)
     return 0;
 }
 
+/* Whether the glob is one of the root's, or lies in one, or the reverse. */
 static bool takes_such_files(const struct stored_root *stored, const char *glob)
 {
     for (size_t i = 0; i < stored->globs.count; i++) {
         const char *theirs = stored->globs.items[i];
-        if (strcasecmp(theirs, glob) == 0 || glob_reach(theirs, glob, ANY_SPELLING) != REACH_NONE ||
-            glob_reach(glob, theirs, ANY_SPELLING) != REACH_NONE)
+        if (strcasecmp(theirs, glob) == 0 ||
+            glob_reach(theirs, glob, ANY_SPELLING) == REACH_INSIDE ||
+            glob_reach(glob, theirs, ANY_SPELLING) == REACH_INSIDE)
             return true;
     }
     return !stored->globs.count;
@@ -117,9 +119,19 @@ static int follow_key(struct fitting *fitting, struct piece *piece)
     return 0;
 }
 
-/* Format 2 made a root of each directory that a wildcard matched. Those stay, beside the root that
- * takes all the others. */
-static int follow_keys_below(struct fitting *fitting, size_t position)
+static bool is_taken(const struct fitting *fitting, size_t count, const struct stored_root *stored)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fitting->pieces.items[i].stored == stored)
+            return true;
+    return false;
+}
+
+/* A root may be one of the directories that a wildcard matches: format 2 made one of each, and a
+ * user can give one. It stays, beside the root that takes all the others. `count` is of the pieces
+ * that the connection had. Format 2 spelled out both cases in a glob, so its globs are not
+ * compared. */
+static int follow_keys_below(struct fitting *fitting, size_t position, size_t count)
 {
     struct piece original = fitting->pieces.items[position];
     struct pattern pattern;
@@ -128,7 +140,8 @@ static int follow_keys_below(struct fitting *fitting, size_t position)
     for (size_t i = 0; i < fitting->layout->roots.count; i++) {
         const struct stored_root *stored = &fitting->layout->roots.items[i];
         if (!stored->key || pattern_meet(&pattern, stored->key, &location) != MEETS_BELOW ||
-            !may_take(fitting, stored, location.base))
+            is_taken(fitting, count, stored) || !may_take(fitting, stored, location.base) ||
+            (stored->is_marked && !takes_such_files(stored, location.glob)))
             continue;
         TRY(add_piece(fitting, original.from, original.index));
         TRY(move_piece(&fitting->pieces.items[fitting->pieces.count - 1], stored, &location));
@@ -174,7 +187,7 @@ static int take_namesake(struct fitting *fitting, struct piece *piece, bool must
         for (size_t i = 0; i < fitting->layout->roots.count; i++) {
             const struct stored_root *stored = &fitting->layout->roots.items[i];
             if (stored->key && are_namesakes(stored->key, keys[try]) &&
-                takes_such_files(stored, location.glob) &&
+                (!stored->is_marked || takes_such_files(stored, location.glob)) &&
                 may_move(fitting, piece, stored, &location))
                 return move_piece(piece, stored, &location);
         }
@@ -233,7 +246,7 @@ static int assign_all(struct fitting *fitting)
         for (size_t i = 0; i < count; i++)
             TRY(steps[step](fitting, &fitting->pieces.items[i]));
         for (size_t i = 0; steps[step] == follow_key && i < count; i++)
-            TRY(follow_keys_below(fitting, i));
+            TRY(follow_keys_below(fitting, i, count));
     }
     return 0;
 }

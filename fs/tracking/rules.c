@@ -81,23 +81,50 @@ static int locate_alone(const struct pattern *pattern, struct location *location
     return glob_join(location->glob, path_below(pattern->start, base), pattern->rest);
 }
 
-/* NULL unless a root takes all that the pattern matches. With `heeds_exclusions` false, it is
- * enough that its globs do. */
-static const struct root *find_holder(const struct connection *connection,
-                                      const struct pattern *pattern, bool heeds_exclusions)
+/* How far the root takes the pattern, which it gives as a glob in the root. */
+static enum reach reach_in(const struct root *root, const struct pattern *pattern,
+                           char glob[PATH_MAX])
 {
     const char *starts[] = {pattern->start, pattern->resolved};
-    for (size_t i = 0; i < 2 * connection->root_count; i++) {
-        const struct root *root = &connection->roots[i / 2];
-        struct root bare = {.globs = root->globs, .any_case = root->any_case};
-        char glob[PATH_MAX];
-        const char *below = pattern->any_case ? path_below_in_any_case(starts[i % 2], root->base)
-                                              : path_below(starts[i % 2], root->base);
-        if (below && glob_join(glob, below, pattern->rest) == 0 &&
-            root_reach_of_glob(heeds_exclusions ? root : &bare, glob) == REACH_INSIDE)
-            return root;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        const char *below = pattern->any_case ? path_below_in_any_case(starts[i], root->base)
+                                              : path_below(starts[i], root->base);
+        enum reach reach = below && glob_join(glob, below, pattern->rest) == 0
+                               ? root_reach_of_glob(root, glob)
+                               : REACH_NONE;
+        if (reach != REACH_NONE)
+            return reach;
     }
-    return NULL;
+    return REACH_NONE;
+}
+
+/* The root whose globs take most of the pattern, whatever it leaves out; or NULL. */
+static struct root *find_home(struct connection *connection, const struct pattern *pattern,
+                              enum reach *best, char best_glob[PATH_MAX])
+{
+    struct root *home = NULL;
+    *best = REACH_NONE;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        struct root *root = &connection->roots[i];
+        struct root bare = {.base = root->base, .globs = root->globs, .any_case = root->any_case};
+        char glob[PATH_MAX];
+        enum reach reach = reach_in(&bare, pattern, glob);
+        if (reach <= *best)
+            continue;
+        home = root;
+        *best = reach;
+        memcpy(best_glob, glob, PATH_MAX);
+    }
+    return home;
+}
+
+static bool takes_all_of(const struct connection *connection, const struct pattern *pattern)
+{
+    char glob[PATH_MAX];
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (reach_in(&connection->roots[i], pattern, glob) == REACH_INSIDE)
+            return true;
+    return false;
 }
 
 /* The other saves that have any files where the rule looks. */
@@ -131,18 +158,23 @@ static int find_neighbours(const struct patterns *patterns, const struct texts *
     return 0;
 }
 
-/* Gives the root that has the pattern, or NULL if this save is not to have it. */
+/* Gives the root that has the pattern, or NULL if this save is not to have it. One that may match
+ * some of a root's files joins that root, so that those files stay where they are in the save. */
 static int add_pattern(struct connection *connection, const struct pattern *pattern,
                        const struct neighbours *neighbours, struct root **root)
 {
     struct location location;
     char key[PATH_MAX];
-    *root = (struct root *)find_holder(connection, pattern, false);
+    enum reach reach;
+    struct root *home = find_home(connection, pattern, &reach, location.glob);
+    *root = reach == REACH_INSIDE ? home : NULL;
     if (*root)
         return 0;
     for (size_t i = 0; i < neighbours->count; i++)
-        if (find_holder(&neighbours->items[i], pattern, true))
+        if (takes_all_of(&neighbours->items[i], pattern))
             return 0;
+    if (home)
+        return connection_take(connection, home->base, NULL, location.glob, root);
     TRY(locate_alone(pattern, &location, key));
     bool is_new = !connection_root_at(connection, location.base);
     TRY(connection_take(connection, location.base, key, location.glob, root));

@@ -414,6 +414,10 @@ static int plan_swap(struct planner *planner, struct walk_item *item)
     }
     if (!plain && !step.node)
         return 0;
+    /* It may be on the way to another root, inside this one. */
+    if (!plain && S_ISDIR(stored) && walk->root->nested.count &&
+        is_made_already(planner, walk->plain_path))
+        return fill_new_directory(planner, item);
     if (S_ISREG(plain) || S_ISREG(stored))
         TRY(move_untracked_companions(planner));
     planner->plan->differences += (plain && !S_ISDIR(plain)) || (step.node && !S_ISDIR(stored));

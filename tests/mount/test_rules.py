@@ -163,6 +163,17 @@ def test_a_second_machine_gets_roots_whose_common_directory_it_lacks(work):
     assert deck.files("quest") == desktop.files("quest") and deck.saves_here() == ["Quest"]
 
 
+def test_a_root_and_another_inside_it_are_both_put_back(work):
+    files = {"quest/b/inner/slot": "inner", "quest/b/x.sav": "outer"}
+    desktop = Player(work, "desktop", files)
+    paths = [desktop.data / "quest/b/inner", desktop.data / "quest/*/x.sav"]
+    for path in paths:
+        desktop.tractfs("track", path, "--as", "quest")
+    shutil.rmtree(desktop.data / "quest/b")
+    desktop.tractfs("track", *paths)
+    assert desktop.files("quest") == {"b/inner/slot": "inner", "b/x.sav": "outer"}
+
+
 def test_one_path_connects_to_the_whole_games_save_and_names_the_rest(work):
     desktop, deck = Player(work, "desktop", LAYOUTS["both"]), Player(work, "deck")
     desktop.scan()
@@ -286,12 +297,12 @@ def test_exclude_travels_and_deletes_nothing_from_any_disk(work):
     deck.sync()
     assert deck.files("quest/save") == {"hero": "later", "Cache/x": "old", "d/a.tmp": "old"}
     assert deck.tractfs("config", "Quest", "exclude").strip() == "cache, *.TMP"
-    excluding = checkpoints(desktop.data / "tractfs/mnt/Quest")[-2]
+    desktop.tractfs("save", "Quest", "excluding")
     desktop.tractfs("back", "Quest")
     assert desktop.files("quest/save") == {"hero": "hero", "Cache/x": "new", "d/a.tmp": "old"}
     desktop.tractfs("config", "Quest", "exclude", "default")
     assert "Cache/x" in read_tree(desktop.data / "tractfs/mnt/Quest")
-    desktop.tractfs("load", "Quest", excluding)
+    desktop.tractfs("load", "Quest", "excluding")
     assert desktop.files("quest/save")["Cache/x"] == "new"
 
 
@@ -328,31 +339,37 @@ LATER_FILES = {"quest/graveyard/old": "rip", "quest/save/hero": "later", "tale/r
 
 
 def upgraded_player(work):
-    player = Player(work, "desktop", RELEASED_FILES)
+    player = Player(work, "desktop")
     shutil.copytree(GOLDEN / "remote", player.remote)
-    for name in ("store", "tracking"):
-        shutil.copytree(GOLDEN / name, player.data / "tractfs" / name)
+    shutil.copytree(GOLDEN / "store", player.store)
+    for save, directory in (("Quest", "quest/save"), ("Racer", "racer/drivers"), ("Tale", "tale")):
+        (player.data / directory).mkdir(parents=True)
+        player.tractfs("extract", player.store, save, player.data / directory)
+    shutil.copytree(GOLDEN / "tracking", player.store.with_name("tracking"))
     for path in player.data.glob("tractfs/tracking/*/connection"):
         connection = json.loads(path.read_text().replace("/home/player", str(player.home)))
         path.write_text(json.dumps(connection | {"drives": []}))
     return player
 
 
-@pytest.mark.parametrize("begins", ["empty", "apart"])
+@pytest.mark.parametrize("begins", ["by syncing", "apart"])
 def test_what_the_last_release_tracked_gets_its_patterns_and_goes_on_pairing(work, begins):
     desktop = upgraded_player(work)
     desktop.scan()
     saved = {name: text for name, text in RELEASED_FILES.items() if not name.endswith(".ini")}
-    deck = Player(work, "deck", saved if begins == "apart" else
-                  {name: "fresh" for name in ("quest/save/hero", "tale/story.sav",
-                                              "racer/drivers/ann/career.sav")})
+    deck = Player(work, "deck", {name: "fresh" for name in (
+        "quest/graveyard/fresh", "tale/story.sav", "racer/drivers/ann/career.sav")})
     if begins == "apart":
         deck.scan()
         deck.tractfs("sync", deck.remote, status=None)
-        for game in ("Quest", "Racer"):
+        for game in ("Quest", "Racer", "Tale"):
             deck.tractfs("resolve", game, "--keep", "there")
+        deck.sync()
+        desktop.sync()
     else:
-        deck.tractfs("pull", deck.store, deck.remote)
+        shutil.rmtree(deck.data / "quest/graveyard")
+        (deck.data / "quest/save").mkdir()
+        deck.sync()
         deck.scan()
     write_tree(desktop.data, LATER_FILES)
     desktop.sync()
