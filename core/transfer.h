@@ -105,7 +105,8 @@ struct transfer {
     uint32_t machine_id;  /* which tells it from others of that name; or 0 */
     bool dry_run;         /* changes neither the saves nor the remote */
     bool is_sync;         /* a pull that leaves out what was removed here, and may find nothing */
-    bool wants_only_news; /* a pull that passes over the games whose heads the store has all seen */
+    bool wants_only_news; /* a pull of the games that the store lacks, and of those of `saves` that
+                             have a head which it has not seen */
     uid_t uid;            /* a pull gives all files to this user, unless that is root, */
     gid_t gid;            /* with this group */
     int64_t grace;        /* a prune deletes only what has been retired for this long */

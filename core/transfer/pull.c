@@ -64,7 +64,7 @@ static bool is_wanted(const struct pairing *pairing, const struct remote_game *g
     for (size_t i = 0; i < transfer->save_count; i++)
         if (answers_to(pairing, game, transfer->saves[i]))
             return true;
-    return !transfer->save_count;
+    return transfer->wants_only_news ? !game_is_here(pairing, game) : !transfer->save_count;
 }
 
 static int require_wanted(const struct pairing *pairing, struct fault *fault)

@@ -3,11 +3,22 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/cli/default_store.h"
 #include "fs/commands/syncing.h"
 #include "fs/daemon/syncer.h"
+#include "fs/players/auto_track.h"
 #include "fs/text/texts.h"
 
-/* The daemon leaves alone the files of any that may be in use. */
+static bool has_new_save(const json_t *pulled)
+{
+    json_for_each (save, json_object_get(pulled, "saves"))
+        if (strcmp(text_of(save, "outcome"), "created") == 0)
+            return true;
+    return false;
+}
+
+/* Games that are new to the store come too. The daemon leaves alone the files of any that may be in
+ * use. */
 static int pull_saves(struct exchange *exchange, const struct texts *saves, struct fault *fault)
 {
     AUTO_JSON json_t *pulled = NULL;
@@ -18,6 +29,10 @@ static int pull_saves(struct exchange *exchange, const struct texts *saves, stru
     TRY(exchange_transfer(exchange, &transfer, &pulled, fault));
     TRY(sync_add_conflicts(exchange->site, pulled));
     conflicts_notify(exchange->site, json_object_get(pulled, "conflicts"));
+    if (has_new_save(pulled)) {
+        default_store_use_socket(STDIN_FILENO);
+        json_decref(auto_connect_waiting());
+    }
     return 0;
 }
 

@@ -1,6 +1,6 @@
 /* Running a command of tractfs as the daemon's child, for work that may take long, hang or need
- * much memory. The child sends its requests over a socket, which is its standard input, and so keeps
- * nothing open in the mount. */
+ * much memory. The child sends its requests over a socket, which is its standard input, and so
+ * keeps nothing open in the mount. */
 #ifndef TRACTFS_CHILD_H
 #define TRACTFS_CHILD_H
 
@@ -10,8 +10,9 @@ struct server;
 
 struct child_order {
     const char *command;
-    const char *variable; /* which tells the command that it is the child; it gets the store's path */
-    int output, errors;   /* files that take what it prints; they may be one */
+    const char
+        *variable;      /* which tells the command that it is the child; it gets the store's path */
+    int output, errors; /* files that take what it prints; they may be one */
 };
 
 /* Serves the child until it ends. If it fails that is -ECOMM, with the last line of its errors. If

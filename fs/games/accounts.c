@@ -249,7 +249,8 @@ int accounts_divide(const struct sighting *sighting, struct machine *machine,
         division.owner_count += is_owner[i];
     }
     if (!division.owner_count && (count == 1 || !sighting->is_steams))
-        return add_finding(&division, sighting->is_steams ? accounts : NULL, COMMON_PATHS, findings);
+        return add_finding(&division, sighting->is_steams ? accounts : NULL, COMMON_PATHS,
+                           findings);
 
     unsigned common = COMMON_PATHS;
     for (size_t i = 0; i < count; i++) {

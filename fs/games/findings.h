@@ -9,7 +9,7 @@
 struct found_path {
     char *path;
     char *last; /* as in struct match */
-    char *real;    /* of `path`, with its links followed */
+    char *real; /* of `path`, with its links followed */
     struct width width;
 };
 
@@ -20,7 +20,7 @@ struct finding {
     struct name owner;          /* who that account is, if another has the game too; or empty */
     size_t number;              /* in the order of finding */
     bool is_installed;          /* as far as a launcher tells */
-    bool is_standby;            /* the account has no files, so this is only for a save that waits */
+    bool is_standby; /* the account has no files, so this is only for a save that waits */
     bool has_wanted_path;
     struct rule rule;
     /* What exists now. Of those that are not too wide, none lies in another. */

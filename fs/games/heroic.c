@@ -46,12 +46,12 @@ static int add_game(const struct heroic *heroic, const char *id, const json_t *g
     snprintf(name, sizeof name, "GamesConfig/%s.json", id);
     if (heroic->directory && strcasecmp(string_in(install, "platform"), "linux") != 0)
         TRY(read_json(heroic->machine, heroic->directory, name, &settings));
-    struct install_record record = {
-        .title = string_in(game, "title"),
-        .directory = string_in(install, "install_path"),
-        .prefix = string_in(json_object_get(settings, id), "winePrefix"),
-        .sandbox = heroic->sandbox,
-        .gog_id = is_gog ? strtoul(id, NULL, 10) : 0};
+    struct install_record record = {.title = string_in(game, "title"),
+                                    .directory = string_in(install, "install_path"),
+                                    .prefix =
+                                        string_in(json_object_get(settings, id), "winePrefix"),
+                                    .sandbox = heroic->sandbox,
+                                    .gog_id = is_gog ? strtoul(id, NULL, 10) : 0};
     if (!record.directory[0])
         record.directory = string_in(game, "folder_name");
     record.is_leftover = record.directory[0] != '/';

@@ -158,7 +158,8 @@ static void tidy_slashes(char *pattern)
 int manifest_add_path(struct texts *patterns, const char *path)
 {
     char pattern[PATH_MAX];
-    if (snprintf(pattern, sizeof pattern, "%s%s", path[0] == '.' ? "<base>/" : "", path) >= PATH_MAX)
+    if (snprintf(pattern, sizeof pattern, "%s%s", path[0] == '.' ? "<base>/" : "", path) >=
+        PATH_MAX)
         return 0;
     tidy_slashes(pattern);
     return texts_include(patterns, pattern) < 0 ? -ENOMEM : 0;

@@ -16,8 +16,8 @@
 /* Zeroed is empty. */
 struct manifest_entry {
     struct name title;
-    struct texts patterns; /* globs with placeholders, of saves */
-    struct texts settings; /* the same, of files that hold only settings */
+    struct texts patterns;                     /* globs with placeholders, of saves */
+    struct texts settings;                     /* the same, of files that hold only settings */
     struct texts not_on_linux, not_on_windows; /* those of the patterns */
     struct texts directories;                  /* that it may be installed in */
     struct texts prefixes;                     /* of Wine, that a user gave for it */

@@ -248,7 +248,8 @@ static int add_expanded(void *context, const struct match *match)
     return 0;
 }
 
-int listings_expand_glob(struct listings *listings, const char *glob, bool ignores_case, struct texts *paths)
+int listings_expand_glob(struct listings *listings, const char *glob, bool ignores_case,
+                         struct texts *paths)
 {
     return listings_match(listings, glob, ignores_case, add_expanded,
                           &(struct expansion){listings, paths});

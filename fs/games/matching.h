@@ -31,12 +31,14 @@ struct match {
 
 typedef int match_visitor(void *context, const struct match *match);
 
-/* The glob is absolute, and a backslash quotes. A name "**" stands for any number of directories. */
+/* The glob is absolute, and a backslash quotes. A name "**" stands for any number of directories.
+ */
 int listings_match(struct listings *listings, const char *glob, bool ignores_case,
                    match_visitor *visit, void *context);
 int listings_have(struct listings *listings, const char *glob, bool ignores_case, bool *has);
 /* Appends each path that a glob with no "**" names. */
-int listings_expand_glob(struct listings *listings, const char *glob, bool ignores_case, struct texts *paths);
+int listings_expand_glob(struct listings *listings, const char *glob, bool ignores_case,
+                         struct texts *paths);
 /* The same for one that is relative to a plain directory. */
 int listings_expand(struct listings *listings, const char *directory, const char *glob,
                     struct texts *paths);

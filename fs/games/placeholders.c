@@ -129,7 +129,8 @@ int placeholders_fill(const struct placeholders *values, const char *pattern, st
     if (take(&rest, "<base>") || take(&rest, "<root>/<game>"))
         return add_glob(values, values->base, rest, globs);
     if (take(&rest, "<root>"))
-        return add_glob(values, has_prefix(rest, "/userdata/") ? values->steam : values->root, rest, globs);
+        return add_glob(values, has_prefix(rest, "/userdata/") ? values->steam : values->root, rest,
+                        globs);
     if (values->drive)
         return fill_in_drive(values, pattern, globs);
     if (take(&rest, "<home>") || take(&rest, "~"))

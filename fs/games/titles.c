@@ -7,7 +7,7 @@
 /* Of the sign that the text starts with, if it is one that stores add or leave out. */
 static size_t sign_length(const char *text)
 {
-    static const char *const signs[] = {"™", "®", "©", "‘", "’", "“", "”", "–", "—"};
+    static const char *const signs[] = {"™", "®", "©", "‘", "’", "“", "”", "–", "—", "\u00A0"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (has_prefix(text, signs[i]))
             return strlen(signs[i]);

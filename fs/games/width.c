@@ -60,7 +60,7 @@ static bool matches_any_name(const char *glob, size_t length)
  * that says which game it is. */
 static bool fits_any_game(const char *pattern)
 {
-    if (has_prefix(pattern, "<base>") || has_prefix(pattern, "<root>"))
+    if (has_prefix(pattern, "<root>"))
         return false;
     for (const char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
         if (!matches_any_name(slash + 1, strcspn(slash + 1, "/")))
@@ -74,12 +74,12 @@ static bool fits_any_game(const char *pattern)
 
 const char *pattern_too_wide(const char *pattern)
 {
-    const char *rest = has_prefix(pattern, "<base>") ? pattern + strlen("<base>") : NULL;
-    if (rest && !rest[strspn(rest, "/*?.")])
-        return WHOLE_GAME;
-    if (rest && fnmatch("*/\\*.@(exe|dll|so)", rest, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+    if (!has_prefix(pattern, "<base>"))
+        return fits_any_game(pattern) ? "the manifest's pattern for it would fit any game" : NULL;
+    const char *rest = pattern + strlen("<base>");
+    if (fnmatch("*/\\*.@(exe|dll|so)", rest, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
         return "it matches the game's programs";
-    return fits_any_game(pattern) ? "the manifest's pattern for it would fit any game" : NULL;
+    return rest[strspn(rest, "/*?.")] ? NULL : WHOLE_GAME;
 }
 
 static bool has_child(const char *directory, const char *name)
@@ -169,7 +169,8 @@ static int count_files(const struct match *match, const struct texts *excluded, 
         } else if (reach == REACH_INSIDE && item->fts_info == FTS_F &&
                    !is_left_out(item, excluded)) {
             if (!width->files++ && match->last)
-                snprintf(width->example.text, sizeof width->example.text, "%s", path_in(match, item));
+                snprintf(width->example.text, sizeof width->example.text, "%s",
+                         path_in(match, item));
             width->size += item->fts_statp->st_size;
             if (item->fts_statp->st_mtime > width->newest)
                 width->newest = item->fts_statp->st_mtime;

@@ -164,31 +164,15 @@ static void describe_all(const struct local_games *locals, json_t *result)
             append(result, "games", describe(locals, &locals->list.items[i]));
 }
 
-struct label {
-    char text[2 * sizeof(struct name) + 32];
-};
-
-static struct label label_of(const struct local_game *local)
-{
-    const struct finding *finding = local->finding;
-    struct label label;
-    if (finding->owner.text[0])
-        snprintf(label.text, sizeof label.text, "%s (Steam account %s)", finding->title.text,
-                 finding->owner.text);
-    else
-        snprintf(label.text, sizeof label.text, "%s", finding->title.text);
-    return label;
-}
-
 static void print_game(const struct local_game *local, const json_t *game)
 {
     const json_t *paths = json_object_get(game, "paths");
     if (json_array_size(paths))
-        say("%s: %s in %s, %s", label_of(local).text, human_size(number_of(game, "size")).text,
+        say("%s: %s in %s, %s", local->game.title.text, human_size(number_of(game, "size")).text,
             counted(number_of(game, "files"), "file").text,
             truth_of(game, "protected") ? text_of(game, "protection") : "not protected");
     else
-        say("%s:", label_of(local).text);
+        say("%s:", local->game.title.text);
     json_for_each (text, paths) {
         AUTO_FREE char *path = json_text_bytes(text);
         say("  %s", path);
@@ -252,7 +236,7 @@ static int ask_which(const struct candidates *candidates, size_t chosen_count, s
     putchar('\n');
     for (size_t i = 0; i < candidates->count; i++) {
         chosen[i] = candidates->items[i]->is_chosen;
-        say("%3zu  [%c] %s%s", i + 1, chosen[i] ? 'x' : ' ', label_of(candidates->items[i]).text,
+        say("%3zu  [%c] %s%s", i + 1, chosen[i] ? 'x' : ' ', candidates->items[i]->game.title.text,
             chosen[i] ? "" : ", which you chose not to track");
     }
     snprintf(question, sizeof question, "Track the %s marked x?",
@@ -274,7 +258,7 @@ static void mention_declined(const struct candidates *candidates)
             complain(
                 "passed over %s, which you chose not to track; 'tractfs track' with one of its "
                 "paths takes it again",
-                label_of(candidates->items[i]).text);
+                candidates->items[i]->game.title.text);
 }
 
 /* One game that fails does not stop the others. Returns how many did. */
@@ -290,7 +274,7 @@ static size_t track_chosen(const struct local_games *locals, json_t *result, boo
             continue;
         int error = local_game_track(locals, local, &choice, &tracked, &fault);
         if (error) {
-            complain("cannot track %s: %s", label_of(local).text,
+            complain("cannot track %s: %s", local->game.title.text,
                      fault.text[0] ? fault.text : fault_reason(error));
             failures++;
         } else if (tracked && strcmp(text_of(tracked, "outcome"), "unchanged") != 0) {

@@ -60,7 +60,8 @@ static bool guess_path(const char *portable, uint32_t steam_id, char path[PATH_M
     struct placeholders values = {.home = user.home, .data = user.data, .config = user.config};
     const struct steam_app *app = steam_find(&steam) == 0 ? app_with_id(&steam, steam_id) : NULL;
     if (app) {
-        snprintf(prefix, sizeof prefix, "%s/steamapps/compatdata/%u/pfx/drive_c", app->library, app->id);
+        snprintf(prefix, sizeof prefix, "%s/steamapps/compatdata/%u/pfx/drive_c", app->library,
+                 app->id);
         values.steam = steam.roots.items[0];
         values.root = app->library;
         if (!has_prefix(portable, "<xdg") && access(prefix, F_OK) == 0)

@@ -36,9 +36,9 @@ static int identify(const struct finding *finding, struct game *game)
     }
     TRY(game_identify_whole(&finding->rule, &found, game));
     if (finding->owner.text[0]) {
-        char title[sizeof game->name + sizeof finding->owner];
-        snprintf(title, sizeof title, "%.60s %s", game->name.text, finding->owner.text);
-        name_from_title(title, &game->name);
+        snprintf(game->title.text, sizeof game->title.text, "%.180s (%.64s)", finding->title.text,
+                 finding->owner.text);
+        name_from_title(game->title.text, &game->name);
     }
     return 0;
 }

@@ -10,15 +10,17 @@ from players import (answering, default_mount, home, install_game, install_steam
 from support import tractfs, tractfs_json, wait_until
 from trees import read_tree, write_tree
 
+# No other test's processes have it, since those would count as the game.
+KNIGHT = 9_000_000 + os.getpid()
 GAMES = "".join(f"{name}: {{files: {{<xdgData>/{name}/save: , <xdgData>/{name}/graves: }}}}\n"
-                for name in ("Alpha", "Beta", "Gamma")) + """\
+                for name in ("Alpha", "Beta", "Gamma")) + f"""\
 Knight:
   files:
-    <winAppData>/Knight: {when: [{os: windows}]}
-    <xdgData>/knight: {when: [{os: linux}]}
-  steam: {id: 42}
+    <winAppData>/Knight: {{when: [os: windows]}}
+    <xdgData>/knight: {{when: [os: linux]}}
+  steam: {{id: {KNIGHT}}}
 """
-FROM_STEAM = {"SteamAppId": "42"}
+FROM_STEAM = {"SteamAppId": str(KNIGHT)}
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +35,7 @@ def play(name, text="progress"):
 
 
 def install_knight():
-    return install_game(install_steam(), 42, "Knight", "Knight") / "AppData/Roaming/Knight"
+    return install_game(install_steam(), KNIGHT, "Knight", "Knight") / "AppData/Roaming/Knight"
 
 
 def tracked():
@@ -59,6 +61,8 @@ def test_the_daemon_tracks_games_that_are_installed_and_save_later(work):
     assert tracked() == ["Alpha"]
     write_tree(saves, {"slot": "first"})
     wait_for("Knight")
+    write_tree(home() / ".local/share/Steam/userdata/11/77/remote", {"slot": "unlisted"})
+    wait_for("Steam-77")
 
 
 def test_games_that_were_untracked_ejected_or_removed_stay_so():
@@ -166,3 +170,20 @@ def test_sync_chooses_no_side_and_leaves_a_running_game_alone(laptop, remote):
     assert tracked() == [] and not saves.exists()
     assert read_tree(own) == {"slot": b"the laptop's own"}
     assert "not connected here" in tractfs("status").stdout
+
+
+def test_the_daemon_pulls_and_connects_a_game_that_was_first_played_elsewhere(
+        laptop, remote, work, monkeypatch):
+    install_knight()
+    tractfs("sync", remote)
+    tractfs("unmount", default_mount())
+    saves = home() / ".local/share/Beta/save"
+    saves.parent.mkdir()
+    move_to_machine(monkeypatch, work / "home")
+    play("Beta", "new")
+    tractfs("scan", "--track")
+    tractfs("sync")
+    move_to_machine(monkeypatch, work / "laptop")
+    tractfs("mount", default_mount().with_name("store"), default_mount())
+    wait_for("Beta")
+    assert read_tree(saves) == {"slot": b"new"}

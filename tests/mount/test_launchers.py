@@ -1,4 +1,4 @@
-"""Where scan finds games: Steam's own folders and accounts, other launchers, and Ludusavi's files."""
+"""Where scan finds games: Steam's folders and accounts, other launchers, and Ludusavi's files."""
 
 import json
 import os
@@ -74,7 +74,8 @@ def test_root_is_each_library_and_ubisofts_launcher(work):
 
 def shortcuts(title, app, directory):
     return (b"\0shortcuts\0\x000\0\x02appid\0" + struct.pack("<I", app) + b"\x01AppName\0" +
-            title.encode() + b'\0\x01StartDir\0"' + bytes(directory) + b'"\0\0tags\0\x08\x08\x08\x08')
+            title.encode() + b'\0\x01StartDir\0"' + bytes(directory) +
+            b'"\0\0tags\0\x08\x08\x08\x08')
 
 
 def test_a_program_added_to_steam_is_found_by_its_title(work):
@@ -203,10 +204,12 @@ def test_each_account_gets_a_save_and_the_first_gets_what_is_nobodys():
         (11, list(map(str, anns))), (22, list(map(str, bobs)))]
     assert [(save["save"], save["files"]) for save in result["tracked"]] == [
         ("Tide", 3), ("Tide-Bob-B", 2)]
+    assert sorted(overview()) == ["Tide", "Tide (Bob B)"]
 
 
 def test_brackets_in_a_pattern_are_a_name_or_a_range():
     write_manifest('A: {files: {"<xdgData>/[Studio] A/*.sav": }}\n'
                    'B: {files: {"<xdgData>/bee/slot[0-9]": }}\n')
-    write_tree(home() / ".local/share", {"[Studio] A/1.sav": "a", "bee/slot1": "b", "bee/slots": ""})
+    write_tree(home() / ".local/share",
+               {"[Studio] A/1.sav": "a", "bee/slot1": "b", "bee/slots": ""})
     assert [save["files"] for save in tractfs_json("scan", "--track")["tracked"]] == [1, 1]
