@@ -248,23 +248,65 @@ static int read_root_mark(struct blobs *blobs, const struct entry *directory, st
     return bytes_status(mark);
 }
 
-static int stop_at_other_root(void *blobs, struct view name, const struct entry *here,
+/* The roots that only one side has, by side. Each mark ends in a NUL. */
+struct alignment {
+    struct blobs *blobs;
+    struct bytes lone[2];
+};
+
+static void alignment_free(struct alignment *alignment)
+{
+    bytes_free(&alignment->lone[0]);
+    bytes_free(&alignment->lone[1]);
+}
+
+static int stop_at_other_root(void *context, struct view name, const struct entry *here,
                               const struct entry *there)
 {
     (void)name;
+    struct alignment *alignment = context;
     AUTO_BYTES struct bytes ours = {0}, theirs = {0};
-    if (!here || !there || !S_ISDIR(here->mode) || !S_ISDIR(there->mode))
+    if ((here && !S_ISDIR(here->mode)) || (there && !S_ISDIR(there->mode)))
         return 0;
-    TRY(read_root_mark(blobs, here, &ours));
-    TRY(read_root_mark(blobs, there, &theirs));
+    if (!here || !there)
+        return read_root_mark(alignment->blobs, here ? here : there, &alignment->lone[!here]);
+    TRY(read_root_mark(alignment->blobs, here, &ours));
+    TRY(read_root_mark(alignment->blobs, there, &theirs));
     return view_compare(bytes_view(&ours), bytes_view(&theirs)) != 0;
+}
+
+static bool lies_in(const char *path, const char *directory)
+{
+    size_t length = strlen(directory);
+    return length && strncasecmp(path, directory, length) == 0 &&
+           (!path[length] || path[length] == '/');
+}
+
+/* Whether the two sides may have begun one plain directory under two names. A machine would then
+ * put only one of them in place. */
+static bool have_rival_roots(const struct alignment *alignment)
+{
+    const char *here = (const char *)alignment->lone[0].data;
+    const char *there = (const char *)alignment->lone[1].data;
+    for (size_t i = 0; i < alignment->lone[0].size; i += strlen(here + i) + 1)
+        for (size_t j = 0; j < alignment->lone[1].size; j += strlen(there + j) + 1)
+            if (lies_in(here + i, there + j) || lies_in(there + j, here + i))
+                return true;
+    return false;
 }
 
 int three_way_is_aligned(const struct three_way *sides)
 {
     struct blobs *blobs = store_blobs(sides->store);
-    int differs = stop_at_other_root(blobs, (struct view){0}, sides->here, sides->there);
+    AUTO(alignment_free) struct alignment alignment = {.blobs = blobs};
+    int differs = stop_at_other_root(&alignment, (struct view){0}, sides->here, sides->there);
     if (!differs)
-        differs = directory_compare(blobs, sides->here, sides->there, stop_at_other_root, blobs);
-    return differs < 0 ? differs : !differs;
+        differs =
+            directory_compare(blobs, sides->here, sides->there, stop_at_other_root, &alignment);
+    TRY(differs);
+    for (size_t side = 0; side < COUNT_OF(alignment.lone); side++) {
+        bytes_put_fixed(&alignment.lone[side], 0, 1);
+        TRY(bytes_status(&alignment.lone[side]));
+    }
+    return !differs && !have_rival_roots(&alignment);
 }

@@ -223,21 +223,26 @@ static int settle_prepared(struct pull *pull, const struct head *head, const cha
     return follows;
 }
 
-/* -EAGAIN if the plan has to be made again. */
+/* -EAGAIN if the plan has to be made again. Returns whether the head was no news at all. */
 static int plan_and_settle(struct pull *pull, const struct head *head, struct transferred *result,
                            struct fault *fault)
 {
     struct update_guard *guard = pull->pairing->transfer->guard;
     AUTO_ARRIVAL struct arrival arrival = {0};
     TRY(plan(pull, head, &arrival, result, fault));
-    if (!guard || arrival.kind != ARRIVAL_FOLLOWS)
-        return carry_out(pull, &arrival, result, fault);
+    if (!guard || arrival.kind != ARRIVAL_FOLLOWS) {
+        TRY(carry_out(pull, &arrival, result, fault));
+        return arrival.kind == ARRIVAL_KNOWN && result->outcome == TRANSFER_UNCHANGED &&
+               !result->settings;
+    }
 
     struct name save = arrival.target->name;
     TRY(guard->prepare(guard, save.text, fault));
     int taken = settle_prepared(pull, head, save.text, result, fault);
     int ended = guard->end(guard, save.text, taken > 0, taken < 0 ? NULL : fault);
-    return taken < 0 ? taken : ended;
+    TRY(taken);
+    TRY(ended);
+    return 0;
 }
 
 static int settle_with_retries(struct pull *pull, const struct head *head,
@@ -247,6 +252,9 @@ static int settle_with_retries(struct pull *pull, const struct head *head,
     int error = -EAGAIN;
     for (unsigned attempt = 0; error == -EAGAIN && attempt < SETTLING_ATTEMPTS; attempt++) {
         error = plan_and_settle(pull, head, result, fault);
+        /* A refresh looks at every save, and most heads of a large library are known. */
+        if (error > 0)
+            return 0;
         TRY(explain(pairing->store, pairing_refresh(pairing), "list", "the saves", fault));
     }
     return error;

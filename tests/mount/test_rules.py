@@ -174,6 +174,24 @@ def test_a_root_and_another_inside_it_are_both_put_back(work):
     assert desktop.files("quest") == {"b/inner/slot": "inner", "b/x.sav": "outer"}
 
 
+@pytest.mark.parametrize("has_directory", [False, True])
+def test_both_sides_are_kept_only_if_they_gave_a_new_root_one_place(work, has_directory):
+    desktop, deck = Player(work, "desktop", LAYOUTS["one"]), Player(work, "deck", LAYOUTS["one"])
+    if has_directory:
+        (deck.data / "quest/graveyard").mkdir()
+    for machine in (desktop, deck):
+        machine.scan()
+        machine.sync()
+    desktop.sync()
+    for machine in (desktop, deck):
+        machine.change({f"quest/graveyard/{machine.home.name}": "rip"}, "Quest")
+    for machine in (desktop, deck):
+        machine.tractfs("sync", machine.remote, status=None)
+    said = deck.tractfs("resolve", "Quest", "--keep", "both", status=int(has_directory))
+    assert ("different directories" in said) == has_directory
+    assert len(deck.files("quest/graveyard")) == (1 if has_directory else 2)
+
+
 def test_one_path_connects_to_the_whole_games_save_and_names_the_rest(work):
     desktop, deck = Player(work, "desktop", LAYOUTS["both"]), Player(work, "deck")
     desktop.scan()
