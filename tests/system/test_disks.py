@@ -5,9 +5,9 @@ def test_back_restores_a_spelling_on_an_ext4_that_folds_case(player):
     player("mkdir quest; chattr +F quest")
     player.protect("track", "quest")
     player("cd quest/saves; echo second >new; rm slot; mv new SLOT; [ -e slot ]")
-    player("tractfs back QUEST/saves")
+    player("tractfs back quest/SAVES")
     assert player("ls quest/saves; cat quest/saves/slot").split() == ["slot", "first"]
-    player("tractfs track Quest/SAVES; tractfs undo quest/saves")
+    player("tractfs track quest/Saves; tractfs undo quest/saves")
     assert [game["save"] for game in player.status()["games"]] == ["quest"]
     assert player("ls quest/saves; cat quest/saves/slot").split() == ["SLOT", "second"]
 
