@@ -12,6 +12,7 @@
 #include "fs/players/game_list.h"
 #include "fs/players/named_games.h"
 #include "fs/tracking/roots.h"
+#include "fs/tracking/spellings.h"
 
 /* Leaves links as they are, since a game is known by the path that it uses. */
 static int make_absolute(const char *path, struct texts *paths, struct fault *fault)
@@ -28,7 +29,10 @@ static int make_absolute(const char *path, struct texts *paths, struct fault *fa
         joined[length - 1] = '\0';
     char resolved[PATH_MAX];
     bool ascends = strstr(joined, "/..") && path_resolve(joined, resolved, NULL) == 0;
-    return texts_add(paths, ascends ? resolved : joined);
+    char *absolute = ascends ? resolved : joined;
+    /* On a disk that folds case, two spellings of one directory must not become two saves. */
+    spellings_correct_path(absolute);
+    return texts_add(paths, absolute);
 }
 
 static int add_game(const struct track_order *order, const struct texts *paths, json_t *request,

@@ -36,6 +36,28 @@ const char *spellings_find_listed(int directory, const char *name, const struct 
     return NULL;
 }
 
+void spellings_correct_path(char path[PATH_MAX])
+{
+    char corrected[PATH_MAX] = "/", longer[PATH_MAX];
+    AUTO_FREE char *copy = strdup(path);
+    bool has_changed = false;
+    for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
+        AUTO_TEXTS struct texts listed = {0};
+        AUTO_CLOSE int directory = open(corrected, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        const char *found = NULL;
+        if (name[0] && strcmp(name, ".") != 0 && texts_add_names(&listed, corrected) == 0) {
+            texts_sort(&listed);
+            found = spellings_find_listed(directory, name, &listed);
+        }
+        has_changed |= found != NULL;
+        if (path_join(longer, corrected, found ? found : name) < 0)
+            return;
+        memcpy(corrected, longer, sizeof corrected);
+    }
+    if (has_changed)
+        memcpy(path, corrected, sizeof corrected);
+}
+
 int spellings_refuse(const char *path, const char *other_name, struct fault *fault)
 {
     return fail(fault, -ENOTUNIQ,
