@@ -35,6 +35,7 @@ static int find_local_games(struct wanted wanted, struct local_games *locals, st
 {
     AUTO(scan_record_free) struct scan_record record = {0};
     TRY(scan_record_read(&record, fault));
+    forget_lost_manifest(&record);
     TRY(local_games_find(&record, wanted, locals, fault));
     return local_games_compare_with_store(locals, fault);
 }

@@ -95,10 +95,7 @@ static int prepare_manifest(struct invocation *invocation, struct scan_record *r
         record->manifest[0] = kept.manifest[0] = '\0';
         return had_own ? scan_record_write(&kept, &invocation->fault) : 0;
     }
-    if (record->manifest[0] && access(record->manifest, F_OK) < 0) {
-        complain("the manifest %s, which 'scan --track' was given, is gone", record->manifest);
-        record->manifest[0] = '\0';
-    }
+    forget_lost_manifest(record);
     if (!record->manifest[0] && !manifest_find(usual))
         offer_manifest(invocation);
     return 0;

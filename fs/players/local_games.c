@@ -43,6 +43,14 @@ static int identify(const struct finding *finding, struct game *game)
     return 0;
 }
 
+void forget_lost_manifest(struct scan_record *record)
+{
+    if (!record->manifest[0] || access(record->manifest, F_OK) == 0)
+        return;
+    complain("the manifest %s, which 'scan --track' was given, is gone", record->manifest);
+    record->manifest[0] = '\0';
+}
+
 int local_games_find(const struct scan_record *record, struct wanted wanted,
                      struct local_games *locals, struct fault *fault)
 {

@@ -28,6 +28,8 @@ struct local_games {
 #define AUTO_LOCAL_GAMES AUTO(local_games_free)
 
 void local_games_free(struct local_games *locals);
+/* If the record's manifest is no longer there, says so and leaves the usual one to be read. */
+void forget_lost_manifest(struct scan_record *record);
 /* With the record's manifest, or else the usual one, or else none. */
 int local_games_find(const struct scan_record *record, struct wanted wanted,
                      struct local_games *locals, struct fault *fault);

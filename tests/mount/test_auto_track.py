@@ -65,6 +65,14 @@ def test_the_daemon_tracks_games_that_are_installed_and_save_later(work):
     wait_for("Steam-77")
 
 
+def test_the_usual_manifest_stands_in_for_a_given_one_that_is_gone(work):
+    given = write_tree(work, {"given.yaml": GAMES}) / "given.yaml"
+    tractfs("scan", "--track", "--manifest", given)
+    given.unlink()
+    done = run_from_steam('mkdir -p "$0"; echo first >"$0/slot"', install_knight())
+    assert "given.yaml" in done.stderr and tracked() == ["Knight"]
+
+
 def test_games_that_were_untracked_ejected_or_removed_stay_so():
     alpha, beta, gamma = map(play, ("Alpha", "Beta", "Gamma"))
     tractfs("adopt", gamma)
