@@ -174,9 +174,10 @@ static void start_now(void)
 {
     struct fault fault;
     if (systemctl("daemon-reload", NULL, &fault) != 0 || systemctl("start", UNIT_NAME, &fault) != 0)
-        complain("systemd did not take the unit now (%s); it reads it when you log in again, if this "
-                 "system runs systemd",
-                 fault.text);
+        complain(
+            "systemd did not take the unit now (%s); it reads it when you log in again, if this "
+            "system runs systemd",
+            fault.text);
 }
 
 static int turn_on(const struct unit_paths *paths, struct fault *fault)

@@ -148,6 +148,34 @@ static bool are_in_libraries(const char *a, const char *b)
     return first.library[0] && second.library[0] && first.steam_id == second.steam_id;
 }
 
+/* Whether the root's library is unplugged, and Steam does not have the game where `path` is. */
+static int is_left_over(const struct root *root, const char *path)
+{
+    struct portable_path own, other;
+    char directory[PATH_MAX], apps[PATH_MAX];
+    AUTO(steam_free) struct steam steam = {0};
+    portable_path_of(root->base, &own);
+    portable_path_of(path, &other);
+    if (!find_game_directory(root->base, own.library, directory) || !other.library[0] ||
+        path_join(apps, own.library, "steamapps") < 0 || !is_gone(apps))
+        return 0;
+    TRY(steam_add_library(&steam, other.library));
+    return !steam.libraries.count ||
+           !is_installed_in(&steam, steam.libraries.items[0], own.steam_id, directory);
+}
+
+int patterns_are_left_over(const struct connection *connection, const struct patterns *patterns)
+{
+    struct location location;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        const struct root *root = &connection->roots[i];
+        int is = find_elsewhere(root, patterns, &location) ? is_left_over(root, location.base) : 0;
+        if (is)
+            return is;
+    }
+    return 0;
+}
+
 int moves_follow_patterns(struct connection *connection, const struct patterns *patterns)
 {
     int any = 0;

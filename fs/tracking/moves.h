@@ -18,6 +18,9 @@ int moves_follow_patterns(struct connection *connection, const struct patterns *
  * save's files. */
 int moves_follow_paths(struct connection *connection, const struct patterns *paths, bool is_named,
                        struct store *store);
+/* Returns whether the patterns are of an old prefix or install that Steam left behind, which shows
+ * only because the game's own library is unplugged. */
+int patterns_are_left_over(const struct connection *connection, const struct patterns *patterns);
 /* Whether the patterns are of a second installation: they have the key of a root that lies
  * elsewhere. Follow the moves first. */
 bool patterns_are_second_copy(const struct connection *connection, const struct patterns *patterns);

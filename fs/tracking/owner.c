@@ -56,6 +56,10 @@ static int claim_of(struct connection *other, const struct connection *wanted,
         return CLAIM_NONE;
     int is_same = is_of_game(store, save, request->game, overlaps);
     TRY(is_same);
+    int is_left_over =
+        request->rule && is_same ? patterns_are_left_over(other, &request->patterns) : 0;
+    if (is_left_over)
+        return is_left_over < 0 ? is_left_over : -EALREADY;
     if (request->rule && (overlaps || !is_same))
         return is_same ? CLAIM_OVERLAPS : CLAIM_NONE;
     int moved = owner_follow(other, request, store);

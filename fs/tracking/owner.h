@@ -16,7 +16,7 @@ struct track_request {
 /* Leaves the name empty if there is none. For a user's paths that is the save that they overlap,
  * and -EEXIST if there are two. Otherwise it is the save of the same game, unless they are of a
  * second installation, or the one that has moved to them. `has_files` is whether anything lies at
- * them now. */
+ * them now. -EALREADY for a rule that is of no use while its game's drive is unplugged. */
 int owner_find(struct tracker *tracker, const struct track_request *request, struct name *owner,
                bool *has_files, struct fault *fault);
 

@@ -273,6 +273,25 @@ def test_a_game_that_moves_to_another_library_keeps_its_history(work, leaves_a_c
     assert deck.saves_here() == ["Knight"]
 
 
+def test_an_old_prefix_is_not_taken_for_a_game_whose_card_is_out(work):
+    deck = Player(work, "deck")
+    slot = "AppData/Roaming/Knight/Saves/slot"
+    old = write_tree(deck.install_knight(), {slot: "stale"})
+    (deck.data / "Steam/steamapps/appmanifest_42.acf").unlink()
+    new = write_tree(deck.install_knight(deck.home / "card"), {slot: "played"})
+    os.utime(old / slot, (0, 0))
+    deck.scan()
+    (deck.home / "card").rename(deck.home / "drawer")
+    deck.scan()
+    deck.tractfs("status")
+    assert deck.saves_here() == ["Knight"]
+    assert read_tree(deck.data / "tractfs/mnt/Knight") == {"slot": b"played"}
+    (deck.home / "drawer").rename(deck.home / "card")
+    write_tree(new, {slot: "ruined"})
+    deck.tractfs("back", "Knight")
+    assert ((new / slot).read_text(), (old / slot).read_text()) == ("played", "stale")
+
+
 def test_track_follows_a_directory_that_has_moved_but_takes_no_other_for_it(work):
     old = write_tree(work / "card-a/Quest/saves", {"slot": "one", "other": "same"})
     track(old, name=None)
