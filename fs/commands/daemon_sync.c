@@ -31,7 +31,7 @@ static int pull_saves(struct exchange *exchange, const struct texts *saves, stru
     conflicts_notify(exchange->site, json_object_get(pulled, "conflicts"));
     if (has_new_save(pulled)) {
         default_store_use_socket(STDIN_FILENO);
-        json_decref(auto_connect_waiting());
+        json_decref(auto_connect_waiting(false));
     }
     return 0;
 }

@@ -211,7 +211,7 @@ int command_sync(struct invocation *invocation)
         TRY(exchange_record(&exchange, "default", fault));
     TRY(site_close(&site, fault));
     AUTO_JSON json_t *connected =
-        is_default_store(site.store_path) ? auto_connect_waiting() : json_array();
+        is_default_store(site.store_path) ? auto_connect_waiting(true) : json_array();
     return report(invocation, exchange.remote, is_new, &synced, connected);
 }
 

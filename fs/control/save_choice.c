@@ -6,6 +6,7 @@
 #include "fs/games/names.h"
 #include "fs/games/registry.h"
 #include "fs/games/sameness.h"
+#include "fs/tracking/descent.h"
 
 /* A store's saves, and the removed ones too. */
 struct saves {
@@ -51,8 +52,12 @@ static int likeness_of(struct store *store, const struct save_info *save, const 
     TRY(registry_read(store, name, &stored));
     if (!stored.identity || !game->identity)
         return UNLIKE;
-    if (strcmp(stored.identity, game->identity) == 0)
-        return SAME_IDENTITY;
+    if (strcmp(stored.identity, game->identity) == 0) {
+        /* A name that this very machine has used for other paths is being used again. */
+        bool is_reused = game->chosen_name.text[0] && descent_is_recorded(store, name) &&
+                         !games_are_same(&stored, name, game, name);
+        return is_reused || games_contradict(&stored, game) ? UNLIKE : SAME_IDENTITY;
+    }
     stored.chosen_name.text[0] = '\0';
     return games_are_same(&stored, name, game, game->name.text) ? SAME_GAME : UNLIKE;
 }

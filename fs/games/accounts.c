@@ -142,7 +142,10 @@ static int add_personal(const struct division *division, const struct sighted_gl
                             &owned[form]));
     uint64_t all_owned = owned[SHORT_ID] + owned[LONG_ID];
     bool has_others = all > all_owned;
-    if (!account || (is_first && division->owner_count <= 1 && (has_others || !all_owned)))
+    /* A wildcard would take in an account that plays later, so it is only for a game that does not
+     * seem to use their ids. */
+    bool takes_any_name = !all_owned && (has_others || steam->accounts.count == 1);
+    if (!account || (is_first && division->owner_count <= 1 && takes_any_name))
         return add_pattern(division, glob, "*", finding);
     for (enum id_form form = 0; form < ID_FORMS; form++)
         if (owned[form] || !all_owned)
@@ -180,6 +183,7 @@ static int add_finding(const struct division *division, const struct steam_accou
                               .account = account ? account->number : 0,
                               .number = findings->count,
                               .is_installed = sighting->is_installed,
+                              .is_steams = sighting->is_steams,
                               .is_standby = share & STANDBY,
                               .has_wanted_path = sighting->has_wanted_path};
     if (account && !is_first)

@@ -20,6 +20,7 @@ struct finding {
     struct name owner;          /* who that account is, if another has the game too; or empty */
     size_t number;              /* in the order of finding */
     bool is_installed;          /* as far as a launcher tells */
+    bool is_steams;             /* Steam starts it */
     bool is_standby; /* the account has no files, so this is only for a save that waits */
     bool has_wanted_path;
     struct rule rule;

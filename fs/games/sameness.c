@@ -12,6 +12,11 @@ static bool contradict(uint32_t a, uint32_t b)
     return a && b && a != b;
 }
 
+bool games_contradict(const struct game *a, const struct game *b)
+{
+    return contradict(a->account, b->account) || contradict(a->steam_id, b->steam_id);
+}
+
 static bool share_id(const struct game *a, const struct game *b)
 {
     return a->steam_id && a->steam_id == b->steam_id;
@@ -104,7 +109,7 @@ bool games_are_same(const struct game *a, const char *a_save, const struct game 
     bool is_named = a->chosen_name.text[0] || b->chosen_name.text[0];
     if (is_named && strcasecmp(name_of(a, a_save), name_of(b, b_save)) != 0)
         return false;
-    if (contradict(a->account, b->account) || contradict(a->steam_id, b->steam_id))
+    if (games_contradict(a, b))
         return false;
     if (a->patterns.count && b->patterns.count)
         return share_id_or_title(a, b);

@@ -8,6 +8,8 @@
 #include "core/transfer.h"
 #include "fs/games/game.h"
 
+/* Whether Steam says that they are two games, or two people's. */
+bool games_contradict(const struct game *a, const struct game *b);
 /* Each game comes with the name of its save. The order of the two does not matter. */
 bool games_are_same(const struct game *a, const char *a_save, const struct game *b,
                     const char *b_save);

@@ -1,4 +1,5 @@
 #include "fs/players/auto_track.h"
+#include "fs/system/notifications.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -57,14 +58,30 @@ static json_t *track_unasked(const struct local_games *locals, const struct loca
     return result && strcmp(text_of(result, "outcome"), "unchanged") != 0 ? TAKE(result) : NULL;
 }
 
-/* A game that is running would not read the files, and would save over them. */
-static bool may_connect(const struct local_game *local)
+/* A game that is running would not read the files, and would save over them. Only of Steam's can
+ * that be told, so any other is connected only while a user asks for it. */
+static bool may_connect(const struct local_game *local, bool is_attended)
 {
-    return local->waiting.text[0] && !local->is_declined &&
+    if (!local->waiting.text[0] || local->is_declined)
+        return false;
+    return (is_attended || local->finding->is_steams) &&
            !steam_game_is_running(local->game.steam_id);
 }
 
-json_t *auto_connect_waiting(void)
+/* Nothing protects such files, and no terminal shows that. */
+static void tell_of_waiting(const struct local_game *local)
+{
+    char body[3 * NAME_MAX];
+    if (!local->waiting.text[0] || local->is_declined || !finding_width(local->finding).files)
+        return;
+    snprintf(body, sizeof body,
+             "%s has saved here, and the store has its save from another machine. 'tractfs scan "
+             "--track' on a terminal shows both, and asks.",
+             local->game.title.text);
+    trouble_tell("unconnected", local->waiting.text, "A game is not protected", body);
+}
+
+json_t *auto_connect_waiting(bool is_attended)
 {
     AUTO_LOCAL_GAMES struct local_games locals = {0};
     struct fault fault = {""};
@@ -73,7 +90,7 @@ json_t *auto_connect_waiting(void)
         complain("cannot look for the games of the saves that wait: %s", fault.text);
     for (size_t i = 0; i < locals.list.count; i++) {
         const struct local_game *local = &locals.list.items[i];
-        json_t *result = may_connect(local) ? track_unasked(&locals, local) : NULL;
+        json_t *result = may_connect(local, is_attended) ? track_unasked(&locals, local) : NULL;
         if (result)
             json_array_append_new(results, result);
     }
@@ -169,13 +186,15 @@ int auto_track_all(struct fault *fault)
         if (local->tracked.text[0])
             is_due = local_game_has_news(local);
         else if (local->waiting.text[0])
-            is_due = may_connect(local);
+            is_due = may_connect(local, false);
         else
             is_due = !local->is_declined && local_game_is_new(&locals, local);
         AUTO_JSON json_t *result = is_due ? track_unasked(&locals, local) : NULL;
         if (result)
             complain("%s: %s the save '%s'", local->game.title.text, text_of(result, "outcome"),
                      text_of(result, "save"));
+        else
+            tell_of_waiting(local);
     }
     print_awaited(&locals);
     return 0;

@@ -6,8 +6,9 @@
 #include "fs/players/choice.h"
 
 /* Connects each save that waits for a game which is installed here. Gives an array of what `track`
- * gave for each. What fails is reported, and fails nothing else. */
-json_t *auto_connect_waiting(void);
+ * gave for each. What fails is reported, and fails nothing else. With no user at hand it takes only
+ * Steam's games. */
+json_t *auto_connect_waiting(bool is_attended);
 
 /* The game that `run` starts, by the first of these that is set. */
 struct played {

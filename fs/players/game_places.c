@@ -15,7 +15,8 @@
 #include "fs/players/links.h"
 #include "fs/players/lost_links.h"
 #include "fs/players/named_games.h"
-#include "fs/tracking/connection.h"
+#include "fs/system/notifications.h"
+#include "fs/tracking/reach.h"
 
 bool try_in_child(attempt *work, void *context, int64_t timeout)
 {
@@ -247,9 +248,10 @@ static int find_steams_places(void *places, struct fault *fault)
     TRY(games_read(&games, fault));
     TRY(steam_find(&steam));
     for (size_t i = 0; i < json_array_size(games); i++) {
-        const json_t *game = json_array_get(games, i);
+        json_t *game = json_array_get(games, i);
         if (truth_of(game, "removed") || !is_steams_game(game, steam_id_parse(id), &steam))
             continue;
+        TRY(lost_link_follow_prefix(game, fault));
         snprintf(save, sizeof save, "%s/%s", store, text_of(game, "save"));
         if (truth_of(game, "tracked"))
             add_place(places, TRACKED, save);
@@ -259,7 +261,13 @@ static int find_steams_places(void *places, struct fault *fault)
     return 0;
 }
 
-/* Whether the save lies in a Proton prefix, and Steam now gives the game another. */
+static bool is_outside_steam(const struct root *root)
+{
+    return !strstr(root->base, "/steamapps/") && !strstr(root->base, "/userdata/");
+}
+
+/* Whether Steam gives the game a Proton prefix, and the save lies in another, or where the Linux
+ * build keeps it. */
 static bool has_other_prefix(const char *save)
 {
     char prefix[PATH_MAX];
@@ -271,9 +279,36 @@ static bool has_other_prefix(const char *save)
     for (size_t i = 0; i < connection.root_count; i++) {
         if (path_is_within(connection.roots[i].base, prefix))
             return false;
-        has_other |= strstr(connection.roots[i].base, "/steamapps/compatdata/") != NULL;
+        has_other |= strstr(connection.roots[i].base, "/steamapps/compatdata/") ||
+                     is_outside_steam(&connection.roots[i]);
     }
     return has_other;
+}
+
+/* The two builds keep their saves apart on one machine, and both are kept. */
+static void warn_of_other_build(const char *save)
+{
+    char prefix[PATH_MAX], body[2 * NAME_MAX];
+    AUTO_CONNECTION struct connection connection = {0};
+    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
+    bool has_native = false;
+    if (!given || !realpath(given, prefix) || connection_read(save, &connection) < 0)
+        return;
+    for (size_t i = 0; i < connection.root_count; i++) {
+        const struct root *root = &connection.roots[i];
+        if (path_is_within(root->base, prefix) && root_has_files(root))
+            return;
+        has_native |=
+            is_outside_steam(root) && !strstr(root->base, "/drive_c/") && root_has_files(root);
+    }
+    if (!has_native)
+        return;
+    snprintf(body, sizeof body,
+             "%s runs under Proton now, and its saves are where its Linux build keeps them; "
+             "'tractfs status' shows where, to copy them over",
+             save);
+    complain("%s", body);
+    trouble_tell("other-build", save, "A game starts without its saves", body);
 }
 
 static void protect_steams_game(struct game_places *places)
@@ -282,6 +317,8 @@ static void protect_steams_game(struct game_places *places)
     try_in_child(auto_track_played, &played, NEVER);
     places->count = 0;
     try_in_child(find_steams_places, places, STORE_TIMEOUT);
+    if (places->count)
+        warn_of_other_build(basename(places->items[0].path));
 }
 
 /* Only a game that is new or has moved waits for the manifest to be read. */

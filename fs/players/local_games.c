@@ -13,9 +13,6 @@
 #include "fs/players/track.h"
 #include "fs/tracking/connection.h"
 
-/* Kept with a connection: the hash of the rule that it was last given. */
-#define RULE_HASH_NAME "rule"
-
 void local_games_free(struct local_games *locals)
 {
     for (size_t i = 0; i < locals->list.count; i++)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
@@ -38,6 +39,32 @@ static int put_back(const char *link, const char *name, struct fault *fault)
         remove_directories(link);
     }
     return link_to_save(link, save, fault);
+}
+
+/* Gives the place of a link that lay in a prefix, now that Steam has that in another library. */
+static bool find_moved(const char *link, char moved[PATH_MAX])
+{
+    static const char prefixes[] = "/steamapps/compatdata/";
+    char given[PATH_MAX];
+    const char *variable = getenv("STEAM_COMPAT_DATA_PATH");
+    const char *mark = strstr(link, prefixes);
+    if (!mark || !variable || !realpath(variable, given) || path_is_within(link, given))
+        return false;
+    const char *below = path_below(mark + strlen(prefixes), basename(given));
+    return below && path_join(moved, given, below) == 0;
+}
+
+int lost_link_follow_prefix(json_t *game, struct fault *fault)
+{
+    char moved[PATH_MAX];
+    AUTO_FREE char *link = json_text_bytes(json_object_get(game, "link"));
+    AUTO_FREE char *name = json_text_bytes(json_object_get(game, "save"));
+    if (!link || !name || truth_of(game, "tracked") || !find_moved(link, moved))
+        return 0;
+    TRY(default_store_call(name, SITE_WRITES,
+                           json_pack("{ss so}", "op", "link", "link", json_text(moved)), NULL,
+                           fault));
+    return json_put(game, "link", json_text(moved));
 }
 
 bool lost_link_put_back(const json_t *game)

@@ -51,7 +51,7 @@ static int check_paths(const struct texts *paths, bool has_store, struct fault *
     AUTO_CONNECTION struct connection connection = {0};
     AUTO_ARRAY struct patterns read = {0};
     TRY(roots_read_paths(paths, NULL, NULL, &read, fault));
-    TRY(roots_add_paths(&connection, &read, NULL, fault));
+    TRY(roots_add_paths(&connection, &read, false, NULL, fault));
     for (size_t i = 0; i < connection.root_count && !has_store; i++)
         if (access(connection.roots[i].base, F_OK) < 0)
             return fail(fault, -ENOENT,

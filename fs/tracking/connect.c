@@ -30,7 +30,8 @@ struct connecting {
     uint64_t contested_roots; /* those of them that have files which no scan has seen */
 };
 
-/* A search of one root for what the connection did not take before. */
+/* A search of one root for what the connection did not take before, or had elsewhere in the save.
+ */
 struct news {
     struct walk walk;
     const struct connection *before;
@@ -42,7 +43,8 @@ static int note_news(struct walk *walk, struct walk_item *item)
     struct news *news = list_item(walk, struct news, walk);
     char path[PATH_MAX];
     if (item->parent && item->reach == REACH_INSIDE) {
-        if (connection_locate(news->before, walk->plain_path, path) != REACH_INSIDE) {
+        if (connection_locate(news->before, walk->plain_path, path) != REACH_INSIDE ||
+            strcmp(path, walk->path) != 0) {
             news->is_stored |= item->node != NULL;
             news->is_plain |= item->plain.st_mode && !S_ISDIR(item->plain.st_mode);
         }
@@ -223,7 +225,7 @@ static int begin(struct connecting *connecting)
         TRY(moved);
         connecting->has_moved = moved;
         if (moved)
-            emptied_note_move(tracking);
+            TRY(emptied_note_move(tracking));
         TRY(tracking_catch_up(tracking));
         return connection_copy(&connecting->before, &tracking->connection);
     }
@@ -275,7 +277,8 @@ static int add_roots(struct connecting *connecting)
     const struct track_request *request = connecting->request;
     TRY(request->rule
             ? apply_rule(connecting)
-            : roots_add_paths(connection, &request->patterns, connecting->store, tracking->fault));
+            : roots_add_paths(connection, &request->patterns, request->game->chosen_name.text[0],
+                              connecting->store, tracking->fault));
     int error = fitting_follow_next(connection, connecting->store);
     TRY(error == -E2BIG ? roots_refuse_too_many(tracking->fault) : error);
     connection->changed = !connections_equal(connection, &connecting->before);

@@ -10,6 +10,8 @@
 #include "fs/text/globs.h"
 
 #define CONNECTION_ID_SIZE 33
+/* A file that is kept with a connection: the hash of the rule that it was last given. */
+#define RULE_HASH_NAME "rule"
 #define ROOTS_MAX 64
 /* Of directories below a root. Each level of a walk holds a descriptor. */
 #define WALK_DEPTH_MAX 100
@@ -25,6 +27,8 @@ struct root {
     struct texts excluded; /* globs too */
     bool any_case;         /* of both */
     bool is_awaited;       /* it is from a rule, so the game may not have made it yet */
+
+    bool has_moved; /* since the connection was read */
 
     /* These follow from the rest of the connection; see reach.h. */
     struct texts nested;

@@ -54,10 +54,15 @@ static uint64_t existing_roots(const struct connection *connection)
     return roots;
 }
 
-void emptied_note_move(struct tracking *tracking)
+int emptied_note_move(struct tracking *tracking)
 {
+    struct walk walk = tracking_walk(tracking);
+    uint64_t outdated;
+    TRY(reinstall_find_outdated(&walk, &outdated));
+    TRY(emptied_doubt(tracking, outdated));
     LOCKED(&tracking->tracker->lock);
     texts_remove(&tracking->tracker->followed, tracking->save.text);
+    return 0;
 }
 
 static int find_accepted(struct tracking *tracking, uint64_t *roots)

@@ -21,7 +21,8 @@ int emptied_review(struct tracking *tracking, const struct scan_result *scan);
 int emptied_doubt(struct tracking *tracking, uint64_t roots);
 /* For when all the files have been written from the store, or are no longer tracked. */
 int emptied_forget(struct tracking *tracking);
-/* A root lies elsewhere now, where nothing has watched it, so it may be a reinstall. */
-void emptied_note_move(struct tracking *tracking);
+/* Roots have moved to where nothing has watched them, and may have found a new start there, or an
+ * old copy. */
+int emptied_note_move(struct tracking *tracking);
 
 #endif

@@ -168,29 +168,53 @@ static bool are_namesakes(const char *a, const char *b)
     return !have_same_start && strcasecmp(basename(a), basename(b)) == 0;
 }
 
-/* Tries the pattern's start, and for what may be a single file the directory that holds it. */
-static int take_namesake(struct fitting *fitting, struct piece *piece, bool must_exist)
+/* Returns whether the piece could go to the stored root as its namesake. It tries the pattern's
+ * start, and for what may be a single file the directory that holds it. */
+static int locate_namesake(const struct fitting *fitting, const struct piece *piece,
+                           const struct stored_root *stored, bool must_exist,
+                           struct location *location)
 {
     struct pattern pattern;
-    struct location location;
-    char keys[2][PATH_MAX];
-    if (piece->stored)
+    char key[PATH_MAX];
+    if (piece->stored || !stored->key)
         return 0;
     TRY(pattern_of_root(piece->from, piece->index, &pattern));
-    memcpy(keys[0], pattern.key, PATH_MAX);
-    memcpy(keys[1], pattern.key, PATH_MAX);
-    size_t tries = !pattern.rest[0] && path_ascend(keys[1]) ? 2 : 1;
-    for (size_t try = 0; try < tries; try++) {
-        if (pattern_meet(&pattern, keys[try], &location) != MEETS_ABOVE ||
-            (must_exist && access(location.base, F_OK) < 0))
-            continue;
-        for (size_t i = 0; i < fitting->layout->roots.count; i++) {
-            const struct stored_root *stored = &fitting->layout->roots.items[i];
-            if (stored->key && are_namesakes(stored->key, keys[try]) &&
-                (!stored->is_marked || takes_such_files(stored, location.glob)) &&
-                may_move(fitting, piece, stored, &location))
-                return move_piece(piece, stored, &location);
-        }
+    memcpy(key, pattern.key, PATH_MAX);
+    for (int tries = pattern.rest[0] ? 1 : 2; tries--; path_ascend(key))
+        if (are_namesakes(stored->key, key) &&
+            pattern_meet(&pattern, key, location) == MEETS_ABOVE &&
+            (!must_exist || access(location->base, F_OK) == 0) &&
+            (!stored->is_marked || takes_such_files(stored, location->glob)) &&
+            may_move(fitting, piece, stored, location))
+            return 1;
+    return 0;
+}
+
+/* Returns whether another directory could be the stored root just as well. */
+static int has_rival(const struct fitting *fitting, const struct stored_root *stored,
+                     bool must_exist, const char *base)
+{
+    struct location location;
+    for (size_t i = 0; i < fitting->pieces.count; i++) {
+        int could =
+            locate_namesake(fitting, &fitting->pieces.items[i], stored, must_exist, &location);
+        if (could < 0 || (could && strcmp(location.base, base) != 0))
+            return could;
+    }
+    return 0;
+}
+
+static int take_namesake(struct fitting *fitting, struct piece *piece, bool must_exist)
+{
+    struct location location;
+    for (size_t i = 0; i < fitting->layout->roots.count; i++) {
+        const struct stored_root *stored = &fitting->layout->roots.items[i];
+        int could = locate_namesake(fitting, piece, stored, must_exist, &location);
+        TRY(could);
+        int is_ambiguous = could ? has_rival(fitting, stored, must_exist, location.base) : 0;
+        TRY(is_ambiguous);
+        if (could && !is_ambiguous)
+            return move_piece(piece, stored, &location);
     }
     return 0;
 }

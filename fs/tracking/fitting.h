@@ -4,7 +4,8 @@
  * leads: this machine takes the same patterns as before, under the state's roots and in its places.
  * A pattern goes to the first of these that there is:
  *   1. the nearest root above it that takes such files, by their keys; or the one that it has;
- *   2. a root of the same name from another system, as between a Linux and a Windows build;
+ *   2. a root of the same name from another system, as between a Linux and a Windows build,
+ *      unless two directories here have that name;
  *   3. if the user gave the path, the root that is left over;
  *   4. a place of its own.
  * No state can make a connection take a path that its patterns did not. */

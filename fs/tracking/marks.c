@@ -128,7 +128,8 @@ int marks_read_root(struct store *store, struct node *node, char **key, struct t
 {
     AUTO_TEXTS struct texts keys = {0};
     TRY(read_list(store, node, ROOT_XATTR, &keys));
-    if (keys.count && keys.items[0][0] && strlen(keys.items[0]) < PATH_MAX)
+    if (keys.count && keys.items[0][0] && strlen(keys.items[0]) < PATH_MAX &&
+        !glob_climbs(keys.items[0]))
         *key = TAKE(keys.items[0]);
     return read_list(store, node, PARTIAL_MARK, globs);
 }

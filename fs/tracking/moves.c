@@ -41,6 +41,7 @@ static int move_root(struct connection *connection, struct root *root, const cha
         if (path_is_within(connection->links[i].path, root->base))
             connection_drop_link(connection, i);
     TRY(text_replace(&root->base, base));
+    root->has_moved = true;
     for (size_t i = connection->drives.count; i--;)
         if (!is_drive_in_use(connection, connection->drives.items[i]))
             texts_remove(&connection->drives, connection->drives.items[i]);
@@ -62,40 +63,66 @@ static bool find_game_directory(const char *path, const char *library, char dire
     return true;
 }
 
-static bool is_installed_in(const struct steam *steam, const char *library, uint32_t id,
-                            const char *directory)
+/* How sure it is that the game uses its directory in a library; the surest last. */
+enum use {
+    LEFT_OVER,
+    MAY_BE_USED, /* a prefix need not be in its game's library */
+    IS_USED
+};
+
+/* `own` is the root whose directory has gone. Another library may have an old one, which shows once
+ * the game is uninstalled or its card is out. */
+static enum use use_in(const struct steam *steam, const char *library,
+                       const struct portable_path *own, const char *directory)
 {
+    char apps[PATH_MAX];
+    /* Steam has no record of a program that was added to it by hand. */
+    bool is_installed = own->prefix[0] && !own->steam_id && strcasestr(directory, "/compatdata/");
     for (size_t i = 0; i < steam->app_count; i++) {
         const struct steam_app *app = &steam->apps[i];
-        if (strcmp(app->library, library) == 0 &&
-            (id ? app->id == id : strcasecmp(app->directory.text, basename(directory)) == 0))
-            return true;
+        if (own->steam_id ? app->id != own->steam_id
+                          : strcasecmp(app->directory.text, basename(directory)) != 0)
+            continue;
+        if (strcmp(app->library, library) == 0)
+            return IS_USED;
+        is_installed = true;
     }
-    return false;
+    bool is_plugged_in = path_join(apps, own->library, "steamapps") == 0 && !is_gone(apps);
+    return is_installed && is_plugged_in ? MAY_BE_USED : LEFT_OVER;
 }
 
-/* While the game's card is out, another library may have an old prefix of it. So there Steam must
- * say that the game is installed. */
+/* Whether the root lay in a game's directory of a Steam library, and all of that has gone. */
+static bool has_left_library(const struct root *root, struct portable_path *portable,
+                             char directory[PATH_MAX])
+{
+    char path[PATH_MAX];
+    portable_path_of(root->base, portable);
+    return find_game_directory(root->base, portable->library, directory) &&
+           path_join(path, portable->library, directory) == 0 && is_gone(path);
+}
+
 static int follow_steam(struct connection *connection, struct root *root, struct steam *steam)
 {
     struct portable_path portable;
     char directory[PATH_MAX], path[PATH_MAX];
-    portable_path_of(root->base, &portable);
-    if (!find_game_directory(root->base, portable.library, directory) ||
-        path_join(path, portable.library, directory) < 0 || !is_gone(path))
+    if (!has_left_library(root, &portable, directory))
         return 0;
     if (!steam->roots.count)
         TRY(steam_find(steam));
-    bool library_is_there = path_join(path, portable.library, "steamapps") == 0 && !is_gone(path);
+    const char *likeliest = NULL;
+    enum use best = LEFT_OVER;
     for (size_t i = 0; i < steam->libraries.count; i++) {
         const char *library = steam->libraries.items[i];
-        if (path_join(path, library, directory) < 0 || is_gone(path) ||
-            (!library_is_there && !is_installed_in(steam, library, portable.steam_id, directory)))
-            continue;
-        TRY(path_join(path, library, path_below(root->base, portable.library)));
-        return move_root(connection, root, path);
+        enum use use = use_in(steam, library, &portable, directory);
+        if (use > best && path_join(path, library, directory) == 0 && !is_gone(path)) {
+            likeliest = library;
+            best = use;
+        }
     }
-    return 0;
+    if (!likeliest)
+        return 0;
+    TRY(path_join(path, likeliest, path_below(root->base, portable.library)));
+    return move_root(connection, root, path);
 }
 
 static int follow_spelling(struct connection *connection, struct root *root)
@@ -148,20 +175,17 @@ static bool are_in_libraries(const char *a, const char *b)
     return first.library[0] && second.library[0] && first.steam_id == second.steam_id;
 }
 
-/* Whether the root's library is unplugged, and Steam does not have the game where `path` is. */
 static int is_left_over(const struct root *root, const char *path)
 {
     struct portable_path own, other;
-    char directory[PATH_MAX], apps[PATH_MAX];
+    char directory[PATH_MAX], library[PATH_MAX];
     AUTO(steam_free) struct steam steam = {0};
-    portable_path_of(root->base, &own);
     portable_path_of(path, &other);
-    if (!find_game_directory(root->base, own.library, directory) || !other.library[0] ||
-        path_join(apps, own.library, "steamapps") < 0 || !is_gone(apps))
+    if (!has_left_library(root, &own, directory) || !other.library[0] ||
+        !realpath(other.library, library))
         return 0;
-    TRY(steam_add_library(&steam, other.library));
-    return !steam.libraries.count ||
-           !is_installed_in(&steam, steam.libraries.items[0], own.steam_id, directory);
+    TRY(steam_find(&steam));
+    return use_in(&steam, library, &own, directory) == LEFT_OVER;
 }
 
 int patterns_are_left_over(const struct connection *connection, const struct patterns *patterns)

@@ -19,7 +19,7 @@ int moves_follow_patterns(struct connection *connection, const struct patterns *
 int moves_follow_paths(struct connection *connection, const struct patterns *paths, bool is_named,
                        struct store *store);
 /* Returns whether the patterns are of an old prefix or install that Steam left behind, which shows
- * only because the game's own library is unplugged. */
+ * only because the game is uninstalled, or its own library is unplugged. */
 int patterns_are_left_over(const struct connection *connection, const struct patterns *patterns);
 /* Whether the patterns are of a second installation: they have the key of a root that lies
  * elsewhere. Follow the moves first. */

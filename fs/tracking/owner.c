@@ -78,7 +78,7 @@ int owner_find(struct tracker *tracker, const struct track_request *request, str
     if (request->rule)
         TRY(rule_apply(&wanted, request->rule, &request->patterns, &saves, fault));
     else
-        TRY(roots_add_paths(&wanted, &request->patterns, NULL, fault));
+        TRY(roots_add_paths(&wanted, &request->patterns, false, NULL, fault));
     *has_files = false;
     for (size_t i = 0; i < wanted.root_count; i++)
         *has_files |= root_has_files(&wanted.roots[i]);

@@ -156,3 +156,41 @@ int reinstall_find_roots(const struct walk *model, uint64_t *roots)
     }
     return 0;
 }
+
+/* FAT keeps only every other second of a time. */
+#define ROUNDING_SECONDS 2
+
+/* The latest mtimes of files that are no noise, or 0. */
+struct ages {
+    struct walk walk;
+    time_t plain, stored;
+};
+
+static int note_age(struct walk *walk, struct walk_item *item)
+{
+    struct ages *ages = list_item(walk, struct ages, walk);
+    if (item->parent && tracked_is_noise(walk->store, walk->save, walk->path))
+        return 0;
+    if (S_ISREG(item->plain.st_mode) && item->plain.st_mtime > ages->plain)
+        ages->plain = item->plain.st_mtime;
+    if (S_ISREG(item->stored.st_mode) && item->stored.st_mtime > ages->stored)
+        ages->stored = item->stored.st_mtime;
+    return walk_below(walk, item);
+}
+
+int reinstall_find_outdated(const struct walk *model, uint64_t *roots)
+{
+    *roots = 0;
+    for (size_t i = 0; i < model->connection->root_count; i++) {
+        struct ages ages = {.walk = *model};
+        if (!model->connection->roots[i].has_moved)
+            continue;
+        ages.walk.visit = note_age;
+        ages.walk.skipped_roots = ~root_bit(i);
+        ages.walk.problems = NULL;
+        TRY(walk_roots(&ages.walk));
+        if (ages.plain && ages.plain < ages.stored - ROUNDING_SECONDS)
+            *roots |= root_bit(i);
+    }
+    return 0;
+}

@@ -12,6 +12,10 @@
 /* Before a scan: gives a bit for each such root. `model` says what to walk. */
 int reinstall_find_roots(const struct walk *model, uint64_t *roots);
 
+/* The same for the roots that have just moved, and found files that are all older than the newest
+ * that the save has. */
+int reinstall_find_outdated(const struct walk *model, uint64_t *roots);
+
 /* Whether any of those roots lay in a Wine prefix that has since been deleted or made anew. */
 bool reinstall_took_prefix(const struct connection *connection, uint64_t roots);
 

@@ -6,6 +6,7 @@
 #include "fs/system/paths.h"
 #include "fs/tracking/places.h"
 #include "fs/tracking/reach.h"
+#include "fs/tracking/stamps.h"
 
 bool path_is_ours(const char *path)
 {
@@ -144,7 +145,9 @@ static int widen(struct connection *connection, struct root *root, const struct 
     return connection_take(connection, root->base, NULL, glob, &root);
 }
 
-static int add_path(struct connection *connection, struct given_path *given, struct fault *fault)
+/* `unplaced` is the set of awaited roots that the path is to take the place of. */
+static int add_path(struct connection *connection, struct given_path *given, uint64_t unplaced,
+                    struct fault *fault)
 {
     char *glob = given->glob;
     struct root wanted = {.base = given->base, .globs = {&glob, glob[0] != '\0'}};
@@ -164,10 +167,13 @@ static int add_path(struct connection *connection, struct given_path *given, str
                 "%s holds %s, which is tracked already; run 'tractfs untrack' on that first",
                 wanted.base, root->base);
     }
-    if (home)
+    if (home && !(unplaced & root_bit(home - connection->roots)))
         return widen(connection, home, given, fault);
     int error = connection_take(connection, given->base, given->key, glob, &home);
-    return error == -E2BIG ? roots_refuse_too_many(fault) : error;
+    TRY(error == -E2BIG ? roots_refuse_too_many(fault) : error);
+    home->is_awaited = false;
+    free(TAKE(home->place));
+    return 0;
 }
 
 /* A directory comes before what is in it, and its globs before the directories in it. */
@@ -179,7 +185,7 @@ static int order_paths(const void *left, const void *right)
     return order ? order : strcmp(a->glob, b->glob);
 }
 
-int roots_add_paths(struct connection *connection, const struct patterns *paths,
+int roots_add_paths(struct connection *connection, const struct patterns *paths, bool is_named,
                     struct store *store, struct fault *fault)
 {
     AUTO_FREE struct given_path *given = calloc(paths->count + 1, sizeof *given);
@@ -187,8 +193,14 @@ int roots_add_paths(struct connection *connection, const struct patterns *paths,
         return -ENOMEM;
     for (size_t i = 0; i < paths->count; i++)
         TRY(locate(&paths->items[i], connection, store, &given[i]));
+    uint64_t unplaced = 0;
+    for (size_t i = 0; is_named && i < connection->root_count; i++) {
+        const struct root *root = &connection->roots[i];
+        if (root->is_awaited && !status_in_save(store, connection->save.text, root->place).st_mode)
+            unplaced |= root_bit(i);
+    }
     qsort(given, paths->count, sizeof *given, order_paths);
     for (size_t i = 0; i < paths->count; i++)
-        TRY(add_path(connection, &given[i], fault));
+        TRY(add_path(connection, &given[i], unplaced, fault));
     return reach_prepare(connection);
 }

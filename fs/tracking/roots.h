@@ -15,8 +15,9 @@ int roots_read_paths(const struct texts *typed, struct store *store, const char 
                      struct patterns *paths, struct fault *fault);
 /* Adds what the paths choose and the connection lacks. A path that does not exist is taken for a
  * file if the save has it as one. `store` is NULL while the save is not known. New roots have no
- * place yet. */
-int roots_add_paths(struct connection *connection, const struct patterns *paths,
+ * place yet. With `is_named`, as by --as, a path at which the game has never saved is such a root
+ * too, so that it can get what the save has from another system. */
+int roots_add_paths(struct connection *connection, const struct patterns *paths, bool is_named,
                     struct store *store, struct fault *fault);
 
 /* Whether the path, which is free of links, is in a tractfs mount or among tractfs's own files. */

@@ -240,6 +240,29 @@ static int cede(struct root *root, const struct connection *neighbour)
     return 0;
 }
 
+static bool is_steams(const struct root *root)
+{
+    return strstr(root->base, "/steamapps/") != NULL;
+}
+
+/* Two installations can have one portable path, and then another machine could not tell which is
+ * which. The one that came first keeps that key, or else Steam's; the other goes by its base. */
+static int tell_twins_apart(struct connection *connection)
+{
+    for (size_t i = 0; i < connection->root_count; i++) {
+        struct root *root = &connection->roots[i];
+        for (size_t j = 0; !root->place && j < connection->root_count; j++) {
+            const struct root *other = &connection->roots[j];
+            char key[PATH_MAX];
+            TRY(root_portable(other, key));
+            bool comes_first = is_steams(other) == is_steams(root) ? j < i : is_steams(other);
+            if (j != i && (other->place || comes_first) && strcasecmp(key, root->key) == 0)
+                TRY(text_replace(&root->key, root->base));
+        }
+    }
+    return 0;
+}
+
 int rule_apply(struct connection *connection, const struct rule *rule,
                const struct patterns *patterns, const struct texts *others, struct fault *fault)
 {
@@ -254,6 +277,7 @@ int rule_apply(struct connection *connection, const struct rule *rule,
         if (root)
             root->any_case |= patterns->items[i].any_case;
     }
+    TRY(tell_twins_apart(connection));
     for (size_t i = 0; i < connection->root_count; i++) {
         struct root *root = &connection->roots[i];
         if (!patterns_touch(patterns, root))

@@ -210,6 +210,28 @@ int tracking_connect(struct tracking *tracking)
     return 0;
 }
 
+static bool are_nested(const struct connection *a, const struct connection *b)
+{
+    for (size_t i = 0; i < a->root_count; i++)
+        for (size_t j = 0; j < b->root_count; j++)
+            if (path_is_within(a->roots[i].base, b->roots[j].base) ||
+                path_is_within(b->roots[j].base, a->roots[i].base))
+                return true;
+    return false;
+}
+
+/* Saves that left files to this one are to be given their rules again. */
+static void unsettle_neighbours(const struct connection *connection)
+{
+    AUTO_TEXTS struct texts saves = {0};
+    connections_list(&saves);
+    for (size_t i = 0; i < saves.count; i++) {
+        AUTO_CONNECTION struct connection other = {0};
+        if (connection_read(saves.items[i], &other) == 0 && are_nested(connection, &other))
+            connection_file_remove(saves.items[i], RULE_HASH_NAME, NULL);
+    }
+}
+
 int tracking_disconnect(struct tracking *tracking)
 {
     struct tracker *tracker = tracking->tracker;
@@ -221,6 +243,7 @@ int tracking_disconnect(struct tracking *tracking)
         tracking->is_connected = false;
     }
     connection_remove(save);
+    unsettle_neighbours(&tracking->connection);
     tracker_tell_watcher(tracker, save);
     TRY(save_set_tracked(tracker->store, save, false));
     TRY(emptied_forget(tracking));

@@ -114,7 +114,7 @@ static int update_connection(struct tracking *tracking)
     int moved = moves_find(connection);
     TRY(moved);
     if (moved)
-        emptied_note_move(tracking);
+        TRY(emptied_note_move(tracking));
     return tracking_read_exclude(tracking);
 }
 

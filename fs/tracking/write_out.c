@@ -343,7 +343,8 @@ static bool is_made_already(const struct planner *planner, const char *path)
 {
     const struct steps *steps = &planner->plan->steps;
     for (size_t i = 0; i < steps->count; i++)
-        if (steps->items[i].kind == STEP_SWAP && strcmp(steps->items[i].plain_path, path) == 0)
+        if (steps->items[i].kind == STEP_SWAP && S_ISDIR(steps->items[i].new.st_mode) &&
+            strcmp(steps->items[i].plain_path, path) == 0)
             return true;
     return false;
 }

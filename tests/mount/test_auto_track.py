@@ -185,9 +185,16 @@ def test_the_daemon_pulls_and_connects_a_game_that_was_first_played_elsewhere(
     install_knight()
     tractfs("sync", remote)
     tractfs("unmount", default_mount())
+
+    def install_beta():
+        install_game(install_steam(), KNIGHT + 5_000_000, "Beta", "Beta")
+        (home() / ".local/share/Steam/steamapps/common/Beta/game.exe").unlink()
+        write_manifest(GAMES.replace("Beta: {", f"Beta: {{steam: {{id: {KNIGHT + 5_000_000}}}, "))
+
+    install_beta()
     saves = home() / ".local/share/Beta/save"
-    saves.parent.mkdir()
     move_to_machine(monkeypatch, work / "home")
+    install_beta()
     play("Beta", "new")
     tractfs("scan", "--track")
     tractfs("sync")

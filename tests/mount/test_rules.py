@@ -252,6 +252,9 @@ def test_a_world_that_is_tracked_by_itself_stays_its_own_save(work):
     desktop.tractfs("back", "Quest")
     assert desktop.files("quest") == {"save/hero": "one", "save/Eden/map": "two"}
     assert desktop.saves_here() == ["Eden", "Quest"]
+    desktop.tractfs("untrack", "Eden")
+    desktop.scan()
+    assert (desktop.data / "tractfs/mnt/Quest/Eden/map").read_text() == "two"
 
 
 @pytest.mark.parametrize("leaves_a_copy", [False, True])
@@ -290,6 +293,109 @@ def test_an_old_prefix_is_not_taken_for_a_game_whose_card_is_out(work):
     write_tree(new, {slot: "ruined"})
     deck.tractfs("back", "Knight")
     assert ((new / slot).read_text(), (old / slot).read_text()) == ("played", "stale")
+
+
+def test_an_old_prefix_never_rolls_another_machine_back(work):
+    deck, desktop = Player(work, "deck"), Player(work, "desktop")
+    slot = "AppData/Roaming/Knight/Saves/slot"
+    old = write_tree(deck.install_knight(), {slot: "stale"})
+    os.utime(old / slot, (1000, 1000))
+    (deck.data / "Steam/steamapps/appmanifest_42.acf").unlink()
+    write_tree(deck.install_knight(deck.home / "card"), {slot: "played"})
+    there = desktop.install_knight()
+    for machine in (deck, desktop):
+        machine.scan()
+        machine.sync()
+    shutil.rmtree(deck.home / "card/steamapps/compatdata/42")
+    (deck.home / "card/steamapps/appmanifest_42.acf").unlink()
+    deck.scan()
+    deck.sync()
+    assert read_tree(deck.data / "tractfs/mnt/Knight") == {"slot": b"played"}
+    deck.install_knight()
+    write_tree(old, {slot + "2": "older too"})
+    os.utime(old / (slot + "2"), (1000, 1000))
+    assert "two places" in deck.tractfs("sync", status=None)
+    desktop.tractfs("sync", status=None)
+    assert (there / slot).read_text() == "played"
+
+
+def test_a_second_installation_is_not_mistaken_for_the_first(work):
+    desktop, deck = Player(work, "desktop"), Player(work, "deck")
+    slot = "AppData/Roaming/Knight/Saves/slot"
+    write_tree(desktop.install_knight(), {slot: "proton"})
+    write_tree(desktop.home / ".wine/drive_c/users/me", {slot: "wine"})
+    user = deck.install_knight()
+    for machine in (desktop, deck):
+        machine.scan()
+        machine.sync()
+    assert (user / slot).read_text() == "proton"
+
+
+def test_a_save_that_two_directories_could_be_waits_for_the_player(work):
+    desktop, deck = Player(work, "desktop", {"knight/Saves/slot": "linux"}), Player(work, "deck")
+    user = deck.install_knight()
+    deck.manifest.write_text(MANIFEST.replace("<winDocuments>/Knight/*.log2",
+                                              "<winDocuments>/Knight/Saves"))
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    assert "also has files from <xdgData>/knight/Saves" in deck.scan() and not read_tree(user)
+    deck.tractfs("track", user / "Documents/Knight/Saves", "--as", "Knight")
+    assert read_tree(user) == {"Documents/Knight/Saves/slot": b"linux"}
+
+
+def test_an_account_that_plays_later_gets_a_save_of_its_own(work):
+    deck = Player(work, "deck", {f"Steam/userdata/{number}/config/x": "" for number in (11, 22)})
+    deck.manifest.write_text(MANIFEST.replace("Knight/Saves:", "Knight/<storeUserId>:", 1))
+    saves = write_tree(deck.install_knight() / "AppData/Roaming/Knight",
+                       {"76561197960265750/slot": "first", "graphics.xml": "shared"})
+    deck.scan()
+    write_tree(saves, {"76561197960265739/slot": "second"})
+    deck.scan()
+    stored = [sorted(read_tree(deck.data / "tractfs/mnt" / save).values())
+              for save in deck.saves_here()]
+    assert stored == [[b"first", b"shared"], [b"second"]]
+
+
+def test_a_name_that_was_used_here_does_not_replace_another_games_files(work):
+    alpha, beta = (write_tree(work / name / "save", {name: name}) for name in ("alpha", "beta"))
+    track(alpha)
+    tractfs("untrack", alpha)
+    assert "choose another name" in tractfs("track", beta, "--as", "game", status=1).stderr
+    assert read_tree(beta) == {"beta": b"beta"}
+
+
+def test_run_says_that_proton_will_not_find_the_linux_builds_save(work):
+    deck = Player(work, "deck", {"knight/Saves/slot": "linux"})
+    deck.scan()
+    deck.tractfs("config", deck.store, "auto-track", "off")
+    user = deck.install_knight()
+    deck.environment |= {"SteamAppId": "42", "STEAM_COMPAT_DATA_PATH": str(user.parents[3])}
+    assert "runs under Proton now" in deck.tractfs("run", "--", "true")
+
+
+def test_an_adopted_game_follows_its_prefix_to_another_library(work):
+    deck = Player(work, "deck")
+    saves = "AppData/Roaming/Knight/Saves"
+    old = write_tree(deck.install_knight() / saves, {"slot": "level 50"})
+    deck.tractfs("adopt", old)
+    shutil.rmtree(deck.data / "Steam/steamapps/compatdata/42")
+    user = deck.install_knight(deck.home / "card")
+    deck.environment |= {"SteamAppId": "42", "STEAM_COMPAT_DATA_PATH": str(user.parents[3])}
+    assert "level 50" in deck.tractfs("run", "--", "cat", user / saves / "slot")
+    assert not old.parent.exists()
+
+
+def test_the_daemon_does_not_connect_a_game_that_may_be_running(work):
+    desktop, deck = Player(work, "desktop", LAYOUTS["one"]), Player(work, "deck")
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    deck.scan()
+    (deck.data / "quest/save").mkdir(parents=True)
+    write_tree(deck.data, {"tale/story.sav": "shows that the daemon has looked"})
+    wait_until(lambda: "Tale" in deck.saves_here(), "the daemon's scan")
+    assert not deck.files("quest")
 
 
 def test_track_follows_a_directory_that_has_moved_but_takes_no_other_for_it(work):
