@@ -6,6 +6,7 @@
 #include "core/trash.h"
 #include "fs/control/call.h"
 #include "fs/control/save_choice.h"
+#include "fs/games/accounts.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/descent.h"
 #include "fs/tracking/places.h"
@@ -24,6 +25,23 @@ static int describe_checkpoints(struct call *call, const char *save, json_t *ite
     TRY(json_put(item, "was_adopted", json_boolean(was_adopted)));
     return json_put(item, "last_checkpoint",
                     count ? json_checkpoint(&checkpoints[count - 1]) : json_null());
+}
+
+/* Returns whether the save has files at a path that is not its account's own. */
+static int has_common_files(struct store *store, const char *save, uint32_t account)
+{
+    AUTO_LAYOUT struct layout layout = {0};
+    TRY(layout_read(store, save, NULL, &layout));
+    for (size_t i = 0; i < layout.roots.count; i++) {
+        const struct stored_root *stored = &layout.roots.items[i];
+        bool is_own = !stored->key || account_owns(account, stored->key);
+        for (size_t j = 0; !is_own && j < stored->globs.count; j++)
+            if (!account_owns(account, stored->globs.items[j]))
+                return 1;
+        if (!is_own && !stored->globs.count)
+            return 1;
+    }
+    return 0;
 }
 
 static int describe_save(struct call *call, const struct save_info *info, json_t *games)
@@ -48,6 +66,8 @@ static int describe_save(struct call *call, const struct save_info *info, json_t
     TRY(call_append(call, games, item));
     if (call_flag(call, "identities")) {
         TRY(json_put(item, "was_left", json_boolean(descent_is_recorded(call->store, save))));
+        int is_common = game.account ? has_common_files(call->store, save, game.account) : 0;
+        TRY(json_put(item, "has_common_files", json_boolean(is_common > 0)));
         return json_put(item, "game", game_to_json(&game));
     }
     return info->removed ? 0 : describe_checkpoints(call, save, item);

@@ -1,5 +1,6 @@
 #include "fs/games/accounts.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct division {
     const struct sighting *sighting;
     struct machine *machine;
     struct texts excluded; /* those that are not void */
+    bool omits_common;     /* the paths that are nobody's */
     size_t owner_count;    /* of accounts that have files */
 };
 
@@ -92,6 +94,18 @@ static struct name id_of(const struct steam_account *account, enum id_form form)
     snprintf(id.text, sizeof id.text, "%" PRIu64,
              account->number + (form == LONG_ID ? STEAM_ID64_BASE : 0));
     return id;
+}
+
+bool account_owns(uint32_t account, const char *path)
+{
+    for (enum id_form form = 0; form < ID_FORMS; form++) {
+        struct name id = id_of(&(struct steam_account){.number = account}, form);
+        for (const char *at = path; (at = strstr(at, id.text)); at++)
+            if ((at == path || !isdigit((unsigned char)at[-1])) &&
+                !isdigit((unsigned char)at[strlen(id.text)]))
+                return true;
+    }
+    return false;
 }
 
 static bool is_personal(const struct sighted_glob *glob)
@@ -192,7 +206,7 @@ static int add_finding(const struct division *division, const struct steam_accou
         const struct sighted_glob *glob = &sighting->globs.items[i];
         if (is_personal(glob))
             TRY(add_personal(division, glob, account, is_first, &finding));
-        else if (is_first)
+        else if (is_first && !(account && division->omits_common))
             TRY(add_pattern(division, glob, "*", &finding));
     }
     for (size_t i = 0; i < division->excluded.count; i++)
@@ -238,8 +252,51 @@ static int has_files(const struct division *division, const struct steam_account
     return 0;
 }
 
+static unsigned rank_of(const struct account_save *save)
+{
+    return 1 + save->is_tracked + 2 * save->has_common_files;
+}
+
+/* Gives the index of the account whose save ranks highest, or the number of accounts. */
+static size_t find_holder(const struct division *division, const struct account_saves *saves,
+                          bool *has_common_files)
+{
+    const struct steam *steam = &division->machine->steam;
+    size_t holder = steam->accounts.count;
+    unsigned best = 0;
+    *has_common_files = false;
+    for (size_t i = 0; i < saves->count; i++) {
+        const struct account_save *save = &saves->items[i];
+        for (size_t j = 0;
+             save->steam_id == division->sighting->steam_id && j < steam->accounts.count; j++) {
+            if (steam->accounts.items[j].number != save->account || rank_of(save) <= best)
+                continue;
+            holder = j;
+            best = rank_of(save);
+            *has_common_files = save->has_common_files;
+        }
+    }
+    return holder;
+}
+
+static int omit_common_if_empty(struct division *division)
+{
+    const struct sighting *sighting = division->sighting;
+    AUTO_RULE struct rule rule = {0};
+    uint64_t files = 0;
+    for (size_t i = 0; i < sighting->globs.count; i++) {
+        const struct sighted_glob *glob = &sighting->globs.items[i];
+        if (is_personal(glob))
+            continue;
+        TRY(count_files(division, glob, "*", &files));
+        TRY(texts_add(glob->any_case ? &rule.any_case_patterns : &rule.patterns, glob->text));
+    }
+    division->omits_common = !files;
+    return files ? 0 : await_first_save(division, &rule);
+}
+
 int accounts_divide(const struct sighting *sighting, struct machine *machine,
-                    struct findings *findings)
+                    const struct account_saves *saves, struct findings *findings)
 {
     AUTO(division_free) struct division division = {.sighting = sighting, .machine = machine};
     const struct steam_account *accounts = machine->steam.accounts.items;
@@ -256,15 +313,22 @@ int accounts_divide(const struct sighting *sighting, struct machine *machine,
         return add_finding(&division, sighting->is_steams ? accounts : NULL, COMMON_PATHS,
                            findings);
 
-    unsigned common = COMMON_PATHS;
-    for (size_t i = 0; i < count; i++) {
-        if (is_owner[i]) {
-            TRY(add_finding(&division, &accounts[i], common, findings));
-            common = 0;
-        }
-    }
+    bool is_held;
+    size_t first = find_holder(&division, saves, &is_held);
+    if (count > 1 && !is_held)
+        TRY(omit_common_if_empty(&division));
+    for (size_t i = 0; i < count && first == count; i++)
+        if (is_owner[i])
+            first = i;
+    /* A holder that has no files of its own here still has those that are nobody's. */
+    if (first < count)
+        TRY(add_finding(&division, &accounts[first], COMMON_PATHS, findings));
     for (size_t i = 0; i < count; i++)
-        if (!is_owner[i])
+        if (i != first && is_owner[i])
+            TRY(add_finding(&division, &accounts[i], 0, findings));
+    unsigned common = first < count ? 0 : COMMON_PATHS;
+    for (size_t i = 0; i < count; i++)
+        if (i != first && !is_owner[i])
             TRY(add_finding(&division, &accounts[i], common | STANDBY, findings));
     return common ? add_finding(&division, NULL, common, findings) : 0;
 }

@@ -210,7 +210,7 @@ int findings_search(const struct finder_order *order, struct findings *findings,
     TRY(additions_read_with(&finder.additions, order->manifest, look_for_game, &finder, fault));
     TRY(look_in_clouds(&finder));
     for (size_t i = 0; i < finder.sightings.count; i++)
-        TRY(accounts_divide(&finder.sightings.items[i], machine, findings));
+        TRY(accounts_divide(&finder.sightings.items[i], machine, &order->saves, findings));
     ARRAY_SORT(findings, order_findings);
     findings->problems = machine->problems;
     findings->awaited = machine->listings.awaited;

@@ -7,6 +7,7 @@
 #ifndef TRACTFS_FINDER_H
 #define TRACTFS_FINDER_H
 
+#include "fs/games/accounts.h"
 #include "fs/games/findings.h"
 
 /* Zeroed is every game. */
@@ -19,6 +20,7 @@ struct finder_order {
     const char *manifest;         /* or NULL, which leaves little but what Steam itself keeps */
     const struct texts *prefixes; /* of Wine, beside the usual ones */
     struct wanted wanted;
+    struct account_saves saves;
 };
 
 /* Free the findings even after a failure. */

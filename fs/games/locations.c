@@ -218,11 +218,17 @@ static bool has_pattern_for(const struct manifest_entry *entry, bool is_windows)
     struct placeholders on_windows = {.drive = "/", .user = "", .game_id = 1};
     struct placeholders on_linux = {.home = "/", .data = "/", .config = "/", .game_id = 1};
     const struct texts *foreign = is_windows ? &entry->not_on_windows : &entry->not_on_linux;
+    const struct texts *own = is_windows ? &entry->not_on_linux : &entry->not_on_windows;
     AUTO_TEXTS struct texts globs = {0};
-    for (size_t i = 0; i < entry->patterns.count; i++)
-        if (!texts_have(foreign, entry->patterns.items[i]))
-            placeholders_fill(is_windows ? &on_windows : &on_linux, entry->patterns.items[i],
-                              &globs);
+    for (size_t i = 0; i < entry->patterns.count; i++) {
+        const char *pattern = entry->patterns.items[i];
+        if (texts_have(foreign, pattern))
+            continue;
+        /* One that lies with the game says something only if it is for this system alone. */
+        if (has_prefix(pattern, "<base>") && texts_have(own, pattern))
+            return true;
+        placeholders_fill(is_windows ? &on_windows : &on_linux, pattern, &globs);
+    }
     return globs.count;
 }
 

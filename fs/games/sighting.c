@@ -7,6 +7,12 @@
 #include "fs/system/paths.h"
 #include "fs/text/globs.h"
 
+/* In a set of the builds of a game that run here. */
+enum build {
+    BUILD_LINUX = 1,
+    BUILD_WINDOWS = 2
+};
+
 /* The search of one location. */
 struct inquiry {
     struct sighting *sighting;
@@ -14,6 +20,7 @@ struct inquiry {
     const struct location *location;
     const char *wanted_path;
     struct listings *listings;
+    unsigned builds;
 };
 
 void sighting_free(struct sighting *sighting)
@@ -102,8 +109,21 @@ static bool stands_for(const char *path, const char *glob, bool any_case)
            glob_reach(anyones + 1, parent + 1, flags) != REACH_INSIDE;
 }
 
+/* The builds that would save by the pattern in the location. */
+static unsigned builds_of(const struct inquiry *inquiry, const char *pattern)
+{
+    unsigned builds = BUILD_LINUX | BUILD_WINDOWS;
+    if (inquiry->location->kind == LOCATION_HOME)
+        builds = is_in_wine(inquiry->location) ? BUILD_WINDOWS : BUILD_LINUX;
+    if (texts_have(&inquiry->entry->not_on_windows, pattern))
+        builds &= ~BUILD_WINDOWS;
+    if (texts_have(&inquiry->entry->not_on_linux, pattern))
+        builds &= ~BUILD_LINUX;
+    return builds;
+}
+
 /* What is too wide is kept to be shown, and says nothing of where the game runs. */
-static int probe_pattern(const struct inquiry *inquiry, const char *pattern, bool *is_used)
+static int probe_pattern(struct inquiry *inquiry, const char *pattern, bool *is_used)
 {
     AUTO_TEXTS struct texts globs = {0};
     TRY(fill(inquiry, pattern, &globs));
@@ -126,6 +146,9 @@ static int probe_pattern(const struct inquiry *inquiry, const char *pattern, boo
         inquiry->sighting->has_files |= has_files;
         inquiry->sighting->has_wanted_path |= is_wanted;
         *is_used |= has_files || is_wanted;
+        unsigned builds = builds_of(inquiry, pattern);
+        if ((has_files || is_wanted) && builds != (BUILD_LINUX | BUILD_WINDOWS))
+            inquiry->builds |= builds;
     }
     return 0;
 }
@@ -147,13 +170,12 @@ static unsigned count_missing(const char *pattern, const char *glob)
     return missing;
 }
 
+/* A pattern of another build would get the files from a machine that runs that one, and the game
+ * would not find them. */
 static bool is_for_this_system(const struct inquiry *inquiry, const char *pattern)
 {
-    const struct manifest_entry *entry = inquiry->entry;
-    const struct location *location = inquiry->location;
-    return location->kind != LOCATION_HOME ||
-           !texts_have(is_in_wine(location) ? &entry->not_on_windows : &entry->not_on_linux,
-                       pattern);
+    unsigned builds = builds_of(inquiry, pattern);
+    return inquiry->location->kind == LOCATION_HOME ? builds : builds & inquiry->builds;
 }
 
 /* Takes each reading that has files, or else the one that comes nearest to existing. */
@@ -202,17 +224,31 @@ static int take_location(const struct inquiry *inquiry)
     return 0;
 }
 
-static int take_if_used(const struct inquiry *inquiry, bool *is_used)
+static int probe_location(struct inquiry *inquiry, bool *is_used)
 {
     const struct texts *patterns = &inquiry->entry->patterns;
     size_t awaited = inquiry->listings->awaited.count;
-    *is_used = false;
     for (size_t i = 0; i < patterns->count; i++)
         TRY(probe_pattern(inquiry, patterns->items[i], is_used));
-    if (!*is_used)
-        return 0;
-    listings_keep_awaited(inquiry->listings, awaited);
-    return take_location(inquiry);
+    if (*is_used)
+        listings_keep_awaited(inquiry->listings, awaited);
+    return 0;
+}
+
+static unsigned build_at(const struct location *home)
+{
+    return is_in_wine(home) ? BUILD_WINDOWS : BUILD_LINUX;
+}
+
+/* For a game whose files do not show it. */
+static unsigned find_installed_build(const struct locations *locations)
+{
+    for (size_t i = 0; i < locations->list.count; i++) {
+        const struct location *location = &locations->list.items[i];
+        if (location->kind == LOCATION_HOME && location->is_installed)
+            return build_at(location);
+    }
+    return BUILD_LINUX;
 }
 
 /* Whether the search for the last glob ended in a directory that has the game's name. */
@@ -258,10 +294,12 @@ static int take_likeliest(struct inquiry *inquiry, const struct locations *locat
     for (size_t i = 0; i < locations->list.count; i++) {
         const struct location *location = inquiry->location = &locations->list.items[i];
         bool is_implied = kind == LOCATION_STEAM && inquiry->sighting->is_steams;
-        if (location->kind == kind && (location->is_installed || is_implied))
+        bool is_other_build = kind == LOCATION_HOME && !(build_at(location) & inquiry->builds);
+        if (location->kind == kind && !is_other_build && (location->is_installed || is_implied))
             return take_location(inquiry);
     }
-    for (size_t i = 0; kind == LOCATION_HOME && i < locations->list.count; i++) {
+    bool may_be_native = kind == LOCATION_HOME && inquiry->builds & BUILD_LINUX;
+    for (size_t i = 0; may_be_native && i < locations->list.count; i++) {
         const struct location *location = inquiry->location = &locations->list.items[i];
         bool has_traces = false;
         if (location->kind == kind && !is_in_wine(location))
@@ -276,13 +314,21 @@ int sighting_add(struct sighting *sighting, const struct manifest_entry *entry,
                  const struct locations *locations, const char *wanted_path,
                  struct listings *listings)
 {
-    struct inquiry inquiry = {sighting, entry, NULL, wanted_path, listings};
+    struct inquiry inquiry = {sighting, entry, NULL, wanted_path, listings, 0};
     bool is_kind_used[LOCATION_KINDS] = {false};
+    AUTO_FREE bool *is_used = calloc(locations->list.count + 1, sizeof *is_used);
+    if (!is_used)
+        return -ENOMEM;
     for (size_t i = 0; i < locations->list.count; i++) {
-        bool is_used;
         inquiry.location = &locations->list.items[i];
-        TRY(take_if_used(&inquiry, &is_used));
-        is_kind_used[inquiry.location->kind] |= is_used;
+        TRY(probe_location(&inquiry, &is_used[i]));
+        is_kind_used[inquiry.location->kind] |= is_used[i];
+    }
+    if (!inquiry.builds)
+        inquiry.builds = find_installed_build(locations);
+    for (size_t i = 0; i < locations->list.count; i++) {
+        inquiry.location = &locations->list.items[i];
+        TRY(is_used[i] ? take_location(&inquiry) : 0);
     }
     for (enum location_kind kind = 0; kind < LOCATION_KINDS; kind++)
         if (!is_kind_used[kind])

@@ -48,14 +48,40 @@ void forget_lost_manifest(struct scan_record *record)
     record->manifest[0] = '\0';
 }
 
+static int list_saves(json_t **result, struct fault *fault)
+{
+    if (!default_store_exists())
+        return 0;
+    return default_store_call(
+        NULL, SITE_READS, json_pack("{ss sb}", "op", "games", "identities", true), result, fault);
+}
+
+/* What was found is worth showing even if the store cannot be read. */
+static int list_account_saves(struct account_saves *saves)
+{
+    AUTO_JSON json_t *result = NULL;
+    list_saves(&result, NULL);
+    json_for_each (item, json_object_get(result, "games")) {
+        const json_t *game = json_object_get(item, "game");
+        struct account_save save = {number_of(game, "steam_id"), number_of(game, "account"),
+                                    truth_of(item, "has_common_files"), truth_of(item, "tracked")};
+        if (save.steam_id && save.account &&
+            (save.is_tracked || (game_is_unconnected(item) && !truth_of(item, "was_left"))))
+            TRY(ARRAY_ADD(saves, &save));
+    }
+    return 0;
+}
+
 int local_games_find(const struct scan_record *record, struct wanted wanted,
                      struct local_games *locals, struct fault *fault)
 {
     memcpy(locals->manifest, record->manifest, PATH_MAX);
     if (!locals->manifest[0] && !manifest_find(locals->manifest))
         locals->manifest[0] = '\0';
+    AUTO_ARRAY struct account_saves saves = {0};
+    TRY(list_account_saves(&saves));
     struct finder_order order = {locals->manifest[0] ? locals->manifest : NULL, &record->prefixes,
-                                 wanted};
+                                 wanted, saves};
     TRY(findings_search(&order, &locals->findings, fault));
     for (size_t i = 0; i < locals->findings.count; i++) {
         TRY(ARRAY_ADD(&locals->list, &(struct local_game){.finding = &locals->findings.items[i]}));
@@ -145,10 +171,7 @@ int local_games_compare_with_store(struct local_games *locals, struct fault *fau
         local->tracked.text[0] = local->waiting.text[0] = '\0';
         local->is_declined = declined_has(&declined, &local->game);
     }
-    if (default_store_exists())
-        TRY(default_store_call(NULL, SITE_READS,
-                               json_pack("{ss sb}", "op", "games", "identities", true), &result,
-                               fault));
+    TRY(list_saves(&result, fault));
     json_for_each (item, json_object_get(result, "games"))
         TRY(compare_with_save(locals, item, fault));
     for (size_t i = 0; i < locals->list.count; i++) {

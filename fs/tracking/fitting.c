@@ -149,23 +149,16 @@ static int follow_keys_below(struct fitting *fitting, size_t position, size_t co
     return 0;
 }
 
-static const char *last_two_names(const char *path)
+/* Whether it is a second installation's or an unused build's, which goes by its base on the machine
+ * that has it; see rules.c. */
+static bool is_spare(const struct layout *layout, const struct stored_root *stored)
 {
-    const char *last = basename(path);
-    const char *slash = last > path ? memrchr(path, '/', last - path - 1) : NULL;
-    return slash ? slash + 1 : path;
-}
-
-/* Whether two keys are one directory of a game on two systems, or in two installations. Those in
- * Steam's userdata have the same key everywhere, so two of them are two accounts'. */
-static bool are_namesakes(const char *a, const char *b)
-{
-    if (has_prefix(a, "<root>/userdata/") || has_prefix(b, "<root>/userdata/"))
-        return false;
-    if (strcasecmp(last_two_names(a), last_two_names(b)) == 0)
-        return true;
-    bool have_same_start = strncasecmp(a, b, strcspn(a, "/") + 1) == 0;
-    return !have_same_start && strcasecmp(basename(a), basename(b)) == 0;
+    for (size_t i = 0; stored->key[0] == '/' && i < layout->roots.count; i++) {
+        const char *key = layout->roots.items[i].key;
+        if (key && key[0] != '/' && keys_are_namesakes(key, stored->key))
+            return true;
+    }
+    return false;
 }
 
 /* Returns whether the piece could go to the stored root as its namesake. It tries the pattern's
@@ -176,12 +169,12 @@ static int locate_namesake(const struct fitting *fitting, const struct piece *pi
 {
     struct pattern pattern;
     char key[PATH_MAX];
-    if (piece->stored || !stored->key)
+    if (piece->stored || !stored->key || is_spare(fitting->layout, stored))
         return 0;
     TRY(pattern_of_root(piece->from, piece->index, &pattern));
     memcpy(key, pattern.key, PATH_MAX);
     for (int tries = pattern.rest[0] ? 1 : 2; tries--; path_ascend(key))
-        if (are_namesakes(stored->key, key) &&
+        if (keys_are_namesakes(stored->key, key) &&
             pattern_meet(&pattern, key, location) == MEETS_ABOVE &&
             (!must_exist || access(location->base, F_OK) == 0) &&
             (!stored->is_marked || takes_such_files(stored, location->glob)) &&

@@ -200,6 +200,57 @@ int patterns_are_left_over(const struct connection *connection, const struct pat
     return 0;
 }
 
+static bool is_native(const char *path)
+{
+    return !strcasestr(path, "/drive_c/") && !strstr(path, "/steamapps/");
+}
+
+/* The player has switched between a Steam game's Linux build and Proton, and the other build has
+ * saved since. The root goes with the build that is played; the rule then adds the old one anew. */
+static int follow_build(struct connection *connection, struct root *root,
+                        const struct pattern *pattern)
+{
+    struct portable_path own;
+    struct location location;
+    char key[PATH_MAX], path[PATH_MAX];
+    const char *windows = is_native(root->base) ? pattern->start : root->base;
+    if (is_native(root->base) == is_native(pattern->start) || !strstr(windows, "/steamapps/"))
+        return 0;
+    portable_path_of(root->base, &own);
+    memcpy(key, pattern->key, PATH_MAX);
+    if (!pattern->rest[0] && !keys_are_namesakes(own.text, key))
+        path_ascend(key);
+    if (!keys_are_namesakes(own.text, key) ||
+        pattern_meet(pattern, key, &location) != MEETS_ABOVE ||
+        connection_locate(connection, location.base, path) != REACH_NONE)
+        return 0;
+    char *glob = location.glob;
+    struct root there = {
+        .base = location.base, .globs = {&glob, glob[0] != '\0'}, .any_case = pattern->any_case};
+    time_t played = root_last_write(&there);
+    return played && played >= root_last_write(root) ? move_root(connection, root, there.base) : 0;
+}
+
+static int follow_any_build(struct connection *connection, struct root *root,
+                            const struct patterns *patterns)
+{
+    int moved = 0;
+    for (size_t i = 0; i < patterns->count && !moved; i++)
+        moved = follow_build(connection, root, &patterns->items[i]);
+    return moved;
+}
+
+int moves_follow_builds(struct connection *connection, const struct patterns *patterns)
+{
+    int any = 0;
+    for (size_t i = 0; i < connection->root_count; i++) {
+        int moved = follow_any_build(connection, &connection->roots[i], patterns);
+        TRY(moved);
+        any |= moved;
+    }
+    return any;
+}
+
 int moves_follow_patterns(struct connection *connection, const struct patterns *patterns)
 {
     int any = 0;

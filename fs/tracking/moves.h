@@ -13,6 +13,8 @@ int moves_find(struct connection *connection);
 /* For patterns that are known to be this game's. A root that none of them touches moves to the one
  * that has its key, if it has no files, or if Steam has left those behind. */
 int moves_follow_patterns(struct connection *connection, const struct patterns *patterns);
+/* For a rule that now has a Steam game's other build too: Linux's, or Windows's under Proton. */
+int moves_follow_builds(struct connection *connection, const struct patterns *patterns);
 /* For paths that the user gave, of what may be any game. A root that is gone moves to one of the
  * same name, if that `is_named` as this save's, or lies alike on another drive, or holds one of the
  * save's files. */

@@ -30,8 +30,10 @@ int owner_follow(struct connection *connection, const struct track_request *requ
     int is_same = request->rule ? 1 : is_of_game(store, save, request->game, false);
     TRY(is_same);
     int moved = is_same ? moves_follow_patterns(connection, &request->patterns) : 0;
-    if (moved || request->rule)
+    if (moved)
         return moved;
+    if (request->rule)
+        return moves_follow_builds(connection, &request->patterns);
     bool is_named = strcmp(request->game->chosen_name.text, save) == 0;
     return moves_follow_paths(connection, &request->patterns, is_named, store);
 }

@@ -118,3 +118,20 @@ bool patterns_touch(const struct patterns *patterns, const struct root *root)
     }
     return false;
 }
+
+static const char *last_two_names(const char *path)
+{
+    const char *last = basename(path);
+    const char *slash = last > path ? memrchr(path, '/', last - path - 1) : NULL;
+    return slash ? slash + 1 : path;
+}
+
+bool keys_are_namesakes(const char *a, const char *b)
+{
+    if (has_prefix(a, "<root>/userdata/") || has_prefix(b, "<root>/userdata/"))
+        return false;
+    if (strcasecmp(last_two_names(a), last_two_names(b)) == 0)
+        return true;
+    bool have_same_start = strncasecmp(a, b, strcspn(a, "/") + 1) == 0;
+    return !have_same_start && strcasecmp(basename(a), basename(b)) == 0;
+}

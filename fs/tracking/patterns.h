@@ -44,6 +44,10 @@ enum meeting pattern_meet(const struct pattern *pattern, const char *key,
 /* Whether the root lies where any of them looks. */
 bool patterns_touch(const struct patterns *patterns, const struct root *root);
 
+/* Whether two keys are one directory of a game on two systems, or in two installations. Those in
+ * Steam's userdata have the same key everywhere, so two of them are two accounts'. */
+bool keys_are_namesakes(const char *a, const char *b);
+
 /* Gives each name of an absolute path the letter case that it has on the disk, if it is there. */
 void path_respell(char *path);
 /* As path_below. */

@@ -98,17 +98,19 @@ bool connections_overlap(const struct connection *a, const struct connection *b)
     return false;
 }
 
-/* A link counts as a file, unless it is only on the way to what the root takes. */
-static bool has_files_in(const struct root *root, const char *directory, unsigned depth)
+/* Gives the latest mtime of what the root takes in the directory, but at least 1; or 0 if that has
+ * no files. A link counts as a file, unless it is only on the way to what the root takes. */
+static time_t find_files(const struct root *root, const char *directory, bool stops_at_first,
+                         unsigned depth)
 {
     char path[PATH_MAX];
     if (depth > WALK_DEPTH_MAX || path_join(path, root->base, directory) < 0)
-        return false;
+        return 0;
     DIR *listing = opendir(path);
     if (!listing)
-        return false;
-    bool found = false;
-    for (const struct dirent *item; !found && (item = readdir(listing));) {
+        return 0;
+    time_t newest = 0;
+    for (const struct dirent *item; !(newest && stops_at_first) && (item = readdir(listing));) {
         struct stat status;
         if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0 ||
             path_join(path, directory, item->d_name) < 0)
@@ -117,16 +119,25 @@ static bool has_files_in(const struct root *root, const char *directory, unsigne
         if (reach == REACH_NONE ||
             fstatat(dirfd(listing), item->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
-        found =
-            S_ISDIR(status.st_mode) ? has_files_in(root, path, depth + 1) : reach == REACH_INSIDE;
+        time_t time = 0;
+        if (S_ISDIR(status.st_mode))
+            time = find_files(root, path, stops_at_first, depth + 1);
+        else if (reach == REACH_INSIDE)
+            time = status.st_mtime > 0 ? status.st_mtime : 1;
+        newest = time > newest ? time : newest;
     }
     closedir(listing);
-    return found;
+    return newest;
 }
 
 bool root_has_files(const struct root *root)
 {
-    return has_files_in(root, "", 0);
+    return find_files(root, "", true, 0);
+}
+
+time_t root_last_write(const struct root *root)
+{
+    return find_files(root, "", false, 0);
 }
 
 enum reach connection_locate(const struct connection *connection, const char *plain_path,

@@ -29,6 +29,8 @@ bool connections_overlap(const struct connection *a, const struct connection *b)
 
 /* Whether it takes anything on the disk but directories. */
 bool root_has_files(const struct root *root);
+/* The latest mtime of those; 0 if there are none. */
+time_t root_last_write(const struct root *root);
 /* Where the plain path lies in the save. REACH_NONE, and no path, if no root leads to it. */
 enum reach connection_locate(const struct connection *connection, const char *plain_path,
                              char path[PATH_MAX]);

@@ -23,6 +23,11 @@ Knight:
     <winDocuments>/Knight/*.log2: {tags: [save], when: [{os: windows}]}
     <xdgData>/knight/Saves: {tags: [save], when: [{os: linux}]}
   steam: {id: 42}
+Climb:
+  files:
+    <base>/Saves/*.climb: {tags: [save], when: [{os: windows}]}
+    <xdgData>/Climb/Saves: {tags: [save], when: [{os: linux}]}
+  steam: {id: 43}
 Deep:
   files:
     <xdgData>/deep/**/*.sav: {tags: [save]}
@@ -242,6 +247,63 @@ def test_a_linux_and_a_windows_build_share_their_save(work):
     deck.sync()
     desktop.sync()
     assert desktop.files("knight") == {"Saves/slot": "windows"}
+
+
+@pytest.mark.parametrize("first", ["linux", "windows"])
+def test_a_build_that_saves_beside_its_program_shares_with_the_other(work, first):
+    machines, saves = {}, {}
+    for build, program in (("linux", "climb.x86_64"), ("windows", "climb.exe")):
+        machine = machines[build] = Player(work, build)
+        install_game(machine.data / "Steam", 43, "Climb", "Climb")
+        directory = machine.data / "Steam/steamapps/common/Climb"
+        (directory / "game.exe").rename(directory / program)
+        saves[build] = (directory if build == "windows" else machine.data / "Climb") / "Saves"
+    second, = set(machines) - {first}
+    for writer, reader in ((first, second), (second, first)):
+        write_tree(saves[writer], {"0.climb": writer})
+        for machine in (machines[writer], machines[reader]):
+            machine.scan()
+            machine.sync()
+        assert read_tree(saves[reader]) == {"0.climb": writer.encode()}
+
+
+def test_sync_goes_on_with_the_build_that_a_player_switches_to(work):
+    desktop = Player(work, "desktop", {"knight/Saves/slot": "one", "knight/Saves/other": "same"})
+    deck = Player(work, "deck", {"knight/Saves/slot": "one", "knight/Saves/other": "same"})
+    for machine in (desktop, deck):
+        machine.scan()
+        machine.sync()
+    saves = deck.install_knight() / "AppData/Roaming/Knight/Saves"
+    shutil.copytree(deck.data / "knight/Saves", saves)
+    write_tree(saves, {"slot": "two"})
+    deck.scan()
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("knight/Saves")["slot"] == "two"
+    desktop.change({"knight/Saves/slot": "three"}, "Knight")
+    desktop.sync()
+    deck.sync()
+    assert ((saves / "slot").read_text(), deck.files("knight/Saves")["slot"]) == ("three", "one")
+
+
+def test_files_that_name_no_account_stay_with_the_save_that_has_them(work):
+    desktop = Player(work, "desktop", {"knight/Saves/slot": "ann",
+                                       "Steam/userdata/500/42/remote/a": "ann"})
+    deck = Player(work, "deck", {"Steam/userdata/100/42/remote/a": "bob",
+                                 "Steam/userdata/500/config/x": ""})
+    for machine in (desktop, deck):
+        machine.install_knight()
+        shutil.rmtree(machine.data / "Steam/steamapps/compatdata")
+        (machine.data / "Steam/steamapps/common/Knight/game.exe").unlink()
+        machine.scan()
+        machine.sync()
+    assert deck.files("knight/Saves") == {"slot": "ann"}
+    assert deck.files("Steam/userdata/500/42") == {"remote/a": "ann"}
+    write_tree(deck.data, {"knight/Saves/slot": "later"})
+    deck.scan()
+    deck.sync()
+    desktop.sync()
+    assert desktop.files("knight/Saves") == {"slot": "later"}
 
 
 def test_a_world_that_is_tracked_by_itself_stays_its_own_save(work):
