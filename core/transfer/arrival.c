@@ -26,6 +26,7 @@ uint64_t root_key(const struct entry *root)
 struct comparison {
     struct blobs *blobs;
     bool passes_noise;
+    bool heeds_marks; /* the xattrs of directories, in which a tracked save says what it covers */
     struct bytes ignored;
 };
 
@@ -43,6 +44,8 @@ static int find_other_bytes(void *context, struct view path, const struct entry 
         (noise_is_named_like_log(basename((const char *)path.data)) ||
          path_is_listed(bytes_view(&comparison->ignored), (const char *)path.data)))
         return 0;
+    if (comparison->heeds_marks && a && b && S_ISDIR(a->mode) && a->xattrs.key != b->xattrs.key)
+        return 1;
     int same = same_content(comparison->blobs, a, b);
     TRY(same);
     return same ? 0 : 1;
@@ -84,11 +87,13 @@ static int same_progress(const struct arrival *arrival, const struct entry *a,
 
 /* Whether one side differs from the base only in logs and ignored files. A state that was pushed
  * with exactly the bytes of the base does count as progress: the player went back to it on purpose,
- * by `resolve` or `back`. */
+ * by `resolve` or `back`. But not if its marks differ, as they do once another machine connects. */
 static int is_no_progress(const struct arrival *arrival, const struct entry *base,
                           const struct entry *side, bool may_be_choice)
 {
-    int is_choice = may_be_choice ? same_bytes(arrival, base, side) : 0;
+    struct comparison exactly = {.blobs = store_blobs(arrival->pairing->store),
+                                 .heeds_marks = true};
+    int is_choice = may_be_choice ? compare(&exactly, base, side) : 0;
     TRY(is_choice);
     return is_choice ? 0 : same_progress(arrival, base, side);
 }

@@ -306,6 +306,22 @@ def test_files_that_name_no_account_stay_with_the_save_that_has_them(work):
     assert desktop.files("knight/Saves") == {"slot": "later"}
 
 
+def test_merely_connecting_a_game_is_no_progress_even_once_it_is_pushed(work):
+    desktop, deck = Player(work, "desktop", {"knight/Saves/slot": "one"}), Player(work, "deck")
+    user = deck.install_knight()
+    desktop.scan()
+    desktop.sync()
+    deck.sync()
+    deck.scan()
+    assert "updated" in deck.tractfs("push", deck.store, deck.remote)
+    desktop.change({"knight/Saves/slot": "two"}, "Knight")
+    desktop.tractfs("push", desktop.store, desktop.remote, status=None)
+    for machine in (deck, desktop, deck):
+        machine.sync()
+    assert list(read_tree(user).values()) == [b"two"]
+    assert desktop.files("knight") == {"Saves/slot": "two"}
+
+
 def test_a_world_that_is_tracked_by_itself_stays_its_own_save(work):
     desktop = Player(work, "desktop", {"quest/save/hero": "one", "quest/save/Eden/map": "one"})
     desktop.tractfs("track", desktop.data / "quest/save/Eden")
