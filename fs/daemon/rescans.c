@@ -23,12 +23,17 @@ struct rescans {
     struct task task;
     struct server *server;
     int bell;
-    atomic_bool is_on; /* the setting, as it was last seen */
+    atomic_bool is_on; /* whether scans are wanted, as that was last seen */
     /* For the task alone: */
     struct awaited awaited;
     int64_t due;
     int64_t paid_until; /* when the scans so far would have ended, had they been spaced out */
 };
+
+static bool are_wanted(const struct server *server)
+{
+    return setting_get(server->store, NULL, SETTING_AUTO_TRACK) && scan_record_exists();
+}
 
 static void schedule_soon(struct rescans *rescans)
 {
@@ -84,22 +89,23 @@ static int scan_and_await(struct rescans *rescans, bool is_wanted)
     if (!awaited)
         return -ENOMEM;
     TRY(default_path(SCAN_RECORD_NAME, record, NULL));
-    dprintf(fileno(awaited), "%s%c", record, '\0');
-    if (is_wanted)
+    if (is_wanted) {
+        dprintf(fileno(awaited), "%s%c", record, '\0');
         scan(rescans, fileno(awaited));
+    }
     return awaited_set(&rescans->awaited, awaited);
 }
 
 static void refresh(struct rescans *rescans)
 {
-    bool is_wanted = rescans->is_on && scan_record_exists();
+    bool is_wanted = are_wanted(rescans->server);
     int has_new_watch = scan_and_await(rescans, is_wanted);
     rescans->due = is_wanted ? steady_now() + LONGEST_WAIT : NEVER;
     if (has_new_watch < 0)
         log_message(LOG_WARNING, "%s: cannot watch for new games: %s", rescans->server->store_path,
                     strerror(-has_new_watch));
     /* A name may have appeared between the look and the watch. */
-    if (has_new_watch > 0 && rescans->is_on && scan_record_exists())
+    if (has_new_watch > 0)
         schedule_soon(rescans);
 }
 
@@ -134,9 +140,9 @@ int rescans_start(struct server *server, struct rescans **rescans)
         return -errno;
     *made = (struct rescans){.server = server,
                              .bell = bell,
-                             .is_on = setting_get(server->store, NULL, SETTING_AUTO_TRACK) != 0,
+                             .is_on = are_wanted(server),
                              .awaited.descriptor = -1,
-                             .due = scan_record_exists() ? steady_now() + FIRST_DELAY : 0};
+                             .due = are_wanted(server) ? steady_now() + FIRST_DELAY : NEVER};
     task_init(&made->task, work, made);
     task_wake(&made->task);
     TRY(task_start(&made->task, "tractfs-scan"));
@@ -149,7 +155,7 @@ void rescans_wake(struct rescans *rescans)
 {
     if (!rescans)
         return;
-    bool is_on = setting_get(rescans->server->store, NULL, SETTING_AUTO_TRACK);
+    bool is_on = are_wanted(rescans->server);
     if (atomic_exchange(&rescans->is_on, is_on) != is_on)
         eventfd_write(rescans->bell, 1);
 }

@@ -283,6 +283,18 @@ static size_t track_chosen(const struct local_games *locals, json_t *result, boo
     return failures;
 }
 
+/* The daemon looks for a first record only when its settings change, so this puts auto-track to its
+ * default, unless the user has turned it off. */
+static int wake_daemon(struct fault *fault)
+{
+    AUTO_JSON json_t *settings = NULL;
+    TRY(default_store_call(NULL, SITE_READS, json_pack("{ss}", "op", "config"), &settings, fault));
+    if (!truth_of(settings, "auto-track"))
+        return 0;
+    json_t *request = json_pack("{ss s{sb}}", "op", "config", "unset", "auto-track", true);
+    return default_store_call(NULL, SITE_WRITES, request, NULL, fault);
+}
+
 /* The record comes last, so that the daemon's scan does not run beside this one. */
 static int protect_later_games(struct scan_record *record, struct fault *fault)
 {
@@ -295,7 +307,9 @@ static int protect_later_games(struct scan_record *record, struct fault *fault)
         return fail(fault, error, "%s", unstarted.text);
     if (error)
         complain("nothing watches the games, nor looks for new ones: %s", unstarted.text);
-    return scan_record_write(record, fault);
+    bool is_first = !scan_record_exists();
+    TRY(scan_record_write(record, fault));
+    return is_first && !error ? wake_daemon(fault) : 0;
 }
 
 /* Returns whether a game failed. */
