@@ -16,7 +16,8 @@ MEMORY_LIMIT = 64_000_000
 CPU_LIMIT = 0.3
 QUIET_SECONDS = 8  # past the checkpoint, the commit and the start of shrinking
 PATIENCE = 300
-IDLE_SECONDS = 10
+START_SECONDS = 70  # past what a daemon does once after it starts, such as parity
+IDLE_SECONDS = 30
 CHANGES = 5
 
 
@@ -62,6 +63,7 @@ def many_games(home: Path, count: int) -> Rows:
         if len(found["tracked"]) != count:
             raise Failure(f"scan tracked {len(found['tracked'])} of {count} games")
         with store.mounted():
+            time.sleep(START_SECONDS)
             usage = await_rest(store)
             cpu = usage.cpu_seconds()
             time.sleep(IDLE_SECONDS)
@@ -90,7 +92,7 @@ def many_files(home: Path, count: int, directories: int) -> Rows:
                 paths[number * count // CHANGES].write_bytes(os.urandom(400))
                 await_rest(store)
             cpu = (usage.cpu_seconds() - cpu) / CHANGES
-            kept = len(os.listdir(store.save / ".checkpoints")) - 1  # but for .control
+            kept = len(list(store.save.glob(".checkpoints/auto-*")))
     if kept != CHANGES + 1:
         raise Failure(f"{CHANGES} changes gave {kept - 1} checkpoints")
     where = "one directory" if directories == 1 else f"{directories:,} directories"
