@@ -43,12 +43,20 @@ static int run_child(struct syncer *syncer, const char *variable, struct fault *
     return error == -ECANCELED ? 0 : error;
 }
 
+/* When the interval that the setting gives has passed; NEVER if there is none. */
+static int64_t interval_end(const struct syncer *syncer, enum setting setting, int64_t start)
+{
+    uint64_t interval = setting_get(syncer->server->store, NULL, setting);
+    if (interval >= (uint64_t)(NEVER / 2 / SECOND))
+        return NEVER;
+    return start + (int64_t)greatest(interval, 1) * SECOND;
+}
+
 static int64_t push_due(const struct syncer *syncer, int64_t last_change)
 {
-    uint64_t interval = setting_get(syncer->server->store, NULL, SETTING_PUSH_INTERVAL);
-    int64_t due = (int64_t)greatest(last_change, syncer->started) + REST_AFTER_PLAY;
-    if (interval < (uint64_t)(NEVER / 2 / SECOND))
-        due = (int64_t)least(due, syncer->last_push + greatest(interval, 1) * SECOND);
+    int64_t at_rest = (int64_t)greatest(last_change, syncer->started) + REST_AFTER_PLAY;
+    int64_t due =
+        (int64_t)least(at_rest, interval_end(syncer, SETTING_PUSH_INTERVAL, syncer->last_push));
     return (int64_t)greatest(due, syncer->retry_at);
 }
 
@@ -94,10 +102,8 @@ static int64_t pull_due(struct syncer *syncer)
         syncer->pull_at = steady_now() + PULL_DELAY;
         syncer->pull_failures = 0;
     }
-    uint64_t interval = setting_get(syncer->server->store, NULL, SETTING_PULL_INTERVAL);
-    if (interval >= (uint64_t)(NEVER / 2 / SECOND))
-        return syncer->pull_at;
-    return (int64_t)least(syncer->pull_at, syncer->last_pull + greatest(interval, 1) * SECOND);
+    return (int64_t)least(syncer->pull_at,
+                          interval_end(syncer, SETTING_PULL_INTERVAL, syncer->last_pull));
 }
 
 static void note_pull_failure(struct syncer *syncer, const char *cause)

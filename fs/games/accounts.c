@@ -229,8 +229,7 @@ static int drop_void_exclusions(struct division *division)
             char start[PATH_MAX], rest[PATH_MAX], path[PATH_MAX];
             is_void = glob_split(sighting->globs.items[j].text, start, rest) == 0 &&
                       path_join(path, start, rest) == 0 &&
-                      glob_reach(excluded + 1, path + 1, MATCH_ANY_CASE | MATCH_ANY_DEPTH) ==
-                          REACH_INSIDE;
+                      glob_reach(excluded + 1, path + 1, MATCH_ANY_SPELLING) == REACH_INSIDE;
         }
         if (!is_void)
             TRY(texts_add(&division->excluded, excluded));

@@ -43,12 +43,6 @@ static void keep_fixed_start(char *pattern)
     }
 }
 
-static bool starts_with_names(const char *path, const char *start)
-{
-    size_t length = strlen(start);
-    return strncasecmp(path, start, length) == 0 && (!path[length] || path[length] == '/');
-}
-
 /* The user may have given a directory above what the manifest has, or one world in it. */
 static bool is_path_of(const struct manifest_entry *entry, const char *path)
 {
@@ -56,9 +50,9 @@ static bool is_path_of(const struct manifest_entry *entry, const char *path)
         char start[PATH_MAX];
         respell(entry->patterns.items[i], start);
         keep_fixed_start(start);
-        if (starts_with_names(path, start) && path_names_a_game(start))
+        if (path_below_in_any_case(path, start) && path_names_a_game(start))
             return true;
-        if (starts_with_names(start, path) && path_names_a_game(path))
+        if (path_below_in_any_case(start, path) && path_names_a_game(path))
             return true;
     }
     return false;

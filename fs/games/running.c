@@ -56,26 +56,25 @@ static int add_target(const char *directory, const char *link, struct texts *pat
     return is_file && !has_prefix(target, "/dev/pts/") ? texts_add(paths, target) : 0;
 }
 
-static bool is_own(const char *process, const struct texts *environment)
+static bool is_own(pid_t pid, const struct texts *environment)
 {
-    char path[PATH_MAX];
-    struct stat own, other;
     for (size_t i = 0; i < environment->count; i++)
         if (has_prefix(environment->items[i], SYNC_VARIABLES))
             return true;
     /* After an upgrade the daemon runs from another file. */
-    if (strcmp(process_name(strtol(basename(process), NULL, 10)).text, "tractfs") == 0)
-        return true;
-    return path_join(path, process, "exe") == 0 && stat("/proc/self/exe", &own) == 0 &&
-           stat(path, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+    return strcmp(process_name(pid).text, "tractfs") == 0 || process_runs_own_program(pid);
 }
 
-static int add_process(const char *process, struct running *running)
+static int add_process(pid_t pid, struct running *running)
 {
     AUTO_TEXTS struct texts environment = {0}, words = {0}, descriptors = {0};
-    char directory[PATH_MAX];
+    char process[PROC_PATH_SIZE], directory[PATH_MAX];
+    struct stat status;
+    snprintf(process, sizeof process, "/proc/%d", (int)pid);
+    if (stat(process, &status) < 0 || status.st_uid != geteuid())
+        return 0;
     TRY(read_strings(process, "environ", &environment));
-    if (is_own(process, &environment))
+    if (is_own(pid, &environment))
         return 0;
     TRY(read_strings(process, "cmdline", &words));
     TRY(add_steam_ids(&environment, running));
@@ -93,18 +92,13 @@ static int add_process(const char *process, struct running *running)
 
 int running_find(struct running *running)
 {
-    AUTO_TEXTS struct texts names = {0};
-    TRY(texts_add_names(&names, "/proc"));
-    if (!names.count)
+    AUTO_ARRAY struct process_ids ids = {0};
+    int is_listed = process_ids_list(&ids);
+    TRY(is_listed);
+    if (!is_listed)
         return -ENOENT;
-    for (size_t i = 0; i < names.count; i++) {
-        char process[PATH_MAX];
-        struct stat status;
-        TRY(path_join(process, "/proc", names.items[i]));
-        if (strtol(names.items[i], NULL, 10) > 0 && stat(process, &status) == 0 &&
-            status.st_uid == geteuid())
-            TRY(add_process(process, running));
-    }
+    for (size_t i = 0; i < ids.count; i++)
+        TRY(add_process(ids.items[i], running));
     return 0;
 }
 

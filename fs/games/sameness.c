@@ -5,8 +5,6 @@
 #include "fs/games/names.h"
 #include "fs/text/globs.h"
 
-#define ANY_SPELLING (MATCH_ANY_CASE | MATCH_ANY_DEPTH)
-
 static bool contradict(uint32_t a, uint32_t b)
 {
     return a && b && a != b;
@@ -39,7 +37,7 @@ static bool stands_for(const char *path, const char *pattern, bool is_known)
         return false;
     if (strcasecmp(start, pattern_start) == 0)
         return is_known || path_names_a_game(start);
-    enum reach reach = glob_reach(pattern, start, ANY_SPELLING);
+    enum reach reach = glob_reach(pattern, start, MATCH_ANY_SPELLING);
     if (reach != REACH_INSIDE)
         return is_known && reach == REACH_ON_THE_WAY;
     return is_known && glob_unquote(basename(pattern), last) &&

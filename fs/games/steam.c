@@ -183,3 +183,9 @@ void steam_free(struct steam *steam)
     free(steam->accounts.items);
     *steam = (struct steam){0};
 }
+
+bool steam_given_prefix(char path[PATH_MAX])
+{
+    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
+    return given && realpath(given, path);
+}

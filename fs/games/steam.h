@@ -44,4 +44,8 @@ int steam_find_accounts(struct steam *steam);
 int steam_add_library(struct steam *steam, const char *path);
 void steam_free(struct steam *steam);
 
+/* The real path of the directory in which Steam has told the game that it starts to keep its
+ * prefix. False if it has not, or that does not exist. */
+bool steam_given_prefix(char path[PATH_MAX]);
+
 #endif

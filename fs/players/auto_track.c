@@ -1,5 +1,4 @@
 #include "fs/players/auto_track.h"
-#include "fs/system/notifications.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,8 +6,10 @@
 
 #include "fs/cli/fields.h"
 #include "fs/games/running.h"
+#include "fs/games/steam.h"
 #include "fs/players/game_list.h"
 #include "fs/players/local_games.h"
+#include "fs/system/notifications.h"
 #include "fs/text/globs.h"
 
 #define BACKGROUND_NICENESS 10
@@ -101,9 +102,10 @@ json_t *auto_connect_waiting(bool is_attended)
 static bool saves_in_steams_prefix(const struct finding *finding)
 {
     char prefix[PATH_MAX], start[PATH_MAX], rest[PATH_MAX];
-    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
     const struct texts *patterns = &finding->rule.any_case_patterns;
-    for (size_t i = 0; given && realpath(given, prefix) && i < patterns->count; i++)
+    if (!steam_given_prefix(prefix))
+        return false;
+    for (size_t i = 0; i < patterns->count; i++)
         if (glob_split(patterns->items[i], start, rest) == 0 && path_is_within(start, prefix))
             return true;
     return false;

@@ -217,8 +217,7 @@ static bool lies_in_steams_prefix(const json_t *game)
 {
     char prefix[PATH_MAX];
     AUTO_CONNECTION struct connection connection = {0};
-    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
-    if (!given || !realpath(given, prefix))
+    if (!steam_given_prefix(prefix))
         return false;
     if (connection_read(text_of(game, "save"), &connection) == 0 && connection.root_count)
         return path_is_within(connection.roots[0].base, prefix);
@@ -272,9 +271,8 @@ static bool has_other_prefix(const char *save)
 {
     char prefix[PATH_MAX];
     AUTO_CONNECTION struct connection connection = {0};
-    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
     bool has_other = false;
-    if (!given || !realpath(given, prefix) || connection_read(save, &connection) < 0)
+    if (!steam_given_prefix(prefix) || connection_read(save, &connection) < 0)
         return false;
     for (size_t i = 0; i < connection.root_count; i++) {
         if (path_is_within(connection.roots[i].base, prefix))
@@ -290,9 +288,8 @@ static void warn_of_other_build(const char *save)
 {
     char prefix[PATH_MAX], body[2 * NAME_MAX];
     AUTO_CONNECTION struct connection connection = {0};
-    const char *given = getenv("STEAM_COMPAT_DATA_PATH");
     bool has_native = false;
-    if (!given || !realpath(given, prefix) || connection_read(save, &connection) < 0)
+    if (!steam_given_prefix(prefix) || connection_read(save, &connection) < 0)
         return;
     for (size_t i = 0; i < connection.root_count; i++) {
         const struct root *root = &connection.roots[i];

@@ -275,8 +275,7 @@ static void drop_patterns_of(struct texts *patterns, const struct found_path *fo
     if (path_join(path, found->path, found->width.example.text) < 0)
         return;
     for (size_t i = patterns->count; i--;)
-        if (glob_reach(patterns->items[i] + 1, path + 1, MATCH_ANY_CASE | MATCH_ANY_DEPTH) ==
-            REACH_INSIDE)
+        if (glob_reach(patterns->items[i] + 1, path + 1, MATCH_ANY_SPELLING) == REACH_INSIDE)
             texts_remove(patterns, patterns->items[i]);
 }
 

@@ -5,6 +5,7 @@
 
 #include "fs/cli/default_store.h"
 #include "fs/cli/terminal.h"
+#include "fs/games/steam.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 #include "fs/system/plain_tree.h"
@@ -46,9 +47,8 @@ static bool find_moved(const char *link, char moved[PATH_MAX])
 {
     static const char prefixes[] = "/steamapps/compatdata/";
     char given[PATH_MAX];
-    const char *variable = getenv("STEAM_COMPAT_DATA_PATH");
     const char *mark = strstr(link, prefixes);
-    if (!mark || !variable || !realpath(variable, given) || path_is_within(link, given))
+    if (!mark || !steam_given_prefix(given) || path_is_within(link, given))
         return false;
     const char *below = path_below(mark + strlen(prefixes), basename(given));
     return below && path_join(moved, given, below) == 0;

@@ -9,10 +9,6 @@
 #include "fs/cli/terminal.h"
 #include "fs/system/descendants.h"
 
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-#define EXIT_BY_SIGNAL 128
-
 /* The time between two looks at the processes that the command has left. */
 #define LOOK_INTERVAL (3 * SECOND)
 /* A game draws frames, so even a small one takes more of a processor than this. */
@@ -88,8 +84,7 @@ static bool reap(struct supervisor *supervisor)
         if (pid != supervisor->command)
             continue;
         supervisor->command = 0;
-        supervisor->status =
-            WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+        supervisor->status = exit_status_of(status);
     }
     return any;
 }

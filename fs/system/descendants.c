@@ -1,7 +1,6 @@
 #include "fs/system/descendants.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "core/base/clock.h"
 #include "fs/text/texts.h"
@@ -45,12 +44,11 @@ static bool read_process(pid_t pid, struct process *process)
 
 static int list_all(struct processes *all)
 {
-    AUTO_TEXTS struct texts names = {0};
-    TRY(texts_add_names(&names, "/proc"));
-    for (size_t i = 0; i < names.count; i++) {
+    AUTO_ARRAY struct process_ids ids = {0};
+    TRY(process_ids_list(&ids));
+    for (size_t i = 0; i < ids.count; i++) {
         struct process process;
-        pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
-        if (pid > 0 && pid != getpid() && read_process(pid, &process))
+        if (read_process(ids.items[i], &process))
             TRY(ARRAY_ADD(all, &process));
     }
     return 0;
@@ -82,9 +80,5 @@ int64_t process_time(const struct process *process)
 
 bool process_is_own_daemon(const struct process *process)
 {
-    char path[PROC_PATH_SIZE];
-    struct stat own, other;
-    snprintf(path, sizeof path, "/proc/%d/exe", (int)process->pid);
-    return process->session == process->pid && stat("/proc/self/exe", &own) == 0 &&
-           stat(path, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+    return process->session == process->pid && process_runs_own_program(process->pid);
 }

@@ -16,7 +16,6 @@
 #define TOLD_DIRECTORY "notified"
 /* A game may be waiting to start. */
 #define SENDING_LIMIT (3 * SECOND)
-#define EXIT_NOT_FOUND 127
 
 /* In any other locale these programs refuse an argument that is not ASCII. */
 #define IN_UTF8 "/usr/bin/env", "LC_ALL=C.UTF-8"

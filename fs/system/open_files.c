@@ -13,16 +13,13 @@
 /* Stops at the first result other than 0. */
 static int visit_other_processes(int (*visit)(void *context, long pid), void *context)
 {
-    DIR *listing = opendir("/proc");
-    if (!listing)
-        return 0;
+    AUTO_ARRAY struct process_ids ids = {0};
+    /* Where /proc cannot be read, no process is known. */
+    if (process_ids_list(&ids) == -ENOMEM)
+        return -ENOMEM;
     int result = 0;
-    for (const struct dirent *item; !result && (item = readdir(listing));) {
-        long pid = strtol(item->d_name, NULL, 10);
-        if (pid > 0 && pid != getpid())
-            result = visit(context, pid);
-    }
-    closedir(listing);
+    for (size_t i = 0; i < ids.count && !result; i++)
+        result = visit(context, ids.items[i]);
     return result;
 }
 

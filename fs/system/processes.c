@@ -9,10 +9,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "core/base/array.h"
 #include "core/base/cleanup.h"
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "fs/system/paths.h"
+#include "fs/text/texts.h"
 
 static void set_attributes(posix_spawnattr_t *attributes, const struct process_setup *setup)
 {
@@ -66,13 +68,19 @@ int process_start(const struct process_setup *setup, pid_t *pid)
     return -error;
 }
 
+int exit_status_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? EXIT_BY_SIGNAL + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}
+
 int process_wait(pid_t pid)
 {
     int status;
     while (waitpid(pid, &status, 0) < 0)
         if (errno != EINTR)
             return -errno;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return exit_status_of(status);
 }
 
 int process_run(const char *const *arguments, struct fault *fault)
@@ -125,6 +133,27 @@ int own_program(char path[PATH_MAX], struct fault *fault)
     if (!realpath("/proc/self/exe", path))
         return fail(fault, -ENOENT, "cannot tell where this program is: %s", strerror(errno));
     return 0;
+}
+
+int process_ids_list(struct process_ids *ids)
+{
+    AUTO_TEXTS struct texts names = {0};
+    TRY(texts_add_names(&names, "/proc"));
+    for (size_t i = 0; i < names.count; i++) {
+        pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
+        if (pid > 0 && pid != getpid())
+            TRY(ARRAY_ADD(ids, &pid));
+    }
+    return names.count > 0;
+}
+
+bool process_runs_own_program(long pid)
+{
+    char path[PROC_PATH_SIZE];
+    struct stat own, other;
+    snprintf(path, sizeof path, "/proc/%ld/exe", pid);
+    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
 }
 
 bool process_read(long pid, const char *name, char *text, size_t size)

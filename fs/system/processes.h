@@ -10,6 +10,11 @@
 
 #include "core/base/fault.h"
 
+/* Exit statuses, as the shells give them. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_BY_SIGNAL 128 /* and the signal's number */
+
 /* In place of a descriptor: /dev/null. */
 #define NO_STREAM (-1)
 
@@ -34,6 +39,8 @@ struct process_setup {
 int process_start(const struct process_setup *setup, pid_t *pid);
 /* The exit status, or 128 and the signal that ended it. */
 int process_wait(pid_t pid);
+/* The same, from a status that waitpid gave. */
+int exit_status_of(int wait_status);
 /* Gives the exit status, and leaves the last line that the program printed in the fault. */
 int process_run(const char *const *arguments, struct fault *fault);
 /* Gives the exit status of a detached program. At the steady time `deadline` it kills the program's
@@ -46,6 +53,16 @@ int own_program(char path[PATH_MAX], struct fault *fault);
 bool own_program_was_replaced(void);
 
 #define PROC_PATH_SIZE 64
+
+struct process_ids {
+    pid_t *items;
+    size_t count;
+};
+
+/* Lists every process but this one. Returns whether /proc could be listed. */
+int process_ids_list(struct process_ids *ids);
+/* Whether it runs from the same file as this one. */
+bool process_runs_own_program(long pid);
 
 /* Gives the start of the file /proc/PID/NAME. False, and "", if it cannot be read. */
 bool process_read(long pid, const char *name, char *text, size_t size);

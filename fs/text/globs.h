@@ -6,6 +6,8 @@
 #include "core/base/glob.h"
 #include "fs/text/texts.h"
 
+#define MATCH_ANY_SPELLING (MATCH_ANY_CASE | MATCH_ANY_DEPTH)
+
 /* No globs at all choose everything. The path is relative, and "" is the directory itself. */
 enum reach globs_reach(const struct texts *globs, const char *path, unsigned flags);
 /* Whether the path is at or under a match. Here no globs match nothing. */

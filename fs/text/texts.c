@@ -126,6 +126,14 @@ const char *path_below(const char *path, const char *directory)
     return path[length] == '/' ? path + length + 1 : NULL;
 }
 
+const char *path_below_in_any_case(const char *path, const char *directory)
+{
+    size_t length = strlen(directory);
+    if (strncasecmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
 bool path_ascend(char *path)
 {
     char *slash = strrchr(path, '/');

@@ -43,6 +43,8 @@ static inline bool path_is_within(const char *path, const char *directory)
 {
     return path_below(path, directory) != NULL;
 }
+/* As path_below, for a directory with no slash at its end. */
+const char *path_below_in_any_case(const char *path, const char *directory);
 /* Takes the last name off an absolute path. False if it has none. */
 bool path_ascend(char *path);
 

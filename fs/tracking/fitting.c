@@ -6,8 +6,6 @@
 #include "fs/tracking/patterns.h"
 #include "fs/tracking/reach.h"
 
-#define ANY_SPELLING (MATCH_ANY_CASE | MATCH_ANY_DEPTH)
-
 /* One glob of one root, and where it is to go. */
 struct piece {
     const struct root *from;
@@ -84,8 +82,8 @@ static bool takes_such_files(const struct stored_root *stored, const char *glob)
     for (size_t i = 0; i < stored->globs.count; i++) {
         const char *theirs = stored->globs.items[i];
         if (strcasecmp(theirs, glob) == 0 ||
-            glob_reach(theirs, glob, ANY_SPELLING) == REACH_INSIDE ||
-            glob_reach(glob, theirs, ANY_SPELLING) == REACH_INSIDE)
+            glob_reach(theirs, glob, MATCH_ANY_SPELLING) == REACH_INSIDE ||
+            glob_reach(glob, theirs, MATCH_ANY_SPELLING) == REACH_INSIDE)
             return true;
     }
     return !stored->globs.count;

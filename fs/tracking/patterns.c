@@ -61,14 +61,6 @@ int pattern_of_root(const struct root *root, size_t glob_index, struct pattern *
     return path_join(pattern->key, key, below);
 }
 
-const char *path_below_in_any_case(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-    if (strncasecmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
-        return NULL;
-    return path + length + (path[length] == '/');
-}
-
 /* `tail` is what the pattern's key has beyond the root's. Where the pattern's start does not end in
  * it, there is a link between the two, and no directory stands for the root. */
 static bool meet_above(const struct pattern *pattern, const char *tail, struct location *location)

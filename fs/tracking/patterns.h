@@ -50,8 +50,6 @@ bool keys_are_namesakes(const char *a, const char *b);
 
 /* Gives each name of an absolute path the letter case that it has on the disk, if it is there. */
 void path_respell(char *path);
-/* As path_below. */
-const char *path_below_in_any_case(const char *path, const char *directory);
 /* Whether the path has no link in it. It need not exist. */
 bool path_is_direct(const char *path);
 
