@@ -35,7 +35,8 @@ CORE_LIBS := $(shell $(PKG_CONFIG) --libs $(CORE_PACKAGES) 2>/dev/null)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
-CORE_OBJECTS = $(call objects,core/*.c core/*/*.c core/*/*/*.c)
+LIBRARY_OBJECTS = $(call objects,core/library/*.c)
+CORE_OBJECTS = $(filter-out $(LIBRARY_OBJECTS),$(call objects,core/*.c core/*/*.c core/*/*/*.c))
 FS_OBJECTS = $(call objects,fs/*.c fs/*/*.c) $(BUILD)/obj/page_files.o
 PAGE_FILES = $(sort $(wildcard $(addprefix fs/ui/page/*.,html css js svg)))
 export TRACTFS = $(abspath $(BUILD)/tractfs)
@@ -88,5 +89,5 @@ clean:
 
 # tests/core/rules.mk has test-core, torture and fuzz; tests/rules.mk has quick and test-races;
 # scripts/package/rules.mk has install, deb and portable.
--include tests/core/rules.mk tests/fs/rules.mk tests/rules.mk scripts/package/rules.mk
+-include tests/core/rules.mk tests/fs/rules.mk tests/library/rules.mk tests/rules.mk scripts/package/rules.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -12,6 +12,7 @@
 /* A shorter last pack stays open across mounts, and the next one reads it whole. */
 #define SEAL_AT_CLOSE (256 * KIB)
 #define CACHE_MIN MIB
+#define LEAN_PROPERTY "lean-reserve"
 
 static void pass_warning(void *context, const char *message)
 {
@@ -106,10 +107,12 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     return 0;
 }
 
+/* The draft is what a crash leaves of a store that was being made. */
 static int refuse_any(void *context, const char *name)
 {
     (void)context;
-    return strcmp(name, "lost+found") == 0 ? 0 : -ENOTEMPTY;
+    bool is_draft = strcmp(name, "catalog.0" DISK_DRAFT_SUFFIX) == 0;
+    return is_draft || strcmp(name, "lost+found") == 0 ? 0 : -ENOTEMPTY;
 }
 
 int store_create_on(struct disk *disk, struct fault *fault)
@@ -178,6 +181,19 @@ static int explain_open(const struct disk *disk, int error, uint32_t format, str
     return fail(fault, error, "cannot open the store %s: %s", disk->path, strerror(-error));
 }
 
+static int take_reserve(struct store *store)
+{
+    struct catalog *catalog = &store->catalog;
+    if (store->options.is_lean && catalog_save_count(catalog) == 1)
+        TRY(catalog_set_property(catalog, catalog_top(catalog), LEAN_PROPERTY,
+                                 view_of_string("1")));
+    if (save_property(catalog_top(catalog), LEAN_PROPERTY).size)
+        reserve_make_lean(&store->reserve);
+    reserve_follow(&store->reserve, packs_bytes(&store->packs));
+    reserve_rest(&store->reserve);
+    return 0;
+}
+
 int store_open_on(struct disk *disk, const struct store_options *options, struct store **opened,
                   struct fault *fault)
 {
@@ -195,14 +211,14 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
         error = readahead_start(&store->readahead, &store->blobs);
     if (error)
         return explain_open(disk, error, format, fault);
-    if (!options->read_only)
-        reserve_rest(&store->reserve);
     store->snapshot_bytes = store->journal.snapshot_size + KIB / 4;
     store->next_file_id = store->catalog.next_file_id;
     store->durable_features = store->journal.features;
     store->catalog.changed = live_catalog_changed;
     expiry_start(store);
-    error = migration_run(store);
+    error = options->read_only ? 0 : take_reserve(store);
+    if (!error)
+        error = migration_run(store);
     if (error)
         return explain_open(disk, error, format, fault);
     *opened = TAKE(store);
@@ -245,6 +261,7 @@ static int finish(struct store *store, struct fault *fault)
     if (!error || error == -ENOSPC)
         error = journal_close(&store->journal);
     if (!store->health.stopped) {
+        reserve_follow(&store->reserve, 0);
         reserve_rest(&store->reserve);
         /* If this fails, the next daemon makes up for it. */
         packs_protect_new(&store->packs);

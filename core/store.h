@@ -54,8 +54,9 @@ struct store_options {
     bool read_only;
     bool show_checkpoints; /* list .checkpoints in a save */
     bool threads;          /* encode and decode on threads of its own; open after any fork */
-    size_t cache;          /* bytes of decoded and unwritten data */
-    int64_t quiet;         /* checkpoint a changed save after this long a rest; 0 is never */
+    bool is_lean;  /* if it has no save yet, it gets a lean reserve for good; see reserve.h */
+    size_t cache;  /* bytes of decoded and unwritten data */
+    int64_t quiet; /* checkpoint a changed save after this long a rest; 0 is never */
     struct observer *observer;
     const struct clock *clock; /* for tests */
     hash_function *hash;       /* for tests */

@@ -32,14 +32,28 @@ int store_reclaim(struct store *store, const struct reclaim_options *options,
  * and guards against rot. Its host chooses one of the next two ways. The observer hears of every
  * failure. */
 
-/* Does what is owed for about `budget`; a commit or a reclaim that has begun is finished. Returns
- * the steady time at which to call again, or NEVER; the observer's `wake` brings that forward. One
- * thread calls it. */
-int64_t store_work(struct store *store, int64_t budget);
+/* Does what is owed. Returns the steady time at which to call again, or NEVER; the observer's
+ * `wake` brings that forward. One thread calls it. */
+int64_t store_work(struct store *store);
 /* Has threads of the store's own do that. The store must have the system's clock. */
 int store_start_work(struct store *store);
 /* Ends them all, cutting short what they are doing; store_close does too. */
 void store_stop_work(struct store *store);
+
+/* Call before store_start_work. The threads then commit when they must, but do the rest only within
+ * store_allow_work, and do not wait for games to rest. */
+void store_ration_work(struct store *store);
+/* Waits while the threads work, for this long or with NEVER until nothing is due. Returns whether
+ * more is. */
+bool store_allow_work(struct store *store, int64_t time);
+/* Brackets a job of the caller's own, such as a transfer, which would else wait for ever behind one
+ * that is rationed. */
+void store_lift_ration(struct store *store, bool is_lifted);
+/* Makes a pass of shrinking and then a tidy due now. */
+void store_hurry_work(struct store *store);
+/* For a store that is about to close: stops its threads, and tidies if it has grown by much since
+ * it was last tidied or opened. */
+void store_tidy_if_grown(struct store *store);
 
 /* A game is reading, so shrinking should keep out of its way. Quick. */
 void store_note_read(struct store *store);

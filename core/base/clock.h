@@ -7,7 +7,8 @@
 
 #include "core/os/os.h"
 
-#define MILLISECOND INT64_C(1000000)
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)

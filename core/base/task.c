@@ -12,6 +12,8 @@
 
 _Thread_local bool holding_store_lock;
 
+static _Thread_local struct allowance *own_allowance;
+
 /* The background work that this thread is doing. */
 static _Thread_local struct {
     struct task *task; /* NULL if there is none */
@@ -41,14 +43,28 @@ static bool await_turn(struct task *task)
             os_wait_until(&task->changed, &task->lock, task->due);
     }
     task->due = NEVER;
-    return !task->stopping;
+    task->is_running = !task->stopping;
+    return task->is_running;
+}
+
+static void end_turn(struct task *task, int64_t next)
+{
+    LOCKED(&task->lock);
+    task->is_running = false;
+    if (next < task->due)
+        task->due = next;
 }
 
 static void *task_thread(void *argument)
 {
     struct task *task = argument;
-    while (await_turn(task))
-        task_schedule(task, task->run(task->context));
+    own_allowance = task->allowance;
+    while (await_turn(task)) {
+        task_await_allowance();
+        end_turn(task, task->run(task->context));
+        if (task->allowance)
+            allowance_note_pause(task->allowance);
+    }
     return NULL;
 }
 
@@ -56,7 +72,7 @@ int task_start(struct task *task, const char *thread_name)
 {
     /* The function may ask whether it runs on its own thread. */
     task->started = true;
-    int error = -pthread_create(&task->thread, NULL, task_thread, task);
+    int error = os_start_thread(&task->thread, task_thread, task);
     if (error)
         task->started = false;
     else
@@ -76,6 +92,18 @@ void task_schedule(struct task *task, int64_t time)
 void task_wake(struct task *task)
 {
     task_schedule(task, 0);
+}
+
+bool task_is_idle(struct task *task)
+{
+    LOCKED(&task->lock);
+    return !task->is_running && task->due > steady_now();
+}
+
+void task_await_allowance(void)
+{
+    if (own_allowance)
+        allowance_await(own_allowance);
 }
 
 bool task_sleep_until(struct task *task, int64_t time)
@@ -119,6 +147,7 @@ int task_yield(void)
     int64_t pause = kept_off * PAUSE_FACTOR;
     if (!background.is_urgent && pause >= PAUSE_MIN)
         task_sleep_until(background.task, now + (pause < PAUSE_MAX ? pause : PAUSE_MAX));
+    task_await_allowance();
     begin_slice();
     return background.task->stopping ? -ECANCELED : 0;
 }

@@ -3,6 +3,7 @@
 #define SMALLEST_STEP (64 * KIB)
 /* At rest it holds this beyond the floor, so that a small save does not have to resize it. */
 #define READY_MAX (256 * KIB)
+#define LEAN_FLOOR (32 * KIB)
 
 static _Thread_local bool has_promise;
 
@@ -33,6 +34,17 @@ void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor)
 void reserve_destroy(struct reserve *reserve)
 {
     pthread_mutex_destroy(&reserve->lock);
+}
+
+void reserve_make_lean(struct reserve *reserve)
+{
+    reserve->highest_floor = reserve->floor;
+}
+
+void reserve_follow(struct reserve *reserve, uint64_t stored)
+{
+    if (reserve->highest_floor)
+        reserve->floor = least(reserve->highest_floor, LEAN_FLOOR + stored + stored / 4);
 }
 
 int reserve_cover(struct reserve *reserve, uint64_t unwritten)

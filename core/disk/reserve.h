@@ -2,7 +2,10 @@
  *
  * A write is accepted only once the reserve has room for it, so a full disk shows at the write and
  * never later. And a floor beyond that lets removals commit and reclaim copy when nothing else on
- * the disk is free. Whoever meets a full disk draws on the reserve and tries again. */
+ * the disk is free. Whoever meets a full disk draws on the reserve and tries again.
+ *
+ * A store that ships with a game has a lean reserve. Its floor is only what the packs that the
+ * store has could need, and while it is closed only what a removal would. */
 #ifndef TRACTFS_RESERVE_H
 #define TRACTFS_RESERVE_H
 
@@ -12,7 +15,8 @@
 
 struct reserve {
     struct disk *disk;
-    uint64_t floor;
+    _Atomic uint64_t floor;
+    uint64_t highest_floor;       /* of a lean one; else 0 */
     pthread_mutex_t lock;         /* innermost */
     _Atomic uint64_t held;        /* changed under the lock; 0 where the disk can hold nothing */
     enum reserve_backing backing; /* lock */
@@ -21,6 +25,11 @@ struct reserve {
 /* Changes nothing on the disk. */
 void reserve_init(struct reserve *reserve, struct disk *disk, uint64_t floor);
 void reserve_destroy(struct reserve *reserve);
+
+/* Before it is used. */
+void reserve_make_lean(struct reserve *reserve);
+/* Fits a lean one's floor to packs of this many bytes, and resizes nothing. */
+void reserve_follow(struct reserve *reserve, uint64_t stored);
 
 /* -ENOSPC unless the reserve holds the floor and this many bytes. */
 int reserve_cover(struct reserve *reserve, uint64_t unwritten);

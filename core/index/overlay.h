@@ -59,6 +59,10 @@ int overlay_truncate(struct overlay *overlay, struct blobs *blobs, uint64_t size
 int overlay_chunk(struct overlay *overlay, struct blobs *blobs, const struct content *past,
                   bool more_to_come);
 
+/* The same for all of an area's bytes at once, with no overlay and no copy. */
+int content_store(struct blobs *blobs, struct view data, const struct content *past,
+                  struct content *content);
+
 /* In an overlay that is chunked, replaces a range with one of `source`, by sharing. */
 int overlay_paste(struct overlay *overlay, struct blobs *blobs, uint64_t offset,
                   const struct content *source, uint64_t source_offset, uint64_t size);

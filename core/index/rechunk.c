@@ -208,3 +208,15 @@ int overlay_chunk(struct overlay *overlay, struct blobs *blobs, const struct con
     *overlay = result;
     return 0;
 }
+
+int content_store(struct blobs *blobs, struct view data, const struct content *past,
+                  struct content *content)
+{
+    SPLICE(splice, blobs);
+    PAST(before, blobs, past);
+    struct rechunk rechunk = {.blobs = blobs, .splice = &splice, .past = &before};
+    TRY(emit_whole(&rechunk, &data));
+    if (data.size)
+        TRY(emit_chunk(&rechunk, data));
+    return splice_finish(&splice, content);
+}

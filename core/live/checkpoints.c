@@ -93,8 +93,9 @@ int checkpoint_keep_replaced(struct store *store, struct save *save, uint32_t tr
     return catalog_add_checkpoint(&store->catalog, save, &model);
 }
 
-static int add(struct store *store, struct save *save, const char *name, enum checkpoint_kind kind,
-               const struct entry *root, const struct parentage *parentage)
+int checkpoint_add(struct store *store, struct save *save, const char *name,
+                   enum checkpoint_kind kind, const struct entry *root,
+                   const struct parentage *parentage)
 {
     struct catalog *catalog = &store->catalog;
     char chosen[NAME_SIZE];
@@ -164,7 +165,7 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
     if (kind != CHECKPOINT_AUTOMATIC || (!holder && root.names)) {
         if (kind != CHECKPOINT_UNDO)
             TRY(settle_open_areas(store, save));
-        TRY(add(store, save, name, kind, &root, &save->parentage));
+        TRY(checkpoint_add(store, save, name, kind, &root, &save->parentage));
         holder = checkpoint_newest(save);
         TRY(catalog_set_parentage(&store->catalog, save, 0,
                                   &(struct parentage){.parent = holder->sequence}));
@@ -195,7 +196,7 @@ void checkpoint_hide(struct save *save, const char *name)
 int checkpoint_add_foreign(struct store *store, struct save *save, const char *name,
                            const struct entry *root)
 {
-    return add(store, save, name, CHECKPOINT_NAMED, root, &(struct parentage){0});
+    return checkpoint_add(store, save, name, CHECKPOINT_NAMED, root, &(struct parentage){0});
 }
 
 static int take_away(struct store *store, struct save *save, const struct checkpoint *checkpoint,

@@ -234,6 +234,8 @@ bool closes_include_writer(const struct store *store, uint32_t *tree);
 bool live_is_at_rest(const struct store *store);
 /* -ENOSPC unless the disk has room for everything unwritten and this much more. */
 int live_admit(struct store *store, size_t size);
+/* Gives back what was held for writes, if they are over. */
+void live_rest_reserve(struct store *store);
 /* Whether the disk has no room beyond the reserve. Needs no lock. */
 bool live_is_full(struct store *store);
 /* Call after. Sets the ctime, and the mtime too if `modified`. */
@@ -397,6 +399,10 @@ int checkpoint_holding(struct store *store, const struct save *save, const struc
  * `taken` may be NULL; see save_checkpoint. */
 int checkpoint_take(struct store *store, struct save *save, const char *name,
                     enum checkpoint_kind kind, struct checkpoint **taken);
+/* The step of that which adds one, as the newest. Next and prev stay as they are. */
+int checkpoint_add(struct store *store, struct save *save, const char *name,
+                   enum checkpoint_kind kind, const struct entry *root,
+                   const struct parentage *parentage);
 /* A named checkpoint of a root that the save never had, which does not become prev. */
 int checkpoint_add_foreign(struct store *store, struct save *save, const char *name,
                            const struct entry *root);

@@ -10,7 +10,7 @@ static int require_free(struct node *directory, const char *name)
     return existing ? -EEXIST : 0;
 }
 
-static int describe_new(struct node *directory, const struct making *making, struct entry *entry)
+int name_describe_new(struct node *directory, const struct making *making, struct entry *entry)
 {
     struct store *store = directory->store;
     struct timespec now = live_now(store);
@@ -66,7 +66,7 @@ static int make_special_directory(struct node *directory, const char *name,
         return checkpoint_take(store, node_save(directory), name, CHECKPOINT_NAMED, NULL);
     struct entry root;
     struct save *save;
-    TRY(describe_new(directory, making, &root));
+    TRY(name_describe_new(directory, making, &root));
     return top_add(store, name, &root, &save);
 }
 
@@ -89,7 +89,7 @@ static int make(struct node *directory, const char *name, const struct making *m
         if (handle && !opened)
             return -ENOMEM;
         TRY(node_new(directory->store, name, &node));
-        TRY(describe_new(directory, making, &node->entry));
+        TRY(name_describe_new(directory, making, &node->entry));
         if (S_ISREG(making->mode))
             TRY(begin_area(node, directory));
         name_occupy(node, directory);

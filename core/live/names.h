@@ -17,6 +17,11 @@ void name_vacate(struct node *node, struct node *whiteout, bool kill);
 /* Puts a node that has no parent under its name, which must be free. It cannot fail. */
 void name_occupy(struct node *node, struct node *directory);
 
+/* names.c */
+
+/* The entry of something that is about to be made in the directory. */
+int name_describe_new(struct node *directory, const struct making *making, struct entry *entry);
+
 /* rename.c */
 
 /* As node_rename. */

@@ -101,8 +101,7 @@ bool pressure_has_room(struct store *store, size_t size)
 void pressure_give_back_room(struct store *store)
 {
     STORE_LOCKED(store);
-    if (live_is_at_rest(store))
-        reserve_rest(&store->reserve);
+    live_rest_reserve(store);
 }
 
 void pressure_hold_tidy(struct store *store, int64_t time)

@@ -108,8 +108,8 @@ static void commit_in_time(struct store *store)
     int error = OUTSIDE_LOCK(store, live_commit(store, COMMIT_MIRROR));
     if (error || !list_is_empty(&store->changed))
         store->commit_due = (int64_t)least(store->commit_due, live_steady(store) + RETRY_DELAY);
-    else if (live_is_at_rest(store))
-        reserve_rest(&store->reserve);
+    else
+        live_rest_reserve(store);
 }
 
 static int64_t next_due(const struct store *store)

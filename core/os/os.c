@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <linux/ioprio.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,6 +66,20 @@ bool os_lock_until(pthread_mutex_t *mutex, int64_t time)
 {
     struct timespec until = clock_timespec(time);
     return pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &until) == 0;
+}
+
+int os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    /* A thread's own faults must still reach a crash reporter. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    int error = -pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
 pid_t os_thread_id(void)

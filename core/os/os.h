@@ -37,6 +37,8 @@ bool os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ti
 /* False if the mutex is still taken at the steady time. */
 bool os_lock_until(pthread_mutex_t *mutex, int64_t time);
 
+/* As pthread_create, with a negative errno. The thread takes none of the process's signals. */
+int os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Of the calling thread; never 0. */
 pid_t os_thread_id(void);
 /* These three are hints, which a system may ignore. */
@@ -46,6 +48,10 @@ void os_make_batch_thread(pthread_t thread);
 /* Whether the calling thread's I/O should wait for everyone else's. */
 void os_lower_io_priority(bool lowered);
 
+/* What may stand between the names in a path. */
+#define OS_SEPARATORS "/"
+/* The permissions that the library leaves out of the areas and folders that it makes. */
+#define OS_UMASK 022
 /* Who the process acts as. */
 uid_t os_user(void);
 gid_t os_group(void);

@@ -15,6 +15,9 @@
 #define PAUSE_STEP (2 * MILLISECOND)
 #define PAUSE_MAX (30 * MILLISECOND)
 
+/* Growing by one part in this many is worth a tidy at the close. */
+#define CLOSING_SHARE 8
+
 /* In the order in which they are owed. */
 enum job {
     JOB_TICK,
@@ -29,14 +32,15 @@ struct scheduler {
     struct task tasks[JOBS];
     struct progress progress; /* cancels a tidy once the threads are to stop */
     atomic_bool is_stopped;
-    int64_t budget;      /* what is left of a host's, or NEVER with threads */
-    enum job resumes_at; /* of those after the tick, in a host's next call */
+    struct allowance allowance; /* for all but the tick */
+    atomic_bool is_tidy_hurried;
     struct shrinker shrinker;
     struct guard guard;
 
     /* These belong to the tidy. */
     uint64_t turn_ends_at; /* the size of the packs; 0 unless a turn has come since the last take */
     int64_t next_turn;     /* steady */
+    uint64_t tidy_size;    /* of the packs, after the last tidy or when the threads started */
 };
 
 static bool has_threads(const struct scheduler *scheduler)
@@ -90,18 +94,22 @@ static int64_t tidy(void *context)
     int64_t due = store_tidy_due(store);
     int64_t now = store_steady_time(store);
     bool follows_turn = scheduler->turn_ends_at != 0;
-    if (!follows_turn && due > now)
+    bool is_hurried =
+        !scheduler->shrinker.is_hurried && atomic_exchange(&scheduler->is_tidy_hurried, false);
+    if (!follows_turn && !is_hurried && due > now)
         return due;
 
     struct reclaimed reclaimed;
     struct fault fault;
     struct tidy_request request = {.progress = &scheduler->progress,
-                                   .is_forced = follows_turn,
+                                   .is_forced = follows_turn || is_hurried,
                                    .may_defer = !follows_turn && now >= scheduler->next_turn &&
                                                 shrinker_has_work(&scheduler->shrinker)};
     int error = tidy_run(store, &request, &reclaimed, &fault);
     report_tidy(store, error, &reclaimed, &fault);
     scheduler->turn_ends_at = 0;
+    if (reclaimed.after)
+        scheduler->tidy_size = packs_bytes(store_packs(store));
     if (error || !request.deferral.growth)
         return store_tidy_due(store);
     uint64_t bytes = packs_bytes(store_packs(store));
@@ -113,12 +121,9 @@ static int64_t tidy(void *context)
 static int64_t shrink(void *context)
 {
     struct scheduler *scheduler = context;
-    uint64_t before = packs_bytes(store_packs(scheduler->store));
-    int64_t next = shrinker_run(&scheduler->shrinker, scheduler->budget);
-    /* A pass that a host's budget cuts short leaves its garbage, which is no game's doing. */
-    if (!has_threads(scheduler) && scheduler->turn_ends_at)
-        scheduler->turn_ends_at =
-            scheduler->turn_ends_at + packs_bytes(store_packs(scheduler->store)) - before;
+    int64_t next = shrinker_run(&scheduler->shrinker);
+    if (scheduler->is_tidy_hurried)
+        task_wake(&scheduler->tasks[JOB_TIDY]);
     return next;
 }
 
@@ -141,6 +146,7 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
     (void)phase;
     (void)done;
     (void)total;
+    task_await_allowance();
     return !list_item(progress, struct scheduler, progress)->is_stopped;
 }
 
@@ -149,10 +155,13 @@ struct scheduler *scheduler_new(struct store *store)
     struct scheduler *scheduler = malloc(sizeof *scheduler);
     if (!scheduler)
         return NULL;
-    *scheduler = (struct scheduler){
-        .store = store, .progress = {goes_on}, .budget = NEVER, .resumes_at = JOB_TIDY};
-    for (enum job job = 0; job < JOBS; job++)
+    *scheduler = (struct scheduler){.store = store, .progress = {goes_on}};
+    allowance_init(&scheduler->allowance);
+    for (enum job job = 0; job < JOBS; job++) {
         task_init(&scheduler->tasks[job], jobs[job].run, scheduler);
+        if (job != JOB_TICK)
+            scheduler->tasks[job].allowance = &scheduler->allowance;
+    }
     shrinker_init(&scheduler->shrinker, store, &scheduler->tasks[JOB_SHRINK]);
     return scheduler;
 }
@@ -173,20 +182,11 @@ struct task *scheduler_ticker(struct scheduler *scheduler)
     return &scheduler->tasks[JOB_TICK];
 }
 
-int64_t store_work(struct store *store, int64_t budget)
+int64_t store_work(struct store *store)
 {
-    struct scheduler *scheduler = store_scheduler(store);
-    int64_t began = steady_now();
-    int64_t next = tick(scheduler);
-    /* They go round from where the last call stopped, or a busy job would starve the later ones. */
-    for (unsigned left = JOBS - 1; left--;) {
-        enum job job = scheduler->resumes_at;
-        scheduler->resumes_at = job + 1 < JOBS ? job + 1 : JOB_TIDY;
-        scheduler->budget = (int64_t)greatest(budget - least(budget, steady_now() - began), 1);
-        next = (int64_t)least(next, jobs[job].run(scheduler));
-        if (left && steady_now() - began >= budget)
-            return store_steady_time(store);
-    }
+    int64_t next = NEVER;
+    for (enum job job = 0; job < JOBS; job++)
+        next = (int64_t)least(next, jobs[job].run(store_scheduler(store)));
     /* What the others changed may have brought the tick forward. */
     return (int64_t)least(next, store_tick(store));
 }
@@ -194,6 +194,7 @@ int64_t store_work(struct store *store, int64_t budget)
 int store_start_work(struct store *store)
 {
     struct scheduler *scheduler = store_scheduler(store);
+    scheduler->tidy_size = packs_bytes(store_packs(store));
     task_wake(&scheduler->tasks[JOB_TICK]);
     for (enum job job = 0; job < JOBS; job++)
         TRY(task_start(&scheduler->tasks[job], jobs[job].thread_name));
@@ -206,8 +207,53 @@ void store_stop_work(struct store *store)
     struct scheduler *scheduler = store_scheduler(store);
     if (atomic_exchange(&scheduler->is_stopped, true))
         return;
+    allowance_lift(&scheduler->allowance, true);
     for (enum job job = JOBS; job--;)
         task_stop(&scheduler->tasks[job]);
+}
+
+void store_ration_work(struct store *store)
+{
+    store_scheduler(store)->allowance.is_needed = true;
+}
+
+/* In the order in which one job hands over to another. */
+static bool is_done(void *context)
+{
+    struct scheduler *scheduler = context;
+    return !scheduler->shrinker.is_hurried && !scheduler->is_tidy_hurried &&
+           task_is_idle(&scheduler->tasks[JOB_SHRINK]) &&
+           task_is_idle(&scheduler->tasks[JOB_TIDY]) && task_is_idle(&scheduler->tasks[JOB_GUARD]);
+}
+
+bool store_allow_work(struct store *store, int64_t time)
+{
+    struct scheduler *scheduler = store_scheduler(store);
+    return !allowance_give(&scheduler->allowance, time, is_done, scheduler);
+}
+
+void store_lift_ration(struct store *store, bool is_lifted)
+{
+    allowance_lift(&store_scheduler(store)->allowance, is_lifted);
+}
+
+void store_hurry_work(struct store *store)
+{
+    struct scheduler *scheduler = store_scheduler(store);
+    scheduler->shrinker.is_hurried = true;
+    scheduler->is_tidy_hurried = true;
+    task_wake(&scheduler->tasks[JOB_SHRINK]);
+}
+
+void store_tidy_if_grown(struct store *store)
+{
+    store_stop_work(store);
+    uint64_t before = store_scheduler(store)->tidy_size;
+    struct tidy_request request = {.is_forced = packs_bytes(store_packs(store)) >
+                                                before + before / CLOSING_SHARE};
+    struct reclaimed reclaimed;
+    struct fault fault;
+    report_tidy(store, tidy_run(store, &request, &reclaimed, &fault), &reclaimed, &fault);
 }
 
 void store_note_read(struct store *store)
@@ -241,7 +287,9 @@ struct store *store_prepare_room(struct store *store, size_t size)
     if (pressure == PRESSURE_FULL && may_wait(store)) {
         struct reclaimed reclaimed;
         struct fault fault;
+        store_lift_ration(store, true);
         int error = store_make_room(store, size, &scheduler->progress, &reclaimed, &fault);
+        store_lift_ration(store, false);
         report_tidy(store, error, &reclaimed, &fault);
     }
     return store;

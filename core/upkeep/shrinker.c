@@ -16,19 +16,24 @@
 /* Looking for work and finding none takes at most one part in this many of the time. */
 #define LOOKING_SHARE 100
 #define RETRY_AFTER_FAILURE (10 * MINUTE)
-/* A budget is doubled for each overrun, up to this many times. */
-#define OVERRUNS_MAX 16
 
 static int64_t last_use(struct shrinker *shrinker)
 {
     return (int64_t)greatest(store_last_change(shrinker->store), shrinker->last_read);
 }
 
+/* A host that rations the work has chosen its moments itself. */
+static bool is_urgent(struct shrinker *shrinker)
+{
+    return shrinker_has_turn(shrinker) || shrinker->is_hurried ||
+           shrinker->task->allowance->is_needed;
+}
+
 /* False if the thread is to stop. */
 static bool await_rest(struct shrinker *shrinker)
 {
     int64_t latest = steady_now() + STEP_OVERDUE;
-    while (!shrinker_has_turn(shrinker)) {
+    while (!is_urgent(shrinker)) {
         int64_t until = (int64_t)least(last_use(shrinker) + REST_BEFORE_STEP, latest);
         if (until <= steady_now())
             break;
@@ -47,13 +52,12 @@ static int run_step(struct idler *idler, pace_work *work, void *context)
         return -ECANCELED;
     if (work) {
         int64_t began = thread_time();
-        int result =
-            task_run_in_background(shrinker->task, shrinker_has_turn(shrinker), work, context);
+        int result = task_run_in_background(shrinker->task, is_urgent(shrinker), work, context);
         shrinker->background_cpu += thread_time() - began;
         return result;
     }
     /* A mutex is not fair, so whoever waits for the store's job needs a moment to take it. */
-    sleep_for(MILLISECOND);
+    sleep_for(100 * MICROSECOND);
     return 0;
 }
 
@@ -69,9 +73,8 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
     (void)phase;
     (void)done;
     (void)total;
-    const struct shrinker *shrinker = list_item(progress, struct shrinker, progress);
-    return !shrinker->task->stopping &&
-           (shrinker->deadline == NEVER || steady_now() < shrinker->deadline);
+    task_await_allowance();
+    return !list_item(progress, struct shrinker, progress)->task->stopping;
 }
 
 void shrinker_init(struct shrinker *shrinker, struct store *store, struct task *task)
@@ -98,31 +101,16 @@ static void report(struct shrinker *shrinker, int error, const struct shrunk *sh
         health_warn(health, "cannot shrink the store: %s", fault_reason(error));
 }
 
-static int64_t pause_after(const struct shrinker *shrinker, int error, const struct shrunk *shrunk,
-                           int64_t cpu_used)
+static int64_t pause_after(int error, const struct shrunk *shrunk, int64_t cpu_used)
 {
     if (error == -ECANCELED)
-        return shrinker->deadline == NEVER ? REST_BEFORE_PASS : 0;
+        return REST_BEFORE_PASS;
     if (error)
         return RETRY_AFTER_FAILURE;
     return shrunk->blobs ? 0 : cpu_used * LOOKING_SHARE;
 }
 
-/* A budget can be too short to get anywhere: the pass writes nothing, or the same blobs each time.
- */
-static void note_overrun(struct shrinker *shrinker, int error, const struct shrunk *shrunk)
-{
-    shrinker->written += shrunk->blobs;
-    if (error != -ECANCELED) {
-        shrinker->overruns = 0;
-        shrinker->written = 0;
-    } else if (!shrunk->blobs || shrinker->written > blobs_count(store_blobs(shrinker->store))) {
-        shrinker->overruns = least(shrinker->overruns + 1, OVERRUNS_MAX);
-        shrinker->written = 0;
-    }
-}
-
-static void run_pass(struct shrinker *shrinker, int64_t budget)
+static void run_pass(struct shrinker *shrinker)
 {
     struct store *store = shrinker->store;
     bool is_turn = shrinker_has_turn(shrinker);
@@ -130,7 +118,6 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     int64_t began = thread_time();
     struct shrunk shrunk;
     shrinker->background_cpu = 0;
-    shrinker->deadline = budget >= DAY ? NEVER : steady_now() + (budget << shrinker->overruns);
     shrinker->pass_change = change;
     int error = shrink_when_idle(store, &shrinker->idler, &shrinker->progress, &shrunk);
     shrinker->pass_change = 0;
@@ -140,17 +127,17 @@ static void run_pass(struct shrinker *shrinker, int64_t budget)
     bool is_partial = error == -ENOSPC && shrunk.freed;
     if (is_partial)
         error = 0;
-    else
-        note_overrun(shrinker, error, &shrunk);
     shrinker->follows_work = !error && shrunk.blobs && (is_partial || !shrinker->follows_work);
     int64_t cpu_used = thread_time() - began - shrinker->background_cpu;
-    shrinker->not_before =
-        store_steady_time(store) + pause_after(shrinker, error, &shrunk, cpu_used);
+    shrinker->not_before = store_steady_time(store) + pause_after(error, &shrunk, cpu_used);
     if (error != -ECANCELED && !is_partial) {
         shrinker->seen_change = change;
         if (is_turn)
             shrinker_end_turn(shrinker);
     }
+    /* One that another job cut short is run again. */
+    if (error != -ECANCELED)
+        shrinker->is_hurried = false;
     report(shrinker, error, &shrunk);
     struct observer *observer = store_observer(store);
     if (observer && observer->has_shrunk)
@@ -167,7 +154,7 @@ static bool is_near_cap(struct store *store)
 static int64_t next_pass(struct shrinker *shrinker)
 {
     int64_t now = store_steady_time(shrinker->store);
-    if (shrinker_has_turn(shrinker))
+    if (shrinker_has_turn(shrinker) || shrinker->is_hurried)
         return now;
     if (store_last_change(shrinker->store) == shrinker->seen_change) {
         shrinker->follows_work = false;
@@ -175,16 +162,16 @@ static int64_t next_pass(struct shrinker *shrinker)
     }
     if (!shrinker->owed_since)
         shrinker->owed_since = (int64_t)greatest(now, shrinker->not_before);
-    bool is_urgent = shrinker->follows_work || is_near_cap(shrinker->store);
-    int64_t rested = last_use(shrinker) + (is_urgent ? REST_BEFORE_STEP : REST_BEFORE_PASS);
+    bool is_pressing = shrinker->follows_work || is_near_cap(shrinker->store);
+    int64_t rested = last_use(shrinker) + (is_pressing ? REST_BEFORE_STEP : REST_BEFORE_PASS);
     int64_t overdue = shrinker->owed_since + PASS_OVERDUE;
     return (int64_t)greatest(shrinker->not_before, least(rested, overdue));
 }
 
-int64_t shrinker_run(struct shrinker *shrinker, int64_t budget)
+int64_t shrinker_run(struct shrinker *shrinker)
 {
     if (next_pass(shrinker) <= store_steady_time(shrinker->store))
-        run_pass(shrinker, budget);
+        run_pass(shrinker);
     return next_pass(shrinker);
 }
 

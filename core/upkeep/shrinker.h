@@ -20,21 +20,19 @@ struct shrinker {
     _Atomic int64_t last_read;
     _Atomic int64_t seen_change; /* the store's last change that a finished pass has dealt with */
     _Atomic int64_t pass_change; /* the store's last change when the pass began; 0 between passes */
+    atomic_bool is_hurried;      /* a pass is wanted now; cleared when one ends */
 
     /* These belong to the thread that runs it. */
     int64_t owed_since, not_before;
-    int64_t deadline;  /* of a pass within a host's budget, by the real clock */
-    unsigned overruns; /* how often that budget has proved too short, since a pass last ended */
-    uint64_t written;  /* blobs, since it last did */
-    bool follows_work; /* the last pass wrote something, which counts as a change itself */
+    bool follows_work;      /* the last pass wrote something, which counts as a change itself */
     int64_t background_cpu; /* what this pass has spent in compressing and the like */
     int last_error;
 };
 
 void shrinker_init(struct shrinker *shrinker, struct store *store, struct task *task);
-/* Runs a pass if one is due, for about `budget` or with NEVER to its end. Returns the time at which
- * to call again; call it too after the store has changed. */
-int64_t shrinker_run(struct shrinker *shrinker, int64_t budget);
+/* Runs a pass if one is due. Returns the time at which to call again; call it too after the store
+ * has changed. */
+int64_t shrinker_run(struct shrinker *shrinker);
 
 /* Any thread may call these. */
 

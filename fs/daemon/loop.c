@@ -14,7 +14,6 @@
 #include "core/base/list.h"
 #include "fs/daemon/log.h"
 
-#define MICROSECOND INT64_C(1000)
 /* Waking a sleeping thread costs more than most requests do. So while requests come within
  * BUSY_GAP of each other, the leader polls for SPIN_TIME before it sleeps. */
 #define SPIN_TIME (60 * MICROSECOND)

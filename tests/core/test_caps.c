@@ -374,11 +374,11 @@ TEST(a_cap_that_takes_most_of_a_year_leaves_some_of_every_age)
 }
 
 /* Leaves the store to its scheduler. */
-static void work_for(struct bench *bench, int64_t time, int64_t budget)
+static void work_for(struct bench *bench, int64_t time)
 {
     int64_t end = bench->clock.now + time;
     for (unsigned turns = 0; turns < 100000; turns++) {
-        int64_t next = store_work(bench->store, budget);
+        int64_t next = store_work(bench->store);
         if (next > bench->clock.now && bench->clock.now == end)
             return;
         bench->clock.now = (int64_t)greatest(bench->clock.now, least(next, end));
@@ -399,13 +399,12 @@ static void play_text(struct bench *bench, unsigned turns)
 
 TEST(a_cap_takes_nothing_that_fits_once_it_is_shrunk)
 {
-    static const int64_t budgets[] = {NEVER, MILLISECOND};
-    for (unsigned variant = 0; variant < 4; variant++) {
+    for (unsigned variant = 0; variant < 2; variant++) {
         BENCH(0);
         play_text(&bench, 12);
         uint64_t cap = sim_disk_size(bench.disk) / 10 * 8;
-        OK(setting_set(bench.store, variant % 2 ? "w" : NULL, SETTING_MAX_SIZE, cap, NULL));
-        work_for(&bench, 2 * MINUTE, budgets[variant / 2]);
+        OK(setting_set(bench.store, variant ? "w" : NULL, SETTING_MAX_SIZE, cap, NULL));
+        work_for(&bench, 2 * MINUTE);
         assert_int_equal(count_checkpoints(&bench, "w"), 12);
         assert_in_range(sim_disk_size(bench.disk), 1, cap);
     }
@@ -416,7 +415,7 @@ TEST(a_cap_drops_checkpoints_when_shrinking_is_not_enough)
     BENCH(0);
     play(&bench, "w", 8, 256 * KIB);
     OK(setting_set(bench.store, NULL, SETTING_MAX_SIZE, MIB + MIB / 8, NULL));
-    work_for(&bench, 2 * MINUTE, NEVER);
+    work_for(&bench, 2 * MINUTE);
     assert_int_equal(count_checkpoints(&bench, "w"), 4);
     assert_in_range(sim_disk_size(bench.disk), MIB, MIB + MIB / 8);
 }
@@ -434,7 +433,7 @@ TEST(shrinking_that_finds_no_room_says_so_once)
     bench.disk->disk.space = nearly_full_disk;
     for (unsigned evening = 0; evening < 2; evening++) {
         play_text(&bench, 4);
-        work_for(&bench, HOUR, NEVER);
+        work_for(&bench, HOUR);
     }
     assert_int_equal(times_logged(&listener, "shrinking waits for room"), 1);
 }
