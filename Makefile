@@ -1,4 +1,5 @@
 # make                 builds $(BUILD)/tractfs and installs nothing
+# make library         builds libtractfs; make windows builds it as a DLL
 # make quick           the tests that take under a minute
 # make test            every test (test-core, test-mount); JOBS=N runs N at once; ARGS goes to pytest
 # make bench bench-size bench-scale bench-walk bench-window      ARGS goes to the benchmark
@@ -22,9 +23,14 @@ OLDEST_FUSE = 3.13
 DISPATCH := $(shell printf '\043include <xxh_x86dispatch.h>\nint main(void){return !XXH3_64bits("",0);}' | \
 	$(CC) $(CPPFLAGS) -x c - -o /dev/null $(LDFLAGS) -lxxhash 2>/dev/null && echo -DHAVE_XXH_DISPATCH)
 
-OWN_CPPFLAGS := -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DFUSE_USE_VERSION=312 \
-	-DTRACTFS_VERSION='"$(VERSION)"' $(DISPATCH) \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+package_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+require_packages = $(PKG_CONFIG) --print-errors --exists $(1) || \
+	{ echo "scripts/install-packages build installs what is missing" >&2; exit 1; }
+# The target changes when the compiler or its FLAGS do, so that objects of two variants never mix.
+note_flags = mkdir -p $(@D) && { echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@; }
+
+LANGUAGE = -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACTFS_VERSION='"$(VERSION)"'
+OWN_CPPFLAGS := $(LANGUAGE) -DFUSE_USE_VERSION=312 $(DISPATCH) $(call package_cflags,$(PACKAGES))
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	$(if $(WERROR),-Werror)
 DEBUG ?= $(SANITIZE)
@@ -57,17 +63,14 @@ $(BUILD)/obj/page_files.o: scripts/embed-page fs/ui/page $(PAGE_FILES) fs/ui/pag
 	scripts/embed-page $(PAGE_FILES) >$(@:.o=.c)
 	$(COMPILE) -c -o $@ $(@:.o=.c)
 
-# Changes when the compiler or its flags do, so that objects of two variants never mix.
 $(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK)
 $(BUILD)/flags: FORCE
-	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
-		{ echo "scripts/install-packages build installs what is missing" >&2; exit 1; }
+	@$(call require_packages,$(PACKAGES))
 	@$(PKG_CONFIG) --atleast-version=$(OLDEST_FUSE) fuse3 || \
 		{ echo "tractfs needs libfuse $(OLDEST_FUSE) or later, and this system has" \
 			"$$($(PKG_CONFIG) --modversion fuse3); 'make portable' on a newer system builds" \
 			"a program that runs here" >&2; exit 1; }
-	@mkdir -p $(@D)
-	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+	@$(note_flags)
 
 test: test-core test-mount
 
@@ -89,5 +92,6 @@ clean:
 
 # tests/core/rules.mk has test-core, torture and fuzz; tests/rules.mk has quick and test-races;
 # scripts/package/rules.mk has install, deb and portable.
--include tests/core/rules.mk tests/fs/rules.mk tests/library/rules.mk tests/rules.mk scripts/package/rules.mk
+include scripts/package/rules.mk scripts/package/library.mk
+-include tests/core/rules.mk tests/fs/rules.mk tests/library/rules.mk tests/rules.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -18,7 +18,7 @@ INSTALL ?= install
 
 UNIT = scripts/package/tractfs.service.in
 MENU_ENTRY = scripts/package/tractfs.desktop.in
-DOCUMENTS = LICENSE $(wildcard README.md docs/*.md docs/*.png docs/examples/*)
+DOCUMENTS = LICENSE $(wildcard README.md docs/*.md docs/*.png docs/examples/*.* docs/examples/*/*)
 
 # $(call install_output,COMMAND,PATH) installs what the command prints.
 install_output = text=$$($(1)) && printf '%s\n' "$$text" | \
@@ -26,7 +26,7 @@ install_output = text=$$($(1)) && printf '%s\n' "$$text" | \
 
 .PHONY: install uninstall deb portable
 
-install: all
+install: all install-library
 	$(INSTALL) -D -m 755 $(BUILD)/tractfs "$(DESTDIR)$(BINDIR)/tractfs"
 	$(INSTALL) -d "$(DESTDIR)$(SBINDIR)"
 	ln -sfnr "$(DESTDIR)$(BINDIR)/tractfs" "$(DESTDIR)$(SBINDIR)/mount.fuse.tractfs"
@@ -43,15 +43,14 @@ install: all
 		$(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; \
 	done
 
-uninstall:
+uninstall: uninstall-library
 	rm -f "$(DESTDIR)$(BINDIR)/tractfs" "$(DESTDIR)$(SBINDIR)/mount.fuse.tractfs" \
 		"$(DESTDIR)$(MANDIR)/man1/tractfs.1" "$(DESTDIR)$(MANDIR)/man8/mount.fuse.tractfs.8" \
 		"$(DESTDIR)$(BASHDIR)/tractfs" "$(DESTDIR)$(ZSHDIR)/_tractfs" \
 		"$(DESTDIR)$(FISHDIR)/tractfs.fish" "$(DESTDIR)$(UNITDIR)/tractfs.service" \
 		"$(DESTDIR)$(MENUDIR)/tractfs.desktop" "$(DESTDIR)$(ICONDIR)/tractfs.svg"
 	for file in $(DOCUMENTS); do rm -f "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
-	@rmdir "$(DESTDIR)$(DOCDIR)/docs/examples" "$(DESTDIR)$(DOCDIR)/docs" \
-		"$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+	@find "$(DESTDIR)$(DOCDIR)" -type d -empty -delete 2>/dev/null || true
 
 deb:
 	+scripts/package/build-deb $(VERSION) $(BUILD)
