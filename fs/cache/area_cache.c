@@ -15,20 +15,21 @@
 void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages,
                      uint64_t capacity, bool prefetch, const struct juice_constants *constants)
 {
-    *cache = (struct area_cache){.store = store,
-                                 .pages = pages,
-                                 .capacity = capacity,
-                                 .prefetch = prefetch,
-                                 .sweeps.store = store};
+    *cache = (struct area_cache){.store = store, .pages = pages, .sweeps.store = store};
     pthread_mutex_init(&cache->push_lock, NULL);
     pthread_mutex_init(&cache->sweeps_lock, NULL);
     pthread_mutex_init(&cache->lock, NULL);
-    area_records_init(&cache->records, constants);
+    policy_init(&cache->policy, store,
+                &(struct cache_rules){.constants = *constants,
+                                      .capacity = capacity,
+                                      .max_loaded = LOADED_MAX,
+                                      .prefetches = prefetch,
+                                      .unload_if_replaced = area_record_unload_if_replaced});
 }
 
 void area_cache_destroy(struct area_cache *cache)
 {
-    area_records_destroy(&cache->records);
+    policy_destroy(&cache->policy);
     pthread_mutex_destroy(&cache->lock);
     pthread_mutex_destroy(&cache->sweeps_lock);
     pthread_mutex_destroy(&cache->push_lock);
@@ -77,15 +78,15 @@ void area_cache_await_push(struct area_cache *cache)
 /* Gives the record's reference to the caller. */
 static struct node *unload(struct area_cache *cache, struct area_record *record)
 {
-    cache->counts.loaded--;
-    cache->counts.loaded_bytes -= record->size;
-    cache->counts.wasted += record->unused;
-    record->unused = false;
+    policy_note_unloaded(&cache->policy, record);
+    cache->counts.wasted += record->is_unused;
+    record->is_unused = false;
     return TAKE(record->node);
 }
 
-bool area_record_unload_if_replaced(struct area_cache *cache, struct area_record *record)
+bool area_record_unload_if_replaced(struct cache_policy *policy, struct area_record *record)
 {
+    struct area_cache *cache = list_item(policy, struct area_cache, policy);
     AUTO_FREE char *path = NULL;
     if (!record->node ||
         (node_path(cache->store, record->node, &path) == 0 && strcmp(path, record->path) == 0))
@@ -99,43 +100,15 @@ void area_record_load(struct area_cache *cache, struct area_record *record, stru
 {
     if (record->node)
         node_forget(cache->store, unload(cache, record), 1);
-    record->wanted = false;
+    record->is_wanted = false;
     /* The kernel manages the pages of an area too large for this cache by itself. */
-    if (size > cache->capacity / 2) {
+    if (size > cache->policy.rules.capacity / 2) {
         node_forget(cache->store, node, 1);
         return;
     }
     record->node = node;
-    record->size = size;
     record->loaded_at = steady_now();
-    cache->counts.loaded++;
-    cache->counts.loaded_bytes += size;
-}
-
-/* The loaded area that has run out of juice, or else the one with the least if `more` bytes would
- * not fit and it has less than `rival`. Lowers `next` to when one will run out. */
-static struct area_record *choose_victim(struct area_cache *cache, uint64_t more, double rival,
-                                         int64_t *next)
-{
-    int64_t now = steady_now();
-    struct area_record *lowest = NULL;
-    records_for_each (link, &cache->records) {
-        struct area_record *record = RECORD(link);
-        if (!record->node || record->arrived_at || record->anchor)
-            continue;
-        int64_t expiry = area_record_expiry(&cache->records, record);
-        if (expiry <= now)
-            return record;
-        *next = (int64_t)least(*next, expiry);
-        double juice = area_record_interest(&cache->records, record, now).juice;
-        if (juice < rival) {
-            rival = juice;
-            lowest = record;
-        }
-    }
-    bool full =
-        cache->counts.loaded_bytes + more > cache->capacity || cache->counts.loaded > LOADED_MAX;
-    return full ? lowest : NULL;
+    policy_note_loaded(&cache->policy, record, size);
 }
 
 /* Returns whether the bytes now fit. */
@@ -145,9 +118,10 @@ static bool make_room(struct area_cache *cache, uint64_t more, double rival, int
         struct node *node;
         {
             LOCKED(&cache->lock);
-            struct area_record *victim = choose_victim(cache, more, rival, next);
+            struct area_record *victim =
+                policy_next_victim(&cache->policy, more, rival, steady_now(), next);
             if (!victim)
-                return cache->counts.loaded_bytes + more <= cache->capacity;
+                return policy_has_room(&cache->policy, more);
             node = unload(cache, victim);
             cache->counts.evictions++;
         }
@@ -200,13 +174,14 @@ static void prefetch(struct area_cache *cache, const char *path, double juice)
     if (node_resolve(cache->store, path, &found) < 0)
         return;
     uint64_t size = found.status.st_size;
-    if (size <= cache->capacity / 2 && make_room(cache, size, juice, &(int64_t){NEVER}) &&
+    if (size <= cache->policy.rules.capacity / 2 &&
+        make_room(cache, size, juice, &(int64_t){NEVER}) &&
         push_area(cache, found.node, size) == 0) {
         LOCKED(&cache->lock);
-        struct area_record *record = area_records_find(&cache->records, path);
+        struct area_record *record = policy_find(&cache->policy, path);
         if (record && !record->node) {
             area_record_load(cache, record, found.node, size);
-            record->unused = true;
+            record->is_unused = true;
             cache->counts.prefetches++;
             return;
         }
@@ -222,18 +197,15 @@ int64_t area_cache_work(struct area_cache *cache)
     {
         LOCKED(&cache->lock);
         next = player_follow(cache, steady_now());
-        struct area_record *nearest = NULL;
-        records_for_each (link, &cache->records)
-            if (RECORD(link)->wanted && (!nearest || RECORD(link)->distance < nearest->distance))
-                nearest = RECORD(link);
+        struct area_record *nearest = policy_next_wanted(&cache->policy);
         if (nearest) {
-            nearest->wanted = false;
+            nearest->is_wanted = false;
             path = strdup(nearest->path);
-            juice = area_record_interest(&cache->records, nearest, steady_now()).juice;
+            juice = policy_interest(&cache->policy, nearest->path, steady_now()).juice;
             next = 0;
         }
     }
-    if (path && juice >= cache->records.constants.threshold)
+    if (path && juice >= cache->policy.rules.constants.threshold)
         prefetch(cache, path, juice);
     make_room(cache, 0, INFINITY, &next);
     return next;

@@ -1,5 +1,6 @@
-/* Loads the areas next to the player's before they are asked for, and unloads those that have lost
- * their juice. A loaded area lives in the kernel's page cache, where a read costs no request.
+/* The daemon's side of core/cache_policy.h: it learns from opens where the player is, and loads
+ * and evicts as the policy says. A loaded area lives in the kernel's page cache, where a read costs
+ * no request.
  *
  * Every call is safe from any thread. Locks, outermost first: push_lock, lock, the store's. */
 #ifndef TRACTFS_AREA_CACHE_H
@@ -7,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "fs/cache/juice.h"
+#include "core/cache_policy.h"
 #include "fs/cache/sweeps.h"
 
 #define PLAYER_XATTR OWN_XATTR_PREFIX "player"
@@ -30,8 +31,6 @@ struct area_counts {
 struct area_cache {
     struct store *store;
     struct page_cache *pages;
-    uint64_t capacity;
-    bool prefetch;
     _Atomic int64_t last_demand;
     atomic_uint demands;            /* that are under way */
     _Atomic(struct node *) pushing; /* set under push_lock */
@@ -41,8 +40,8 @@ struct area_cache {
     struct sweeps sweeps;
 
     pthread_mutex_t lock;
-    struct area_records records;
-    struct area_counts counts;
+    struct cache_policy policy; /* a loaded record references its node */
+    struct area_counts counts;  /* but for those of what is loaded, which the policy has */
 };
 
 void area_cache_init(struct area_cache *cache, struct store *store, struct page_cache *pages,
@@ -76,7 +75,7 @@ struct area_counts area_cache_counts(struct area_cache *cache);
 /* For this directory, with the lock held. Takes in the opens that have settled by `now`. */
 int64_t player_follow(struct area_cache *cache, int64_t now);
 /* A load or a rename may have put another area at the record's path. Returns whether so. */
-bool area_record_unload_if_replaced(struct area_cache *cache, struct area_record *record);
+bool area_record_unload_if_replaced(struct cache_policy *policy, struct area_record *record);
 /* Takes over a reference to the node. */
 void area_record_load(struct area_cache *cache, struct area_record *record, struct node *node,
                       uint64_t size);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/cache/grid.h"
+#include "core/grid.h"
 #include "fs/control/access.h"
 #include "fs/control/call.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/cache/grid.h"
+#include "core/grid.h"
 #include "fs/control/call.h"
 #include "fs/games/pictures.h"
 #include "fs/games/registry.h"

@@ -2,8 +2,8 @@
 #ifndef TRACTFS_OPTIONS_H
 #define TRACTFS_OPTIONS_H
 
+#include "core/cache_policy.h"
 #include "core/saves.h"
-#include "fs/cache/juice.h"
 
 struct mount_options {
     bool allow_other, read_only, show_checkpoints, inode32, prefetch, debug;

@@ -2,7 +2,7 @@
 #ifndef TRACTFS_TEXTS_H
 #define TRACTFS_TEXTS_H
 
-#include "core/base/fault.h"
+#include "core/base/path.h"
 #include "fs/text/json_text.h"
 
 #include <linux/limits.h>
@@ -47,9 +47,5 @@ static inline bool path_is_within(const char *path, const char *directory)
 const char *path_below_in_any_case(const char *path, const char *directory);
 /* Takes the last name off an absolute path. False if it has none. */
 bool path_ascend(char *path);
-
-/* Appends the names of `path` to `joined`, which holds PATH_MAX bytes and is "" for the top. A
- * leading slash starts again from the top. -EXDEV if ".." leaves the store. */
-int path_descend(char *joined, const char *path, struct fault *fault);
 
 #endif

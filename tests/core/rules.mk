@@ -27,7 +27,7 @@ $(call test_programs,faults inflation_faults power_loss): \
 	WRAPPED += system_clock os_steady_time os_wait_until
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/core/test_%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka -lz
+	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(CORE_LIBS) -lcmocka -lz -lm
 
 test-programs: $(CORE_TESTS)
 
@@ -56,7 +56,7 @@ torture: $(BUILD)/tests/test_power_loss
 $(BUILD)/tests/fuzz_%: $(BUILD)/obj/tests/core/fuzz/fuzz_%.o $(BUILD)/obj/tests/core/fuzz/harness.o \
 		$(SUPPORT_OBJECTS) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ -Wl,--wrap=hash_short $(CORE_LIBS) -lz
+	$(LINK) -fsanitize=fuzzer -o $@ $^ -Wl,--wrap=hash_short $(CORE_LIBS) -lz -lm
 
 fuzz: $(FUZZERS)
 $(FUZZERS): FORCE

@@ -1,7 +1,7 @@
 /* What names and paths spell: targets, JSON text, grid coordinates and near misses. */
 #include <math.h>
 
-#include "fs/cache/grid.h"
+#include "core/grid.h"
 #include "fs/control/target.h"
 #include "fs/text/json_text.h"
 #include "fs/text/suggest.h"

@@ -2,10 +2,11 @@
 #ifndef TRACTFS_GRID_H
 #define TRACTFS_GRID_H
 
-#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "core/os/os.h"
 
 #define GRID_AXES 3
 #define GRID_NEIGHBOURS 10

@@ -1,4 +1,4 @@
-#include "fs/cache/grid.h"
+#include "core/grid.h"
 
 #include <ctype.h>
 #include <inttypes.h>
