@@ -50,7 +50,8 @@ bool neighbours_join(const char *area, struct view line, char joined[PATH_MAX])
     memcpy(relative, line.data, line.size);
     relative[line.size] = '\0';
     return snprintf(joined, PATH_MAX, "%s", area) < PATH_MAX && ascend(joined) &&
-           path_descend(joined, relative, NULL) == 0 && paths_share_save(area, joined);
+           path_descend(joined, relative, NULL) == 0 && paths_share_save(area, joined) &&
+           strchr(joined, '/');
 }
 
 /* Appends a NUL too. */

@@ -21,7 +21,7 @@ void neighbours_on_grid(struct cache_policy *policy, const char *path, struct ne
 
 /* Takes the next line that is not empty off a list. False at its end. */
 bool neighbours_next_line(const char **list, struct view *line);
-/* Joins a line of an area's list to its directory. False if it leads out of the save. */
+/* Joins a line of an area's list to its directory. False unless it leads into the save. */
 bool neighbours_join(const char *area, struct view line, char joined[PATH_MAX]);
 
 #endif

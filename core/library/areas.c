@@ -8,8 +8,6 @@
 #include "core/library/slot_info.h"
 #include "core/upkeep.h"
 
-#define AREA_NAME_MAX 1024
-
 /* Whether the path is that name, or lies below it. */
 static bool starts_at(const char *path, const char *name)
 {
@@ -37,7 +35,7 @@ int area_check_name(const char *area)
     }
 }
 
-static int describe_area(const tractfs_game *game, int error, const char *action, const char *area)
+int area_describe(const tractfs_game *game, int error, const char *action, const char *area)
 {
     if (error == -ENOENT)
         return refuse(error, "the game '%s' has no area '%.400s'", game->name, area);
@@ -48,7 +46,7 @@ static int describe_area(const tractfs_game *game, int error, const char *action
     return describe(game->store, error, action, area);
 }
 
-static int require_epoch(const tractfs_game *game, uint64_t epoch, const char *area)
+int area_require_epoch(const tractfs_game *game, uint64_t epoch, const char *area)
 {
     if (game->epoch == epoch)
         return 0;
@@ -61,11 +59,11 @@ static int store_area(tractfs_game *game, uint64_t epoch, const char *area, stru
     CLAIM(claim, game->store);
     struct save *save;
     /* First so as not to make a game anew that has been deleted. */
-    TRY(require_epoch(game, epoch, area));
+    TRY(area_require_epoch(game, epoch, area));
     int error = game_claim_or_make(&claim, game, &save);
-    TRY(require_epoch(game, epoch, area));
+    TRY(area_require_epoch(game, epoch, area));
     if (!error)
-        error = describe_area(game, whole_area_put(game->store, save, area, data), "put", area);
+        error = area_describe(game, whole_area_put(game->store, save, area, data), "put", area);
     if (error != -EISDIR && error != -ENOTDIR)
         savings_note_put(game, area, error);
     return error;
@@ -79,7 +77,9 @@ static int put(tractfs_game *game, uint64_t epoch, const char *area, const void 
         REQUIRE(data);
     if (size > AREA_SIZE_MAX)
         return refuse(-EFBIG, "cannot put '%.400s': an area has at most 16 TiB", area);
-    return store_area(game, epoch, area, (struct view){data, size});
+    TRY(store_area(game, epoch, area, (struct view){data, size}));
+    streaming_note_size(game, area, size);
+    return 0;
 }
 
 int tractfs_put_in(tractfs_game *game, uint64_t epoch, const char *area, const void *data,
@@ -100,17 +100,20 @@ static int remove_area(tractfs_game *game, uint64_t epoch, const char *area)
     CLAIM(claim, game->store);
     struct save *save;
     int error = game_claim(&claim, game, &save);
-    TRY(require_epoch(game, epoch, area));
+    TRY(area_require_epoch(game, epoch, area));
     if (!error)
         error = whole_area_remove(game->store, save, area);
     if (!error)
         savings_note_put(game, area, 0);
-    return describe_area(game, error, "remove", area);
+    return area_describe(game, error, "remove", area);
 }
 
 int tractfs_remove(tractfs_game *game, const char *area)
 {
-    return finish(remove_area(game, tractfs_epoch(game), area));
+    int error = remove_area(game, tractfs_epoch(game), area);
+    if (!error)
+        streaming_note_size(game, area, 0);
+    return finish(error);
 }
 
 /* One read of an area. */
@@ -163,10 +166,10 @@ static int read_area(tractfs_game *game, const char *area, struct request *reque
         if (!error)
             error = find_and_read(game->store, save, area, request);
     }
-    return describe_area(game, error, "read", area);
+    return area_describe(game, error, "read", area);
 }
 
-static int get(tractfs_game *game, const char *area, void **data, size_t *size)
+int area_get(tractfs_game *game, const char *area, void **data, size_t *size)
 {
     REQUIRE(data);
     struct request request = {.size = SIZE_MAX, .allocates = true};
@@ -181,7 +184,7 @@ static int get(tractfs_game *game, const char *area, void **data, size_t *size)
 
 int tractfs_get(tractfs_game *game, const char *area, void **data, size_t *size)
 {
-    return finish(get(game, area, data, size));
+    return finish(area_get(game, area, data, size));
 }
 
 int tractfs_read(tractfs_game *game, const char *area, uint64_t offset, void *buffer, size_t size,
@@ -193,6 +196,14 @@ int tractfs_read(tractfs_game *game, const char *area, uint64_t offset, void *bu
     if (got)
         *got = error ? 0 : request.size;
     return finish(error);
+}
+
+int area_size(tractfs_game *game, const char *area, uint64_t *size)
+{
+    struct request request = {0};
+    int error = read_area(game, area, &request);
+    *size = error ? 0 : request.entry.content.size;
+    return error;
 }
 
 int tractfs_stat(tractfs_game *game, const char *area, uint64_t *size, uint64_t *version)

@@ -30,6 +30,7 @@ static int open_game(tractfs_store *store, const char *name, tractfs_game **game
     made->store = store->store;
     made->epoch = 1;
     pthread_mutex_init(&made->finishing, NULL);
+    streaming_init(made);
     list_init(&made->savings);
     list_init(&made->failed_savings);
     memcpy(made->name, name, strlen(name) + 1);
@@ -55,6 +56,7 @@ void games_free(tractfs_store *owner)
     list_for_each (link, &owner->games) {
         tractfs_game *game = list_item(link, tractfs_game, link);
         savings_free(game);
+        streaming_free(game);
         pthread_mutex_destroy(&game->finishing);
         free(game);
     }
@@ -62,7 +64,7 @@ void games_free(tractfs_store *owner)
 
 uint64_t tractfs_epoch(tractfs_game *game)
 {
-    return game ? game->epoch : 0;
+    return game ? streaming_epoch(game) : 0;
 }
 
 int game_claim(struct claim *claim, tractfs_game *game, struct save **save)

@@ -9,6 +9,7 @@
 
 #include "core/base/task.h"
 #include "core/library/results.h"
+#include "core/library/streaming.h"
 #include "core/live/whole_areas.h"
 #include "core/saves/states.h"
 
@@ -30,6 +31,7 @@ struct tractfs_game {
     struct store *store;
     _Atomic uint64_t epoch; /* moves on under the store's lock */
     pthread_mutex_t finishing;
+    struct streamer streamer;
 
     /* These are under the owner's lock. See savings.h. */
     struct list link;

@@ -137,6 +137,8 @@ int tractfs_close(tractfs_store *store)
 {
     if (!store)
         return TRACTFS_OK;
+    if (streaming_refuse_callback("tractfs_close") < 0)
+        return TRACTFS_INVALID;
     task_stop(&store->saver);
     savings_finish_all(store);
     /* A game that is only ever played for a moment would else never give room back. */
