@@ -42,7 +42,8 @@ LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 LIBRARY_OBJECTS = $(call objects,core/library/*.c)
-CORE_OBJECTS = $(filter-out $(LIBRARY_OBJECTS),$(call objects,core/*.c core/*/*.c core/*/*/*.c))
+CORE_OBJECTS = $(filter-out $(LIBRARY_OBJECTS) $(BUILD)/obj/core/os/windows/%,\
+	$(call objects,core/*.c core/*/*.c core/*/*/*.c))
 FS_OBJECTS = $(call objects,fs/*.c fs/*/*.c) $(BUILD)/obj/page_files.o
 PAGE_FILES = $(sort $(wildcard $(addprefix fs/ui/page/*.,html css js svg)))
 export TRACTFS = $(abspath $(BUILD)/tractfs)
@@ -92,6 +93,6 @@ clean:
 
 # tests/core/rules.mk has test-core, torture and fuzz; tests/rules.mk has quick and test-races;
 # scripts/package/rules.mk has install, deb and portable.
-include scripts/package/rules.mk scripts/package/library.mk
+include scripts/package/rules.mk scripts/package/library.mk scripts/package/windows.mk
 -include tests/core/rules.mk tests/fs/rules.mk tests/library/rules.mk tests/rules.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -59,8 +59,8 @@ static struct stat status_of(const struct entry *entry)
 {
     mode_t allowed = S_IFMT | (S_ISDIR(entry->mode) ? 07777 : 0777);
     return (struct stat){.st_mode = entry->mode & allowed,
-                         .st_uid = entry->uid,
-                         .st_gid = entry->gid,
+                         .st_uid = os_shown_user(entry->uid),
+                         .st_gid = os_shown_group(entry->gid),
                          .st_size = (off_t)entry->content.size,
                          .st_atim = entry->atime,
                          .st_mtim = entry->mtime};

@@ -131,8 +131,8 @@ static void describe_special(const struct node *node, const struct save *save, s
         /* Whoever may write it may read it too, and each read bit is just above its write bit. */
         status->st_mode |= writers | writers << 1;
     }
-    status->st_uid = root->uid;
-    status->st_gid = root->gid;
+    status->st_uid = os_shown_user(root->uid);
+    status->st_gid = os_shown_group(root->gid);
     status->st_atim = status->st_mtim = status->st_ctim = clock_timespec(newest ? newest->time : 0);
 }
 
@@ -151,8 +151,8 @@ void node_describe(const struct node *node, struct stat *status)
     *status = (struct stat){.st_ino = (uint64_t)node->tree << FILE_ID_BITS | entry->id,
                             .st_mode = entry->mode,
                             .st_nlink = save ? links : 0,
-                            .st_uid = entry->uid,
-                            .st_gid = entry->gid,
+                            .st_uid = os_shown_user(entry->uid),
+                            .st_gid = os_shown_group(entry->gid),
                             .st_rdev = entry->device,
                             .st_size = (off_t)size,
                             .st_blksize = PREFERRED_IO,

@@ -45,8 +45,8 @@ static int avoid_clashes(struct store *store, struct save *save, struct save *so
 /* Taking a name must not give one user another's history. */
 static bool may_inherit(const struct save *heir, const struct save *source)
 {
-    uid_t uid = heir->root.uid;
-    return uid == source->root.uid || uid == 0 || uid == os_user();
+    uid_t uid = os_shown_user(heir->root.uid);
+    return uid == os_shown_user(source->root.uid) || uid == 0 || uid == os_user();
 }
 
 /* catalog_inherit_history or catalog_share_history. */

@@ -1,10 +1,10 @@
-/* What core/ needs of the operating system, beyond ISO C and pthread.h. A port replaces this
- * directory, which also has system_clock, and the functions of core/disk/disk.h that take a path.
+/* What core/ needs of the operating system, beyond ISO C and pthread.h. Each system has a directory
+ * here, which also has system_clock, and the functions of core/disk/disk.h that take a path.
  *
  * The store's calls are those of a POSIX filesystem, so this header supplies their vocabulary too.
- * Where the system lacks one of these, a port defines it here:
+ * Where the system lacks one of these, a port defines it, as windows/posix.h does:
  * - the limits NAME_MAX, PATH_MAX, XATTR_NAME_MAX and XATTR_SIZE_MAX;
- * - the flags XATTR_*, RENAME_*, FALLOC_FL_* and UTIME_NOW, and Linux's error numbers;
+ * - the flags XATTR_*, RENAME_*, FALLOC_FL_* and UTIME_NOW, and the names of Linux's errors;
  * - uid_t, gid_t, struct statvfs, and the mode bits and fields of struct stat;
  * - le64toh and htole64;
  * - GNU's basename, memmem, mempcpy, memrchr, qsort_r, strchrnul and strndup.
@@ -13,16 +13,19 @@
 #ifndef TRACTFS_OS_H
 #define TRACTFS_OS_H
 
-#include <endian.h>
-#include <linux/limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/statvfs.h>
 #include <sys/types.h>
-#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef _WIN32
+#include <endian.h>
+#include <linux/limits.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#endif
 
 /* Positive, and never goes back. */
 int64_t os_steady_time(void);
@@ -49,12 +52,30 @@ void os_make_batch_thread(pthread_t thread);
 void os_lower_io_priority(bool lowered);
 
 /* What may stand between the names in a path. */
+#ifdef _WIN32
+#define OS_SEPARATORS "/\\"
+#else
 #define OS_SEPARATORS "/"
+#endif
 /* The permissions that the library leaves out of the areas and folders that it makes. */
 #define OS_UMASK 022
 /* Who the process acts as. */
 uid_t os_user(void);
 gid_t os_group(void);
+/* The user and the group of what is made on a system that has no such numbers, as Windows has none.
+ * It is shown as belonging to whoever has the store open. */
+#define OS_NO_OWNER UINT32_MAX
+
+static inline uid_t os_shown_user(uid_t stored)
+{
+    return stored == OS_NO_OWNER ? os_user() : stored;
+}
+
+static inline gid_t os_shown_group(gid_t stored)
+{
+    return stored == OS_NO_OWNER ? os_group() : stored;
+}
+
 /* False too if that cannot be found out. */
 bool os_belongs_to_another(const char *path, uid_t user);
 

@@ -34,7 +34,7 @@ int saves_list(struct store *store, struct save_infos *infos, struct fault *faul
                                  .areas = save->root.areas,
                                  .size = save->root.content.size,
                                  .checkpoints = count_checkpoints(save),
-                                 .uid = save->root.uid,
+                                 .uid = os_shown_user(save->root.uid),
                                  .removed = save->removed};
         name_copy(&info.name, save->name);
         name_copy(&info.prev, prev ? prev->name : "");

@@ -20,3 +20,31 @@ test: test-library
 
 test-library: $(LIBRARY_TESTS)
 	@$(MAKE) --no-print-directory --keep-going --output-sync $(if $(JOBS),-j$(JOBS)) $(^:=.run)
+
+# The rest is built against the libraries as they ship. tests/mount/shipped.py asks for it.
+
+DRIVER = tests/library/driver/driver.c
+
+$(BUILD)/driver: $(DRIVER) $(BUILD)/libtractfs.so
+	$(CC) $(LANGUAGE) -Icore $(WARNINGS) $(CFLAGS) -o $@ $< -L$(BUILD) -ltractfs -Wl,-rpath,'$$ORIGIN'
+
+WINDOWS_TESTS = $(BUILD)/windows-tests
+WINDOWS_TEST_CC = $(WINDOWS_CC) $(LANGUAGE) $(WARNINGS) $(WINDOWS_CFLAGS)
+WINDOWS_TEST_LIBS = $(WINDOWS)/libtractfs.dll.a -static -pthread
+
+$(WINDOWS_TESTS)/%.o: tests/library/%.c
+	@mkdir -p $(@D)
+	$(WINDOWS_TEST_CC) -MMD -MP -c -o $@ $<
+
+$(LIBRARY_TEST_NAMES:%=$(WINDOWS_TESTS)/%.exe): %.exe: %.o $(WINDOWS)/tractfs.dll \
+		$(patsubst tests/library/%.c,$(WINDOWS_TESTS)/%.o,$(wildcard $(LIBRARY_SUPPORT)))
+	$(WINDOWS_TEST_CC) -o $@ $(filter %.o,$^) $(WINDOWS_TEST_LIBS)
+
+$(WINDOWS_TESTS)/driver.exe: $(DRIVER) $(WINDOWS)/tractfs.dll $(WINDOWS)/tractfs.h
+	@mkdir -p $(@D)
+	$(WINDOWS_TEST_CC) -I$(WINDOWS) -isystem $(WINDOWS_HEADERS) -o $@ $< $(WINDOWS_TEST_LIBS)
+
+.PHONY: windows-test-programs
+windows-test-programs: $(patsubst %,$(WINDOWS_TESTS)/%.exe,driver $(LIBRARY_TEST_NAMES))
+
+-include $(wildcard $(WINDOWS_TESTS)/*.d $(WINDOWS_TESTS)/*/*.d)

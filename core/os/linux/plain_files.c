@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/os/directory_disk.h"
+#include "core/os/linux/directory_disk.h"
 
 static int stream_of(int *descriptor, const char *mode, FILE **file)
 {

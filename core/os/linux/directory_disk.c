@@ -1,5 +1,5 @@
 /* The disk that a real store has: a locked directory. */
-#include "core/os/directory_disk.h"
+#include "core/os/linux/directory_disk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -236,6 +236,19 @@ static int take_file_lock(int file, bool read_only, const char *path, struct fau
                 path);
 }
 
+/* A game under Wine or Proton holds a record lock, which flock neither sees nor stops. So both
+ * kinds are taken. On some network filesystems a flock is a record lock, and may stand in the way
+ * of this process's own: hence the look before it is taken. */
+static int take_both_locks(int file, bool read_only, const char *path, struct fault *fault)
+{
+    struct flock wanted = {.l_type = read_only ? F_RDLCK : F_WRLCK}, found = wanted;
+    bool was_held = fcntl(file, F_OFD_GETLK, &found) == 0 && found.l_type != F_UNLCK;
+    TRY(take_file_lock(file, read_only, path, fault));
+    if (fcntl(file, F_OFD_SETLK, &wanted) < 0 && was_held)
+        return fail(fault, -EBUSY, "the store %s is in use by another process", path);
+    return 0;
+}
+
 int disk_make_directory(const char *path, struct fault *fault)
 {
     if (mkdir(path, 0700) == 0 || errno == EEXIST)
@@ -317,7 +330,7 @@ int disk_claim(struct disk *disk, bool read_only, struct fault *fault)
                     file == -ECORRUPT ? "it is not a regular file; remove it" : strerror(-file));
     self->lock_file = file;
     if (file >= 0)
-        TRY(take_file_lock(file, read_only, disk->path, fault));
+        TRY(take_both_locks(file, read_only, disk->path, fault));
     reserve_file_locate(self, read_only);
     return 0;
 }

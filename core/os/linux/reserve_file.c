@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "core/os/directory_disk.h"
+#include "core/os/linux/directory_disk.h"
 
 #define SUBVOLUME_NAME "reserve.d"
 #define SUBVOLUME_INODE 256
