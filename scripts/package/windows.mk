@@ -9,11 +9,12 @@ WINDOWS_CC ?= x86_64-w64-mingw32-gcc
 WINDOWS_CFLAGS ?= -O2
 OWN_PREFIX = build/windows-prefix
 WINDOWS_PREFIX ?= $(OWN_PREFIX)
-# These two are expanded in recipes, when the prefix is there.
+# These are expanded in recipes, when the prefix is there.
 WINDOWS_ROOT = $(WINDOWS_PREFIX)$(if $(shell test -d "$(WINDOWS_PREFIX)/Library" && echo yes),/Library)
 windows_library = $(or $(shell for name in lib$(1).a lib$(1).dll.a $(1).lib lib$(1).lib; do \
 	test -f "$(WINDOWS_ROOT)/lib/$$name" && echo "$(WINDOWS_ROOT)/lib/$$name" && break; done),\
 	$(error $(WINDOWS_ROOT)/lib has no library for $(1)))
+WINDOWS_LIBS = "$(call windows_library,zstd)" "$(call windows_library,lz4)" -lbcrypt
 
 WINDOWS_CPPFLAGS = -D_WIN32_WINNT=0x0602 -DWIN32_LEAN_AND_MEAN -Icore/os/windows \
 	-include core/os/windows/posix.h
@@ -57,8 +58,7 @@ $(BUILD)/windows-obj/%.o: %.c $(BUILD)/windows-obj/flags $(WINDOWS_HEADERS)/xxha
 $(WINDOWS)/tractfs.dll: $(WINDOWS_OBJECTS) scripts/package/windows-companions
 	@mkdir -p $(@D)
 	$(WINDOWS_CC) -shared -static $(WINDOWS_CFLAGS) -o $@ $(WINDOWS_OBJECTS) -Wl,--gc-sections \
-		-Wl,--out-implib,$(@D)/libtractfs.dll.a -Wl,--output-def,$(@D)/tractfs.def \
-		"$(call windows_library,zstd)" "$(call windows_library,lz4)" -lbcrypt
+		-Wl,--out-implib,$(@D)/libtractfs.dll.a -Wl,--output-def,$(@D)/tractfs.def $(WINDOWS_LIBS)
 	scripts/package/windows-companions $@ "$(WINDOWS_PREFIX)" "$(WINDOWS_ROOT)" || { rm $@; exit 1; }
 
 $(WINDOWS)/tractfs.h: core/tractfs.h

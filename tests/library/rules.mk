@@ -44,7 +44,12 @@ $(WINDOWS_TESTS)/driver.exe: $(DRIVER) $(WINDOWS)/tractfs.dll $(WINDOWS)/tractfs
 	@mkdir -p $(@D)
 	$(WINDOWS_TEST_CC) -I$(WINDOWS) -isystem $(WINDOWS_HEADERS) -o $@ $< $(WINDOWS_TEST_LIBS)
 
-.PHONY: windows-test-programs
-windows-test-programs: $(patsubst %,$(WINDOWS_TESTS)/%.exe,driver $(LIBRARY_TEST_NAMES))
+# This one looks inside, so it has the DLL's objects.
+$(WINDOWS_TESTS)/test_port.exe: $(BUILD)/windows-obj/tests/library/windows/test_port.o \
+		$(WINDOWS_TESTS)/support/check.o $(WINDOWS_OBJECTS)
+	$(WINDOWS_CC) -static -o $@ $^ $(WINDOWS_LIBS)
 
--include $(wildcard $(WINDOWS_TESTS)/*.d $(WINDOWS_TESTS)/*/*.d)
+.PHONY: windows-test-programs
+windows-test-programs: $(patsubst %,$(WINDOWS_TESTS)/%.exe,driver test_port $(LIBRARY_TEST_NAMES))
+
+-include $(wildcard $(WINDOWS_TESTS)/*.d $(WINDOWS_TESTS)/*/*.d $(BUILD)/windows-obj/tests/*/*/*.d)

@@ -81,6 +81,8 @@ def test_uninstall_removes_all_that_install_put_in_destdir(checkout, work):
         "share/man/man8/mount.fuse.tractfs.8", "share/bash-completion/completions/tractfs",
         "share/zsh/site-functions/_tractfs", "share/fish/vendor_completions.d/tractfs.fish",
         "lib/systemd/user/tractfs.service", "share/doc/tractfs/LICENSE",
+        "include/tractfs.h", "lib/libtractfs.a", "lib/libtractfs.so", "lib/libtractfs.so.1",
+        "lib/pkgconfig/tractfs.pc", "lib/cmake/tractfs/tractfs-config.cmake",
         "share/applications/tractfs.desktop", "share/icons/hicolor/scalable/apps/tractfs.svg")}
     entry = stage / "opt/games/share/applications/tractfs.desktop"
     require("desktop-file-validate")

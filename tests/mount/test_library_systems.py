@@ -12,6 +12,8 @@ import shipped
 from disks import Disk
 from support import MIB, OTHER_USER, ROOT, noise, require_root, run, tractfs, tractfs_json
 
+PROGRAMS = {source.stem: source for source in (ROOT / "tests/library").rglob("test_*.c")}
+
 # One process runs them all, so that there is one Wine prefix.
 pytestmark = pytest.mark.xdist_group("wine")
 
@@ -45,12 +47,11 @@ def test_the_dll_exports_the_headers_functions_and_has_what_it_needs_beside_it(w
     assert {"tractfs", "zstd", "lz4", "xxhash"} <= set(os.listdir(windows / "licenses"))
 
 
-@pytest.mark.parametrize("program", sorted(
-    source.stem for source in (ROOT / "tests/library").glob("test_*.c")))
+@pytest.mark.parametrize("program", sorted(PROGRAMS))
 def test_the_librarys_own_tests_pass_under_wine(wine, program, work):
     done = run("wine", shipped.BUILD / f"windows-tests/{program}.exe", wine.path(work),
                env=wine.environment)
-    source = (ROOT / f"tests/library/{program}.c").read_text()
+    source = PROGRAMS[program].read_text()
     assert done.stdout.count("ok ") >= len(re.findall(r"^TEST\(", source, re.M)) > 0
 
 
@@ -61,7 +62,7 @@ def test_a_golden_store_reads_as_its_inventory_says(system, version, work):
     expected = {f"{path} {size} {digest}" for path, size, digest in re.findall(
         r"^(/[^/]+/.+) 10\d{4} \d+ \w+ (\d+) (?:\S+ ){5}(\w{8}) ", inventory, re.M)}
     # The inventory has a question mark for each byte that is not plain ASCII.
-    listed = set(re.sub(rb"[^\n -~]", b"?", system.run("list", store)).decode().splitlines())
+    listed = set(re.sub(rb"[^\0 -~]", b"?", system.run("list", store)).decode().split("\0")[:-1])
     assert listed <= expected
     assert any("/.checkpoints/" in line for line in listed)
     assert {line for line in expected if "/.checkpoints/" not in line} <= listed

@@ -47,14 +47,16 @@ static void list_next(tractfs_game *game, const char *name, const char *slot)
         void *data;
         size_t size;
         must(tractfs_get(game, area->name, &data, &size));
-        printf("/%s/%s%s%s%s %zu %08x\n", name, *slot ? ".checkpoints/" : "", slot,
-               *slot ? "/" : "", area->name, size, (unsigned)XXH3_128bits(data, size).low64);
+        printf("/%s/%s%s%s%s %zu %08x", name, *slot ? ".checkpoints/" : "", slot, *slot ? "/" : "",
+               area->name, size, (unsigned)XXH3_128bits(data, size).low64);
+        putchar('\0');
         tractfs_free(data);
     }
     tractfs_free(areas);
 }
 
-/* Prints the path in a mount, the size and the hash of each area, in next and in each slot. */
+/* Prints the path in a mount, the size and the hash of each area, in next and in each slot. A
+ * NUL ends each, since a name may hold a newline. */
 static void list(void)
 {
     tractfs_list *games, *slots;
