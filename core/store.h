@@ -20,6 +20,7 @@
 
 struct store;
 struct node;
+struct save;
 
 /* What the store tells the program around it. Each function may be NULL. They are called with the
  * store's lock held, so they must only take note: no waiting and no call back into the store. A
@@ -29,6 +30,10 @@ struct observer {
     void (*name_changed)(struct observer *observer, struct node *directory, const char *name);
     /* Something other than a files.h call on this node changed its attributes, listing or bytes. */
     void (*node_changed)(struct observer *observer, struct node *node);
+    /* A pull or a resolve has claimed the save, and has yet to look at it. */
+    void (*will_update)(struct observer *observer, struct save *save);
+    /* It has made the save, or replaced its next, and still has the lock. */
+    void (*has_replaced)(struct observer *observer, struct save *save);
     /* store_work has work earlier than it last said. */
     void (*wake)(struct observer *observer);
     /* This thread's call is now in the queue of the calls on a save, so that no later one overtakes

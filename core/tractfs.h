@@ -301,7 +301,10 @@ typedef struct tractfs_cloud {
 
 /* Brings in what other machines have put in the directory, and then puts this store's news there,
  * as files that never change. Call it before play and after. A game that has moved on in both
- * places stays as it is here, and is listed in `conflicts` until it is resolved. */
+ * places stays as it is here, and is listed in `conflicts` until it is resolved. `conflicts`
+ * may be NULL. A game that takes another machine's next is as after a load. Slots are also deleted
+ * and renamed as they were there. With TRACTFS_OVER_QUOTA the news has been brought in, and the
+ * directory is as it was. */
 TRACTFS_API int tractfs_sync(tractfs_store *store, const tractfs_cloud *cloud,
                              tractfs_list **conflicts);
 
@@ -310,7 +313,9 @@ enum {
     TRACTFS_KEEP_THERE = 2
 };
 
-/* Makes next that side's. The game gets the slots of both, so nothing is lost. */
+/* Makes next that side's. The game gets the slots of both, so nothing is lost. Of two with one name
+ * the other side's becomes "NAME (MACHINE)", and if that side had unsaved changes they become a slot
+ * "from-MACHINE-TIME". Of several other machines, "there" is the one that synced last. */
 TRACTFS_API int tractfs_resolve(tractfs_game *game, int side);
 
 #ifdef __cplusplus

@@ -10,6 +10,7 @@
 #ifndef TRACTFS_TRANSFER_H
 #define TRACTFS_TRANSFER_H
 
+#include "core/base/id_set.h"
 #include "core/saves.h"
 
 #define DATA_SUFFIX ".data"
@@ -98,6 +99,7 @@ struct game_claim {
 struct transfer {
     enum transfer_kind kind;
     const char *exchange;
+    struct disk *lent;        /* stands for the exchange directory, which is then only a name */
     const char *remote;       /* its address, by which the store remembers it */
     const char *const *saves; /* all, if there are none */
     size_t save_count;
@@ -110,6 +112,11 @@ struct transfer {
     uid_t uid;            /* a pull gives all files to this user, unless that is root, */
     gid_t gid;            /* with this group */
     int64_t grace;        /* a prune deletes only what has been retired for this long */
+    /* A checkpoint that was removed on one machine is removed on all, and only named ones and prev
+     * are sent. That is how a game's slots behave. */
+    bool carries_removals;
+    struct id_set *explained;       /* data objects that a push's roots list; it adds its own */
+    const struct id_set *in_flight; /* those that a prune leaves; either may be NULL */
     struct progress *progress;
     struct update_guard *guard; /* may be NULL */
     /* Whether two saves with different identities are of one game all the same. May be NULL. */
@@ -153,6 +160,7 @@ struct transfer_driver {
     /* Has transfer_round run, here or elsewhere. */
     int (*round)(struct transfer_driver *driver, struct transfer *transfer, struct fault *fault);
 
+    struct disk *lent;        /* as in struct transfer */
     struct inventory listing; /* the remote as it is known; the caller frees it */
     uint64_t objects, bytes;  /* that the last run moved, or in a dry run would send */
 };

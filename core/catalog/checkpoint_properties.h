@@ -6,6 +6,8 @@
 #include "core/catalog/timed.h"
 
 #define NOTE_PROPERTY "note"
+/* The checkpoint's name, a NUL, and its name as a slot; see core/library/slot_names.h. */
+#define SLOT_PROPERTY "slot"
 
 /* Whether the bytes are a list of properties, and within the limits for one checkpoint. */
 bool checkpoint_properties_fit(struct view list);

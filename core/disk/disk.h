@@ -114,5 +114,8 @@ int disk_measure(struct disk *disk, uint64_t *bytes);
 /* Gives the name these contents, whole or not at all. The new name is not yet durable. */
 int disk_replace_file(struct disk *disk, const char *name, struct view contents,
                       enum sync_reason reason);
+/* The same, by way of a draft with this name. */
+int disk_replace_file_by(struct disk *disk, const char *draft, const char *name,
+                         struct view contents, enum sync_reason reason);
 
 #endif

@@ -34,6 +34,12 @@ int disk_replace_file(struct disk *disk, const char *name, struct view contents,
 {
     char draft[64];
     snprintf(draft, sizeof draft, "%s" DISK_DRAFT_SUFFIX, name);
+    return disk_replace_file_by(disk, draft, name, contents, reason);
+}
+
+int disk_replace_file_by(struct disk *disk, const char *draft, const char *name,
+                         struct view contents, enum sync_reason reason)
+{
     int file = disk->open(disk, draft, DISK_CREATE);
     TRY(file);
     int error = disk->write(disk, file, contents, 0);

@@ -1,17 +1,28 @@
 /* Listing, beginning, forking, renaming and deleting games. */
+#include "core/conflicts.h"
 #include "core/library/lists.h"
 #include "core/library/savings.h"
 #include "core/library/slot_info.h"
 #include "core/library/slots.h"
 #include "core/trash.h"
 
+static bool is_other_side(const struct conflicts *conflicts, const char *name)
+{
+    for (size_t i = 0; i < conflicts->count; i++)
+        if (strcmp(conflicts->items[i].copy.text, name) == 0)
+            return true;
+    return false;
+}
+
 static int add_games(struct store *store, struct list_draft *draft)
 {
     AUTO_ARRAY struct save_infos saves = {0};
+    AUTO_ARRAY struct conflicts conflicts = {0};
     TRY(saves_list(store, &saves, NULL));
+    TRY(conflicts_list(store, &conflicts));
     for (size_t i = 0; i < saves.count; i++) {
         const struct save_info *save = saves.items + i;
-        if (save->removed || save_is_trash(save->name.text))
+        if (save->removed || save_is_trash(save->name.text) || is_other_side(&conflicts, save->name.text))
             continue;
         TRY(list_draft_add(draft, (tractfs_item){.name = save->name.text,
                                                  .size = save->size,

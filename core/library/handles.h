@@ -20,6 +20,7 @@ struct tractfs_store {
     tractfs_options options;
     struct task saver; /* finishes asynchronous saves */
     atomic_bool has_deleted;
+    pthread_mutex_t syncing; /* held through a sync or a resolve, outside all other locks */
 
     pthread_mutex_t lock; /* never held for long */
     pthread_cond_t save_ended;
@@ -47,6 +48,8 @@ struct tractfs_game {
 /* The games in turn, from NULL and back to it. */
 tractfs_game *games_next(tractfs_store *owner, tractfs_game *game);
 void games_free(tractfs_store *owner);
+/* A failure shows when the path itself is made. */
+void make_parents(const char *path);
 
 /* These describe their failures. */
 

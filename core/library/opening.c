@@ -4,6 +4,7 @@
 #include "core/catalog/journal.h"
 #include "core/library/savings.h"
 #include "core/library/storage.h"
+#include "core/library/syncing.h"
 #include "core/upkeep.h"
 
 #define DEFAULT_CACHE (64 * MIB)
@@ -22,8 +23,7 @@ static bool has_flag(const tractfs_store *handle, uint64_t flags)
     return handle->options.flags & flags;
 }
 
-/* A failure shows when the store's own directory is made. */
-static void make_parents(const char *path)
+void make_parents(const char *path)
 {
     AUTO_FREE char *copy = strdup(path);
     for (char *at = copy; at && *at; at++) {
@@ -96,6 +96,7 @@ static void free_handle(tractfs_store *handle)
         handle->storage->destroy(handle->storage);
     pthread_cond_destroy(&handle->save_ended);
     pthread_mutex_destroy(&handle->lock);
+    pthread_mutex_destroy(&handle->syncing);
     free(handle);
 }
 
@@ -111,9 +112,10 @@ static int open_store(const char *path, const tractfs_options *given, tractfs_st
     tractfs_store *handle = malloc(sizeof *handle);
     if (!handle)
         return describe(NULL, -ENOMEM, "open", path);
-    *handle = (tractfs_store){.observer = {.warn = pass_warning}, .options = options};
+    *handle = (tractfs_store){.observer = {.warn = pass_warning, .will_update = syncing_prepare_save, .has_replaced = syncing_note_replaced}, .options = options};
     task_init(&handle->saver, savings_finish_all, handle);
     pthread_mutex_init(&handle->lock, NULL);
+    pthread_mutex_init(&handle->syncing, NULL);
     pthread_cond_init(&handle->save_ended, NULL);
     list_init(&handle->games);
     int error = open_handle(handle, path);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 /* Each value is the checkpoint's name, a NUL, and then the slot's or the ring's. */
-#define SLOT_PROPERTY "slot"
 #define RING_PROPERTY "ring"
 #define STAND_IN_MAX 200
 
@@ -53,6 +52,16 @@ bool slot_is_in_ring(const struct checkpoint *checkpoint, const char *ring)
            (!ring || view_compare(text, view_of_string(ring)) == 0);
 }
 
+bool slot_ring_of(const struct checkpoint *checkpoint, char ring[SLOT_NAME_SIZE])
+{
+    struct view text;
+    if (!find_text(checkpoint, RING_PROPERTY, &text))
+        return false;
+    memcpy(ring, text.data, text.size);
+    ring[text.size] = '\0';
+    return true;
+}
+
 struct checkpoint *slot_named(const struct save *save, const char *slot)
 {
     for (size_t i = checkpoint_count(save); i--;)
@@ -77,7 +86,7 @@ static bool continues_character(char byte)
 }
 
 /* The text itself if it can be, and else as like it as can be. */
-static void choose_name(const struct save *save, const char *slot, char name[NAME_SIZE])
+static void choose_name(const struct save *save, const struct save *other, const char *slot, char name[NAME_SIZE])
 {
     char like[NAME_SIZE];
     size_t length = strlen(slot);
@@ -90,7 +99,7 @@ static void choose_name(const struct save *save, const char *slot, char name[NAM
             *at = '_';
     if (!checkpoint_name_is_legal(like))
         snprintf(like, sizeof like, "_%.*s", (int)length, slot);
-    checkpoint_free_name(save, NULL, like, name);
+    checkpoint_free_name(save, other, like, name);
 }
 
 /* A NULL text unsets it. */
@@ -116,7 +125,9 @@ static int label(struct store *store, struct save *save, const struct checkpoint
     AUTO_BYTES struct bytes properties = {0};
     int64_t now = store_wall_time(store);
     TRY(properties_copy(&properties, bytes_view(&checkpoint->properties)));
-    TRY(put_text(&properties, SLOT_PROPERTY, name, strcmp(name, slot) != 0 ? slot : NULL, now));
+    /* A rename always sets it, since that is how another machine hears of the rename. */
+    bool is_plain = strcmp(name, slot) == 0 && strcmp(name, checkpoint->name) == 0;
+    TRY(put_text(&properties, SLOT_PROPERTY, name, is_plain ? NULL : slot, now));
     TRY(put_text(&properties, RING_PROPERTY, name, ring, now));
     if (view_compare(bytes_view(&properties), bytes_view(&checkpoint->properties)) == 0)
         return 0;
@@ -126,11 +137,17 @@ static int label(struct store *store, struct save *save, const struct checkpoint
 int slot_set_name(struct store *store, struct save *save, const struct checkpoint *checkpoint,
                   const char *slot, const char *ring)
 {
+    return slot_set_name_beside(store, save, NULL, checkpoint, slot, ring);
+}
+
+int slot_set_name_beside(struct store *store, struct save *save, const struct save *other,
+                         const struct checkpoint *checkpoint, const char *slot, const char *ring)
+{
     char name[NAME_SIZE];
     if (slot_has_name(checkpoint, slot))
         snprintf(name, sizeof name, "%s", checkpoint->name);
     else
-        choose_name(save, slot, name);
+        choose_name(save, other, slot, name);
     TRY(label(store, save, checkpoint, name, slot, ring));
     return catalog_relabel(live_catalog(store), save, checkpoint->tree, CHECKPOINT_NAMED, name);
 }
@@ -139,7 +156,7 @@ int slot_add(struct store *store, struct save *save, const char *slot, const cha
              const struct entry *root, const struct parentage *parentage)
 {
     char name[NAME_SIZE];
-    choose_name(save, slot, name);
+    choose_name(save, NULL, slot, name);
     TRY(checkpoint_add(store, save, name, CHECKPOINT_NAMED, root, parentage));
     int error = label(store, save, checkpoint_newest(save), name, slot, ring);
     if (error)

@@ -24,6 +24,8 @@ void slot_name_of(const struct checkpoint *checkpoint, char slot[SLOT_NAME_SIZE]
 bool slot_has_name(const struct checkpoint *checkpoint, const char *slot);
 /* With NULL, whether it is in any ring. */
 bool slot_is_in_ring(const struct checkpoint *checkpoint, const char *ring);
+/* False if it is in none. */
+bool slot_ring_of(const struct checkpoint *checkpoint, char ring[SLOT_NAME_SIZE]);
 
 /* NULL if there is none. */
 struct checkpoint *slot_named(const struct save *save, const char *slot);
@@ -34,6 +36,9 @@ int slot_find(const tractfs_game *game, const struct save *save, const char *slo
 /* Gives the checkpoint this name as a slot, in that ring or for NULL in none. */
 int slot_set_name(struct store *store, struct save *save, const struct checkpoint *checkpoint,
                   const char *slot, const char *ring);
+/* The same, with a checkpoint's name that is free in the other save too. */
+int slot_set_name_beside(struct store *store, struct save *save, const struct save *other,
+                         const struct checkpoint *checkpoint, const char *slot, const char *ring);
 /* Adds a slot whose name is free, as the newest checkpoint. Next and prev stay as they are. */
 int slot_add(struct store *store, struct save *save, const char *slot, const char *ring,
              const struct entry *root, const struct parentage *parentage);

@@ -157,12 +157,13 @@ static int claim_both(struct claim *claim, const struct conflict *conflict, stru
     }
 }
 
-static int claim_and_flush(struct claim *claim, const struct conflict *conflict, struct save **save,
+int conflict_claim(struct claim *claim, const struct conflict *conflict, struct save **save,
                            struct save **copy, struct fault *fault)
 {
     struct store *store = claim->store;
     TRY(store_require_writable(store, fault));
     TRY(claim_both(claim, conflict, save, copy, fault));
+    tell_update(store, *save);
     TRY(explain(store, live_flush(store, *save), "resolve", conflict->save.text, fault));
     return explain(store, live_flush(store, *copy), "resolve", conflict->save.text, fault);
 }
@@ -173,7 +174,7 @@ static int resolve(struct store *store, const struct conflict *conflict, enum si
     const char *name = conflict->save.text;
     CLAIM(claim, store);
     struct save *save, *copy;
-    TRY(claim_and_flush(&claim, conflict, &save, &copy, fault));
+    TRY(conflict_claim(&claim, conflict, &save, &copy, fault));
 
     const struct save *loser = side == SIDE_HERE ? copy : save;
     const char *loser_machine = side == SIDE_HERE ? conflict->machine.text : machine;
@@ -201,7 +202,7 @@ int copy_merge_in(struct store *store, const struct conflict *conflict,
     const char *name = conflict->save.text;
     CLAIM(claim, store);
     struct save *save, *copy;
-    TRY(claim_and_flush(&claim, conflict, &save, &copy, fault));
+    TRY(conflict_claim(&claim, conflict, &save, &copy, fault));
     if (!entry_identical(&save->root, &roots->here) || !entry_identical(&copy->root, &roots->there))
         return fail(fault, -EAGAIN, "'%s' is being written; quit the game first", name);
 

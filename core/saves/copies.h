@@ -21,7 +21,12 @@ void copy_record_encode(struct bytes *bytes, const struct copy_record *record);
  * put in the original's place is not. */
 bool copy_record_decode(struct view value, const char *save, struct copy_record *record);
 
+struct claim;
 struct replica;
+
+/* Claims and flushes both sides, in a store that must be writable. */
+int conflict_claim(struct claim *claim, const struct conflict *conflict, struct save **save,
+                   struct save **copy, struct fault *fault);
 
 /* For a copy whose conflict is over. It is removed, unless a user has renamed it or `stays`; then
  * it is a save like any other. Does not commit. */

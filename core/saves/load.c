@@ -115,6 +115,8 @@ int load_root(struct store *store, struct save *save, const struct entry *root, 
     TRY(refuse_if_written(store, save, "", fault));
     int error = replace_root(store, save, (struct checkpoint){.root = *root}, "", 0, &loaded);
     live_save(save)->covered = false;
+    if (!error)
+        tell_replaced(store, save);
     return explain(store, error, "update", save->name, fault);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/live/parts.h"
 #include "core/saves/states.h"
 
 static int check_name_is_legal(const char *name, struct fault *fault)
@@ -42,6 +43,20 @@ void tell_top(struct store *store, const char *name)
 {
     live_tell_name(node_top(store), name);
     live_tell_node(node_top(store));
+}
+
+void tell_update(struct store *store, struct save *save)
+{
+    struct observer *observer = store_observer(store);
+    if (observer && observer->will_update && save && !save->removed)
+        observer->will_update(observer, save);
+}
+
+void tell_replaced(struct store *store, struct save *save)
+{
+    struct observer *observer = store_observer(store);
+    if (observer && observer->has_replaced)
+        observer->has_replaced(observer, save);
 }
 
 static int take(struct store *store, const char *save_name, const char *name,

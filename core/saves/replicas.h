@@ -86,6 +86,7 @@ struct update {
     uint64_t next_file_id;
     struct checkpoint_list checkpoints;
     const struct id_set *replaced;     /* sequences that give their names up to those checkpoints */
+    const struct id_set *removed;      /* sequences that the save drops; may be NULL */
     const struct bytes *properties;    /* NULL if it brings only checkpoints */
     const struct bytes *settings;      /* the remote's list, along with the properties */
     unsigned *changed_settings;        /* gets what shared_settings_take returns */
@@ -107,7 +108,7 @@ int replica_create(struct store *store, const char *name, const struct update *u
                    struct fault *fault);
 
 /* With the lock and the save's claim: adds those that the save neither has nor has dropped, pins
- * those that are pinned in the list, and takes later properties. Returns whether there were any.
+ * those that are pinned in the list, and takes later properties and slots' names. Returns whether there were any.
  * `replaced` may be NULL. */
 int checkpoints_merge(struct store *store, struct save *save, const struct checkpoint_list *list,
                       const struct id_set *replaced);

@@ -19,6 +19,9 @@ int find_root(struct store *store, struct save *save, const char *checkpoint, st
 
 /* Tells the observer that the name at the top level has come or gone. */
 void tell_top(struct store *store, const char *name);
+/* Call its `will_update`, for a save that is not NULL or removed, and its `has_replaced`. */
+void tell_update(struct store *store, struct save *save);
+void tell_replaced(struct store *store, struct save *save);
 
 /* These take the lock. Zeroed holds nothing. */
 struct held_state {

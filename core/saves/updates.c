@@ -64,10 +64,43 @@ static int merge_one(struct store *store, struct save *save, const struct checkp
     return 1;
 }
 
+/* The name that a later `slot` property of theirs gives the save's own checkpoint, or NULL. */
+static const char *later_name(const struct checkpoint *own, const struct checkpoint *theirs)
+{
+    if (!own || own->kind != CHECKPOINT_NAMED)
+        return NULL;
+    struct timed slot = timed_find(&theirs->properties, SLOT_PROPERTY);
+    const char *name = (const char *)slot.value.data;
+    if (!timed_is_later(slot, timed_find(&own->properties, SLOT_PROPERTY)) || !slot.value.size ||
+        !memchr(name, 0, slot.value.size))
+        return NULL;
+    return checkpoint_name_is_legal(name) && strcmp(name, own->name) != 0 ? name : NULL;
+}
+
+/* Renames the slots that the list has renamed, either to their new names or only out of the way. */
+static int follow_renames(struct store *store, struct save *save,
+                          const struct checkpoint_list *list, bool only_aside)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct checkpoint *own = checkpoint_with_sequence(save, list->items[i].sequence);
+        const char *later = later_name(own, list->items + i);
+        char name[NAME_SIZE];
+        if (!later)
+            continue;
+        checkpoint_free_name(save, NULL, only_aside ? own->name : later, name);
+        checkpoint_hide(save, own->name);
+        TRY(catalog_relabel(live_catalog(store), save, own->tree, CHECKPOINT_NAMED, name));
+    }
+    return 0;
+}
+
 int checkpoints_merge(struct store *store, struct save *save, const struct checkpoint_list *list,
                       const struct id_set *replaced)
 {
     bool any = false;
+    /* In two steps, since two slots may have swapped names. */
+    TRY(follow_renames(store, save, list, true));
+    TRY(follow_renames(store, save, list, false));
     for (size_t i = 0; i < list->count; i++) {
         int merged = merge_one(store, save, list->items + i, replaced);
         TRY(merged);
@@ -131,9 +164,24 @@ static int take_parentages(struct store *store, struct save *save, const struct 
     return update->parentage ? catalog_set_parentage(catalog, save, 0, update->parentage) : 0;
 }
 
+/* Returns whether the save had any of them. */
+static int drop_removed(struct store *store, struct save *save, const struct id_set *removed)
+{
+    bool any = false;
+    for (size_t i = 0; removed && i < removed->count; i++) {
+        const struct checkpoint *own = checkpoint_with_sequence(save, (int64_t)removed->items[i]);
+        if (own)
+            TRY(checkpoint_drop(store, save, own));
+        any = any || own;
+    }
+    return any;
+}
+
 /* All but the files. Returns whether any checkpoint was new. */
 static int take_the_rest(struct store *store, struct save *save, const struct update *update)
 {
+    int has_dropped = drop_removed(store, save, update->removed);
+    TRY(has_dropped);
     int any = checkpoints_merge(store, save, &update->checkpoints, update->replaced);
     TRY(any);
     TRY(take_parentages(store, save, update));
@@ -141,7 +189,7 @@ static int take_the_rest(struct store *store, struct save *save, const struct up
         TRY(take_properties(store, save, update));
     if (update->state)
         TRY(take_state(store, save, update));
-    return any;
+    return any || has_dropped;
 }
 
 /* Whether the save differs from the replica only by a new file that is not finished. */
@@ -159,6 +207,7 @@ int replica_update(struct store *store, const struct replica *replica, const str
     CLAIM(claim, store);
     struct save *save;
     claim_tree(&claim, replica->tree);
+    tell_update(store, catalog_find_tree(live_catalog(store), replica->tree));
     bool needs_same_root = (update->state && !update->moves_on) || update->parentage;
     int error = needs_same_root ? replica_find_unchanged(store, replica, &save)
                                 : replica_find_save(store, replica, &save);
@@ -192,13 +241,14 @@ static int create(struct store *store, const char *name, const struct update *up
     TRY(live_raise_ids(store, update->next_file_id));
     TRY(top_add(store, name, update->root, &save));
     tell_top(store, name);
+    tell_replaced(store, save);
     /* The new save did not go through the states of the removed save whose name it took. */
     TRY(catalog_clear_lineage(catalog, save));
     if (save_property(save, COPY_PROPERTY).size)
         TRY(catalog_set_property(catalog, save, COPY_PROPERTY, (struct view){0}));
     /* A dropped checkpoint would need the claim, and a new save has none to be replaced. */
     struct update first = *update;
-    first.replaced = NULL;
+    first.replaced = first.removed = NULL;
     TRY(take_the_rest(store, save, &first));
     return 0;
 }

@@ -16,6 +16,7 @@ void arrival_free(struct arrival *arrival)
 {
     checkpoint_list_free(&arrival->fetched);
     checkpoint_list_free(&arrival->local);
+    id_set_free(&arrival->removed);
 }
 
 uint64_t root_key(const struct entry *root)
@@ -176,6 +177,13 @@ static int choose_target(struct arrival *arrival)
     return 0;
 }
 
+static bool is_for_copy(const struct arrival *arrival)
+{
+    if (arrival->target)
+        return arrival->target != arrival->original;
+    return arrival->original != NULL;
+}
+
 /* A plain pull brings back a named checkpoint that is gone for good, as it does a removed save. */
 static bool stays_away(const struct arrival *arrival, const struct replica *replica,
                        const struct checkpoint *checkpoint)
@@ -238,8 +246,10 @@ static int choose_checkpoint(struct arrival *arrival, struct checkpoint wanted)
     /* The target has it already, unless it was pinned or got a note on another machine. */
     if (own && !has_news && (own->kind == CHECKPOINT_NAMED || wanted.kind != CHECKPOINT_NAMED))
         return 0;
+    /* Where removals are carried, each side of a conflict has just its own. */
+    bool is_apart = arrival->pairing->transfer->carries_removals && is_for_copy(arrival);
     if (stays_away(arrival, arrival->target, &wanted) ||
-        stays_away(arrival, arrival->original, &wanted))
+        (!is_apart && stays_away(arrival, arrival->original, &wanted)))
         return 0;
     if (here)
         wanted.root = here->root;
@@ -254,8 +264,11 @@ static int choose_checkpoints(struct arrival *arrival)
     for (size_t i = 0; i < pairing->replicas.count; i++)
         if (pairing->roles[i].game == arrival->game)
             TRY(removals_take(pairing, arrival->game, pairing->replicas.items + i));
+    if (pairing->transfer->carries_removals)
+        TRY(game_removals(arrival->game, arrival->head->state, &arrival->removed));
     for (size_t i = 0; i < offers.count; i++)
-        TRY(choose_checkpoint(arrival, *offers.items[i].checkpoint));
+        if (!id_set_has(&arrival->removed, offers.items[i].checkpoint->sequence))
+            TRY(choose_checkpoint(arrival, *offers.items[i].checkpoint));
     return 0;
 }
 
@@ -266,13 +279,6 @@ int arrival_plan(struct arrival *arrival, struct pairing *pairing, const struct 
         .pairing = pairing, .game = game, .head = head, .original = original_of(pairing, game)};
     TRY(choose_target(arrival));
     return choose_checkpoints(arrival);
-}
-
-static bool is_for_copy(const struct arrival *arrival)
-{
-    if (arrival->target)
-        return arrival->target != arrival->original;
-    return arrival->original != NULL;
 }
 
 bool arrival_wants_base(const struct arrival *arrival)
@@ -478,6 +484,7 @@ int arrival_settle(struct arrival *arrival, const struct id_set *whole, struct t
                             .prev = head->prev.text,
                             .next_file_id = head->next_file_id,
                             .replaced = &arrival->game->dropped,
+                            .removed = &arrival->removed,
                             .properties = &head->properties,
                             .settings = &arrival->game->settings,
                             .changed_settings =

@@ -26,6 +26,7 @@ struct arrival {
 
     struct checkpoint_list fetched; /* that the target lacks, with the remote's roots */
     struct checkpoint_list local;   /* likewise, but the store has their roots already */
+    struct id_set removed;          /* the sequences of those that the target is to lose */
 };
 
 #define AUTO_ARRIVAL AUTO(arrival_free)

@@ -1,5 +1,5 @@
 /* Which saves and checkpoints a prune keeps: all but those that this store had and has deleted for
- * good. What could still be undeleted here stays on the remote too. */
+ * good. What could still be undeleted here stays on the remote too, unless removals are carried. */
 #include "core/base/array.h"
 #include "core/transfer/family.h"
 #include "core/transfer/prune.h"
@@ -85,6 +85,9 @@ static bool has_fate(const struct review *review, int64_t sequence, enum fate fa
 static int judge_checkpoints(struct review *review, const struct manifest *head)
 {
     AUTO(offers_free) struct offers offers = {0};
+    /* The roots themselves then say what goes, and each removal came in a root of its own. */
+    if (review->pairing->transfer->carries_removals)
+        return 0;
     TRY(game_offers(review->game, head->state, &offers));
     for (size_t i = 0; i < offers.count; i++) {
         int64_t sequence = offers.items[i].checkpoint->sequence;
@@ -142,7 +145,10 @@ static int add_manifest(struct review *review, const struct manifest *head,
     *manifest = list->items[list->count - 1];
     struct bytes *properties = &(*manifest)->properties;
     TRY(properties_fill_from(properties, &head->properties));
-    TRY(id_set_add_all(&(*manifest)->dropped, &game->dropped));
+    /* What one side of a conflict has removed, the other still has. */
+    TRY(review->pairing->transfer->carries_removals
+            ? game_removals(game, head->state, &(*manifest)->dropped)
+            : id_set_add_all(&(*manifest)->dropped, &game->dropped));
     TRY(id_set_add_all(&(*manifest)->dropped, &review->going));
     TRY(properties_set(properties, view_of_string(SETTINGS_KEY), bytes_view(&game->settings)));
     if (game->has_identity)
@@ -192,9 +198,11 @@ static int rewrite_head(struct review *review, const struct manifest *head)
     struct manifest *manifest;
     TRY(game_offers(review->game, head->state, &offers));
     TRY(add_manifest(review, head, &manifest));
+    const struct id_set *going =
+        review->pairing->transfer->carries_removals ? &manifest->dropped : &review->going;
     for (size_t i = 0; i < offers.count; i++) {
         struct checkpoint checkpoint = *offers.items[i].checkpoint;
-        if (id_set_has(&review->going, checkpoint.sequence))
+        if (id_set_has(going, checkpoint.sequence))
             continue;
         AUTO_BYTES struct bytes properties = {0};
         TRY(game_properties_of(review->game, checkpoint.sequence, &properties));
@@ -238,7 +246,7 @@ int consolidate(struct pairing *pairing, const struct remote_game *game,
     struct transferred result = {.save = game_newest_head(game)->save};
     result.local = original ? original->name : result.save;
     bool was_removed = is_removed(pairing, game);
-    if (was_removed && !can_be_undeleted(pairing, game)) {
+    if (was_removed && (pairing->transfer->carries_removals || !can_be_undeleted(pairing, game))) {
         result.outcome = TRANSFER_REMOVED;
         TRY(retire_manifests(game, consolidation));
     } else {

@@ -198,6 +198,16 @@ int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set 
     return 0;
 }
 
+int game_removals(const struct remote_game *game, uint64_t state, struct id_set *removed)
+{
+    AUTO_IDS struct id_set ancestry = {0};
+    TRY(game_ancestry(game, state, &ancestry));
+    for (size_t i = 0; i < game->manifests.count; i++)
+        if (id_set_has(&ancestry, game->manifests.items[i]->state))
+            TRY(id_set_add_all(removed, &game->manifests.items[i]->dropped));
+    return 0;
+}
+
 /* Two machines that find their saves equal each take the other's state as their next, so states can
  * follow each other in a ring. The newest manifest then stands for the ring. */
 static int find_heads(struct remote_game *game)

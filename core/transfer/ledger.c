@@ -7,7 +7,7 @@
 #include "core/transfer/pairing.h"
 #include "core/trash.h"
 
-static struct name key_for(const char *what, const char *remote)
+struct name ledger_key(const char *what, const char *remote)
 {
     struct name key;
     snprintf(key.text, sizeof key.text, "%s/%016" PRIx64, what,
@@ -22,7 +22,7 @@ static int load_ids(struct store *store, struct name key, struct id_set *ids)
     return id_set_decode(ids, bytes_view(&value));
 }
 
-static int store_value(struct store *store, struct name key, const struct bytes *value)
+int ledger_store_value(struct store *store, struct name key, const struct bytes *value)
 {
     TRY(bytes_status(value));
     struct view fitting = {value->data, least(value->size, PROPERTY_VALUE_MAX)};
@@ -33,7 +33,7 @@ static int store_ids(struct store *store, struct name key, const struct id_set *
 {
     AUTO_BYTES struct bytes value = {0};
     id_set_encode(ids, &value);
-    return store_value(store, key, &value);
+    return ledger_store_value(store, key, &value);
 }
 
 /* A notice gets a second grace once its objects are deleted, since it has to outlast them. So it
@@ -59,7 +59,7 @@ static int64_t time_of_sighting(struct view sightings, const struct notice *noti
 static int load_sightings(struct pairing *pairing)
 {
     AUTO_BYTES struct bytes sightings = {0};
-    struct name key = key_for("notices", pairing->transfer->remote);
+    struct name key = ledger_key("notices", pairing->transfer->remote);
     TRY(property_get(pairing->store, NULL, key.text, &sightings));
     for (size_t i = 0; i < pairing->remote.notices.count; i++) {
         struct notice *notice = pairing->remote.notices.items + i;
@@ -76,15 +76,25 @@ static int store_sightings(struct pairing *pairing)
         bytes_put_fixed(&sightings, sighting_id(pairing->remote.notices.items + i), 8);
         bytes_put_varint(&sightings, pairing->remote.notices.items[i].seen_at);
     }
-    return store_value(pairing->store, key_for("notices", pairing->transfer->remote), &sightings);
+    return ledger_store_value(pairing->store, ledger_key("notices", pairing->transfer->remote), &sightings);
+}
+
+int ledger_read(struct store *store, const char *remote, struct ledger *ledger)
+{
+    TRY(load_ids(store, ledger_key("seen", remote), &ledger->seen));
+    return load_ids(store, ledger_key("own", remote), &ledger->own);
+}
+
+int ledger_write(struct store *store, const char *remote, const struct ledger *ledger)
+{
+    TRY(store_ids(store, ledger_key("seen", remote), &ledger->seen));
+    return store_ids(store, ledger_key("own", remote), &ledger->own);
 }
 
 int ledger_load(struct pairing *pairing)
 {
-    const char *remote = pairing->transfer->remote;
     TRY(load_sightings(pairing));
-    TRY(load_ids(pairing->store, key_for("seen", remote), &pairing->ledger.seen));
-    return load_ids(pairing->store, key_for("own", remote), &pairing->ledger.own);
+    return ledger_read(pairing->store, pairing->transfer->remote, &pairing->ledger);
 }
 
 static int carry_over(const struct ledger *from, struct ledger *to, const struct manifest *manifest)
@@ -115,8 +125,7 @@ int ledger_store(struct pairing *pairing, const struct manifest_list *written)
         TRY(carry_over(&pairing->ledger, &kept, written->items[i]));
     }
     TRY(store_sightings(pairing));
-    TRY(store_ids(pairing->store, key_for("seen", address), &kept.seen));
-    return store_ids(pairing->store, key_for("own", address), &kept.own);
+    return ledger_write(pairing->store, address, &kept);
 }
 
 int transfer_note_sent(struct store *store, const char *remote, const uint64_t *fingerprints,
@@ -126,13 +135,13 @@ int transfer_note_sent(struct store *store, const char *remote, const uint64_t *
     AUTO_IDS struct id_set sent = {0};
     AUTO_IDS struct id_set current = {0};
     TRY(replicas_take(store, &replicas));
-    TRY(load_ids(store, key_for("sent", remote), &sent));
+    TRY(load_ids(store, ledger_key("sent", remote), &sent));
     for (size_t i = 0; i < count; i++)
         TRY(id_set_add(&sent, fingerprints[i]));
     for (size_t i = 0; i < replicas.count; i++)
         if (id_set_has(&sent, replicas.items[i].fingerprint))
             TRY(id_set_add(&current, replicas.items[i].fingerprint));
-    return store_ids(store, key_for("sent", remote), &current);
+    return store_ids(store, ledger_key("sent", remote), &current);
 }
 
 int transfer_unsent(struct store *store, const char *remote, struct name_list *saves)
@@ -140,7 +149,7 @@ int transfer_unsent(struct store *store, const char *remote, struct name_list *s
     AUTO_REPLICAS struct replicas replicas = {0};
     AUTO_IDS struct id_set sent = {0};
     TRY(replicas_take(store, &replicas));
-    TRY(load_ids(store, key_for("sent", remote), &sent));
+    TRY(load_ids(store, ledger_key("sent", remote), &sent));
     for (size_t i = 0; i < replicas.count; i++) {
         const struct replica *replica = replicas.items + i;
         if (!replica->removed && !save_is_trash(replica->name.text) &&

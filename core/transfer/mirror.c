@@ -85,7 +85,7 @@ int mirror_refresh(struct transfer_driver *driver, const char *exchange, struct 
     AUTO_EXCHANGE struct disk *disk = NULL;
     TRY(driver->list(driver, &listing, fault));
     inventory_sort(&listing);
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     TRY(explain_in(exchange, compare_indexes(disk, &listing, &lacking), fault));
     if (lacking.count)
         TRY(driver->move(driver, MOTION_DOWNLOAD, lacking.items, lacking.count, fault));
@@ -107,7 +107,7 @@ int mirror_refresh(struct transfer_driver *driver, const char *exchange, struct 
 
 int transfer_mirror(struct transfer_driver *driver, const char *exchange, struct fault *fault)
 {
-    TRY(mirror_discard_data(exchange, false, fault));
+    TRY(mirror_discard_data(driver, exchange, false, fault));
     TRY(mirror_refresh(driver, exchange, fault));
     return 0;
 }
@@ -134,7 +134,7 @@ int mirror_note_sent(struct transfer_driver *driver, const char *exchange,
                      const struct name *objects, size_t count, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     return explain_in(exchange, note_sent(driver, disk, objects, count), fault);
 }
 
@@ -180,7 +180,7 @@ int mirror_note_fetched(struct transfer_driver *driver, const char *exchange,
                         struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     return explain_in(exchange, note_fetched(driver, disk, objects, count, damaged), fault);
 }
 
@@ -188,7 +188,7 @@ int mirror_read_back(struct transfer_driver *driver, const char *exchange,
                      const struct name *objects, size_t count, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     for (size_t i = 0; i < count; i++) {
         int error = disk->unlink(disk, objects[i].text);
         TRY(explain_in(exchange, error == -ENOENT ? 0 : error, fault));
@@ -214,7 +214,7 @@ int mirror_room_for(const struct transfer_driver *driver, const char *exchange,
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
     uint64_t spare;
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     TRY(explain_in(exchange, room_to_spare(disk, &spare), fault));
     uint64_t size = 0;
     int count = 0;
@@ -246,9 +246,9 @@ static int discard_data(struct disk *disk, bool whole_too)
     return 0;
 }
 
-int mirror_discard_data(const char *exchange, bool whole_too, struct fault *fault)
+int mirror_discard_data(const struct transfer_driver *driver, const char *exchange, bool whole_too, struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
-    TRY(disk_open_directory(exchange, false, &disk, fault));
+    TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));
     return explain_in(exchange, discard_data(disk, whole_too), fault);
 }

@@ -82,6 +82,8 @@ int bundle_write(struct remote *remote, struct transfer *transfer, struct bundle
         bundle->name = hash_blob(bytes_view(data), 0);
     }
     bundle->size = data->size;
+    if (transfer->explained)
+        TRY(id_set_add(transfer->explained, bundle->name.key));
     AUTO_BYTES struct bytes contents = {0};
     keys_encode(&contents, bundle, keys);
     TRY(object_write(remote, transfer, data, DATA_SUFFIX));

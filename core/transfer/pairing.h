@@ -83,6 +83,14 @@ static inline bool was_removed_from(const struct replica *replica, int64_t seque
 
 /* ledger.c */
 
+/* The store's property in which it keeps something about one remote. A value that is too long is
+ * cut short. */
+struct name ledger_key(const char *what, const char *remote);
+int ledger_store_value(struct store *store, struct name key, const struct bytes *value);
+
+int ledger_read(struct store *store, const char *remote, struct ledger *ledger);
+int ledger_write(struct store *store, const char *remote, const struct ledger *ledger);
+/* Also when each notice was first seen. */
 int ledger_load(struct pairing *pairing);
 void ledger_free(struct ledger *ledger);
 /* Keeps only what still matters of the remote's manifests and of those just written, which may be

@@ -145,6 +145,11 @@ static int retire(struct remote *remote, struct id_set *retired, uint64_t id)
     return 0;
 }
 
+static bool is_in_flight(const struct pairing *pairing, uint64_t id)
+{
+    return pairing->transfer->in_flight && id_set_has(pairing->transfer->in_flight, id);
+}
+
 /* Adds to `retired`, which has the manifests already. */
 static int retire_bundles(const struct demand *demand, struct id_set *retired)
 {
@@ -154,11 +159,14 @@ static int retire_bundles(const struct demand *demand, struct id_set *retired)
     TRY(find_unneeded(demand, &unneeded));
     for (size_t i = 0; i < unneeded.count; i++) {
         const struct remote_object *object = unneeded.items + i;
+        if (is_in_flight(demand->pairing, object_id(object->name)))
+            continue;
         if (object->time <= last_push || !is_young(demand->pairing, object))
             TRY(retire(remote, retired, object_id(object->name)));
     }
     for (size_t i = 0; i < remote->bundles.count; i++)
-        if (bundle_at(remote, i)->health == BUNDLE_LOST)
+        if (bundle_at(remote, i)->health == BUNDLE_LOST &&
+            !is_in_flight(demand->pairing, bundle_at(remote, i)->name.key))
             TRY(retire(remote, retired, bundle_at(remote, i)->name.key));
     /* With nothing to drop, the rest are as the last prune or the only push left them. */
     bool drops_any = retired->count > 0;

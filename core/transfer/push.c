@@ -186,6 +186,13 @@ static int check_root(const struct push *push, struct outgoing_save *outgoing,
     return 0;
 }
 
+static bool is_worth_sending(const struct push *push, const struct outgoing_save *outgoing,
+                             const struct checkpoint *own)
+{
+    return !push->pairing->transfer->carries_removals || own->kind == CHECKPOINT_NAMED ||
+           strcmp(own->name, outgoing->replica->prev.text) == 0;
+}
+
 /* Lists those that the remote lacks, has only under another name or kind than a pinned one, or has
  * with an earlier note. */
 static int add_checkpoints(const struct push *push, struct outgoing_save *outgoing)
@@ -202,6 +209,8 @@ static int add_checkpoints(const struct push *push, struct outgoing_save *outgoi
             if (theirs->sequence == own->sequence && (is_alike || own->kind != CHECKPOINT_NAMED))
                 sent = theirs;
         }
+        if (!is_worth_sending(push, outgoing, own))
+            continue;
         int has_news = game_lacks_properties(outgoing->game, own);
         TRY(has_news);
         if (sent && !has_news) {
@@ -238,6 +247,23 @@ static int add_replaced(struct outgoing_save *outgoing)
     return 0;
 }
 
+/* Says which of them have been removed here, in whatever way, unless that is known. */
+static int add_removed(struct outgoing_save *outgoing)
+{
+    AUTO_IDS struct id_set known = {0};
+    for (size_t i = 0; i < outgoing->game->manifests.count; i++) {
+        const struct manifest *manifest = outgoing->game->manifests.items[i];
+        if (id_set_has(&outgoing->ancestry, manifest->state))
+            TRY(id_set_add_all(&known, &manifest->dropped));
+    }
+    for (size_t i = 0; i < outgoing->offers.count; i++) {
+        int64_t sequence = outgoing->offers.items[i].checkpoint->sequence;
+        if (was_removed_from(outgoing->replica, sequence) && !id_set_has(&known, sequence))
+            TRY(id_set_add(&outgoing->manifest.dropped, sequence));
+    }
+    return 0;
+}
+
 static int add_parentages(struct outgoing_save *outgoing)
 {
     AUTO_FAMILY struct family family = {0};
@@ -254,7 +280,7 @@ static bool says_something_new(const struct outgoing_save *outgoing)
     bool gains_identity =
         manifest_property(manifest, IDENTITY_KEY).size && !outgoing->game->has_identity;
     return !outgoing->is_known || manifest->checkpoints.count || manifest->parents.count ||
-           gains_identity || outgoing->has_new_settings;
+           manifest->dropped.count || gains_identity || outgoing->has_new_settings;
 }
 
 static struct transferred judge(const struct outgoing_save *outgoing)
@@ -321,6 +347,11 @@ static int describe(struct push *push, struct replica *replica)
     /* It can join its original only once the remote has that, so it waits for the next push. */
     if (outgoing.as_copy && !outgoing.game->manifests.count)
         return 0;
+    /* The latest root says what a slot is called, so a slow clock must not make this one early. */
+    const struct manifest_list *earlier = &outgoing.game->manifests;
+    if (transfer->carries_removals && earlier->count)
+        manifest->time = (int64_t)greatest(
+            manifest->time, least(earlier->items[earlier->count - 1]->time + 1, CATALOG_TIME_MAX));
     TRY(add_machine(transfer, &outgoing));
     TRY(removals_take(pairing, outgoing.game, replica));
     TRY(replica_portable_properties(replica, &manifest->properties));
@@ -329,7 +360,9 @@ static int describe(struct push *push, struct replica *replica)
     TRY(add_parents(&outgoing));
     TRY(list_offers(&outgoing));
     TRY(add_checkpoints(push, &outgoing));
-    if (manifest->checkpoints.count)
+    if (transfer->carries_removals && !outgoing.as_copy)
+        TRY(add_removed(&outgoing));
+    else if (manifest->checkpoints.count)
         TRY(add_replaced(&outgoing));
     TRY(add_root(push, &outgoing));
     struct transferred result = judge(&outgoing);
@@ -374,8 +407,14 @@ static bool is_own_state(const struct pairing *pairing, uint64_t state)
 static int write_manifests(struct push *push)
 {
     struct pairing *pairing = push->pairing;
+    AUTO_BYTES struct bytes data = {0};
+    if (pairing->transfer->explained)
+        id_set_encode(pairing->transfer->explained, &data);
+    TRY(bytes_status(&data));
     for (size_t i = 0; i < push->manifests.count; i++) {
         struct manifest *manifest = push->manifests.items[i];
+        TRY(properties_set(&manifest->properties, view_of_string(DATA_KEY),
+                           (struct view){data.data, least(data.size, PROPERTY_VALUE_MAX)}));
         TRY(manifest_write(&pairing->remote, pairing->transfer, manifest));
         TRY(id_set_add(&pairing->ledger.seen, manifest->name.key));
         if (is_own_state(pairing, manifest->state))

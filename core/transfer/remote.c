@@ -245,10 +245,16 @@ static int load(struct remote *remote, struct transfer *transfer)
     return games_gather(remote);
 }
 
+int exchange_disk_open(const char *path, struct disk *lent, struct disk **disk, struct fault *fault)
+{
+    *disk = lent;
+    return lent ? 0 : disk_open_directory(path, false, disk, fault);
+}
+
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault)
 {
     *remote = (struct remote){0};
-    TRY(disk_open_directory(transfer->exchange, false, &remote->exchange, fault));
+    TRY(exchange_disk_open(transfer->exchange, transfer->lent, &remote->exchange, fault));
     int error = load(remote, transfer);
     if (error == -EPROTONOSUPPORT)
         return fail(fault, error, "the remote was written by a newer tractfs; upgrade this one");

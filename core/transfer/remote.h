@@ -23,6 +23,8 @@
 #define SETTINGS_KEY "settings"
 /* And this is a u32 that tells the machine that pushed it from others of the same name. */
 #define MACHINE_KEY "machine"
+/* And this lists the data objects that came with it or before it; see core/transfer/cloud.c. */
+#define DATA_KEY "data"
 
 enum bundle_health {
     BUNDLE_SOUND,
@@ -129,6 +131,8 @@ struct remote {
 
 /* remote.c */
 
+/* The disk that is lent, or else the directory. Destroy it in either case. */
+int exchange_disk_open(const char *path, struct disk *lent, struct disk **disk, struct fault *fault);
 /* Call remote_close even after a failure. */
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault);
 void remote_close(struct remote *remote);
@@ -170,6 +174,8 @@ bool game_has_name(const struct remote_game *game, const char *name);
  * first. It goes no further back from a state that the set has already, so only this call may add
  * to the set. */
 int game_ancestry(const struct remote_game *game, uint64_t state, struct id_set *states);
+/* Adds the sequences that the state, or one before it, says were removed. */
+int game_removals(const struct remote_game *game, uint64_t state, struct id_set *removed);
 
 void offers_free(struct offers *offers);
 /* Appends one for each checkpoint that the manifest lists. */

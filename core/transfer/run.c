@@ -294,7 +294,7 @@ int transfer_run(struct transfer_driver *driver, struct transfer *transfer, stru
     bool does_not_fit = error == -ENOSPC && transfer->kind != TRANSFER_PUSH;
     /* What an interrupted pull has downloaded is of use to the next. */
     if (!error || does_not_fit || transfer->kind == TRANSFER_PUSH)
-        mirror_discard_data(transfer->exchange, true, NULL);
+        mirror_discard_data(driver, transfer->exchange, true, NULL);
     bool has_leftovers = does_not_fit || (transfer->kind == TRANSFER_PRUNE && run.has_fetched);
     if (has_leftovers && transfer->kind != TRANSFER_CHECK)
         release(&run);

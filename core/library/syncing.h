@@ -1,0 +1,15 @@
+/* What syncing and resolving share with the rest of the library. */
+#ifndef TRACTFS_SYNCING_H
+#define TRACTFS_SYNCING_H
+
+#include "core/library/handles.h"
+
+/* The store's property for the name that its last sync gave this machine. */
+#define MACHINE_NAME_PROPERTY "machine-name"
+#define UNNAMED_MACHINE "unnamed"
+
+/* For the observer's `will_update` and `has_replaced`. */
+void syncing_prepare_save(struct observer *observer, struct save *save);
+void syncing_note_replaced(struct observer *observer, struct save *save);
+
+#endif
