@@ -89,9 +89,10 @@ struct loaded {
 };
 
 enum {
-    LOAD_DISCARDS = 1 << 0, /* keeps no undo checkpoint */
-    LOAD_UNDOES = 1 << 1,   /* takes back the last load, and removes a path that was not there */
-    LOAD_IS_BARE = 1 << 2   /* the user named no checkpoint, and may not know which prev is */
+    LOAD_DISCARDS = 1 << 0,   /* keeps no undo checkpoint */
+    LOAD_UNDOES = 1 << 1,     /* takes back the last load, and removes a path that was not there */
+    LOAD_IS_BARE = 1 << 2,    /* the user named no checkpoint, and may not know which prev is */
+    LOAD_MAY_RESTART = 1 << 3 /* a game that was never saved goes back to how it began */
 };
 
 /* Makes next, or the path in it, equal the checkpoint; NULL means prev here. Loading a path does

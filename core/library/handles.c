@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "core/library/savings.h"
-
-#define BEGINNING_NAME "new-game"
+#include "core/saves/beginning.h"
 
 static int open_game(tractfs_store *store, const char *name, tractfs_game **game)
 {

@@ -5,6 +5,7 @@
 
 #include "core/index/compare.h"
 #include "core/live/merge.h"
+#include "core/saves/beginning.h"
 #include "core/saves/diff.h"
 #include "core/saves/states.h"
 #include "core/tracking.h"
@@ -129,27 +130,71 @@ static uint64_t count_automatic_after(const struct save *save, const struct chec
     return count;
 }
 
+/* Next may be all that a player has, so it is kept: out of sight but within reach of an undo, or as
+ * a checkpoint if the game has been played for long enough to have others. */
+static int restart(struct store *store, struct save *save, const struct entry *beginning,
+                   struct loaded *loaded)
+{
+    struct catalog *catalog = live_catalog(store);
+    bool has_history = checkpoint_count(save);
+    TRY(replace_root(store, save, (struct checkpoint){.root = *beginning}, "", 0, loaded));
+    name_copy(&loaded->checkpoint, BEGINNING_NAME);
+    live_save(save)->covered = false;
+    const struct checkpoint *holder = checkpoint_named(save, loaded->undo.text);
+    TRY(catalog_set_parentage(catalog, save, 0, &(struct parentage){0}));
+    if (!holder)
+        return 0;
+    TRY(catalog_add_undo(catalog, save, holder->sequence, view_of_string("")));
+    if (has_history)
+        return 0;
+    loaded->undo = (struct name){""};
+    return checkpoint_drop(store, save, holder);
+}
+
+static int load_beginning(struct store *store, struct save *save, struct loaded *loaded,
+                          struct fault *fault)
+{
+    struct entry root;
+    TRY(refuse_if_written(store, save, "", fault));
+    TRY(beginning_find(store, save, &root, fault));
+    /* Whatever had this root may be removed while the load is under way. */
+    struct held_state held = {0};
+    root_hold(&held, store, &root);
+    int error = restart(store, save, &root, loaded);
+    (void)OUTSIDE_LOCK(store, (state_release(&held), 0));
+    return explain(store, error, "discard the changes to", save->name, fault);
+}
+
+static int load_checkpoint(struct store *store, struct save *save, const struct state *state,
+                           unsigned flags, struct loaded *loaded, struct fault *fault)
+{
+    const char *path = state_path(state);
+    struct checkpoint *checkpoint;
+    TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
+    TRY(refuse_if_written(store, save, path, fault));
+    name_copy(&loaded->checkpoint, checkpoint->name);
+    if (flags & LOAD_IS_BARE)
+        loaded->passed_over = count_automatic_after(save, checkpoint);
+    int error = replace_root(store, save, *checkpoint, path, flags, loaded);
+    if (error == -ENOENT)
+        return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
+                    loaded->checkpoint.text, path);
+    return explain(store, error, "load", loaded->checkpoint.text, fault);
+}
+
 int save_load(struct store *store, const struct state *state, unsigned flags, struct loaded *loaded,
               struct fault *fault)
 {
-    const char *path = state_path(state);
     *loaded = (struct loaded){0};
     {
         CLAIM(claim, store);
         struct save *save;
-        struct checkpoint *checkpoint;
         TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, state->save, &save, fault));
-        TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
-        TRY(refuse_if_written(store, save, path, fault));
-        name_copy(&loaded->checkpoint, checkpoint->name);
-        if (flags & LOAD_IS_BARE)
-            loaded->passed_over = count_automatic_after(save, checkpoint);
-        int error = replace_root(store, save, *checkpoint, path, flags, loaded);
-        if (error == -ENOENT)
-            return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
-                        loaded->checkpoint.text, path);
-        TRY(explain(store, error, "load", loaded->checkpoint.text, fault));
+        bool restarts = flags & LOAD_MAY_RESTART && !state->checkpoint && !*state_path(state) &&
+                        save_awaits_first_save(save);
+        TRY(restarts ? load_beginning(store, save, loaded, fault)
+                     : load_checkpoint(store, save, state, flags, loaded, fault));
     }
     return commit_change(store, "load", loaded->checkpoint.text, fault);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/live/parts.h"
+#include "core/saves/beginning.h"
 #include "core/saves/states.h"
 
 static int check_name_is_legal(const char *name, struct fault *fault)
@@ -113,6 +114,7 @@ int save_fork(struct store *store, const struct state *from, const char *name, s
         TRY(check_save_name(store, name, fault));
         TRY(explain(store, live_admit(store, 0), "make", name, fault));
         TRY(explain(store, top_add(store, name, &root, &save), "make", name, fault));
+        beginning_note_fork(store, save);
         tell_top(store, name);
     }
     return commit_change(store, "make", name, fault);

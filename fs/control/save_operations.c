@@ -195,6 +195,8 @@ int operation_load(struct call *call)
     unsigned flags = call_flag(call, "discard") ? LOAD_DISCARDS : 0;
     if (!call->target.checkpoint.text[0])
         flags |= LOAD_IS_BARE;
+    if (flags & LOAD_DISCARDS && !call->tracking)
+        flags |= LOAD_MAY_RESTART;
     if (!call->context->privileged)
         TRY(check_load(call));
     struct state state = target_state(&call->target);

@@ -103,7 +103,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
 {
     struct server *server = server_of(request);
     if (is_control(server, number)) {
-        control_file_read(request, size, file);
+        control_file_read(request, size, offset, file);
         return;
     }
     store_note_read(server->store);

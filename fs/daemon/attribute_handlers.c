@@ -12,6 +12,8 @@ static void reply_attributes(fuse_req_t request, const struct node *node, int er
         reply_status(request, error);
         return;
     }
+    if (node_kind(node) == NODE_CONTROL)
+        control_file_measure(request, status);
     present_status(server_of(request), status);
     fuse_reply_attr(request, status, attribute_timeout(node));
 }

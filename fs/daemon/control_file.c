@@ -8,7 +8,9 @@
 
 struct control_file {
     struct list link;     /* the server's lock */
-    struct bytes answers; /* the server's lock; not yet read */
+    struct bytes answers; /* the server's lock */
+    size_t given;         /* likewise; how many of them have been read */
+    bool only_reads;
     ino_t inode;
 };
 
@@ -32,6 +34,22 @@ void control_files_close(struct server *server)
     bytes_free(&server->last_answer);
 }
 
+/* Whether a reader that opens the file now gets the last answer. The server's lock is held. */
+static bool has_answer(fuse_req_t request, ino_t inode)
+{
+    const struct server *server = server_of(request);
+    return server->answer_inode == inode && server->answer_uid == fuse_req_ctx(request)->uid;
+}
+
+void control_file_measure(fuse_req_t request, struct stat *status)
+{
+    struct server *server = server_of(request);
+    LOCKED(&server->lock);
+    status->st_size = has_answer(request, status->st_ino) ? (off_t)server->last_answer.size : 0;
+    /* With no blocks it would be taken for a hole. */
+    status->st_blocks = (status->st_size + 511) / 512;
+}
+
 void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
@@ -43,12 +61,12 @@ void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_i
     struct stat status;
     node_stat(server->store, node, &status);
     control->inode = status.st_ino;
+    control->only_reads = (file->flags & O_ACCMODE) == O_RDONLY;
     {
         LOCKED(&server->lock);
         list_append(&server->control_files, &control->link);
         /* For a writer that closes the file and opens it again to read. */
-        if ((file->flags & O_ACCMODE) == O_RDONLY && server->answer_inode == control->inode &&
-            server->answer_uid == fuse_req_ctx(request)->uid)
+        if (control->only_reads && has_answer(request, control->inode))
             bytes_put(&control->answers, server->last_answer.data, server->last_answer.size);
     }
     file->fh = (uintptr_t)control;
@@ -57,16 +75,30 @@ void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_i
         control_file_release(server, file);
 }
 
-void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *file)
+/* A writer's offset is past its own line, so it reads on from the last read, unless it has gone
+ * back to the start. */
+void control_file_read(fuse_req_t request, size_t size, off_t offset, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    struct bytes *answers = &((struct control_file *)pointer_of(file->fh))->answers;
+    struct control_file *control = pointer_of(file->fh);
     LOCKED(&server->lock);
-    size = least(size, answers->size);
-    fuse_reply_buf(request, (const char *)answers->data, size);
-    answers->size -= size;
-    if (size)
-        memmove(answers->data, answers->data + size, answers->size);
+    if (control->only_reads || !offset)
+        control->given = least(offset, control->answers.size);
+    size = least(size, control->answers.size - control->given);
+    const char *start = size ? (const char *)control->answers.data + control->given : "";
+    control->given += size;
+    fuse_reply_buf(request, start, size);
+}
+
+/* Forgets the answers that have been read, and all if there are too many. */
+static void make_room(struct control_file *control)
+{
+    struct bytes *answers = &control->answers;
+    size_t unread = answers->size > ANSWERS_MAX ? 0 : answers->size - control->given;
+    if (unread)
+        memmove(answers->data, answers->data + control->given, unread);
+    bytes_rewind(answers, unread);
+    control->given = 0;
 }
 
 static int run_line(fuse_req_t request, const char *path, const char *line,
@@ -90,8 +122,7 @@ static int run_line(fuse_req_t request, const char *path, const char *line,
     bytes_put(last, "\n", 1);
     server->answer_inode = control->inode;
     server->answer_uid = context.caller.uid;
-    if (control->answers.size > ANSWERS_MAX)
-        bytes_rewind(&control->answers, 0);
+    make_room(control);
     bytes_put(&control->answers, last->data, last->size);
     return error;
 }

@@ -149,7 +149,9 @@ void directories_close(struct server *server);
 /* control_file.c */
 
 void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_info *file);
-void control_file_read(fuse_req_t request, size_t size, struct fuse_file_info *file);
+/* Gives it the size of what a reader would get, for programs that read just that much. */
+void control_file_measure(fuse_req_t request, struct stat *status);
+void control_file_read(fuse_req_t request, size_t size, off_t offset, struct fuse_file_info *file);
 void control_file_write(fuse_req_t request, struct node *node, struct view data,
                         struct fuse_file_info *file);
 void control_file_release(struct server *server, struct fuse_file_info *file);

@@ -84,3 +84,76 @@ def test_the_control_file_works_where_one_save_is_the_whole_mount(mount, save):
     write_tree(mount, {"area": "two", ".checkpoints/.control": "load one\nfork twin\n"})
     assert read_tree(mount) == {"area": b"one"}
     assert read_tree(mount.remount("rw") / "twin") == {"area": b"one"}
+
+
+def test_a_program_that_trusts_the_size_gets_the_whole_answer(save, control):
+    path = save / ".checkpoints/.control"
+    for line, answer in [(b"save longer\n", b"ok longer\n"), (b"load one\n", b"ok one\n")]:
+        control.write(line)
+        assert path.stat().st_size == len(answer)
+        with open(path, "rb", buffering=0) as reader:
+            assert reader.seek(0, os.SEEK_END) == len(answer)
+            assert os.pread(reader.fileno(), 3, 1) == answer[1:4]
+            assert [os.pread(reader.fileno(), len(answer), 0) for _ in "12"] == [answer] * 2
+        for _ in "12":
+            control.seek(0)
+            assert control.read(os.fstat(control.fileno()).st_size) == answer
+        assert control.read(100) == b""
+
+
+def test_discarding_a_game_that_was_never_saved_empties_it_and_can_be_undone(save):
+    write_tree(save, {"maps/area": "new", ".checkpoints/.control": "load --discard\n"})
+    assert (save / ".checkpoints/.control").read_text() == "ok new-game\n"
+    assert (os.listdir(save), checkpoints(save)) == ([], [])
+    tractfs("load", save, "--discard")
+    tractfs("undo", save)
+    assert read_tree(save) == {"maps/area": b"new"}
+
+
+@pytest.mark.parametrize("line", [b"fork twin one\n", b"fork twin\n"])
+def test_discarding_a_fork_that_was_never_saved_gives_what_it_came_from(mount, save, control, line):
+    control.write(line)
+    write_tree(save, {"area": "moved on"})
+    for _ in range(2):
+        tractfs("load", write_tree(mount / "twin", {"area": "two", "more": ""}), "--discard")
+        assert read_tree(mount / "twin") == {"area": b"one"}
+
+
+@pytest.mark.parametrize("command", ["track", "adopt"])
+def test_discarding_leaves_a_players_game_that_has_only_automatic_checkpoints(work, command):
+    game = write_tree(work / "game", {"hero": "level 60"})
+    tractfs(command, game)
+    assert "not been saved" in tractfs("load", game, "--discard", status=1).stderr
+    assert (game / "hero").read_text() == "level 60"
+
+
+@pytest.fixture
+def engine():
+    return runpy.run_path(str(ENGINE))
+
+
+@pytest.mark.parametrize("name", ["", ".", "..", "../world", "/"])
+def test_the_example_engine_refuses_what_is_not_one_name(engine, save, work, name):
+    for path in (save, work / "world"):
+        world = engine["open_world"](write_tree(path, {"area": "saved"}))
+        world.save("slot")
+        for call in (world.save, world.load, world.delete_slot, lambda n: world.fork(n, "slot")):
+            with pytest.raises(ValueError):
+                call(name)
+        assert world.slots() == ["slot"] and read_tree(path) == {"area": b"saved"}
+
+
+@pytest.mark.parametrize("step", ["shutil.copyfile", "os.rename"])
+@pytest.mark.parametrize("call", ["save", "load"])
+def test_the_fallback_keeps_the_slot_and_the_save_if_it_dies_midway(engine, work, call, step):
+    path = write_tree(work / "world", {"area": "saved"})
+    engine["open_world"](path).save("slot")
+    write_tree(path, {"area": "played"})
+    run(sys.executable, "-c", f"""
+import os, pathlib, runpy, shutil
+world = runpy.run_path({str(ENGINE)!r})["open_world"](pathlib.Path({str(path)!r}))
+{step} = lambda *args, real={step}, **named: (real(*args, **named), os._exit(9))
+world.{call}("slot")""", status=9)
+    world = engine["open_world"](path)
+    assert world.slots() == ["slot"] and read_tree(path) == {"area": b"played"}
+    assert read_tree(world.checkpoints) == {"slot/area": b"saved"}
