@@ -32,8 +32,9 @@ static size_t position_of(const struct cache_policy *policy, const char *path)
 struct area_record *policy_find(const struct cache_policy *policy, const char *path)
 {
     size_t at = position_of(policy, path);
-    struct area_record *record = at < policy->by_path.count ? policy->by_path.items[at] : NULL;
-    return record && strcmp(record->path, path) == 0 ? record : NULL;
+    if (at == policy->by_path.count || strcmp(policy->by_path.items[at]->path, path) != 0)
+        return NULL;
+    return policy->by_path.items[at];
 }
 
 struct area_record *policy_record(struct cache_policy *policy, const char *path)
