@@ -33,7 +33,18 @@ assert(game:slot_picture("first") == "" and game:rename_slot("auto 1", "kept"))
 assert(game:fork("kept", copy) and copy:rename_game(store:open_game("moved")))
 assert(names(store:list_games()) == "game,moved" and store:open_game("moved"):delete_game())
 assert(copy:new_game(game, "first") and copy:get("a/0_0") == "one\0two")
-assert(game:delete_slot("kept") and game:discard() and store:upkeep(tractfs.FOREVER))
+assert(game:load("first") and game:delete_slot("kept") and store:upkeep(tractfs.FOREVER))
+
+local there = assert(tractfs.open("there"))
+local twin = assert(there:open_game("game"))
+assert(game:export("first", "report") and copy:import("report", "sent"))
+assert(names(copy:list_slots()) == "sent")
+assert(#store:sync {directory = "cloud", machine = "desk", max_files = 1000} == 0)
+assert(#there:sync {directory = "cloud"} == 0 and twin:get("a/0_0") == "one\0two")
+assert(game:put("b", "here") and game:save("here") and twin:put("b", "there") and twin:save("there"))
+assert(store:sync {directory = "cloud", machine = "desk"})
+assert(names(there:sync {directory = "cloud"}) == "game" and twin:resolve(tractfs.KEEP_THERE))
+assert(twin:get("b") == "here" and there:close())
 
 -- Enough calls for LuaJIT to compile the loop, first with no callback and then with many.
 local loaded, stale = {}, 0
