@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/catalog/journal.h"
+
 /* The stage holds a push, and a prune's copy of it. This is for what is small beside a bundle. */
 #define STAGE_SLACK (64 * MIB)
 
@@ -142,11 +144,14 @@ int cloud_folder_open(struct cloud_folder *folder, struct store *store, const st
     /* The commands clear away old drafts that are named so. */
     snprintf(folder->draft, sizeof folder->draft, "draft-%06x",
              (unsigned)(hash_short(view_of_string(cloud->machine), 0) & 0xffffff));
+    if (disk_directory_has(cloud->directory, journal_is_store_file))
+        return fail(fault, -EINVAL, "cannot sync with %s: it is a store; name another directory",
+                    cloud->directory);
     TRY(disk_make_directory(cloud->directory, fault));
     int error = disk_open_directory(cloud->directory, false, &folder->directory, NULL);
     if (error)
         return fail(fault, error, "cannot open the directory %s: %s", cloud->directory,
-                    error == -EBUSY ? "a store or another sync is using it" : fault_reason(error));
+                    error == -EBUSY ? "another sync is using it" : fault_reason(error));
     folder->directory->unlink(folder->directory, folder->draft);
     return 0;
 }

@@ -279,7 +279,7 @@ TEST(a_sync_says_what_is_wrong_with_its_arguments)
     FAILS(TRACTFS_INVALID, "'cloud' is NULL", tractfs_sync(desk.store, NULL, NULL));
     FAILS(TRACTFS_INVALID, "no directory", tractfs_sync(desk.store, &cloud, NULL));
     cloud.directory = own.text;
-    FAILS(TRACTFS_BUSY, "a store", tractfs_sync(desk.store, &cloud, NULL));
+    FAILS(TRACTFS_INVALID, "a store", tractfs_sync(desk.store, &cloud, NULL));
     OK(tractfs_close(desk.store));
     desk.store = open_store("desk", TRACTFS_OPEN_READ_ONLY);
     FAILS(TRACTFS_READ_ONLY, NULL, sync_within(&desk, 0, 0, NULL));

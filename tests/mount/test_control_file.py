@@ -123,6 +123,7 @@ def test_discarding_a_fork_that_was_never_saved_gives_what_it_came_from(mount, s
 def test_discarding_leaves_a_players_game_that_has_only_automatic_checkpoints(work, command):
     game = write_tree(work / "game", {"hero": "level 60"})
     tractfs(command, game)
+    tractfs("forget", game)
     assert "not been saved" in tractfs("load", game, "--discard", status=1).stderr
     assert (game / "hero").read_text() == "level 60"
 
