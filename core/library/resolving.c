@@ -1,6 +1,4 @@
 /* Ending a game's conflicts, so that it has the slots of both sides under names that differ. */
-#include <stdio.h>
-
 #include "core/library/savings.h"
 #include "core/library/slot_names.h"
 #include "core/library/syncing.h"
@@ -79,30 +77,18 @@ static int keep_from_removal(struct store *store, struct save *save, struct save
     return 0;
 }
 
-/* Calls it "NAME (MACHINE)" if the winner has its name. An autosave stays in its ring. */
-static int give_way(struct store *store, struct save *loser, const struct save *winner,
-                    const struct checkpoint *own, const char *machine)
-{
-    char slot[SLOT_NAME_SIZE], ring[SLOT_NAME_SIZE], name[SLOT_NAME_SIZE];
-    slot_name_of(own, slot);
-    if (!slot_named(winner, slot) && !checkpoint_named(winner, own->name))
-        return 0;
-    bool is_in_ring = slot_ring_of(own, ring);
-    int room = SLOT_NAME_MAX - NAME_MAX - 16;
-    snprintf(name, sizeof name, "%.*s (%s)", room, slot, machine);
-    for (unsigned number = 2; slot_named(loser, name) || slot_named(winner, name); number++)
-        snprintf(name, sizeof name, "%.*s (%s %u)", room, slot, machine, number);
-    return slot_set_name_beside(store, loser, winner, own, name, is_in_ring ? ring : NULL);
-}
-
 static int part_namesakes(struct store *store, struct save *loser, const struct save *winner,
                           const char *machine)
 {
     AUTO_IDS struct id_set own = {0};
     TRY(list_slots_not_in(loser, winner, &own));
-    for (size_t i = 0; i < own.count; i++)
-        TRY(give_way(store, loser, winner, checkpoint_with_sequence(loser, (int64_t)own.items[i]),
-                     machine));
+    for (size_t i = 0; i < own.count; i++) {
+        const struct checkpoint *slot = checkpoint_with_sequence(loser, (int64_t)own.items[i]);
+        char name[SLOT_NAME_SIZE];
+        slot_name_of(slot, name);
+        if (slot_named(winner, name))
+            TRY(slot_step_aside(store, loser, winner, slot, machine));
+    }
     return 0;
 }
 
@@ -144,6 +130,7 @@ static int tidy_up(const struct resolution *resolution, const char *kept_name)
     const struct checkpoint *prev = checkpoint_with_sequence(save, resolution->prev_there);
     if (resolution->side == SIDE_THERE && prev)
         TRY(catalog_set_prev(live_catalog(game->store), save, prev->tree));
+    TRY(syncing_settle_names(game->store, save));
     const struct checkpoint *kept = checkpoint_named(save, kept_name);
     return kept && is_in_another_slot(save, kept) ? checkpoint_delete(game->store, save, kept) : 0;
 }

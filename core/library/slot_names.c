@@ -15,13 +15,24 @@ int slot_check_name(const char *slot)
     return 0;
 }
 
+/* The name that the value vouches for, if the checkpoint has that, or has it with the "~" and
+ * number that a pull adds to a name that is taken. Else NULL. */
+static const char *vouched_name(const struct checkpoint *checkpoint, struct view value)
+{
+    const char *name = (const char *)value.data;
+    if (!value.size || !memchr(name, 0, value.size) || !has_prefix(checkpoint->name, name))
+        return NULL;
+    const char *added = checkpoint->name + strlen(name);
+    return !*added || (*added == '~' && !added[strspn(added, "~0123456789")]) ? name : NULL;
+}
+
 /* False if the checkpoint lacks it, or had another name when it was set. */
 static bool find_text(const struct checkpoint *checkpoint, const char *key, struct view *text)
 {
     struct view value = timed_find(&checkpoint->properties, key).value;
-    size_t skip = strlen(checkpoint->name) + 1;
-    if (value.size < skip || memcmp(value.data, checkpoint->name, skip) != 0)
+    if (!vouched_name(checkpoint, value))
         return false;
+    size_t skip = strlen((const char *)value.data) + 1;
     *text = (struct view){value.data + skip, value.size - skip};
     return text->size < SLOT_NAME_SIZE && !memchr(text->data, 0, text->size);
 }
@@ -52,16 +63,6 @@ bool slot_is_in_ring(const struct checkpoint *checkpoint, const char *ring)
            (!ring || view_compare(text, view_of_string(ring)) == 0);
 }
 
-bool slot_ring_of(const struct checkpoint *checkpoint, char ring[SLOT_NAME_SIZE])
-{
-    struct view text;
-    if (!find_text(checkpoint, RING_PROPERTY, &text))
-        return false;
-    memcpy(ring, text.data, text.size);
-    ring[text.size] = '\0';
-    return true;
-}
-
 struct checkpoint *slot_named(const struct save *save, const char *slot)
 {
     for (size_t i = checkpoint_count(save); i--;)
@@ -86,7 +87,7 @@ static bool continues_character(char byte)
 }
 
 /* The text itself if it can be, and else as like it as can be. */
-static void choose_name(const struct save *save, const struct save *other, const char *slot, char name[NAME_SIZE])
+static void choose_name(const struct save *save, const char *slot, char name[NAME_SIZE])
 {
     char like[NAME_SIZE];
     size_t length = strlen(slot);
@@ -99,7 +100,7 @@ static void choose_name(const struct save *save, const struct save *other, const
             *at = '_';
     if (!checkpoint_name_is_legal(like))
         snprintf(like, sizeof like, "_%.*s", (int)length, slot);
-    checkpoint_free_name(save, other, like, name);
+    checkpoint_free_name(save, NULL, like, name);
 }
 
 /* A NULL text unsets it. */
@@ -125,9 +126,7 @@ static int label(struct store *store, struct save *save, const struct checkpoint
     AUTO_BYTES struct bytes properties = {0};
     int64_t now = store_wall_time(store);
     TRY(properties_copy(&properties, bytes_view(&checkpoint->properties)));
-    /* A rename always sets it, since that is how another machine hears of the rename. */
-    bool is_plain = strcmp(name, slot) == 0 && strcmp(name, checkpoint->name) == 0;
-    TRY(put_text(&properties, SLOT_PROPERTY, name, is_plain ? NULL : slot, now));
+    TRY(put_text(&properties, SLOT_PROPERTY, name, slot, now));
     TRY(put_text(&properties, RING_PROPERTY, name, ring, now));
     if (view_compare(bytes_view(&properties), bytes_view(&checkpoint->properties)) == 0)
         return 0;
@@ -137,17 +136,11 @@ static int label(struct store *store, struct save *save, const struct checkpoint
 int slot_set_name(struct store *store, struct save *save, const struct checkpoint *checkpoint,
                   const char *slot, const char *ring)
 {
-    return slot_set_name_beside(store, save, NULL, checkpoint, slot, ring);
-}
-
-int slot_set_name_beside(struct store *store, struct save *save, const struct save *other,
-                         const struct checkpoint *checkpoint, const char *slot, const char *ring)
-{
     char name[NAME_SIZE];
     if (slot_has_name(checkpoint, slot))
         snprintf(name, sizeof name, "%s", checkpoint->name);
     else
-        choose_name(save, other, slot, name);
+        choose_name(save, slot, name);
     TRY(label(store, save, checkpoint, name, slot, ring));
     return catalog_relabel(live_catalog(store), save, checkpoint->tree, CHECKPOINT_NAMED, name);
 }
@@ -156,10 +149,36 @@ int slot_add(struct store *store, struct save *save, const char *slot, const cha
              const struct entry *root, const struct parentage *parentage)
 {
     char name[NAME_SIZE];
-    choose_name(save, NULL, slot, name);
+    choose_name(save, slot, name);
     TRY(checkpoint_add(store, save, name, CHECKPOINT_NAMED, root, parentage));
     int error = label(store, save, checkpoint_newest(save), name, slot, ring);
     if (error)
         checkpoint_delete(store, save, checkpoint_newest(save));
     return error;
+}
+
+int slot_take_name_back(struct store *store, struct save *save, const struct checkpoint *checkpoint)
+{
+    const char *vouched =
+        vouched_name(checkpoint, timed_find(&checkpoint->properties, SLOT_PROPERTY).value);
+    if (!vouched || !checkpoint_name_is_legal(vouched) || checkpoint_named(save, vouched))
+        return 0;
+    return catalog_relabel(live_catalog(store), save, checkpoint->tree, CHECKPOINT_NAMED, vouched);
+}
+
+int slot_step_aside(struct store *store, struct save *save, const struct save *other,
+                    const struct checkpoint *checkpoint, const char *remark)
+{
+    char slot[SLOT_NAME_SIZE], ring[SLOT_NAME_SIZE] = "", name[SLOT_NAME_SIZE];
+    struct view text;
+    bool is_in_ring = find_text(checkpoint, RING_PROPERTY, &text);
+    if (is_in_ring)
+        memcpy(ring, text.data, text.size);
+    slot_name_of(checkpoint, slot);
+    int room = SLOT_NAME_MAX - NAME_MAX - 16;
+    snprintf(name, sizeof name, "%.*s (%s)", room, slot, remark);
+    for (unsigned number = 2; slot_named(save, name) || (other && slot_named(other, name));
+         number++)
+        snprintf(name, sizeof name, "%.*s (%s %u)", room, slot, remark, number);
+    return slot_set_name(store, save, checkpoint, name, is_in_ring ? ring : NULL);
 }

@@ -1,6 +1,6 @@
 /* A slot is a named checkpoint. Not every text can name one of those, so a slot whose name cannot
- * has a stand-in, and its own name in a property. Another property says which ring it is in. A
- * checkpoint that a command renames loses both, since they vouch for the name that it had.
+ * has a stand-in, and each has its own name in a property. Another property says which ring it is
+ * in. A checkpoint that a command renames loses both, since they vouch for the name that it had.
  *
  * The store's lock is held, and for a change the save's claim. */
 #ifndef TRACTFS_SLOT_NAMES_H
@@ -24,8 +24,6 @@ void slot_name_of(const struct checkpoint *checkpoint, char slot[SLOT_NAME_SIZE]
 bool slot_has_name(const struct checkpoint *checkpoint, const char *slot);
 /* With NULL, whether it is in any ring. */
 bool slot_is_in_ring(const struct checkpoint *checkpoint, const char *ring);
-/* False if it is in none. */
-bool slot_ring_of(const struct checkpoint *checkpoint, char ring[SLOT_NAME_SIZE]);
 
 /* NULL if there is none. */
 struct checkpoint *slot_named(const struct save *save, const char *slot);
@@ -36,9 +34,13 @@ int slot_find(const tractfs_game *game, const struct save *save, const char *slo
 /* Gives the checkpoint this name as a slot, in that ring or for NULL in none. */
 int slot_set_name(struct store *store, struct save *save, const struct checkpoint *checkpoint,
                   const char *slot, const char *ring);
-/* The same, with a checkpoint's name that is free in the other save too. */
-int slot_set_name_beside(struct store *store, struct save *save, const struct save *other,
-                         const struct checkpoint *checkpoint, const char *slot, const char *ring);
+/* Renames it "NAME (REMARK)", or the like that is free here and in `other`, which may be NULL. It
+ * stays in its ring. */
+int slot_step_aside(struct store *store, struct save *save, const struct save *other,
+                    const struct checkpoint *checkpoint, const char *remark);
+/* If a pull found its checkpoint's name taken, and that is free now, gives it that. */
+int slot_take_name_back(struct store *store, struct save *save,
+                        const struct checkpoint *checkpoint);
 /* Adds a slot whose name is free, as the newest checkpoint. Next and prev stay as they are. */
 int slot_add(struct store *store, struct save *save, const char *slot, const char *ring,
              const struct entry *root, const struct parentage *parentage);

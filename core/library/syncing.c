@@ -72,33 +72,50 @@ static bool is_saving(tractfs_game *game)
     return !list_is_empty(&game->savings);
 }
 
-static void bound_dropped(tractfs_game *game)
+int syncing_settle_names(struct store *store, struct save *save)
 {
-    /* A save that is under way may yet have to take back what it dropped. */
-    CLAIM(claim, game->store);
-    struct save *save;
-    if (claim_save(&claim, game->name, &save, NULL) < 0 || is_saving(game))
-        return;
-    for (size_t i = dropped_count(save); i--;) {
-        uint32_t tree = dropped_of(save, i)->tree;
-        if (goes_for_good(game->owner, save, i) &&
-            catalog_delete_checkpoint(live_catalog(game->store), save, tree) == 0)
-            game->owner->has_deleted = true;
+    for (size_t i = 0; i < checkpoint_count(save); i++) {
+        const struct checkpoint *checkpoint = checkpoint_of(save, i);
+        char slot[SLOT_NAME_SIZE];
+        slot_name_of(checkpoint, slot);
+        if (checkpoint_is_slot(checkpoint) && slot_named(save, slot) != checkpoint)
+            TRY(slot_step_aside(store, save, NULL, checkpoint, "older"));
     }
+    for (size_t i = checkpoint_count(save); i--;)
+        if (checkpoint_is_slot(checkpoint_of(save, i)))
+            TRY(slot_take_name_back(store, save, checkpoint_of(save, i)));
+    return 0;
 }
 
-/* What this cannot do now, the next sync does. */
-static void bound_all_dropped(tractfs_store *owner)
+static int tidy_game(tractfs_game *game)
 {
+    CLAIM(claim, game->store);
+    struct save *save;
+    if (claim_save(&claim, game->name, &save, NULL) < 0)
+        return 0;
+    /* A save that is under way may yet have to take back what it dropped. */
+    for (size_t i = is_saving(game) ? 0 : dropped_count(save); i--;) {
+        if (!goes_for_good(game->owner, save, i))
+            continue;
+        TRY(catalog_delete_checkpoint(live_catalog(game->store), save, dropped_of(save, i)->tree));
+        game->owner->has_deleted = true;
+    }
+    return syncing_settle_names(game->store, save);
+}
+
+/* Brings what a pull has left in line with the rules for slots. */
+static int tidy_games(void *context)
+{
+    tractfs_store *owner = context;
     AUTO_ARRAY struct save_infos saves = {0};
-    if (saves_list(owner->store, &saves, NULL) < 0)
-        return;
+    TRY(saves_list(owner->store, &saves, NULL));
     for (size_t i = 0; i < saves.count; i++) {
         tractfs_game *game;
-        if (!saves.items[i].removed &&
-            tractfs_open_game(owner, saves.items[i].name.text, &game) == TRACTFS_OK)
-            bound_dropped(game);
+        if (tractfs_open_game(owner, saves.items[i].name.text, &game) != TRACTFS_OK)
+            return -ENOMEM;
+        TRY(tidy_game(game));
     }
+    return 0;
 }
 
 static int list_conflicts(struct store *store, tractfs_list **list)
@@ -131,6 +148,8 @@ static int sync_store(tractfs_store *store, const tractfs_cloud *cloud, tractfs_
     struct name machine = machine_name(given.machine);
     struct cloud own = {.directory = given.directory,
                         .machine = machine.text,
+                        .has_pulled = tidy_games,
+                        .context = store,
                         .quota = {given.max_bytes ? given.max_bytes : NO_QUOTA,
                                   given.max_files ? given.max_files : NO_QUOTA}};
     int error = store_require_writable(store->store, NULL);
@@ -145,7 +164,6 @@ static int sync_store(tractfs_store *store, const tractfs_cloud *cloud, tractfs_
     store_lift_ration(store->store, true);
     error = cloud_sync(store->store, &own, library_fault());
     store_lift_ration(store->store, false);
-    bound_all_dropped(store);
     if (error || !conflicts)
         return error;
     return describe(store->store, list_conflicts(store->store, conflicts), "list the conflicts of",

@@ -12,4 +12,8 @@
 void syncing_prepare_save(struct observer *observer, struct save *save);
 void syncing_note_replaced(struct observer *observer, struct save *save);
 
+/* Two machines can give one name to different slots without a conflict, as by renaming. The newest
+ * keeps it, so that each machine chooses alike. The lock and the save's claim are held. */
+int syncing_settle_names(struct store *store, struct save *save);
+
 #endif

@@ -229,6 +229,7 @@ int cloud_sync(struct store *store, const struct cloud *cloud, struct fault *fau
     AUTO(syncing_free) struct syncing syncing = {.cloud = cloud, .fault = fault};
     TRY(cloud_folder_open(&syncing.folder, store, cloud, fault));
     TRY(run(&syncing, TRANSFER_PULL, 0));
+    TRY(explain(store, cloud->has_pulled(cloud->context), "sync with", cloud->directory, fault));
     TRY(explain(store, survey(&syncing), "sync with", cloud->directory, fault));
     int error = run(&syncing, TRANSFER_PUSH, 0);
     if (!error)

@@ -24,6 +24,9 @@ struct cloud {
     const char *directory;
     const char *machine; /* a legal name */
     struct footprint quota;
+    /* Called with no lock held. What it changes is pushed. */
+    int (*has_pulled)(void *context);
+    void *context;
 };
 
 /* -EMSGSIZE if the saves do not fit; what others sent has been pulled even then. */

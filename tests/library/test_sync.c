@@ -128,6 +128,20 @@ TEST(a_ring_stays_bounded_between_machines)
     stop(both, both + 1);
 }
 
+TEST(two_slots_that_get_one_name_without_a_conflict_both_stay)
+{
+    struct machine desk = start("desk"), deck = start("deck");
+    play(&desk, "1", "one", 0);
+    play(&desk, "2", "two", 0);
+    carry(&desk, &deck);
+    OK(tractfs_rename_slot(desk.game, "one", "best"));
+    OK(tractfs_rename_slot(deck.game, "two", "best"));
+    carry(&desk, &deck);
+    sync_expecting(&desk, "");
+    CHECK(has_slots(desk.game, "best,best (older)") && has_slots(deck.game, "best,best (older)"));
+    stop(&desk, &deck);
+}
+
 static void diverge(struct machine *desk, struct machine *deck)
 {
     play(desk, "old", "shared/slot", 0);
