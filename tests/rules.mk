@@ -7,7 +7,7 @@
 # These try every case of something, or use much data. Every other C test program is quick.
 SLOW_PROGRAMS = $(call test_programs,background caps deflate faults inflation model shrinking sizes \
 	threads transfer_faults)
-QUICK_PROGRAMS = $(filter-out $(SLOW_PROGRAMS),$(CORE_TESTS)) $(FS_TESTS)
+QUICK_PROGRAMS = $(filter-out $(SLOW_PROGRAMS),$(CORE_TESTS)) $(FS_TESTS) $(LIBRARY_TESTS)
 # These wait for no timer, and need no game and no special disk.
 QUICK_MOUNT_TESTS = adoption back bad_input control_file extract golden_remote golden_store \
 	ordinary_directory references terminal tracking
@@ -19,7 +19,8 @@ quick:
 	@$(MAKE) -s -j$(JOBS) --keep-going --output-sync $(QUICK_PROGRAMS:=.run)
 	@$(MAKE) -s test-mount JOBS=$(JOBS) MOUNT_TESTS="$(QUICK_MOUNT_TESTS:%=tests/mount/test_%.py)"
 
-RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,collector comparisons threads waits)
+RACE_PROGRAMS = $(patsubst %,$(BUILD)/thread/tests/test_%,collector comparisons threads waits) \
+	$(patsubst %,$(BUILD)/thread/tests/library/test_%,areas durability streaming)
 # A daemon under load, one that shrinks, one that prefetches, and one that watches plain files.
 RACE_MOUNT_TESTS = get_no_wrong_byte or waits_for_a_compression or a_change_that_races_it or \
 	loads_in_a_row_take_no_checkpoints

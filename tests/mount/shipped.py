@@ -61,7 +61,7 @@ class Wine(System):
 
     def __init__(self, home):
         require("x86_64-w64-mingw32-gcc", "wine", "wineserver")
-        if not os.environ.get("WINDOWS_PREFIX") and not (ROOT / "build/windows-prefix").exists():
+        if not (os.environ.get("WINDOWS_PREFIX") or (ROOT / "build/windows-prefix/made").exists()):
             lacking("zstd and LZ4 for Windows are missing; run scripts/install-packages windows")
         make("windows-test-programs")
         self.driver = ["wine", BUILD / "windows-tests/driver.exe"]

@@ -39,7 +39,8 @@ def names(*command):
 
 
 def build_quickstart(prefix, work, linking):
-    flags = run("pkg-config", "--cflags", "--libs", *["--static"] * (linking == "static"), "tractfs",
+    options = ["--cflags", "--libs"] + ["--static"] * (linking == "static")
+    flags = run("pkg-config", *options, "tractfs",
                 env={**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}).stdout.split()
     flags.append("-static" if linking == "static" else f"-Wl,-rpath,{prefix}/lib")
     run("cc", "-std=c99", "-pedantic", "-Wall", "-Werror", "-o", work / "game", QUICKSTART, *flags)
@@ -61,7 +62,8 @@ def test_it_exports_only_the_headers_functions_and_leaves_the_process_alone(pref
     assert "malloc" in imports and not set(filter(UNWANTED.fullmatch, imports))
 
 
-@pytest.mark.parametrize("compiler", ["cc -x c -std=c99 -Wstrict-prototypes", "c++ -x c++ -std=c++11"])
+@pytest.mark.parametrize("compiler", ["cc -x c -std=c99 -Wstrict-prototypes",
+                                      "c++ -x c++ -std=c++11"])
 def test_the_header_is_clean_and_links(prefix, compiler, work):
     source = "#include <tractfs.h>\nint main(void) { return !tractfs_version(); }\n"
     run(*compiler.split(), "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{prefix}/include", "-",

@@ -60,7 +60,7 @@ def test_a_golden_store_reads_as_its_inventory_says(system, version, work):
     store = shutil.copytree(ROOT / "tests/core/golden" / version, work / "store")
     inventory = (store / "inventory.txt").read_text()
     expected = {f"{path} {size} {digest}" for path, size, digest in re.findall(
-        r"^(/[^/]+/.+) 10\d{4} \d+ \w+ (\d+) (?:\S+ ){5}(\w{8}) ", inventory, re.M)}
+        r"^(/[^/\n]+/.+) 10\d{4} \d+ \w+ (\d+) (?:\S+ ){5}(\w{8}) ", inventory, re.M)}
     # The inventory has a question mark for each byte that is not plain ASCII.
     listed = set(re.sub(rb"[^\0 -~]", b"?", system.run("list", store)).decode().split("\0")[:-1])
     assert listed <= expected
@@ -117,7 +117,7 @@ def test_a_path_that_is_not_utf_8_is_refused_on_windows(wine, work):
     assert wine.run("save", work / os.fsdecode(b"Zo\xeb"), status=1).startswith(b"failed 3: ")
 
 
-def test_a_store_from_windows_is_the_own_of_whoever_opens_it(wine, work, new_mount):
+def test_a_store_from_windows_belongs_to_whoever_opens_it(wine, work, new_mount):
     require_root()
     store, point = work / "player/store", work / "player/mnt"
     wine.run("save", store, b"from Windows")
@@ -125,11 +125,13 @@ def test_a_store_from_windows_is_the_own_of_whoever_opens_it(wine, work, new_mou
     run("chown", "-R", f"{OTHER_USER}:", store.parent)
     assert [save["name"] for save in tractfs_json("list", store, user=OTHER_USER)["saves"]] == [
         "world"]
-    if run("test", "-w", "/dev/fuse", user=OTHER_USER, status=None).returncode:
-        # Where only root may mount, it is root who must seem to own it all.
-        player = "root"
-    else:
-        player = OTHER_USER
+    tractfs("save", store / "world", "second", user=OTHER_USER)
+    tractfs("load", store / "world", "slot", user=OTHER_USER)
+    tractfs("extract", store, "world", store.parent / "out", user=OTHER_USER)
+    assert (store.parent / "out/maps/a").owner() == OTHER_USER
+    # Where only root may mount, it is root who must seem to own it all.
+    may_mount = run("test", "-w", "/dev/fuse", user=OTHER_USER, status=None).returncode == 0
+    player = OTHER_USER if may_mount else "root"
     tractfs("mount", store, point, user=player)
     owners = run("sh", "-ec", '''cd "$0"; mkdir second; cd world
         stat -c %U .. . maps maps/a .checkpoints .checkpoints/slot/maps/a

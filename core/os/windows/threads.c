@@ -7,6 +7,8 @@
 
 /* An ordinary wait ends at a tick of the system's timer, and ticks can be this far apart. */
 #define TICK (16 * MILLISECOND)
+/* As on Linux, whatever the game's program asks for its own threads. */
+#define STACK_SIZE (8 << 20)
 #define NAP (250 * MICROSECOND)
 /* CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, which Windows has had since 10, version 1803. */
 #define PRECISE_TIMER 2
@@ -140,7 +142,8 @@ int os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
         return -ENOMEM;
     *start = (struct start){run, argument};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it gives the handle as a number */
-    *thread = (HANDLE)_beginthreadex(NULL, 0, run_thread, start, 0, NULL);
+    *thread = (HANDLE)_beginthreadex(NULL, STACK_SIZE, run_thread, start,
+                                     STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (*thread)
         return 0;
     free(start);
