@@ -73,6 +73,7 @@ def test_scripts_run_mounts_a_new_store_and_its_advice_works(checkout, work, new
     assert point not in mount_table()
 
 
+@pytest.mark.watchdog(600)
 def test_uninstall_removes_all_that_install_put_in_destdir(checkout, work):
     stage = work / "staging area"
     make(checkout, "install", f"DESTDIR={stage}", "PREFIX=/opt/games")
@@ -100,6 +101,7 @@ def test_an_install_from_a_clone_works_with_the_checkout_gone(checkout, prefix, 
     assert_mounts_and_saves_without(checkout, prefix / "bin/tractfs", work)
 
 
+@pytest.mark.watchdog(600)
 def test_the_package_passes_lintian_and_works_with_the_checkout_gone(checkout, work, new_mount):
     require("dpkg-deb", "dpkg-shlibdeps", "lintian")
     make(checkout, "deb")

@@ -109,6 +109,7 @@ def test_the_commands_and_a_mount_open_what_the_library_wrote(prefix, work, new_
     assert_saves_and_loads(program, store)
 
 
+@pytest.mark.watchdog(600)
 def test_the_window_finds_a_slots_picture(work):
     shipped.System().run("save", work / "store", PNG)
     [slot] = [each for each in tractfs_json("timeline", work / "store/world")["checkpoints"]

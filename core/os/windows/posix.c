@@ -1,6 +1,8 @@
 /* The functions of GNU's C library that core/ uses and Windows lacks. */
 #include "core/os/windows/posix.h"
 
+#include <stdbool.h>
+
 char *basename(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -34,11 +36,48 @@ static int call_order(void *context, const void *a, const void *b)
     return ordering->order(a, b, ordering->context);
 }
 
+/* `spare` has room for all the items. */
+static void merge_sort(char *items, size_t count, size_t size, struct ordering *ordering,
+                       char *spare)
+{
+    if (count < 2)
+        return;
+    char *left = items, *middle = items + count / 2 * size, *right = middle, *out = spare;
+    merge_sort(left, count / 2, size, ordering, spare);
+    merge_sort(right, count - count / 2, size, ordering, spare);
+    for (; left < middle; out += size) {
+        bool takes_right = right < items + count * size && call_order(ordering, left, right) > 0;
+        char **from = takes_right ? &right : &left;
+        memcpy(out, *from, size);
+        *from += size;
+    }
+    memcpy(items, spare, out - spare);
+}
+
+/* Equal items keep their order, as they do in GNU's, so both systems make the same choices. */
 void qsort_r(void *items, size_t count, size_t size,
              int (*order)(const void *a, const void *b, void *context), void *context)
 {
-    if (count)
-        qsort_s(items, count, size, call_order, &(struct ordering){order, context});
+    if (count < 2)
+        return;
+    struct ordering ordering = {order, context};
+    char *spare = malloc(count * size);
+    if (spare)
+        merge_sort(items, count, size, &ordering, spare);
+    else
+        qsort_s(items, count, size, call_order, &ordering);
+    free(spare);
+}
+
+static int call_plain_order(const void *a, const void *b, void *context)
+{
+    int (**order)(const void *a, const void *b) = context;
+    return (*order)(a, b);
+}
+
+void qsort(void *items, size_t count, size_t size, int (*order)(const void *a, const void *b))
+{
+    qsort_r(items, count, size, call_plain_order, &order);
 }
 
 char *strchrnul(const char *text, int character)

@@ -100,6 +100,8 @@ struct statvfs {
 char *basename(const char *path);
 void *memmem(const void *data, size_t size, const void *wanted, size_t wanted_size);
 void *memrchr(const void *data, int byte, size_t size);
+#define qsort posix_qsort
+void qsort(void *items, size_t count, size_t size, int (*order)(const void *a, const void *b));
 void qsort_r(void *items, size_t count, size_t size,
              int (*order)(const void *a, const void *b, void *context), void *context);
 char *strchrnul(const char *text, int character);

@@ -117,3 +117,15 @@ TEST(globs_match_as_on_linux)
     CHECK(os_glob_matches("[]a-]", "]", false) && os_glob_matches("[]a-]", "-", false));
     CHECK(os_glob_matches("[a", "[a", false) && !os_glob_matches("\\*", "a", false));
 }
+
+static int order_letters(const void *a, const void *b)
+{
+    return *(const char *)a - *(const char *)b;
+}
+
+TEST(a_sort_keeps_equal_items_in_order)
+{
+    char pairs[] = "c1a1b1a2c2b2a3c3b3a4d1";
+    qsort(pairs, strlen(pairs) / 2, 2, order_letters);
+    CHECK(strcmp(pairs, "a1a2a3a4b1b2b3c1c2c3d1") == 0);
+}
