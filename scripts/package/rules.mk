@@ -18,7 +18,8 @@ INSTALL ?= install
 
 UNIT = scripts/package/tractfs.service.in
 MENU_ENTRY = scripts/package/tractfs.desktop.in
-DOCUMENTS = LICENSE $(wildcard README.md docs/*.md docs/*.png docs/examples/*.* docs/examples/*/*)
+DOCUMENTS = LICENSE $(filter-out %.pyc,\
+	$(wildcard README.md docs/*.md docs/*.png docs/examples/*.* docs/examples/*/*.*))
 
 # $(call install_output,COMMAND,PATH) installs what the command prints.
 install_output = text=$$($(1)) && printf '%s\n' "$$text" | \
