@@ -33,6 +33,16 @@ int checkpoint_properties_merge(struct bytes *list, const struct bytes *other)
     return has_news > 0 ? take_if_it_fits(list, &merged) : has_news;
 }
 
+char *later_name_in(const struct bytes *list, const struct bytes *other)
+{
+    struct timed slot = timed_find(list, SLOT_PROPERTY);
+    char *name = (char *)slot.value.data;
+    if (!slot.value.size || !memchr(name, 0, slot.value.size) ||
+        !timed_is_later(slot, timed_find(other, SLOT_PROPERTY)))
+        return NULL;
+    return name_is_legal(view_of_string(name)) ? name : NULL;
+}
+
 struct machine_label machine_in(const struct bytes *list)
 {
     struct reader reader = reader_of(timed_find(list, MACHINE_PROPERTY).value);

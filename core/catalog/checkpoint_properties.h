@@ -19,6 +19,10 @@ static inline struct view note_in(const struct bytes *list)
     return timed_find(list, NOTE_PROPERTY).value;
 }
 
+/* The checkpoint's name that a list gives, if its slot was named later than in `other`; or NULL.
+ * Valid until the list next changes. */
+char *later_name_in(const struct bytes *list, const struct bytes *other);
+
 /* The machine that took a checkpoint. In a store, those that were taken there have none. Its time
  * is 0, so no merge adds or replaces it. Zeroed is none. */
 struct machine_label {

@@ -132,7 +132,11 @@ static int tidy_up(const struct resolution *resolution, const char *kept_name)
         TRY(catalog_set_prev(live_catalog(game->store), save, prev->tree));
     TRY(syncing_settle_names(game->store, save));
     const struct checkpoint *kept = checkpoint_named(save, kept_name);
-    return kept && is_in_another_slot(save, kept) ? checkpoint_delete(game->store, save, kept) : 0;
+    if (!kept)
+        return 0;
+    if (is_in_another_slot(save, kept))
+        return checkpoint_delete(game->store, save, kept);
+    return slot_set_name(game->store, save, kept, kept_name, NULL);
 }
 
 static int resolve_one(tractfs_game *game, const struct conflict *conflict, enum side side)

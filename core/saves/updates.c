@@ -69,12 +69,8 @@ static const char *later_name(const struct checkpoint *own, const struct checkpo
 {
     if (!own || own->kind != CHECKPOINT_NAMED)
         return NULL;
-    struct timed slot = timed_find(&theirs->properties, SLOT_PROPERTY);
-    const char *name = (const char *)slot.value.data;
-    if (!timed_is_later(slot, timed_find(&own->properties, SLOT_PROPERTY)) || !slot.value.size ||
-        !memchr(name, 0, slot.value.size))
-        return NULL;
-    return checkpoint_name_is_legal(name) && strcmp(name, own->name) != 0 ? name : NULL;
+    const char *name = later_name_in(&theirs->properties, &own->properties);
+    return name && checkpoint_name_is_legal(name) && strcmp(name, own->name) != 0 ? name : NULL;
 }
 
 /* Renames the slots that the list has renamed, either to their new names or only out of the way. */

@@ -242,7 +242,7 @@ static int choose_checkpoint(struct arrival *arrival, struct checkpoint wanted)
     AUTO_BYTES struct bytes properties = {0};
     int has_news = choose_properties(arrival, wanted.sequence, here, &properties);
     TRY(has_news);
-    wanted.properties = properties;
+    checkpoint_take_properties(&wanted, &properties);
     /* The target has it already, unless it was pinned or got a note on another machine. */
     if (own && !has_news && (own->kind == CHECKPOINT_NAMED || wanted.kind != CHECKPOINT_NAMED))
         return 0;

@@ -206,7 +206,7 @@ static int rewrite_head(struct review *review, const struct manifest *head)
             continue;
         AUTO_BYTES struct bytes properties = {0};
         TRY(game_properties_of(review->game, checkpoint.sequence, &properties));
-        checkpoint.properties = properties;
+        checkpoint_take_properties(&checkpoint, &properties);
         TRY(manifest_add_checkpoint(manifest, &checkpoint, (struct machine_label){0}));
         TRY(ARRAY_ADD(entries, &checkpoint.root));
     }

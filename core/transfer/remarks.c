@@ -42,6 +42,14 @@ int game_properties_of(const struct remote_game *game, int64_t sequence, struct 
     return machine_set(properties, machine);
 }
 
+void checkpoint_take_properties(struct checkpoint *checkpoint, const struct bytes *properties)
+{
+    char *name = later_name_in(properties, &checkpoint->properties);
+    if (name && checkpoint_name_is_legal(name))
+        checkpoint->name = name;
+    checkpoint->properties = *properties;
+}
+
 int game_lacks_properties(const struct remote_game *game, const struct checkpoint *own)
 {
     AUTO_BYTES struct bytes theirs = {0};

@@ -132,7 +132,8 @@ struct remote {
 /* remote.c */
 
 /* The disk that is lent, or else the directory. Destroy it in either case. */
-int exchange_disk_open(const char *path, struct disk *lent, struct disk **disk, struct fault *fault);
+int exchange_disk_open(const char *path, struct disk *lent, struct disk **disk,
+                       struct fault *fault);
 /* Call remote_close even after a failure. */
 int remote_open(struct remote *remote, struct transfer *transfer, struct fault *fault);
 void remote_close(struct remote *remote);
@@ -195,6 +196,9 @@ struct machine_label transfer_machine(const struct transfer *transfer);
 /* Fills an empty list with the latest of each that any manifest gives the checkpoint, and with the
  * machine that took it. */
 int game_properties_of(const struct remote_game *game, int64_t sequence, struct bytes *properties);
+/* Gives a borrowed copy of a checkpoint these properties, and with them any later name that they
+ * have for it. It borrows them too. */
+void checkpoint_take_properties(struct checkpoint *checkpoint, const struct bytes *properties);
 /* Returns whether the store's checkpoint has a later one than those. */
 int game_lacks_properties(const struct remote_game *game, const struct checkpoint *own);
 /* Lists a copy. `otherwise` took it if its properties name no machine. Set the manifest's own

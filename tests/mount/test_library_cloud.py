@@ -177,7 +177,7 @@ class Cloud:
                 (one.directory / name).write_bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CLOUD_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(4))
 def test_machines_agree_in_the_end_however_late_their_files_come(machine, seed):
     chance = random.Random(seed)
     both = [machine(name, f"{name}-cloud", (300_000, 24)) for name in ("desk", "deck")]
