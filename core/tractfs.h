@@ -314,8 +314,8 @@ enum {
 };
 
 /* Makes next that side's. The game gets the slots of both, so nothing is lost. Of two with one name
- * the other side's becomes "NAME (MACHINE)", and if that side had unsaved changes they become a slot
- * "from-MACHINE-TIME". Of several other machines, "there" is the one that synced last. */
+ * the other side's becomes "NAME (MACHINE)", and if that side had unsaved changes they become a
+ * slot "from-MACHINE-TIME". Of several other machines, "there" is the one that synced last. */
 TRACTFS_API int tractfs_resolve(tractfs_game *game, int side);
 
 #ifdef __cplusplus

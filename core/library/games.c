@@ -22,7 +22,8 @@ static int add_games(struct store *store, struct list_draft *draft)
     TRY(conflicts_list(store, &conflicts));
     for (size_t i = 0; i < saves.count; i++) {
         const struct save_info *save = saves.items + i;
-        if (save->removed || save_is_trash(save->name.text) || is_other_side(&conflicts, save->name.text))
+        if (save->removed || save_is_trash(save->name.text) ||
+            is_other_side(&conflicts, save->name.text))
             continue;
         TRY(list_draft_add(draft, (tractfs_item){.name = save->name.text,
                                                  .size = save->size,

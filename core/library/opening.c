@@ -112,7 +112,10 @@ static int open_store(const char *path, const tractfs_options *given, tractfs_st
     tractfs_store *handle = malloc(sizeof *handle);
     if (!handle)
         return describe(NULL, -ENOMEM, "open", path);
-    *handle = (tractfs_store){.observer = {.warn = pass_warning, .will_update = syncing_prepare_save, .has_replaced = syncing_note_replaced}, .options = options};
+    *handle = (tractfs_store){.observer = {.warn = pass_warning,
+                                           .will_update = syncing_prepare_save,
+                                           .has_replaced = syncing_note_replaced},
+                              .options = options};
     task_init(&handle->saver, savings_finish_all, handle);
     pthread_mutex_init(&handle->lock, NULL);
     pthread_mutex_init(&handle->syncing, NULL);

@@ -83,7 +83,8 @@ static int write_round(struct store *store, struct slot_file *file, struct trans
         TRY(object_load(driver->lent, objects->items[i].text, &data));
         TRY(write_frame(file, bytes_view(&data)));
     }
-    TRY(mirror_note_sent(driver, transfer.exchange, round.objects.items, round.objects.count, NULL));
+    TRY(mirror_note_sent(driver, transfer.exchange, round.objects.items, round.objects.count,
+                         NULL));
     return is_all;
 }
 
@@ -161,7 +162,7 @@ static int export_slot(tractfs_game *game, const char *slot, const char *path)
     if (!path[0])
         return refuse(-EINVAL, "the file's path is empty");
     AUTO_HELD struct held_state held = {0};
-    struct description description;
+    struct description description = {0};
     TRY(hold_and_describe(game, slot, &held, &description));
     return describe(game->store, write_whole(game->store, &description, path), "export to", path);
 }
@@ -336,7 +337,7 @@ static int import_slot(tractfs_game *game, const char *path, const char *slot)
     if (slot)
         TRY(slot_check_name(slot));
     AUTO(slot_file_close) struct slot_file file = {0};
-    struct description description;
+    struct description description = {0};
     TRY(describe_file(NULL, os_open_file(path, &file.stream), path));
     TRY(describe_file(NULL, read_description(&file, &description), path));
     TRY(check_limits(&description, path));

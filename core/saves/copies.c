@@ -158,7 +158,7 @@ static int claim_both(struct claim *claim, const struct conflict *conflict, stru
 }
 
 int conflict_claim(struct claim *claim, const struct conflict *conflict, struct save **save,
-                           struct save **copy, struct fault *fault)
+                   struct save **copy, struct fault *fault)
 {
     struct store *store = claim->store;
     TRY(store_require_writable(store, fault));

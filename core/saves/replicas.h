@@ -108,8 +108,8 @@ int replica_create(struct store *store, const char *name, const struct update *u
                    struct fault *fault);
 
 /* With the lock and the save's claim: adds those that the save neither has nor has dropped, pins
- * those that are pinned in the list, and takes later properties and slots' names. Returns whether there were any.
- * `replaced` may be NULL. */
+ * those that are pinned in the list, and takes later properties and slots' names. Returns whether
+ * there were any. `replaced` may be NULL. */
 int checkpoints_merge(struct store *store, struct save *save, const struct checkpoint_list *list,
                       const struct id_set *replaced);
 

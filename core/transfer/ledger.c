@@ -76,7 +76,8 @@ static int store_sightings(struct pairing *pairing)
         bytes_put_fixed(&sightings, sighting_id(pairing->remote.notices.items + i), 8);
         bytes_put_varint(&sightings, pairing->remote.notices.items[i].seen_at);
     }
-    return ledger_store_value(pairing->store, ledger_key("notices", pairing->transfer->remote), &sightings);
+    return ledger_store_value(pairing->store, ledger_key("notices", pairing->transfer->remote),
+                              &sightings);
 }
 
 int ledger_read(struct store *store, const char *remote, struct ledger *ledger)

@@ -12,7 +12,7 @@ struct file_in_memory {
 };
 
 struct memory_disk {
-    struct disk disk; /* its `destroy` does nothing, so it can be lent out */
+    struct disk disk;                   /* its `destroy` does nothing, so it can be lent out */
     ARRAY(struct file_in_memory) files; /* by number */
 };
 

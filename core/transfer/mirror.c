@@ -246,7 +246,8 @@ static int discard_data(struct disk *disk, bool whole_too)
     return 0;
 }
 
-int mirror_discard_data(const struct transfer_driver *driver, const char *exchange, bool whole_too, struct fault *fault)
+int mirror_discard_data(const struct transfer_driver *driver, const char *exchange, bool whole_too,
+                        struct fault *fault)
 {
     AUTO_EXCHANGE struct disk *disk = NULL;
     TRY(exchange_disk_open(exchange, driver->lent, &disk, fault));

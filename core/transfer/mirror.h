@@ -31,6 +31,7 @@ int mirror_read_back(struct transfer_driver *driver, const char *exchange,
 int mirror_room_for(const struct transfer_driver *driver, const char *exchange,
                     const struct name_list *objects, struct fault *fault);
 /* Deletes the data objects, or only those that an interrupted download left unfinished. */
-int mirror_discard_data(const struct transfer_driver *driver, const char *exchange, bool whole_too, struct fault *fault);
+int mirror_discard_data(const struct transfer_driver *driver, const char *exchange, bool whole_too,
+                        struct fault *fault);
 
 #endif
