@@ -65,7 +65,9 @@ def test_a_golden_store_reads_as_its_inventory_says(system, version, work):
     listed = set(re.sub(rb"[^\0 -~]", b"?", system.run("list", store)).decode().split("\0")[:-1])
     assert listed <= expected
     assert any("/.checkpoints/" in line for line in listed)
-    assert {line for line in expected if "/.checkpoints/" not in line} <= listed
+    # Not every checkpoint is a slot, and the other side of a conflict is not a game.
+    assert {line for line in expected
+            if not re.search(r"/\.checkpoints/|^/duel\.from-laptop/", line)} <= listed
     tractfs("check", store)
 
 

@@ -64,8 +64,14 @@ bool os_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ti
 
 bool os_lock_until(pthread_mutex_t *mutex, int64_t time)
 {
+#ifdef __SANITIZE_THREAD__
+    /* gcc 12's ThreadSanitizer does not see pthread_mutex_clocklock take the mutex. */
+    struct timespec until = clock_timespec(read_clock(CLOCK_REALTIME) + (time - os_steady_time()));
+    return pthread_mutex_timedlock(mutex, &until) == 0;
+#else
     struct timespec until = clock_timespec(time);
     return pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &until) == 0;
+#endif
 }
 
 int os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
