@@ -314,7 +314,7 @@ enum {
 };
 
 /* Makes next that side's. The game gets the slots of both, so nothing is lost. Of two with one name
- * the other side's becomes "NAME (MACHINE)", and if that side had unsaved changes they become a
+ * the losing side's becomes "NAME (MACHINE)", and if that side had unsaved changes they become a
  * slot "from-MACHINE-TIME". Of several other machines, "there" is the one that synced last. */
 TRACTFS_API int tractfs_resolve(tractfs_game *game, int side);
 
