@@ -111,6 +111,11 @@ static inline void write_all(int file, const uint8_t *bytes, size_t size, const 
         done += must(write(file, bytes + done, size - done), "write", name);
 }
 
+/* One version of an area, from 1, each of which changes this share of its records. There must be
+ * room for 4 KiB more than its size. */
+void generate_version(const char *kind, uint64_t seed, uint64_t version, unsigned percent,
+                      uint8_t *bytes, size_t size);
+
 /* Jobs take the operands that the table in jobs.c names, and run the watch over their timed part.
  */
 void job_generate(char **operands, struct stopwatch *watch);

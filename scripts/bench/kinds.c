@@ -31,6 +31,7 @@ struct record {
 
 struct area {
     uint64_t seed, save;
+    unsigned percent; /* of the records that every save changes; or 0 for the four saves above */
     uint64_t records; /* how many have been written */
     uint8_t *end;     /* where the next byte goes; a page more than the area's size has room */
 };
@@ -41,12 +42,17 @@ static uint64_t mix(uint64_t seed, uint64_t number)
     return next_random(&state);
 }
 
+static unsigned percent_in(const struct area *area, uint64_t save)
+{
+    return area->percent && save > 1 ? area->percent : percent_changed[save - 1];
+}
+
 static struct record next_record(struct area *area)
 {
     struct record record = {.number = area->records++};
     record.identity = mix(area->seed, record.number);
     uint64_t changed_in = area->save;
-    while (mix(~record.identity, changed_in) % 100 >= percent_changed[changed_in - 1])
+    while (mix(~record.identity, changed_in) % 100 >= percent_in(area, changed_in))
         changed_in--;
     record.state = mix(record.identity, changed_in);
     return record;
@@ -241,6 +247,15 @@ static const struct kind *find_kind(const char *name)
         if (!strcmp(kinds[index].name, name))
             return &kinds[index];
     errx(2, "%s is not a kind of data", name);
+}
+
+void generate_version(const char *kind, uint64_t seed, uint64_t version, unsigned percent,
+                      uint8_t *bytes, size_t size)
+{
+    const struct kind *found = find_kind(kind);
+    struct area area = {.seed = mix(size, seed), .save = version, .percent = percent, .end = bytes};
+    while (area.end < bytes + size)
+        found->put(&area);
 }
 
 void job_generate(char **operands, struct stopwatch *watch)
