@@ -146,7 +146,8 @@ typedef struct tractfs_options {
 TRACTFS_API int tractfs_open(const char *path, const tractfs_options *options,
                              tractfs_store **store);
 /* Finishes the saves that have begun, makes next durable, and frees the store and its games, even
- * when it fails. It fails too if a save did and tractfs_wait has not said so. NULL is harmless. */
+ * when it fails. It fails too if a save did and tractfs_wait has not said so. It evicts
+ * nothing, so put what has changed first. NULL is harmless. */
 TRACTFS_API int tractfs_close(tractfs_store *store);
 
 #define TRACTFS_FOREVER UINT32_MAX
@@ -232,7 +233,8 @@ TRACTFS_API int tractfs_wait(tractfs_game *game, uint64_t ticket, uint32_t micro
 /* Makes next what the slot holds. Unsaved changes are lost, and no put that was under way lands
  * afterwards. Like the calls below, it first waits for the saves that have begun. */
 TRACTFS_API int tractfs_load(tractfs_game *game, const char *slot);
-/* Quits without saving: it loads prev, or takes a game that has none back to how it began. */
+/* Quits without saving: it loads prev, or the newest slot if prev was deleted. A game that has not
+ * been saved goes back to how it began. */
 TRACTFS_API int tractfs_discard(tractfs_game *game);
 /* Newest first. It loads none of them. */
 TRACTFS_API int tractfs_list_slots(tractfs_game *game, tractfs_list **slots);
@@ -255,7 +257,8 @@ enum {
 };
 
 /* Both functions are called only inside tractfs_stream and tractfs_set_streaming, on that thread.
- * They may call the library, but for those two and tractfs_close. */
+ * They may call the library, but for those two and tractfs_close, and either may be NULL. In them
+ * tractfs_epoch gives the epoch that the area was read in, so no write reaches a later world. */
 typedef struct tractfs_streaming {
     size_t struct_size;
     void *context;
@@ -266,13 +269,15 @@ typedef struct tractfs_streaming {
     void (*evict)(void *context, const char *area, int is_stale);
     uint64_t flags;
     uint64_t capacity; /* bytes of loaded areas, above which the least juice goes; no limit */
-    double linger;     /* seconds that an area stays after a visit, in place of the usual rule */
+    double linger;     /* seconds that an area stays once the player is not in or beside it */
 } tractfs_streaming;
 
 /* Evicts all that is loaded, and from now on streams so; or not at all, for NULL. */
 TRACTFS_API int tractfs_set_streaming(tractfs_game *game, const tractfs_streaming *streaming);
 /* Call it each frame with the player's area, which is loaded when it returns. It also loads the
- * neighbours and evicts, for about that long, and gives TRACTFS_PENDING if more is left. */
+ * neighbours and evicts, for about that long, and gives TRACTFS_PENDING if more is left. An area
+ * that cannot be read is not loaded, and its error is returned. After a load, all areas are first
+ * evicted as stale, however long that takes. */
 TRACTFS_API int tractfs_stream(tractfs_game *game, const char *player, uint32_t microseconds);
 /* Up to 64 areas, one on each line, named relative to this one's folder. NULL or "" goes back to
  * the coordinates. The area must exist, and the list is saved with it. */

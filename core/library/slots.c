@@ -41,6 +41,16 @@ int tractfs_load(tractfs_game *game, const char *slot)
     return finish(load(game, slot));
 }
 
+/* The player may have deleted prev, and would not expect to lose the other slots' world for it. */
+static const struct checkpoint *last_saved(const struct save *save)
+{
+    const struct checkpoint *found = checkpoint_with_tree(save, save->prev);
+    for (size_t i = checkpoint_count(save); !found && i--;)
+        if (checkpoint_is_slot(checkpoint_of(save, i)))
+            found = checkpoint_of(save, i);
+    return found;
+}
+
 static int discard(tractfs_game *game)
 {
     REQUIRE(game);
@@ -51,7 +61,7 @@ static int discard(tractfs_game *game)
         game_end_epoch(game);
         return 0;
     }
-    const struct checkpoint *prev = checkpoint_with_tree(save, save->prev);
+    const struct checkpoint *prev = last_saved(save);
     struct entry empty;
     int error = prev ? game_go_to(game, save, prev) : whole_save_empty_root(game->store, &empty);
     if (!prev && !error)

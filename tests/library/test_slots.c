@@ -167,6 +167,11 @@ TEST(quitting_without_saving_goes_to_prev_or_to_how_the_game_began)
     OK(put_text(game, "b", "changed"));
     OK(tractfs_discard(game));
     CHECK(has_text(game, "a", NULL) && has_text(game, "b", "saved"));
+    OK(put_text(game, "b", "regretted"));
+    OK(tractfs_save(game, "new", NULL));
+    OK(tractfs_delete_slot(game, "new"));
+    OK(tractfs_discard(game));
+    CHECK(has_text(game, "b", "saved"));
     OK(tractfs_close(store));
 }
 
