@@ -6,7 +6,9 @@
  * that was last saved or loaded is *prev*. engines.md, among the documents, is the guide.
  *
  * - A function that returns int gives TRACTFS_OK or another of the codes below, and then
- *   tractfs_message says why. A call that fails has changed nothing.
+ *   tractfs_message says why. A call that fails has changed nothing. The exception is a disk that
+ * fails to write or sync: the store then takes no more changes, and when it is next opened it has
+ * that call's change either wholly or not at all.
  * - Any thread may call any function at any time, but tractfs_close must be the store's last.
  * - Text is UTF-8 with a NUL at its end, and so are paths, on Windows too.
  * - A pointer for a result may be NULL if the result is not wanted, unless it is for a handle, a
@@ -180,8 +182,8 @@ TRACTFS_API int tractfs_delete_game(tractfs_game *game);
  * No area can be where another has a folder. ".slot" and ".checkpoints" are reserved. */
 
 /* Replaces the area whole, or makes it. Its version starts at 1, and rises only if the bytes
- * differ. Within 5 seconds it is durable in next. If the store cannot take it, then the next save
- * fails too, unless the area has been put since. */
+ * differ. Within 5 seconds it is durable in next. If the store cannot take it, then until the area
+ * is put again the next save fails too, and so does each that would replace a slot. */
 TRACTFS_API int tractfs_put(tractfs_game *game, const char *area, const void *data, size_t size);
 /* A number that changes whenever a load, or anything like one, replaces next. */
 TRACTFS_API uint64_t tractfs_epoch(tractfs_game *game);
@@ -194,7 +196,7 @@ TRACTFS_API int tractfs_get(tractfs_game *game, const char *area, void **data, s
 /* Reads less than `size` only at the end of the area. */
 TRACTFS_API int tractfs_read(tractfs_game *game, const char *area, uint64_t offset, void *buffer,
                              size_t size, size_t *got);
-/* A load takes versions back too. */
+/* A load takes versions back too, and an area that was removed may count anew. */
 TRACTFS_API int tractfs_stat(tractfs_game *game, const char *area, uint64_t *size,
                              uint64_t *version);
 TRACTFS_API int tractfs_remove(tractfs_game *game, const char *area);
@@ -221,7 +223,7 @@ typedef struct tractfs_slot_info {
 } tractfs_slot_info;
 
 /* Saves next in that slot, in place of what it held, and returns when that is durable. After a
- * failure or a crash the slot is as it was. */
+ * crash the slot is the old one or the new one, whole. */
 TRACTFS_API int tractfs_save(tractfs_game *game, const char *slot, const tractfs_slot_info *info);
 /* The same, but it returns at once. The slot has every change that returned before this call, and
  * none that began after it. */

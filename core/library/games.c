@@ -4,7 +4,6 @@
 #include "core/library/savings.h"
 #include "core/library/slot_info.h"
 #include "core/library/slots.h"
-#include "core/trash.h"
 
 static bool is_other_side(const struct conflicts *conflicts, const char *name)
 {
@@ -22,8 +21,7 @@ static int add_games(struct store *store, struct list_draft *draft)
     TRY(conflicts_list(store, &conflicts));
     for (size_t i = 0; i < saves.count; i++) {
         const struct save_info *save = saves.items + i;
-        if (save->removed || save_is_trash(save->name.text) ||
-            is_other_side(&conflicts, save->name.text))
+        if (save->removed || is_other_side(&conflicts, save->name.text))
             continue;
         TRY(list_draft_add(draft, (tractfs_item){.name = save->name.text,
                                                  .size = save->size,

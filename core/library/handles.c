@@ -109,8 +109,12 @@ int game_claim_or_make(struct claim *claim, tractfs_game *game, struct save **sa
 
 int game_commit(tractfs_game *game)
 {
-    return describe(game->store, live_commit(game->store, COMMIT_LOG), "change the game",
-                    game->name);
+    int error = live_commit(game->store, COMMIT_LOG);
+    if (error != -ENOSPC && error != -ENOMEM)
+        return describe(game->store, error, "change the game", game->name);
+    health_warn(store_health(game->store), "a change to the game '%s' is not durable yet: %s",
+                game->name, strerror(-error));
+    return 0;
 }
 
 const struct checkpoint *game_beginning(const struct save *save)
@@ -120,13 +124,18 @@ const struct checkpoint *game_beginning(const struct save *save)
     return is_it ? prev : NULL;
 }
 
-int game_begin(tractfs_game *game, struct save *save, const struct entry *root)
+int game_add_beginning(tractfs_game *game, struct save *save, const struct entry *root)
 {
     char name[NAME_SIZE];
     checkpoint_free_name(save, NULL, BEGINNING_NAME, name);
     TRY(live_record_ids(game->store));
-    TRY(checkpoint_add(game->store, save, name, CHECKPOINT_AUTOMATIC, root,
-                       &(struct parentage){0}));
+    return checkpoint_add(game->store, save, name, CHECKPOINT_AUTOMATIC, root,
+                          &(struct parentage){0});
+}
+
+int game_begin(tractfs_game *game, struct save *save, const struct entry *root)
+{
+    TRY(game_add_beginning(game, save, root));
     return game_go_to(game, save, checkpoint_newest(save));
 }
 

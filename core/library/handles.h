@@ -39,6 +39,7 @@ struct tractfs_game {
     struct list savings, failed_savings;
     uint64_t last_ticket;
     ARRAY(uint64_t) refused_puts; /* the hashes of their areas' names */
+    bool is_refusal_told;         /* a save has failed for them */
     int refusal;                  /* the last one's error, */
     struct fault why_refused;     /* and its message */
 
@@ -58,7 +59,8 @@ void make_parents(const char *path);
 int game_claim(struct claim *claim, tractfs_game *game, struct save **save);
 /* The same, but it makes a save that is missing. */
 int game_claim_or_make(struct claim *claim, tractfs_game *game, struct save **save);
-/* Makes a change to the catalog durable. Without the lock. */
+/* Makes a change to the catalog durable, without the lock. On a full disk the change stands, as a
+ * put does, and is committed once there is room: deleting is how a player makes some. */
 int game_commit(tractfs_game *game);
 
 /* These need the store's lock. */
@@ -72,6 +74,8 @@ void game_end_epoch(tractfs_game *game);
 
 /* The checkpoint of how the game began, which is its prev until it is saved or loaded; or NULL. */
 const struct checkpoint *game_beginning(const struct save *save);
+/* Adds a checkpoint of this root, as the newest, which is the beginning once it is prev. */
+int game_add_beginning(tractfs_game *game, struct save *save, const struct entry *root);
 /* Makes next this root, and that the game's beginning. */
 int game_begin(tractfs_game *game, struct save *save, const struct entry *root);
 /* Makes next that checkpoint, which becomes prev. */

@@ -17,6 +17,14 @@ static bool is_rival(const struct overwrite *overwrite, const struct checkpoint 
     return slot_has_name(checkpoint, overwrite->slot);
 }
 
+bool overwrite_replaces_any(const struct save *save, const struct overwrite *overwrite)
+{
+    uint64_t rivals = 0;
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        rivals += is_rival(overwrite, checkpoint_of(save, i));
+    return rivals >= greatest(overwrite->ring, 1);
+}
+
 static int plan(const tractfs_game *game, const struct save *save, struct overwrite *overwrite)
 {
     bool is_for_good = overwrite->ring || game->owner->options.flags & TRACTFS_NO_UNDELETE;
@@ -40,7 +48,7 @@ static int plan(const tractfs_game *game, const struct save *save, struct overwr
     return beginning ? ARRAY_ADD(&overwrite->doomed, &beginning->tree) : 0;
 }
 
-/* Numbers only rise, so that a name which the player has seen never means another autosave. */
+/* It gets the number after the highest in the ring. */
 static void name_autosave(const struct save *save, const char *ring, char slot[SLOT_NAME_SIZE])
 {
     uint64_t number = 0;

@@ -19,6 +19,7 @@ struct overwrite {
 
 void overwrite_free(struct overwrite *overwrite);
 
+bool overwrite_replaces_any(const struct save *save, const struct overwrite *overwrite);
 /* Makes next, which is flushed, the slot and prev. After a failure nothing has changed. */
 int overwrite_begin(tractfs_game *game, struct save *save, struct overwrite *overwrite);
 void overwrite_complete(tractfs_game *game, struct save *save, const struct overwrite *overwrite);

@@ -1,4 +1,5 @@
 /* Ending a game's conflicts, so that it has the slots of both sides under names that differ. */
+#include "core/library/renewing.h"
 #include "core/library/savings.h"
 #include "core/library/slot_names.h"
 #include "core/library/syncing.h"
@@ -12,11 +13,6 @@ struct resolution {
     int64_t prev_there;  /* a sequence, or 0 */
 };
 
-static bool has_removed(const struct save *save, int64_t sequence)
-{
-    return dropped_with_sequence(save, sequence) || id_set_has(&save->deleted, sequence);
-}
-
 static int list_slots_not_in(const struct save *save, const struct save *other,
                              struct id_set *sequences)
 {
@@ -28,39 +24,6 @@ static int list_slots_not_in(const struct save *save, const struct save *other,
     return 0;
 }
 
-static int pass_children_on(struct catalog *catalog, struct save *save, int64_t from, int64_t to)
-{
-    const struct parentage parentage = {.parent = to};
-    for (size_t i = 0; i < checkpoint_count(save); i++)
-        if (checkpoint_of(save, i)->parentage.parent == from)
-            TRY(catalog_set_parentage(catalog, save, checkpoint_of(save, i)->tree, &parentage));
-    return save->parentage.parent == from ? catalog_set_parentage(catalog, save, 0, &parentage) : 0;
-}
-
-/* Gives a slot another sequence, and leaves the rest of it as it is. */
-static int renew(struct store *store, struct save *save, const struct save *other, int64_t sequence)
-{
-    struct catalog *catalog = live_catalog(store);
-    AUTO(checkpoint_list_free) struct checkpoint_list held = {0};
-    TRY(checkpoint_list_add(&held, checkpoint_with_sequence(save, sequence)));
-    struct checkpoint model = held.items[0];
-    char name[NAME_SIZE];
-    checkpoint_free_name(save, NULL, model.name, name);
-    model.name = name;
-    /* The sequence just before a checkpoint's is that of its twin; see checkpoint_drop. */
-    do
-        model.sequence += 2;
-    while (checkpoint_with_sequence(save, model.sequence) || has_removed(save, model.sequence) ||
-           checkpoint_with_sequence(other, model.sequence) || has_removed(other, model.sequence));
-    TRY(catalog_add_checkpoint(catalog, save, &model));
-    uint32_t tree = checkpoint_with_sequence(save, model.sequence)->tree;
-    if (save->prev == model.tree)
-        TRY(catalog_set_prev(catalog, save, tree));
-    TRY(pass_children_on(catalog, save, sequence, model.sequence));
-    TRY(checkpoint_delete(store, save, checkpoint_with_tree(save, model.tree)));
-    return catalog_relabel(catalog, save, tree, CHECKPOINT_NAMED, held.items[0].name);
-}
-
 /* If one side has deleted or saved over a slot that the other still has, the directory says that
  * this sequence is gone, and the next sync would take the slot. The store knows what it removed
  * itself, but not what the other machine did. */
@@ -70,10 +33,10 @@ static int keep_from_removal(struct store *store, struct save *save, struct save
     TRY(list_slots_not_in(save, copy, &here));
     TRY(list_slots_not_in(copy, save, &there));
     for (size_t i = 0; i < there.count; i++)
-        if (has_removed(save, (int64_t)there.items[i]))
-            TRY(renew(store, copy, save, (int64_t)there.items[i]));
+        if (slot_was_removed(save, (int64_t)there.items[i]))
+            TRY(slot_renew(store, copy, save, (int64_t)there.items[i]));
     for (size_t i = 0; i < here.count; i++)
-        TRY(renew(store, save, copy, (int64_t)here.items[i]));
+        TRY(slot_renew(store, save, copy, (int64_t)here.items[i]));
     return 0;
 }
 

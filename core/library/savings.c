@@ -14,6 +14,7 @@ struct saving {
     struct overwrite overwrite;
     bool has_had_turn; /* to take its checkpoint; set under the save's claim and the owner's lock */
     bool is_heard;     /* its failure has been reported */
+    int refusal;       /* its error if it would replace a slot, which `fault` describes; or 0 */
     int error;
     struct fault fault;
     char slot[];
@@ -52,8 +53,16 @@ void savings_note_put(tractfs_game *game, const char *area, int error)
     if (!error)
         return;
     ARRAY_ADD(&game->refused_puts, &hash);
+    game->is_refusal_told = false;
     game->refusal = error;
     game->why_refused = *library_fault();
+}
+
+static int report(struct saving *saving, int error)
+{
+    saving->is_heard = true;
+    *library_fault() = saving->fault;
+    return error;
 }
 
 static int ask(tractfs_game *game, const char *slot, const tractfs_slot_info *given,
@@ -72,9 +81,14 @@ static int ask(tractfs_game *game, const char *slot, const tractfs_slot_info *gi
 
     LOCKED(&game->owner->lock);
     if (game->refused_puts.count) {
-        game->refused_puts.count = 0;
-        return refuse(game->refusal, "cannot save '%.400s', because a put failed: %s", slot,
-                      game->why_refused.text);
+        saving->refusal = fail(&saving->fault, game->refusal,
+                               "cannot save '%.200s', because a put failed: %.500s; put that "
+                               "area again, or save in a new slot",
+                               slot, game->why_refused.text);
+        if (!game->is_refusal_told) {
+            game->is_refusal_told = true;
+            return report(saving, saving->refusal);
+        }
     }
     *ticket = saving->ticket = ++game->last_ticket;
     list_append(&game->savings, &saving->link);
@@ -115,7 +129,9 @@ static int take_checkpoint(tractfs_game *game, struct save *save, struct saving 
 void savings_take_checkpoints(tractfs_game *game, struct save *save)
 {
     for (struct saving *saving = begin_turn(game); saving; saving = begin_turn(game)) {
-        int error = take_checkpoint(game, save, saving);
+        if (saving->refusal && overwrite_replaces_any(save, &saving->overwrite))
+            saving->error = saving->refusal;
+        int error = saving->error ? 0 : take_checkpoint(game, save, saving);
         if (error)
             fail_saving(game, saving, error);
         slot_info_free(&saving->info);
@@ -214,19 +230,12 @@ int64_t savings_finish_all(void *owner)
     return NEVER;
 }
 
-static int report(struct saving *saving)
-{
-    saving->is_heard = true;
-    *library_fault() = saving->fault;
-    return saving->error;
-}
-
 int savings_report_unheard(tractfs_game *game)
 {
     LOCKED(&game->owner->lock);
     list_for_each (link, &game->failed_savings)
         if (!saving_of(link)->is_heard)
-            return report(saving_of(link));
+            return report(saving_of(link), saving_of(link)->error);
     return 0;
 }
 
@@ -253,7 +262,7 @@ static int await(tractfs_game *game, uint64_t ticket, uint32_t microseconds)
     }
     list_for_each (link, &game->failed_savings)
         if (saving_of(link)->ticket == ticket)
-            return report(saving_of(link));
+            return report(saving_of(link), saving_of(link)->error);
     return 0;
 }
 
@@ -271,6 +280,17 @@ int tractfs_save_async(tractfs_game *game, const char *slot, const tractfs_slot_
     return finish(error);
 }
 
+static void forget_failure(tractfs_game *game, uint64_t ticket)
+{
+    LOCKED(&game->owner->lock);
+    list_for_each (link, &game->failed_savings) {
+        if (saving_of(link)->ticket == ticket) {
+            list_remove(link);
+            saving_free(&(struct saving *){saving_of(link)});
+        }
+    }
+}
+
 int tractfs_save(tractfs_game *game, const char *slot, const tractfs_slot_info *info)
 {
     uint64_t ticket;
@@ -278,5 +298,7 @@ int tractfs_save(tractfs_game *game, const char *slot, const tractfs_slot_info *
     if (error)
         return finish(error);
     savings_finish(game);
-    return tractfs_wait(game, ticket, TRACTFS_FOREVER);
+    error = await(game, ticket, TRACTFS_FOREVER);
+    forget_failure(game, ticket);
+    return finish(error);
 }

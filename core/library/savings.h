@@ -27,7 +27,8 @@ int64_t savings_finish_all(void *owner);
 int savings_report_unheard(tractfs_game *game);
 void savings_free(tractfs_game *game);
 
-/* A save after a put that failed would replace a whole world by one with a hole, so it fails too.
+/* After a put has failed, next has a hole. The next save then fails too, and so does each later one
+ * that would replace a slot. A new slot with a hole is better than a player who can never save.
  * Call this after each put or removal, with its described result. */
 void savings_note_put(tractfs_game *game, const char *area, int error);
 

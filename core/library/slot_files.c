@@ -4,6 +4,7 @@
 #include "core/check/verify.h"
 #include "core/index/reown.h"
 #include "core/library/savings.h"
+#include "core/library/slot_info.h"
 #include "core/library/slots.h"
 #include "core/live/parts.h"
 #include "core/os/plain_files.h"
@@ -301,6 +302,7 @@ static int take_tree(struct store *store, struct slot_file *file, struct descrip
     TRY(verifier_init(&verifier, blobs, NULL));
     verifier.walker.hurt = NULL;
     TRY(walk_entry(&verifier.walker, &slot->root));
+    TRY(slot_info_check(store, &slot->root));
     struct reowner reowner = {.blobs = blobs, .uid = os_user(), .gid = os_group()};
     return reowner.uid ? reown_tree(&reowner, &slot->root, &slot->root) : 0;
 }

@@ -64,6 +64,24 @@ int slot_info_put(struct store *store, struct save *save, const struct slot_info
     return 0;
 }
 
+static int require_type(struct store *store, const struct entry *root, const char *path,
+                        mode_t type)
+{
+    struct entry entry;
+    int error = directory_resolve(store_blobs(store), root, path, &entry);
+    if (error)
+        return error == -ENOENT ? 0 : error;
+    return (entry.mode & S_IFMT) == type ? 0 : -EINVAL;
+}
+
+int slot_info_check(struct store *store, const struct entry *root)
+{
+    TRY(require_type(store, root, INFO_FOLDER, S_IFDIR));
+    for (const struct info_file *file = files; file < files + COUNT_OF(files); file++)
+        TRY(require_type(store, root, file->path, S_IFREG));
+    return 0;
+}
+
 /* Gives empty content if there is none. */
 static int find_part(struct store *store, const struct entry *root, enum info_part part,
                      struct content *content)

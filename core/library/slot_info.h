@@ -29,6 +29,8 @@ int slot_info_put(struct store *store, struct save *save, const struct slot_info
 
 /* These read a root that is held, without the lock. */
 
+/* -EINVAL if something is in the way of those areas, so that this root could not be saved again. */
+int slot_info_check(struct store *store, const struct entry *root);
 /* Appends the part, and a NUL that is not counted. */
 int slot_info_read(struct store *store, const struct entry *root, enum info_part part,
                    struct bytes *bytes);

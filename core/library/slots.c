@@ -2,6 +2,7 @@
 #include "core/library/slots.h"
 
 #include "core/library/lists.h"
+#include "core/library/renewing.h"
 #include "core/library/savings.h"
 #include "core/library/slot_info.h"
 
@@ -169,6 +170,9 @@ static int rename_slot(tractfs_game *game, const char *slot, const char *name)
         int error = store_require_writable(game->store, NULL);
         if (!error)
             error = slot_set_name(game->store, save, checkpoint, name, NULL);
+        /* A player names a slot to keep it, and another machine may be about to remove it. */
+        if (!error && lineage_count(save))
+            error = slot_renew(game->store, save, save, checkpoint->sequence);
         TRY(describe(game->store, error, "rename", slot));
     }
     return game_commit(game);
@@ -177,6 +181,24 @@ static int rename_slot(tractfs_game *game, const char *slot, const char *name)
 int tractfs_rename_slot(tractfs_game *game, const char *slot, const char *name)
 {
     return finish(rename_slot(game, slot, name));
+}
+
+static size_t count_slots(const struct save *save)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < checkpoint_count(save); i++)
+        count += checkpoint_is_slot(checkpoint_of(save, i));
+    return count;
+}
+
+/* The last slot becomes the game's beginning, or quitting without saving would empty the world. */
+static int remove_slot(tractfs_game *game, struct save *save, struct checkpoint slot)
+{
+    if (count_slots(save) == 1 && last_saved(save)->tree == slot.tree) {
+        TRY(game_add_beginning(game, save, &slot.root));
+        TRY(catalog_set_prev(live_catalog(game->store), save, checkpoint_newest(save)->tree));
+    }
+    return game_remove_checkpoint(game, save, checkpoint_with_tree(save, slot.tree));
 }
 
 static int delete_slot(tractfs_game *game, const char *slot)
@@ -190,7 +212,7 @@ static int delete_slot(tractfs_game *game, const char *slot)
         TRY(claim_slot(&claim, game, slot, &save, &checkpoint));
         int error = store_require_writable(game->store, NULL);
         if (!error)
-            error = game_remove_checkpoint(game, save, checkpoint);
+            error = remove_slot(game, save, *checkpoint);
         TRY(describe(game->store, error, "delete", slot));
     }
     return game_commit(game);

@@ -95,6 +95,10 @@ TEST(a_put_that_failed_fails_the_next_save_unless_it_was_made_good)
     CHECK(has_text(game, "a", "old"));
     OK(put_text(game, "b", "goes with the new a"));
     FAILS(TRACTFS_FULL, "a put failed", tractfs_save(game, "quick", NULL));
+    FAILS(TRACTFS_FULL, "save in a new slot", tractfs_save(game, "quick", NULL));
+    tractfs_slot_info ring = {.struct_size = sizeof ring, .ring = 1};
+    OK(tractfs_save(game, "Auto", &ring));
+    FAILS(TRACTFS_FULL, "a put failed", tractfs_save(game, "Auto", &ring));
     CHECK(slot_has(game, "quick", "old") && has_text(game, "b", NULL));
 
     FAILS(TRACTFS_FULL, "full", tractfs_put(game, "a", data, sizeof data));
@@ -125,6 +129,24 @@ TEST(deleting_slots_makes_room_on_a_disk_that_they_filled)
     OK(tractfs_load(game, "a"));
     fill_noise(data, sizeof data, 'a');
     CHECK(has_bytes(game, "a", data, sizeof data));
+    OK(tractfs_close(store));
+    memory_free(memory);
+}
+
+TEST(changes_that_need_no_room_stand_on_a_full_disk_and_last_once_there_is_some)
+{
+    struct memory *memory = memory_new(1024 * MIB);
+    tractfs_store *store = memory_open(memory, 0);
+    tractfs_game *game = game_of(store, "world");
+    OK(tractfs_save(game, "one", NULL));
+    OK(tractfs_save(game, "two", NULL));
+    memory->refuses_writes = true;
+    OK(tractfs_delete_slot(game, "one"));
+    OK(tractfs_rename_slot(game, "two", "kept"));
+    memory->refuses_writes = false;
+    OK(tractfs_close(store));
+    store = memory_open(memory, 0);
+    CHECK(has_slots(game_of(store, "world"), "kept"));
     OK(tractfs_close(store));
     memory_free(memory);
 }

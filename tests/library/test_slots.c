@@ -172,6 +172,10 @@ TEST(quitting_without_saving_goes_to_prev_or_to_how_the_game_began)
     OK(tractfs_delete_slot(game, "new"));
     OK(tractfs_discard(game));
     CHECK(has_text(game, "b", "saved"));
+    OK(tractfs_delete_slot(game, "old"));
+    OK(put_text(game, "b", "changed"));
+    OK(tractfs_discard(game));
+    CHECK(has_text(game, "b", "saved") && has_slots(game, ""));
     OK(tractfs_close(store));
 }
 

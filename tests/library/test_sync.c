@@ -128,6 +128,20 @@ TEST(a_ring_stays_bounded_between_machines)
     stop(both, both + 1);
 }
 
+TEST(an_autosave_that_is_renamed_stays_though_another_machines_ring_drops_it)
+{
+    struct machine deck = start("deck"), desktop = start("desktop");
+    play(&deck, "before the boss", "Auto", 1);
+    carry(&deck, &desktop);
+    OK(tractfs_rename_slot(desktop.game, "Auto 1", "kept"));
+    sync_expecting(&desktop, "");
+    play(&deck, "dead", "Auto", 1);
+    carry(&deck, &desktop);
+    CHECK(has_slots(deck.game, "Auto 2,kept") && has_slots(desktop.game, "Auto 2,kept"));
+    CHECK(slot_has(&deck, "kept", "before the boss"));
+    stop(&deck, &desktop);
+}
+
 TEST(two_slots_that_get_one_name_without_a_conflict_both_stay)
 {
     struct machine desk = start("desk"), deck = start("deck");
