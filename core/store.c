@@ -12,7 +12,7 @@
 /* A shorter last pack stays open across mounts, and the next one reads it whole. */
 #define SEAL_AT_CLOSE (256 * KIB)
 #define CACHE_MIN MIB
-#define LEAN_PROPERTY "lean-reserve"
+#define ENGINE_PROPERTY "engine"
 
 static void pass_warning(void *context, const char *message)
 {
@@ -181,14 +181,16 @@ static int explain_open(const struct disk *disk, int error, uint32_t format, str
     return fail(fault, error, "cannot open the store %s: %s", disk->path, strerror(-error));
 }
 
-static int take_reserve(struct store *store)
+static int prepare_for_writing(struct store *store)
 {
     struct catalog *catalog = &store->catalog;
-    if (store->options.is_lean && catalog_save_count(catalog) == 1)
-        TRY(catalog_set_property(catalog, catalog_top(catalog), LEAN_PROPERTY,
+    if (store->options.is_for_engine && catalog_save_count(catalog) == 1)
+        TRY(catalog_set_property(catalog, catalog_top(catalog), ENGINE_PROPERTY,
                                  view_of_string("1")));
-    if (save_property(catalog_top(catalog), LEAN_PROPERTY).size)
+    if (save_property(catalog_top(catalog), ENGINE_PROPERTY).size) {
         reserve_make_lean(&store->reserve);
+        store->blobs.favours_speed = true;
+    }
     reserve_follow(&store->reserve, packs_bytes(&store->packs));
     reserve_rest(&store->reserve);
     return 0;
@@ -216,7 +218,7 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
     store->durable_features = store->journal.features;
     store->catalog.changed = live_catalog_changed;
     expiry_start(store);
-    error = options->read_only ? 0 : take_reserve(store);
+    error = options->read_only ? 0 : prepare_for_writing(store);
     if (!error)
         error = migration_run(store);
     if (error)

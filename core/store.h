@@ -59,7 +59,9 @@ struct store_options {
     bool read_only;
     bool show_checkpoints; /* list .checkpoints in a save */
     bool threads;          /* encode and decode on threads of its own; open after any fork */
-    bool is_lean;  /* if it has no save yet, it gets a lean reserve for good; see reserve.h */
+    /* If it has no save yet, it becomes an engine's store for good: see a lean reserve in
+     * reserve.h, and `favours_speed` in blobs.h. */
+    bool is_for_engine;
     size_t cache;  /* bytes of decoded and unwritten data */
     int64_t quiet; /* checkpoint a changed save after this long a rest; 0 is never */
     struct observer *observer;

@@ -51,9 +51,11 @@ bool store_allow_work(struct store *store, int64_t time);
 void store_lift_ration(struct store *store, bool is_lifted);
 /* Makes a pass of shrinking and then a tidy due now. */
 void store_hurry_work(struct store *store);
-/* For a store that is about to close: stops its threads, and tidies if it has grown by much since
- * it was last tidied or opened. */
-void store_tidy_if_grown(struct store *store);
+/* Whether it has grown by much since it was last tidied, or its threads started. */
+bool store_has_grown(struct store *store);
+/* For a store that is about to close: stops its threads, and tidies if that is due or it has grown.
+ */
+void store_tidy_last(struct store *store);
 
 /* A game is reading, so shrinking should keep out of its way. Quick. */
 void store_note_read(struct store *store);

@@ -89,13 +89,6 @@ struct view view_of_string(const char *string)
     return (struct view){(const uint8_t *)string, strlen(string)};
 }
 
-int view_compare(struct view a, struct view b)
-{
-    size_t shared = least(a.size, b.size);
-    int order = shared ? memcmp(a.data, b.data, shared) : 0;
-    return order ? order : order_of(a.size, b.size);
-}
-
 int order_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -114,27 +107,7 @@ bool view_is_zeros(struct view view)
     return view.data[0] == 0 && memcmp(view.data, view.data + 1, view.size - 1) == 0;
 }
 
-struct view reader_take(struct reader *reader, uint64_t size)
-{
-    struct view taken = {reader->rest.data, 0};
-    if (reader_require(reader, size <= reader->rest.size) && size) {
-        taken.size = size;
-        reader->rest.data += size;
-        reader->rest.size -= size;
-    }
-    return taken;
-}
-
-uint64_t reader_fixed(struct reader *reader, size_t width)
-{
-    struct view taken = reader_take(reader, width);
-    uint64_t value = 0;
-    for (size_t i = 0; i < taken.size; i++)
-        value |= (uint64_t)taken.data[i] << 8 * i;
-    return value;
-}
-
-uint64_t reader_varint(struct reader *reader, uint64_t most)
+uint64_t reader_long_varint(struct reader *reader, uint64_t most)
 {
     uint64_t value = 0;
     for (size_t i = 0; i < VARINT_MAX && i < reader->rest.size; i++) {
@@ -156,11 +129,6 @@ int64_t reader_signed(struct reader *reader)
 {
     uint64_t coded = reader_varint(reader, UINT64_MAX);
     return (int64_t)(coded & 1 ? ~(coded >> 1) : coded >> 1);
-}
-
-struct view reader_view(struct reader *reader, size_t most)
-{
-    return reader_take(reader, reader_varint(reader, most));
 }
 
 int reader_finish(const struct reader *reader)

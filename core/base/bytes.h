@@ -59,8 +59,6 @@ static inline struct view bytes_view(const struct bytes *bytes)
 }
 
 struct view view_of_string(const char *string);
-/* Orders as memcmp does, a prefix first. */
-int view_compare(struct view a, struct view b);
 bool view_is_zeros(struct view view);
 bool has_prefix(const char *text, const char *prefix);
 
@@ -84,12 +82,46 @@ static inline bool reader_require(struct reader *reader, bool condition)
     return !reader->failed;
 }
 
-/* After a failure these give zero or an empty view. */
-struct view reader_take(struct reader *reader, uint64_t size);
-uint64_t reader_fixed(struct reader *reader, size_t width);
-uint64_t reader_varint(struct reader *reader, uint64_t most);
+/* After a failure these give zero or an empty view. They are inline because finding a name in an
+ * index is little else. */
+
+static inline struct view reader_take(struct reader *reader, uint64_t size)
+{
+    struct view taken = {reader->rest.data, 0};
+    if (reader_require(reader, size <= reader->rest.size) && size) {
+        taken.size = size;
+        reader->rest.data += size;
+        reader->rest.size -= size;
+    }
+    return taken;
+}
+
+/* The width is at most 8. */
+static inline uint64_t reader_fixed(struct reader *reader, size_t width)
+{
+    struct view taken = reader_take(reader, width);
+    uint64_t value = 0;
+    if (taken.size)
+        memcpy(&value, taken.data, width);
+    return le64toh(value);
+}
+
+uint64_t reader_long_varint(struct reader *reader, uint64_t most);
+
+static inline uint64_t reader_varint(struct reader *reader, uint64_t most)
+{
+    if (!reader->rest.size || reader->rest.data[0] >= 0x80 || reader->rest.data[0] > most)
+        return reader_long_varint(reader, most);
+    reader->rest.size--;
+    return *reader->rest.data++;
+}
+
+static inline struct view reader_view(struct reader *reader, size_t most)
+{
+    return reader_take(reader, reader_varint(reader, most));
+}
+
 int64_t reader_signed(struct reader *reader);
-struct view reader_view(struct reader *reader, size_t most);
 /* -ECORRUPT unless the reader is sound and has read everything. */
 int reader_finish(const struct reader *reader);
 
@@ -107,6 +139,14 @@ static inline uint64_t greatest(uint64_t a, uint64_t b)
 static inline int order_of(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
+}
+
+/* Orders as memcmp does, a prefix first. */
+static inline int view_compare(struct view a, struct view b)
+{
+    size_t shared = least(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : order_of(a.size, b.size);
 }
 
 /* For sorting and searching items that are such numbers, or start with one. */

@@ -26,14 +26,6 @@ void ref_encode(struct bytes *bytes, struct ref ref)
     bytes_put_fixed(bytes, ref.rest, 8);
 }
 
-struct ref ref_decode(struct reader *reader)
-{
-    struct ref ref;
-    ref.key = reader_fixed(reader, 8);
-    ref.rest = reader_fixed(reader, 8);
-    return ref;
-}
-
 /* Also makes the first call of the dispatcher, whose set-up is not safe from two threads. */
 __attribute__((constructor)) static void make_gears(void)
 {

@@ -25,7 +25,14 @@ static inline bool ref_equal(struct ref a, struct ref b)
 }
 
 void ref_encode(struct bytes *bytes, struct ref ref);
-struct ref ref_decode(struct reader *reader);
+
+static inline struct ref ref_decode(struct reader *reader)
+{
+    struct ref ref;
+    ref.key = reader_fixed(reader, 8);
+    ref.rest = reader_fixed(reader, 8);
+    return ref;
+}
 
 /* 256 fixed random numbers, one for each byte value, for rolling hashes. */
 const uint64_t *hash_gears(void);

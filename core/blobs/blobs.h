@@ -37,6 +37,9 @@ struct blobs {
     struct cache cache;
     struct presync presync;
     size_t pending_limit;
+    /* In an engine's store a frame waits for each save and read. So a put looks for no delta, and
+     * shrinking makes small groups. Set before any put. */
+    bool favours_speed;
     _Atomic uint64_t pending_bytes, decoded_bytes, hits, misses;
     _Atomic uint64_t new_bytes; /* that were ever put and not shared */
 

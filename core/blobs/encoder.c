@@ -203,6 +203,8 @@ static bool deserves_sketch(const struct choice *choice)
 
 static int choose(struct choice *choice, struct sketch *sketch)
 {
+    if (choice->blobs->favours_speed)
+        return try_alone(choice);
     if (!choice->hint->alone)
         TRY(try_hints(choice));
     /* A blob so like its base needs no sketch: whatever resembles it resembles the base. */

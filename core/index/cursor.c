@@ -18,7 +18,8 @@ void tree_item_encode(struct bytes *bytes, enum tree_kind kind, unsigned level,
     ref_encode(bytes, item->child);
 }
 
-static void item_decode(struct reader *reader, const struct tree_node *node, struct item *item)
+static inline void item_decode(struct reader *reader, const struct tree_node *node,
+                               struct item *item)
 {
     *item = (struct item){0};
     if (node->kind == TREE_NAMES)

@@ -43,18 +43,19 @@ int directory_find(struct blobs *blobs, const struct entry *directory, struct vi
 {
     CURSOR(cursor);
     TRY(directory_open(&cursor, blobs, directory));
+    if (cursor.depth && view_compare(name, cursor_item(&cursor)->key) < 0)
+        return -ENOENT;
+    /* Unlike directory_seek, this never leaves the one leaf that could have the name. */
     while (cursor.depth) {
-        int order = view_compare(cursor_item(&cursor)->key, name);
-        if (order > 0)
-            break;
-        if (!cursor_level(&cursor) && !order)
-            return directory_decode(directory, cursor_item(&cursor), entry);
-        if (cursor_level(&cursor) && reaches(&cursor, name))
-            TRY(cursor_descend(&cursor));
-        else
+        while (!reaches(&cursor, name))
             cursor_next(&cursor);
+        if (!cursor_level(&cursor))
+            break;
+        TRY(cursor_descend(&cursor));
     }
-    return -ENOENT;
+    if (!cursor.depth || view_compare(cursor_item(&cursor)->key, name) != 0)
+        return -ENOENT;
+    return directory_decode(directory, cursor_item(&cursor), entry);
 }
 
 bool path_next(const char **path, struct view *name)

@@ -77,11 +77,12 @@ static int open_handle(tractfs_store *handle, const char *path)
     if (handle->options.storage)
         TRY(storage_open(handle->options.storage, path, &handle->storage));
     TRY(require_store(handle, path));
-    uint64_t cache = handle->options.cache_size;
+    uint64_t cache = handle->options.cache_size ? handle->options.cache_size : DEFAULT_CACHE;
+    /* A store keeps half of its cache for a mount's own uses. */
     struct store_options options = {.read_only = has_flag(handle, TRACTFS_OPEN_READ_ONLY),
                                     .threads = true,
-                                    .is_lean = true,
-                                    .cache = cache ? least(cache, SIZE_MAX / 4) : DEFAULT_CACHE,
+                                    .is_for_engine = true,
+                                    .cache = 2 * least(cache, SIZE_MAX / 4),
                                     .observer = &handle->observer};
     TRY(handle->storage ? store_open_on(handle->storage, &options, &handle->store, library_fault())
                         : store_open(path, &options, &handle->store, library_fault()));
@@ -148,7 +149,7 @@ int tractfs_close(tractfs_store *store)
     savings_finish_all(store);
     /* A game that is only ever played for a moment would else never give room back. */
     if (store->has_deleted)
-        store_tidy_if_grown(store->store);
+        store_tidy_last(store->store);
     int error = store_close(store->store, library_fault());
     for (tractfs_game *game = games_next(store, NULL); game && !error;
          game = games_next(store, game))

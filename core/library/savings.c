@@ -219,7 +219,7 @@ void savings_finish(tractfs_game *game)
     if (!error)
         error = live_commit(game->store, COMMIT_LOG);
     conclude(game, ticket, error);
-    if (game->owner->options.flags & TRACTFS_UPKEEP_BY_CALLS)
+    if (game->owner->options.flags & TRACTFS_UPKEEP_BY_CALLS && store_has_grown(game->store))
         store_hurry_work(game->store);
 }
 

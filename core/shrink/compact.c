@@ -231,10 +231,11 @@ static int write_history(struct compaction *compaction, const struct plan *plan,
 
 /* The strongest levels manage a few megabytes a second. Unless it is thorough, a compaction goes by
  * the whole store, so that it does as well in many small steps as in one, and no better. */
-static int choose_level(const struct merge *merge, bool thorough)
+static int choose_level(const struct compaction *compaction, bool thorough)
 {
+    const struct merge *merge = &compaction->merge;
     uint64_t bytes = thorough ? merge->moving : merge->compressible;
-    if (bytes > 1024 * MIB)
+    if (bytes > 1024 * MIB || (compaction->blobs->favours_speed && !thorough))
         return 7;
     if (bytes > 96 * MIB)
         return 10;
@@ -253,10 +254,11 @@ static int write_moving(struct compaction *compaction)
     TRY(plan_arrange(&plans->nodes, plans, likeness, &compaction->settled, pace));
 
     /* Current chunks keep their sketches: they are what the next save will resemble. */
-    compaction->sizes = pace->thorough ? &thorough_group_sizes : &chunk_group_sizes;
+    compaction->sizes =
+        pace->thorough ? &thorough_group_sizes : group_sizes_in(compaction->blobs, false);
     TRY(write_current(compaction, &plans->chunks, RECORD_SKETCHED));
     TRY(write_history(compaction, &plans->chunks, 0, compaction->merge.chunk_tier));
-    compaction->sizes = &node_group_sizes;
+    compaction->sizes = group_sizes_in(compaction->blobs, true);
     TRY(write_current(compaction, &plans->nodes, RECORD_NODES));
     return write_history(compaction, &plans->nodes, RECORD_NODES, compaction->merge.node_tier);
 }
@@ -280,7 +282,7 @@ static int plan_and_write(struct compaction *compaction)
     if (!is_worth_doing(compaction))
         return 0;
     TRY(pace_require_room(pace, 0));
-    compaction->grouping.level = choose_level(&compaction->merge, pace->thorough);
+    compaction->grouping.level = choose_level(compaction, pace->thorough);
     return write_moving(compaction);
 }
 

@@ -18,12 +18,16 @@
 /* The top tier is never merged. */
 #define TIERS GROUP_TIER
 
-const struct group_sizes chunk_group_sizes = {MIB, 4 * MIB, 6 * MIB, 16 * MIB};
-const struct group_sizes node_group_sizes = {256 * KIB, MIB, MIB, 4 * MIB};
-
-static const struct group_sizes *sizes_of(bool nodes)
+const struct group_sizes *group_sizes_in(const struct blobs *blobs, bool nodes)
 {
-    return nodes ? &node_group_sizes : &chunk_group_sizes;
+    static const struct group_sizes chunks = {MIB, 4 * MIB, 6 * MIB, 16 * MIB};
+    static const struct group_sizes indexes = {256 * KIB, MIB, MIB, 4 * MIB};
+    /* An engine reads areas one by one, with no kernel's cache before it. */
+    static const struct group_sizes quick_chunks = {64 * KIB, 128 * KIB, 0, MIB};
+    static const struct group_sizes quick_indexes = {16 * KIB, 64 * KIB, 0, 128 * KIB};
+    if (blobs->favours_speed)
+        return nodes ? &quick_indexes : &quick_chunks;
+    return nodes ? &indexes : &chunks;
 }
 
 static size_t add_roots(const struct graph *graph, struct blobs *blobs, const struct slot *delta,
@@ -155,22 +159,24 @@ static void spread_leaving(struct graph *graph, bool thorough)
     }
 }
 
-static bool has_waste(const struct home *home)
+static bool has_waste(const struct graph *graph, const struct home *home)
 {
+    (void)graph;
     return home->current < home->size;
 }
 
-static bool is_underfull(const struct home *home)
+static bool is_underfull(const struct graph *graph, const struct home *home)
 {
-    return home->size < sizes_of(home->nodes)->current / 2;
+    return home->size < group_sizes_in(graph->blobs, home->nodes)->current / 2;
 }
 
-static void spend_on_current(struct graph *graph, bool (*wanted)(const struct home *home),
+static void spend_on_current(struct graph *graph,
+                             bool (*wanted)(const struct graph *graph, const struct home *home),
                              uint64_t *budget)
 {
     for (uint32_t index = 0; index < graph->homes.count; index++) {
         struct home *home = &graph->homes.items[index];
-        if (home->leaving || is_history(home) || !wanted(home) || home->size > *budget)
+        if (home->leaving || is_history(home) || !wanted(graph, home) || home->size > *budget)
             continue;
         home->leaving = true;
         *budget -= home->size;
@@ -178,11 +184,11 @@ static void spend_on_current(struct graph *graph, bool (*wanted)(const struct ho
 }
 
 /* Merging gains nothing for what hardly compresses. */
-static bool is_mergeable(const struct home *home, bool nodes)
+static bool is_mergeable(const struct graph *graph, const struct home *home, bool nodes)
 {
     return is_history(home) && !home->leaving && home->nodes == nodes &&
            (home->role & GROUP_TIER) < TIERS &&
-           (home->length < home->size - home->size / WASTE_SHARE || is_underfull(home));
+           (home->length < home->size - home->size / WASTE_SHARE || is_underfull(graph, home));
 }
 
 /* The bytes of the plan's blobs that are about to be written as history. */
@@ -213,19 +219,20 @@ static uint8_t merge_tiers(struct graph *graph, const struct plan *plan, bool no
     uint64_t in_tier[TIERS] = {0};
     for (uint32_t index = 0; index < graph->homes.count; index++) {
         const struct home *home = &graph->homes.items[index];
-        if (is_mergeable(home, nodes))
+        if (is_mergeable(graph, home, nodes))
             in_tier[home->role & GROUP_TIER] += home->reachable;
     }
     uint8_t tier = 0;
     total += in_tier[0];
-    while (tier + 1 < TIERS && total > (uint64_t)sizes_of(nodes)->history << tier) {
+    while (tier + 1 < TIERS && total > (uint64_t)group_sizes_in(graph->blobs, nodes)->history
+                                           << tier) {
         tier++;
         total += in_tier[tier];
     }
     /* The lowest tier is one group, which is always rewritten. */
     for (uint32_t index = 0; index < graph->homes.count; index++) {
         struct home *home = &graph->homes.items[index];
-        if (is_mergeable(home, nodes) && (home->role & GROUP_TIER) < greatest(tier, 1))
+        if (is_mergeable(graph, home, nodes) && (home->role & GROUP_TIER) < greatest(tier, 1))
             home->leaving = true;
     }
     return tier;

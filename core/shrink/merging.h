@@ -21,7 +21,7 @@ struct group_sizes {
     size_t current_reach, history_reach; /* what a read may have to decode besides its own group */
 };
 
-extern const struct group_sizes chunk_group_sizes, node_group_sizes;
+const struct group_sizes *group_sizes_in(const struct blobs *blobs, bool nodes);
 
 struct merge {
     uint8_t chunk_tier, node_tier; /* for the history that it writes */

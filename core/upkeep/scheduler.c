@@ -15,8 +15,8 @@
 #define PAUSE_STEP (2 * MILLISECOND)
 #define PAUSE_MAX (30 * MILLISECOND)
 
-/* Growing by one part in this many is worth a tidy at the close. */
-#define CLOSING_SHARE 8
+/* Growing by one part in this many is worth work that is not due yet. */
+#define GROWTH_SHARE 8
 
 /* In the order in which they are owed. */
 enum job {
@@ -40,7 +40,7 @@ struct scheduler {
     /* These belong to the tidy. */
     uint64_t turn_ends_at; /* the size of the packs; 0 unless a turn has come since the last take */
     int64_t next_turn;     /* steady */
-    uint64_t tidy_size;    /* of the packs, after the last tidy or when the threads started */
+    _Atomic uint64_t tidy_size; /* of the packs, after the last tidy or when the threads started */
 };
 
 static bool has_threads(const struct scheduler *scheduler)
@@ -245,12 +245,16 @@ void store_hurry_work(struct store *store)
     task_wake(&scheduler->tasks[JOB_SHRINK]);
 }
 
-void store_tidy_if_grown(struct store *store)
+bool store_has_grown(struct store *store)
+{
+    uint64_t before = store_scheduler(store)->tidy_size;
+    return packs_bytes(store_packs(store)) > before + before / GROWTH_SHARE;
+}
+
+void store_tidy_last(struct store *store)
 {
     store_stop_work(store);
-    uint64_t before = store_scheduler(store)->tidy_size;
-    struct tidy_request request = {.is_forced = packs_bytes(store_packs(store)) >
-                                                before + before / CLOSING_SHARE};
+    struct tidy_request request = {.is_forced = store_has_grown(store)};
     struct reclaimed reclaimed;
     struct fault fault;
     report_tidy(store, tidy_run(store, &request, &reclaimed, &fault), &reclaimed, &fault);

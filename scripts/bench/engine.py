@@ -21,7 +21,8 @@ COPIED_SAVES = 4
 BUDGET = 0.002  # as in engine/with_tractfs.c
 # What is compared, and the most that the library's may be of SQLite's.
 TARGETS = {"save": ("a durable save", 0.5), "size": ("size", 1 / 3), "read": ("read an area", 1),
-           "load-near": ("load, read 9 areas", 1), "load-whole": ("load, read all", 1)}
+           "load-newest": ("load the newest, read 9", 1), "load-older": ("an older one", 1),
+           "load-whole": ("load any, read all", 1)}
 
 
 def play(program: Path, work: Path, rival: str, kind: str, world: str, saves: int) -> Samples:

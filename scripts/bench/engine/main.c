@@ -120,7 +120,7 @@ static void time_load(struct world *world, unsigned slot, uint8_t *buffer)
     stop(&watch);
     for (uint64_t i = 0; i < NEAR_PLAYER; i++)
         read_area(world, (corner + i / 3 * side + i % 3) % world->count, buffer, &watch);
-    report("load-near", watch.elapsed);
+    report(slot == world->saves ? "load-newest" : "load-older", watch.elapsed);
     for (uint64_t area = 0; area < world->count; area++)
         read_area(world, area, buffer, &watch);
     report("load-whole", watch.elapsed);
