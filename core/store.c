@@ -107,12 +107,17 @@ static int store_new(struct disk *disk, const struct store_options *options, str
     return 0;
 }
 
-/* The draft is what a crash leaves of a store that was being made. */
+/* Systems and Steam put files into empty directories, and a crash leaves the draft of a store that
+ * was being made. */
 static int refuse_any(void *context, const char *name)
 {
+    static const char *const harmless[] = {"lost+found", "desktop.ini",         "Thumbs.db",
+                                           ".DS_Store",  "steam_autocloud.vdf", "catalog.0.new"};
     (void)context;
-    bool is_draft = strcmp(name, "catalog.0" DISK_DRAFT_SUFFIX) == 0;
-    return is_draft || strcmp(name, "lost+found") == 0 ? 0 : -ENOTEMPTY;
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (strcmp(name, harmless[i]) == 0)
+            return 0;
+    return -ENOTEMPTY;
 }
 
 int store_create_on(struct disk *disk, struct fault *fault)
@@ -173,6 +178,11 @@ static int explain_open(const struct disk *disk, int error, uint32_t format, str
                     "the store %s has format %u, which is newer than the format %u that this "
                     "tractfs reads; upgrade tractfs",
                     disk->path, format, STORE_FORMAT);
+    if (error == -EAGAIN)
+        return fail(fault, -EIO,
+                    "cannot open the store %s: the disk would not read its newest saves; try "
+                    "again, and if that fails, copy the store to a sound disk with ddrescue",
+                    disk->path);
     if (is_damage(error))
         return fail(fault, error,
                     "cannot open the store %s: its disk is failing, or every copy of its list of "
@@ -191,7 +201,7 @@ static int prepare_for_writing(struct store *store)
         reserve_make_lean(&store->reserve);
         store->blobs.favours_speed = true;
     }
-    reserve_follow(&store->reserve, packs_bytes(&store->packs));
+    reserve_follow(&store->reserve, packs_bytes(&store->packs), false);
     reserve_rest(&store->reserve);
     return 0;
 }
@@ -263,7 +273,7 @@ static int finish(struct store *store, struct fault *fault)
     if (!error || error == -ENOSPC)
         error = journal_close(&store->journal);
     if (!store->health.stopped) {
-        reserve_follow(&store->reserve, 0);
+        reserve_follow(&store->reserve, packs_bytes(&store->packs), true);
         reserve_rest(&store->reserve);
         /* If this fails, the next daemon makes up for it. */
         packs_protect_new(&store->packs);

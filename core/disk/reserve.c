@@ -4,6 +4,8 @@
 /* At rest it holds this beyond the floor, so that a small save does not have to resize it. */
 #define READY_MAX (256 * KIB)
 #define LEAN_FLOOR (32 * KIB)
+#define LEAN_PACK_MIN (512 * KIB)
+#define LEAN_PACKS 4
 
 static _Thread_local bool has_promise;
 
@@ -41,10 +43,18 @@ void reserve_make_lean(struct reserve *reserve)
     reserve->highest_floor = reserve->floor;
 }
 
-void reserve_follow(struct reserve *reserve, uint64_t stored)
+uint64_t reserve_pack_limit(const struct reserve *reserve, uint64_t stored)
 {
-    if (reserve->highest_floor)
-        reserve->floor = least(reserve->highest_floor, LEAN_FLOOR + stored + stored / 4);
+    return reserve->highest_floor ? greatest(stored / LEAN_PACKS, LEAN_PACK_MIN) : UINT64_MAX;
+}
+
+void reserve_follow(struct reserve *reserve, uint64_t stored, bool is_closing)
+{
+    if (!reserve->highest_floor)
+        return;
+    uint64_t pack = least(stored, reserve_pack_limit(reserve, stored));
+    uint64_t for_copies = is_closing ? pack / 4 : pack + pack / 4;
+    reserve->floor = least(reserve->highest_floor, LEAN_FLOOR + for_copies);
 }
 
 int reserve_cover(struct reserve *reserve, uint64_t unwritten)

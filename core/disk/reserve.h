@@ -4,8 +4,8 @@
  * never later. And a floor beyond that lets removals commit and reclaim copy when nothing else on
  * the disk is free. Whoever meets a full disk draws on the reserve and tries again.
  *
- * A store that ships with a game has a lean reserve. Its floor is only what the packs that the
- * store has could need, and while it is closed only what a removal would. */
+ * An engine's store has a lean reserve. Its packs are small beside the store, and its floor follows
+ * them. While it is closed it holds only enough to copy a pack that is mostly garbage. */
 #ifndef TRACTFS_RESERVE_H
 #define TRACTFS_RESERVE_H
 
@@ -29,7 +29,9 @@ void reserve_destroy(struct reserve *reserve);
 /* Before it is used. */
 void reserve_make_lean(struct reserve *reserve);
 /* Fits a lean one's floor to packs of this many bytes, and resizes nothing. */
-void reserve_follow(struct reserve *reserve, uint64_t stored);
+void reserve_follow(struct reserve *reserve, uint64_t stored, bool is_closing);
+/* The largest that a pack should then be. */
+uint64_t reserve_pack_limit(const struct reserve *reserve, uint64_t stored);
 
 /* -ENOSPC unless the reserve holds the floor and this many bytes. */
 int reserve_cover(struct reserve *reserve, uint64_t unwritten);

@@ -151,6 +151,8 @@ int tractfs_close(tractfs_store *store)
     if (store->has_deleted)
         store_tidy_last(store->store);
     int error = store_close(store->store, library_fault());
+    if (error == -ENOSPC)
+        fault_describe(library_fault(), "the last changes are lost, because the disk is full");
     for (tractfs_game *game = games_next(store, NULL); game && !error;
          game = games_next(store, game))
         error = savings_report_unheard(game);

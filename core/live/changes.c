@@ -29,7 +29,7 @@ int live_admit(struct store *store, size_t size)
 {
     uint64_t data = size + store->dirty_written + store->blobs.pending_bytes;
     uint64_t names = (store->dirty_count + 1) * BYTES_PER_DIRTY_NODE + store->catalog.pending.size;
-    reserve_follow(&store->reserve, packs_bytes(&store->packs));
+    reserve_follow(&store->reserve, packs_bytes(&store->packs), false);
     return reserve_cover(&store->reserve, data + data / 32 + names);
 }
 
@@ -37,7 +37,7 @@ void live_rest_reserve(struct store *store)
 {
     if (!live_is_at_rest(store))
         return;
-    reserve_follow(&store->reserve, packs_bytes(&store->packs));
+    reserve_follow(&store->reserve, packs_bytes(&store->packs), false);
     reserve_rest(&store->reserve);
 }
 

@@ -28,7 +28,8 @@ static void gather_quickly(struct store *store, struct tidy_facts *facts, struct
     *notes = store->tidy;
     if (!store->usual_pack_limit)
         store->usual_pack_limit = store->packs.limit;
-    store->packs.limit = tidy_pack_limit(facts, store->usual_pack_limit);
+    store->packs.limit = least(tidy_pack_limit(facts, store->usual_pack_limit),
+                               reserve_pack_limit(&store->reserve, facts->packs));
 }
 
 static void add_capped_save(struct tidy_facts *facts, const struct save *save, uint64_t cap)

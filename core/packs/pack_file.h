@@ -49,12 +49,14 @@ struct stretch {
 
 typedef int stretch_visitor(void *context, const struct stretch *stretch);
 
-/* Reads a whole pack, verifying every checksum and finding the records again after a gap. */
+/* Reads a whole pack, verifying every checksum and finding the records again after a gap.
+ * Returns what pack_read_leniently does. */
 int pack_scan(struct packs *packs, uint32_t id, uint32_t size, stretch_visitor *visit,
               void *context);
 /* The same for one that is in memory. */
 int pack_scan_bytes(uint32_t id, struct view contents, stretch_visitor *visit, void *context);
-/* Reads a pack's first bytes, with zeros for those that the disk lacks or will not give up. */
+/* Reads a pack's first bytes, with zeros for those that the disk lacks or will not give up.
+ * Returns where the last that it would not give up ends, or 0. */
 int pack_read_leniently(struct packs *packs, uint32_t id, uint8_t *contents, uint32_t size);
 
 /* Restores what the pack's parity can. Returns whether anything in it has ever been restored, so

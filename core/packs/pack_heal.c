@@ -89,8 +89,8 @@ static int read_contents(struct examination *exam, uint32_t size)
     if (!bytes_extend(&exam->contents, greatest(size, exam->covered) + 1))
         return -ENOMEM;
     exam->contents.size--;
-    return pack_read_leniently(exam->packs, exam->pack->id, exam->contents.data,
-                               exam->contents.size);
+    TRY(pack_read_leniently(exam->packs, exam->pack->id, exam->contents.data, exam->contents.size));
+    return 0;
 }
 
 /* Reads at least `size` bytes, and all that the parity covers. Returns whether it restored any. */

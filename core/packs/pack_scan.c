@@ -8,15 +8,17 @@ int pack_read_leniently(struct packs *packs, uint32_t id, uint8_t *contents, uin
     int error = packs_read(packs, (struct place){id, 0}, contents, size);
     if (!is_damage(error))
         return error;
+    uint32_t unread_end = 0;
     for (uint32_t offset = 0; offset < size; offset += PARITY_SECTOR) {
         size_t length = least(PARITY_SECTOR, size - offset);
         error = packs_read(packs, (struct place){id, offset}, contents + offset, length);
-        if (is_damage(error))
+        TRY(unless_damage(error));
+        if (error)
             memset(contents + offset, 0, length);
-        else if (error)
-            return error;
+        if (error == -EIO)
+            unread_end = offset + length;
     }
-    return 0;
+    return (int)unread_end;
 }
 
 int pack_scan_bytes(uint32_t id, struct view bytes, stretch_visitor *visit, void *context)
@@ -53,8 +55,10 @@ int pack_scan(struct packs *packs, uint32_t id, uint32_t size, stretch_visitor *
     AUTO_FREE uint8_t *contents = malloc(greatest(size, 1));
     if (!contents)
         return -ENOMEM;
-    TRY(pack_read_leniently(packs, id, contents, size));
-    return pack_scan_bytes(id, (struct view){contents, size}, visit, context);
+    int unread_end = pack_read_leniently(packs, id, contents, size);
+    TRY(unread_end);
+    TRY(pack_scan_bytes(id, (struct view){contents, size}, visit, context));
+    return unread_end;
 }
 
 int pack_list_members(const struct record *record, struct place place, struct log_visitor *visitor)

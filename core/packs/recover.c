@@ -4,7 +4,10 @@
  * the place that the catalog vouches for, or a commit that has another commit after it. Any other
  * gap is a write that the power cut short, and the log ends at the last commit before it.
  *
- * But sound records that the pack's parity covers stay, even with no commit after them, as after a
+ * Bytes that the disk refuses to read are no torn tail: they may hold saves, and the refusal may
+ * pass. So rather than cut them off, an open for writing gives -EAGAIN.
+ *
+ * Sound records that the pack's parity covers stay, even with no commit after them, as after a
  * cut in the middle of a seal. If they were written over, the parity would put them back. */
 #include <inttypes.h>
 #include <string.h>
@@ -209,8 +212,14 @@ static int recover_by_scan(struct recovery *recovery, struct pack *pack, bool op
         health_note(packs->health, pack_name(pack->id).text,
                     "it has been cut short, from %" PRIu32 " bytes to %" PRIu32, scan.proven,
                     pack->size);
-    TRY(pack_scan(packs, pack->id, pack->size, note_stretch, &scan));
+    int unread_end = pack_scan(packs, pack->id, pack->size, note_stretch, &scan);
+    TRY(unread_end);
     damaged |= judge(&scan, pack->id);
+    if (open_ended && (uint32_t)unread_end > scan.end) {
+        health_note(packs->health, pack_name(pack->id).text, "its end cannot be read");
+        if (!recovery->read_only)
+            return -EAGAIN;
+    }
     if (open_ended && !recovery->read_only)
         TRY(resume(recovery, pack, &scan));
     pack->size = least(pack->size, scan.end);

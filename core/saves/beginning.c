@@ -6,13 +6,18 @@
  * root's names. It keeps nothing from being reclaimed. */
 #define FORK_PROPERTY "forked-from"
 
+static bool has_named(const struct checkpoint_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].kind == CHECKPOINT_NAMED)
+            return true;
+    return false;
+}
+
 bool save_awaits_first_save(const struct save *save)
 {
-    for (size_t i = 0; i < checkpoint_count(save); i++)
-        if (checkpoint_of(save, i)->kind == CHECKPOINT_NAMED)
-            return false;
-    return !save->prev && !save_property(save, IDENTITY_KEY).size &&
-           !save_property(save, ORIGIN_KEY).size;
+    return !save->prev && !has_named(&save->checkpoints) && !has_named(&save->dropped) &&
+           !save_property(save, IDENTITY_KEY).size && !save_property(save, ORIGIN_KEY).size;
 }
 
 /* Without the note, which only a lack of memory prevents, it counts as having begun empty. */

@@ -6,8 +6,9 @@
 
 #define BEGINNING_NAME "new-game"
 
-/* Whether it is an engine's game with no prev and no named checkpoint. A player's tracked or
- * adopted game is not: it never takes such checkpoints, and began before the store knew it. */
+/* Whether it is an engine's game with no prev and no named checkpoint, dropped or not. A player's
+ * tracked or adopted game is not: it never takes such checkpoints, and began before the store knew
+ * it. */
 bool save_awaits_first_save(const struct save *save);
 
 /* Call when the save has been made as a fork. */

@@ -130,25 +130,17 @@ static uint64_t count_automatic_after(const struct save *save, const struct chec
     return count;
 }
 
-/* Next may be all that a player has, so it is kept: out of sight but within reach of an undo, or as
- * a checkpoint if the game has been played for long enough to have others. */
+/* Next may be all that a player has, so it is kept for an undo though it was to be discarded. */
 static int restart(struct store *store, struct save *save, const struct entry *beginning,
                    struct loaded *loaded)
 {
     struct catalog *catalog = live_catalog(store);
-    bool has_history = checkpoint_count(save);
     TRY(replace_root(store, save, (struct checkpoint){.root = *beginning}, "", 0, loaded));
     name_copy(&loaded->checkpoint, BEGINNING_NAME);
     live_save(save)->covered = false;
     const struct checkpoint *holder = checkpoint_named(save, loaded->undo.text);
     TRY(catalog_set_parentage(catalog, save, 0, &(struct parentage){0}));
-    if (!holder)
-        return 0;
-    TRY(catalog_add_undo(catalog, save, holder->sequence, view_of_string("")));
-    if (has_history)
-        return 0;
-    loaded->undo = (struct name){""};
-    return checkpoint_drop(store, save, holder);
+    return holder ? catalog_add_undo(catalog, save, holder->sequence, view_of_string("")) : 0;
 }
 
 static int load_beginning(struct store *store, struct save *save, struct loaded *loaded,

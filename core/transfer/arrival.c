@@ -110,6 +110,18 @@ static const struct manifest *find_base(const struct arrival *arrival,
     return shared ? game_manifest_of(arrival->game, replica->lineage.items[shared - 1]) : NULL;
 }
 
+/* An engine loads a slot whenever it starts, and that is no progress: whether the side is only a
+ * checkpoint that both had at their base. */
+static int is_only_loaded(const struct arrival *arrival, const struct entry *side)
+{
+    AUTO(offers_free) struct offers offers = {0};
+    TRY(game_offers(arrival->game, arrival->base->state, &offers));
+    int same = 0;
+    for (size_t i = offers.count; i-- && !same;)
+        same = same_bytes(arrival, &offers.items[i].checkpoint->root, side);
+    return same;
+}
+
 /* For a save and a head that have both moved on from their base. */
 static int kind_after_changes(const struct arrival *arrival, const struct replica *replica)
 {
@@ -117,11 +129,16 @@ static int kind_after_changes(const struct arrival *arrival, const struct replic
     if (!base || replica->has_merged)
         return ARRIVAL_NEW;
     bool both_pushed = base->state != replica->state;
+    bool passes_loads = arrival->pairing->transfer->carries_removals && !both_pushed;
     int same = is_no_progress(arrival, &base->root, &replica->root, both_pushed);
+    if (!same && passes_loads)
+        same = is_only_loaded(arrival, &replica->root);
     TRY(same);
     if (same)
         return ARRIVAL_FOLLOWS;
     same = is_no_progress(arrival, &base->root, &arrival->head->root, both_pushed);
+    if (!same && passes_loads)
+        same = is_only_loaded(arrival, &arrival->head->root);
     TRY(same);
     return same ? ARRIVAL_OVERTAKEN : ARRIVAL_NEW;
 }

@@ -186,10 +186,14 @@ static int stage_prune(struct syncing *syncing, int64_t grace, const struct fold
     struct footprint quota = syncing->cloud->quota;
     bool is_needed = !fits_in(pushed->final, quota);
     int error = run(syncing, TRANSFER_PRUNE, grace);
-    if (error == -ECORRUPT && is_needed)
-        return refuse_over_quota(syncing, pushed->final,
-                                 "; no room can be made while part of a save there is damaged, or "
-                                 "has yet to arrive");
+    if (error == -ECORRUPT && is_needed) {
+        struct fault why;
+        fault_describe(&why,
+                       "; no room can be made while part of a save there is damaged, or has yet to "
+                       "arrive (%s)",
+                       syncing->fault ? syncing->fault->text : "");
+        return refuse_over_quota(syncing, pushed->final, why.text);
+    }
     if (error)
         return is_needed ? error : 0;
     struct folder_usage usage;

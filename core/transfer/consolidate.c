@@ -39,12 +39,21 @@ static bool was_pushed_from_here(const struct pairing *pairing, const struct man
            strcmp(head->machine.text, pairing->transfer->machine) == 0;
 }
 
+/* Under a quota a game that nobody wants must not stay for ever. A machine that still has one which
+ * this store pulled and deleted sends it again. */
+static bool was_had_here(const struct pairing *pairing, const struct manifest *head)
+{
+    return pairing->transfer->carries_removals && !pairing->transfer->grace &&
+           id_set_has(&pairing->ledger.seen, head->name.key);
+}
+
 /* If another machine pushed it last, that one still has it. */
 static bool is_removed(const struct pairing *pairing, const struct remote_game *game)
 {
     for (size_t i = 0; i < game->manifests.count; i++) {
         const struct manifest *manifest = game->manifests.items[i];
-        if (manifest->is_head && !was_pushed_from_here(pairing, manifest))
+        if (manifest->is_head && !was_pushed_from_here(pairing, manifest) &&
+            !was_had_here(pairing, manifest))
             return false;
     }
     return !game_is_here(pairing, game);

@@ -301,7 +301,8 @@ int prune_round(struct pairing *pairing, struct fault *fault)
 {
     /* It may be a manifest, whose data would seem to be garbage. */
     if (pairing->transfer->round.ignored.count)
-        return fail(fault, -ECORRUPT, "nothing was deleted, because an object cannot be read");
+        return fail(fault, -ECORRUPT, "nothing was deleted, because the object %s cannot be read",
+                    pairing->transfer->round.ignored.items[0].text);
     if (!pairing->transfer->dry_run)
         TRY(store_require_writable(pairing->store, fault));
     return pairing->transfer->has_planned ? copy_step(pairing, fault) : plan_step(pairing, fault);

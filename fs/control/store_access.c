@@ -63,7 +63,8 @@ int store_open_when_free(const char *path, const struct store_options *options,
             return fail(fault, -EISCONN, "a daemon has the store %s", path);
         if (waited >= WAIT_LIMIT)
             return fail(fault, error,
-                        "the store %s is in use: by another tractfs command, by a daemon whose "
+                        "the store %s is in use: by a game that is running, by another tractfs "
+                        "command, by a daemon whose "
                         "detached mount some program still has open, or by one in a container; try "
                         "again when that ends",
                         path);

@@ -179,6 +179,22 @@ TEST(after_a_failed_sync_the_store_takes_nothing_more_and_the_old_slot_loads)
     memory_free(memory);
 }
 
+TEST(reads_that_fail_for_a_while_after_a_crash_cost_no_save)
+{
+    struct memory *memory = memory_new(1024 * MIB);
+    tractfs_store *store = memory_open(memory, 0), *refused;
+    OK(put_text(game_of(store, "world"), "a", "saved"));
+    OK(tractfs_save(game_of(store, "world"), "slot", NULL));
+    struct memory *crashed = memory_after_power_cut(memory);
+    tractfs_options options = {.struct_size = sizeof options, .storage = &crashed->storage};
+    crashed->fails_pack_reads = true;
+    FAILS(TRACTFS_IO, "try again", tractfs_open("memory", &options, &refused));
+    CHECK(survives(crashed, "slot", "saved"));
+    OK(tractfs_close(store));
+    memory_free(crashed);
+    memory_free(memory);
+}
+
 TEST(damaged_bytes_are_never_given_out)
 {
     static uint8_t data[20 * KIB];

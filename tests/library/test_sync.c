@@ -142,6 +142,32 @@ TEST(an_autosave_that_is_renamed_stays_though_another_machines_ring_drops_it)
     stop(&deck, &desktop);
 }
 
+static void load_here_and_save_there(bool syncs_its_load)
+{
+    struct machine deck = start("deck"), desktop = start("desktop");
+    play(&deck, "hall", "old", 0);
+    OK(put_text(deck.game, "hero", "not saved"));
+    carry(&deck, &desktop);
+    OK(tractfs_discard(desktop.game));
+    if (syncs_its_load)
+        sync_expecting(&desktop, "");
+    play(&deck, "gate", "new", 0);
+    carry(&deck, &desktop);
+    CHECK(has_text(deck.game, "hero", "gate") && has_text(desktop.game, "hero", "gate"));
+    CHECK(has_slots(desktop.game, "new,old"));
+    stop(&deck, &desktop);
+}
+
+TEST(a_machine_that_has_only_loaded_is_in_no_conflict)
+{
+    load_here_and_save_there(false);
+}
+
+TEST(nor_is_one_that_has_synced_its_load)
+{
+    load_here_and_save_there(true);
+}
+
 TEST(two_slots_that_get_one_name_without_a_conflict_both_stay)
 {
     struct machine desk = start("desk"), deck = start("deck");
@@ -296,6 +322,23 @@ TEST(deleting_a_game_makes_room_for_another)
     tractfs_list *games;
     OK(tractfs_list_games(deck.store, &games));
     CHECK(has_names(games, "other"));
+    stop(&desk, &deck);
+}
+
+TEST(a_game_that_every_machine_deleted_makes_room_whoever_sent_it_last)
+{
+    struct machine desk = start("desk"), deck = start("deck");
+    static char noise[40 * KIB];
+    fill_noise(noise, sizeof noise, 1);
+    OK(tractfs_put(deck.game, "map", noise, sizeof noise));
+    carry(&deck, &desk);
+    OK(tractfs_delete_game(desk.game));
+    OK(tractfs_delete_game(deck.game));
+    fill_noise(noise, sizeof noise, 2);
+    OK(tractfs_put(game_of(desk.store, "other"), "map", noise, sizeof noise));
+    OK(sync_within(&desk, 60 * KIB, 0, NULL));
+    sync_expecting(&deck, "");
+    CHECK(has_bytes(game_of(deck.store, "other"), "map", noise, sizeof noise));
     stop(&desk, &deck);
 }
 

@@ -178,7 +178,7 @@ def test_forget_starts_a_new_game_under_a_used_name(save):
     tractfs("save", write_tree(save, {"hero": "old game"}), "old")
     run("rm", "-r", save)
     write_tree(save, {"hero": "new game", ".checkpoints/.control": "forget\n"})
-    assert "not been saved or loaded" in tractfs("load", save, status=1).stderr
+    assert "not been saved or loaded" in tractfs("load", save, "--discard", status=1).stderr
     assert (checkpoints(save), hero(save)) == ([], "new game")
     tractfs("undelete", save.parent, "world", "--as", "first")
     assert checkpoints(save.parent / "first") == ["old"]

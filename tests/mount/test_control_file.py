@@ -104,10 +104,17 @@ def test_a_program_that_trusts_the_size_gets_the_whole_answer(save, control):
 def test_discarding_a_game_that_was_never_saved_empties_it_and_can_be_undone(save):
     write_tree(save, {"maps/area": "new", ".checkpoints/.control": "load --discard\n"})
     assert (save / ".checkpoints/.control").read_text() == "ok new-game\n"
-    assert (os.listdir(save), checkpoints(save)) == ([], [])
+    assert os.listdir(save) == [] and len(checkpoints(save)) == 1
     tractfs("load", save, "--discard")
     tractfs("undo", save)
     assert read_tree(save) == {"maps/area": b"new"}
+
+
+def test_discarding_does_not_empty_a_game_whose_only_slot_was_deleted(save):
+    tractfs("save", write_tree(save, {"area": "saved"}), "one")
+    (save / ".checkpoints/one").rmdir()
+    tractfs("load", save, "--discard", status=1)
+    assert read_tree(save) == {"area": b"saved"}
 
 
 @pytest.mark.parametrize("line", [b"fork twin one\n", b"fork twin\n"])

@@ -34,10 +34,14 @@ static ssize_t transfer(int file, void *buffer, size_t size, uint64_t offset, bo
         return -ENOMEM;
     HANDLE handle = handle_of(file);
     DWORD wanted = (DWORD)least(size, TRANSFER_MAX), moved = 0;
-    BOOL is_done = writes ? WriteFile(handle, buffer, wanted, NULL, &call)
-                          : ReadFile(handle, buffer, wanted, NULL, &call);
-    if (is_done || GetLastError() == ERROR_IO_PENDING)
-        is_done = GetOverlappedResult(handle, &call, &moved, TRUE);
+    DWORD waited = 0;
+    BOOL is_done;
+    do {
+        is_done = writes ? WriteFile(handle, buffer, wanted, NULL, &call)
+                         : ReadFile(handle, buffer, wanted, NULL, &call);
+        if (is_done || GetLastError() == ERROR_IO_PENDING)
+            is_done = GetOverlappedResult(handle, &call, &moved, TRUE);
+    } while (!is_done && should_retry(&waited));
     int error = is_done || GetLastError() == ERROR_HANDLE_EOF ? 0 : last_error();
     CloseHandle(call.hEvent);
     return error ? error : (ssize_t)moved;

@@ -76,6 +76,8 @@ static int read_file(void *context, int number, uint64_t offset, void *buffer, s
 {
     LOCKED_MEMORY(context);
     const struct memory_file *file = memory->files + number;
+    if (memory->fails_pack_reads && strstr(file->name, ".pack"))
+        return TRACTFS_IO;
     size_t left = offset < file->size ? file->size - offset : 0;
     *got = size < left ? size : left;
     if (*got)

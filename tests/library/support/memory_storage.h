@@ -13,7 +13,7 @@ struct memory {
     tractfs_storage storage;
     _Atomic uint64_t capacity;
     atomic_bool refuses_writes; /* though it says that it has room */
-    atomic_bool fails_syncs;
+    atomic_bool fails_syncs, fails_pack_reads;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
