@@ -11,6 +11,8 @@
 #define THINNEST_ONE_IN 64
 /* What SWEEP_GAINFUL copies of the packs that have even less. */
 #define THIN_COPIES_MAX (32 * MIB)
+/* For the last blocks of files, and a new pack's index. */
+#define COPYING_MARGIN (16 * KIB)
 
 struct resident {
     struct place place;
@@ -254,6 +256,18 @@ static int order_for_copying(const void *a, const void *b)
     return order ? order : order_of(left->pack.id, right->pack.id);
 }
 
+/* A lean reserve may be smaller than a pack. Copies that stop half way would use it up, and leave
+ * no room to commit the removal of another pack. */
+static bool has_room_to_copy(struct store *store, const struct pack_usage *usage)
+{
+    struct reserve *reserve = store_reserve(store);
+    struct statvfs space;
+    if (!reserve->highest_floor || !usage->live || store_space(store, &space) < 0)
+        return true;
+    uint64_t needed = usage->live + 3 * pressure_catalog_size(store) + COPYING_MARGIN;
+    return !space.f_blocks || space_available(&space) + reserve->held >= needed;
+}
+
 static int empty_chosen(struct sweep *sweep, struct progress *progress)
 {
     struct store *store = sweep->store;
@@ -272,6 +286,8 @@ static int empty_chosen(struct sweep *sweep, struct progress *progress)
             TRY(remove_emptied(sweep, NULL));
             copied = 0;
         }
+        if (!has_room_to_copy(store, usage))
+            continue;
         int error = empty_pack(sweep, usage, false);
         if (!is_damaged_record(sweep, error))
             TRY(error);

@@ -11,7 +11,8 @@ from ctypes import POINTER, byref, c_char_p, c_size_t, c_uint64, c_void_p
 import pytest
 
 import shipped
-from support import checkpoints, noise, tractfs
+from disks import Disk
+from support import checkpoints, noise, tractfs, tractfs_json
 from trees import write_tree
 
 OVER_QUOTA = 13
@@ -215,3 +216,26 @@ def test_the_commands_and_the_library_share_a_directory(machine, mount, work):
     tractfs("push", mount.path, work / "cloud")
     assert desk.sync() == [] and desk.get("turn") == b"by hand"
     assert desk.slots()[0][0] == "mounted" and len(sizes(work / "cloud")) <= 4
+
+
+@pytest.mark.parametrize("kept", [0, 5, 20])
+def test_deleting_slots_makes_room_on_a_disk_that_filled_while_the_game_was_closed(
+        library, work, kept):
+    disk = Disk(work / "disk", 32 << 20)
+
+    def save(machine, number):
+        machine.call("put", machine.game, b"area", noise(100_000, number), c_size_t(100_000))
+        machine.call("save", machine.game, b"%d" % number, None)
+
+    machine = Machine(library, disk.path / "store", work / "cloud", None)
+    for number in range(40):
+        save(machine, number)
+    machine.call("close", machine.store)
+    disk.fill()
+    machine = Machine(library, disk.path / "store", work / "cloud", None)
+    for number in range(kept, 39):
+        machine.call("delete_slot", machine.game, b"%d" % number)
+    save(machine, 40)
+    machine.call("close", machine.store)
+    slots = tractfs_json("list", disk.path / "store/world")["checkpoints"]
+    assert len(slots) == kept + 2
