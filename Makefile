@@ -85,7 +85,7 @@ bench-size bench-scale bench-walk bench-window: bench-%: all
 	$(PYTHON) scripts/bench/$*.py $(ARGS)
 
 bench-engine: $(BUILD)/libtractfs.a
-	$(PYTHON) scripts/bench/engine.py --library $< $(ARGS)
+	$(PYTHON) scripts/bench/engines.py --library $< $(ARGS)
 
 print-cppflags: export FLAGS = $(OWN_CPPFLAGS)
 print-cppflags:

@@ -51,7 +51,7 @@ def build_quickstart(prefix, work, linking):
 def assert_saves_and_loads(program, store):
     for _ in range(2):
         done = run(program, store)
-        assert (done.stdout, done.stderr) == ("Before the boss: meadow\n", "")
+        assert (done.stdout, done.stderr) == ("meadow\n", "")
         assert int(run("du", "-sB1", store).stdout.split()[0]) < 128 * KIB
 
 

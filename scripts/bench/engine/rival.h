@@ -22,7 +22,7 @@ struct rival {
 extern const struct rival tractfs_by_calls, tractfs_by_threads, sqlite_versions, copied_directory,
     lmdb_newest;
 
-/* Prints one sample, for engine.py to gather. */
+/* Prints one sample, for engines.py to gather. */
 static inline void report(const char *measure, double seconds)
 {
     printf("%s %.9f\n", measure, seconds);

@@ -2,7 +2,7 @@
 #include "core/tractfs.h"
 #include "scripts/bench/engine/rival.h"
 
-/* An eighth of a frame. engine.py knows it too. */
+/* An eighth of a frame. engines.py knows it too. */
 #define BUDGET_MICROSECONDS 2000
 
 static tractfs_store *store;
