@@ -293,7 +293,7 @@ static void forget_failure(tractfs_game *game, uint64_t ticket)
 
 int tractfs_save(tractfs_game *game, const char *slot, const tractfs_slot_info *info)
 {
-    uint64_t ticket;
+    uint64_t ticket = 0;
     int error = ask(game, slot, info, &ticket);
     if (error)
         return finish(error);

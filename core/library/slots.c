@@ -9,8 +9,9 @@
 static int claim_slot(struct claim *claim, tractfs_game *game, const char *slot, struct save **save,
                       struct checkpoint **checkpoint)
 {
+    REQUIRE(slot);
     if (game_claim(claim, game, save) < 0)
-        *save = NULL;
+        return refuse(-ENOENT, "there is no game '%s', and so no slot '%.400s'", game->name, slot);
     return slot_find(game, *save, slot, checkpoint);
 }
 

@@ -454,7 +454,7 @@ static bool takes_parentage(const struct arrival *arrival, const struct update *
 {
     const struct replica *target = arrival->target;
     if (arrival->kind == ARRIVAL_KNOWN)
-        return !target->changed && target->state == arrival->head->state &&
+        return target && !target->changed && target->state == arrival->head->state &&
                finds_parent(arrival, update, &family->next);
     /* If the remote has no checkpoints at all, the save's own are the best past that is known. */
     return arrival->kind != ARRIVAL_OVERTAKEN && family->count;

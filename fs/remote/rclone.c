@@ -154,6 +154,9 @@ static int run_once(struct transport *transport, const char *const *arguments, i
     if (error)
         kill(pid, SIGKILL);
     int status = process_wait(pid);
+    /* Ctrl-C and the window's cancel reach rclone too, and it may end before the next look. */
+    if (!error && status != 0 && !transport->goes_on(transport, false))
+        error = -ECANCELED;
     while (said->size && said->data[said->size - 1] == '\n')
         said->size--;
     bytes_put(said, "", 1);

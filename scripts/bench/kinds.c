@@ -44,7 +44,9 @@ static uint64_t mix(uint64_t seed, uint64_t number)
 
 static unsigned percent_in(const struct area *area, uint64_t save)
 {
-    return area->percent && save > 1 ? area->percent : percent_changed[save - 1];
+    if (save <= 1)
+        return 100;
+    return area->percent ? area->percent : percent_changed[save - 1];
 }
 
 static struct record next_record(struct area *area)

@@ -25,12 +25,14 @@ def test_removed_checkpoints_are_listed_apart_in_the_order_that_they_went(mount,
 
 
 def test_a_listed_time_in_a_repeated_hour_finds_its_checkpoint(save, monkeypatch):
+    # A zone whose summer time, an hour ahead of UTC, ends now. The hour may be 24, so that the day
+    # is in this year.
+    now = time.gmtime()
+    day = now.tm_yday - 1
     (save / "hero").write_text("1")
     tractfs("save", save, "one")
-    # A zone whose summer time, an hour ahead of UTC, ended a minute ago.
-    change = time.gmtime(time.time() - 60 + 3600)
-    day = change.tm_yday - 1
-    monkeypatch.setenv("TZ", f"WIN0SUM,{(day + 180) % 365},{day}/{time.strftime('%T', change)}")
+    end = f"{day}/{now.tm_hour + 1}:{now.tm_min}:{now.tm_sec}"
+    monkeypatch.setenv("TZ", f"WIN0SUM,{(day + 180) % 365},{end}")
 
     shown = re.search(r"([-\d]{10} [:\d]{8}) \+0000", tractfs("list", save).stdout)
     assert tractfs_json("status", save, "--at", shown[0])["checkpoint"] == "one"
