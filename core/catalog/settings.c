@@ -3,13 +3,22 @@
 
 #include "core/catalog/changes.h"
 
-static const char *const keys[SETTINGS] = {
-    [SETTING_KEEP_ALL] = "keep-all",    [SETTING_HOURLY] = "keep-hourly",
-    [SETTING_DAILY] = "keep-daily",     [SETTING_WEEKLY] = "keep-weekly",
-    [SETTING_MAX_SIZE] = "max-size",    [SETTING_UNDELETE_DAYS] = "undelete-days",
-    [SETTING_SHRINK] = "shrink",        [SETTING_PUSH_INTERVAL] = "push-interval",
-    [SETTING_AUTO_PULL] = "auto-pull",  [SETTING_PULL_INTERVAL] = "pull-interval",
-    [SETTING_AUTO_TRACK] = "auto-track"};
+static const char *const keys[SETTINGS] = {[SETTING_KEEP_ALL] = "keep-all",
+                                           [SETTING_HOURLY] = "keep-hourly",
+                                           [SETTING_DAILY] = "keep-daily",
+                                           [SETTING_WEEKLY] = "keep-weekly",
+                                           [SETTING_MAX_SIZE] = "max-size",
+                                           [SETTING_UNDELETE_DAYS] = "undelete-days",
+                                           [SETTING_SHRINK] = "shrink",
+                                           [SETTING_PUSH_INTERVAL] = "push-interval",
+                                           [SETTING_AUTO_PULL] = "auto-pull",
+                                           [SETTING_PULL_INTERVAL] = "pull-interval",
+                                           [SETTING_AUTO_TRACK] = "auto-track",
+                                           [SETTING_PUSH] = "push",
+                                           [SETTING_AUTO] = "auto",
+                                           [SETTING_INTERVAL] = "interval",
+                                           [SETTING_HOOK_TIMEOUT] = "command-timeout",
+                                           [SETTING_PROTECT] = "protect"};
 
 const char *catalog_setting_key(enum setting setting)
 {

@@ -29,6 +29,11 @@ enum setting {
     SETTING_AUTO_TRACK,    /* whether games that are installed later are tracked; 1 */
     SETTING_AUTO_PULL,     /* whether the daemon pulls the games that are idle; 1 */
     SETTING_PULL_INTERVAL, /* seconds between those pulls; 900 */
+    SETTING_PUSH,          /* whether the save goes to remotes; 1 */
+    SETTING_AUTO,          /* milliseconds of rest before a checkpoint, 0 for none; the host's */
+    SETTING_INTERVAL,      /* seconds between the host's checkpoints; see save_interval */
+    SETTING_HOOK_TIMEOUT,  /* seconds that a command of the settings may run; 300 */
+    SETTING_PROTECT,       /* whether only the store's own user may remove history; 0 */
     SETTINGS
 };
 

@@ -47,6 +47,13 @@ enum flag {
     FLAG_ARTWORK,
     FLAG_NO_OPEN,
     FLAG_PORT,
+    FLAG_AUTO,
+    FLAG_NAMED,
+    FLAG_INHERITED,
+    FLAG_BOX,
+    FLAG_DIMENSION,
+    FLAG_CHECK,
+    FLAG_PROMETHEUS,
     FLAGS
 };
 

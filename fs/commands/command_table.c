@@ -8,7 +8,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_PROGRESS] = {"progress", 0, NULL, "report progress as lines of JSON, on standard error"},
     [FLAG_AT] = {"at", 0, "TIME", "the newest checkpoint at that time, as \"10 minutes ago\" or a date; or id:ID"},
     [FLAG_AS] = {"as", 0, "NAME", "give the save this name"},
-    [FLAG_ALL] = {"all", 0, NULL, "also what differs only in times, owners or xattrs; for eject, every game"},
+    [FLAG_ALL] = {"all", 0, NULL, "also what differs only in times, owners or xattrs; for eject, every game; for undelete, every removed checkpoint"},
     [FLAG_CHANGED] = {"changed", 0, NULL, "colour by what changed since the last save or load"},
     [FLAG_COMPACT] = {"compact", 0, NULL, "also encode what stays again, with zstd"},
     [FLAG_DISCARD] = {"discard", 0, NULL, "keep no undo checkpoint of unsaved changes"},
@@ -41,6 +41,13 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_ARTWORK] = {"artwork", 0, NULL, "for a save, print the artwork that Steam has for its game"},
     [FLAG_NO_OPEN] = {"no-open", 0, NULL, "start no browser, and serve until interrupted"},
     [FLAG_PORT] = {"port", 0, "N", "listen on this port, as for an ssh tunnel, and not on any free one"},
+    [FLAG_AUTO] = {"auto", 0, NULL, "make it an automatic checkpoint, which is thinned like the others"},
+    [FLAG_NAMED] = {"named", 0, NULL, "make them named checkpoints, which are never thinned"},
+    [FLAG_INHERITED] = {"inherited", 0, NULL, "only those from before the save's directory was made anew"},
+    [FLAG_BOX] = {"box", 0, "X1,Z1,X2,Z2", "only the Minecraft chunks that these block coordinates touch"},
+    [FLAG_DIMENSION] = {"dimension", 0, "D", "with --box: overworld, the_nether, the_end or NAMESPACE:NAME"},
+    [FLAG_CHECK] = {"check", 0, NULL, "print only the problems, and exit with status 1 if there are any"},
+    [FLAG_PROMETHEUS] = {"prometheus", 0, NULL, "print in Prometheus's text format"},
 };
 
 static const struct command player_commands[] = {
@@ -130,36 +137,38 @@ static const struct command history_commands[] = {
      "Tells of new checkpoints, of other changes to a save or the store, and of the daemon's\n"
      "coming and going, until it is interrupted. With no WHERE it follows the default store.",
      "tractfs events"},
-    {"status", command_status_or_overview, "[SAVE|WHERE]", 0, 1, WITH(JSON) | WITH(AT) | WITH(ALL) | WITH(NO_SCAN), false,
+    {"status", command_status_or_overview, "[SAVE|WHERE]", 0, 1, WITH(JSON) | WITH(CHECK) | WITH(AT) | WITH(ALL) | WITH(NO_SCAN), false,
      "show all your games, or what has changed in one",
      "Alone, it shows each game in the default store, and whatever is wrong with the\n"
      "command that mends it; and likewise for another store. Given a save, it compares that\n"
-     "with the checkpoint that was last saved or loaded.",
+     "with the checkpoint that was last saved or loaded. --check is for the whole store.",
      "tractfs status ~/saves/world"},
     {"diff", command_diff, "A [B]", 1, 2, WITH(JSON) | WITH(AT) | WITH(ALL), false,
      "show what differs between two saves or checkpoints",
      "Without B it compares a checkpoint with the live save. A first --at applies to A,\n"
      "and a second to B.",
      "tractfs diff ~/saves/world/.checkpoints/before-boss ~/saves/world"},
-    {"log", command_log, "FILE", 1, 1, WITH(JSON), false,
-     "show a file's versions",
-     "Lists each version, newest first, with the checkpoints that hold it.",
+    {"log", command_log, "FILE|WORLD", 1, 1, WITH(JSON) | WITH(BOX) | WITH(DIMENSION), false,
+     "show a file's versions, or when a place in a world changed",
+     "Lists each version, newest first, with the checkpoints that hold it. With --box it\n"
+     "lists the checkpoints of a Minecraft world in which those chunks changed.",
      "tractfs log hades/Profile1.sav"},
-    {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE), false,
+    {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE) | WITH(AUTO), false,
      "take a checkpoint",
      "Makes the save as it is now a durable checkpoint, and prints its name. The\n"
-     "game may go on writing.",
+     "game may go on writing. The settings before-checkpoint and after-checkpoint run\n"
+     "round it, and if the first fails only an automatic checkpoint is taken.",
      "tractfs save ~/saves/world before-boss"},
-    {"load", command_load, "SAVE|FILE [NAME]", 1, 2, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE), false,
+    {"load", command_load, "SAVE|FILE... [NAME]", 1, MANY, WITH(JSON) | WITH(AT) | WITH(VERSION) | WITH(DISCARD) | WITH(FORCE) | WITH(BOX) | WITH(DIMENSION) | WITH(DRY_RUN), false,
      "go back to a checkpoint",
      "Makes the save exactly that checkpoint, by default the one last saved or loaded.\n"
-     "Given a file or a directory, it rolls back that alone. Unsaved changes first become\n"
-     "an undo checkpoint. It refuses while a file is open for writing.",
+     "Given files or directories, or --box, it rolls back those alone, in one step. Unsaved\n"
+     "changes first become an undo checkpoint. It refuses while a file is open for writing.",
      "tractfs load ~/saves/world --at '10 minutes ago'"},
-    {"pin", command_pin, "SAVE CHECKPOINT [NAME]", 1, 3, WITH(JSON) | WITH(AT), false,
+    {"pin", command_pin, "SAVE CHECKPOINT [NAME]", 1, 3, WITH(JSON) | WITH(AT) | WITH(AUTO), false,
      "keep an automatic checkpoint for good",
-     "Makes it a named checkpoint, which is never thinned. A checkpoint's path, or --at,\n"
-     "can stand for SAVE CHECKPOINT.",
+     "Makes it a named checkpoint, which is never thinned; --auto does the reverse. A\n"
+     "checkpoint's path, or --at, can stand for SAVE CHECKPOINT.",
      "tractfs pin ~/saves/world --at '1 hour ago' found-the-sword"},
     {"note", command_note, "SAVE CHECKPOINT [TEXT]", 1, 3, WITH(JSON) | WITH(AT), false,
      "show or write a checkpoint's note",
@@ -177,17 +186,18 @@ static const struct command history_commands[] = {
      "A checkpoint's path is SAVE/.checkpoints/NAME. No space is freed until a reclaim,\n"
      "and until then undelete brings either back.",
      "tractfs rm ~/saves/world-evil"},
-    {"undelete", command_undelete, "WHERE NAME", 1, 2, WITH(JSON) | WITH(AS) | WITH(AT), false,
+    {"undelete", command_undelete, "WHERE [NAME]", 1, 2, WITH(JSON) | WITH(AS) | WITH(AT) | WITH(ALL), false,
      "bring back a removed save or checkpoint",
      "Works after tractfs rm and rm -r alike, until you run reclaim. The daemon's own\n"
      "reclaim spares what was removed for 7 days. For a checkpoint give SAVE NAME. The\n"
      "path that either had, or an adopted directory, can stand for both words. Of several\n"
-     "checkpoints that had one name it takes the last to go, unless --at gives an id.",
+     "checkpoints that had one name it takes the last to go, unless --at gives an id. A\n"
+     "save alone gets back all that its last 'forget' took.",
      "tractfs undelete ~/saves world"},
-    {"forget", command_forget, "SAVE", 1, 1, WITH(JSON), false,
+    {"forget", command_forget, "SAVE", 1, 1, WITH(JSON) | WITH(INHERITED), false,
      "remove all of a save's checkpoints",
      "For a new game under a used name, which otherwise has the old game's history. The\n"
-     "files stay as they are, and undelete brings a checkpoint back until a reclaim.",
+     "files stay as they are, and 'undelete SAVE' brings them all back until a reclaim.",
      "tractfs forget ~/saves/world"},
     {0}
 };
@@ -258,7 +268,7 @@ static const struct command store_commands[] = {
      "LOGICAL is the length of the files, STORED what the store needs for them, and\n"
      "FREES what removing that one alone would let a reclaim free.",
      "tractfs du ~/saves"},
-    {"stats", command_stats, "WHERE", 1, 1, WITH(JSON), false,
+    {"stats", command_stats, "WHERE", 1, 1, WITH(JSON) | WITH(PROMETHEUS), false,
      "show the counters of the caches and the store",
      "Hits and misses count the areas that a player opened, and leave out sweeps.",
      "tractfs stats ~/saves"},

@@ -37,6 +37,15 @@ const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_PULL_INTERVAL] = {"pull-interval", UNIT_SECONDS,
                                .meaning = "do that this often, besides at login and on waking",
                                .is_store_wide = true},
+    [SETTING_PUSH] = {"push", UNIT_SWITCH, .meaning = "send it to remotes; off suits a test copy"},
+    [SETTING_AUTO] = {"auto", UNIT_SECONDS,
+                      .meaning = "take a checkpoint once the files have rested this long"},
+    [SETTING_INTERVAL] = {"interval", UNIT_SECONDS,
+                          .meaning = "and this often, if they never rest"},
+    [SETTING_HOOK_TIMEOUT] = {"command-timeout", UNIT_SECONDS,
+                              .meaning = "end a command of these settings that takes longer"},
+    [SETTING_PROTECT] = {"protect", UNIT_SWITCH,
+                         .meaning = "let only whoever runs the store remove history"},
 };
 
 const struct setting_description glob_settings[GLOB_SETTINGS] = {
