@@ -285,3 +285,22 @@ json_t *json_path_info(const struct path_info *info)
                      is_area ? json_integer(info->size) : json_null(), "mode",
                      json_sprintf("%04o", info->mode & ALLPERMS), "mtime", json_time(info->mtime));
 }
+
+bool call_may_retry(struct call *call, int error, unsigned attempt)
+{
+    struct operation_host *host = call->context->host;
+    return error == -EBUSY && host && host->await_releases(host, attempt);
+}
+
+int call_choose_checkpoint(struct call *call)
+{
+    struct name name;
+    TRY(call_name(call, "name", &name));
+    if (!name.text[0])
+        return 0;
+    if (call->target.checkpoint.text[0])
+        return fail(call->fault, -EINVAL, "both '%s' and '%s' name a checkpoint; give one",
+                    call->target.checkpoint.text, name.text);
+    call->target.checkpoint = name;
+    return 0;
+}

@@ -29,6 +29,8 @@ int call_time(struct call *call, const char *key, struct target *target);
 /* Leaves the name empty if the request has none. */
 int call_name(struct call *call, const char *key, struct name *name);
 bool call_flag(const struct call *call, const char *key);
+/* Lets the request's "name" choose the checkpoint, if its path and time have not. */
+int call_choose_checkpoint(struct call *call);
 
 /* Takes the result, which is NULL if building it ran out of memory. */
 int call_answer(struct call *call, json_t *result);
@@ -50,6 +52,8 @@ void call_drain(struct call *call, const char *save);
 
 /* Lets the closes that programs have already made reach the store. */
 void call_await_closes(struct call *call);
+/* close() returns before the daemon hears of it, so -EBUSY may already be untrue. */
+bool call_may_retry(struct call *call, int error, unsigned attempt);
 /* Loads with these LOAD_ flags, and answers as the operation `load` does. */
 int call_load(struct call *call, const struct state *state, unsigned flags);
 

@@ -1,5 +1,4 @@
 /* The operations that change saves and checkpoints. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/remarks.h"
@@ -13,13 +12,6 @@ static int answer_state(struct call *call, const struct name *save, const struct
 {
     return call_answer(
         call, json_pack("{so so}", "save", json_name(save), "checkpoint", json_name(checkpoint)));
-}
-
-/* close() returns before the daemon hears of it, so "busy" may already be untrue. */
-static bool worth_retrying(struct call *call, int error, unsigned attempt)
-{
-    struct operation_host *host = call->context->host;
-    return error == -EBUSY && host && host->await_releases(host, attempt);
 }
 
 /* Lets the writes that are under way reach the store, before a state of the save is taken. Gives
@@ -74,139 +66,10 @@ int operation_save(struct call *call)
     return answer_unfinished(call, &unfinished);
 }
 
-/* Lets the request's "name" choose the checkpoint, if its path and time have not. */
-static int choose_checkpoint(struct call *call)
-{
-    struct name name;
-    TRY(call_name(call, "name", &name));
-    if (!name.text[0])
-        return 0;
-    if (call->target.checkpoint.text[0])
-        return fail(call->fault, -EINVAL, "both '%s' and '%s' name a checkpoint; give one",
-                    call->target.checkpoint.text, name.text);
-    call->target.checkpoint = name;
-    return 0;
-}
-
-/* Names prev outright, so that what is checked is what is loaded. */
-static int check_load(struct call *call)
-{
-    struct target *target = &call->target;
-    if (!target->checkpoint.text[0]) {
-        struct save_info info;
-        TRY(call_find_save(call, target->save.text, false, &info));
-        if (!info.prev.text[0])
-            return fail(call->fault, -ENOENT,
-                        "the save '%s' has not been saved or loaded yet; name a checkpoint",
-                        target->save.text);
-        target->checkpoint = info.prev;
-    }
-    struct state state = target_state(target);
-    return access_require_load(call, &state);
-}
-
-int call_load(struct call *call, const struct state *state, unsigned flags)
-{
-    struct loaded loaded;
-    int error = 0;
-    unsigned attempt = 0;
-    if (call->tracking) {
-        error = tracked_call_load(call, state, flags, &loaded);
-    } else {
-        do
-            error = save_load(call->store, state, flags, &loaded, call->fault);
-        while (worth_retrying(call, error, attempt++));
-    }
-    /* The area and the process may be ones that this caller cannot see. */
-    if (error == -EBUSY && !call->context->privileged)
-        return fail(call->fault, error,
-                    "a file of the save '%s' is open for writing; quit the game first",
-                    state->save);
-    TRY(error);
-    return call_answer(
-        call, json_pack("{so so so so sI sI}", "save", json_text(state->save), "path",
-                        json_text_or_null(state->path), "checkpoint", json_name(&loaded.checkpoint),
-                        "undo", json_name(&loaded.undo), "changed", (json_int_t)loaded.changed,
-                        "passed_over", (json_int_t)loaded.passed_over));
-}
-
-static int note_any_change(void *context, const struct difference *difference)
-{
-    *(bool *)context |= difference->content;
-    return 0;
-}
-
-/* A load rewinds versions, so one number can stand for other bytes on another branch. */
-static int check_same_bytes(struct call *call, const struct name *a, const struct name *b,
-                            uint64_t version)
-{
-    const struct target *target = &call->target;
-    bool differ = false;
-    TRY(save_diff(call->store, &(struct state){target->save.text, a->text, target->path},
-                  &(struct state){target->save.text, b->text, target->path}, note_any_change,
-                  &differ, call->fault));
-    if (!differ)
-        return 0;
-    return fail(call->fault, -EINVAL,
-                "%s has had more than one version %" PRIu64 ", since a load rewinds versions; "
-                "name the checkpoint instead, such as %s or %s",
-                target->path, version, a->text, b->text);
-}
-
-/* Lets the request's "version" choose the newest checkpoint that holds it. */
-static int choose_version(struct call *call)
-{
-    struct target *target = &call->target;
-    const json_t *wanted = json_object_get(call->request, "version");
-    uint64_t version = json_integer_value(wanted);
-    if (!wanted)
-        return 0;
-    if (!target->path[0] || target->checkpoint.text[0])
-        return fail(call->fault, -EINVAL,
-                    "--version takes the path of one file in the live save, and no checkpoint");
-    AUTO_ARRAY struct history_items history = {0};
-    struct state next = target_state(target);
-    TRY(access_require_read(call, &next));
-    TRY(save_versions(call->store, &next, NULL, &history, call->fault));
-    struct name found = {""};
-    bool is_new_run = true;
-    for (size_t i = 0; i + 1 < history.count; i++) {
-        const struct history_item *item = history.items + i;
-        bool holds_it = S_ISREG(item->info.mode) && item->info.version == version;
-        if (holds_it && found.text[0] && (is_new_run || item->changed))
-            TRY(check_same_bytes(call, &found, &item->checkpoint.name, version));
-        if (holds_it)
-            found = item->checkpoint.name;
-        is_new_run = !holds_it;
-    }
-    if (!found.text[0])
-        return fail(call->fault, -ENOENT,
-                    "no checkpoint holds a version %" PRIu64
-                    " of %s; 'tractfs log' shows its versions",
-                    version, target->path);
-    target->checkpoint = found;
-    return 0;
-}
-
-int operation_load(struct call *call)
-{
-    TRY(choose_checkpoint(call));
-    TRY(choose_version(call));
-    unsigned flags = call_flag(call, "discard") ? LOAD_DISCARDS : 0;
-    if (!call->target.checkpoint.text[0])
-        flags |= LOAD_IS_BARE;
-    if (flags & LOAD_DISCARDS && !call->tracking)
-        flags |= LOAD_MAY_RESTART;
-    if (!call->context->privileged)
-        TRY(check_load(call));
-    struct state state = target_state(&call->target);
-    return call_load(call, &state, flags);
-}
-
 int operation_fork(struct call *call)
 {
     struct target new;
-    TRY(choose_checkpoint(call));
+    TRY(call_choose_checkpoint(call));
     TRY(call_target(call, "new", TARGET_ANY, &new));
     if (!new.save.text[0] || new.checkpoints_directory || new.checkpoint.text[0] || new.path[0])
         return fail(call->fault, -EINVAL,
@@ -257,7 +120,7 @@ int operation_forget(struct call *call)
 static int undelete_checkpoint(struct call *call, const struct name *as)
 {
     struct target *target = &call->target;
-    TRY(choose_checkpoint(call));
+    TRY(call_choose_checkpoint(call));
     TRY(access_require_owner(call, target->save.text));
     struct state state = target_state(target);
     TRY(checkpoint_undelete(call->store, &state, name_or_null(as), call->fault));
@@ -320,7 +183,7 @@ int operation_pin(struct call *call)
     if (target->checkpoint.text[0] && !as.text[0])
         TRY(call_name(call, "name", &as));
     else
-        TRY(choose_checkpoint(call));
+        TRY(call_choose_checkpoint(call));
     if (!target->checkpoint.text[0])
         return fail(call->fault, -EINVAL, "say which checkpoint of '%s' to pin, by name or --at",
                     target->save.text);
@@ -357,7 +220,7 @@ int operation_note(struct call *call)
     if (target->checkpoint.text[0] && !given)
         given = json_object_get(call->request, "name");
     else
-        TRY(choose_checkpoint(call));
+        TRY(call_choose_checkpoint(call));
     if (!target->checkpoint.text[0])
         return fail(call->fault, -EINVAL, "say which checkpoint of '%s', by name or --at",
                     target->save.text);
@@ -385,7 +248,7 @@ int operation_freeze(struct call *call)
     do {
         TRY(await_writes(call, &unfinished));
         error = save_freeze(call->store, save, &call->context->frozen, &view, call->fault);
-    } while (worth_retrying(call, error, attempt++));
+    } while (call_may_retry(call, error, attempt++));
     TRY(error);
     TRY(call_answer(call, json_pack("{so}", "view", json_name(&view))));
     return answer_unfinished(call, &unfinished);
