@@ -17,7 +17,7 @@ static volatile sig_atomic_t interrupted;
 static struct {
     struct progress progress;
     int64_t next;
-    bool on_terminal, is_json, shown;
+    bool on_terminal, is_json, shown, spares_logs;
     struct sigaction on_interrupt, on_terminate; /* what they did before */
 } meter;
 
@@ -55,7 +55,7 @@ static bool show_progress(struct progress *progress, const char *phase, uint64_t
 {
     (void)progress;
     int64_t now = steady_now();
-    if (now >= meter.next) {
+    if (now >= meter.next && (is_watched() || !meter.spares_logs)) {
         meter.next = now + (is_watched() ? TERMINAL_INTERVAL : LOG_INTERVAL);
         if (meter.is_json)
             print_as_json(phase, done, total);
@@ -68,6 +68,11 @@ static bool show_progress(struct progress *progress, const char *phase, uint64_t
 void progress_use_json(void)
 {
     meter.is_json = true;
+}
+
+void progress_keep_out_of_logs(void)
+{
+    meter.spares_logs = true;
 }
 
 struct progress *progress_begin(void)

@@ -6,6 +6,9 @@
 
 /* For --progress: each report is a line of JSON, {"phase", "done", "total"}. */
 void progress_use_json(void);
+/* For commands that cron runs, since it mails whatever they print: only a terminal and --progress
+ * get reports. */
+void progress_keep_out_of_logs(void);
 /* From the first call on, SIGINT and SIGTERM cancel the work that reports here. */
 struct progress *progress_begin(void);
 void progress_end(void);

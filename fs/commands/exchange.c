@@ -162,12 +162,17 @@ static int refuse_tracked(const char *remote, struct fault *fault)
                 remote, tracked.save.text);
 }
 
+void exchange_set_remote(struct exchange *exchange, const char *remote)
+{
+    if (address_is_rclones(remote) || path_resolve(remote, exchange->remote, NULL) < 0)
+        snprintf(exchange->remote, sizeof exchange->remote, "%s", remote);
+}
+
 int exchange_open(struct exchange *exchange, const char *remote, struct fault *fault)
 {
     const char *store = exchange->site ? exchange->site->store_path : "";
     bool by_rclone = address_is_rclones(remote);
-    if (by_rclone || path_resolve(remote, exchange->remote, NULL) < 0)
-        snprintf(exchange->remote, sizeof exchange->remote, "%s", remote);
+    exchange_set_remote(exchange, remote);
     if (!by_rclone)
         TRY(refuse_store(remote, exchange->remote, store, fault));
     exchange->driver =
@@ -209,7 +214,9 @@ void exchange_record_failure(struct exchange *exchange, enum transfer_kind kind,
                              const struct fault *fault)
 {
     record(exchange, "failure",
-           json_pack("{so sb}", "message", json_text(fault->text), "pull", kind == TRANSFER_PULL),
+           json_pack("{so sb sb sb}", "message", json_text(fault->text), "pull",
+                     kind == TRANSFER_PULL, "prune", kind == TRANSFER_PRUNE, "unreachable",
+                     !exchange->driver.listing.count),
            &(struct fault){""});
 }
 
@@ -228,8 +235,9 @@ static void record_success(struct exchange *exchange, const struct transfer *tra
 {
     struct fault fault = {""};
     int error = 0;
-    if (transfer->kind == TRANSFER_PRUNE && !exchange->driver.listing.count)
-        error = exchange_record(exchange, "emptied", &fault);
+    if (transfer->kind == TRANSFER_PRUNE)
+        error =
+            exchange_record(exchange, exchange->driver.listing.count ? "prune" : "emptied", &fault);
     bool is_push_or_pull = transfer->kind == TRANSFER_PUSH || transfer->kind == TRANSFER_PULL;
     if (is_push_or_pull && exchange->driver.listing.count)
         error =

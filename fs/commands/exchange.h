@@ -30,6 +30,8 @@ struct exchange {
     AUTO(exchange_close)                                                                           \
     struct exchange name = {.site = (at), .pulse = -1, .lock = -1}
 
+/* Enough for exchange_record, and does not reach for the remote. */
+void exchange_set_remote(struct exchange *exchange, const char *remote);
 /* Waits for any other transfer between the two, and lists the remote. */
 int exchange_open(struct exchange *exchange, const char *remote, struct fault *fault);
 void exchange_close(struct exchange *exchange);
@@ -38,7 +40,7 @@ void exchange_close(struct exchange *exchange);
 int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, struct fault *fault);
 /* Has the store record one of the events of fs/control/remotes.c. */
 int exchange_record(struct exchange *exchange, const char *event, struct fault *fault);
-/* Has it record that a push or a pull failed for this reason, as far as it can. */
+/* Has it record that a push, a pull or a prune failed for this reason, as far as it can. */
 void exchange_record_failure(struct exchange *exchange, enum transfer_kind kind,
                              const struct fault *fault);
 

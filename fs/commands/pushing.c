@@ -1,6 +1,7 @@
-/* push, pull and prune. */
+/* push, pull and prune, and forgetting a remote. */
 #include <string.h>
 
+#include "fs/cli/meter.h"
 #include "fs/cli/request.h"
 #include "fs/commands/game_operands.h"
 #include "fs/commands/syncing.h"
@@ -49,6 +50,15 @@ static enum site_use use_of(const struct transfer *transfer)
     return SITE_WRITES;
 }
 
+/* Whether `status` is to go on reporting it. A mistyped name leaves nothing wrong with the remote,
+ * and nor does a pull that was interrupted or that a running game refused. */
+static bool is_lasting_failure(const struct transfer *transfer, int error)
+{
+    if (transfer->dry_run || error == -ENOENT)
+        return false;
+    return transfer->kind == TRANSFER_PUSH || (error != -ECANCELED && error != -EBUSY);
+}
+
 /* The result also has the remote's size "before" and "after". */
 static int run_transfer(struct invocation *invocation, struct transfer *transfer, json_t **result)
 {
@@ -58,6 +68,7 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
     exchange.starts_anew = invocation->flags[FLAG_NEW];
     exchange.is_dry_run = invocation->flags[FLAG_DRY_RUN];
     transfer->dry_run = invocation->flags[FLAG_DRY_RUN];
+    progress_keep_out_of_logs();
     take_saves(invocation, transfer);
     TRY(site_find(&site, invocation->operands[0], fault));
     if (!transfer->dry_run)
@@ -70,8 +81,8 @@ static int run_transfer(struct invocation *invocation, struct transfer *transfer
         TRY(spell_saves(invocation, &exchange, transfer->kind, &names));
     if (!error)
         error = exchange_transfer(&exchange, transfer, result, fault);
-    if (error && error != -ENOENT && transfer->kind == TRANSFER_PUSH && !transfer->dry_run)
-        exchange_record_failure(&exchange, TRANSFER_PUSH, fault);
+    if (error && is_lasting_failure(transfer, error))
+        exchange_record_failure(&exchange, transfer->kind, fault);
     TRY(error);
     if (transfer->kind == TRANSFER_PULL)
         TRY(sync_add_conflicts(&site, *result));
@@ -156,5 +167,22 @@ int command_prune(struct invocation *invocation)
     TRY(run_transfer(invocation, &transfer, &result));
     if (!printed_as_json(invocation, result))
         print_pruned(result);
+    return 0;
+}
+
+int command_forget_remote(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    SITE(site);
+    EXCHANGE(exchange, &site);
+    TRY(site_find(&site, invocation->operands[0], fault));
+    TRY(site_open(&site, SITE_WRITES, fault));
+    exchange_set_remote(&exchange, invocation->operands[1]);
+    TRY(exchange_record(&exchange, "forget", fault));
+    TRY(site_close(&site, fault));
+    struct shown_address shown = address_shown(exchange.remote);
+    AUTO_JSON json_t *result = json_pack("{so}", "forgotten", json_text(shown.text));
+    if (!printed_as_json(invocation, result))
+        say("Forgot the remote %s; what it holds is untouched", shown.text);
     return 0;
 }

@@ -220,9 +220,11 @@ static void print_remote(const json_t *remote)
     print_incomplete(json_object_get(remote, "incomplete"));
     if (!json_is_object(failure))
         return;
-    say("  A %s failed %s: %s", truth_of(failure, "pull") ? "pull" : "push",
-        human_age(text_of(failure, "time")).text, text_of(failure, "message"));
-    say("  'tractfs %s' tries again", is_automatic ? "sync" : "push");
+    bool is_of_prune = truth_of(failure, "prune");
+    const char *command = is_of_prune ? "prune" : truth_of(failure, "pull") ? "pull" : "push";
+    say("  A %s failed %s: %s", command, human_age(text_of(failure, "time")).text,
+        text_of(failure, "message"));
+    say("  'tractfs %s' tries again", is_automatic && !is_of_prune ? "sync" : command);
 }
 
 void sync_status_print(const json_t *sync)

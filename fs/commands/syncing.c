@@ -6,6 +6,7 @@
 
 #include "core/conflicts.h"
 #include "fs/cli/default_store.h"
+#include "fs/cli/meter.h"
 #include "fs/cli/request.h"
 #include "fs/control/remotes.h"
 #include "fs/daemon/syncer.h"
@@ -171,6 +172,7 @@ static int report(struct invocation *invocation, const char *remote, bool is_new
 int command_sync(struct invocation *invocation)
 {
     struct fault *fault = &invocation->fault;
+    progress_keep_out_of_logs();
     if (getenv(PUSHER_VARIABLE))
         return sync_for_daemon(getenv(PUSHER_VARIABLE), false, fault);
     if (getenv(PULLER_VARIABLE))

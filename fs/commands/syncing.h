@@ -38,6 +38,10 @@ void conflicts_notify(const struct site *site, const json_t *conflicts);
 void conflict_note_over(const struct site *site, const char *save);
 void conflicts_note_ended(const struct site *site, const json_t *result);
 
+/* pushing.c */
+
+command_function command_forget_remote;
+
 /* remote_commands.c */
 
 /* Whether the operand of `list` or `check` is a remote, and no store or mount. */

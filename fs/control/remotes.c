@@ -1,5 +1,6 @@
 /* A property of the store holds a JSON array, with the remote that was used last at its end:
- *     {"address", "default", "push", "pull", "failure": {"time", "message", "pull"},
+ *     {"address", "default", "push", "pull",
+ *      "failure": {"time", "message", "pull", "prune", "unreachable"},
  *      "incomplete": [{"name", "local", "machine", "time", "checkpoints"}]}
  * All but the first may be absent. */
 #include "fs/control/remotes.h"
@@ -96,6 +97,18 @@ json_t *remotes_status(const struct operation_context *context)
     return json_incref(status);
 }
 
+json_t *remotes_list(struct store *store)
+{
+    AUTO_JSON json_t *records = load_records(store);
+    AUTO_JSON json_t *list = json_array();
+    if (!records)
+        return NULL;
+    json_for_each (record, records)
+        if (json_array_append_new(list, describe_remote(store, record)) < 0)
+            return NULL;
+    return json_incref(list);
+}
+
 int operation_sync_status(struct call *call)
 {
     return call_answer(call, json_pack("{so}", "sync", remotes_status(call->context)));
@@ -166,28 +179,37 @@ void remotes_notify_failure(const char *cause)
     trouble_tell(FAILURE_TROUBLE, "", "Your games could not be synced", body);
 }
 
-static bool is_of_pull(const json_t *failure)
+/* Of a failure, or of the request that tells of one. */
+static enum transfer_kind kind_of(const json_t *failure)
 {
-    return json_is_true(json_object_get(failure, "pull"));
+    if (json_is_true(json_object_get(failure, "prune")))
+        return TRANSFER_PRUNE;
+    return json_is_true(json_object_get(failure, "pull")) ? TRANSFER_PULL : TRANSFER_PUSH;
 }
 
-/* That of a push outranks that of a pull, since it leaves progress unsent. */
+/* That of a push outranks the others, since it leaves progress unsent. */
 static int note_failure(struct call *call, json_t *record, json_t *now)
 {
     const json_t *before = json_object_get(record, "failure");
-    bool is_pull = call_flag(call, "pull");
-    if (is_pull && before && !is_of_pull(before))
+    enum transfer_kind kind = kind_of(call->request);
+    if (kind != TRANSFER_PUSH && before && kind_of(before) == TRANSFER_PUSH)
         return 0;
     return json_put(record, "failure",
-                    json_pack("{sO sO sb}", "time", now, "message",
-                              json_object_get(call->request, "message"), "pull", is_pull));
+                    json_pack("{sO sO sb sb sb}", "time", now, "message",
+                              json_object_get(call->request, "message"), "pull",
+                              kind == TRANSFER_PULL, "prune", kind == TRANSFER_PRUNE, "unreachable",
+                              call_flag(call, "unreachable")));
 }
 
-/* A push ends the failure of a push, and a pull that of a pull. */
-static void note_success(json_t *record, bool is_pull)
+/* A success ends a failure of its own kind. Any success ends one that only showed the remote to be
+ * out of reach, unless that left progress unsent. */
+static void note_success(json_t *record, enum transfer_kind kind)
 {
-    if (is_pull == is_of_pull(json_object_get(record, "failure")) ||
-        (is_pull && !json_object_get(record, "push")))
+    const json_t *failure = json_object_get(record, "failure");
+    bool is_over = kind_of(failure) == TRANSFER_PUSH
+                       ? kind == TRANSFER_PULL && !json_object_get(record, "push")
+                       : json_is_true(json_object_get(failure, "unreachable"));
+    if (is_over || kind == kind_of(failure))
         json_object_del(record, "failure");
     if (json_object_get(record, "default") && !json_object_get(record, "failure"))
         trouble_clear(FAILURE_TROUBLE, "");
@@ -210,8 +232,34 @@ static void end_default(json_t *records)
     trouble_clear(FAILURE_TROUBLE, "");
 }
 
-/* The events are "push" and "pull", which have ended well; "failure", of either; "emptied", by a
- * prune; and "default" and "no-default". */
+/* Whether the address is the record's, as it was given or as `status` shows it. */
+static bool is_known_as(const json_t *record, const char *given)
+{
+    AUTO_FREE char *address = json_text_bytes(json_object_get(record, "address"));
+    return address &&
+           (strcmp(address, given) == 0 || strcmp(address_shown(address).text, given) == 0);
+}
+
+static int forget_remote(struct call *call, json_t *records, const json_t *address)
+{
+    AUTO_FREE char *given = json_text_bytes(address);
+    if (!given)
+        return -ENOMEM;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        if (!is_known_as(json_array_get(records, i), given))
+            continue;
+        if (json_array_get(records, i) == default_record(records))
+            trouble_clear(FAILURE_TROUBLE, "");
+        json_array_remove(records, i);
+        return store_records(call, records);
+    }
+    return fail(call->fault, -ENOENT,
+                "this store has used no remote %s; 'tractfs status' lists those that it has",
+                address_shown(given).text);
+}
+
+/* The events are "push", "pull" and "prune", which have ended well; "failure", of any of those;
+ * "emptied", by a prune; "default" and "no-default"; and "forget". */
 static int record_event(struct call *call, json_t *records, json_t *address, const char *event)
 {
     json_t *record = json_array_get(records, position_of(records, "address", address));
@@ -222,7 +270,12 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
         if (!record)
             return 0;
         error = note_failure(call, record, now);
+    } else if (strcmp(event, "forget") == 0) {
+        return forget_remote(call, records, address);
+    } else if (strcmp(event, "prune") == 0) {
+        note_success(record, TRANSFER_PRUNE);
     } else if (strcmp(event, "emptied") == 0) {
+        note_success(record, TRANSFER_PRUNE);
         json_object_del(record, "push");
         json_object_del(record, "pull");
     } else if (strcmp(event, "no-default") == 0) {
@@ -233,7 +286,7 @@ static int record_event(struct call *call, json_t *records, json_t *address, con
     } else {
         TRY(note_sent(call, address));
         record = use_record(records, address);
-        note_success(record, strcmp(event, "pull") == 0);
+        note_success(record, strcmp(event, "pull") == 0 ? TRANSFER_PULL : TRANSFER_PUSH);
         if (strcmp(event, "pull") == 0)
             TRY(note_incomplete(call, record));
         error = json_object_set(record, event, now);

@@ -88,6 +88,7 @@ int operation_stats(struct call *call)
     TRY(add_scrub(call));
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
     TRY(json_put(call->result, "sync", remotes_status(call->context)));
+    TRY(json_put(call->result, "remotes", remotes_list(call->store)));
     return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 
