@@ -84,13 +84,20 @@ static int converse(struct channel channel, json_t *request, struct incoming *in
     struct control_packet packet;
     if (incoming->stream && json_object_set_new(request, "stream", json_true()) != 0)
         return -ENOMEM;
+    if (channel.upload)
+        TRY(json_put(request, "upload", json_true()));
     TRY(send_request(channel, request, &packet));
     for (;;) {
         hear(incoming, &packet);
         if (packet.kind == HEAR_LAST)
             break;
         enum control_kind kind = incoming->cancelled ? SAY_CANCEL : SAY_MORE;
-        TRY(talk(channel, kind, (struct view){0}, &packet));
+        uint8_t data[sizeof packet.data];
+        ssize_t size = 0;
+        if (channel.upload && kind == SAY_MORE && packet.kind == HEAR_PROGRESS)
+            size = upload_read(channel.upload, data, sizeof data);
+        TRY((int)size);
+        TRY(talk(channel, kind, (struct view){data, size}, &packet));
     }
     TRY(incoming->stream_error);
     return bytes_status(&incoming->reply);

@@ -7,10 +7,12 @@
 #include "core/base/fault.h"
 #include "core/base/progress.h"
 #include "fs/control/protocol.h"
+#include "fs/control/upload.h"
 
 struct channel {
     int descriptor; /* a directory of the mount, or the store's socket; negative if closed */
     bool is_socket;
+    struct upload *upload; /* goes with each call while it is set */
 };
 
 /* Runs operation_run in the daemon, with `at` set to that directory or to the top, and returns what

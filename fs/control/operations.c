@@ -99,6 +99,8 @@ bool operation_is_long(json_t *request)
 static int run_checked(struct call *call, const char *name)
 {
     const struct operation *operation = operation_find(call->request);
+    if (!name)
+        return fail(call->fault, -EINVAL, "the request names no operation");
     if (!operation)
         return fail(call->fault, -ENOSYS,
                     "the daemon does not know '%s'; if tractfs was upgraded, mount the store again",
@@ -121,13 +123,11 @@ int operation_run(struct operation_context *context, json_t *request, json_t **r
 {
     const char *name = json_string_value(json_object_get(request, "op"));
     *result = NULL;
-    if (!name)
-        return fail(fault, -EINVAL, "the request names no operation");
-
     struct fault described = {""};
     struct call call = {
         .context = context, .store = context->store, .request = request, .fault = &described};
     int error = run_checked(&call, name);
+    upload_stop(context->upload);
     if (error == 0 && !call.result)
         error = call_answer(&call, json_object());
     if (error < 0) {

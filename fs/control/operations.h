@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "core/files.h"
+#include "fs/control/upload.h"
 
 /* Starts the name that adopt gives a save until the copy is whole. */
 #define ADOPTION_DRAFT_PREFIX ".adopting-"
@@ -45,6 +46,7 @@ struct operation_context {
     const char *at;        /* the path, from the top of the store, that request paths start from */
     struct progress *progress;
     struct item_stream *stream; /* takes the items of long arrays (protocol.h); or NULL */
+    struct upload *upload;      /* what the command sends besides its request; or NULL */
     uint64_t frozen; /* a freeze's token, which the daemon thaws when the caller goes; or 0 */
 };
 

@@ -11,6 +11,9 @@
  * answered in the same way. Together they are the lines of a struct item_stream. The operation
  * waits while the command does not ask for more.
  *
+ * If the request has "upload": true, the data of each SAY_MORE goes to the operation (upload.h).
+ * The daemon answers such a packet without waiting for news.
+ *
  * Both ends are on one machine, and the layouts are the same for 32 and 64 bits. */
 #ifndef TRACTFS_PROTOCOL_H
 #define TRACTFS_PROTOCOL_H
