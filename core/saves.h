@@ -143,9 +143,8 @@ int checkpoint_undelete(struct store *store, const struct state *state, const ch
 /* It takes `name`; if that is empty, its old one, with a suffix if need be, which `name` gets. */
 int checkpoint_undelete_by_id(struct store *store, const char *save, int64_t sequence,
                               struct name *name, struct fault *fault);
-/* Drops every checkpoint, and gives their number. */
-int save_forget_history(struct store *store, const char *save, uint64_t *count,
-                        struct fault *fault);
+/* Makes a named checkpoint an automatic one, under the same name. */
+int checkpoint_unpin(struct store *store, const struct state *state, struct fault *fault);
 /* Makes a checkpoint a named one; `name` may be NULL, to keep the name that it has. */
 int checkpoint_pin(struct store *store, const struct state *state, const char *name,
                    struct fault *fault);

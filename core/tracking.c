@@ -86,7 +86,7 @@ void tracked_note(struct store *store, const char *name, const char *path, struc
     event->path = noise_path_hash(path);
     event->ignored = path_is_listed(save_ignored_globs(store, save), path);
     event->named_like_log = noise_is_named_like_log(basename(path));
-    activity_note(activity, live_quiet(store), event);
+    activity_note(activity, live_quiet(store, save), event);
 }
 
 int64_t tracked_due(struct store *store, const char *name)
@@ -95,7 +95,7 @@ int64_t tracked_due(struct store *store, const char *name)
     struct save *save;
     if (find_save(store, name, &save, NULL) < 0)
         return NEVER;
-    return activity_due(&live_save(save)->activity, live_quiet(store));
+    return live_activity_due(store, save);
 }
 
 bool tracked_would_lose(struct store *store, const char *name, const char *path,

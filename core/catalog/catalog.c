@@ -16,7 +16,7 @@ const uint64_t default_settings[SETTINGS] = {[SETTING_KEEP_ALL] = 3600,
                                              [SETTING_AUTO_PULL] = 1,
                                              [SETTING_PULL_INTERVAL] = 900,
                                              [SETTING_PUSH] = 1,
-                                             [SETTING_INTERVAL] = 300,
+                                             [SETTING_INTERVAL] = 300000,
                                              [SETTING_HOOK_TIMEOUT] = 300};
 
 struct save *catalog_find(const struct catalog *catalog, const char *name, bool removed)

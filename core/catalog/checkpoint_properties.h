@@ -8,6 +8,8 @@
 #define NOTE_PROPERTY "note"
 /* The checkpoint's name, a NUL, and its name as a slot; see core/library/slot_names.h. */
 #define SLOT_PROPERTY "slot"
+/* Set if it was named once, and was last made automatic again. */
+#define UNPINNED_PROPERTY "unpinned"
 
 /* Whether the bytes are a list of properties, and within the limits for one checkpoint. */
 bool checkpoint_properties_fit(struct view list);
@@ -17,6 +19,11 @@ int checkpoint_properties_merge(struct bytes *list, const struct bytes *other);
 static inline struct view note_in(const struct bytes *list)
 {
     return timed_find(list, NOTE_PROPERTY).value;
+}
+
+static inline bool is_unpinned_in(const struct bytes *list)
+{
+    return timed_find(list, UNPINNED_PROPERTY).value.size && !note_in(list).size;
 }
 
 /* The checkpoint's name that a list gives, if its slot was named later than in `other`; or NULL.

@@ -25,13 +25,17 @@ const char *catalog_setting_key(enum setting setting)
     return keys[setting];
 }
 
+struct view catalog_own_or_store(const struct catalog *catalog, const struct save *save,
+                                 const char *key)
+{
+    struct view own = save_property(save, key);
+    return own.size ? own : save_property(catalog_top(catalog), key);
+}
+
 uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
                          enum setting setting)
 {
-    struct view stored = save_property(save, keys[setting]);
-    if (!stored.size)
-        stored = save_property(catalog_top(catalog), keys[setting]);
-    struct reader reader = reader_of(stored);
+    struct reader reader = reader_of(catalog_own_or_store(catalog, save, keys[setting]));
     uint64_t value = reader_varint(&reader, UINT64_MAX);
     return reader.failed ? default_settings[setting] : value;
 }

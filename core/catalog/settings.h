@@ -7,6 +7,9 @@
 
 /* Its name, which is also the key of its property. */
 const char *catalog_setting_key(enum setting setting);
+/* The save's property, or if it has none the store's. */
+struct view catalog_own_or_store(const struct catalog *catalog, const struct save *save,
+                                 const char *key);
 uint64_t catalog_setting(const struct catalog *catalog, const struct save *save,
                          enum setting setting);
 /* Whether a user set it for this very save; for the top level, for the store. */

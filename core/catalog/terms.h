@@ -30,8 +30,8 @@ enum setting {
     SETTING_AUTO_PULL,     /* whether the daemon pulls the games that are idle; 1 */
     SETTING_PULL_INTERVAL, /* seconds between those pulls; 900 */
     SETTING_PUSH,          /* whether the save goes to remotes; 1 */
-    SETTING_AUTO,          /* milliseconds of rest before a checkpoint, 0 for none; the host's */
-    SETTING_INTERVAL,      /* seconds between the host's checkpoints; see save_interval */
+    SETTING_AUTO,          /* milliseconds of rest before a checkpoint; the store's option */
+    SETTING_INTERVAL,      /* milliseconds between checkpoints, see core/intervals.h; 300,000 */
     SETTING_HOOK_TIMEOUT,  /* seconds that a command of the settings may run; 300 */
     SETTING_PROTECT,       /* whether only the store's own user may remove history; 0 */
     SETTINGS
@@ -45,6 +45,13 @@ enum setting {
 #define IGNORE_PROPERTY "ignore"
 /* Likewise the `exclude` setting. */
 #define EXCLUDE_PROPERTY "exclude"
+
+/* The settings that are commands. Each property only says where the host finds its command. */
+#define BEFORE_PROPERTY "before-checkpoint"
+#define AFTER_PROPERTY "after-checkpoint"
+#define ON_PROBLEM_PROPERTY "on-problem"
+/* The value of a save that has none, whatever the store has. */
+#define NO_COMMAND "none"
 
 /* The origin of the remote's game that a save was paired with, though their identities differ. */
 #define PAIRED_ORIGIN_PROPERTY "paired-origin"

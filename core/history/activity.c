@@ -280,11 +280,11 @@ void activity_note_checkpoint(struct activity *activity)
     }
 }
 
-int64_t activity_due(const struct activity *activity, int64_t quiet)
+int64_t activity_due(const struct activity *activity, int64_t quiet, int64_t longest_wait)
 {
     if (!activity->unsaved_since)
         return NEVER;
-    int64_t interval = (int64_t)greatest(RESTLESS_INTERVAL, quiet);
+    int64_t interval = (int64_t)greatest(longest_wait, quiet);
     int64_t noise_due = activity->unsaved_since + interval;
     int64_t began = activity->burst_began;
     int64_t latest = activity->burst_latest;

@@ -7,7 +7,7 @@
  *   - a log: a file that only grows, by text, and is named like a log or has been restless for
  * long;
  *   - whatever the user has said to ignore.
- * Noise alone gets a checkpoint every five minutes, as does a burst that never ends. A restless
+ * Noise alone gets a checkpoint after a long wait, as does a burst that never ends. A restless
  * file that comes to rest gets one too, since it may be all the save that the game has. A file that
  * grows with quiet between its lines is a save, unless it is named like a log.
  *
@@ -56,8 +56,9 @@ void activity_note_change(struct activity *activity, int64_t time);
 /* A checkpoint holds the save as it is now. */
 void activity_note_checkpoint(struct activity *activity);
 
-/* When the next checkpoint is due if nothing more happens, or NEVER. */
-int64_t activity_due(const struct activity *activity, int64_t quiet);
+/* When the next checkpoint is due if nothing more happens, or NEVER. The wait is that of noise
+ * alone, and of a burst that never ends. */
+int64_t activity_due(const struct activity *activity, int64_t quiet, int64_t longest_wait);
 bool activity_has_burst(const struct activity *activity);
 /* Whether a change to this file now begins the game's next save, though the burst before is still
  * held open by a file that may never be closed. That burst is then owed its checkpoint first. */

@@ -43,7 +43,7 @@ int live_protect_last_version(struct node *node, bool deleting)
 static int protect_path(struct store *store, struct save *save, uint32_t path)
 {
     if (!has_automatic_checkpoints(store, save) ||
-        !activity_begins_next_save(&live_save(save)->activity, store->options.quiet, path,
+        !activity_begins_next_save(&live_save(save)->activity, live_quiet(store, save), path,
                                    live_steady(store)))
         return 0;
     return checkpoint_first(store, save);

@@ -80,8 +80,12 @@ void live_catalog_changed(struct catalog *catalog)
 
 void live_settings_changed(struct store *store)
 {
-    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++)
-        live_save(catalog_save(&store->catalog, i))->compared_to = 0;
+    for (size_t i = 1; i < catalog_save_count(&store->catalog); i++) {
+        struct live_save *live = live_save(catalog_save(&store->catalog, i));
+        live->compared_to = 0;
+        /* Its changes went unseen if automatic checkpoints were off until now. */
+        live->covered = false;
+    }
     live_schedule_thinning(store, live_steady(store));
 }
 

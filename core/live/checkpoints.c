@@ -199,24 +199,26 @@ int checkpoint_add_foreign(struct store *store, struct save *save, const char *n
     return checkpoint_add(store, save, name, CHECKPOINT_NAMED, root, &(struct parentage){0});
 }
 
+/* With no time, it goes for good. */
 static int take_away(struct store *store, struct save *save, const struct checkpoint *checkpoint,
-                     bool for_good)
+                     int64_t dropped_at)
 {
     debug_assert(save->removed || claims_are_mine(store, save->tree));
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%s", checkpoint->name);
     bool may_hold_next = checkpoint->sequence == save->parentage.parent;
-    if (for_good)
+    if (!dropped_at)
         TRY(catalog_delete_checkpoint(&store->catalog, save, checkpoint->tree));
     else
-        TRY(catalog_drop_checkpoint(&store->catalog, save, checkpoint->tree, live_wall(store)));
+        TRY(catalog_drop_checkpoint(&store->catalog, save, checkpoint->tree, dropped_at));
     if (may_hold_next)
         live_save(save)->covered = false;
     checkpoint_hide(save, name);
     return 0;
 }
 
-int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint)
+int checkpoint_drop_at(struct store *store, struct save *save, const struct checkpoint *checkpoint,
+                       int64_t time)
 {
     /* If keep_as_automatic made a copy of this checkpoint, the copy becomes the parent of its
      * children. */
@@ -224,14 +226,19 @@ int checkpoint_drop(struct store *store, struct save *save, const struct checkpo
     if (twin && twin->parentage.parent == checkpoint->parentage.parent)
         TRY(catalog_set_parentage(&store->catalog, save, checkpoint->tree,
                                   &(struct parentage){.parent = twin->sequence}));
-    TRY(take_away(store, save, checkpoint, false));
-    live_schedule_thinning(store, expiry_due(store, save, live_wall(store)));
+    TRY(take_away(store, save, checkpoint, time > 0 ? time : 1));
+    live_schedule_thinning(store, expiry_due(store, save, time));
     return 0;
+}
+
+int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint)
+{
+    return checkpoint_drop_at(store, save, checkpoint, live_wall(store));
 }
 
 int checkpoint_delete(struct store *store, struct save *save, const struct checkpoint *checkpoint)
 {
-    return take_away(store, save, checkpoint, true);
+    return take_away(store, save, checkpoint, 0);
 }
 
 bool save_is_rewriting(const struct store *store, const struct save *save)

@@ -1,6 +1,9 @@
 /* Telling a save's activity what happens to its files. */
 #include "core/live/state.h"
 
+/* Longer than any program runs, yet safe to add to a time. */
+#define AGES (50 * 365 * DAY)
+
 static uint32_t hash_upward(uint32_t hash, const struct node *node)
 {
     for (; !node->save; node = node->parent)
@@ -20,8 +23,7 @@ uint32_t name_path_hash(const struct node *directory, const char *name)
 
 struct view save_ignored_globs(const struct store *store, const struct save *save)
 {
-    struct view own = save_property(save, IGNORE_PROPERTY);
-    return own.size ? own : save_property(catalog_top(&store->catalog), IGNORE_PROPERTY);
+    return catalog_own_or_store(&store->catalog, save, IGNORE_PROPERTY);
 }
 
 static bool is_ignored(const struct node *node, const struct save *save)
@@ -32,14 +34,54 @@ static bool is_ignored(const struct node *node, const struct save *save)
            path_is_listed(globs, (const char *)path.data);
 }
 
-int64_t live_quiet(const struct store *store)
+static bool is_set(const struct store *store, const struct save *save, enum setting setting)
 {
-    return store->options.quiet;
+    return catalog_own_or_store(&store->catalog, save, catalog_setting_key(setting)).size;
+}
+
+/* NEVER if it is unlimited, or as good as that. */
+static int64_t time_of(const struct store *store, const struct save *save, enum setting setting)
+{
+    uint64_t milliseconds = catalog_setting(&store->catalog, save, setting);
+    return milliseconds < AGES / MILLISECOND ? (int64_t)milliseconds * MILLISECOND : NEVER;
+}
+
+int64_t live_quiet(const struct store *store, const struct save *save)
+{
+    if (!is_set(store, save, SETTING_AUTO))
+        return store->options.quiet;
+    int64_t quiet = time_of(store, save, SETTING_AUTO);
+    return quiet == NEVER ? 0 : quiet;
+}
+
+static bool has_command(const struct store *store, const struct save *save, const char *key)
+{
+    struct view value = catalog_own_or_store(&store->catalog, save, key);
+    return value.size && view_compare(value, view_of_string(NO_COMMAND)) != 0;
+}
+
+int64_t live_host_interval(const struct store *store, const struct save *save)
+{
+    bool has_commands =
+        has_command(store, save, BEFORE_PROPERTY) || has_command(store, save, AFTER_PROPERTY);
+    if (is_set(store, save, SETTING_INTERVAL) || (has_commands && live_quiet(store, save)))
+        return time_of(store, save, SETTING_INTERVAL);
+    return 0;
+}
+
+int64_t live_activity_due(const struct store *store, const struct save *save)
+{
+    int64_t quiet = live_quiet(store, save);
+    if (!quiet)
+        return NEVER;
+    /* Under the host's interval a change is still owed its checkpoint when the store closes. */
+    return activity_due(&live_save(save)->activity, quiet,
+                        live_host_interval(store, save) ? AGES : RESTLESS_INTERVAL);
 }
 
 bool has_automatic_checkpoints(const struct store *store, const struct save *save)
 {
-    return save && save->tree != TOP_TREE && store->options.quiet && !live_save(save)->tracked;
+    return save && save->tree != TOP_TREE && !live_save(save)->tracked && live_quiet(store, save);
 }
 
 static void note(struct node *node, struct file_event event)
@@ -55,7 +97,7 @@ static void note(struct node *node, struct file_event event)
     event.named_like_log = noise_is_named_like_log(node->name);
     event.in_mid_write = node->area && node->area->mid_write_ends;
     event.stays_open |= noise_name_stays_open(node->name);
-    activity_note(&live_save(save)->activity, store->options.quiet, &event);
+    activity_note(&live_save(save)->activity, live_quiet(store, save), &event);
     live_schedule(store, checkpoint_due(store, save));
 }
 
@@ -82,9 +124,9 @@ void live_owe_checkpoint(struct store *store, struct save *save)
 
 int64_t checkpoint_due(const struct store *store, const struct save *save)
 {
-    if (save->removed || live_save(save)->tracked)
+    if (save->removed || live_save(save)->tracked || !live_save(save)->activity.unsaved_since)
         return NEVER;
-    return activity_due(&live_save(save)->activity, store->options.quiet);
+    return live_activity_due(store, save);
 }
 
 void save_noise(const struct save *save, struct noise_set *noise)

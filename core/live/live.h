@@ -139,6 +139,14 @@ static inline bool save_is_read_only(const struct save *save)
 
 /* The properties of a save that the live tree keeps. */
 #define NOISE_PROPERTY "logs"
+/* A varint: the newest sequence from before the save's directory was made anew. */
+#define INHERITED_PROPERTY "inherited"
+
+static inline int64_t save_inherited_up_to(const struct save *save)
+{
+    struct reader reader = reader_of(save_property(save, INHERITED_PROPERTY));
+    return (int64_t)reader_varint(&reader, INT64_MAX);
+}
 
 /* A hold keeps a tree's blobs from reclaim while the tree is read without the lock, or is
  * frozen. */
@@ -151,8 +159,6 @@ struct hold {
 };
 
 struct catalog *live_catalog(struct store *store);
-/* The rest after which a changed save gets a checkpoint; 0 is never. */
-int64_t live_quiet(const struct store *store);
 
 #define NAME_SIZE (NAME_MAX + 1)
 
@@ -275,6 +281,12 @@ bool tombstone_has_expired(struct store *store, const struct save *save);
 
 /* events.c: what happens to files, and the automatic checkpoints that follow from it. */
 
+/* How long the save's files must rest before a checkpoint; 0 if that brings none. */
+int64_t live_quiet(const struct store *store, const struct save *save);
+/* Between the checkpoints that the host takes, or NEVER; 0 if it leaves the save to the store. */
+int64_t live_host_interval(const struct store *store, const struct save *save);
+/* As checkpoint_due, for a tracked save too. */
+int64_t live_activity_due(const struct store *store, const struct save *save);
 bool has_automatic_checkpoints(const struct store *store, const struct save *save);
 /* As noise_path_hash, for a node that is in a save. */
 uint32_t node_path_hash(const struct node *node);
@@ -410,6 +422,9 @@ int checkpoint_add_foreign(struct store *store, struct save *save, const char *n
 void checkpoint_hide(struct save *save, const char *name);
 /* A dropped checkpoint can be undeleted, and a deleted one cannot. */
 int checkpoint_drop(struct store *store, struct save *save, const struct checkpoint *checkpoint);
+/* Those that go at one time can come back together. */
+int checkpoint_drop_at(struct store *store, struct save *save, const struct checkpoint *checkpoint,
+                       int64_t time);
 int checkpoint_delete(struct store *store, struct save *save, const struct checkpoint *checkpoint);
 /* Keeps it from any schedule for undelete-days from this wall time. */
 int checkpoint_spare(struct store *store, struct save *save, const struct checkpoint *checkpoint,
@@ -461,6 +476,10 @@ int live_protect_now(struct node *node);
 /* -EEXIST if a save or a loose file has the name. */
 int top_require_free(struct store *store, const char *name);
 int top_add(struct store *store, const char *name, const struct entry *root, struct save **save);
+/* For when a user gives a name to a directory: the newest sequence that `save`, or a new one for
+ * NULL, would then have inherited, or 0. Record that once it has the name. */
+int64_t top_inheritance(struct store *store, const struct save *save, const char *name);
+void top_note_inheritance(struct store *store, struct save *save, int64_t sequence);
 /* `by_names` says that this ends an rm -r, which may have dropped checkpoints too. */
 int top_remove(struct store *store, struct save *save, bool by_names);
 /* Gives the name to a save or a tombstone, after top_require_free. It stays inside the lock, where

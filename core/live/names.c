@@ -67,7 +67,10 @@ static int make_special_directory(struct node *directory, const char *name,
     struct entry root;
     struct save *save;
     TRY(name_describe_new(directory, making, &root));
-    return top_add(store, name, &root, &save);
+    int64_t inherited = top_inheritance(store, NULL, name);
+    TRY(top_add(store, name, &root, &save));
+    top_note_inheritance(store, save, inherited);
+    return 0;
 }
 
 /* With a `handle`, opens the new area before anything can settle it. */

@@ -131,7 +131,11 @@ static int rename_saves(struct store *store, struct node *node, struct node *to,
     TRY(live_flush(store, store->top->save));
     if (other)
         TRY(top_remove(store, other->save, false));
-    return top_rename(store, node->save, name);
+    struct save *save = node->save;
+    int64_t inherited = top_inheritance(store, save, name);
+    TRY(top_rename(store, save, name));
+    top_note_inheritance(store, save, inherited);
+    return 0;
 }
 
 static int check_replacement(const struct node *node, const struct node *other, unsigned flags)

@@ -113,7 +113,9 @@ int save_fork(struct store *store, const struct state *from, const char *name, s
                 : explain(store, live_whole_root(store, save, &root), "read", from->save, fault));
         TRY(check_save_name(store, name, fault));
         TRY(explain(store, live_admit(store, 0), "make", name, fault));
+        int64_t inherited = top_inheritance(store, NULL, name);
         TRY(explain(store, top_add(store, name, &root, &save), "make", name, fault));
+        top_note_inheritance(store, save, inherited);
         beginning_note_fork(store, save);
         tell_top(store, name);
     }
@@ -217,20 +219,44 @@ int checkpoint_undelete_by_id(struct store *store, const char *save_name, int64_
     return commit_change(store, "bring back", name->text, fault);
 }
 
-int save_forget_history(struct store *store, const char *name, uint64_t *count, struct fault *fault)
+/* A remote may have it as a named one, so the change is recorded where a pull will see it. */
+static int relabel(struct store *store, struct save *save, const struct checkpoint *checkpoint,
+                   enum checkpoint_kind kind, const char *name)
 {
+    struct timed old = timed_find(&checkpoint->properties, UNPINNED_PROPERTY);
+    bool unpins = kind != CHECKPOINT_NAMED;
+    if (unpins || old.value.size) {
+        AUTO_BYTES struct bytes properties = {0};
+        struct timed new = {timed_next(old, store_wall_time(store)),
+                            view_of_string(unpins ? "\1" : "")};
+        TRY(properties_copy(&properties, bytes_view(&checkpoint->properties)));
+        TRY(timed_set(&properties, UNPINNED_PROPERTY, new));
+        TRY(catalog_set_checkpoint_properties(live_catalog(store), save, checkpoint, &properties));
+    }
+    return catalog_relabel(live_catalog(store), save, checkpoint->tree, kind, name);
+}
+
+int checkpoint_unpin(struct store *store, const struct state *state, struct fault *fault)
+{
+    const char *name = state->checkpoint;
     {
         CLAIM(claim, store);
         struct save *save;
+        struct checkpoint *checkpoint;
         TRY(store_require_writable(store, fault));
-        TRY(claim_save(&claim, name, &save, fault));
-        *count = checkpoint_count(save);
-        int error = catalog_forget_undos(live_catalog(store), save, undo_count(save));
-        while (!error && checkpoint_count(save))
-            error = checkpoint_drop(store, save, checkpoint_newest(save));
-        TRY(explain(store, error, "drop the checkpoints of", name, fault));
+        TRY(claim_save(&claim, state->save, &save, fault));
+        TRY(find_checkpoint(save, name, &checkpoint, fault));
+        if (note_in(&checkpoint->properties).size)
+            return fail(fault, -EINVAL,
+                        "'%s' has a note, which thinning would lose; remove that first, by giving "
+                        "'tractfs note' an empty text",
+                        name);
+        if (checkpoint->kind == CHECKPOINT_NAMED)
+            TRY(explain(store, relabel(store, save, checkpoint, CHECKPOINT_AUTOMATIC, name),
+                        "change", name, fault));
+        live_settings_changed(store);
     }
-    return commit_change(store, "drop the checkpoints of", name, fault);
+    return commit_change(store, "change", name, fault);
 }
 
 int checkpoint_pin(struct store *store, const struct state *state, const char *name,
@@ -247,8 +273,7 @@ int checkpoint_pin(struct store *store, const struct state *state, const char *n
         bool renamed = strcmp(name, state->checkpoint) != 0;
         if (renamed)
             TRY(check_checkpoint_name(save, name, fault));
-        int error =
-            catalog_relabel(live_catalog(store), save, checkpoint->tree, CHECKPOINT_NAMED, name);
+        int error = relabel(store, save, checkpoint, CHECKPOINT_NAMED, name);
         TRY(explain(store, error, "pin", state->checkpoint, fault));
         if (renamed)
             checkpoint_hide(save, state->checkpoint);

@@ -204,7 +204,9 @@ static int list_candidates(struct store *store, uint32_t tree, enum thinning_rea
             aged[i].verdict = VERDICT_FIXED;
     if (reason == THIN_FOR_CAP)
         retention_rank(aged, checkpoint_count(save), store_wall_time(store));
-    enum verdict highest = reason == THIN_FOR_CAP ? VERDICT_SPARED : VERDICT_SURPLUS;
+    /* Or the save's owner could wipe its history out by writing past the cap. */
+    bool is_protected = catalog_setting(live_catalog(store), save, SETTING_PROTECT);
+    enum verdict highest = reason == THIN_FOR_CAP && !is_protected ? VERDICT_SPARED : VERDICT_SURPLUS;
     for (size_t i = 0; i < checkpoint_count(save); i++) {
         const struct checkpoint *checkpoint = checkpoint_of(save, i);
         struct thinnable item = {checkpoint->tree, aged[i].rank, checkpoint->sequence,

@@ -260,6 +260,8 @@ static int choose_checkpoint(struct arrival *arrival, struct checkpoint wanted)
     int has_news = choose_properties(arrival, wanted.sequence, here, &properties);
     TRY(has_news);
     checkpoint_take_properties(&wanted, &properties);
+    if (is_unpinned_in(&wanted.properties))
+        wanted.kind = CHECKPOINT_AUTOMATIC;
     /* The target has it already, unless it was pinned or got a note on another machine. */
     if (own && !has_news && (own->kind == CHECKPOINT_NAMED || wanted.kind != CHECKPOINT_NAMED))
         return 0;

@@ -6,6 +6,7 @@
 
 #include "fs/cli/meter.h"
 #include "fs/cli/terminal.h"
+#include "fs/control/announcing.h"
 #include "fs/control/store_access.h"
 #include "fs/tracking/tracker.h"
 
@@ -187,6 +188,16 @@ static bool has_tracked_saves(const struct site *site)
     return is_default_store(site->store_path) && connections_list(&saves) == 0 && saves.count;
 }
 
+/* For a store that this process has opened. */
+static struct operation_context own_context(const struct site *site)
+{
+    return (struct operation_context){.store = site->store,
+                                      .store_path = site->store_path,
+                                      .caller = {geteuid(), getegid(), getpid()},
+                                      .tracker = site->tracker,
+                                      .privileged = true};
+}
+
 int site_call(struct site *site, json_t *request, json_t **result, struct fault *fault)
 {
     TRY(add_path(site, request));
@@ -196,13 +207,9 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
     struct progress *progress = operation_is_long(request) ? progress_begin() : NULL;
     int error = 0;
     if (site->store) {
-        struct operation_context context = {.store = site->store,
-                                            .store_path = site->store_path,
-                                            .caller = {geteuid(), getegid(), getpid()},
-                                            .tracker = site->tracker,
-                                            .privileged = true,
-                                            .progress = progress,
-                                            .stream = site->stream};
+        struct operation_context context = own_context(site);
+        context.progress = progress;
+        context.stream = site->stream;
         error = operation_run(&context, request, result, fault);
     } else {
         error = control_call(site->channel, request, progress, site->stream, result, fault);
@@ -222,8 +229,17 @@ int site_close(struct site *site, struct fault *fault)
 {
     cleanup_close(&site->channel.descriptor);
     site->channel = (struct channel){.descriptor = -1};
+    if (!site->store)
+        return 0;
+    AUTO_ANNOUNCEMENT struct announcement announcement = {0};
+    struct operation_context context = own_context(site);
+    struct fault failure;
+    announcement_gather(&context, NULL, &announcement);
     tracker_free(TAKE(site->tracker));
-    return site->store ? store_close(TAKE(site->store), fault) : 0;
+    int error = store_close(TAKE(site->store), fault);
+    if (announcement_make(&announcement, NULL, &failure) < 0)
+        complain("%s", failure.text);
+    return error;
 }
 
 void site_abandon(struct site *site)

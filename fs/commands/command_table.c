@@ -13,7 +13,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_COMPACT] = {"compact", 0, NULL, "also encode what stays again, with zstd"},
     [FLAG_DISCARD] = {"discard", 0, NULL, "keep no undo checkpoint of unsaved changes"},
     [FLAG_DRY_RUN] = {"dry-run", 'n', NULL, "say what would be done, and change nothing"},
-    [FLAG_FORCE] = {"force", 0, NULL, "replace the files though their game is running under 'tractfs run'"},
+    [FLAG_FORCE] = {"force", 0, NULL, "replace the files though their game is running under 'tractfs run'; for save, run no commands"},
     [FLAG_FOREGROUND] = {"foreground", 'f', NULL, "stay in the foreground, and log to standard error"},
     [FLAG_WAIT] = {"wait", 0, NULL, "as at a logout: give games time to quit, end the mount even if it is in use, and push"},
     [FLAG_FROM] = {"from", 0, "REMOTE", "with --repair, fetch damaged blobs from this remote"},
@@ -153,7 +153,7 @@ static const struct command history_commands[] = {
      "Lists each version, newest first, with the checkpoints that hold it. With --box it\n"
      "lists the checkpoints of a Minecraft world in which those chunks changed.",
      "tractfs log hades/Profile1.sav"},
-    {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE) | WITH(AUTO), false,
+    {"save", command_save, "SAVE [NAME]", 1, 2, WITH(JSON) | WITH(REPLACE) | WITH(AUTO) | WITH(FORCE), false,
      "take a checkpoint",
      "Makes the save as it is now a durable checkpoint, and prints its name. The\n"
      "game may go on writing. The settings before-checkpoint and after-checkpoint run\n"

@@ -12,16 +12,27 @@
 #include "fs/text/moment.h"
 #include "fs/text/suggest.h"
 
-/* A key is a setting that is a number, or after those one that is a list of globs. */
-#define NO_KEY (SETTINGS + GLOB_SETTINGS)
+#define SHOWN_COMMAND_MAX 32
+#define SHORTEST_TIME (50 * MILLISECOND)
+
+/* The keys are the settings that are numbers, then the lists of globs, and then the commands. */
+#define FIRST_HOOK_KEY (SETTINGS + GLOB_SETTINGS)
+#define NO_KEY (FIRST_HOOK_KEY + HOOK_SETTINGS)
 
 static bool takes_globs(unsigned key)
 {
-    return key >= SETTINGS;
+    return key >= SETTINGS && key < FIRST_HOOK_KEY;
+}
+
+static bool takes_command(unsigned key)
+{
+    return key >= FIRST_HOOK_KEY;
 }
 
 static const struct setting_description *description_of(unsigned key)
 {
+    if (takes_command(key))
+        return &hook_settings[key - FIRST_HOOK_KEY];
     return takes_globs(key) ? &glob_settings[key - SETTINGS] : &setting_descriptions[key];
 }
 
@@ -80,9 +91,43 @@ static json_t *parse_size(const char *text, bool is_bare)
     return json_integer((json_int_t)size);
 }
 
-/* NULL if it makes no sense. */
-static json_t *parse_value(enum setting_unit unit, const char *text)
+/* For `auto` and `interval`. A bare number is seconds. */
+static json_t *parse_milliseconds(enum setting setting, const char *text)
 {
+    int64_t duration = 0;
+    double seconds;
+    const char *rest = take_number(text, &seconds);
+    if (IS_ONE_OF(text, "off", "no", "false", "none", "never", "unlimited", "0"))
+        return json_null();
+    if (setting == SETTING_AUTO && IS_ONE_OF(text, "on", "yes", "true"))
+        duration = STORE_DEFAULT_QUIET;
+    else if (rest && !*rest && seconds < 1e9)
+        duration = (int64_t)(seconds * SECOND);
+    else if (duration_parse(text, &duration) < 0)
+        return NULL;
+    return duration >= SHORTEST_TIME ? json_integer(duration / MILLISECOND) : NULL;
+}
+
+/* A script that was saved on Windows has a carriage return before each line's end. */
+static json_t *parse_command(char *text)
+{
+    char *end = text;
+    for (const char *next = text; *next; next++)
+        if (*next != '\r' || (next[1] && next[1] != '\n'))
+            *end++ = *next;
+    *end = '\0';
+    text += strspn(text, " \t\n");
+    return json_text(IS_ONE_OF(text, "none", "off") ? "" : text);
+}
+
+/* NULL if it makes no sense. */
+static json_t *parse_value(unsigned key, char *text)
+{
+    if (takes_command(key))
+        return parse_command(text);
+    enum setting_unit unit = setting_descriptions[key].unit;
+    if (unit == UNIT_MILLISECONDS)
+        return parse_milliseconds(key, text);
     bool is_bare = !text[strspn(text, "0123456789.")];
     int64_t duration;
     if (unit == UNIT_SWITCH)
@@ -134,8 +179,12 @@ static int bad_value(struct invocation *invocation, unsigned key)
 {
     static const char *const expected[] = {[UNIT_COUNT] = "a whole number, 'unlimited'",
                                            [UNIT_SECONDS] = "a time such as 90m or 2h, 'unlimited'",
+                                           [UNIT_MILLISECONDS] = "a time such as 30s or 15m, 'off'",
                                            [UNIT_BYTES] = "a size such as 500M or 2G, 'unlimited'",
                                            [UNIT_SWITCH] = "'on', 'off'"};
+    if (takes_command(key))
+        return misuse(invocation, "%s takes one command in quotes, 'none' or 'default'",
+                      key_name(key));
     return misuse(invocation, "%s takes %s or 'default'", key_name(key),
                   takes_globs(key) ? "globs such as '*.log', 'none'"
                                    : expected[setting_descriptions[key].unit]);
@@ -161,9 +210,15 @@ static int parse_pairs(struct invocation *invocation, json_t *request, unsigned 
             json_object_set_new(json_object_get(request, "unset"), key_name(key), json_true());
         else if (takes_globs(key))
             TRY(parse_globs(invocation, changes, key, value, &word));
-        else if (json_object_set_new(changes, key_name(key),
-                                     parse_value(setting_descriptions[key].unit, value)))
+        else if (json_object_set_new(changes, key_name(key), parse_value(key, value)))
             return bad_value(invocation, key);
+        if (takes_command(key) && word[1] && key_in(word[1]) == NO_KEY)
+            return bad_value(invocation, key);
+        if (key == SETTING_HOOK_TIMEOUT &&
+            json_is_integer(json_object_get(changes, key_name(key))) &&
+            !number_of(changes, key_name(key)))
+            return misuse(invocation, "%s must be at least a second, or 'unlimited'",
+                          key_name(key));
     }
     return 0;
 }
@@ -180,11 +235,16 @@ static struct words describe(const json_t *result, enum setting setting)
     const struct setting_description *description = &setting_descriptions[setting];
     uint64_t value = number_of(result, description->name);
     struct words words = {"unlimited"};
-    if (json_is_null(json_object_get(result, description->name)))
+    const json_t *given = json_object_get(result, description->name);
+    if (json_is_null(given))
+        return description->unit == UNIT_MILLISECONDS ? (struct words){"off"} : words;
+    if (json_is_real(given)) {
+        snprintf(words.text, sizeof words.text, "%g seconds", json_real_value(given));
         return words;
+    }
     if (description->unit == UNIT_BYTES)
         return human_size(value);
-    if (description->unit == UNIT_SECONDS)
+    if (description->unit == UNIT_SECONDS || description->unit == UNIT_MILLISECONDS)
         return describe_seconds(value);
     if (description->unit == UNIT_SWITCH)
         snprintf(words.text, sizeof words.text, "%s",
@@ -196,7 +256,9 @@ static struct words describe(const json_t *result, enum setting setting)
 
 static void describe_key(const json_t *result, unsigned key, char *text, size_t size)
 {
-    snprintf(text, size, "%s", takes_globs(key) ? "none" : describe(result, key).text);
+    snprintf(text, size, "%s", key < SETTINGS ? describe(result, key).text : "none");
+    if (json_is_string(json_object_get(result, key_name(key))))
+        json_text_copy(json_object_get(result, key_name(key)), text, size);
     const json_t *globs = takes_globs(key) ? json_object_get(result, key_name(key)) : NULL;
     for (size_t i = 0; i < json_array_size(globs); i++) {
         AUTO_FREE char *glob = json_text_bytes(json_array_get(globs, i));
@@ -225,6 +287,9 @@ static void print_settings(const json_t *result, unsigned asked)
     const char *here = text_of(result, "save")[0] ? "this save's" : "set";
     for (unsigned key = 0; key < NO_KEY; key++) {
         describe_key(result, key, value, sizeof value);
+        /* Ask for it by its key to see it whole. */
+        if (takes_command(key) && strlen(value) > SHOWN_COMMAND_MAX)
+            memcpy(value + SHOWN_COMMAND_MAX - strlen("..."), "...", sizeof "...");
         table_cell(&table, CYAN, "%s", key_name(key));
         table_cell(&table, PLAIN, "%s", value);
         table_cell(&table, GREEN, "%s", is_set_here(result, key) ? here : "");

@@ -1,28 +1,18 @@
 /* status of a whole store, and list with no operand: all of a player's games at a glance. */
-#include <stdarg.h>
+#include "fs/commands/overview.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "fs/cli/request.h"
 #include "fs/commands/syncing.h"
 #include "fs/control/store_access.h"
+#include "fs/control/store_problems.h"
 #include "fs/players/autostart.h"
 #include "fs/players/game_list.h"
 
 #define NO_GAMES                                                                                   \
     "No game is protected yet. 'tractfs scan' finds games, and 'tractfs track PATH' protects one."
-
-/* A mend is the commands that put a problem right, each as its words after "tractfs". */
-#define MEND(...) json_pack("[o]", WORDS(__VA_ARGS__))
-#define WORDS(...) words_to_json((const char *[]){__VA_ARGS__, NULL})
-
-static json_t *words_to_json(const char *const *words)
-{
-    json_t *array = json_array();
-    for (; *words; words++)
-        json_array_append_new(array, json_text(*words));
-    return array;
-}
 
 /* As a user would type them. The caller frees it. */
 static char *spell_commands(const json_t *commands)
@@ -45,29 +35,19 @@ static char *spell_commands(const json_t *commands)
     return text;
 }
 
-/* It takes the mend, and gives the problem. */
-__attribute__((format(printf, 4, 5))) static json_t *
-add_problem(json_t *owner, const char *kind, json_t *mend, const char *format, ...)
+/* Gives each of the owner's problems that has none a "remedy", which is its commands as text. */
+static void spell_remedies(json_t *owner)
 {
-    char message[2 * PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    AUTO_FREE char *remedy = spell_commands(mend);
-    json_t *problem = json_pack("{ss so so so?}", "kind", kind, "message", json_text(message),
-                                "remedy", json_text(remedy), "mend", mend);
-    if (json_array_append_new(json_object_get(owner, "problems"), problem) < 0)
-        out_of_memory();
-    return problem;
+    json_for_each (problem, json_object_get(owner, "problems")) {
+        json_t *advice = json_object_get(problem, "advice");
+        AUTO_FREE char *remedy = spell_commands(advice ? advice : json_object_get(problem, "mend"));
+        if (!json_object_get(problem, "remedy"))
+            request_set(problem, "remedy", remedy);
+        json_object_del(problem, "advice");
+    }
 }
 
-/* For a problem that no command mends by itself, though one helps. */
-static void advise(json_t *problem, const char *command)
-{
-    request_set(problem, "remedy", command);
-    json_object_set_new(problem, "mend", json_null());
-}
+#define add_problem(owner, ...) store_problem_add(json_object_get(owner, "problems"), __VA_ARGS__)
 
 /* Tracking a game's paths again puts back the files that are gone. */
 static void add_tracking_problems(const json_t *connection, json_t *item)
@@ -76,7 +56,7 @@ static void add_tracking_problems(const json_t *connection, json_t *item)
         const char *kind = text_of(problem, "kind");
         json_t *mend = json_null();
         if (strcmp(kind, "missing") == 0 || strcmp(kind, "emptied") == 0) {
-            mend = MEND("track");
+            mend = COMMAND("track");
             json_array_extend(json_array_get(mend, 0), json_object_get(connection, "paths"));
         }
         json_object_set_new(problem, "mend", mend);
@@ -89,15 +69,15 @@ static void check_link(const json_t *game, bool is_running, json_t *item)
     AUTO_FREE char *link = json_text_bytes(json_object_get(game, "link"));
     struct stat status;
     if (truth_of(game, "removed"))
-        add_problem(item, "link-dangles", MEND("undelete", link),
+        add_problem(item, "link-dangles", COMMAND("undelete", link),
                     "its save was removed, so the link %s dangles", link);
     else if (lstat(link, &status) < 0)
-        add_problem(item, "link-missing", MEND("adopt", link), "the link %s is gone", link);
+        add_problem(item, "link-missing", COMMAND("adopt", link), "the link %s is gone", link);
     else if (S_ISLNK(status.st_mode) && is_running && stat(link, &status) < 0)
-        add_problem(item, "link-dangles", MEND("adopt", link),
+        add_problem(item, "link-dangles", COMMAND("adopt", link),
                     "the link %s dangles: the store has moved, or the save was renamed", link);
     else if (!game_is_linked(game))
-        add_problem(item, "link-replaced", MEND("adopt", link),
+        add_problem(item, "link-replaced", COMMAND("adopt", link),
                     "the link %s was replaced, so what the game saves there is not protected",
                     link);
 }
@@ -125,7 +105,8 @@ static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *
         AUTO_FREE char *command = game_connecting_command(game);
         request_set(item, "kind", "unconnected");
         json_object_set_new(item, "likely_paths", game_likely_paths(game));
-        advise(add_problem(item, "unconnected", NULL, "it is not connected here"), command);
+        request_set(add_problem(item, "unconnected", NULL, "it is not connected here"), "remedy",
+                    command);
     } else {
         char path[PATH_MAX + NAME_MAX + 1];
         const char *top = text_of(overview, text_of(overview, "mount")[0] ? "mount" : "store");
@@ -133,6 +114,7 @@ static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *
         request_set(item, "kind", truth_of(game, "copy") ? "copy" : "mounted");
         json_array_append_new(paths, json_text(path));
     }
+    spell_remedies(item);
     return item;
 }
 
@@ -148,13 +130,14 @@ static bool has_adopted_games(const json_t *overview)
  * is NULL. */
 static json_t *start_daemon(const json_t *overview, const char *stopped)
 {
-    json_t *mend = stopped ? MEND("unmount", stopped) : json_array();
-    json_array_append_new(mend, WORDS("mount", "-o", "fuse_optional", text_of(overview, "store"),
-                                      text_of(overview, "mount")));
+    json_t *mend = stopped ? COMMAND("unmount", stopped) : json_array();
+    json_array_append_new(mend,
+                          COMMAND_WORDS("mount", "-o", "fuse_optional", text_of(overview, "store"),
+                                        text_of(overview, "mount")));
     return mend;
 }
 
-static void check_daemon(const char *store, const char *mount, json_t *overview)
+static void check_daemon(const char *store, const char *mount, bool is_checking, json_t *overview)
 {
     struct mount_entry stale;
     if (!truth_of(overview, "running"))
@@ -167,73 +150,41 @@ static void check_daemon(const char *store, const char *mount, json_t *overview)
         add_problem(
             overview, "not-mounted", start_daemon(overview, mount),
             "the store is not mounted here, so the links of adopted games dangle; they need FUSE");
+    /* A container, or a system unit, starts the daemon in its own way. */
+    if (is_checking)
+        return;
     if (!autostart_is_on())
-        add_problem(overview, "no-autostart", MEND("autostart", "on"),
+        add_problem(overview, "no-autostart", COMMAND("autostart", "on"),
                     "tractfs does not start at login");
     else if (autostart_is_out_of_date())
-        add_problem(overview, "no-autostart", MEND("autostart", "on"),
+        add_problem(overview, "no-autostart", COMMAND("autostart", "on"),
                     "what starts at login is another copy of tractfs, or for another store");
 }
 
-static void check_sync(const char *store, json_t *sync, json_t *overview)
+static bool is_of_kind(const json_t *problem, const char *kind)
 {
-    json_object_set(overview, "sync", sync ? sync : json_null());
-    const json_t *failure = json_object_get(sync, "failure");
-    if (!json_is_object(failure))
-        return;
-    bool is_pull = truth_of(failure, "pull");
-    const char *remote = text_of(sync, "remote");
-    json_t *mend;
-    if (!is_pull && !truth_of(sync, "automatic"))
-        mend = MEND("push", store, remote);
-    else
-        mend = is_default_store(store) ? MEND("sync") : MEND("sync", store, remote);
-    add_problem(overview, is_pull ? "pull-failed" : "push-failed", mend, "the last %s failed",
-                is_pull ? "pull" : "push");
+    return strcmp(text_of(problem, "kind"), kind) == 0;
 }
 
-static void check_caps(const char *store, const json_t *stats, json_t *overview)
+/* For people, conflicts and incomplete saves are shown with the rest of the sync. */
+static int check_store(struct site *site, bool is_checking, json_t *overview, json_t **stats,
+                       struct fault *fault)
 {
-    AUTO_JSON json_t *words = MEND("du", store);
-    AUTO_FREE char *usage = spell_commands(words);
-    if (truth_of(stats, "cap_unmet"))
-        advise(add_problem(overview, "over-cap", NULL, "the store is larger than its max-size"),
-               usage);
-    if (truth_of(stats, "cap_thinned"))
-        advise(
-            add_problem(overview, "cap-thinned", NULL,
-                        "the store's max-size has taken checkpoints that would otherwise be kept"),
-            usage);
-    json_for_each (save, json_object_get(stats, "saves_thinned_by_cap"))
-        advise(
-            add_problem(overview, "cap-thinned", NULL,
-                        "the max-size of '%s' has taken checkpoints that would otherwise be kept",
-                        text_of(save, "name")),
-            usage);
-}
-
-static int check_store(struct site *site, json_t *overview, struct fault *fault)
-{
-    const char *store = site->store_path;
-    AUTO_JSON json_t *request = json_pack("{ss}", "op", "stats");
-    AUTO_JSON json_t *stats = NULL;
-    TRY(site_call(site, request, &stats, fault));
-    check_sync(store, json_object_get(stats, "sync"), overview);
-    json_t *scrub = json_object_get(stats, "scrub");
-    json_object_set(overview, "scrub", scrub);
-    if (number_of(scrub, "damaged"))
-        add_problem(overview, "damage", MEND("check", "--repair", store),
-                    "the last check of the disk found damage");
-    if (text_of(stats, "stopped")[0])
-        add_problem(overview, "stopped", MEND("check", "--repair", store), "%s",
-                    text_of(stats, "stopped"));
-    /* Another store's daemon has options that only its admin knows. */
-    if (truth_of(stats, "program_replaced"))
-        add_problem(overview, "program-replaced",
-                    is_default_store(store) ? start_daemon(overview, store) : NULL,
-                    "tractfs was replaced after the daemon started, so the daemon is still the old "
-                    "program");
-    check_caps(store, stats, overview);
+    bool is_default = is_default_store(site->store_path);
+    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "stats", "problems", true);
+    TRY(site_call(site, request, stats, fault));
+    json_object_set(overview, "sync", json_object_get(*stats, "sync"));
+    json_object_set(overview, "scrub", json_object_get(*stats, "scrub"));
+    json_for_each (problem, json_object_get(*stats, "problems")) {
+        bool is_of_sync = is_of_kind(problem, "conflict") || is_of_kind(problem, "incomplete");
+        if ((is_of_sync && !is_checking) || (is_default && is_of_kind(problem, "not-running")))
+            continue;
+        /* Another store's daemon has options that only its admin knows. */
+        if (is_default && is_of_kind(problem, "program-replaced"))
+            json_object_set_new(problem, "mend", start_daemon(overview, site->store_path));
+        json_array_append(json_object_get(overview, "problems"), problem);
+    }
+    spell_remedies(overview);
     return 0;
 }
 
@@ -284,8 +235,9 @@ static int ask(struct invocation *invocation, struct site *site, const char *ope
 }
 
 static int gather_overview(struct invocation *invocation, const char *store, json_t *overview,
-                           json_t **games)
+                           json_t **games, json_t **stats)
 {
+    bool is_checking = invocation->flags[FLAG_CHECK] || invocation->flags[FLAG_PROMETHEUS];
     struct fault *fault = &invocation->fault;
     SITE(site);
     AUTO_JSON json_t *tracked = NULL;
@@ -302,8 +254,8 @@ static int gather_overview(struct invocation *invocation, const char *store, jso
     TRY(add_games(*games, json_object_get(tracked, "saves"), overview));
     AUTO_FREE char *mount = json_text_bytes(json_object_get(overview, "mount"));
     if (is_default_store(store))
-        check_daemon(store, mount, overview);
-    return check_store(&site, overview, fault);
+        check_daemon(store, mount, is_checking, overview);
+    return check_store(&site, is_checking, overview, stats, fault);
 }
 
 static void print_remedies(const json_t *owner, const char *indent)
@@ -358,7 +310,8 @@ static int show_overview(struct invocation *invocation, const char *store)
 {
     AUTO_JSON json_t *overview = json_pack("{s[] s[]}", "games", "problems");
     AUTO_JSON json_t *stored = NULL;
-    TRY(gather_overview(invocation, store, overview, &stored));
+    AUTO_JSON json_t *stats = NULL;
+    TRY(gather_overview(invocation, store, overview, &stored, &stats));
     if (printed_as_json(invocation, overview))
         return 0;
     const json_t *games = json_object_get(overview, "games");
@@ -379,6 +332,44 @@ static int show_overview(struct invocation *invocation, const char *store)
     return 0;
 }
 
+int overview_for_checking(struct invocation *invocation, json_t **overview, json_t **stats)
+{
+    char store[PATH_MAX];
+    struct name save;
+    AUTO_JSON json_t *stored = NULL;
+    *overview = json_pack("{s[] s[]}", "games", "problems");
+    TRY(store_or_default(invocation->operands[0], store, &save, &invocation->fault));
+    if (!store_exists(store))
+        return fail(&invocation->fault, -ENOENT, "there is no store at %s", store);
+    return gather_overview(invocation, store, *overview, &stored, stats);
+}
+
+json_t *overview_problems(const json_t *overview)
+{
+    json_t *all = json_copy(json_object_get(overview, "problems"));
+    json_for_each (game, json_object_get(overview, "games"))
+        json_array_extend(all, json_object_get(game, "problems"));
+    return all;
+}
+
+static int check(struct invocation *invocation)
+{
+    AUTO_JSON json_t *overview = NULL;
+    AUTO_JSON json_t *stats = NULL;
+    TRY(overview_for_checking(invocation, &overview, &stats));
+    AUTO_JSON json_t *problems = overview_problems(overview);
+    int status = json_array_size(problems) ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (printed_as_json(invocation, overview))
+        return status;
+    print_remedies(overview, "");
+    json_for_each (game, json_object_get(overview, "games")) {
+        if (json_array_size(json_object_get(game, "problems")))
+            say("%s:", text_of(game, "title"));
+        print_remedies(game, "  ");
+    }
+    return status;
+}
+
 /* It asks no daemon, so it cannot tell a mount of one save from a mount of them all. */
 static bool may_be_whole_store(const char *path)
 {
@@ -392,6 +383,11 @@ static bool may_be_whole_store(const char *path)
 
 int command_status_or_overview(struct invocation *invocation)
 {
+    if (invocation->flags[FLAG_CHECK] &&
+        (invocation->flags[FLAG_AT] || invocation->flags[FLAG_ALL]))
+        return misuse(invocation, "--check compares nothing, so leave out --at and --all");
+    if (invocation->flags[FLAG_CHECK])
+        return check(invocation);
     suspension_defer(true);
     if (invocation->count && !may_be_whole_store(invocation->operands[0]))
         return command_status(invocation);

@@ -3,6 +3,8 @@
 
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
+#include "fs/commands/inheritance.h"
+#include "fs/control/hooks.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
 
@@ -11,21 +13,37 @@ int command_save(struct invocation *invocation)
     bool replace = invocation->flags[FLAG_REPLACE];
     if (replace && invocation->count < 2)
         return misuse(invocation, "--replace needs the name of the checkpoint to replace");
-    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "save", "replace", replace);
+    if (replace && invocation->flags[FLAG_AUTO])
+        return misuse(invocation, "--replace is for named checkpoints, so leave out --auto");
+    /* One that a checkpoint's own hook runs would wait for that checkpoint. */
+    const char *within = getenv(HOOK_VARIABLE);
+    bool is_nested = within && strcmp(within, ON_PROBLEM_PROPERTY) != 0;
+    AUTO_JSON json_t *request =
+        json_pack("{ss sb sb sb sb}", "op", "save", "replace", replace, "automatic",
+                  invocation->flags[FLAG_AUTO] != NULL, "exact", true, "hooks",
+                  !is_nested && !invocation->flags[FLAG_FORCE]);
     AUTO_JSON json_t *result = NULL;
+    SITE(site);
     request_set(request, "name", invocation->operands[1]);
-    TRY(run_request(invocation, SITE_WRITES, request, NULL, &result));
-    if (result)
+    TRY(site_find(&site, invocation->operands[0], &invocation->fault));
+    TRY(site_call_once(&site, SITE_WRITES, request, &result, &invocation->fault));
+    if (!printed_as_json(invocation, result) && text_of(result, "checkpoint")[0])
         say("%s", text_of(result, "checkpoint"));
-    return 0;
+    if (!text_of(result, "failure")[0])
+        return 0;
+    complain("the checkpoint was taken, but %s", text_of(result, "failure"));
+    return EXIT_FAILURE;
 }
 
 int command_forget(struct invocation *invocation)
 {
     AUTO_JSON json_t *result = NULL;
-    TRY(run_simple(invocation, "forget", SITE_WRITES, NULL, &result));
+    AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "forget", "inherited",
+                                          invocation->flags[FLAG_INHERITED] != NULL);
+    TRY(run_request(invocation, SITE_WRITES, request, NULL, &result));
     if (result)
-        say("Removed %s of %s; until a reclaim, 'tractfs undelete' brings each back",
+        say("Removed %s of %s; until a reclaim, 'tractfs undelete' with the save alone brings them "
+            "back",
             counted(number_of(result, "checkpoints"), "checkpoint").text, text_of(result, "save"));
     return 0;
 }
@@ -80,6 +98,7 @@ int command_rm(struct invocation *invocation)
     else
         say("Removed %s; until a reclaim, 'tractfs undelete' brings it back",
             text_of(result, "save"));
+    inheritance_print(result, "Its space stays in use: ");
     if (truth_of(result, "untracked"))
         say("It is no longer tracked, and the game's own files stay as they are.");
     return 0;
@@ -96,6 +115,9 @@ int command_undelete(struct invocation *invocation)
     if (text_of(result, "checkpoint")[0])
         say("Brought back the checkpoint %s of %s", text_of(result, "checkpoint"),
             text_of(result, "save"));
+    else if (number_of(result, "checkpoints"))
+        say("Brought back %s of %s", counted(number_of(result, "checkpoints"), "checkpoint").text,
+            text_of(result, "save"));
     else
         say("Brought back %s", text_of(result, "save"));
     return 0;
@@ -108,6 +130,7 @@ static int run_on_checkpoint(struct invocation *invocation, const char *operatio
     AUTO_JSON json_t *request = NULL;
     TRY(request_new(invocation, operation, &request));
     request_set(request, "name", invocation->operands[1]);
+    TRY(json_put(request, "automatic", json_boolean(invocation->flags[FLAG_AUTO])));
     request_set(request, word_key, invocation->count > 2 ? invocation->operands[2] : NULL);
     return run_request(invocation, use, request, NULL, result);
 }

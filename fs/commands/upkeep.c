@@ -5,6 +5,7 @@
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/game_operands.h"
+#include "fs/commands/inheritance.h"
 #include "fs/commands/syncing.h"
 
 int command_reclaim(struct invocation *invocation)
@@ -27,6 +28,7 @@ int command_reclaim(struct invocation *invocation)
     if (!number_of(result, "orphans"))
         say("Checkpoints keep the files that they hold; 'tractfs du SAVE' shows what removing each "
             "frees");
+    inheritance_print(result, "Still in use: ");
     if (invocation->flags[FLAG_COMPACT])
         say("Compacted %s", counted(number_of(result, "compacted"), "blob").text);
     say("The store %s %s", dry_run ? "would take" : "now takes",

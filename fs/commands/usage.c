@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
+#include "fs/commands/metrics.h"
 #include "fs/commands/syncing.h"
 
 static void explain_packing(const char *save, const char *packing)
@@ -96,6 +97,8 @@ int command_stats(struct invocation *invocation)
                 {"packs", "packs", false},
                 {"pack_bytes", "size of the packs", true},
                 {"reserve", "reserve for a full disk", true}};
+    if (invocation->flags[FLAG_PROMETHEUS])
+        return command_metrics(invocation);
     AUTO_JSON json_t *result = NULL;
     TRY(run_simple(invocation, "stats", SITE_READS, NULL, &result));
     if (!result)

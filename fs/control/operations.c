@@ -5,6 +5,7 @@
 
 #include "fs/control/access.h"
 #include "fs/control/call.h"
+#include "fs/control/hooked_calls.h"
 #include "fs/control/tracked_calls.h"
 
 /* Tells a command where in the store the directory that it opened lies. */
@@ -88,9 +89,16 @@ const struct operation *operation_find(const json_t *request)
     return NULL;
 }
 
+static bool has_hooks(const struct operation *operation, const json_t *request)
+{
+    return operation->run == operation_save && json_is_true(json_object_get(request, "hooks"));
+}
+
 bool operation_is_long(json_t *request)
 {
     const struct operation *operation = operation_find(request);
+    if (operation && has_hooks(operation, request))
+        return true;
     if (operation && operation->length == LONG_IF_TRACKED)
         return json_is_true(json_object_get(request, "has_tracked"));
     return operation && operation->length == LONG;
@@ -114,7 +122,8 @@ static int run_checked(struct call *call, const char *name)
     if (operation->audience == SAVE_OWNER && target->save.text[0])
         error = access_require_owner(call, target->save.text);
     if (error == 0)
-        error = tracked_call_run(call, operation);
+        error = has_hooks(operation, call->request) ? hooked_call_run(call, operation)
+                                                    : tracked_call_run(call, operation);
     return call_explain_missing(call, target, error);
 }
 

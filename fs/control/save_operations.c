@@ -1,8 +1,11 @@
 /* The operations that change saves and checkpoints. */
 #include <string.h>
 
+#include "core/forgetting.h"
 #include "core/remarks.h"
 #include "fs/control/access.h"
+#include "fs/control/heirs.h"
+#include "fs/control/protection.h"
 #include "fs/control/tracked_calls.h"
 #include "fs/games/declined.h"
 #include "fs/tracking/problems.h"
@@ -46,6 +49,18 @@ static int answer_unfinished(struct call *call, const struct bytes *unfinished)
     return json_put(call->result, "warnings", warnings);
 }
 
+/* Gives the checkpoint of the target's save that has the name; zeroed if there is none. */
+static int find_info(struct call *call, const struct name *name, struct checkpoint_info *info)
+{
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
+    TRY(checkpoints_list(call->store, call->target.save.text, &infos, call->fault));
+    *info = (struct checkpoint_info){0};
+    for (size_t i = 0; i < infos.count; i++)
+        if (strcmp(infos.items[i].name.text, name->text) == 0)
+            *info = infos.items[i];
+    return 0;
+}
+
 int operation_save(struct call *call)
 {
     const struct name *save = &call->target.save;
@@ -55,6 +70,8 @@ int operation_save(struct call *call)
     TRY(call_name(call, "name", &name));
     if (replaces && !name.text[0])
         return fail(call->fault, -EINVAL, "--replace needs the name of the checkpoint");
+    if (replaces)
+        TRY(protection_allow(call->context, save->text, "replace a checkpoint", call->fault));
     TRY(await_writes(call, &unfinished));
     if (replaces)
         TRY(save_checkpoint_over(call->store, save->text, name.text, call->fault));
@@ -92,6 +109,7 @@ int operation_remove(struct call *call)
 {
     struct state state = target_state(&call->target);
     const char *only_save = call->context->only_save;
+    TRY(protection_allow(call->context, state.save, "remove it or its checkpoints", call->fault));
     if (!state.checkpoint) {
         TRY(access_require_top(call, W_OK | X_OK));
         if (only_save && strcmp(only_save, state.save) == 0)
@@ -105,6 +123,8 @@ int operation_remove(struct call *call)
         declined_add_save(call->store, state.save, NULL);
     TRY(save_remove(call->store, &state, call->fault));
     TRY(answer_state(call, &call->target.save, &call->target.checkpoint));
+    if (!state.checkpoint)
+        TRY(call_add_heirs(call, state.save));
     return untracks ? json_put(call->result, "untracked", json_true()) : 0;
 }
 
@@ -112,7 +132,9 @@ int operation_forget(struct call *call)
 {
     const struct name *save = &call->target.save;
     uint64_t count;
-    TRY(save_forget_history(call->store, save->text, &count, call->fault));
+    TRY(protection_allow(call->context, save->text, "remove its checkpoints", call->fault));
+    TRY(save_forget_history(call->store, save->text, call_flag(call, "inherited"), &count,
+                            call->fault));
     return call_answer(
         call, json_pack("{so sI}", "save", json_name(save), "checkpoints", (json_int_t)count));
 }
@@ -149,6 +171,29 @@ static bool means_checkpoint(struct call *call, const struct name *name)
            call_find_save(call, name->text, true, &info) < 0;
 }
 
+/* Returns whether the request is for the forgotten checkpoints of a live save, and is answered. */
+static int undelete_history(struct call *call, const struct name *save)
+{
+    struct save_info info;
+    uint64_t count;
+    bool all = call_flag(call, "all");
+    int error = call_find_save(call, save->text, false, &info);
+    if (error)
+        return all ? error : 0;
+    TRY(access_require_owner(call, save->text));
+    TRY(save_recall_history(call->store, save->text, all, &count, call->fault));
+    if (!count && !all && call_find_save(call, save->text, true, &info) == 0)
+        return 0;
+    if (!count)
+        return fail(call->fault, -ENOENT,
+                    "the save '%s' has no %s; 'tractfs list SAVE --removed' shows the checkpoints "
+                    "that can come back",
+                    save->text, all ? "removed checkpoints" : "'forget' left to take back");
+    TRY(call_answer(
+        call, json_pack("{so sI}", "save", json_name(save), "checkpoints", (json_int_t)count)));
+    return 1;
+}
+
 /* Without a "name", the path is the one that the removed save or checkpoint had. */
 int operation_undelete(struct call *call)
 {
@@ -156,6 +201,9 @@ int operation_undelete(struct call *call)
     struct save_info info;
     TRY(call_name(call, "name", &name));
     TRY(call_name(call, "as", &as));
+    if (call_flag(call, "all") &&
+        (json_object_get(call->request, "at") || as.text[0] || means_checkpoint(call, &name)))
+        return fail(call->fault, -EINVAL, "--all takes a save, with no checkpoint and no --as");
     if (json_object_get(call->request, "at"))
         return undelete_by_id(call, &name, &as);
     if (means_checkpoint(call, &name))
@@ -165,6 +213,9 @@ int operation_undelete(struct call *call)
     call->target.save.text[0] = '\0';
     if (!name.text[0])
         return fail(call->fault, -EINVAL, "say which save; 'tractfs list --removed' shows them");
+    int is_answered = as.text[0] ? 0 : undelete_history(call, &name);
+    if (is_answered)
+        return is_answered < 0 ? is_answered : 0;
     TRY(access_require_top(call, W_OK | X_OK));
     TRY(call_find_save(call, name.text, true, &info));
     if (!access_owns(call, info.uid))
@@ -172,6 +223,29 @@ int operation_undelete(struct call *call)
                     "permission denied: the save '%s' belonged to another user", name.text);
     TRY(save_undelete(call->store, name.text, name_or_null(&as), call->fault));
     return call_answer(call, json_pack("{so}", "save", json_name(as.text[0] ? &as : &name)));
+}
+
+/* Under `protect`, a name that an admin chose must go on meaning the same checkpoint. */
+static int allow_renaming(struct call *call)
+{
+    struct checkpoint_info info;
+    if (call->context->privileged)
+        return 0;
+    TRY(find_info(call, &call->target.checkpoint, &info));
+    if (!info.sequence || info.kind != CHECKPOINT_NAMED)
+        return 0;
+    return protection_allow(call->context, call->target.save.text, "rename a named checkpoint",
+                            call->fault);
+}
+
+static int unpin(struct call *call, const struct name *as)
+{
+    struct state state = target_state(&call->target);
+    if (as->text[0])
+        return fail(call->fault, -EINVAL, "with --auto a checkpoint keeps its name; give no other");
+    TRY(protection_allow(call->context, state.save, "let a checkpoint be thinned", call->fault));
+    TRY(checkpoint_unpin(call->store, &state, call->fault));
+    return answer_state(call, &call->target.save, &call->target.checkpoint);
 }
 
 /* "name" is the checkpoint, unless the path or the time gave that; then it is the new name. */
@@ -187,6 +261,10 @@ int operation_pin(struct call *call)
     if (!target->checkpoint.text[0])
         return fail(call->fault, -EINVAL, "say which checkpoint of '%s' to pin, by name or --at",
                     target->save.text);
+    if (call_flag(call, "automatic"))
+        return unpin(call, &as);
+    if (as.text[0])
+        TRY(allow_renaming(call));
     struct state state = target_state(target);
     TRY(checkpoint_pin(call->store, &state, name_or_null(&as), call->fault));
     return answer_state(call, &target->save, as.text[0] ? &as : &target->checkpoint);
@@ -195,20 +273,17 @@ int operation_pin(struct call *call)
 static int answer_note(struct call *call)
 {
     const struct name *save = &call->target.save, *name = &call->target.checkpoint;
-    AUTO_ARRAY struct checkpoint_infos infos = {0};
-    TRY(checkpoints_list(call->store, save->text, &infos, call->fault));
-    for (size_t i = 0; i < infos.count; i++) {
-        if (strcmp(infos.items[i].name.text, name->text) != 0)
-            continue;
-        struct remarks remarks;
-        TRY(checkpoint_remarks(call->store, save->text, infos.items[i].sequence, &remarks));
-        TRY(answer_state(call, save, name));
-        return json_put(call->result, "note", json_text_or_null(remarks.note));
-    }
-    return fail(
-        call->fault, -ENOENT,
-        "the save '%s' has no checkpoint '%s'; 'tractfs undelete' brings a removed one back",
-        save->text, name->text);
+    struct checkpoint_info info;
+    struct remarks remarks;
+    TRY(find_info(call, name, &info));
+    if (!info.sequence)
+        return fail(
+            call->fault, -ENOENT,
+            "the save '%s' has no checkpoint '%s'; 'tractfs undelete' brings a removed one back",
+            save->text, name->text);
+    TRY(checkpoint_remarks(call->store, save->text, info.sequence, &remarks));
+    TRY(answer_state(call, save, name));
+    return json_put(call->result, "note", json_text_or_null(remarks.note));
 }
 
 /* With no "text" it only reads. If the path or the time has chosen the checkpoint, the command

@@ -6,8 +6,10 @@
 
 #include <string.h>
 
-#include "fs/control/call.h"
-#include "fs/tracking/tracker.h"
+#include "core/intervals.h"
+#include "fs/control/hooked_calls.h"
+#include "fs/control/hooks.h"
+#include "fs/tracking/tracking.h"
 
 const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_KEEP_ALL] = {"keep-all", UNIT_SECONDS,
@@ -37,16 +39,29 @@ const struct setting_description setting_descriptions[SETTINGS] = {
     [SETTING_PULL_INTERVAL] = {"pull-interval", UNIT_SECONDS,
                                .meaning = "do that this often, besides at login and on waking",
                                .is_store_wide = true},
-    [SETTING_PUSH] = {"push", UNIT_SWITCH, .meaning = "send it to remotes; off suits a test copy"},
-    [SETTING_AUTO] = {"auto", UNIT_SECONDS,
-                      .meaning = "take a checkpoint once the files have rested this long"},
-    [SETTING_INTERVAL] = {"interval", UNIT_SECONDS,
-                          .meaning = "and this often, if they never rest"},
+    [SETTING_PUSH] = {"push", UNIT_SWITCH, .meaning = "send it to remotes; off suits a test copy",
+                      .is_of_mounted_save = true},
+    [SETTING_AUTO] = {"auto", UNIT_MILLISECONDS,
+                      .meaning = "take a checkpoint once the files have rested this long",
+                      .is_of_mounted_save = true},
+    [SETTING_INTERVAL] = {"interval", UNIT_MILLISECONDS,
+                          .meaning = "take one this often, even if they never rest",
+                          .is_of_mounted_save = true},
     [SETTING_HOOK_TIMEOUT] = {"command-timeout", UNIT_SECONDS,
                               .meaning = "end a command of these settings that takes longer"},
     [SETTING_PROTECT] = {"protect", UNIT_SWITCH,
-                         .meaning = "let only whoever runs the store remove history"},
+                         .meaning = "let only whoever runs the store remove history",
+                         .is_of_mounted_save = true},
 };
+
+const struct setting_description hook_settings[HOOK_SETTINGS] = {
+    {BEFORE_PROPERTY,
+     .meaning = "a command to run before 'save' or the interval takes a checkpoint",
+     .is_of_mounted_save = true},
+    {AFTER_PROPERTY, .meaning = "one to run afterwards, whatever happened",
+     .is_of_mounted_save = true},
+    {ON_PROBLEM_PROPERTY, .meaning = "one to run when a problem appears, and when it clears",
+     .is_store_wide = true}};
 
 const struct setting_description glob_settings[GLOB_SETTINGS] = {
     {IGNORE_PROPERTY,
@@ -64,14 +79,67 @@ static json_t *wanted_value(const struct call *call, const char *name)
     return json_object_get(json_object_get(call->request, "set"), name);
 }
 
-static int check_setting(struct call *call, const char *save, enum setting setting)
+static bool is_to_change(const struct call *call, const char *name)
+{
+    return wanted_value(call, name) || is_to_be_unset(call, name);
+}
+
+/* Whose setting the request means; NULL is the store's. */
+static const char *owner_of(const struct call *call, const struct setting_description *description)
+{
+    if (call_flag(call, "whole") && !description->is_of_mounted_save)
+        return NULL;
+    return name_or_null(&call->target.save);
+}
+
+static int check_owner(struct call *call, const struct setting_description *description)
+{
+    const char *save = owner_of(call, description);
+    if (!wanted_value(call, description->name) || !save || !description->is_store_wide)
+        return 0;
+    return fail(call->fault, -EINVAL,
+                "%s holds for the whole store; give the mount point or the store, not '%s'",
+                description->name, save);
+}
+
+static int check_hook(struct call *call, const struct setting_description *description)
+{
+    const json_t *wanted = wanted_value(call, description->name);
+    AUTO_FREE char *command = json_text_bytes(wanted);
+    if (wanted && (!command || strlen(command) > HOOK_SIZE_MAX))
+        return fail(call->fault, -E2BIG,
+                    "%s takes a command of at most %d bytes; put it in a script", description->name,
+                    HOOK_SIZE_MAX);
+    return check_owner(call, description);
+}
+
+static int change_hook(struct call *call, const struct setting_description *description)
+{
+    AUTO_FREE char *command = json_text_bytes(wanted_value(call, description->name));
+    if (!is_to_change(call, description->name))
+        return 0;
+    return hook_set(call->context, owner_of(call, description), description->name, command,
+                    call->fault);
+}
+
+static int show_hook(struct call *call, const struct setting_description *description, json_t *set)
+{
+    const char *save = owner_of(call, description);
+    AUTO_BYTES struct bytes own = {0};
+    struct hook hook;
+    TRY(property_get(call->store, save, description->name, &own));
+    if (own.size)
+        TRY(call_append(call, set, json_string(description->name)));
+    hook_find(call->context, save, description->name, &hook);
+    TRY(call_warn_of_foreign_hook(call, &hook));
+    return json_put(call->result, description->name, json_text_or_null(hook.command));
+}
+
+static int check_setting(struct call *call, enum setting setting)
 {
     const struct setting_description *description = &setting_descriptions[setting];
     const json_t *wanted = wanted_value(call, description->name);
-    if (wanted && save && description->is_store_wide)
-        return fail(call->fault, -EINVAL,
-                    "%s holds for the whole store; give the mount point or the store, not '%s'",
-                    description->name, save);
+    TRY(check_owner(call, description));
     if (wanted && !json_is_null(wanted) &&
         (!json_is_integer(wanted) || json_integer_value(wanted) < 0))
         return fail(call->fault, -EINVAL, "'%s' must be a number that is not negative",
@@ -89,8 +157,9 @@ static struct setting_change wanted_change(const struct call *call, enum setting
         .value = json_is_null(wanted) ? SETTING_UNLIMITED : (uint64_t)json_integer_value(wanted)};
 }
 
-static int change_setting(struct call *call, const char *save, enum setting setting)
+static int change_setting(struct call *call, enum setting setting)
 {
+    const char *save = owner_of(call, &setting_descriptions[setting]);
     struct setting_change change = wanted_change(call, setting);
     if (change.is_unset)
         return setting_unset(call->store, save, setting, call->fault);
@@ -112,7 +181,7 @@ static int foresee(struct call *call, const char *save)
 static int change_globs(struct call *call, const char *save, const char *name)
 {
     json_t *wanted = wanted_value(call, name);
-    if (!wanted && !is_to_be_unset(call, name))
+    if (!is_to_change(call, name))
         return 0;
     AUTO_BYTES struct bytes lines = {0};
     if (wanted)
@@ -148,8 +217,34 @@ static int show_globs(struct call *call, const char *save, const char *name, jso
     return json_put(call->result, name, json_incref(globs));
 }
 
+/* Null for 0 too. */
+static json_t *json_seconds(uint64_t milliseconds)
+{
+    if (!milliseconds || milliseconds > INT64_MAX)
+        return json_null();
+    return milliseconds % 1000 ? json_real((double)milliseconds / 1000)
+                               : json_integer((json_int_t)(milliseconds / 1000));
+}
+
+/* Unless they are set, these two depend on the mount's option. */
+static uint64_t value_of(struct call *call, const char *save, enum setting setting)
+{
+    uint64_t value = setting_get(call->store, save, setting);
+    if (setting_is_set(call->store, save, setting) || setting_is_set(call->store, NULL, setting) ||
+        (setting != SETTING_AUTO && setting != SETTING_INTERVAL))
+        return value;
+    int64_t rest = save_rest_time(call->store, save);
+    if (!rest && !call->context->host && !setting_get(call->store, save, SETTING_AUTO))
+        rest = STORE_DEFAULT_QUIET;
+    if (setting == SETTING_AUTO)
+        return rest / MILLISECOND;
+    return rest ? value : 0;
+}
+
 static json_t *json_setting(enum setting setting, uint64_t value)
 {
+    if (setting_descriptions[setting].unit == UNIT_MILLISECONDS)
+        return json_seconds(value);
     if (setting_descriptions[setting].unit == UNIT_SWITCH)
         return json_boolean(value);
     return value > INT64_MAX ? json_null() : json_integer((json_int_t)value);
@@ -162,9 +257,9 @@ static int show(struct call *call, const char *save)
     TRY(call_answer(call, json_object()));
     for (enum setting setting = 0; setting < SETTINGS; setting++) {
         const char *name = setting_descriptions[setting].name;
-        bool is_set = setting_is_set(call->store, save, setting);
-        TRY(json_put(call->result, name,
-                     json_setting(setting, setting_get(call->store, save, setting))));
+        const char *owner = owner_of(call, &setting_descriptions[setting]);
+        bool is_set = setting_is_set(call->store, owner, setting);
+        TRY(json_put(call->result, name, json_setting(setting, value_of(call, owner, setting))));
         if (is_set)
             TRY(call_append(call, set, json_string(name)));
         if (setting < SCHEDULE_SETTINGS && (is_set || setting_is_set(call->store, NULL, setting)))
@@ -172,6 +267,8 @@ static int show(struct call *call, const char *save)
     }
     for (size_t i = 0; i < GLOB_SETTINGS; i++)
         TRY(show_globs(call, save, glob_settings[i].name, set));
+    for (size_t i = 0; i < HOOK_SETTINGS; i++)
+        TRY(show_hook(call, &hook_settings[i], set));
     TRY(json_put(call->result, "save", json_text_or_null(save)));
     TRY(json_put(call->result, "scheduled", json_boolean(has_schedule)));
     return json_put(call->result, "set", json_incref(set));
@@ -195,11 +292,23 @@ static int check_exclude(struct call *call, const char *save)
 static int apply_exclude(struct call *call, const char *save)
 {
     AUTO_TEXTS struct texts saves = {0};
-    if (!wanted_value(call, EXCLUDE_PROPERTY) && !is_to_be_unset(call, EXCLUDE_PROPERTY))
+    if (!is_to_change(call, EXCLUDE_PROPERTY))
         return 0;
     TRY(save ? texts_add(&saves, save) : tracker_list(call->context->tracker, &saves));
     for (size_t i = 0; i < saves.count; i++)
         tracker_catch_up(call->context->tracker, saves.items[i], NULL);
+    return 0;
+}
+
+/* The watcher has to begin or stop watching. */
+static int apply_auto(struct call *call)
+{
+    AUTO_TEXTS struct texts saves = {0};
+    if (!is_to_change(call, setting_descriptions[SETTING_AUTO].name))
+        return 0;
+    TRY(tracker_list(call->context->tracker, &saves));
+    for (size_t i = 0; i < saves.count; i++)
+        tracker_tell_watcher(call->context->tracker, saves.items[i]);
     return 0;
 }
 
@@ -212,14 +321,19 @@ int operation_config(struct call *call)
     if (call_flag(call, "whole"))
         save = NULL;
     for (enum setting setting = 0; setting < SETTINGS; setting++)
-        TRY(check_setting(call, save, setting));
+        TRY(check_setting(call, setting));
+    for (size_t i = 0; i < HOOK_SETTINGS; i++)
+        TRY(check_hook(call, &hook_settings[i]));
     TRY(check_exclude(call, save));
     if (call_flag(call, "dry_run"))
         return foresee(call, save);
+    for (size_t i = 0; i < HOOK_SETTINGS; i++)
+        TRY(change_hook(call, &hook_settings[i]));
     for (size_t i = 0; i < GLOB_SETTINGS; i++)
         TRY(change_globs(call, save, glob_settings[i].name));
     for (enum setting setting = 0; setting < SETTINGS; setting++)
-        TRY(change_setting(call, save, setting));
+        TRY(change_setting(call, setting));
+    TRY(apply_auto(call));
     TRY(apply_exclude(call, save));
     return show(call, save);
 }

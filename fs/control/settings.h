@@ -7,6 +7,7 @@
 enum setting_unit {
     UNIT_COUNT,
     UNIT_SECONDS,
+    UNIT_MILLISECONDS, /* which a result gives in seconds; unlimited is off */
     UNIT_BYTES,
     UNIT_SWITCH /* 1 for on, and 0 for off */
 };
@@ -15,6 +16,8 @@ struct setting_description {
     const char *name;
     enum setting_unit unit;
     bool is_store_wide; /* no save has a value of its own */
+    /* A mount of one save stands for its store, but for these, which are about one server. */
+    bool is_of_mounted_save;
     const char *meaning;
 };
 
@@ -25,5 +28,10 @@ extern const struct setting_description setting_descriptions[SETTINGS];
 #define GLOBS_SIZE_MAX 4000
 
 extern const struct setting_description glob_settings[GLOB_SETTINGS];
+
+/* Those that are commands; see hooks.h. */
+#define HOOK_SETTINGS 3
+
+extern const struct setting_description hook_settings[HOOK_SETTINGS];
 
 #endif

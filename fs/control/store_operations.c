@@ -3,7 +3,9 @@
 
 #include "core/upkeep.h"
 #include "fs/control/call.h"
+#include "fs/control/heirs.h"
 #include "fs/control/remotes.h"
+#include "fs/control/store_problems.h"
 #include "fs/system/plain_tree.h"
 #include "fs/system/processes.h"
 
@@ -24,13 +26,14 @@ int operation_reclaim(struct call *call)
     struct reclaimed done = {0};
     TRY(require_store(call));
     TRY(store_reclaim(call->store, &options, call->context->progress, &done, call->fault));
-    return call_answer(call,
-                       json_pack("{sb sI sI sI sI sI sI sI}", "dry_run", options.dry_run, "freed",
-                                 (json_int_t)done.freed, "orphans", (json_int_t)done.orphans,
-                                 "removed_saves", (json_int_t)done.removed_saves,
-                                 "removed_checkpoints", (json_int_t)done.removed_checkpoints,
-                                 "compacted", (json_int_t)done.compacted, "before",
-                                 (json_int_t)done.before, "after", (json_int_t)done.after));
+    TRY(call_answer(call,
+                    json_pack("{sb sI sI sI sI sI sI sI}", "dry_run", options.dry_run, "freed",
+                              (json_int_t)done.freed, "orphans", (json_int_t)done.orphans,
+                              "removed_saves", (json_int_t)done.removed_saves,
+                              "removed_checkpoints", (json_int_t)done.removed_checkpoints,
+                              "compacted", (json_int_t)done.compacted, "before",
+                              (json_int_t)done.before, "after", (json_int_t)done.after)));
+    return call_add_heirs(call, NULL);
 }
 
 static int list_saves(struct call *call, const struct cap_list *caps, json_t *saves)
@@ -89,6 +92,11 @@ int operation_stats(struct call *call)
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
     TRY(json_put(call->result, "sync", remotes_status(call->context)));
     TRY(json_put(call->result, "remotes", remotes_list(call->store)));
+    if (call_flag(call, "problems")) {
+        json_t *problems = json_array();
+        TRY(json_put(call->result, "problems", problems));
+        TRY(store_problems_find(call->context, call->result, problems));
+    }
     return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 
@@ -107,6 +115,14 @@ static int collect_damage(void *array, const struct damage *damage)
     return json_array_append_new(array, item) ? -ENOMEM : 0;
 }
 
+/* So that `status` goes on showing it. A store that takes no changes cannot remember. */
+static void record_damage(struct store *store, bool is_damaged)
+{
+    AUTO_BYTES struct bytes old = {0};
+    if (property_get(store, NULL, DAMAGE_PROPERTY, &old) == 0 && (old.size > 0) != is_damaged)
+        property_set(store, NULL, DAMAGE_PROPERTY, view_of_string(is_damaged ? "yes" : ""), NULL);
+}
+
 int operation_check(struct call *call)
 {
     AUTO_JSON json_t *damage = json_array();
@@ -114,6 +130,7 @@ int operation_check(struct call *call)
     TRY(require_store(call));
     TRY(store_check(call->store, call_flag(call, "repair"), call->context->progress, collect_damage,
                     damage, &checked, call->fault));
+    record_damage(call->store, checked.damaged || checked.truncated);
     return call_answer(
         call, json_pack("{sb sI sI sO sb}", "ok", !checked.damaged && !checked.truncated, "blobs",
                         (json_int_t)checked.blobs, "bytes", (json_int_t)checked.bytes, "damage",

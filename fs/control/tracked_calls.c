@@ -42,7 +42,7 @@ static int prepare(struct call *call, struct tracking *tracking, enum file_use u
 {
     if (use == TRY_SCAN)
         return catch_up_if_possible(tracking);
-    if (use == SAVES_FILES && !call_flag(call, "automatic"))
+    if (use == SAVES_FILES && (!call_flag(call, "automatic") || call_flag(call, "exact")))
         tracking->occasion = OCCASION_SAVE;
     else if (call_flag(call, "played"))
         tracking->occasion = OCCASION_AFTER_PLAY;

@@ -96,8 +96,9 @@ static void note_state(struct alerts *alerts, const char *save, bool is_troubled
     store_announce(alerts->server->store_path);
 }
 
-static void hear_problems(void *alerts, const char *save, const json_t *problems)
+static void hear_problems(void *context, const char *save, const json_t *problems)
 {
+    struct alerts *alerts = context;
     for (size_t i = 0; i < COUNT_OF(losses); i++) {
         const char *message = problems_find(problems, losses[i].kind);
         if (!message)
@@ -106,8 +107,12 @@ static void hear_problems(void *alerts, const char *save, const json_t *problems
         fault_describe(&alert.message, "%s; %s", message, problem_remedy(losses[i].kind));
         add_alert(alerts, &alert);
         note_state(alerts, save, true);
+        json_for_each (problem, problems)
+            if (json_string_value(json_object_get(problem, "message")) == message)
+                monitor_note_files(alerts->server->monitor, save, problem, losses[i].grace);
         return;
     }
+    monitor_note_files(alerts->server->monitor, save, NULL, 0);
     end_trouble(alerts, save);
     note_state(alerts, save, false);
 }

@@ -58,6 +58,7 @@ static void is_queued(struct observer *observer, bool must_wait)
 static void warn(struct observer *observer, const char *message)
 {
     log_message(LOG_ERR, "%s: %s", SERVER_OF(observer, observer)->store_path, message);
+    monitor_wake(SERVER_OF(observer, observer)->monitor);
 }
 
 static void inform(struct observer *observer, const char *message)
@@ -74,6 +75,8 @@ static void has_ticked(struct observer *observer)
 {
     syncer_wake(SERVER_OF(observer, observer)->syncer);
     rescans_wake(SERVER_OF(observer, observer)->rescans);
+    intervals_wake(SERVER_OF(observer, observer)->intervals);
+    monitor_wake(SERVER_OF(observer, observer)->monitor);
 }
 
 static void has_shrunk(struct observer *observer)
@@ -160,6 +163,7 @@ int host_start(struct server *server)
 {
     TRY(syncer_start(server, &server->syncer));
     TRY(rescans_start(server, &server->rescans));
+    TRY(intervals_start(server, &server->intervals));
     TRY(store_start_work(server->store));
     TRY(task_start(&server->notifier, "tractfs-notify"));
     TRY(task_start(&server->prefetcher, "tractfs-fetch"));
@@ -169,6 +173,8 @@ int host_start(struct server *server)
 void host_stop(struct server *server)
 {
     store_stop_work(server->store);
+    intervals_stop(TAKE(server->intervals));
+    monitor_stop(server->monitor);
     task_stop(&server->mapper);
     task_stop(&server->prefetcher);
     rescans_stop(TAKE(server->rescans));

@@ -1,5 +1,6 @@
 /* Requests that look up, make, remove and move names. */
 
+#include "fs/control/protection.h"
 #include "fs/daemon/server.h"
 
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -66,6 +67,21 @@ static bool may_change_history(fuse_req_t request, struct node *checkpoints)
     return false;
 }
 
+/* Answers the request if it is refused. */
+static bool may_take_name(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct server *server = server_of(request);
+    struct node *directory = node_of(server, parent);
+    if (node_kind(directory) == NODE_LIVE)
+        return true;
+    struct caller caller = caller_of(request);
+    struct operation_context context = context_for(server, &caller);
+    int error = protection_allow_name(&context, directory, name);
+    if (error)
+        reply_status(request, error);
+    return !error;
+}
+
 static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
 {
     struct server *server = server_of(request);
@@ -113,6 +129,8 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
     struct node *directory = node_of(server, parent);
+    if (!may_take_name(request, parent, name))
+        return;
     if (node_kind(directory) == NODE_CHECKPOINTS) {
         if (!may_change_history(request, directory))
             return;
@@ -125,6 +143,8 @@ static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fus
                       const char *new_name, unsigned flags)
 {
     struct server *server = server_of(request);
+    if (!may_take_name(request, from, name) || !may_take_name(request, to, new_name))
+        return;
     PREPARE_ROOM(server->store, 0);
     reply_status(request, node_rename(server->store, node_of(server, from), name,
                                       node_of(server, to), new_name, flags));

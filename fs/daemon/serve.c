@@ -217,10 +217,12 @@ static int run(struct server *server, int signals, serving_ready *ready, void *c
     struct alerts *alerts = NULL;
     struct listener listener;
     int error = start_listening(server, &listener);
+    if (!error)
+        error = monitor_start(server);
     if (!error && !server->options.read_only)
         error = alerts_start(server, &alerts);
     if (!error && !server->options.read_only)
-        error = watcher_start(server->tracker, server->options.quiet, log_message, &watcher);
+        error = watcher_start(server->tracker, log_message, &watcher);
     if (!error && server->session)
         error = loop_start(server->session, &server->loop);
     if (!error && server->session)
@@ -340,6 +342,7 @@ int serve(const char *store, const char *directory, const struct mount_options *
     int error = open_and_run(&server, signals, ready, context, fault);
     if (server.stopper >= 0)
         close(server.stopper);
+    monitor_free(server.monitor);
     bytes_free(&server.notices);
     id_set_free(&server.inodes);
     return error;

@@ -8,8 +8,10 @@
 #include "fs/cache/area_cache.h"
 #include "fs/control/operations.h"
 #include "fs/control/protocol.h"
+#include "fs/daemon/intervals.h"
 #include "fs/daemon/log.h"
 #include "fs/daemon/loop.h"
+#include "fs/daemon/monitor.h"
 #include "fs/daemon/options.h"
 #include "fs/daemon/rescans.h"
 #include "fs/daemon/syncer.h"
@@ -38,8 +40,10 @@ struct server {
     struct page_cache pages;
     struct area_cache cache;
     struct task notifier, prefetcher, mapper;
-    struct syncer *syncer;   /* NULL until it has started, before the store's threads */
-    struct rescans *rescans; /* likewise */
+    struct syncer *syncer;             /* NULL until it has started, before the store's threads */
+    struct rescans *rescans;           /* likewise */
+    struct interval_keeper *intervals; /* likewise */
+    struct monitor *_Atomic monitor;   /* NULL until it has started, before the watcher */
     atomic_bool mapper_armed, pruning;
 
     pthread_mutex_t delivery_lock; /* held while notices go to the kernel */

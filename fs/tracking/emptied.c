@@ -81,6 +81,8 @@ static int find_accepted(struct tracking *tracking, uint64_t *roots)
 /* Whether a watcher has heard all that happened since the last scan. */
 static bool was_followed(const struct tracking *tracking)
 {
+    if (tracker_mode_of(tracking->tracker, tracking->save.text) != TRACKER_WATCHED)
+        return false;
     LOCKED(&tracking->tracker->lock);
     return texts_have(&tracking->tracker->followed, tracking->save.text);
 }
@@ -135,8 +137,8 @@ int emptied_review(struct tracking *tracking, const struct scan_result *scan)
         lost &= scan->wiped_roots | ~existing_roots(&tracking->connection);
     bool is_accident = lost && tracking->occasion != OCCASION_EARLY && !is_being_played(tracking);
     TRY(change_doubted(tracking, is_accident ? lost : 0, scan->copied_roots));
+    if (tracker_mode_of(tracking->tracker, tracking->save.text) != TRACKER_WATCHED)
+        return 0;
     LOCKED(&tracking->tracker->lock);
-    if (tracking->tracker->mode == TRACKER_WATCHED)
-        TRY(texts_include(&tracking->tracker->followed, tracking->save.text));
-    return 0;
+    return texts_include(&tracking->tracker->followed, tracking->save.text);
 }

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/random.h>
 
+#include "core/intervals.h"
 #include "fs/system/paths.h"
 #include "fs/tracking/emptied.h"
 #include "fs/tracking/restore.h"
@@ -114,6 +115,17 @@ int tracker_list(struct tracker *tracker, struct texts *saves)
     return 0;
 }
 
+enum tracker_mode tracker_mode_of(const struct tracker *tracker, const char *save)
+{
+    bool rests = save_rest_time(tracker->store, save);
+    if (tracker->has_watcher)
+        return rests ? TRACKER_WATCHED : TRACKER_MANUAL;
+    /* Only a daemon has a rest time of its own. */
+    return rests || setting_get(tracker->store, save, SETTING_AUTO) != SETTING_UNLIMITED
+               ? TRACKER_ALONE
+               : TRACKER_MANUAL;
+}
+
 void tracker_tell_watcher(struct tracker *tracker, const char *save)
 {
     LOCKED(&tracker->lock);
@@ -125,7 +137,7 @@ void tracker_await_watcher(struct tracker *tracker)
 {
     struct timespec deadline = clock_timespec(steady_now() + SECOND);
     LOCKED(&tracker->lock);
-    while (tracker->mode == TRACKER_WATCHED && (tracker->pending.count || tracker->is_hearing))
+    while (tracker->has_watcher && (tracker->pending.count || tracker->is_hearing))
         if (pthread_cond_clockwait(&tracker->heard, &tracker->lock, CLOCK_MONOTONIC, &deadline))
             return;
 }

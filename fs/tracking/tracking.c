@@ -35,7 +35,7 @@ struct walk tracking_walk(struct tracking *tracking)
 int tracking_checkpoint(struct tracking *tracking)
 {
     struct name taken;
-    if (tracking->tracker->mode == TRACKER_MANUAL)
+    if (tracker_mode_of(tracking->tracker, tracking->save.text) == TRACKER_MANUAL)
         return 0;
     return save_checkpoint(store_of(tracking), tracking->save.text, NULL, CHECKPOINT_AUTOMATIC,
                            &taken, tracking->fault);
@@ -130,7 +130,7 @@ int tracking_scan(struct tracking *tracking)
     struct scan scan = {.walk = tracking_walk(tracking),
                         .reports_links = tracking->reports_links,
                         .patience = patience_for(tracking->occasion),
-                        .heard = tracker->mode == TRACKER_WATCHED ? &tracker->writes : NULL,
+                        .heard = tracker_mode_of(tracking->tracker, tracking->save.text) == TRACKER_WATCHED ? &tracker->writes : NULL,
                         .heard_paths = tracking->heard_paths,
                         .changed = tracking->changed};
     if (scan.heard_paths && (tracking->connection.changed || tracking->connection.owes_exclusion ||
@@ -157,7 +157,7 @@ int tracking_protect(struct tracking *tracking)
 {
     if (!tracking->found.changes)
         return 0;
-    if (tracking->tracker->mode != TRACKER_WATCHED)
+    if (tracker_mode_of(tracking->tracker, tracking->save.text) != TRACKER_WATCHED)
         return tracking_checkpoint(tracking);
     tracker_tell_watcher(tracking->tracker, tracking->save.text);
     return 0;

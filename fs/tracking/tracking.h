@@ -23,9 +23,12 @@ enum tracker_mode {
     TRACKER_MANUAL   /* automatic checkpoints are off */
 };
 
+/* How a tracked save gets its automatic checkpoints. */
+enum tracker_mode tracker_mode_of(const struct tracker *tracker, const char *save);
+
 struct tracker {
     struct store *store;
-    enum tracker_mode mode;     /* set before any operation runs */
+    bool has_watcher;           /* set before any operation runs */
     int wake;                   /* an eventfd that a watcher polls for `pending` */
     pthread_mutex_t connecting; /* held through a `track`, and taken before any tracking opens */
     char staged_prefix[STAGED_PREFIX_SIZE]; /* of the hidden names of all its write-outs */

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <syslog.h>
 
+#include "core/intervals.h"
 #include "fs/tracking/watched.h"
 
 /* The events of this long are read together, which merges those of a busy writer. */
@@ -28,7 +29,6 @@ struct watcher {
     struct progress progress;
     struct tracker *tracker;
     watcher_log *log;
-    int64_t quiet;
     pthread_t thread;
     atomic_bool stopping;
     int inotify;                          /* negative if the kernel would give none */
@@ -54,7 +54,10 @@ static bool goes_on(struct progress *progress, const char *phase, uint64_t done,
 /* How often to look for changes that raise no event, such as writes through a mapping. */
 static int64_t poll_interval(const struct watcher *watcher)
 {
-    return (int64_t)least(watcher->quiet / 2, POLL_INTERVAL_MIN);
+    int64_t interval = POLL_INTERVAL_MIN;
+    list_for_each (link, &watcher->saves)
+        interval = (int64_t)least(interval, watched_of(link)->quiet / 2);
+    return interval;
 }
 
 static void hear(struct watcher *watcher, const struct inotify_event *event)
@@ -175,16 +178,18 @@ static void reload_save(struct watcher *watcher, const char *save, bool is_at_st
     AUTO_CONNECTION struct connection connection = {0};
     struct watched *watched = find_or_add_save(watcher, save);
     int error = watched ? connection_read(save, &connection) : -ENOMEM;
-    bool is_tracked = tracker_has(watcher->tracker, save);
-    if (error && is_tracked)
+    int64_t quiet = save_rest_time(watcher->tracker->store, save);
+    bool is_wanted = quiet && tracker_has(watcher->tracker, save);
+    if (error && is_wanted)
         watcher->log(LOG_ERR, "cannot watch '%s': %s", save, strerror(-error));
-    if (error || !is_tracked) {
+    if (error || !is_wanted) {
         if (watched)
             drop_save(watcher, watched);
         renew_open_watches(watcher);
         return;
     }
     connection_free(&watched->connection);
+    watched->quiet = quiet;
     watched->connection = connection;
     connection = (struct connection){0};
     heard_paths_note_missed(&watched->heard);
@@ -309,7 +314,7 @@ static void update(struct watcher *watcher, struct watched *watched, bool is_las
                                    watched->connection.save.text, tracking.problems);
 
     int64_t now = steady_now();
-    int64_t pause = (int64_t)greatest(POLL_INTERVAL_MIN, least(2 * watcher->quiet, MINUTE));
+    int64_t pause = (int64_t)greatest(POLL_INTERVAL_MIN, least(2 * watched->quiet, MINUTE));
     watched->poll_due = now + (int64_t)greatest(pause, POLL_SHARE * (now - began));
     int64_t longer = (int64_t)least(2 * watched->retry_delay, RESTLESS_INTERVAL);
     watched->retry_delay = error ? (int64_t)greatest(RETRY_FIRST, longer) : 0;
@@ -470,14 +475,12 @@ static void watcher_free(struct watcher *watcher)
     free(watcher);
 }
 
-int watcher_start(struct tracker *tracker, int64_t quiet, watcher_log *log, struct watcher **result)
+int watcher_start(struct tracker *tracker, watcher_log *log, struct watcher **result)
 {
     *result = NULL;
     if (!tracker)
         return 0;
-    tracker->mode = quiet ? TRACKER_WATCHED : TRACKER_MANUAL;
-    if (!quiet)
-        return 0;
+    tracker->has_watcher = true;
     TRY(tracker_list(tracker, &tracker->pending));
     struct watcher *watcher = malloc(sizeof *watcher);
     if (!watcher)
@@ -485,7 +488,6 @@ int watcher_start(struct tracker *tracker, int64_t quiet, watcher_log *log, stru
     *watcher = (struct watcher){.progress = {goes_on},
                                 .tracker = tracker,
                                 .log = log,
-                                .quiet = quiet,
                                 .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
                                 .opens = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
                                 .mappings_due = NEVER,

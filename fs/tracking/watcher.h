@@ -14,10 +14,9 @@ struct watcher;
 typedef void watcher_log(int priority, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Call it before any operation runs. `quiet` is the store's. Gives NULL for a NULL tracker, and if
- * automatic checkpoints are off. */
-int watcher_start(struct tracker *tracker, int64_t quiet, watcher_log *log,
-                  struct watcher **watcher);
+/* Call it before any operation runs. Gives NULL for a NULL tracker. A save whose automatic
+ * checkpoints are off is not watched. */
+int watcher_start(struct tracker *tracker, watcher_log *log, struct watcher **watcher);
 /* Takes the checkpoints that are owed, and frees it. It may be NULL. */
 void watcher_stop(struct watcher *watcher);
 

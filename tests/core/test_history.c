@@ -60,7 +60,7 @@ static void play(const struct habit *habits, int64_t seconds, char *taken, size_
     taken[0] = '\0';
     for (int64_t now = 0; now <= seconds * 1000; now += 100) {
         int64_t time = START + now * MILLISECOND;
-        if (activity_due(&activity, QUIET) <= time)
+        if (activity_due(&activity, QUIET, RESTLESS_INTERVAL) <= time)
             take(&activity, now, taken, size);
         for (const struct habit *habit = habits; habit->path; habit++) {
             bool is_turn = now >= habit->first &&
@@ -242,7 +242,7 @@ TEST(a_save_of_more_files_than_are_watched_is_one_burst_and_the_log_is_still_kno
         note(&activity, &(struct habit){.path = path}, 'R', START + 2 * SECOND);
     }
     note(&activity, &log, 'A', START + 3 * SECOND);
-    assert_int_equal(activity_due(&activity, QUIET), START + 4 * SECOND);
+    assert_int_equal(activity_due(&activity, QUIET, RESTLESS_INTERVAL), START + 4 * SECOND);
 }
 
 static bool is_remembered_after(struct habit habit, bool was_remembered)
