@@ -259,16 +259,32 @@ int site_locate(struct site *site, char path[PATH_MAX], struct fault *fault)
     return path_join(path, directory, site->path);
 }
 
-int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
+/* Whether a path leads from the site to the top of its store, where the other saves are. */
+static bool shows_top(struct site *site)
+{
+    char inner[PATH_MAX];
+    struct mount_entry mount;
+    return mount_table_find_holder(site->real_path, &mount) == 0 &&
+           site_locate(site, inner, NULL) == 0 &&
+           strlen(below(inner, 0)) == strlen(below(site->real_path, strlen(mount.directory)));
+}
+
+int site_add_other(struct site *site, const char *path, json_t *request, const char *key,
                    struct fault *fault)
 {
+    char whole[PATH_MAX];
+    /* Where no path could name a new save, as on a mount with save=, its name alone does. */
+    if (strcmp(key, "new") == 0 && path[0] && !strchr(path, '/') && !shows_top(site)) {
+        snprintf(whole, sizeof whole, "/%s", path);
+        request_set(request, key, whole);
+        return 0;
+    }
     SITE(other);
     if (site_find(&other, path, fault) < 0 || strcmp(other.store_path, site->store_path) != 0)
         return fail(fault, -EXDEV,
                     "%s is not in the same mount or store as %s; give a path such as MOUNT/SAVE or "
                     "MOUNT/SAVE/" CHECKPOINTS_NAME "/NAME",
                     path, site->real_path);
-    char whole[PATH_MAX];
     TRY(site_locate(&other, whole, fault));
     request_set(request, key, whole);
     return 0;

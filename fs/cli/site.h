@@ -48,7 +48,7 @@ void print_problems(const json_t *problems);
 /* Gives the site's path from the top of the store, with a slash before it. */
 int site_locate(struct site *site, char path[PATH_MAX], struct fault *fault);
 /* Puts under `key` a second path, which must be in the same store. */
-int site_add_other(const struct site *site, const char *path, json_t *request, const char *key,
+int site_add_other(struct site *site, const char *path, json_t *request, const char *key,
                    struct fault *fault);
 
 /* Opens the site, makes one call, and closes it. `result` may be NULL. */

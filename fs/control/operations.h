@@ -4,6 +4,7 @@
 #define TRACTFS_OPERATIONS_H
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "core/files.h"
 #include "fs/control/upload.h"
@@ -23,12 +24,14 @@ static inline bool are_of_one_session(int64_t time, int64_t other)
 
 /* What a daemon adds to an operation. */
 struct operation_host {
-    bool has_mount;
+    atomic_bool has_mount;
     /* Makes the kernel write back the dirty mapped pages of a save, or of all if it is NULL.
      * Then frees space if the disk is full, since a checkpoint may follow. */
     void (*drain_mappings)(struct operation_host *host, const char *save);
     /* Waits a moment for releases that the kernel has queued; false once that is pointless. */
     bool (*await_releases)(struct operation_host *host, unsigned attempt);
+    /* Whether some mount shows this save alone. */
+    bool (*is_mount_root)(struct operation_host *host, const char *save);
     /* Adds the area cache's figures to an object. */
     int (*add_stats)(struct operation_host *host, json_t *stats);
     /* Of the area at a path from the top. */

@@ -108,13 +108,13 @@ int operation_fork(struct call *call)
 int operation_remove(struct call *call)
 {
     struct state state = target_state(&call->target);
-    const char *only_save = call->context->only_save;
+    struct operation_host *host = call->context->host;
     TRY(protection_allow(call->context, state.save, "remove it or its checkpoints", call->fault));
     if (!state.checkpoint) {
         TRY(access_require_top(call, W_OK | X_OK));
-        if (only_save && strcmp(only_save, state.save) == 0)
+        if (host && host->is_mount_root(host, state.save))
             return fail(call->fault, -EBUSY,
-                        "the save '%s' is the root of this mount; unmount it first", state.save);
+                        "the save '%s' is the root of a mount; unmount it first", state.save);
     }
     bool untracks = !state.checkpoint && tracker_has(call->context->tracker, state.save);
     if (untracks)

@@ -56,9 +56,9 @@ int store_open_when_free(const char *path, const struct store_options *options,
             return error;
         if (waited >= SIGNAL_GRACE && is_served(path, mount))
             return fail(fault, -EISCONN,
-                        "the store %s is already mounted on %s; use it there, or run 'tractfs "
+                        "the store %s is already mounted%s on %s; use it there, or run 'tractfs "
                         "unmount' first",
-                        path, mount->directory);
+                        path, mount->read_only ? " with -o ro" : "", mount->directory);
         if (waited >= SIGNAL_GRACE && socket && connect_to_daemon(path, socket))
             return fail(fault, -EISCONN, "a daemon has the store %s", path);
         if (waited >= WAIT_LIMIT)

@@ -155,5 +155,5 @@ int store_socket_hear_wish(int connection, const struct stat *lock)
         memcpy(&file, CMSG_DATA(rights), sizeof file);
     if (file < 0 || !is_open_for_writing(file, lock))
         return -EACCES;
-    return message.wish <= WISH_STOP ? message.wish : -EPROTO;
+    return message.wish <= WISH_MOUNT ? message.wish : -EPROTO;
 }

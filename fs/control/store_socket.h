@@ -19,7 +19,8 @@
 
 enum socket_wish {
     WISH_TALK, /* the packets of protocol.h follow */
-    WISH_STOP  /* a daemon with no mount ends, and sends what it would write to its exit pipe */
+    WISH_STOP, /* a daemon with no mount ends, and sends what it would write to its exit pipe */
+    WISH_MOUNT /* see fs/daemon/joining.h */
 };
 
 struct daemon_welcome {

@@ -9,43 +9,51 @@
 /* The kernel takes the count of copied bytes as a signed 32-bit number. */
 #define COPY_MAX (1024 * MIB)
 
-static bool is_control(const struct server *server, fuse_ino_t number)
+static bool is_control(fuse_req_t request, fuse_ino_t number)
 {
-    return node_kind(node_of(server, number)) == NODE_CONTROL;
+    return node_kind(node_of(request, number)) == NODE_CONTROL;
 }
 
 void order_after_prefetch(struct server *server, const struct node *node)
 {
-    if (area_cache_is_pushing(&server->cache, node) && loop_step_aside(server->loop))
+    if (area_cache_is_pushing(&server->cache, node) && loop_step_aside())
         area_cache_await_push(&server->cache);
 }
 
-static void describe_handle(struct server *server, struct handle *handle,
-                            struct fuse_file_info *file)
+static void take_back_handle(struct mount *mount, struct handle *handle)
 {
+    references_drop(&mount->handles, handle, 1);
+    area_release(mount->server->store, handle);
+}
+
+static void give_handle(struct mount *mount, struct handle *handle, struct fuse_file_info *file)
+{
+    references_add(&mount->handles, handle);
     file->fh = (uintptr_t)handle;
     file->keep_cache = true;
     if ((file->flags & O_ACCMODE) == O_RDWR)
-        mappings_watch(server);
+        mappings_watch(mount->server);
 }
 
 /* The kernel does this for every change but a truncation that comes with the open. */
-static void drop_privileges(struct server *server, struct node *node)
+static void drop_privileges(struct mount *mount, struct node *node)
 {
+    struct server *server = mount->server;
     struct stat status;
     node_stat(server->store, node, &status);
     mode_t privileges = status.st_mode & (S_ISUID | (status.st_mode & S_IXGRP ? S_ISGID : 0));
     status.st_mode &= ~privileges;
     if (privileges && node_change(server->store, node, CHANGE_MODE,
                                   &(struct stat){.st_mode = status.st_mode}, &status) == 0)
-        fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), -1, 0);
+        fuse_lowlevel_notify_inval_inode(mount->session, number_of(mount, node), -1, 0);
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
-    struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
-    if (is_control(server, number)) {
+    struct mount *mount = mount_of(request);
+    struct server *server = mount->server;
+    struct node *node = node_of(request, number);
+    if (is_control(request, number)) {
         control_file_open(request, node, file);
         return;
     }
@@ -57,21 +65,22 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
         return;
     }
     if (file->flags & O_TRUNC && fuse_req_ctx(request)->uid != 0)
-        drop_privileges(server, node);
+        drop_privileges(mount, node);
     if (file->flags & (O_ACCMODE | O_TRUNC))
         order_after_prefetch(server, node);
-    describe_handle(server, handle, file);
+    give_handle(mount, handle, file);
     if (node_kind(node) == NODE_LIVE)
         task_schedule(&server->prefetcher, area_cache_note_open(&server->cache, pid, node));
     if (fuse_reply_open(request, file) != 0)
-        area_release(server->store, handle);
+        take_back_handle(mount, handle);
 }
 
 static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
                       struct fuse_file_info *file)
 {
-    struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct mount *mount = mount_of(request);
+    struct server *server = mount->server;
+    struct node *directory = node_of(request, parent);
     struct making making = making_for(request, mode);
     struct found found;
     struct handle *handle;
@@ -81,11 +90,12 @@ static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, m
         reply_status(request, error);
         return;
     }
-    describe_handle(server, handle, file);
-    struct fuse_entry_param entry = describe_entry(server, directory, &found);
+    give_handle(mount, handle, file);
+    struct fuse_entry_param entry = describe_entry(request, directory, &found);
+    references_add(&mount->nodes, found.node);
     if (fuse_reply_create(request, &entry, file) != 0) {
-        area_release(server->store, handle);
-        node_forget(server->store, found.node, 1);
+        take_back_handle(mount, handle);
+        take_back_node(mount, found.node, 1);
     }
     notices_watch_nodes(server);
 }
@@ -102,7 +112,7 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
                     struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    if (is_control(server, number)) {
+    if (is_control(request, number)) {
         control_file_read(request, size, offset, file);
         return;
     }
@@ -110,8 +120,8 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
     pid_t thread = fuse_req_ctx(request)->pid;
     area_cache_begin_demand(&server->cache, thread);
     if (size >= SHARED_READ && !area_join_stream(server->store, pointer_of(file->fh), size, offset))
-        loop_share_work(server->loop);
-    loop_allow_relief(server->loop);
+        loop_share_work();
+    loop_allow_relief();
     AUTO(loan_return) struct loan loan = {0};
     ssize_t got = area_borrow(server->store, pointer_of(file->fh), size, offset, &loan);
     area_cache_end_demand(&server->cache, thread);
@@ -126,8 +136,8 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
 {
     struct server *server = server_of(request);
     struct view data = {(const uint8_t *)bytes, size};
-    if (is_control(server, number)) {
-        control_file_write(request, node_of(server, number), data, file);
+    if (is_control(request, number)) {
+        control_file_write(request, node_of(request, number), data, file);
         return;
     }
     PREPARE_ROOM(server->store, size);
@@ -150,10 +160,10 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    if (is_control(server, number))
+    if (is_control(request, number))
         control_file_release(server, file);
     else
-        area_release(server->store, pointer_of(file->fh));
+        take_back_handle(mount_of(request), pointer_of(file->fh));
     reply_status(request, 0);
 }
 
@@ -162,9 +172,9 @@ static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,
 {
     (void)data_only;
     struct server *server = server_of(request);
-    loop_step_aside(server->loop);
+    loop_step_aside();
     reply_status(request,
-                 is_control(server, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
+                 is_control(request, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
 }
 
 static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset,
@@ -173,7 +183,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t 
     struct server *server = server_of(request);
     PREPARE_ROOM(server->store, 0);
     reply_status(request,
-                 is_control(server, number)
+                 is_control(request, number)
                      ? -EINVAL
                      : area_allocate(server->store, pointer_of(file->fh), mode, offset, length));
 }
@@ -182,7 +192,7 @@ static void on_lseek(fuse_req_t request, fuse_ino_t number, off_t offset, int wh
                      struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    int64_t found = is_control(server, number)
+    int64_t found = is_control(request, number)
                         ? -ENXIO
                         : area_seek(server->store, pointer_of(file->fh), offset, whence);
     if (found < 0)
@@ -197,7 +207,7 @@ static void on_copy(fuse_req_t request, fuse_ino_t from, off_t from_offset,
 {
     struct server *server = server_of(request);
     PREPARE_ROOM(server->store, 0);
-    ssize_t copied = flags || is_control(server, from) || is_control(server, to)
+    ssize_t copied = flags || is_control(request, from) || is_control(request, to)
                          ? -EINVAL
                          : area_copy(server->store, pointer_of(from_file->fh), from_offset,
                                      pointer_of(to_file->fh), to_offset, least(length, COPY_MAX));

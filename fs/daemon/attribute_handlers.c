@@ -14,7 +14,7 @@ static void reply_attributes(fuse_req_t request, const struct node *node, int er
     }
     if (node_kind(node) == NODE_CONTROL)
         control_file_measure(request, status);
-    present_status(server_of(request), status);
+    present_status(request, status);
     fuse_reply_attr(request, status, attribute_timeout(node));
 }
 
@@ -22,7 +22,7 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 {
     (void)file;
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     struct stat status;
     reply_attributes(request, node, node_stat(server->store, node, &status), &status);
 }
@@ -37,7 +37,7 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
                     {FUSE_SET_ATTR_GID, CHANGE_GID},     {FUSE_SET_ATTR_SIZE, CHANGE_SIZE},
                     {FUSE_SET_ATTR_ATIME, CHANGE_ATIME}, {FUSE_SET_ATTR_MTIME, CHANGE_MTIME}};
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     unsigned fields = 0;
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (which & meanings[i].flag)
@@ -65,7 +65,7 @@ static void on_readlink(fuse_req_t request, fuse_ino_t number)
 {
     struct server *server = server_of(request);
     AUTO_FREE char *target = NULL;
-    int error = node_readlink(server->store, node_of(server, number), &target);
+    int error = node_readlink(server->store, node_of(request, number), &target);
     if (error)
         reply_status(request, error);
     else
@@ -125,7 +125,7 @@ static int get_own_xattr(struct server *server, struct node *node, const char *n
 static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t room)
 {
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     AUTO_BYTES struct bytes value = {0};
     bool own = has_prefix(name, OWN_XATTR_PREFIX) && strcmp(name, VERSION_XATTR) != 0;
     int error = own ? get_own_xattr(server, node, name, &value)
@@ -139,7 +139,7 @@ static void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t room)
 {
     struct server *server = server_of(request);
     AUTO_BYTES struct bytes names = {0};
-    reply_value(request, node_list_xattrs(server->store, node_of(server, number), &names), &names,
+    reply_value(request, node_list_xattrs(server->store, node_of(request, number), &names), &names,
                 room);
 }
 
@@ -166,7 +166,7 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
                         size_t size, int flags)
 {
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     if (strcmp(name, PLAYER_XATTR) == 0) {
         int error = name_player(server, node, value, size);
         reply_status(request, error == -ENODATA ? 0 : error);
@@ -180,7 +180,7 @@ static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name,
 static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
 {
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     reply_status(request, strcmp(name, PLAYER_XATTR) == 0
                               ? name_player(server, node, NULL, 0)
                               : node_remove_xattr(server->store, node, name));

@@ -27,11 +27,10 @@ void control_file_release(struct server *server, struct fuse_file_info *file)
     close_file(pointer_of(file->fh));
 }
 
-void control_files_close(struct server *server)
+void control_files_close(struct mount *mount)
 {
-    list_for_each (link, &server->control_files)
+    list_for_each (link, &mount->control_files)
         close_file(list_item(link, struct control_file, link));
-    bytes_free(&server->last_answer);
 }
 
 /* Whether a reader that opens the file now gets the last answer. The server's lock is held. */
@@ -64,7 +63,7 @@ void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_i
     control->only_reads = (file->flags & O_ACCMODE) == O_RDONLY;
     {
         LOCKED(&server->lock);
-        list_append(&server->control_files, &control->link);
+        list_append(&mount_of(request)->control_files, &control->link);
         /* For a writer that closes the file and opens it again to read. */
         if (control->only_reads && has_answer(request, control->inode))
             bytes_put(&control->answers, server->last_answer.data, server->last_answer.size);
@@ -106,7 +105,7 @@ static int run_line(fuse_req_t request, const char *path, const char *line,
 {
     struct server *server = server_of(request);
     struct caller caller = caller_of(request);
-    struct operation_context context = context_for(server, &caller);
+    struct operation_context context = context_in(mount_of(request), &caller);
     context.at = path;
     AUTO_FREE char *answer = NULL;
     struct fault fault = {""};
@@ -134,7 +133,7 @@ void control_file_write(fuse_req_t request, struct node *node, struct view data,
     AUTO_FREE char *path = NULL;
     AUTO_FREE char *text = strndup((const char *)data.data, data.size);
     int error = text ? 0 : -ENOMEM;
-    if (!loop_step_aside(server->loop))
+    if (!loop_step_aside())
         error = -ESHUTDOWN;
     if (!error)
         error = node_path(server->store, node, &path);

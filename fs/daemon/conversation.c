@@ -120,7 +120,8 @@ static int begin(struct conversation *conversation, const struct caller *caller,
         return -EBADMSG;
     TRY(node_path(conversation->server->store, directory, &conversation->at));
     uint64_t frozen = conversation->context.frozen;
-    conversation->context = context_for(conversation->server, caller);
+    conversation->context = conversation->mount ? context_in(conversation->mount, caller)
+                                                : context_for(conversation->server, caller);
     conversation->context.at = conversation->at;
     conversation->context.progress = &conversation->progress;
     conversation->context.frozen = frozen;
@@ -206,7 +207,7 @@ static int respond(struct conversation *conversation, const struct caller *calle
     if (said->protocol != CONTROL_PROTOCOL || said->size > sizeof said->data ||
         said->kind > SAY_CANCEL)
         return -EPROTO;
-    if (!loop_step_aside(conversation->server->loop))
+    if (!loop_step_aside())
         return -ESHUTDOWN;
     if (said->kind == SAY_MORE || said->kind == SAY_CANCEL) {
         if (!conversation->request || caller->uid != conversation->context.caller.uid)

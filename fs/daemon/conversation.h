@@ -9,7 +9,8 @@ struct conversation {
     struct progress progress;
     struct item_stream stream;
     struct server *server;
-    atomic_bool busy; /* a handler is in here */
+    struct mount *mount; /* NULL on a socket */
+    atomic_bool busy;    /* a handler is in here */
     atomic_bool cancelled;
     struct operation_context context;
     char *at;

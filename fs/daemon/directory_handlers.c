@@ -20,16 +20,16 @@ static void close_directory(struct server *server, struct open_directory *direct
     free(directory);
 }
 
-void directories_close(struct server *server)
+void directories_close(struct mount *mount)
 {
-    list_for_each (link, &server->directories)
-        close_directory(server, list_item(link, struct open_directory, link));
+    list_for_each (link, &mount->directories)
+        close_directory(mount->server, list_item(link, struct open_directory, link));
 }
 
 static void on_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
-    struct node *node = node_of(server, number);
+    struct node *node = node_of(request, number);
     struct open_directory *directory = malloc(sizeof *directory);
     int error = directory ? listing_open(server->store, node, &directory->listing) : -ENOMEM;
     if (error) {
@@ -38,9 +38,10 @@ static void on_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
         return;
     }
     conversation_init(&directory->conversation, server);
+    directory->conversation.mount = mount_of(request);
     {
         LOCKED(&server->lock);
-        list_append(&server->directories, &directory->link);
+        list_append(&mount_of(request)->directories, &directory->link);
     }
     file->fh = (uintptr_t)directory;
     if (fuse_reply_open(request, file) != 0)
@@ -54,7 +55,7 @@ static void on_releasedir(fuse_req_t request, fuse_ino_t number, struct fuse_fil
     struct open_directory *directory = pointer_of(file->fh);
     directory->conversation.cancelled = true;
     /* Waiting here as the leader could stop the very requests that the work waits for. */
-    if (!conversation_is_slow_to_end(&directory->conversation) || loop_step_aside(server->loop))
+    if (!conversation_is_slow_to_end(&directory->conversation) || loop_step_aside())
         close_directory(server, directory);
     reply_status(request, 0);
 }
@@ -70,8 +71,7 @@ struct page {
 static bool add_to_page(void *context, const struct listed *listed)
 {
     struct page *page = context;
-    struct fuse_entry_param entry =
-        describe_entry(server_of(page->request), page->directory, &listed->found);
+    struct fuse_entry_param entry = describe_entry(page->request, page->directory, &listed->found);
     size_t room = page->size - page->used;
     char *at = page->bytes + page->used;
     size_t needed = page->with_attributes
@@ -81,6 +81,8 @@ static bool add_to_page(void *context, const struct listed *listed)
                                             (off_t)listed->next);
     if (needed > room)
         return false;
+    if (listed->found.node)
+        references_add(&mount_of(page->request)->nodes, listed->found.node);
     page->used += needed;
     return true;
 }
@@ -91,7 +93,7 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t offse
     struct server *server = server_of(request);
     struct open_directory *directory = pointer_of(file->fh);
     AUTO_FREE char *bytes = malloc(size);
-    struct page page = {request, node_of(server, number), with_attributes, bytes, size, 0};
+    struct page page = {request, node_of(request, number), with_attributes, bytes, size, 0};
     bool with_nodes = with_attributes && node_kind(page.directory) != NODE_CHECKPOINTS &&
                       store_node_count(server->store) < NODES_TOO_MANY;
     int error = bytes ? listing_read(server->store, directory->listing, offset, with_nodes,
@@ -122,16 +124,17 @@ static void on_fsyncdir(fuse_req_t request, fuse_ino_t number, int data_only,
     (void)data_only;
     (void)file;
     struct server *server = server_of(request);
-    loop_step_aside(server->loop);
-    reply_status(request, node_sync(server->store, node_of(server, number)));
+    loop_step_aside();
+    reply_status(request, node_sync(server->store, node_of(request, number)));
 }
 
 static void identify(fuse_req_t request)
 {
-    struct server *server = server_of(request);
+    struct mount *mount = mount_of(request);
     struct stat pipe = {0};
-    fstat(server->exit_pipe, &pipe);
-    struct daemon_identity identity = {getpid(), server->leaving, server->exit_pipe, pipe.st_ino};
+    fstat(mount->exit_pipe, &pipe);
+    struct daemon_identity identity = {getpid(), mount->server->leaving, mount->exit_pipe,
+                                       pipe.st_ino};
     fuse_reply_ioctl(request, 0, &identity, sizeof identity);
 }
 
@@ -141,8 +144,7 @@ static void talk(fuse_req_t request, fuse_ino_t number, struct conversation *con
     struct caller caller = caller_of(request);
     struct control_packet said, heard;
     memcpy(&said, input, sizeof said);
-    int error = conversation_hear(conversation, &caller, node_of(server_of(request), number), &said,
-                                  &heard);
+    int error = conversation_hear(conversation, &caller, node_of(request, number), &said, &heard);
     if (error)
         reply_status(request, error);
     else

@@ -48,11 +48,11 @@ static void memory_give_back(void)
 
 static void is_queued(struct observer *observer, bool must_wait)
 {
-    struct loop *loop = SERVER_OF(observer, observer)->loop;
+    (void)observer;
     if (must_wait)
-        loop_step_aside(loop);
+        loop_step_aside();
     else
-        loop_allow_relief(loop);
+        loop_allow_relief();
 }
 
 static void warn(struct observer *observer, const char *message)
@@ -68,7 +68,8 @@ static void inform(struct observer *observer, const char *message)
 
 static bool may_wait(struct observer *observer)
 {
-    return loop_step_aside(SERVER_OF(observer, observer)->loop);
+    (void)observer;
+    return loop_step_aside();
 }
 
 static void has_ticked(struct observer *observer)
@@ -96,7 +97,7 @@ static bool await_releases(struct operation_host *host, unsigned attempt)
     if (attempt >= RELEASE_ATTEMPTS)
         return false;
     sleep_for(attempt * 10 * MILLISECOND);
-    loop_settle(SERVER_OF(host, host)->loop);
+    mounts_settle(SERVER_OF(host, host));
     return true;
 }
 
@@ -119,20 +120,39 @@ static double juice(struct operation_host *host, const char *path, bool *is_play
     return area_cache_interest(&SERVER_OF(host, host)->cache, path, is_player).juice;
 }
 
+static bool is_mount_root(struct operation_host *host, const char *save)
+{
+    return mounts_show_save(SERVER_OF(host, host), save);
+}
+
+struct offered_pages {
+    struct node *node;
+    struct view data;
+    uint64_t offset;
+    int error;
+};
+
+static bool takes_pages(struct mount *mount, void *context)
+{
+    struct offered_pages *pages = context;
+    struct fuse_bufvec buffer = FUSE_BUFVEC_INIT(pages->data.size);
+    buffer.buf[0].mem = (void *)pages->data.data;
+    pages->error = fuse_lowlevel_notify_store(mount->session, number_of(mount, pages->node),
+                                              (off_t)pages->offset, &buffer, 0);
+    return !pages->error;
+}
+
 static int store_pages(struct page_cache *pages, struct node *node, struct view data,
                        uint64_t offset)
 {
-    struct server *server = SERVER_OF(pages, pages);
-    struct fuse_bufvec buffer = FUSE_BUFVEC_INIT(data.size);
-    buffer.buf[0].mem = (void *)data.data;
-    return fuse_lowlevel_notify_store(server->session, number_of(server, node), (off_t)offset,
-                                      &buffer, 0);
+    struct offered_pages offered = {node, data, offset, -ENOENT};
+    mounts_visit(SERVER_OF(pages, pages), takes_pages, &offered);
+    return offered.error;
 }
 
 static void drop_pages(struct page_cache *pages, struct node *node)
 {
-    struct server *server = SERVER_OF(pages, pages);
-    fuse_lowlevel_notify_inval_inode(server->session, number_of(server, node), 0, 0);
+    mounts_drop_pages(SERVER_OF(pages, pages), node);
 }
 
 static int64_t prefetch(void *context)
@@ -150,6 +170,7 @@ void host_init(struct server *server)
                                          .has_shrunk = has_shrunk};
     server->host = (struct operation_host){.drain_mappings = drain_mappings,
                                            .await_releases = await_releases,
+                                           .is_mount_root = is_mount_root,
                                            .add_stats = add_stats,
                                            .juice = juice};
     server->pages = (struct page_cache){store_pages, drop_pages};

@@ -6,6 +6,7 @@
 
 #include "fs/control/store_socket.h"
 #include "fs/daemon/conversation.h"
+#include "fs/daemon/joining.h"
 
 /* After a failure such as EMFILE the socket stays readable. */
 #define ACCEPT_PAUSE (10 * MILLISECOND)
@@ -30,10 +31,15 @@ static void converse(const struct client *client)
 }
 
 /* The kernel knows of an unmount before the daemon's own threads do. */
-static bool is_leaving(const struct server *server)
+static bool is_connected(struct mount *mount, void *context)
 {
-    struct pollfd kernel = {.fd = server->session ? fuse_session_fd(server->session) : -1};
-    return server->leaving || poll(&kernel, 1, 0) > 0;
+    (void)context;
+    return poll(&(struct pollfd){.fd = fuse_session_fd(mount->session)}, 1, 0) <= 0;
+}
+
+static bool is_leaving(struct server *server)
+{
+    return server->leaving || (server->host.has_mount && !mounts_visit(server, is_connected, NULL));
 }
 
 /* Only one command is told the outcome. */
@@ -52,9 +58,9 @@ static int become_stopper(const struct client *client)
 static void *attend(void *context)
 {
     struct client *client = context;
-    const struct server *server = client->listener->server;
+    struct server *server = client->listener->server;
     int wish = store_socket_hear_wish(client->socket, &client->listener->lock);
-    struct daemon_welcome welcome = {.has_mount = server->session != NULL};
+    struct daemon_welcome welcome = {.has_mount = server->host.has_mount};
     bool stops = wish == WISH_STOP && !welcome.has_mount;
     if (wish < 0)
         welcome.error = wish;
@@ -68,6 +74,8 @@ static void *attend(void *context)
         kill(getpid(), SIGTERM);
     else if (sent >= 0 && !welcome.error && wish == WISH_TALK)
         converse(client);
+    else if (sent >= 0 && !welcome.error && wish == WISH_MOUNT && welcome.has_mount)
+        joining_answer(server, client->socket);
     client->has_ended = true;
     return NULL;
 }

@@ -55,6 +55,7 @@ struct loop {
     struct worker *retired;                  /* lock: the last to end, not yet joined */
 };
 
+static _Thread_local struct loop *own_loop;
 static _Thread_local bool leading;
 /* The loop's `request` as this leader made it RELIEVABLE, or 0. */
 static _Thread_local uint64_t offered;
@@ -196,6 +197,7 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct loop *loop = worker->loop;
+    own_loop = loop;
     leading = await_first_call(worker);
     while (leading && receive(loop, &worker->request)) {
         fuse_session_process_buf(loop->session, &worker->request);
@@ -247,18 +249,19 @@ static bool step_aside_below(struct loop *loop, unsigned most_aside)
     return true;
 }
 
-bool loop_step_aside(struct loop *loop)
+bool loop_step_aside(void)
 {
-    return step_aside_below(loop, UINT32_MAX);
+    return step_aside_below(own_loop, UINT32_MAX);
 }
 
-void loop_share_work(struct loop *loop)
+void loop_share_work(void)
 {
-    step_aside_below(loop, loop->processors - 1);
+    step_aside_below(own_loop, own_loop->processors - 1);
 }
 
-void loop_allow_relief(struct loop *loop)
+void loop_allow_relief(void)
 {
+    struct loop *loop = own_loop;
     if (!leading || offered)
         return;
     offered = ++loop->request;

@@ -7,7 +7,8 @@
  *    One that turns out to be slow is relieved in the same way, once its order is safe.
  * 3. While any thread has stepped aside there is a leader, so that thread may wait for the kernel,
  *    which may in turn wait for other requests.
- * 4. A daemon with no mount has a NULL loop. None of its threads leads, and nothing is queued. */
+ * 4. Each mount has a loop. The calls for handlers act on that of the calling thread, and do
+ *    nothing on a thread that has none. */
 #ifndef TRACTFS_LOOP_H
 #define TRACTFS_LOOP_H
 
@@ -24,14 +25,14 @@ int loop_ended_descriptor(const struct loop *loop);
 
 /* For a handler. False if the loop is stopping or no thread can be had: the caller is then still
  * the leader, and must not wait for the kernel. */
-bool loop_step_aside(struct loop *loop);
+bool loop_step_aside(void);
 
 /* For a handler that is about to compute rather than wait: steps aside if a processor is spare. */
-void loop_share_work(struct loop *loop);
+void loop_share_work(void);
 
 /* For a handler whose request can no longer be overtaken: if it goes on for more than a few
  * milliseconds, another thread becomes the leader. */
-void loop_allow_relief(struct loop *loop);
+void loop_allow_relief(void);
 
 /* Waits, briefly, until the requests that the kernel has queued are handled. Not for the leader. */
 void loop_settle(struct loop *loop);

@@ -14,9 +14,9 @@ void mappings_drain(struct server *server, const char *save)
     AUTO_ARRAY struct node_list nodes = {0};
     area_list_mappable(server->store, save, &nodes);
     for (size_t i = 0; i < nodes.count; i++)
-        fuse_lowlevel_notify_inval_inode(server->session, number_of(server, nodes.items[i]), 0, 0);
+        mounts_drop_pages(server, nodes.items[i]);
     if (nodes.count)
-        loop_settle(server->loop);
+        mounts_settle(server);
 }
 
 void mappings_watch(struct server *server)
@@ -26,15 +26,29 @@ void mappings_watch(struct server *server)
 }
 
 /* After a lazy unmount, or under another mount, the path leads elsewhere. */
-static bool is_reachable(const struct server *server)
+static bool is_reachable(const struct mount *mount)
 {
-    struct mount_entry mount;
-    return mount_table_find_holder(server->directory, &mount) == 0 &&
-           strcmp(mount.store, server->store_path) == 0;
+    struct mount_entry entry;
+    return mount_table_find_holder(mount->directory, &entry) == 0 &&
+           strcmp(entry.store, mount->server->store_path) == 0;
 }
 
 /* syncfs writes the pages back without dropping them, as a drain does. Another process calls it: a
- * thread of the daemon that waited on its own mount could never be killed. */
+ * thread of the daemon that waited on its own mount could never be killed. A mount with no such
+ * pages is left alone, since that process would keep it from being unmounted. */
+static bool write_back(struct mount *mount, void *context)
+{
+    (void)context;
+    const char *save = mount->options.save.text[0] ? mount->options.save.text : NULL;
+    AUTO_ARRAY struct node_list nodes = {0};
+    area_list_mappable(mount->server->store, save, &nodes);
+    if (nodes.count &&
+        (!is_reachable(mount) ||
+         process_run((const char *[]){"sync", "-f", "--", mount->directory, NULL}, NULL) != 0))
+        mappings_drain(mount->server, save);
+    return false;
+}
+
 int64_t mappings_work(void *context)
 {
     struct server *server = context;
@@ -45,8 +59,6 @@ int64_t mappings_work(void *context)
         return NEVER;
     int64_t began = steady_now();
     server->mapper_armed = true;
-    if (!is_reachable(server) ||
-        process_run((const char *[]){"sync", "-f", "--", server->directory, NULL}, NULL) != 0)
-        mappings_drain(server, NULL);
+    mounts_visit(server, write_back, NULL);
     return began + WRITEBACK_INTERVAL;
 }

@@ -5,6 +5,7 @@
 
 #include "fs/control/store_access.h"
 #include "fs/daemon/daemon.h"
+#include "fs/daemon/joining.h"
 #include "fs/daemon/server.h"
 #include "fs/system/open_files.h"
 #include "fs/system/paths.h"
@@ -135,6 +136,26 @@ static int start_detached(struct launch *launch, struct fault *fault)
     return fail(fault, outcome.error, "%s", outcome.message);
 }
 
+static int join_daemon(const struct launch *launch, const char *options, bool foreground,
+                       struct fault *fault)
+{
+    if (!launch->options.save.text[0] || launch->options.take_over)
+        return -ESRCH;
+    return joining_ask(launch->store, launch->directory, options, foreground, fault);
+}
+
+/* The lines of an fstab are mounted side by side, so another may get the store in between. */
+static int join_or_start(struct launch *launch, const char *options, bool foreground,
+                         struct fault *fault)
+{
+    int error = join_daemon(launch, options, foreground, fault);
+    if (error != -ESRCH)
+        return error;
+    error = foreground ? serve_in_turn(launch, stay, fault) : start_detached(launch, fault);
+    int joined = error == -EISCONN ? join_daemon(launch, options, foreground, fault) : -ESRCH;
+    return joined == -ESRCH ? error : joined;
+}
+
 int daemon_mount(const char *store, const char *directory, const char *options, bool foreground,
                  struct fault *fault)
 {
@@ -147,6 +168,6 @@ int daemon_mount(const char *store, const char *directory, const char *options, 
     if (error)
         return fail(fault, -ENOENT, "cannot mount on %s: %s%s", directory, strerror(-error),
                     error == -ENOENT ? "; make the directory first" : "");
-    error = foreground ? serve_in_turn(&launch, stay, fault) : start_detached(&launch, fault);
+    error = join_or_start(&launch, options, foreground, fault);
     return error == -EINVAL ? -EIO : error;
 }

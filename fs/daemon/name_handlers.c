@@ -6,7 +6,7 @@
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     struct found found;
     int error = node_lookup(server->store, directory, name, &found);
     /* Games ask after thousands of files that do not exist, so the kernel remembers those too. */
@@ -19,18 +19,16 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
 static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t count)
 {
-    struct server *server = server_of(request);
     if (number != FUSE_ROOT_ID)
-        node_forget(server->store, node_of(server, number), count);
+        take_back_node(mount_of(request), node_of(request, number), count);
     fuse_reply_none(request);
 }
 
 static void on_forget_many(fuse_req_t request, size_t count, struct fuse_forget_data *forgets)
 {
-    struct server *server = server_of(request);
     for (size_t i = 0; i < count; i++)
         if (forgets[i].ino != FUSE_ROOT_ID)
-            node_forget(server->store, node_of(server, forgets[i].ino), forgets[i].nlookup);
+            take_back_node(mount_of(request), node_of(request, forgets[i].ino), forgets[i].nlookup);
     fuse_reply_none(request);
 }
 
@@ -38,7 +36,7 @@ static void make(fuse_req_t request, fuse_ino_t parent, const char *name,
                  const struct making *making)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     struct found found;
     PREPARE_ROOM(server->store, 0);
     reply_found(request, directory, node_make(server->store, directory, name, making, &found),
@@ -71,7 +69,7 @@ static bool may_change_history(fuse_req_t request, struct node *checkpoints)
 static bool may_take_name(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     if (node_kind(directory) == NODE_LIVE)
         return true;
     struct caller caller = caller_of(request);
@@ -85,12 +83,12 @@ static bool may_take_name(fuse_req_t request, fuse_ino_t parent, const char *nam
 static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     if (node_kind(directory) == NODE_CHECKPOINTS) {
         AUTO_FREE char *path = NULL;
         if (!may_change_history(request, directory))
             return;
-        if (loop_step_aside(server->loop) && node_path(server->store, directory, &path) == 0) {
+        if (loop_step_aside() && node_path(server->store, directory, &path) == 0) {
             const char *save = strtok_r(path, "/", &(char *){NULL});
             AUTO_BYTES struct bytes unfinished = {0};
             areas_await_writes(server->store, save, fuse_req_ctx(request)->pid, &unfinished);
@@ -111,30 +109,31 @@ static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent
 static void on_link(fuse_req_t request, fuse_ino_t source, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     struct found found;
     PREPARE_ROOM(server->store, 0);
     reply_found(request, directory,
-                node_link(server->store, node_of(server, source), directory, name, &found), &found);
+                node_link(server->store, node_of(request, source), directory, name, &found),
+                &found);
 }
 
 static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    reply_status(request, node_unlink(server->store, node_of(server, parent), name,
+    reply_status(request, node_unlink(server->store, node_of(request, parent), name,
                                       fuse_req_ctx(request)->pid));
 }
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct server *server = server_of(request);
-    struct node *directory = node_of(server, parent);
+    struct node *directory = node_of(request, parent);
     if (!may_take_name(request, parent, name))
         return;
     if (node_kind(directory) == NODE_CHECKPOINTS) {
         if (!may_change_history(request, directory))
             return;
-        loop_step_aside(server->loop);
+        loop_step_aside();
     }
     reply_status(request, node_rmdir(server->store, directory, name, fuse_req_ctx(request)->pid));
 }
@@ -146,8 +145,8 @@ static void on_rename(fuse_req_t request, fuse_ino_t from, const char *name, fus
     if (!may_take_name(request, from, name) || !may_take_name(request, to, new_name))
         return;
     PREPARE_ROOM(server->store, 0);
-    reply_status(request, node_rename(server->store, node_of(server, from), name,
-                                      node_of(server, to), new_name, flags));
+    reply_status(request, node_rename(server->store, node_of(request, from), name,
+                                      node_of(request, to), new_name, flags));
 }
 
 void add_name_handlers(struct fuse_lowlevel_ops *handlers)

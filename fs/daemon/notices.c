@@ -2,7 +2,7 @@
  *
  * The store reports changes with its lock held, and the kernel may need a reply from a handler
  * before it can act on a notice. So notices queue, and a thread that holds nothing delivers them.
- * One that names a node which has since gone does no harm. */
+ * One that names a node which has since gone does no harm, and so each goes to every mount. */
 #include <string.h>
 
 #include "fs/daemon/server.h"
@@ -18,12 +18,12 @@ enum notice_kind {
 static void queue(struct server *server, enum notice_kind kind, const struct node *node,
                   const char *name)
 {
-    if (!server->session)
+    if (!server->host.has_mount)
         return;
     LOCKED(&server->notices_lock);
     size_t before = server->notices.size;
     bytes_put_fixed(&server->notices, kind, 1);
-    bytes_put_fixed(&server->notices, number_of(server, node), 8);
+    bytes_put_fixed(&server->notices, (uintptr_t)node, 8);
     bytes_put_view(&server->notices, (struct view){(const uint8_t *)name, strlen(name) + 1});
     if (server->notices.failed) {
         bytes_rewind(&server->notices, before);
@@ -53,16 +53,30 @@ void notices_init(struct server *server)
 
 /* Dropping a save's name walks every name that the kernel has cached below it; expiring it does
  * not. */
-static int expire(struct server *server, fuse_ino_t directory, const char *name)
+static int expire(struct mount *mount, fuse_ino_t directory, const char *name)
 {
-    if (!server->can_expire)
+    if (!mount->can_expire)
         return -ENOSYS;
 #if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 16)
-    return fuse_lowlevel_notify_expire_entry(server->session, directory, name, strlen(name));
+    return fuse_lowlevel_notify_expire_entry(mount->session, directory, name, strlen(name));
 #else
-    return fuse_lowlevel_notify_expire_entry(server->session, directory, name, strlen(name),
+    return fuse_lowlevel_notify_expire_entry(mount->session, directory, name, strlen(name),
                                              FUSE_LL_EXPIRE_ONLY);
 #endif
+}
+
+static bool deliver_to(struct mount *mount, void *notices)
+{
+    for (struct reader reader = reader_of(bytes_view(notices)); reader.rest.size;) {
+        enum notice_kind kind = reader_fixed(&reader, 1);
+        fuse_ino_t number = number_of(mount, pointer_of(reader_fixed(&reader, 8)));
+        const char *name = (const char *)reader_view(&reader, NAME_MAX + 1).data;
+        if (kind == NOTICE_NODE)
+            fuse_lowlevel_notify_inval_inode(mount->session, number, 0, 0);
+        else if (kind == NOTICE_NAME || expire(mount, number, name) != 0)
+            fuse_lowlevel_notify_inval_entry(mount->session, number, name, strlen(name));
+    }
+    return false;
 }
 
 void notices_deliver(struct server *server)
@@ -74,15 +88,8 @@ void notices_deliver(struct server *server)
         notices = server->notices;
         server->notices = (struct bytes){0};
     }
-    for (struct reader reader = reader_of(bytes_view(&notices)); reader.rest.size;) {
-        enum notice_kind kind = reader_fixed(&reader, 1);
-        fuse_ino_t number = reader_fixed(&reader, 8);
-        const char *name = (const char *)reader_view(&reader, NAME_MAX + 1).data;
-        if (kind == NOTICE_NODE)
-            fuse_lowlevel_notify_inval_inode(server->session, number, 0, 0);
-        else if (kind == NOTICE_NAME || expire(server, number, name) != 0)
-            fuse_lowlevel_notify_inval_entry(server->session, number, name, strlen(name));
-    }
+    if (notices.size)
+        mounts_visit(server, deliver_to, &notices);
 }
 
 static void offer(void *server, struct node *directory, const char *name)

@@ -12,6 +12,7 @@
 
 struct value_type {
     bool (*parse)(const char *text, void *field); /* `text` is NULL if the option has no "=" */
+    size_t size;                                  /* of the field */
     const char *expected;
 };
 
@@ -79,13 +80,17 @@ static bool parse_quiet(const char *text, void *field)
     return true;
 }
 
-static const struct value_type as_set = {parse_set, "no value"};
-static const struct value_type as_clear = {parse_clear, "no value"};
-static const struct value_type as_switch = {parse_switch, "on or off"};
-static const struct value_type as_name = {parse_name, "the name of a save, with no slash"};
-static const struct value_type as_number = {parse_number, "a number from 0 to 1000000000"};
-static const struct value_type as_size = {parse_size, "a size of 1M or more, such as 64M or 2G"};
-static const struct value_type as_quiet = {parse_quiet, "off or a number of seconds"};
+static const struct value_type as_set = {parse_set, sizeof(bool), "no value"};
+static const struct value_type as_clear = {parse_clear, sizeof(bool), "no value"};
+static const struct value_type as_switch = {parse_switch, sizeof(bool), "on or off"};
+static const struct value_type as_name = {parse_name, sizeof(struct name),
+                                          "the name of a save, with no slash"};
+static const struct value_type as_number = {parse_number, sizeof(double),
+                                            "a number from 0 to 1000000000"};
+static const struct value_type as_size = {parse_size, sizeof(size_t),
+                                          "a size of 1M or more, such as 64M or 2G"};
+static const struct value_type as_quiet = {parse_quiet, sizeof(int64_t),
+                                           "off or a number of seconds"};
 
 struct known_option {
     const char *name;
@@ -220,14 +225,8 @@ static char *take_option(char **list)
     return option;
 }
 
-int mount_options_parse(const char *text, struct mount_options *options, struct fault *fault)
+static int apply_all(const char *text, struct mount_options *options, struct fault *fault)
 {
-    *options = (struct mount_options){
-        .prefetch = true,
-        .cache = STORE_DEFAULT_CACHE,
-        .quiet = STORE_DEFAULT_QUIET,
-        .juice = juice_defaults,
-    };
     AUTO_FREE char *copy = strdup(text ? text : "");
     if (!copy)
         return fail(fault, -ENOMEM, "cannot read the mount options: %s", strerror(ENOMEM));
@@ -237,5 +236,33 @@ int mount_options_parse(const char *text, struct mount_options *options, struct 
         copy[length - 1] = '\0';
     for (char *rest = copy; rest;)
         TRY(apply(take_option(&rest), options, fault));
+    return 0;
+}
+
+int mount_options_parse(const char *text, struct mount_options *options, struct fault *fault)
+{
+    *options = (struct mount_options){
+        .prefetch = true,
+        .cache = STORE_DEFAULT_CACHE,
+        .quiet = STORE_DEFAULT_QUIET,
+        .juice = juice_defaults,
+    };
+    return apply_all(text, options, fault);
+}
+
+int mount_options_parse_further(const char *text, const struct mount_options *first,
+                                struct mount_options *options, struct fault *fault)
+{
+    const size_t shared = FIELD(read_only);
+    *options = *first;
+    memset(options, 0, shared);
+    TRY(apply_all(text, options, fault));
+    for (const struct known_option *row = known; row < known + COUNT_OF(known); row++)
+        if (row->field >= shared && memcmp((const char *)options + row->field,
+                                           (const char *)first + row->field, row->type->size) != 0)
+            return fail(fault, -EINVAL,
+                        "the option '%s' holds for all the mounts of a store, and this one is "
+                        "already mounted with another value; leave it out, or unmount the others",
+                        row->name);
     return 0;
 }

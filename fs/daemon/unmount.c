@@ -136,6 +136,39 @@ static int stop_by_socket(const char *given, const char *directory, struct fault
     return read_outcome(socket, store, fault);
 }
 
+/* Whether the store has a mount that shows another save than this one does. */
+static bool has_sibling(const struct mount_entry *mount)
+{
+    struct mount_entry other;
+    for (unsigned index = 0; mount_table_find_store(mount->store, index, &other) == 0; index++)
+        if (other.device != mount->device)
+            return true;
+    return false;
+}
+
+static int end_mount(const struct mount_entry *mount, struct fault *fault)
+{
+    struct daemon_identity identity = {0};
+    int error = daemon_identify(mount->directory, &identity);
+    if (error == -ENOTCONN || error == -ECONNABORTED)
+        return detach(mount->directory, true, fault);
+    AUTO_CLOSE int exit_pipe = error ? -1 : open_exit_pipe(&identity);
+    commit(mount->directory);
+    TRY(detach_when_idle(mount->directory, fault));
+    return await_exit_pipe(exit_pipe, mount, fault);
+}
+
+/* The first is in `mount`. */
+static int end_all_mounts(const char *store, struct mount_entry *mount, struct fault *fault)
+{
+    for (;;) {
+        bool is_last = !has_sibling(mount);
+        TRY(end_mount(mount, fault));
+        if (is_last || mount_table_find_store(store, 0, mount) < 0)
+            return 0;
+    }
+}
+
 int daemon_unmount(const char *given, struct fault *fault)
 {
     char directory[PATH_MAX];
@@ -143,21 +176,14 @@ int daemon_unmount(const char *given, struct fault *fault)
     int error = mount_point_resolve(given, directory);
     if (error)
         return fail(fault, error, "cannot unmount %s: %s", given, strerror(-error));
-    if (mount_table_find_holder(directory, &mount) < 0) {
-        if (mount_table_find_store(directory, 0, &mount) < 0)
-            return stop_by_socket(given, directory, fault);
-    } else if (strcmp(mount.directory, directory) != 0) {
+    if (mount_table_find_holder(directory, &mount) < 0)
+        return mount_table_find_store(directory, 0, &mount) < 0
+                   ? stop_by_socket(given, directory, fault)
+                   : end_all_mounts(directory, &mount, fault);
+    if (strcmp(mount.directory, directory) != 0)
         return fail(fault, -ENOENT, "%s is inside a mount; give the mount point, %s", given,
                     mount.directory);
-    }
-    struct daemon_identity identity = {0};
-    error = daemon_identify(mount.directory, &identity);
-    if (error == -ENOTCONN || error == -ECONNABORTED)
-        return detach(mount.directory, true, fault);
-    AUTO_CLOSE int exit_pipe = error ? -1 : open_exit_pipe(&identity);
-    commit(mount.directory);
-    TRY(detach_when_idle(mount.directory, fault));
-    return await_exit_pipe(exit_pipe, &mount, fault);
+    return end_mount(&mount, fault);
 }
 
 /* Gives the daemon's process id, or a negative number. */
@@ -185,8 +211,22 @@ static bool is_outside_stopping_unit(pid_t daemon)
     return getenv("SERVICE_RESULT") && (!units_own || strtol(units_own, NULL, 10) != daemon);
 }
 
+static bool is_one_of_several(const char *given, struct mount_entry *mount)
+{
+    char directory[PATH_MAX];
+    return mount_point_resolve(given, directory) == 0 &&
+           mount_table_find_holder(directory, mount) == 0 &&
+           strcmp(mount->directory, directory) == 0 && has_sibling(mount);
+}
+
 int daemon_unmount_after_games(const char *directory, struct fault *fault)
 {
+    struct mount_entry mount;
+    /* A signal to the daemon would end the others too. */
+    if (is_one_of_several(directory, &mount)) {
+        int error = end_mount(&mount, fault);
+        return error == -EBUSY ? detach(mount.directory, true, fault) : error;
+    }
     pid_t pid = find_daemon(directory);
     if (pid > 0 && is_outside_stopping_unit(pid))
         return 0;
