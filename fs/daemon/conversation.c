@@ -63,6 +63,7 @@ static void forget_request(struct conversation *conversation)
     if (conversation->is_guest)
         guest_threads--;
     conversation->is_guest = false;
+    upload_close(&conversation->upload);
     bytes_free(&conversation->items);
     json_decref(TAKE(conversation->request));
     free(TAKE(conversation->answer));
@@ -138,6 +139,10 @@ static int begin(struct conversation *conversation, const struct caller *caller,
         return -EUSERS;
     if (streams)
         conversation->context.stream = &conversation->stream;
+    if (!conversation->is_guest && json_is_true(json_object_get(conversation->request, "upload"))) {
+        TRY(upload_open(&conversation->upload));
+        conversation->context.upload = &conversation->upload;
+    }
     TRY(-pthread_create(&conversation->thread, NULL, run, conversation));
     conversation->running = true;
     return 0;
@@ -168,11 +173,11 @@ static void send_progress(const struct conversation *conversation, struct contro
 
 /* Waits a moment for the operation. Unless it has finished and all its items are heard, gives some
  * of those or says how far it is, and returns true. */
-static bool send_news(struct conversation *conversation, struct control_packet *heard)
+static bool send_news(struct conversation *conversation, bool waits, struct control_packet *heard)
 {
     struct timespec limit = clock_timespec(steady_now() + REPORT_INTERVAL);
     LOCKED(&conversation->lock);
-    int timed_out = 0;
+    int timed_out = !waits;
     while (!conversation->finished && conversation->items.size < PACKET_DATA_SIZE && !timed_out)
         timed_out = pthread_cond_clockwait(&conversation->changed, &conversation->lock,
                                            CLOCK_MONOTONIC, &limit);
@@ -185,9 +190,14 @@ static bool send_news(struct conversation *conversation, struct control_packet *
     return true;
 }
 
-static int continue_answer(struct conversation *conversation, struct control_packet *heard)
+static int continue_answer(struct conversation *conversation, const struct control_packet *said,
+                           struct control_packet *heard)
 {
-    if (send_news(conversation, heard))
+    bool is_uploading = conversation->upload.is_open && said->size;
+    /* This fails only if the operation has ended, and then the answer says why. */
+    if (is_uploading && said->kind == SAY_MORE)
+        upload_write(&conversation->upload, (struct view){(const uint8_t *)said->data, said->size});
+    if (send_news(conversation, !is_uploading, heard))
         return 0;
     if (!conversation->answer)
         return -ENOMEM;
@@ -214,7 +224,7 @@ static int respond(struct conversation *conversation, const struct caller *calle
             return -EBADMSG;
         if (said->kind == SAY_CANCEL)
             cancel(conversation);
-        return continue_answer(conversation, heard);
+        return continue_answer(conversation, said, heard);
     }
     cancel(conversation);
     forget_request(conversation);
@@ -228,7 +238,7 @@ static int respond(struct conversation *conversation, const struct caller *calle
     if (error)
         forget_request(conversation);
     TRY(error);
-    return continue_answer(conversation, heard);
+    return continue_answer(conversation, said, heard);
 }
 
 int conversation_hear(struct conversation *conversation, const struct caller *caller,

@@ -8,6 +8,7 @@
 struct conversation {
     struct progress progress;
     struct item_stream stream;
+    struct upload upload;
     struct server *server;
     struct mount *mount; /* NULL on a socket */
     atomic_bool busy;    /* a handler is in here */
