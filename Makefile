@@ -15,7 +15,9 @@ PYTHON ?= /usr/bin/python3
 MOUNT_TESTS = tests/mount
 
 CORE_PACKAGES = libxxhash liblz4 libzstd
-PACKAGES = $(CORE_PACKAGES) fuse3 jansson yaml-0.1 minizip libevent_extra libevent_core
+PACKAGES = $(CORE_PACKAGES) fuse3 jansson yaml-0.1 minizip zlib libevent_extra libevent_core
+# Only its headers are needed; see fs/import/libarchive.h.
+LOADED_PACKAGES = libarchive
 # The first with fuse_lowlevel_notify_expire_entry.
 OLDEST_FUSE = 3.13
 
@@ -30,7 +32,7 @@ require_packages = $(PKG_CONFIG) --print-errors --exists $(1) || \
 note_flags = mkdir -p $(@D) && { echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@; }
 
 LANGUAGE = -std=c11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACTFS_VERSION='"$(VERSION)"'
-OWN_CPPFLAGS := $(LANGUAGE) -DFUSE_USE_VERSION=312 $(DISPATCH) $(call package_cflags,$(PACKAGES))
+OWN_CPPFLAGS := $(LANGUAGE) -DFUSE_USE_VERSION=312 $(DISPATCH) $(call package_cflags,$(PACKAGES) $(LOADED_PACKAGES))
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	$(if $(WERROR),-Werror)
 DEBUG ?= $(SANITIZE)
@@ -66,7 +68,7 @@ $(BUILD)/obj/page_files.o: scripts/embed-page fs/ui/page $(PAGE_FILES) fs/ui/pag
 
 $(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK)
 $(BUILD)/flags: FORCE
-	@$(call require_packages,$(PACKAGES))
+	@$(call require_packages,$(PACKAGES) $(LOADED_PACKAGES))
 	@$(PKG_CONFIG) --atleast-version=$(OLDEST_FUSE) fuse3 || \
 		{ echo "tractfs needs libfuse $(OLDEST_FUSE) or later, and this system has" \
 			"$$($(PKG_CONFIG) --modversion fuse3); 'make portable' on a newer system builds" \

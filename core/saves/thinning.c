@@ -152,6 +152,17 @@ static bool find_schedule(const struct outlook *outlook, struct schedule *schedu
     return is_set;
 }
 
+int thinning_judge(struct store *store, const struct save *save, struct aged_checkpoint **verdicts,
+                   size_t *excess)
+{
+    struct schedule schedule;
+    bool is_set =
+        find_schedule(&(struct outlook){.catalog = live_catalog(store), .save = save}, &schedule);
+    TRY(judge(store, save, &schedule, verdicts));
+    *excess = retention_excess(*verdicts, checkpoint_count(save), is_set);
+    return 0;
+}
+
 int thinning_foresee(struct store *store, const char *name,
                      const struct setting_change changes[SETTINGS], uint64_t *count,
                      struct fault *fault)
@@ -206,7 +217,8 @@ static int list_candidates(struct store *store, uint32_t tree, enum thinning_rea
         retention_rank(aged, checkpoint_count(save), store_wall_time(store));
     /* Or the save's owner could wipe its history out by writing past the cap. */
     bool is_protected = catalog_setting(live_catalog(store), save, SETTING_PROTECT);
-    enum verdict highest = reason == THIN_FOR_CAP && !is_protected ? VERDICT_SPARED : VERDICT_SURPLUS;
+    enum verdict highest =
+        reason == THIN_FOR_CAP && !is_protected ? VERDICT_SPARED : VERDICT_SURPLUS;
     for (size_t i = 0; i < checkpoint_count(save); i++) {
         const struct checkpoint *checkpoint = checkpoint_of(save, i);
         struct thinnable item = {checkpoint->tree, aged[i].rank, checkpoint->sequence,

@@ -3,6 +3,7 @@
 #ifndef TRACTFS_THINNING_H
 #define TRACTFS_THINNING_H
 
+#include "core/history/retention.h"
 #include "core/store.h"
 
 /* A checkpoint that may go. */
@@ -24,6 +25,10 @@ enum thinning_reason {
     THIN_FOR_CAP      /* all but the named, prev and the newest, least wanted first */
 };
 
+/* Gives a verdict for each checkpoint, which the caller frees, and how many of the surplus ones
+ * have to go whatever their size. The save need not be in the catalog. This one needs the lock. */
+int thinning_judge(struct store *store, const struct save *save, struct aged_checkpoint **verdicts,
+                   size_t *excess);
 /* The checkpoints that may go, in that order. */
 int thinning_candidates(struct store *store, uint32_t save, enum thinning_reason reason,
                         struct thinnables *candidates);

@@ -49,6 +49,7 @@ enum flag {
     FLAG_PORT,
     FLAG_AUTO,
     FLAG_NAMED,
+    FLAG_INSIDE,
     FLAG_INHERITED,
     FLAG_BOX,
     FLAG_DIMENSION,
@@ -138,7 +139,7 @@ command_function command_init, command_mount, command_unmount, command_save, com
     command_eject, command_run, command_freeze, command_push, command_pull, command_help,
     command_manual, command_completion, command_scan, command_autostart, command_track,
     command_untrack, command_sync, command_resolve, command_prune, command_timeline, command_show,
-    command_events, command_ui, command_note;
+    command_events, command_ui, command_note, command_import;
 /* With no operand these are the overview, and the list of the default store. */
 command_function command_status_or_overview, command_list_or_default;
 

@@ -43,6 +43,7 @@ const struct flag_description flag_descriptions[FLAGS] = {
     [FLAG_PORT] = {"port", 0, "N", "listen on this port, as for an ssh tunnel, and not on any free one"},
     [FLAG_AUTO] = {"auto", 0, NULL, "make it an automatic checkpoint, which is thinned like the others"},
     [FLAG_NAMED] = {"named", 0, NULL, "make them named checkpoints, which are never thinned"},
+    [FLAG_INSIDE] = {"inside", 0, "FOLDER", "the folder of each backup that is the save, or '.' for all of it"},
     [FLAG_INHERITED] = {"inherited", 0, NULL, "only those from before the save's directory was made anew"},
     [FLAG_BOX] = {"box", 0, "X1,Z1,X2,Z2", "only the Minecraft chunks that these block coordinates touch"},
     [FLAG_DIMENSION] = {"dimension", 0, "D", "with --box: overworld, the_nether, the_end or NAMESPACE:NAME"},
@@ -116,11 +117,12 @@ static const struct command history_commands[] = {
      "take back the last back or load",
      "Again takes back the one before that. What was played since stays in a checkpoint.",
      "tractfs undo hades"},
-    {"list", command_list_or_default, "[PATH]", 0, 1, WITH(JSON) | WITH(REMOVED), false,
+    {"list", command_list_or_default, "[PATH] [SAVE]", 0, 2, WITH(JSON) | WITH(REMOVED), false,
      "list saves, or the checkpoints of one",
      "PATH is a mount point, an unmounted store, a save or a remote; with none, it is the\n"
      "default store. Each checkpoint shows the files that changed since the one that it\n"
-     "came from, and a star marks where the save is now.",
+     "came from, and a star marks where the save is now. Given a remote and a SAVE, it\n"
+     "lists the checkpoints that the remote has of it.",
      "tractfs list ~/saves/world"},
     {"timeline", command_timeline, "SAVE", 1, 1, WITH(JSON) | WITH(LIMIT) | WITH(BEFORE) | WITH(SINCE) | WITH(NO_SCAN), false,
      "list a save's checkpoints with their ids and parents, in pages",
@@ -194,10 +196,11 @@ static const struct command history_commands[] = {
      "checkpoints that had one name it takes the last to go, unless --at gives an id. A\n"
      "save alone gets back all that its last 'forget' took.",
      "tractfs undelete ~/saves world"},
-    {"forget", command_forget, "SAVE", 1, 1, WITH(JSON) | WITH(INHERITED), false,
+    {"forget", command_forget, "SAVE | WHERE REMOTE", 1, 2, WITH(JSON) | WITH(INHERITED), false,
      "remove all of a save's checkpoints",
      "For a new game under a used name, which otherwise has the old game's history. The\n"
-     "files stay as they are, and 'undelete SAVE' brings them all back until a reclaim.",
+     "files stay as they are, and 'undelete SAVE' brings them all back until a reclaim.\n"
+     "Given a remote, the store stops reporting on it; nothing there is touched.",
      "tractfs forget ~/saves/world"},
     {0}
 };
@@ -236,10 +239,17 @@ static const struct command backup_commands[] = {
      "The command finds that instant at $TRACTFS_FROZEN, which is the same path each\n"
      "time. The game goes on playing. Returns the command's exit status.",
      "tractfs freeze ~/saves/world -- sh -c 'restic backup \"$TRACTFS_FROZEN\"'"},
-    {"extract", command_extract, "STORE SAVE[/.checkpoints/NAME] DIR", 3, 3, WITH(JSON) | WITH(AT) | WITH(PARTIAL), false,
+    {"import", command_import, "SAVE PATH...", 2, MANY, WITH(JSON) | WITH(DRY_RUN) | WITH(NAMED) | WITH(INSIDE), false,
+     "turn old backups into checkpoints",
+     "A PATH is a directory, a zip, a tar or a 7z, a folder of those, or Ludusavi's backups.\n"
+     "Each takes its place in the history by the date in its name, or else by its newest\n"
+     "file. The live files stay as they are, and what the save has already is skipped. A\n"
+     "SAVE that does not exist is made, with no live files until you load one.",
+     "tractfs import ~/saves/world /srv/backups --dry-run"},
+    {"extract", command_extract, "STORE|REMOTE SAVE[/.checkpoints/NAME] DIR", 3, 3, WITH(JSON) | WITH(AT) | WITH(PARTIAL), false,
      "copy a save out as plain files, with no mount",
      "DIR is new or empty. It works on a read-only or damaged store too, and lists what\n"
-     "it could not recover.",
+     "it could not recover. From a remote it needs no store, and fetches only that state.",
      "tractfs extract ~/saves.store world ~/rescued"},
     {0}
 };

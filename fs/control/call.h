@@ -96,6 +96,7 @@ operation_function operation_save, operation_load, operation_forget, operation_f
     operation_stats, operation_check, operation_usage, operation_extract, operation_round,
     operation_remote, operation_sync_status, operation_resolve, operation_idle_games,
     operation_games, operation_choose_save, operation_link, operation_keep_draft, operation_track,
-    operation_untrack, operation_tracked, operation_write_out, operation_note;
+    operation_untrack, operation_tracked, operation_write_out, operation_note,
+    operation_import_target, operation_import_plan, operation_import;
 
 #endif

@@ -58,6 +58,10 @@ static const struct operation operations[] = {
     {"du",           operation_usage,       TOP | STATE | HISTORY, PRIVILEGED, LONG,            TRY_SCAN,    ITS_SAVE},
     {"extract",      operation_extract,     STATE | INSIDE,        PRIVILEGED, LONG,            TRY_SCAN,    ITSELF_OR_SAVE},
 
+    {"import-target", operation_import_target, SAVE,               PRIVILEGED, LONG_IF_TRACKED, TRY_SCAN,    ITS_SAVE},
+    {"import-plan",  operation_import_plan, SAVE,                  PRIVILEGED, BRIEF,           NO_SCAN,     ITS_SAVE},
+    {"import",       operation_import,      SAVE,                  PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
+
     {"push",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
     {"pull",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
     {"heal",         operation_round,       TOP | SAVE,            PRIVILEGED, LONG,            NO_SCAN,     ITS_SAVE},
@@ -98,6 +102,9 @@ bool operation_is_long(json_t *request)
 {
     const struct operation *operation = operation_find(request);
     if (operation && has_hooks(operation, request))
+        return true;
+    /* A load of a box has chunks to compare and to verify. */
+    if (json_object_get(request, "box"))
         return true;
     if (operation && operation->length == LONG_IF_TRACKED)
         return json_is_true(json_object_get(request, "has_tracked"));

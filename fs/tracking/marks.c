@@ -28,14 +28,19 @@ static int read_list(struct store *store, struct node *node, const char *mark, s
     return 0;
 }
 
+static int encode_list(const struct texts *list, struct bytes *value)
+{
+    for (size_t i = 0; i < list->count; i++)
+        bytes_put(value, list->items[i], strlen(list->items[i]) + 1);
+    return bytes_status(value);
+}
+
 /* Returns 1. */
 static int write_list(struct store *store, struct node *node, const char *mark,
                       const struct texts *list)
 {
     AUTO_BYTES struct bytes value = {0};
-    for (size_t i = 0; i < list->count; i++)
-        bytes_put(&value, list->items[i], strlen(list->items[i]) + 1);
-    TRY(bytes_status(&value));
+    TRY(encode_list(list, &value));
     TRY(list->count ? node_set_xattr(store, node, mark, bytes_view(&value), 0)
                     : node_remove_xattr(store, node, mark));
     return 1;
@@ -62,6 +67,26 @@ int marks_begin(struct store *store, struct node *node, const struct root *root)
         TRY(node_set_xattr(store, node, PLACE_MARK, view_of_string("1"), 0));
     TRY(add_to_list(store, node, PARTIAL_MARK, &root->globs));
     return write_list(store, node, ROOT_XATTR, &(struct texts){(char *[]){key}, 1});
+}
+
+static void put_mark(struct bytes *xattrs, const char *mark, struct view value)
+{
+    bytes_put_view(xattrs, view_of_string(mark));
+    bytes_put_view(xattrs, value);
+}
+
+int marks_encode(const char *place, const char *key, const struct texts *globs,
+                 struct bytes *xattrs)
+{
+    AUTO_BYTES struct bytes partial = {0};
+    TRY(encode_list(globs, &partial));
+    if (place[0])
+        put_mark(xattrs, PLACE_MARK, view_of_string("1"));
+    if (partial.size)
+        put_mark(xattrs, PARTIAL_MARK, bytes_view(&partial));
+    if (key)
+        put_mark(xattrs, ROOT_XATTR, (struct view){(const uint8_t *)key, strlen(key) + 1});
+    return bytes_status(xattrs);
 }
 
 static int widen_globs(struct store *store, struct node *node, const struct root *root)

@@ -21,6 +21,11 @@ int marks_note_empty(struct store *store, struct node *top, const struct root *r
 /* On the top of the save. The lines may be NULL. */
 int marks_note_exclude(struct store *store, struct node *top, const char *lines, bool replaces);
 
+/* The marks of a root's directory in an imported state, as core/imports.h takes xattrs. The key may
+ * be NULL. */
+int marks_encode(const char *place, const char *key, const struct texts *globs,
+                 struct bytes *xattrs);
+
 /* For a directory at the top of a save. */
 bool node_is_place(struct store *store, struct node *node);
 /* Of a root's directory. The key is left NULL if it has none, and no globs mean that it is whole.

@@ -56,10 +56,10 @@ static void send_page_file(struct evhttp_request *request, const char *name)
 
 /* Those that the page needs. */
 static const char *const reported_commands[] = {
-    "adopt",    "autostart", "check",   "config",  "diff",   "du",   "list",     "load",
-    "log",      "map",       "mount",   "note",    "pin",    "push", "reclaim",  "resolve",
-    "rm",       "save",      "scan",    "show",    "status", "sync", "timeline", "track",
-    "undelete", "undo",      "unmount", "untrack", NULL};
+    "adopt",   "autostart", "check", "config",  "diff",    "du",     "import", "list",
+    "load",    "log",       "map",   "mount",   "note",    "pin",    "push",   "reclaim",
+    "resolve", "rm",        "save",  "scan",    "show",    "status", "sync",   "timeline",
+    "track",   "undelete",  "undo",  "unmount", "untrack", NULL};
 static const char *const streamed_commands[] = {"events", "show", NULL};
 
 /* The body's "words" are a command line, without "tractfs". */

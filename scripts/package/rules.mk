@@ -65,13 +65,22 @@ STATIC_HASH_OBJECT = $(BUILD)/obj/core/base/hash-static.o
 $(STATIC_HASH_OBJECT): core/base/hash.c $(HASH_OBJECT)
 	$(COMPILE) -UHAVE_XXH_DISPATCH -c -o $@ $<
 
+# A static program cannot load libarchive, so it has the part that it uses, and what that needs.
+ARCHIVE_OBJECT = $(BUILD)/obj/fs/import/libarchive.o
+STATIC_ARCHIVE_OBJECT = $(BUILD)/obj/fs/import/libarchive-static.o
+
+$(STATIC_ARCHIVE_OBJECT): fs/import/libarchive.c $(ARCHIVE_OBJECT)
+	$(COMPILE) -DLINKS_LIBARCHIVE -c -o $@ $<
+
 # A call such as getpwuid or getaddrinfo would load the host's own modules into the static program.
 # The linker warns of each, and that fails the build. Its warning of dlopen does not: that is in a
 # part of libfuse that is not used. Nor do those in libevent's evutil.o, which looks up the names of
 # hosts: the window makes its own socket, from a number.
-$(BUILD)/portable/tractfs: $(FS_OBJECTS) $(subst $(HASH_OBJECT),$(STATIC_HASH_OBJECT),$(CORE_OBJECTS))
+$(BUILD)/portable/tractfs: $(subst $(ARCHIVE_OBJECT),$(STATIC_ARCHIVE_OBJECT),$(FS_OBJECTS)) \
+		$(subst $(HASH_OBJECT),$(STATIC_HASH_OBJECT),$(CORE_OBJECTS))
 	@mkdir -p $(@D)
-	LC_ALL=C $(LINK) -static -s -o $@.new $^ $$($(PKG_CONFIG) --static --libs $(PACKAGES)) -lm \
+	LC_ALL=C $(LINK) -static -s -o $@.new $^ \
+		$$($(PKG_CONFIG) --static --libs $(LOADED_PACKAGES) $(PACKAGES)) -lm \
 		$(LDLIBS) 2>$@.log || { cat $@.log >&2; exit 1; }
 	@! awk '/: in function/ { excused = /libevent_core.a.evutil.o/ } !excused' $@.log | \
 		grep 'in statically linked applications' | grep -v "'dlopen'" >&2
