@@ -89,21 +89,55 @@ struct loaded {
 };
 
 enum {
-    LOAD_DISCARDS = 1 << 0,   /* keeps no undo checkpoint */
-    LOAD_UNDOES = 1 << 1,     /* takes back the last load, and removes a path that was not there */
-    LOAD_IS_BARE = 1 << 2,    /* the user named no checkpoint, and may not know which prev is */
-    LOAD_MAY_RESTART = 1 << 3 /* a game that was never saved goes back to how it began */
+    LOAD_DISCARDS = 1 << 0,    /* keeps no undo checkpoint */
+    LOAD_UNDOES = 1 << 1,      /* takes back the last load, and removes a path that was not there */
+    LOAD_IS_BARE = 1 << 2,     /* the user named no checkpoint, and may not know which prev is */
+    LOAD_MAY_RESTART = 1 << 3, /* a game that was never saved goes back to how it began */
+    LOAD_IS_DRY_RUN = 1 << 4 /* for box_patch: stores nothing, so the patch can only be previewed */
+};
+
+struct path_list {
+    char **items;
+    size_t count;
+};
+
+/* See core/boxes.h. */
+struct patched_state;
+
+#define AUTO_PATCH AUTO(patch_free)
+void patch_free(struct patched_state **patch);
+
+struct load {
+    const char *save, *checkpoint;     /* NULL means prev here */
+    struct path_list paths;            /* none for the whole save; none of them lies in another */
+    const struct patched_state *patch; /* if it is not NULL, the paths come from this */
+    unsigned flags;
 };
 
 /* Makes next, or the path in it, equal the checkpoint; NULL means prev here. Loading a path does
  * not move prev. -EBUSY, naming the area and the process, if one is open for writing. */
 int save_load(struct store *store, const struct state *state, unsigned flags, struct loaded *loaded,
               struct fault *fault);
-/* What to load with LOAD_UNDOES, to take back the last load that has not been taken back. */
+/* The same for any paths, as one step with one undo. A patch is refused while any area of the save
+ * is open for writing, as a server's lock is. */
+int save_load_parts(struct store *store, const struct load *load, struct loaded *loaded,
+                    struct fault *fault);
+
+/* What to load with LOAD_UNDOES, to take back the last load that has not been taken back. `path` is
+ * that load's if it had just one; save_peek_undo gives the scope of any. */
 int save_find_undo(struct store *store, const char *save, struct name *checkpoint,
                    char path[PATH_MAX], struct fault *fault);
-/* The same, but it changes nothing. Gives that checkpoint's sequence, or 0 if there is none. */
-int64_t save_peek_undo(struct store *store, const char *save, char path[PATH_MAX]);
+
+/* What a load took. Zeroed is the whole save. */
+struct load_scope {
+    struct path_list paths;      /* with a box: the dimension's directory, unless that is the top */
+    const char *box, *dimension; /* NULL unless it took a box */
+    char *text;                  /* holds all of those */
+};
+
+void load_scope_free(struct load_scope *scope);
+/* Changes nothing. Gives that checkpoint's sequence, or 0 if there is none. */
+int64_t save_peek_undo(struct store *store, const char *save, struct load_scope *scope);
 
 /* Checkpoints, newest first. Zeroed is empty. */
 struct timeline {
@@ -182,6 +216,12 @@ int save_diff(struct store *store, const struct state *before, const struct stat
  * sequence, or next for 0. `parent` gets the first one's sequence, or 0 if there is none. */
 int save_diff_from_parent(struct store *store, const char *save, int64_t sequence,
                           difference_visitor *visit, void *context, int64_t *parent);
+
+/* Visits what the load would change, by paths from the top of the save, and changes nothing. It
+ * fails where the load would, but only describes in `obstacle` an area that is open for writing. */
+int save_preview_load(struct store *store, const struct load *load, difference_visitor *visit,
+                      void *context, struct loaded *loaded, struct fault *obstacle,
+                      struct fault *fault);
 
 struct history_item {
     struct checkpoint_info checkpoint; /* the name is empty for next */

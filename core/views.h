@@ -17,6 +17,9 @@ int tree_view_open(struct store *store, const struct state *state, struct tree_v
 /* Of a root that the save is about to take. */
 int tree_view_open_root(struct store *store, const char *save, const struct entry *root,
                         struct tree_view **view, struct fault *fault);
+/* Of what the load takes its paths from. It names its checkpoint. */
+int tree_view_open_load(struct store *store, const struct load *load, struct tree_view **view,
+                        struct fault *fault);
 /* Forget every node that was found in it first. */
 void tree_view_close(struct tree_view **view);
 /* Its top directory, which needs no reference. */

@@ -419,7 +419,7 @@ static int finish_on_the_way(struct merge *merge, const struct merge_frame *fram
 static int merge_path(struct merge *merge, const struct entry *target, const char *path)
 {
     AUTO(stack_free) struct merge_stack stack = {0};
-    TRY(push(merge, &stack, merge->root_node, merge->save->root, *target));
+    TRY(push(merge, &stack, merge->root_node, merge->root, *target));
     int found = go_down_path(merge, &stack, path);
     if (found <= 0)
         return found;
@@ -441,17 +441,19 @@ static int merge_path(struct merge *merge, const struct entry *target, const cha
     }
 }
 
-int merge_build(struct merge *merge, const struct entry *target, const char *path, bool flushed)
+int merge_build(struct merge *merge, const struct entry *target, char *const *paths, size_t count,
+                bool flushed)
 {
     debug_assert(claims_are_mine(merge->store, merge->save->tree));
     merge->root = merge->save->root;
     merge->now = live_now(merge->store);
-    merge->whole = !*path;
+    merge->whole = !count;
     merge->names_left = 4 * target->descendants;
     /* A lookup of the save itself needs no claim, so its node could come at any time. */
     TRY(node_of_save(merge->store, merge->save, &merge->root_node));
-    int error =
-        merge->whole ? merge_whole(merge, target, !flushed) : merge_path(merge, target, path);
+    int error = merge->whole ? merge_whole(merge, target, !flushed) : 0;
+    for (size_t i = 0; i < count && !error; i++)
+        error = merge_path(merge, target, paths[i]);
     if (is_damage(error) && merge->whole && flushed)
         error = merge_whole(merge, target, true);
     return error == -ELOOP ? -ECORRUPT : error;

@@ -11,7 +11,7 @@
 struct merge {
     struct store *store;
     struct save *save;
-    bool may_remove; /* the path, if the target lacks it */
+    bool may_remove; /* a path, if the target lacks it */
 
     /* The results: */
     struct entry root;
@@ -28,9 +28,11 @@ struct merge {
 
 void merge_free(struct merge *merge);
 
-/* The save is flushed, unless it is damaged so that it cannot be and the path is "". -ENOENT if the
- * target lacks the path. A file brings along the other files of its database, or their absence. */
-int merge_build(struct merge *merge, const struct entry *target, const char *path, bool flushed);
+/* Takes these paths from the target, or with none all of it. No path lies in another. The save is
+ * flushed, unless it is damaged so that it cannot be and there are no paths. -ENOENT if the target
+ * lacks one. A file brings along the other files of its database, or their absence. */
+int merge_build(struct merge *merge, const struct entry *target, char *const *paths, size_t count,
+                bool flushed);
 /* Once the catalog has the root: gives it to the nodes, and tells the observer. */
 void merge_publish(struct merge *merge);
 

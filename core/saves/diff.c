@@ -1,6 +1,8 @@
 /* What differs between two states. Each has a hold on it, so they are read without the lock. */
 #include "core/saves/diff.h"
 
+#include <stdio.h>
+
 #include "core/index/compare.h"
 #include "core/live/parts.h"
 #include "core/saves/states.h"
@@ -9,6 +11,7 @@ struct diff {
     struct blobs *blobs;
     difference_visitor *visit;
     void *context;
+    const char *prefix; /* of the paths that are reported; or NULL */
 };
 
 struct path_info describe_path(const struct entry *entry)
@@ -51,6 +54,12 @@ static int report_pair(void *context, struct view path, const struct entry *befo
                                     .before = describe_path(before),
                                     .after = describe_path(after),
                                     .content = !same};
+    char whole[2 * PATH_MAX];
+    if (diff->prefix) {
+        snprintf(whole, sizeof whole, "%s%s%s", diff->prefix, path.size ? "/" : "",
+                 difference.path);
+        difference.path = whole;
+    }
     TRY(diff->visit(diff->context, &difference));
     return 0;
 }
@@ -74,6 +83,14 @@ static int diff_held(struct diff *diff, const struct entry *before, const char *
     if (!before && !after)
         return -ENOENT;
     return entries_compare(diff->blobs, before, after, report_pair, diff);
+}
+
+int roots_diff_at(struct blobs *blobs, const struct entry *before, const struct entry *after,
+                  const char *path, difference_visitor *visit, void *context)
+{
+    struct diff diff = {blobs, visit, context, path[0] ? path : NULL};
+    int error = diff_held(&diff, before, path, after, path);
+    return error == -ENOENT ? 0 : error;
 }
 
 int save_diff(struct store *store, const struct state *before, const struct state *after,

@@ -106,3 +106,14 @@ int checkpoint_at(struct store *store, const char *name, int64_t time, struct na
     name_copy(found, checkpoint_of(save, position)->name);
     return 0;
 }
+
+int states_list(struct store *store, const char *name, struct checkpoint_infos *states,
+                struct fault *fault)
+{
+    TRY(checkpoints_list(store, name, states, fault));
+    STORE_LOCKED(store);
+    struct save *save;
+    TRY(find_save(store, name, &save, fault));
+    struct checkpoint_info next = {.time = save->time};
+    return explain(store, ARRAY_ADD(states, &next), "trace", name, fault);
+}

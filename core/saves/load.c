@@ -1,17 +1,19 @@
-/* Loading a checkpoint, or one path of it, in a way that can be undone. */
+/* Loading a checkpoint, or parts of it, in a way that can be undone. */
 #include "core/saves/load.h"
 
 #include <stdio.h>
 
+#include "core/file_roles.h"
 #include "core/index/compare.h"
 #include "core/live/merge.h"
 #include "core/saves/beginning.h"
 #include "core/saves/diff.h"
-#include "core/saves/states.h"
+#include "core/saves/patch.h"
+#include "core/saves/undo_scope.h"
 #include "core/tracking.h"
 
-static int refuse_if_written(struct store *store, const struct save *save, const char *below,
-                             struct fault *fault)
+int refuse_if_written(struct store *store, const struct save *save, const char *below,
+                      struct fault *fault)
 {
     AUTO_BYTES struct bytes path = {0};
     pid_t pid;
@@ -58,33 +60,57 @@ static bool has_become(struct store *store, const struct save *save,
 
 /* `holder` is the sequence of the checkpoint that has what the load replaced, or 0. */
 static int record_load(struct store *store, struct save *save, const struct checkpoint *target,
-                       const char *path, int64_t holder, unsigned flags)
+                       const struct load *load, int64_t holder)
 {
     struct catalog *catalog = live_catalog(store);
     AUTO_PARENTAGE struct parentage parentage = {0};
-    bool is_whole = !*path || (flags & LOAD_UNDOES && has_become(store, save, target));
+    AUTO_BYTES struct bytes scope = {0};
+    bool is_whole =
+        !load->paths.count || (load->flags & LOAD_UNDOES && has_become(store, save, target));
     TRY(parentage_copy(&parentage, &save->parentage));
-    TRY(parentage_note_load(&parentage, view_of_string(is_whole ? "" : path), target->sequence));
+    if (is_whole)
+        TRY(parentage_note_load(&parentage, (struct view){0}, target->sequence));
+    /* A patched file is a new version of itself, and keeps its own past. */
+    for (size_t i = 0; i < load->paths.count && !is_whole && !load->patch; i++)
+        TRY(parentage_note_load(&parentage, view_of_string(load->paths.items[i]),
+                                target->sequence));
     TRY(catalog_set_parentage(catalog, save, 0, &parentage));
-    if (flags & LOAD_UNDOES)
+    if (load->flags & LOAD_UNDOES)
         return catalog_forget_undos(catalog, save, 1);
-    return catalog_add_undo(catalog, save, holder, view_of_string(path));
+    TRY(undo_scope_of_paths(&scope, &load->paths));
+    return catalog_add_undo(catalog, save, holder,
+                            bytes_view(load->patch ? &load->patch->scope : &scope));
+}
+
+/* -ESTALE if next has changed under the load's patch. */
+static int require_fit(struct store *store, const struct save *save, const struct load *load)
+{
+    struct entry next = save->root;
+    for (size_t i = 0; i < load->paths.count && load->patch; i++) {
+        int fits = OUTSIDE_LOCK(store, patch_fits(load->patch, &next, load->paths.items[i]));
+        if (fits <= 0)
+            return fits ? fits : -ESTALE;
+    }
+    return 0;
 }
 
 /* A target with no tree is no checkpoint. */
 static int replace_root(struct store *store, struct save *save, struct checkpoint target,
-                        const char *path, unsigned flags, struct loaded *loaded)
+                        const struct load *load, struct loaded *loaded)
 {
-    bool discard = flags & LOAD_DISCARDS;
-    bool whole = !*path;
+    bool discard = load->flags & LOAD_DISCARDS;
+    bool whole = !load->paths.count;
     AUTO(merge_free)
-    struct merge merge = {.store = store, .save = save, .may_remove = flags & LOAD_UNDOES};
+    struct merge merge = {
+        .store = store, .save = save, .may_remove = load->patch || load->flags & LOAD_UNDOES};
     int error = live_flush(store, save);
     /* Throwing its changes away is the way out for a save that cannot be flushed. */
     if (error && !(is_damage(error) && discard && whole))
         return error;
     bool flushed = !error;
-    TRY(merge_build(&merge, &target.root, path, flushed));
+    TRY(require_fit(store, save, load));
+    TRY(merge_build(&merge, load->patch ? &load->patch->made.hold.root : &target.root,
+                    load->paths.items, load->paths.count, flushed));
     bool differs = merge.replaces_all || !entry_identical(&merge.root, &save->root);
     int64_t holder = differs ? 0 : target.sequence;
     if (differs && flushed)
@@ -99,7 +125,7 @@ static int replace_root(struct store *store, struct save *save, struct checkpoin
     loaded->changed = merge.changed;
     /* The load stands without its record, and can still be undone by name. */
     if (target.tree)
-        record_load(store, save, &target, path, holder, flags);
+        record_load(store, save, &target, load, holder);
     live_save(save)->stuck = 0;
     live_save(save)->covered = whole;
     if (!whole) {
@@ -114,7 +140,8 @@ int load_root(struct store *store, struct save *save, const struct entry *root, 
 {
     struct loaded loaded = {0};
     TRY(refuse_if_written(store, save, "", fault));
-    int error = replace_root(store, save, (struct checkpoint){.root = *root}, "", 0, &loaded);
+    int error =
+        replace_root(store, save, (struct checkpoint){.root = *root}, &(struct load){0}, &loaded);
     live_save(save)->covered = false;
     if (!error)
         tell_replaced(store, save);
@@ -135,7 +162,8 @@ static int restart(struct store *store, struct save *save, const struct entry *b
                    struct loaded *loaded)
 {
     struct catalog *catalog = live_catalog(store);
-    TRY(replace_root(store, save, (struct checkpoint){.root = *beginning}, "", 0, loaded));
+    TRY(replace_root(store, save, (struct checkpoint){.root = *beginning}, &(struct load){0},
+                     loaded));
     name_copy(&loaded->checkpoint, BEGINNING_NAME);
     live_save(save)->covered = false;
     const struct checkpoint *holder = checkpoint_named(save, loaded->undo.text);
@@ -157,38 +185,153 @@ static int load_beginning(struct store *store, struct save *save, struct loaded 
     return explain(store, error, "discard the changes to", save->name, fault);
 }
 
-static int load_checkpoint(struct store *store, struct save *save, const struct state *state,
-                           unsigned flags, struct loaded *loaded, struct fault *fault)
+static bool restarts(const struct save *save, const struct load *load)
 {
-    const char *path = state_path(state);
+    return load->flags & LOAD_MAY_RESTART && !load->checkpoint && !load->paths.count &&
+           save_awaits_first_save(save);
+}
+
+static int refuse_if_any_written(struct store *store, const struct save *save,
+                                 const struct load *load, struct fault *fault)
+{
+    if (!load->paths.count || load->patch)
+        return refuse_if_written(store, save, "", fault);
+    for (size_t i = 0; i < load->paths.count; i++)
+        TRY(refuse_if_written(store, save, load->paths.items[i], fault));
+    return 0;
+}
+
+/* Finds the load's checkpoint, and fails unless that has each of the paths. */
+static int find_target(struct store *store, const struct save *save, const struct load *load,
+                       struct checkpoint *target, struct loaded *loaded, struct fault *fault)
+{
     struct checkpoint *checkpoint;
-    TRY(find_checkpoint(save, state->checkpoint, &checkpoint, fault));
-    TRY(refuse_if_written(store, save, path, fault));
+    TRY(find_checkpoint(save, load->checkpoint, &checkpoint, fault));
+    *target = *checkpoint;
     name_copy(&loaded->checkpoint, checkpoint->name);
-    if (flags & LOAD_IS_BARE)
+    if (load->flags & LOAD_IS_BARE)
         loaded->passed_over = count_automatic_after(save, checkpoint);
-    int error = replace_root(store, save, *checkpoint, path, flags, loaded);
-    if (error == -ENOENT)
-        return fail(fault, error, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
-                    loaded->checkpoint.text, path);
+    AUTO_BYTES struct bytes scope = {0};
+    if (undo_scope_of_paths(&scope, &load->paths) == -E2BIG)
+        return fail(fault, -E2BIG,
+                    "the paths of one load can take 64 KiB in all; load their directory instead");
+    for (size_t i = 0; i < load->paths.count && !load->patch && !(load->flags & LOAD_UNDOES); i++) {
+        const char *path = load->paths.items[i];
+        struct entry entry;
+        if (OUTSIDE_LOCK(store, directory_resolve(store_blobs(store), &target->root, path,
+                                                  &entry)) == -ENOENT)
+            return fail(fault, -ENOENT,
+                        "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
+                        loaded->checkpoint.text, path);
+    }
+    return 0;
+}
+
+static int load_checkpoint(struct store *store, struct save *save, const struct load *load,
+                           struct loaded *loaded, struct fault *fault)
+{
+    struct checkpoint target;
+    TRY(find_target(store, save, load, &target, loaded, fault));
+    TRY(refuse_if_any_written(store, save, load, fault));
+    int error = replace_root(store, save, target, load, loaded);
+    if (error == -ESTALE)
+        return fail(fault, -EBUSY, "cannot load: '%s' changed meanwhile; quit the game first",
+                    load->save);
     return explain(store, error, "load", loaded->checkpoint.text, fault);
 }
 
-int save_load(struct store *store, const struct state *state, unsigned flags, struct loaded *loaded,
-              struct fault *fault)
+int save_load_parts(struct store *store, const struct load *load, struct loaded *loaded,
+                    struct fault *fault)
 {
     *loaded = (struct loaded){0};
     {
         CLAIM(claim, store);
         struct save *save;
         TRY(store_require_writable(store, fault));
-        TRY(claim_save(&claim, state->save, &save, fault));
-        bool restarts = flags & LOAD_MAY_RESTART && !state->checkpoint && !*state_path(state) &&
-                        save_awaits_first_save(save);
-        TRY(restarts ? load_beginning(store, save, loaded, fault)
-                     : load_checkpoint(store, save, state, flags, loaded, fault));
+        TRY(claim_save(&claim, load->save, &save, fault));
+        TRY(restarts(save, load) ? load_beginning(store, save, loaded, fault)
+                                 : load_checkpoint(store, save, load, loaded, fault));
     }
     return commit_change(store, "load", loaded->checkpoint.text, fault);
+}
+
+int save_load(struct store *store, const struct state *state, unsigned flags, struct loaded *loaded,
+              struct fault *fault)
+{
+    char *path = (char *)state_path(state);
+    struct load load = {state->save, state->checkpoint, {&path, *path != '\0'}, NULL, flags};
+    return save_load_parts(store, &load, loaded, fault);
+}
+
+/* The two states that a preview compares. */
+struct preview {
+    struct held_state next, target;
+    struct fault *obstacle;
+};
+
+static void preview_release(struct preview *preview)
+{
+    state_release(&preview->next);
+    state_release(&preview->target);
+}
+
+static int preview_hold(struct preview *preview, struct store *store, const struct load *load,
+                        struct loaded *loaded, struct fault *fault)
+{
+    CLAIM(claim, store);
+    struct save *save;
+    struct checkpoint target;
+    struct entry next;
+    TRY(claim_save(&claim, load->save, &save, fault));
+    name_copy(&loaded->checkpoint, BEGINNING_NAME);
+    TRY(restarts(save, load) ? beginning_find(store, save, &target.root, fault)
+                             : find_target(store, save, load, &target, loaded, fault));
+    root_hold(&preview->target, store, &target.root);
+    refuse_if_any_written(store, save, load, preview->obstacle);
+    TRY(find_root(store, save, NULL, &next, fault));
+    root_hold(&preview->next, store, &next);
+    return 0;
+}
+
+/* Whether an earlier path of the load brings this file along already. */
+static bool is_companion_of_earlier(const struct load *load, size_t position)
+{
+    for (size_t i = 0; i < position; i++)
+        if (path_goes_with(load->paths.items[i], load->paths.items[position]))
+            return true;
+    return false;
+}
+
+static int preview_paths(const struct preview *preview, const struct load *load,
+                         difference_visitor *visit, void *context)
+{
+    struct blobs *blobs = store_blobs(preview->next.store);
+    const struct entry *next = &preview->next.hold.root, *target = &preview->target.hold.root;
+    char companion[PATH_MAX];
+    if (!load->paths.count)
+        return roots_diff_at(blobs, next, target, "", visit, context);
+    for (size_t i = 0; i < load->paths.count; i++) {
+        const char *path = load->paths.items[i];
+        if (is_companion_of_earlier(load, i))
+            continue;
+        TRY(roots_diff_at(blobs, next, target, path, visit, context));
+        for (size_t other = 0; path_next_companion(path, &other, companion);)
+            TRY(roots_diff_at(blobs, next, target, companion, visit, context));
+    }
+    return 0;
+}
+
+int save_preview_load(struct store *store, const struct load *load, difference_visitor *visit,
+                      void *context, struct loaded *loaded, struct fault *obstacle,
+                      struct fault *fault)
+{
+    AUTO(preview_release) struct preview preview = {.obstacle = obstacle};
+    *loaded = (struct loaded){0};
+    TRY(preview_hold(&preview, store, load, loaded, fault));
+    int error = load->patch ? 0 : preview_paths(&preview, load, visit, context);
+    for (size_t i = 0; load->patch && i < load->patch->differences.count && !error; i++)
+        error = visit(context, &load->patch->differences.items[i]);
+    return explain(store, error, "compare", load->save, fault);
 }
 
 int save_checkpoint_from(struct store *store, const char *name, const char *from,
@@ -262,14 +405,14 @@ int save_find_undo(struct store *store, const char *name, struct name *checkpoin
     return 0;
 }
 
-int64_t save_peek_undo(struct store *store, const char *name, char path[PATH_MAX])
+int64_t save_peek_undo(struct store *store, const char *name, struct load_scope *scope)
 {
     STORE_LOCKED(store);
     struct save *save;
     if (find_save(store, name, &save, NULL) < 0 || !undo_count(save))
         return 0;
     const struct undo *last = undo_of(save, undo_count(save) - 1);
-    snprintf(path, PATH_MAX, "%s", last->path);
+    TRY(undo_scope_parse(last->path, scope));
     bool is_kept =
         checkpoint_with_sequence(save, last->holder) || dropped_with_sequence(save, last->holder);
     return is_kept ? last->holder : 0;

@@ -8,4 +8,8 @@
 int load_root(struct store *store, struct save *save, const struct entry *root,
               struct fault *fault);
 
+/* -EBUSY if an area at or below the path is open for writing. The lock is held. */
+int refuse_if_written(struct store *store, const struct save *save, const char *below,
+                      struct fault *fault);
+
 #endif

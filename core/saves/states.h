@@ -23,6 +23,10 @@ void tell_top(struct store *store, const char *name);
 void tell_update(struct store *store, struct save *save);
 void tell_replaced(struct store *store, struct save *save);
 
+/* The checkpoints, oldest first, and then next, as one with no name. It takes the lock. */
+int states_list(struct store *store, const char *name, struct checkpoint_infos *states,
+                struct fault *fault);
+
 /* These take the lock. Zeroed holds nothing. */
 struct held_state {
     struct store *store;

@@ -25,23 +25,11 @@ static void trace_free(struct trace *trace)
     free(trace->probes);
 }
 
-/* Next stands in the list as a checkpoint with no name. */
-static int list_states(struct store *store, const char *name, struct checkpoint_infos *states,
-                       struct fault *fault)
-{
-    TRY(checkpoints_list(store, name, states, fault));
-    STORE_LOCKED(store);
-    struct save *save;
-    TRY(find_save(store, name, &save, fault));
-    struct checkpoint_info next = {.time = save->time};
-    return explain(store, ARRAY_ADD(states, &next), "trace", name, fault);
-}
-
 /* Holds one state at a time, so that the lock is never held for long. */
 static int hold_states(struct trace *trace, const char *save, struct fault *fault)
 {
     AUTO_ARRAY struct checkpoint_infos listed = {0};
-    TRY(list_states(trace->store, save, &listed, fault));
+    TRY(states_list(trace->store, save, &listed, fault));
     size_t count = listed.count;
     trace->states = TAKE(listed.items);
     trace->holds = calloc(count, sizeof *trace->holds);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
+#include "fs/commands/boxes.h"
 #include "fs/text/amounts.h"
 
 #define STEPS_MAX 1000000
@@ -11,12 +12,11 @@
 
 static void print_outcome(const char *verb, const char *direction, json_t *result)
 {
-    const char *path = text_of(result, "path");
+    AUTO_FREE char *scope = describe_scope(result);
     uint64_t changed = number_of(result, "changed");
-    say("%s %s%s%s %s %s, %s (%s): %s changed", verb, text_of(result, "save"), path[0] ? "/" : "",
-        path, direction, human_time(text_of(result, "time")).text,
-        human_age(text_of(result, "time")).text, text_of(result, "checkpoint"),
-        counted(changed, "file").text);
+    say("%s %s %s %s, %s (%s): %s changed", verb, scope, direction,
+        human_time(text_of(result, "time")).text, human_age(text_of(result, "time")).text,
+        text_of(result, "checkpoint"), counted(changed, "file").text);
     json_t *changes = json_object_get(result, "changes");
     while (json_array_size(changes) > CHANGES_PRINTED)
         json_array_remove(changes, json_array_size(changes) - 1);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
+#include "fs/commands/boxes.h"
 
 #define NEWEST_HOLDERS_SHOWN 3
 
@@ -103,6 +104,8 @@ static void table_holders(struct text_table *table, struct answer *answer, const
 
 int command_log(struct invocation *invocation)
 {
+    if (invocation->flags[FLAG_BOX] || invocation->flags[FLAG_DIMENSION])
+        return log_box(invocation);
     ANSWER(answer);
     TRY(run_streamed(invocation, "log", NULL, &answer));
     if (!answer.result)

@@ -172,6 +172,9 @@ int operands_replace_games(struct invocation *invocation, struct texts *paths)
         return 0;
     for (size_t i = 0; i < invocation->count; i++) {
         enum operand_kind kind = kind_of(command, i);
+        /* Each further path of a load may be GAME/PATH. A checkpoint's name has no slash. */
+        if (command->run == command_load && strchr(operands[i], '/'))
+            kind = SAVE;
         if (kind != NO_GAME && kind != LOOKED_UP_LATER && may_name_game(operands[i]))
             TRY(replace_game(invocation, i, kind, paths));
     }

@@ -186,18 +186,22 @@ static int check_change(void *context, const struct difference *difference)
     return (is_directory && !end.exists) || may_rearrange(caller, &end.parent) ? 0 : -EACCES;
 }
 
-int access_require_load(struct call *call, const struct state *state)
+int access_require_load(struct call *call, const struct load *load)
 {
     if (call->context->privileged)
         return 0;
-    TRY(access_require_read(call, state));
-    struct load_check check = {call, {state->save, NULL, state->path}};
-    TRY(access_require_read(call, &check.next));
-    int error = save_diff(call->store, &check.next, state, check_change, &check, call->fault);
+    for (size_t i = 0; i < greatest(load->paths.count, 1); i++) {
+        const char *path = load->paths.count ? load->paths.items[i] : NULL;
+        TRY(access_require_read(call, &(struct state){load->save, load->checkpoint, path}));
+        TRY(access_require_read(call, &(struct state){load->save, NULL, path}));
+    }
+    struct load_check check = {call, {load->save, NULL, NULL}};
+    int error = save_preview_load(call->store, load, check_change, &check, &(struct loaded){0},
+                                  NULL, call->fault);
     if (error == -EACCES)
         return fail(call->fault, error,
                     "permission denied: that would change another user's directory in the save "
                     "'%s'; load your own files one by one",
-                    state->save);
+                    load->save);
     return error;
 }

@@ -21,7 +21,8 @@ int access_require_top(struct call *call, int wanted);
 bool access_may_read(struct call *call, const struct state *state, const char *below);
 int access_require_read(struct call *call, const struct state *state);
 
-/* Loading the state changes no directory that the caller could not change with ordinary calls. */
-int access_require_load(struct call *call, const struct state *state);
+/* The load, which names its checkpoint, changes no directory that the caller could not change with
+ * ordinary calls. */
+int access_require_load(struct call *call, const struct load *load);
 
 #endif

@@ -3,44 +3,17 @@
 #include <string.h>
 
 #include "fs/control/access.h"
+#include "fs/control/loads.h"
 #include "fs/control/tracked_calls.h"
-#include "fs/tracking/tracking.h"
 
-/* An answer names this many of the files that changed, and counts the rest. */
-#define CHANGES_NAMED 1000
 #define CHANGES_NAMED_IN_TIMELINE 5
 #define TIMELINE_STATES 30
-
-struct changes {
-    struct call *call;
-    const struct state *before, *after;
-    json_t *named;
-    size_t most, count;
-};
-
-static void changes_free(struct changes *changes)
-{
-    json_decref(changes->named);
-}
-
-static int note_change(void *context, const struct difference *difference)
-{
-    struct changes *changes = context;
-    if (!difference_is_of_file(difference))
-        return 0;
-    if ((changes->before && !access_may_read(changes->call, changes->before, difference->path)) ||
-        !access_may_read(changes->call, changes->after, difference->path))
-        return 0;
-    if (changes->count++ >= changes->most)
-        return 0;
-    return call_append(changes->call, changes->named, json_difference(difference, changes->after));
-}
 
 static int find_changes(struct call *call, const struct state *before, const struct state *after,
                         size_t most, struct changes *changes)
 {
     *changes = (struct changes){call, before, after, json_array(), most, 0};
-    int error = save_diff(call->store, before, after, note_change, changes, NULL);
+    int error = save_diff(call->store, before, after, changes_note, changes, NULL);
     /* Going back is a way out of damage, and must not fail for want of a list. */
     return is_damage(error) || error == -ENOENT ? 0 : error;
 }
@@ -57,22 +30,9 @@ static int find_info(struct call *call, const struct state *state, struct checkp
     return -ENOENT;
 }
 
-/* The diff calls a file removed if the loaded state lacks it. One that was not tracked then is
- * still there, so it is taken off the list. */
-static void drop_spared(struct changes *changes)
+static int answer_time(struct call *call, const struct checkpoint_info *info)
 {
-    for (size_t i = json_array_size(changes->named); i--;) {
-        const json_t *change = json_array_get(changes->named, i);
-        AUTO_FREE char *below = json_text_bytes(json_object_get(change, "path"));
-        const char *above = changes->after->path ? changes->after->path : "";
-        char path[PATH_MAX];
-        if (json_is_null(json_object_get(change, "after")) && below &&
-            path_join(path, above, below) == 0 &&
-            tracking_has_plain(changes->call->tracking, path)) {
-            json_array_remove(changes->named, i);
-            changes->count--;
-        }
-    }
+    return json_put(call->result, "time", json_time(clock_timespec(info->time)));
 }
 
 /* Loads the state, and answers as a load does, with the time and the files that changed too. Those
@@ -82,15 +42,14 @@ static int go_from(struct call *call, const struct state *present, const struct 
 {
     struct checkpoint_info info;
     AUTO(changes_free) struct changes changes = {0};
-    TRY(access_require_load(call, state));
+    char *path = (char *)state->path;
+    struct load load = {state->save, state->checkpoint, {&path, path != NULL}, NULL, flags};
+    TRY(access_require_load(call, &load));
     TRY(find_info(call, state, &info));
     TRY(find_changes(call, present, state, CHANGES_NAMED, &changes));
-    TRY(call_load(call, state, flags));
-    if (call->tracking)
-        drop_spared(&changes);
-    json_t *more = json_pack("{so sI sO}", "time", json_time(clock_timespec(info.time)), "changed",
-                             (json_int_t)changes.count, "changes", changes.named);
-    return json_object_update_new(call->result, more) ? -ENOMEM : 0;
+    TRY(call_load(call, &load));
+    TRY(changes_answer(&changes));
+    return answer_time(call, &info);
 }
 
 static int go_to(struct call *call, const struct state *state, unsigned flags)
@@ -198,8 +157,16 @@ int operation_undo(struct call *call)
 {
     struct name checkpoint;
     char path[PATH_MAX];
+    AUTO(load_scope_free) struct load_scope scope = {0};
     const char *save = call->target.save.text;
     TRY(save_find_undo(call->store, save, &checkpoint, path, call->fault));
+    TRY(save_peek_undo(call->store, save, &scope) < 0 ? -ENOMEM : 0);
     call_drain(call, save);
-    return go_to(call, &(struct state){save, checkpoint.text, path[0] ? path : NULL}, LOAD_UNDOES);
+    struct state state = {save, checkpoint.text, scope.paths.count ? scope.paths.items[0] : NULL};
+    if (scope.paths.count < 2 && !scope.box)
+        return go_to(call, &state, LOAD_UNDOES);
+    struct checkpoint_info info;
+    TRY(find_info(call, &state, &info));
+    TRY(call_load_scope(call, checkpoint.text, &scope, LOAD_UNDOES));
+    return answer_time(call, &info);
 }

@@ -54,8 +54,6 @@ void call_drain(struct call *call, const char *save);
 void call_await_closes(struct call *call);
 /* close() returns before the daemon hears of it, so -EBUSY may already be untrue. */
 bool call_may_retry(struct call *call, int error, unsigned attempt);
-/* Loads with these LOAD_ flags, and answers as the operation `load` does. */
-int call_load(struct call *call, const struct state *state, unsigned flags);
 
 /* Stops tracking the target's save, which is tracked, and answers as `untrack` does. */
 int call_untrack(struct call *call);

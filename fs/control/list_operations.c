@@ -2,7 +2,7 @@
 
 #include "core/trash.h"
 #include "fs/control/access.h"
-#include "fs/control/call.h"
+#include "fs/control/box_calls.h"
 
 /* So many of the newest checkpoints get a count of all their changes. For the others the comparison
  * ends once it has the names, so that a long history of a big world is listed quickly. */
@@ -165,6 +165,8 @@ int operation_log(struct call *call)
 {
     const struct target *target = &call->target;
     struct state next = {target->save.text, NULL, target->path};
+    if (json_is_string(json_object_get(call->request, "box")))
+        return box_call_log(call);
     if (!target->path[0])
         return fail(call->fault, -EISDIR,
                     "'%s' is a whole save; give a file in it, or run 'tractfs list' for its "

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/grid.h"
-#include "fs/control/call.h"
+#include "fs/control/loads.h"
 #include "fs/games/pictures.h"
 #include "fs/games/registry.h"
 #include "fs/tracking/tracking.h"
@@ -118,11 +118,12 @@ static int add_page(struct call *call, const struct checkpoint_infos *infos, siz
 static int add_present(struct call *call)
 {
     const char *save = call->target.save.text;
-    char path[PATH_MAX];
-    int64_t undo = save_peek_undo(call->store, save, path);
-    TRY(json_put(call->result, "undo",
-                 undo ? json_pack("{so so}", "id", json_id(undo), "path", json_text_or_null(path))
-                      : json_null()));
+    AUTO(load_scope_free) struct load_scope scope = {0};
+    int64_t holder = save_peek_undo(call->store, save, &scope);
+    json_t *undo = holder > 0 ? json_pack("{so}", "id", json_id(holder)) : json_null();
+    TRY(json_put(call->result, "undo", undo));
+    if (holder > 0)
+        TRY(json_put_scope(undo, &scope));
     json_t *now = json_object();
     TRY(json_put(call->result, "now", now));
     return call_add_descent(call, 0, CHANGES_COUNTED, now);

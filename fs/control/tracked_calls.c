@@ -69,7 +69,8 @@ int tracked_call_run(struct call *call, const struct operation *operation)
                     "'tractfs track' connects it again",
                     save);
     /* An adopted game would write over what was loaded, just as a tracked one would. */
-    if (use == LOADS_FILES)
+    bool is_dry_run = use == LOADS_FILES && call_flag(call, "dry_run");
+    if (use == LOADS_FILES && !is_dry_run)
         TRY(refuse_while_played(call->request, save, call->fault));
     if (use == TRY_SCAN && call_flag(call, "no_scan"))
         use = NO_SCAN;
@@ -88,7 +89,7 @@ int tracked_call_run(struct call *call, const struct operation *operation)
         error = run(call, operation);
     /* The operation took no checkpoint of what the scan found, and the next scan would overwrite
      * it. */
-    if (error && call->tracking) {
+    if ((error || is_dry_run) && call->tracking) {
         tracking.fault = NULL;
         tracking_protect(&tracking);
     }
@@ -107,42 +108,59 @@ int tracked_call_find_vanished(struct call *call, struct name *checkpoint)
     return checkpoint->text[0] != '\0';
 }
 
-/* A load would refuse too, but only once the files had been replaced. */
-static int require_path(struct call *call, const struct tree_view *view, const struct state *state)
+static int stop_at_once(void *context, const struct difference *difference)
 {
-    struct found found;
-    int error = tree_view_find(view, state->path, &found);
-    if (!error)
-        node_forget(call->store, found.node, 1);
-    if (error != -ENOENT && error != -ENOTDIR)
-        return 0;
-    return fail(call->fault, -ENOENT, "the checkpoint '%s' has no %s; 'tractfs log' shows which do",
-                state->checkpoint, state->path);
+    (void)context;
+    (void)difference;
+    return -EALREADY;
 }
 
-int tracked_call_load(struct call *call, const struct state *given, unsigned flags,
-                      struct loaded *loaded)
+/* A load would refuse too, but only once the files had been replaced. */
+static int require_loadable(struct call *call, const struct load *load, struct loaded *loaded)
 {
-    struct save_info info;
-    TRY(call_find_save(call, given->save, false, &info));
-    struct state state = *given;
-    if (!state.checkpoint && !info.prev.text[0])
-        return save_load(call->store, given, flags, loaded, call->fault);
-    if (!state.checkpoint)
-        state.checkpoint = info.prev.text;
+    struct fault fault;
+    int error = save_preview_load(call->store, load, stop_at_once, NULL, loaded, NULL, &fault);
+    return error == -ENOENT || error == -E2BIG ? fail(call->fault, error, "%s", fault.text) : 0;
+}
+
+static struct restore restore_for(const struct call *call, const struct load *load,
+                                  struct texts *scope)
+{
+    *scope = (struct texts){load->paths.items, load->paths.count};
+    return (struct restore){.tracking = call->tracking,
+                            .scope = scope->count ? scope : NULL,
+                            .needs_idle_game = load->patch != NULL,
+                            .needs_difference = call->needs_difference};
+}
+
+int tracked_call_load(struct call *call, const struct load *given, struct loaded *loaded)
+{
+    struct load load = *given;
+    struct loaded foreseen;
+    struct texts scope;
+    TRY(require_loadable(call, given, &foreseen));
+    if (!load.checkpoint)
+        load.checkpoint = foreseen.checkpoint.text;
     AUTO_TREE_VIEW struct tree_view *wanted = NULL;
-    AUTO_RESTORE struct restore restore = {.tracking = call->tracking,
-                                           .scope = state.path && state.path[0] ? state.path : NULL,
-                                           .needs_difference = call->needs_difference};
-    TRY(tree_view_open(call->store, &state, &wanted, call->fault));
-    if (restore.scope && !(flags & LOAD_UNDOES))
-        TRY(require_path(call, wanted, &state));
+    AUTO_RESTORE struct restore restore = restore_for(call, &load, &scope);
+    TRY(tree_view_open_load(call->store, &load, &wanted, call->fault));
     TRY(restore_prepare(&restore));
     TRY(restore_begin(&restore, wanted));
-    TRY(save_load(call->store, &state, flags, loaded, call->fault));
+    TRY(save_load_parts(call->store, &load, loaded, call->fault));
     restore_end(&restore);
     loaded->changed = restore.plan.differences;
     return 0;
+}
+
+void tracked_call_find_obstacle(struct call *call, const struct load *load, struct fault *obstacle)
+{
+    struct texts scope;
+    if (refuse_while_played(call->request, load->save, obstacle) < 0 || !call->tracking)
+        return;
+    struct restore restore = restore_for(call, load, &scope);
+    call->tracking->fault = obstacle;
+    restore_require_idle(&restore);
+    call->tracking->fault = call->fault;
 }
 
 int refuse_while_played(const json_t *request, const char *save, struct fault *fault)

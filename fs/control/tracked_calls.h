@@ -10,9 +10,10 @@
  * the plain files goes into the result, under "warnings". */
 int tracked_call_run(struct call *call, const struct operation *operation);
 
-/* In place of save_load while the call has a tracking. */
-int tracked_call_load(struct call *call, const struct state *state, unsigned flags,
-                      struct loaded *loaded);
+/* In place of save_load_parts while the call has a tracking. */
+int tracked_call_load(struct call *call, const struct load *load, struct loaded *loaded);
+/* For a dry run of any save: describes a running game that the store does not know of. */
+void tracked_call_find_obstacle(struct call *call, const struct load *load, struct fault *obstacle);
 /* If a tracked directory is gone, next still has its files, and is the state to go back to. Returns
  * whether that is so, and gives a checkpoint that holds it. */
 int tracked_call_find_vanished(struct call *call, struct name *checkpoint);

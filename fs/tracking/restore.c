@@ -23,19 +23,31 @@ static struct store *store_of(const struct tracking *tracking)
 static struct walk walk_of(const struct restore *restore)
 {
     struct walk walk = tracking_walk(restore->tracking);
-    walk.only = restore->scope;
-    walk.with_companions = true;
+    walk.scope = restore->scope;
     return walk;
+}
+
+/* Of the files that no program may be writing. */
+static struct walk guarded_walk_of(const struct restore *restore)
+{
+    return restore->needs_idle_game ? tracking_walk(restore->tracking) : walk_of(restore);
+}
+
+int restore_require_idle(const struct restore *restore)
+{
+    struct tracking *tracking = restore->tracking;
+    struct walk walk = guarded_walk_of(restore);
+    TRY(writers_refuse(&walk));
+    if (tracking->found.is_unsettled && !walk.scope)
+        return fail(tracking->fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
+                    tracking->save.text);
+    return 0;
 }
 
 int restore_prepare(struct restore *restore)
 {
     struct tracking *tracking = restore->tracking;
-    struct walk walk = walk_of(restore);
-    TRY(writers_refuse(&walk));
-    if (tracking->found.is_unsettled && !restore->scope)
-        return fail(tracking->fault, -EBUSY, "the files of '%s' keep changing; quit the game first",
-                    tracking->save.text);
+    TRY(restore_require_idle(restore));
     return tracked_keep(store_of(tracking), tracking->save.text, &(struct name){0},
                         tracking->fault);
 }
@@ -60,11 +72,11 @@ static bool has_difference(const struct write_plan *plan)
 static int require_same_scope(const struct restore *restore, const struct connection *fitted)
 {
     const struct connection *connection = &restore->tracking->connection;
+    struct walk walk = walk_of(restore);
     for (size_t i = 0; i < connection->root_count; i++) {
         const struct root *root = &connection->roots[i];
         const struct root *then = connection_root_at(fitted, root->base);
-        if (root_meets(connection, root, restore->scope) &&
-            (!then || strcmp(then->place, root->place) != 0))
+        if (walk_meets_root(&walk, root) && (!then || strcmp(then->place, root->place) != 0))
             return fail(restore->tracking->fault, -EXDEV,
                         "that checkpoint is from a machine that had the game's directories in "
                         "another order; load all of it, or copy the file out of it");
@@ -149,7 +161,7 @@ static int stage_and_swap(struct restore *restore)
     TRY(staged_make(steps, store_of(tracking), tracking->progress, tracking->fault));
     TRY(step_journal_write(save, JOURNAL_SWAPPING, steps, drives, tracking->fault));
     /* Staging can take long, and a game may have started meanwhile. */
-    struct walk walk = walk_of(restore);
+    struct walk walk = guarded_walk_of(restore);
     walk.hidden = steps->prefix;
     TRY(writers_refuse(&walk));
     return steps_swap(steps, tracking->progress, tracking->fault);

@@ -19,7 +19,9 @@
 /* Zeroed is not begun. The caller fills in the first part. */
 struct restore {
     struct tracking *tracking;
-    const char *scope;     /* a path in the save, with its database's other files; NULL is all */
+    const struct texts
+        *scope;            /* paths in the save, with their databases' other files; NULL is all */
+    bool needs_idle_game;  /* no file may be open for writing, even outside the scope */
     struct texts keepers;  /* as write_out_plan takes them; next, if there are none */
     bool needs_difference; /* -EALREADY if no file would change */
 
@@ -35,6 +37,8 @@ struct restore {
 
 /* -EBUSY if a file is open for writing, and -ENODEV if a drive is absent. */
 int restore_prepare(struct restore *restore);
+/* Only looks for what makes that refuse. */
+int restore_require_idle(const struct restore *restore);
 /* Only plans, which restore_begin does too. */
 int restore_plan(struct restore *restore, const struct tree_view *wanted);
 /* After a failure the files are as they were. */

@@ -75,7 +75,8 @@ static int finish_or_give_way(struct tracking *tracking, const json_t *record)
     bool is_pulled = json_is_true(json_object_get(record, "pulled"));
     char scope[PATH_MAX];
     json_text_copy(json_object_get(record, "scope"), scope, sizeof scope);
-    AUTO_RESTORE struct restore restore = {.tracking = tracking, .scope = scope[0] ? scope : NULL};
+    struct texts paths = {&(char *){scope}, 1};
+    AUTO_RESTORE struct restore restore = {.tracking = tracking, .scope = scope[0] ? &paths : NULL};
     struct name owed;
     TRY(tracked_keep(store, save, &owed, tracking->fault));
     TRY(list_keepers(save, record, &restore.keepers));

@@ -35,8 +35,13 @@ int walk_fail(struct walk *walk, int error, const char *action)
 
 bool walk_is_in_scope(const struct walk *walk)
 {
-    return !walk->only || path_below(walk->path, walk->only) ||
-           (walk->with_companions && path_goes_with(walk->only, walk->path));
+    if (!walk->scope)
+        return !walk->only || path_below(walk->path, walk->only);
+    for (size_t i = 0; i < walk->scope->count; i++)
+        if (path_below(walk->path, walk->scope->items[i]) ||
+            path_goes_with(walk->scope->items[i], walk->path))
+            return true;
+    return false;
 }
 
 /* The functions that look at an item return whether it is to be visited. */
@@ -387,19 +392,42 @@ static bool is_directory(const struct walk *walk, const struct walk_item *parent
     return S_ISDIR(found.status.st_mode);
 }
 
-/* The next name on the way to `only`. At the end of the way, a file has its companions too. */
-static int list_way(const struct walk *walk, const struct walk_item *item, struct texts *names)
+/* The next name on the way to the goal. At the end of the way, a file has its companions too. */
+static int list_way(const struct walk *walk, const struct walk_item *item, const char *goal,
+                    struct texts *names)
 {
-    const char *rest = path_below(walk->only, walk->path);
+    const char *rest = path_below(goal, walk->path);
+    if (!rest)
+        return 0;
     AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
-    TRY(name ? texts_add(names, name) : -ENOMEM);
+    TRY(name ? texts_include(names, name) : -ENOMEM);
     char companion[PATH_MAX];
-    if (!walk->with_companions || strchr(rest, '/') || is_directory(walk, item, name))
+    if (!walk->scope || strchr(rest, '/') || is_directory(walk, item, name))
         return 0;
     for (size_t next = 0; path_next_companion(name, &next, companion);)
         if (!is_directory(walk, item, companion))
-            TRY(texts_add(names, companion));
+            TRY(texts_include(names, companion));
     return 0;
+}
+
+static int list_ways(const struct walk *walk, const struct walk_item *item, struct texts *names)
+{
+    if (!walk->scope)
+        return list_way(walk, item, walk->only, names);
+    for (size_t i = 0; i < walk->scope->count; i++)
+        if (root_meets(walk->connection, walk->root, walk->scope->items[i]))
+            TRY(list_way(walk, item, walk->scope->items[i], names));
+    return 0;
+}
+
+bool walk_meets_root(const struct walk *walk, const struct root *root)
+{
+    if (!walk->scope)
+        return root_meets(walk->connection, root, walk->only);
+    for (size_t i = 0; i < walk->scope->count; i++)
+        if (root_meets(walk->connection, root, walk->scope->items[i]))
+            return true;
+    return false;
 }
 
 int walk_below(struct walk *walk, struct walk_item *item)
@@ -413,7 +441,7 @@ int walk_below(struct walk *walk, struct walk_item *item)
             return pass_over(walk, item, leave_out(walk, error));
     }
     if (is_on_the_way)
-        TRY(list_way(walk, item, &names.stored));
+        TRY(list_ways(walk, item, &names.stored));
     else if (S_ISDIR(item->stored.st_mode))
         TRY(walk_fail(walk, node_list_names(walk->store, item->node, &names.stored),
                       "list the stored copy of"));
@@ -477,7 +505,7 @@ int walk_roots(struct walk *walk)
     TRY(default_path("", walk->own_directory, walk->fault));
     for (size_t i = 0; i < walk->connection->root_count; i++) {
         const struct root *root = &walk->connection->roots[i];
-        if ((walk->skipped_roots & root_bit(i)) || !root_meets(walk->connection, root, walk->only))
+        if ((walk->skipped_roots & root_bit(i)) || !walk_meets_root(walk, root))
             continue;
         walk->root = root;
         TRY(path_join(walk->plain_path, "", root->base));

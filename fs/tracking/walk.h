@@ -29,8 +29,9 @@ struct walk {
     const char *save;
     struct node *top; /* a state to walk in place of next; or NULL */
     struct connection *connection;
-    const char *only;        /* a path in the save, to see only that and the way to it; or NULL */
-    bool with_companions;    /* and the other files of its database */
+    const char *only; /* a path in the save, to see only that and the way to it; or NULL */
+    /* Likewise for several, with the other files of their databases; or NULL. */
+    const struct texts *scope;
     const char *hidden;      /* starts the names of a write-out that is under way; or NULL */
     uint64_t skipped_roots;  /* a bit for each */
     bool skips_common_names; /* to see only what one side of a directory lacks */
@@ -62,8 +63,10 @@ struct walk {
 int walk_roots(struct walk *walk);
 /* Visits each name that either side has in the item, in order. */
 int walk_below(struct walk *walk, struct walk_item *item);
-/* Whether the path is `only` or under it, and not just on the way there. */
+/* Whether the path is at or under `only` or one of `scope`, and not just on the way there. */
 bool walk_is_in_scope(const struct walk *walk);
+/* Whether any of what is to be seen lies in the root. */
+bool walk_meets_root(const struct walk *walk, const struct root *root);
 /* Drops the stored side. */
 void walk_forget_node(struct walk *walk, struct walk_item *item);
 /* Describes a failure at the current path, unless one is described already. */

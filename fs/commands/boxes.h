@@ -1,0 +1,16 @@
+/* What load and log do for --box. */
+#ifndef TRACTFS_COMMANDS_BOXES_H
+#define TRACTFS_COMMANDS_BOXES_H
+
+#include "fs/cli/command.h"
+#include "fs/cli/fields.h"
+
+/* Checks --box and --dimension, and puts them in the request. */
+int request_add_box(struct invocation *invocation, json_t *request);
+int log_box(struct invocation *invocation);
+
+/* What the result of a load is of: "world/level.dat", "3 paths of world" or "the box ... of world".
+ * The caller frees it. */
+char *describe_scope(const json_t *result);
+
+#endif
