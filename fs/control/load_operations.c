@@ -102,10 +102,10 @@ static int add_other_path(struct call *call, const json_t *given, struct texts *
         return fail(call->fault, -EXDEV, "one load takes paths of one save, and %s is not in '%s'",
                     path, first->save.text);
     if (!first->path[0] || !other.path[0])
-        return fail(
-            call->fault, -EINVAL,
-            "give either the whole save '%s' or paths in it, and the checkpoint's name last",
-            first->save.text);
+        return fail(call->fault, -EINVAL,
+                    "give either the whole save '%s' and just a checkpoint's name, or paths in it "
+                    "with that name last",
+                    first->save.text);
     return add_path(paths, other.path);
 }
 

@@ -52,10 +52,13 @@ int changes_answer(struct changes *changes)
 int json_put_scope(json_t *object, const struct load_scope *scope)
 {
     struct texts paths = {scope->paths.items, scope->paths.count};
-    json_t *fields = json_pack(
-        "{so so ss? ss?}", "path", json_text_or_null(paths.count == 1 ? paths.items[0] : NULL),
-        "paths", texts_to_json(&paths), "box", scope->box, "dimension", scope->dimension);
-    return json_object_update_new(object, fields) ? -ENOMEM : 0;
+    TRY(json_put(object, "path", json_text_or_null(paths.count == 1 ? paths.items[0] : NULL)));
+    if (scope->box) {
+        json_object_del(object, "paths");
+        TRY(json_put(object, "box", json_text(scope->box)));
+        return json_put(object, "dimension", json_text(scope->dimension));
+    }
+    return paths.count > 1 ? json_put(object, "paths", texts_to_json(&paths)) : 0;
 }
 
 static int answer_load(struct call *call, const struct load *load, const struct loaded *loaded)

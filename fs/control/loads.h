@@ -27,7 +27,7 @@ int call_load(struct call *call, const struct load *load);
 int call_load_scope(struct call *call, const char *checkpoint, const struct load_scope *scope,
                     unsigned flags);
 
-/* Puts "path", "paths", "box" and "dimension" in the object. */
+/* Puts "path" in the object; and "paths" if there are several, or "box" and "dimension". */
 int json_put_scope(json_t *object, const struct load_scope *scope);
 
 #endif

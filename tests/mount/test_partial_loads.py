@@ -50,7 +50,7 @@ def test_one_path_that_cannot_be_loaded_stops_them_all(world):
 def test_the_last_word_is_a_checkpoint_or_a_file_and_is_refused_if_it_could_be_both(world):
     def loaded(*words):
         result = tractfs_json("load", "-n", *words, cwd=world)
-        return result["checkpoint"], result["paths"]
+        return result["checkpoint"], result.get("paths", [result["path"]])
     assert loaded("level", "map.db") == ("before", ["level", "map.db"])
     assert loaded("players/ann", "level", "players") == ("before", ["level", "players"])
     assert loaded("level", "map.db", "--at", "now")[1] == ["level", "map.db"]
