@@ -46,7 +46,7 @@ static int check_choices(struct invocation *invocation, const char *name)
 
 /* Gives the operand's path from the top of the first operand's store. A file that was tracked by
  * itself stands for itself here, and not for its game. */
-static int locate(struct invocation *invocation, const struct site *first, const char *operand,
+static int locate(struct invocation *invocation, struct site *first, const char *operand,
                   json_t **located)
 {
     SITE(site);
@@ -62,7 +62,7 @@ static int locate(struct invocation *invocation, const struct site *first, const
     return 0;
 }
 
-static int add_operands(struct invocation *invocation, const struct site *site, const char *name,
+static int add_operands(struct invocation *invocation, struct site *site, const char *name,
                         json_t *request)
 {
     struct stat status;
