@@ -35,6 +35,7 @@ static const struct {
               {command_forget, SAVE_TO_REMOVE, NO_GAME},
               {command_fork, SAVE, NO_GAME},
               {command_freeze, MOUNTED_SAVE, NO_GAME},
+              {command_import, SAVE, NO_GAME},
               {command_list_or_default, SAVE_OR_REMOTE, NO_GAME},
               {command_load, SAVE, NO_GAME},
               {command_log, SAVE, NO_GAME},
