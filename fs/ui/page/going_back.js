@@ -78,7 +78,13 @@ export async function goBack(save, checkpoint, inside) {
     return true;
 }
 
-/** @typedef {{path: string | null, holder: Moment | undefined, hasPlayedOn: boolean}} Undo */
+/**
+ * @typedef {object} Undo
+ * @property {string | null} part What went back, in words; null for the whole game.
+ * @property {string | null} inside Its path, empty for the whole game; null for a box or several paths.
+ * @property {Moment | undefined} holder
+ * @property {boolean} hasPlayedOn
+ */
 
 /**
  * What an undo would take back. That stays in sight through the play session that follows. After
@@ -94,19 +100,23 @@ export function undoState(history) {
     const holder = history.find(undo.id);
     const since = history.checkpoints.filter(({ id }) => BigInt(id) > BigInt(undo.id));
     const sessions = new Set(since.map(({ session }) => session));
-    const hasPlayedOn = history.here !== undefined && since.includes(history.here);
-    return hasPlayedOn && sessions.size > 1 ? null : { path: undo.path, holder, hasPlayedOn };
+    // Loading a part makes a new state, which gets a checkpoint of its own.
+    const ownCheckpoints = undo.path || undo.paths || undo.box ? 1 : 0;
+    const hasPlayedOn = history.here !== undefined && since.includes(history.here) && since.length > ownCheckpoints;
+    const parts = (undo.box && `the box ${undo.box}`) || (undo.paths && counted(undo.paths.length, "path"));
+    const scope = parts ? { part: parts, inside: null } : { part: undo.path, inside: undo.path || "" };
+    return hasPlayedOn && sessions.size > 1 ? null : { ...scope, holder, hasPlayedOn };
 }
 
 /**
  * @param {string} save
  * @param {Undo} undo
  */
-export function undoBar(save, { path, holder, hasPlayedOn }) {
+export function undoBar(save, { part, inside, holder, hasPlayedOn }) {
     async function undo() {
         const words = { heading: "You have saved since you went back. Undo it?", label: "Undo it" };
-        const ask = () => (holder
-            ? preview(words, save, holder, path || "")
+        const ask = () => (holder && inside !== null
+            ? preview(words, save, holder, inside)
             : confirm(words.heading, "What you have now stays in the timeline.", words.label));
         if ((!hasPlayedOn || await ask()) &&
             await work("Undoing", (watch) => run(["undo"], [livePath(save)], watch))) {
@@ -116,7 +126,7 @@ export function undoBar(save, { path, holder, hasPlayedOn }) {
     }
     return h("div", { class: "undo-bar" },
         h("p", { class: "grow" },
-            h("strong", {}, path ? `You took ${path} back.` : "You went back."),
-            holder && ` Undo returns ${path ? "that alone " : ""}to ${describe(holder)}.`),
+            h("strong", {}, part ? `You took ${part} back.` : "You went back."),
+            holder && ` Undo returns ${part ? "that alone " : ""}to ${describe(holder)}.`),
         button("Undo", undo, { icon: "undo" }));
 }

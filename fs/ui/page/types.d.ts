@@ -89,7 +89,7 @@ interface Checkpoint extends Moment, Descent {
 interface Timeline {
     total: number;
     now: Descent;
-    undo: { id: string; path: string | null } | null;
+    undo: { id: string; path: string | null; paths?: string[]; box?: string } | null;
     checkpoints: Checkpoint[];
     older: number;
     older_mark: string;
@@ -170,6 +170,12 @@ interface Area {
     z: number;
     grid: string;
     change: string | null;
+}
+
+interface BoxLog {
+    box: string;
+    changes: { checkpoint: Moment | null; chunks: number; damaged: number }[];
+    damaged: (string | null)[];
 }
 
 interface StoreEvent {
