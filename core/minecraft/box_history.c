@@ -57,11 +57,8 @@ static int compare_region(void *context, struct region_pair *pair)
         return 0;
     for (unsigned index = 0; index < REGION_CHUNKS; index++) {
         struct position position;
-        if (!chunk_is_in_box(pair, index, history->request->box, &position))
-            continue;
-        int is_shared = regions_share_chunk(&pair->old.region, &pair->new.region, index);
-        TRY(is_shared);
-        if (!is_shared || pair->has_external_files)
+        if (chunk_is_in_box(pair, index, history->request->box, &position) &&
+            (!pair->is_shared[index] || pair->has_external_files))
             TRY(compare_chunk(history, pair, index, position));
     }
     return 0;
@@ -110,12 +107,14 @@ static int follow(struct history *history, struct box_changes *changes)
     return 0;
 }
 
-/* In the newest state that has it. */
+/* In next, or else in ever older states. A search of each would be slow to say that a save of
+ * another game has no world. */
 static int find_world(struct history *history, struct fault *fault)
 {
-    for (size_t i = history->states.count; i--;) {
+    size_t count = history->states.count;
+    for (size_t age = 0; age < count; age += 1 + age / 4) {
         AUTO_HELD struct held_state held = {0};
-        int found = hold(history, i, &held);
+        int found = hold(history, count - 1 - age, &held);
         if (found > 0)
             found = world_find(store_blobs(history->store), &held.hold.root, history->request,
                                &history->world, fault);

@@ -113,9 +113,8 @@ static int is_same_chunk(const struct region_pair *pair, unsigned index)
         (live->times[index] != source->times[index] ||
          region_chunk_overlaps(live, index) != region_chunk_overlaps(source, index)))
         return 0;
-    int is_shared = regions_share_chunk(live, source, index);
-    if (is_shared)
-        return is_shared;
+    if (pair->is_shared[index])
+        return 1;
     AUTO_REGION_CHUNK struct region_chunk ours = {0}, theirs = {0};
     int error = region_read_chunk(live, index, &ours);
     /* The store may have lost what is to be replaced. */

@@ -132,6 +132,7 @@ int folders_walk(const struct folder_walk *walk, const struct entry *old, const 
                                    .new.folder = new};
         TRY(open_side(walk->blobs, pair.name.text, &pair.old));
         TRY(open_side(walk->blobs, pair.name.text, &pair.new));
+        TRY(regions_find_shared(&pair.old.region, &pair.new.region, pair.is_shared));
         TRY(walk->visit(walk->context, &pair));
     }
     return 0;

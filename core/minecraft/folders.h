@@ -24,6 +24,7 @@ struct region_pair {
     struct name name;
     bool has_external_files; /* false if none of its .mcc files differs */
     struct region_side old, new;
+    bool is_shared[REGION_CHUNKS]; /* see regions_find_shared */
 };
 
 typedef int region_visitor(void *context, struct region_pair *pair);

@@ -92,29 +92,53 @@ bool region_chunk_overlaps(const struct region *region, unsigned index)
     return false;
 }
 
-int regions_share_chunk(const struct region *a, const struct region *b, unsigned index)
+struct range {
+    uint64_t start, end;
+};
+
+struct ranges {
+    struct range *items;
+    size_t count;
+};
+
+/* Lists where the two files have the same stored extents at the same offsets. */
+static int find_shared_ranges(const struct region *a, const struct region *b, struct ranges *shared)
 {
-    uint32_t location = a->locations[index];
-    if (location != b->locations[index] || a->has_cut_header != b->has_cut_header)
-        return 0;
-    if (!location)
-        return 1;
-    uint64_t offset = first_sector(location) * SECTOR_BYTES;
-    uint64_t end = end_sector(location) * SECTOR_BYTES;
-    if (end > least(a->file.stored.size, b->file.stored.size))
-        return 0;
     EXTENTS(ours, a->blobs, &a->file.stored);
     EXTENTS(theirs, b->blobs, &b->file.stored);
-    while (offset < end) {
+    uint64_t size = least(a->file.stored.size, b->file.stored.size);
+    for (uint64_t offset = 0, end; offset < size; offset = end) {
         struct extent one, other;
         TRY(extents_find(&ours, offset, &one));
         TRY(extents_find(&theirs, offset, &other));
+        end = least(one.offset + one.size, other.offset + other.size);
         if (one.shape != other.shape || !ref_equal(one.ref, other.ref) ||
             one.offset - one.skip != other.offset - other.skip)
-            return 0;
-        offset = least(one.offset + one.size, other.offset + other.size);
+            continue;
+        if (shared->count && shared->items[shared->count - 1].end == offset)
+            shared->items[shared->count - 1].end = end;
+        else
+            TRY(ARRAY_ADD(shared, &((struct range){offset, end})));
     }
-    return 1;
+    return 0;
+}
+
+static bool is_covered(const struct ranges *ranges, uint32_t location)
+{
+    for (size_t i = 0; i < ranges->count; i++)
+        if (ranges->items[i].end >= end_sector(location) * SECTOR_BYTES)
+            return ranges->items[i].start <= first_sector(location) * SECTOR_BYTES;
+    return false;
+}
+
+int regions_find_shared(const struct region *a, const struct region *b, bool shared[REGION_CHUNKS])
+{
+    AUTO_ARRAY struct ranges ranges = {0};
+    TRY(unless_damage(find_shared_ranges(a, b, &ranges)));
+    for (size_t i = 0; i < REGION_CHUNKS; i++)
+        shared[i] = a->locations[i] == b->locations[i] && a->has_cut_header == b->has_cut_header &&
+                    (!a->locations[i] || is_covered(&ranges, a->locations[i]));
+    return 0;
 }
 
 /* The first run of so many sectors that no chunk claims. */

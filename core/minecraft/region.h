@@ -48,8 +48,8 @@ void region_chunk_free(struct region_chunk *chunk);
 int region_read_chunk(const struct region *region, unsigned index, struct region_chunk *chunk);
 /* Whether another chunk claims any of its sectors. */
 bool region_chunk_overlaps(const struct region *region, unsigned index);
-/* Returns 1 if both regions surely have the same sectors for the chunk. It reads none of them. */
-int regions_share_chunk(const struct region *a, const struct region *b, unsigned index);
+/* Marks the chunks for which both surely have the same sectors, or none. It reads no sector. */
+int regions_find_shared(const struct region *a, const struct region *b, bool shared[REGION_CHUNKS]);
 
 /* Gives the chunk this record, or removes it if that is empty. It writes only in sectors that no
  * other chunk claims, however damaged the region is. */

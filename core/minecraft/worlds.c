@@ -6,6 +6,8 @@
 
 #define OVERWORLD "minecraft:overworld"
 #define NEW_OVERWORLD "dimensions/minecraft/overworld"
+/* A tracked world is the top of its save, and a world_nether that was tracked later lies in it. */
+#define USUAL_NAME "world"
 /* Deep enough for a launcher's instances/NAME/.minecraft/saves/WORLD. */
 #define SEARCH_DEPTH 5
 
@@ -227,9 +229,9 @@ static int directory_in(const struct world *world, enum layout layout, char path
     else if (layout == LAYOUT_NEW)
         length = snprintf(path, PATH_MAX, "%s%sdimensions/%.*s/%s", world->path, slash,
                           (int)strcspn(id, ":"), id, strchr(id, ':') + 1);
-    else if (layout == LAYOUT_BUKKIT && old && old->bukkit_suffix && world->path[0])
-        length =
-            snprintf(path, PATH_MAX, "%s%s/%s", world->path, old->bukkit_suffix, old->directory);
+    else if (layout == LAYOUT_BUKKIT && old && old->bukkit_suffix)
+        length = snprintf(path, PATH_MAX, "%s%s/%s", slash[0] ? world->path : USUAL_NAME,
+                          old->bukkit_suffix, old->directory);
     else if (layout == LAYOUT_OLD && old)
         length = snprintf(path, PATH_MAX, "%s%s%s", world->path, old->directory[0] ? slash : "",
                           old->directory);

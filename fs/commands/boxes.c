@@ -19,6 +19,17 @@ int request_add_box(struct invocation *invocation, json_t *request)
     return 0;
 }
 
+int request_add_exact_path(json_t *request, const struct site *site)
+{
+    char inner[PATH_MAX], path[PATH_MAX];
+    if (!site->tracked)
+        return 0;
+    TRY(path_join(inner, site->tracked_path.save.text, site->tracked_path.path));
+    TRY(path_join(path, "/", inner));
+    request_set(request, "path", path);
+    return json_put(request, "tracked", json_true());
+}
+
 char *describe_scope(const json_t *result)
 {
     const char *save = text_of(result, "save"), *path = text_of(result, "path");
@@ -96,10 +107,13 @@ int log_box(struct invocation *invocation)
 {
     AUTO_JSON json_t *request = NULL;
     AUTO_JSON json_t *result = NULL;
+    SITE(site);
     TRY(request_new(invocation, "log", &request));
     TRY(request_add_box(invocation, request));
-    TRY(run_request(invocation, SITE_READS, request, NULL, &result));
-    if (!result)
+    TRY(site_find(&site, invocation->operands[0], &invocation->fault));
+    TRY(request_add_exact_path(request, &site));
+    TRY(site_call_once(&site, SITE_READS, request, &result, &invocation->fault));
+    if (printed_as_json(invocation, result))
         return 0;
     print_box_log(invocation, result);
     size_t damaged = json_array_size(json_object_get(result, "damaged"));

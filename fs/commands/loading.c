@@ -44,20 +44,15 @@ static int check_choices(struct invocation *invocation, const char *name)
     return 0;
 }
 
-/* Gives the operand's path from the top of the first operand's store. A file that was tracked by
- * itself stands for itself here, and not for its game. */
+/* Gives the operand's path from the top of the first operand's store. */
 static int locate(struct invocation *invocation, struct site *first, const char *operand,
                   json_t **located)
 {
     SITE(site);
     AUTO_JSON json_t *holder = json_object();
-    char path[PATH_MAX];
     TRY(site_add_other(first, operand, holder, "path", &invocation->fault));
     TRY(site_find(&site, operand, &invocation->fault));
-    if (site.tracked && site.tracked_path.is_file) {
-        TRY(path_join(path, site.tracked_path.save.text, site.tracked_path.path));
-        request_set(holder, "path", path);
-    }
+    TRY(request_add_exact_path(holder, &site));
     *located = json_incref(json_object_get(holder, "path"));
     return 0;
 }
@@ -72,6 +67,8 @@ static int add_operands(struct invocation *invocation, struct site *site, const 
         TRY(locate(invocation, site, invocation->operands[i], &located));
         TRY(json_array_append_new(others, located) ? -ENOMEM : 0);
     }
+    if (json_array_size(others) || invocation->flags[FLAG_BOX])
+        TRY(request_add_exact_path(request, site));
     request_set(request, "name", name);
     /* Only the store knows whether it is a checkpoint too. */
     if (name && !invocation->flags[FLAG_BOX] && lstat(name, &status) == 0 &&

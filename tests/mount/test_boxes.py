@@ -225,6 +225,34 @@ def test_a_dimension_that_is_gone_is_made_in_the_layout_of_the_live_world(world)
     assert os.listdir(world / "dimensions/minecraft") == ["overworld"]
 
 
+@pytest.mark.parametrize("at_once", [True, False])
+def test_papers_worlds_are_told_apart_when_they_are_tracked_as_one_save(work, at_once):
+    overworld, nether = (write_tree(work / "paper" / name, {"level.dat": "level"})
+                         for name in ("world", "world_nether"))
+    old = build(nether / "DIM-1", "old", [(0, 0)])
+    build(overworld, "old", [(0, 0)])
+    if not at_once:
+        track(overworld)
+    track(overworld, nether)
+    tractfs("save", "game", "before")
+    kept = build(overworld, "new", [(0, 0)])
+    for path, flags in ((nether, []), (overworld, ["--dimension", "nether"])):
+        build(nether / "DIM-1", "new", [(0, 0)])
+        assert tractfs_json("log", path, "--box", "0,0,0,0", *flags)["path"] == "world_nether/DIM-1"
+        load(path, (0, 0, 0, 0), *flags)
+        assert (read_dimension(overworld), read_dimension(nether / "DIM-1")) == (kept, old)
+
+
+def test_a_mount_of_one_save_takes_a_box_and_several_paths(mount, griefed):
+    new, old = read_dimension(griefed), read_dimension(griefed / ".checkpoints/before")
+    world = mount.remount("save=world").path
+    assert len(tractfs_json("log", world, "--box", "0,0,0,0")["changes"]) == 2
+    load(world, (0, 0, 0, 0))
+    assert read_dimension(world) == mixed(new, old, (0, 0, 0, 0))
+    tractfs("load", *FOLDERS, "before", cwd=world)
+    assert read_dimension(world) == old
+
+
 def test_one_of_several_worlds_must_be_named_and_a_checkpoint_must_have_it(save):
     write_tree(save, {"one/level.dat": "level"})
     tractfs("save", save, "before")
