@@ -39,6 +39,7 @@ enum transfer_outcome {
     TRANSFER_DAMAGED,    /* check: the remote lacks part of it */
     TRANSFER_SPARED,     /* prune: it was removed here, but could still be undeleted */
     TRANSFER_INCOMPLETE, /* pull: the remote lacks part of its files, perhaps only for now */
+    TRANSFER_EXCLUDED,   /* sync: it was named, and its setting `push` is off */
     TRANSFER_OUTCOMES
 };
 
@@ -96,6 +97,8 @@ struct game_claim {
     struct view identity, origin;
 };
 
+struct entry;
+
 struct transfer {
     enum transfer_kind kind;
     const char *exchange;
@@ -103,10 +106,10 @@ struct transfer {
     const char *remote;       /* its address, by which the store remembers it */
     const char *const *saves; /* all, if there are none */
     size_t save_count;
-    const char *machine;  /* the name of this one */
-    uint32_t machine_id;  /* which tells it from others of that name; or 0 */
-    bool dry_run;         /* changes neither the saves nor the remote */
-    bool is_sync;         /* a pull that leaves out what was removed here, and may find nothing */
+    const char *machine; /* the name of this one */
+    uint32_t machine_id; /* which tells it from others of that name; or 0 */
+    bool dry_run;        /* changes neither the saves nor the remote */
+    bool is_sync; /* leaves out what was removed here or is not pushed, and may find nothing */
     bool wants_only_news; /* a pull of the games that the store lacks, and of those of `saves` that
                              have a head which it has not seen */
     uid_t uid;            /* a pull gives all files to this user, unless that is root, */
@@ -117,6 +120,8 @@ struct transfer {
     bool carries_removals;
     struct id_set *explained;       /* data objects that a push's roots list; it adds its own */
     const struct id_set *in_flight; /* those that a prune leaves; either may be NULL */
+    /* A check fetches this tree alone, and adds the objects that it misses to the `ignored`. */
+    const struct entry *only;
     struct progress *progress;
     struct update_guard *guard; /* may be NULL */
     /* Whether two saves with different identities are of one game all the same. May be NULL. */

@@ -220,5 +220,12 @@ struct tree_writer {
 int store_extract(struct store *store, const struct state *state, struct tree_writer *writer,
                   bool partial, struct progress *progress, damage_visitor *visit, void *context,
                   struct extracted *extracted, struct fault *fault);
+/* The same for a tree that is in no save, and that nothing can reclaim meanwhile. Of the state only
+ * the path counts, and the rest is for what is visited. */
+struct entry;
+int store_extract_root(struct store *store, const struct entry *root, const struct state *state,
+                       struct tree_writer *writer, bool partial, struct progress *progress,
+                       damage_visitor *visit, void *context, struct extracted *extracted,
+                       struct fault *fault);
 
 #endif

@@ -276,16 +276,14 @@ static int write_state(struct extraction *extraction, const struct entry *entry)
     return write_entry(extraction, view_of_string(basename(extraction->state->path)), entry);
 }
 
-int store_extract(struct store *store, const struct state *state, struct tree_writer *writer,
-                  bool partial, struct progress *progress, damage_visitor *visit, void *context,
-                  struct extracted *extracted, struct fault *fault)
+int store_extract_root(struct store *store, const struct entry *root, const struct state *state,
+                       struct tree_writer *writer, bool partial, struct progress *progress,
+                       damage_visitor *visit, void *context, struct extracted *extracted,
+                       struct fault *fault)
 {
     *extracted = (struct extracted){0};
-    AUTO_HELD struct held_state held = {0};
-    TRY(state_hold(&held, store, state, fault));
     struct entry entry;
-    int error = directory_resolve(store_blobs(store), &held.hold.root,
-                                  state->path ? state->path : "", &entry);
+    int error = directory_resolve(store_blobs(store), root, state->path ? state->path : "", &entry);
     TRY(explain(store, error, "find", state->path, fault));
     TRY(writer->open(writer, fault));
     AUTO_FREE struct extraction *extraction = malloc(sizeof *extraction);
@@ -309,4 +307,15 @@ int store_extract(struct store *store, const struct state *state, struct tree_wr
         close_deepest(extraction);
     bytes_free(&extraction->path);
     return error;
+}
+
+int store_extract(struct store *store, const struct state *state, struct tree_writer *writer,
+                  bool partial, struct progress *progress, damage_visitor *visit, void *context,
+                  struct extracted *extracted, struct fault *fault)
+{
+    *extracted = (struct extracted){0};
+    AUTO_HELD struct held_state held = {0};
+    TRY(state_hold(&held, store, state, fault));
+    return store_extract_root(store, &held.hold.root, state, writer, partial, progress, visit,
+                              context, extracted, fault);
 }

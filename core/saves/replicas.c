@@ -2,6 +2,7 @@
 #include "core/saves/replicas.h"
 
 #include "core/base/array.h"
+#include "core/catalog/settings.h"
 #include "core/saves/replica_steps.h"
 #include "core/saves/shared_settings.h"
 
@@ -58,6 +59,7 @@ static int describe(struct store *store, struct save *save, struct replica *repl
 {
     replica->tree = save->tree;
     replica->removed = save->removed;
+    replica->is_excluded = !catalog_setting(live_catalog(store), save, SETTING_PUSH);
     replica->stuck = save->removed ? 0 : live_whole_root(store, save, &replica->root);
     if (save->removed || replica->stuck)
         replica->root = save->root;

@@ -25,6 +25,7 @@ struct replica {
     struct name name;
     struct name prev; /* may be empty */
     bool removed;
+    bool is_excluded;        /* its setting `push` is off */
     int stuck;               /* why its changes could not be stored, or 0 */
     struct entry root;       /* with no half-written file */
     uint64_t state;          /* that it was last pushed or pulled in, or 0 */

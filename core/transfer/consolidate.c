@@ -70,12 +70,14 @@ static bool can_be_undeleted(const struct pairing *pairing, const struct remote_
     return false;
 }
 
+/* A save that is not pushed has no say. Its thinning would wear away what the remote has of it,
+ * with nothing new coming in. */
 static int gather_saves(struct review *review)
 {
     struct pairing *pairing = review->pairing;
     for (size_t i = 0; i < pairing->replicas.count; i++) {
         struct replica *replica = pairing->replicas.items + i;
-        if (pairing->roles[i].game != review->game)
+        if (pairing->roles[i].game != review->game || replica->is_excluded)
             continue;
         TRY(ARRAY_ADD(&review->saves, &replica));
         TRY(removals_take(pairing, review->game, replica));

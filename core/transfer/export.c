@@ -1,3 +1,9 @@
+/* A reader fetches whole bundles, each with all that its bases are in. So that one state can be had
+ * without the rest of its history:
+ *   1. When a whole history is written, its newest state goes first, and so leans on no other.
+ *   2. A bundle is about as large as the smallest state that it serves, within limits.
+ *   3. A small state does without a base that would cost far more to fetch than the state itself.
+ *      A large one takes any base: it has too many chunks to write whole again and again. */
 #include "core/transfer/export.h"
 
 #include "core/base/list.h"
@@ -6,9 +12,14 @@
 #include "core/index/walk.h"
 #include "core/live/parts.h"
 #include "core/shrink/inflation/sending.h"
+#include "core/transfer/reach.h"
 
 #define BUNDLE_SIZE (16 * MIB)
-#define BUNDLES_PER_ROUND 8
+#define SMALLEST_BUNDLE (256 * KIB)
+#define ROUND_SIZE (8 * BUNDLE_SIZE)
+#define SMALL_STATE (4 * MIB)
+/* A small state's bases may be in so many times the size of its bundles. */
+#define REACH_FACTOR 4
 #define GROUP_SIZE (2 * MIB)
 #define LEVEL 6
 /* No game waits for a prune, and what it writes stays for long. */
@@ -35,8 +46,10 @@ struct exporter {
     struct group groups[2]; /* chunks, and nodes */
     struct bundle bundle;
     struct bytes data, keys;
-    unsigned bundles;
-    uint64_t bytes;
+    struct reach reach;
+    uint64_t state_span;  /* how large the bundles of the state that is being walked should be, */
+    uint64_t bundle_span; /* and the least of that for the states in this bundle */
+    uint64_t bytes, written;
 };
 
 static void exporter_free(struct exporter *exporter)
@@ -50,6 +63,7 @@ static void exporter_free(struct exporter *exporter)
     bytes_free(&exporter->bundle.bases);
     bytes_free(&exporter->data);
     bytes_free(&exporter->keys);
+    reach_free(&exporter->reach);
 }
 
 static bool group_holds(const struct group *group, uint64_t key)
@@ -63,6 +77,11 @@ static bool group_holds(const struct group *group, uint64_t key)
 static bool is_in_open_group(const struct exporter *exporter, uint64_t key)
 {
     return group_holds(&exporter->groups[0], key) || group_holds(&exporter->groups[1], key);
+}
+
+static size_t group_size(const struct exporter *exporter)
+{
+    return least(GROUP_SIZE, 2 * exporter->bundle_span);
 }
 
 static int end_group(struct exporter *exporter, bool nodes)
@@ -98,11 +117,13 @@ static int end_bundle(struct exporter *exporter)
                      bytes_view(&exporter->keys)));
     for (struct reader keys = reader_of(bytes_view(&exporter->keys)); keys.rest.size;)
         TRY(marks_add(&exporter->marks, reader_fixed(&keys, 8), SENT));
+    TRY(reach_end_bundle(&exporter->reach, bundle, bytes_view(&exporter->keys)));
+    exporter->written += exporter->data.size + exporter->keys.size + bundle->bases.size;
+    exporter->bundle_span = exporter->state_span;
     bytes_rewind(&exporter->data, 0);
     bytes_rewind(&exporter->keys, 0);
     bytes_rewind(&bundle->bases, 0);
     bundle->features = 0;
-    exporter->bundles++;
     return 0;
 }
 
@@ -119,10 +140,13 @@ static bool offer_base(struct exporter *exporter, struct group *group, uint64_t 
     /* A derived chunk is slow to read. */
     if (!blobs_find(exporter->walker.blobs, key, &slot) || slot_is_derived(&slot))
         return true;
-    if (group_has_base(group, key) || group_is_full(group, GROUP_SIZE))
+    if (group_has_base(group, key) || group_is_full(group, group_size(exporter)))
         return true;
     /* A base must be in an earlier record. */
     if (!elsewhere && is_in_open_group(exporter, key))
+        return true;
+    if (elsewhere && exporter->bundle_span <= SMALL_STATE &&
+        !reach_extend(&exporter->reach, key, REACH_FACTOR * exporter->bundle_span))
         return true;
     if (blobs_fetch(exporter->walker.blobs, key, &base) < 0)
         return true;
@@ -160,9 +184,23 @@ static bool is_on_its_way(const struct exporter *exporter, uint64_t key)
 
 static int end_bundle_if_full(struct exporter *exporter)
 {
-    if (exporter->data.size + exporter->keys.size + exporter->bundle.bases.size >= BUNDLE_SIZE)
+    if (exporter->data.size + exporter->keys.size + exporter->bundle.bases.size >=
+        exporter->bundle_span)
         TRY(end_bundle(exporter));
-    return exporter->bundles < BUNDLES_PER_ROUND ? 0 : ROUND_IS_FULL;
+    return exporter->written < ROUND_SIZE ? 0 : ROUND_IS_FULL;
+}
+
+/* Call before adding a blob of the state that is being walked. */
+static int suit_bundle_to_state(struct exporter *exporter)
+{
+    size_t open = exporter->groups[0].data.size + exporter->groups[1].data.size;
+    bool is_empty = !open && !exporter->data.size;
+    if (exporter->state_span < exporter->bundle_span / 2 &&
+        exporter->data.size + open > exporter->state_span)
+        TRY(end_bundle(exporter));
+    exporter->bundle_span =
+        is_empty ? exporter->state_span : least(exporter->bundle_span, exporter->state_span);
+    return 0;
 }
 
 static int send_blob(struct exporter *exporter, uint64_t key, struct blob blob, bool node)
@@ -170,6 +208,7 @@ static int send_blob(struct exporter *exporter, uint64_t key, struct blob blob, 
     struct blobs *blobs = exporter->walker.blobs;
     exporter->bytes += blob.data.size;
     TRY(progress_report(exporter->transfer->progress, "packing", exporter->bytes, 0));
+    TRY(suit_bundle_to_state(exporter));
     struct group *group = &exporter->groups[node];
     offer_stored_bases(exporter, group, key, 0);
     struct sketch sketch = sketch_of(blob.data);
@@ -180,7 +219,7 @@ static int send_blob(struct exporter *exporter, uint64_t key, struct blob blob, 
         offer_base(exporter, group, like.key);
     group_add_member(group, key, blob.data, &sketch);
     TRY(marks_add(&exporter->marks, key, IN_BUNDLE));
-    if (group_is_full(group, GROUP_SIZE))
+    if (group_is_full(group, group_size(exporter)))
         TRY(end_group(exporter, node));
     return end_bundle_if_full(exporter);
 }
@@ -212,6 +251,7 @@ static int send_source(struct sender *sender, uint64_t key)
 static int send_inflated(struct sender *sender, struct view encoded, const struct record *record)
 {
     struct exporter *exporter = list_item(sender, struct exporter, sender);
+    TRY(suit_bundle_to_state(exporter));
     /* A base must be in an earlier record. */
     TRY(end_group(exporter, false));
     TRY(end_group(exporter, true));
@@ -249,10 +289,31 @@ static int send_node(struct walker *walker, struct ref ref)
     return 1;
 }
 
+static int send_state(struct exporter *exporter, const struct entry *root)
+{
+    exporter->state_span = least(greatest(root->content.size, SMALLEST_BUNDLE), BUNDLE_SIZE);
+    /* The library's folders count their files, and are always read whole. */
+    if (exporter->transfer->carries_removals)
+        exporter->state_span = BUNDLE_SIZE;
+    return walk_entry(&exporter->walker, root);
+}
+
+static bool is_whole_history(const struct exporter *exporter, const struct entries *roots)
+{
+    if (roots->count < 2 || exporter->transfer->carries_removals)
+        return false;
+    return exporter->transfer->kind == TRANSFER_PRUNE ||
+           !remote_holds(exporter->remote, roots->items[0].content.ref.key);
+}
+
 static int send_roots(struct exporter *exporter, const struct entries *roots)
 {
+    if (is_whole_history(exporter, roots)) {
+        TRY(send_state(exporter, roots->items + roots->count - 1));
+        TRY(sender_flush(&exporter->sender));
+    }
     for (size_t i = 0; i < roots->count; i++)
-        TRY(walk_entry(&exporter->walker, roots->items + i));
+        TRY(send_state(exporter, roots->items + i));
     return sender_flush(&exporter->sender);
 }
 
@@ -265,6 +326,7 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
                                 .sender = {blobs, transfer->progress, sender_has, send_source,
                                            send_inflated, .wanted = {.blobs = blobs}},
                                 .marks = {.blobs = blobs},
+                                .reach = {.remote = remote},
                                 .remote = remote,
                                 .transfer = transfer};
     TRY(similar_init(&exporter.similar));

@@ -8,7 +8,8 @@
 
 enum {
     WANTED = 1,
-    TAKEN = 2
+    TAKEN = 2,
+    MISSED = 3
 };
 
 struct import {
@@ -84,9 +85,21 @@ static uint8_t *flags_of(const struct import *import, const struct bundle *bundl
     return import->flags + (bundle - bundle_at(import->remote, 0));
 }
 
+static int note_lost(struct import *import, uint64_t key)
+{
+    const struct bundle *lost = remote_first_holder(import->remote, key);
+    if (!lost || *flags_of(import, lost))
+        return 0;
+    *flags_of(import, lost) = MISSED;
+    return name_list_add(&import->transfer->round.ignored,
+                         object_name(lost->name, DATA_SUFFIX).text);
+}
+
 static int want(struct import *import, uint64_t key)
 {
     const struct bundle *bundle = remote_bundle_with(import->remote, key);
+    if (!bundle && import->transfer->only)
+        return note_lost(import, key);
     if (!bundle || *flags_of(import, bundle))
         return 0;
     *flags_of(import, bundle) = WANTED;

@@ -57,14 +57,17 @@ int check_round(struct pairing *pairing, struct fault *fault)
     struct round *round = &pairing->transfer->round;
     AUTO_ARRAY struct entries entries = {0};
     AUTO_IDS struct id_set whole = {0};
-    for (size_t i = 0; i < remote->games.count; i++)
+    const struct entry *only = pairing->transfer->only;
+    if (only)
+        TRY(explain(pairing->store, ARRAY_ADD(&entries, only), "check", "the remote", fault));
+    for (size_t i = 0; !only && i < remote->games.count; i++)
         TRY(explain(pairing->store, game_list_roots(remote->games.items + i, &entries), "check",
                     "the remote", fault));
     int waiting = fetch_entries(pairing, &entries, &whole, fault);
     TRY(waiting);
     if (waiting)
         return 0;
-    for (size_t i = 0; i < remote->games.count; i++) {
+    for (size_t i = 0; !only && i < remote->games.count; i++) {
         const struct remote_game *game = remote->games.items + i;
         for (size_t at = 0; at < game->manifests.count; at++)
             if (game->manifests.items[at]->is_head)

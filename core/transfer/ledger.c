@@ -153,7 +153,7 @@ int transfer_unsent(struct store *store, const char *remote, struct name_list *s
     TRY(load_ids(store, ledger_key("sent", remote), &sent));
     for (size_t i = 0; i < replicas.count; i++) {
         const struct replica *replica = replicas.items + i;
-        if (!replica->removed && !save_is_trash(replica->name.text) &&
+        if (!replica->removed && !replica->is_excluded && !save_is_trash(replica->name.text) &&
             !id_set_has(&sent, replica->fingerprint))
             TRY(name_list_add(saves, replica->name.text));
     }

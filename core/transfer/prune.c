@@ -271,20 +271,34 @@ static int plan_step(struct pairing *pairing, struct fault *fault)
 }
 
 /* Any damage that this meets is a blob that has yet to be fetched. */
-static int copy_or_delete(struct pairing *pairing, const struct entries *entries)
+static int copy_or_delete(struct pairing *pairing, const struct entries *games)
 {
-    TRY(export_blobs(pairing->store, &pairing->remote, pairing->transfer, entries, 1));
+    TRY(export_blobs(pairing->store, &pairing->remote, pairing->transfer, games,
+                     pairing->remote.games.count));
     return pairing->transfer->round.objects.count ? 0 : deletion_order(pairing);
+}
+
+/* Lists the roots of all the games, and gives in `games` each one's part of that list. */
+static int list_roots(const struct remote *remote, struct entries *entries, struct entries *games)
+{
+    for (size_t i = 0; i < remote->games.count; i++) {
+        size_t before = entries->count;
+        TRY(game_list_roots(remote->games.items + i, entries));
+        games[i].count = entries->count - before;
+    }
+    for (size_t i = 0; i < remote->games.count; i++)
+        games[i].items = i ? games[i - 1].items + games[i - 1].count : entries->items;
+    return 0;
 }
 
 static int copy_step(struct pairing *pairing, struct fault *fault)
 {
     struct store *store = pairing->store;
     AUTO_ARRAY struct entries entries = {0};
-    for (size_t i = 0; i < pairing->remote.games.count; i++)
-        TRY(explain(store, game_list_roots(pairing->remote.games.items + i, &entries), "prune",
-                    "the remote", fault));
-    int error = copy_or_delete(pairing, &entries);
+    AUTO_FREE struct entries *games = calloc(pairing->remote.games.count + 1, sizeof *games);
+    TRY(explain(store, games ? list_roots(&pairing->remote, &entries, games) : -ENOMEM, "prune",
+                "the remote", fault));
+    int error = copy_or_delete(pairing, games);
     if (is_damage(error) && pairing->transfer->round.objects.count)
         return 0;
     if (is_damage(error)) {
@@ -292,7 +306,7 @@ static int copy_step(struct pairing *pairing, struct fault *fault)
         TRY(waiting);
         if (waiting)
             return 0;
-        error = copy_or_delete(pairing, &entries);
+        error = copy_or_delete(pairing, games);
     }
     return explain(store, error, "prune", "the remote", fault);
 }

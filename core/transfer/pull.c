@@ -59,6 +59,9 @@ static bool has_news(const struct pairing *pairing, const struct remote_game *ga
 static bool is_wanted(const struct pairing *pairing, const struct remote_game *game)
 {
     const struct transfer *transfer = pairing->transfer;
+    const struct replica *original = original_of(pairing, game);
+    if (transfer->is_sync && original && original->is_excluded)
+        return false;
     if (transfer->wants_only_news && !has_news(pairing, game))
         return false;
     for (size_t i = 0; i < transfer->save_count; i++)

@@ -370,6 +370,13 @@ static int describe(struct push *push, struct replica *replica)
     return add_to_push(push, &outgoing);
 }
 
+static int pass_over(struct push *push, const struct replica *replica)
+{
+    struct transferred result = {
+        .save = replica->name, .local = replica->name, .outcome = TRANSFER_EXCLUDED};
+    return ARRAY_ADD(&push->pairing->transfer->round.outcomes, &result);
+}
+
 static int describe_all(struct push *push, struct fault *fault)
 {
     struct store *store = push->pairing->store;
@@ -381,13 +388,20 @@ static int describe_all(struct push *push, struct fault *fault)
         if (!replica)
             return fail(fault, -ENOENT, "there is no save named '%s'; 'tractfs list' shows them",
                         name);
-        TRY(explain(store, describe(push, replica), "push", name, fault));
+        if (replica->is_excluded && !transfer->is_sync)
+            return fail(fault, -ENOTSUP,
+                        "the save '%s' has the setting 'push off', so nothing was pushed; leave it "
+                        "out, or run 'tractfs config SAVE push on'",
+                        name);
+        TRY(explain(store,
+                    replica->is_excluded ? pass_over(push, replica) : describe(push, replica),
+                    "push", name, fault));
     }
     if (transfer->save_count)
         return 0;
     for (size_t i = 0; i < replicas->count; i++) {
         struct replica *replica = replicas->items + i;
-        if (!replica->removed && !save_is_trash(replica->name.text))
+        if (!replica->removed && !replica->is_excluded && !save_is_trash(replica->name.text))
             TRY(explain(store, describe(push, replica), "push", replica->name.text, fault));
     }
     return 0;

@@ -129,6 +129,11 @@ const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t ke
     return best;
 }
 
+const struct bundle *remote_first_holder(const struct remote *remote, uint64_t key)
+{
+    return holder_at(remote, first_blob(remote, key), key);
+}
+
 const struct bundle *remote_lasting_holder(const struct remote *remote, uint64_t key)
 {
     for (size_t i = first_blob(remote, key); holder_at(remote, i, key); i++)

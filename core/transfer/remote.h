@@ -145,6 +145,8 @@ static inline struct bundle *bundle_at(const struct remote *remote, size_t posit
 
 /* The earliest sound bundle that holds the blob, else a stranded one, else NULL. */
 const struct bundle *remote_bundle_with(const struct remote *remote, uint64_t key);
+/* The earliest that lists it, though its data may be lost; or NULL. */
+const struct bundle *remote_first_holder(const struct remote *remote, uint64_t key);
 /* The earliest that holds it and lasts, or NULL. */
 const struct bundle *remote_lasting_holder(const struct remote *remote, uint64_t key);
 /* Whether a machine that has nothing could get the blob, now and after any prune in progress. */

@@ -13,9 +13,12 @@
 #include "fs/control/rounds.h"
 #include "fs/remote/transport.h"
 #include "fs/remote/unfinished_uploads.h"
+#include "fs/system/plain_tree.h"
 #include "fs/system/processes.h"
 
 #define LOCK_NAME "command.lock"
+#define DISCARDED_SUFFIX ".discarded"
+#define SCRATCH_NAME "scratch"
 
 static void send_pulse(const struct exchange *exchange, char pulse)
 {
@@ -105,6 +108,37 @@ void exchange_close(struct exchange *exchange)
     inventory_free(&exchange->driver.listing);
 }
 
+void exchange_discard(struct exchange *exchange)
+{
+    char aside[PATH_MAX + sizeof DISCARDED_SUFFIX];
+    snprintf(aside, sizeof aside, "%s" DISCARDED_SUFFIX, exchange->directory);
+    /* In one step, since the next command may start as soon as the lock file has gone. */
+    if (exchange->lock >= 0) {
+        remove_tree(aside);
+        rename(exchange->directory, aside);
+        remove_tree(aside);
+    }
+    exchange_close(exchange);
+}
+
+int exchange_make_scratch(const struct exchange *exchange, char path[PATH_MAX], struct fault *fault)
+{
+    if (path_join(path, exchange->directory, SCRATCH_NAME) < 0)
+        return fail(fault, -ENAMETOOLONG, "the path of the cache is too long");
+    remove_tree(path);
+    return store_create(path, fault);
+}
+
+int exchange_explain_scratch(const struct exchange *exchange, int error, struct fault *fault)
+{
+    if (error != -ENOSPC)
+        return error;
+    return fail(fault, error,
+                "what is fetched is unpacked under %s, where it does not fit; set XDG_CACHE_HOME "
+                "to a directory on a larger disk",
+                exchange->directory);
+}
+
 /* A daemon locks the directory during a round, which can outlive the command that asked for it. */
 static void await_abandoned_round(const char *path)
 {
@@ -141,11 +175,18 @@ static int lock_directory(struct exchange *exchange, const char *store, struct f
     snprintf(name, sizeof name, "%016" PRIx64,
              hash_short(view_of_string(exchange->remote), hash_short(view_of_string(store), 0)));
     TRY(cache_path(name, exchange->directory, fault));
-    TRY(make_directories(exchange->directory, fault));
     snprintf(lock, sizeof lock, "%s/" LOCK_NAME, exchange->directory);
-    exchange->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (exchange->lock < 0 || flock(exchange->lock, LOCK_EX) < 0)
-        return fail(fault, -EIO, "cannot lock %s: %s", lock, strerror(errno));
+    /* The command that held the lock may have discarded the directory. */
+    struct stat held, named;
+    do {
+        cleanup_close(&exchange->lock);
+        exchange->lock = -1;
+        TRY(make_directories(exchange->directory, fault));
+        exchange->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (exchange->lock < 0 || flock(exchange->lock, LOCK_EX) < 0 ||
+            fstat(exchange->lock, &held) < 0)
+            return fail(fault, -EIO, "cannot lock %s: %s", lock, strerror(errno));
+    } while (stat(lock, &named) < 0 || named.st_ino != held.st_ino);
     await_abandoned_round(exchange->directory);
     return 0;
 }

@@ -35,6 +35,14 @@ void exchange_set_remote(struct exchange *exchange, const char *remote);
 /* Waits for any other transfer between the two, and lists the remote. */
 int exchange_open(struct exchange *exchange, const char *remote, struct fault *fault);
 void exchange_close(struct exchange *exchange);
+/* The same, and leaves nothing in the cache. */
+void exchange_discard(struct exchange *exchange);
+
+/* Makes an empty store in the exchange directory, for a remote by itself, and gives its path. */
+int exchange_make_scratch(const struct exchange *exchange, char path[PATH_MAX],
+                          struct fault *fault);
+/* Passes on the error of a transfer into that, and says what to do if it was for lack of room. */
+int exchange_explain_scratch(const struct exchange *exchange, int error, struct fault *fault);
 
 /* Runs an operation at the site. */
 int exchange_ask(struct exchange *exchange, json_t *request, json_t **result, struct fault *fault);

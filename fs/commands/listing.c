@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/cli/request.h"
+#include "fs/commands/remote_history.h"
 #include "fs/commands/syncing.h"
 
 #define HERE_MARK "* now"
@@ -109,10 +110,65 @@ static void print_removed_checkpoints(json_t *checkpoints)
     table_print(&table.rows);
 }
 
+static int list_remote_save(struct invocation *invocation, const char *remote, const char *save)
+{
+    AUTO_JSON json_t *result = NULL;
+    if (invocation->flags[FLAG_REMOVED])
+        return misuse(invocation, "a remote has nothing to undelete; leave out --removed");
+    TRY(remote_list_checkpoints(remote, save, &result, &invocation->fault));
+    if (printed_as_json(invocation, result))
+        return 0;
+    json_t *checkpoints = json_object_get(result, "checkpoints");
+    struct checkpoint_table table;
+    begin_table(&table, checkpoints, "llllrrl", "CHECKPOINT\tKIND\tTAKEN\t\tFILES\tSIZE\tID");
+    json_for_each (checkpoint, checkpoints) {
+        table_name_and_kind(&table.rows, checkpoint);
+        table_time(&table.rows, checkpoint, "time");
+        table_number(&table.rows, checkpoint, "areas");
+        table_size(&table.rows, checkpoint, "size");
+        table_cell(&table.rows, FAINT, "%s", text_of(checkpoint, "id"));
+        table_remarks(&table, checkpoint);
+    }
+    table_print(&table.rows);
+    json_for_each (head, json_object_get(result, "heads"))
+        say("Its files were last pushed from %s %s: %s, %s", text_of(head, "machine"),
+            human_time(text_of(head, "time")).text, counted(number_of(head, "areas"), "file").text,
+            human_size(number_of(head, "size")).text);
+    return 0;
+}
+
+/* REMOTE, REMOTE SAVE or REMOTE/SAVE. Returns -ENODEV, having done nothing, for anything else. */
+static int list_if_remote(struct invocation *invocation)
+{
+    const char *where = invocation->operands[0], *save;
+    char remote[PATH_MAX];
+    if (invocation->count == 2)
+        return names_store(where) ? -ENODEV
+                                  : list_remote_save(invocation, where, invocation->operands[1]);
+    if (!names_remote(where))
+        return !names_store(where) && may_name_remote_save(where, remote, &save)
+                   ? list_remote_save(invocation, remote, save)
+                   : -ENODEV;
+    int error = command_list_remote(invocation);
+    if (error != -ENOENT || !may_name_remote_save(where, remote, &save))
+        return error;
+    struct fault as_remote = invocation->fault;
+    if (list_remote_save(invocation, remote, save) == 0)
+        return 0;
+    invocation->fault = as_remote;
+    return error;
+}
+
 int command_list(struct invocation *invocation)
 {
-    if (invocation->count && names_remote(invocation->operands[0]))
-        return command_list_remote(invocation);
+    static char joined[PATH_MAX];
+    int status = invocation->count ? list_if_remote(invocation) : -ENODEV;
+    if (status != -ENODEV)
+        return status;
+    if (invocation->count == 2) {
+        TRY(path_join(joined, invocation->operands[0], invocation->operands[1]));
+        invocation->operands[0] = joined;
+    }
     AUTO_JSON json_t *result = NULL;
     AUTO_JSON json_t *request = NULL;
     TRY(request_new(invocation, "list", &request));

@@ -50,11 +50,11 @@ static enum site_use use_of(const struct transfer *transfer)
     return SITE_WRITES;
 }
 
-/* Whether `status` is to go on reporting it. A mistyped name leaves nothing wrong with the remote,
- * and nor does a pull that was interrupted or that a running game refused. */
+/* Whether `status` is to go on reporting it. Naming a wrong save leaves nothing wrong with the
+ * remote, and nor does a pull that was interrupted or that a running game refused. */
 static bool is_lasting_failure(const struct transfer *transfer, int error)
 {
-    if (transfer->dry_run || error == -ENOENT)
+    if (transfer->dry_run || error == -ENOENT || error == -ENOTSUP)
         return false;
     return transfer->kind == TRANSFER_PUSH || (error != -ECANCELED && error != -EBUSY);
 }

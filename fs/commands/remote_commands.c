@@ -9,13 +9,16 @@
 #include "fs/remote/transport.h"
 #include "fs/system/plain_tree.h"
 
-#define SCRATCH_NAME "scratch"
+bool names_store(const char *operand)
+{
+    SITE(site);
+    return site_find(&site, operand, NULL) == 0;
+}
 
 bool names_remote(const char *operand)
 {
-    SITE(site);
     AUTO(inventory_free) struct inventory objects = {0};
-    if (site_find(&site, operand, NULL) == 0)
+    if (names_store(operand))
         return false;
     if (address_is_rclones(operand))
         return true;
@@ -26,13 +29,30 @@ bool names_remote(const char *operand)
     return objects.count > 0;
 }
 
-static int open_remote(struct exchange *exchange, const char *remote, struct fault *fault)
+int open_used_remote(struct exchange *exchange, const char *remote, struct fault *fault)
 {
     TRY(exchange_open(exchange, remote, fault));
     if (exchange->driver.listing.count)
         return 0;
     return fail(fault, -ENOENT, "the remote %s holds no saves; check its name, or push to it first",
                 address_shown(remote).text);
+}
+
+bool may_name_remote_save(const char *operand, char remote[PATH_MAX], const char **save)
+{
+    const char *slash = strrchr(operand, '/');
+    if (!slash || !slash[1] || access(operand, F_OK) == 0)
+        return false;
+    snprintf(remote, PATH_MAX, "%.*s", (int)(slash - operand), operand);
+    *save = slash + 1;
+    return names_remote(remote);
+}
+
+void ignored_objects_print(const struct name_list *ignored)
+{
+    for (size_t i = 0; i < ignored->count; i++)
+        complain("ignored the remote's object %s, which is damaged or unfinished",
+                 ignored->items[i].text);
 }
 
 static json_t *saves_to_json(const struct offered_saves *saves)
@@ -73,7 +93,7 @@ int command_list_remote(struct invocation *invocation)
 {
     EXCHANGE(exchange, NULL);
     const struct inventory *listing = &exchange.driver.listing;
-    TRY(open_remote(&exchange, invocation->operands[0], &invocation->fault));
+    TRY(open_used_remote(&exchange, invocation->operands[0], &invocation->fault));
     struct transfer transfer = {.exchange = exchange.directory};
     struct offered_saves saves = {0};
     int error = transfer_list(&transfer, &saves, &invocation->fault);
@@ -81,9 +101,7 @@ int command_list_remote(struct invocation *invocation)
         json_pack("{so so sI sI}", "saves", saves_to_json(&saves), "ignored",
                   names_to_json(&transfer.round.ignored), "objects", (json_int_t)listing->count,
                   "bytes", (json_int_t)inventory_size(listing));
-    for (size_t i = 0; i < transfer.round.ignored.count; i++)
-        complain("ignored the remote's object %s, which is damaged or unfinished",
-                 transfer.round.ignored.items[i].text);
+    ignored_objects_print(&transfer.round.ignored);
     free(saves.items);
     round_free(&transfer.round);
     TRY(error);
@@ -96,11 +114,8 @@ int command_list_remote(struct invocation *invocation)
 static int check_in_scratch(struct exchange *exchange, json_t **result, struct fault *fault)
 {
     SITE(scratch);
-    if (snprintf(scratch.store_path, PATH_MAX, "%s/" SCRATCH_NAME, exchange->directory) >= PATH_MAX)
-        return fail(fault, -ENAMETOOLONG, "the path of the cache is too long");
     snprintf(scratch.path, sizeof scratch.path, "/");
-    remove_tree(scratch.store_path);
-    int error = store_create(scratch.store_path, fault);
+    int error = exchange_make_scratch(exchange, scratch.store_path, fault);
     if (!error)
         error = site_open(&scratch, SITE_WRITES, fault);
     exchange->site = &scratch;
@@ -110,12 +125,7 @@ static int check_in_scratch(struct exchange *exchange, json_t **result, struct f
     exchange->site = NULL;
     site_abandon(&scratch);
     remove_tree(scratch.store_path);
-    if (error == -ENOSPC)
-        return fail(fault, error,
-                    "checking unpacks the remote under %s, where it does not fit; set "
-                    "XDG_CACHE_HOME to a directory on a larger disk",
-                    exchange->directory);
-    return error;
+    return exchange_explain_scratch(exchange, error, fault);
 }
 
 static void print_damage(const json_t *result)
@@ -137,7 +147,7 @@ int command_check_remote(struct invocation *invocation)
     EXCHANGE(exchange, NULL);
     if (invocation->flags[FLAG_REPAIR])
         return misuse(invocation, "a remote is mended by a push; leave out --repair");
-    TRY(open_remote(&exchange, invocation->operands[0], &invocation->fault));
+    TRY(open_used_remote(&exchange, invocation->operands[0], &invocation->fault));
     TRY(check_in_scratch(&exchange, &result, &invocation->fault));
     size_t saves = json_array_size(json_object_get(result, "saves"));
     bool is_sound = !number_of(result, "lost_checkpoints") &&

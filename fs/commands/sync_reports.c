@@ -93,6 +93,8 @@ void outcome_print(const json_t *save, bool pushed, line_printer *print)
         print("%s: not updated from %s, because its game is running or its drive is away; sync "
               "again later",
               text_of(save, "local"), text_of(save, "machine"));
+    else if (strcmp(outcome, "excluded") == 0)
+        print("%s: not synced, since it has the setting 'push off'", text_of(save, "local"));
     else if (strcmp(outcome, "incomplete") == 0)
         print("%s: not pulled", text_of(save, "local"));
     else

@@ -38,8 +38,8 @@ static int pull(struct exchange *exchange, json_t **result, struct fault *fault)
 
 static int push(struct exchange *exchange, json_t **result, struct fault *fault)
 {
-    int error =
-        exchange_transfer(exchange, &(struct transfer){.kind = TRANSFER_PUSH}, result, fault);
+    struct transfer transfer = {.kind = TRANSFER_PUSH, .is_sync = true};
+    int error = exchange_transfer(exchange, &transfer, result, fault);
     if (error)
         exchange_record_failure(exchange, TRANSFER_PUSH, fault);
     return error;
@@ -112,7 +112,8 @@ void sync_print_moved(const json_t *result, bool is_push, line_printer *print)
         else if (has_moved)
             print("%s: pulled from %s, which pushed it %s", text_of(save, "local"),
                   text_of(save, "machine"), human_age(text_of(save, "time")).text);
-        else if (strcmp(outcome, "busy") == 0 || strcmp(outcome, "removed") == 0)
+        else if (strcmp(outcome, "busy") == 0 || strcmp(outcome, "removed") == 0 ||
+                 strcmp(outcome, "excluded") == 0)
             outcome_print(save, false, print);
         pulled_settings_print(save, print);
     }

@@ -44,8 +44,15 @@ command_function command_forget_remote;
 
 /* remote_commands.c */
 
+/* Whether the operand leads to a store, a mount or a tracked save. */
+bool names_store(const char *operand);
 /* Whether the operand of `list` or `check` is a remote, and no store or mount. */
 bool names_remote(const char *operand);
+/* Whether it can be read as REMOTE/SAVE, and then the two. To rclone the whole is a remote too. */
+bool may_name_remote_save(const char *operand, char remote[PATH_MAX], const char **save);
+/* exchange_open, but -ENOENT if it has no objects. */
+int open_used_remote(struct exchange *exchange, const char *remote, struct fault *fault);
+void ignored_objects_print(const struct name_list *ignored);
 command_function command_list_remote, command_check_remote;
 
 /* sync_play.c */

@@ -6,6 +6,7 @@
 #include "fs/cli/terminal.h"
 #include "fs/commands/game_operands.h"
 #include "fs/commands/inheritance.h"
+#include "fs/commands/remote_history.h"
 #include "fs/commands/syncing.h"
 
 int command_reclaim(struct invocation *invocation)
@@ -125,19 +126,14 @@ int command_check(struct invocation *invocation)
     return truth_of(result, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int command_extract(struct invocation *invocation)
+static int extract_from_store(struct invocation *invocation, json_t *request, const char *directory,
+                              json_t **result)
 {
     struct fault *fault = &invocation->fault;
-    AUTO_JSON json_t *request = NULL;
-    AUTO_JSON json_t *result = NULL;
-    TRY(request_new(invocation, "extract", &request));
     SITE(site);
-    char inner[PATH_MAX], directory[PATH_MAX];
+    char inner[PATH_MAX];
     struct mount_entry mount;
     TRY(site_find(&site, invocation->operands[0], fault));
-    int error = path_resolve(invocation->operands[2], directory, NULL);
-    if (error)
-        return fail(fault, error, "cannot use %s: %s", invocation->operands[2], strerror(-error));
     if (path_is_within(directory, site.store_path) ||
         (mount_table_find_holder(directory, &mount) == 0 &&
          strcmp(mount.store, site.store_path) == 0))
@@ -148,16 +144,46 @@ int command_extract(struct invocation *invocation)
     TRY(operand_spell_save(&site, NULL, &invocation->operands[1], &names, fault));
     snprintf(inner, sizeof inner, "/%s", invocation->operands[1]);
     request_set(request, "path", inner);
-    request_set(request, "directory", directory);
-    TRY(site_call(&site, request, &result, fault));
+    return site_call(&site, request, result, fault);
+}
+
+static void print_extracted(const json_t *result, const char *directory)
+{
     json_t *lost = json_object_get(result, "lost");
-    if (invocation->flags[FLAG_JSON]) {
-        print_json(result);
-    } else {
-        print_damage(lost, "lost");
-        say("Extracted %s, %s, to %s%s", counted(number_of(result, "areas"), "file").text,
-            human_size(number_of(result, "bytes")).text, invocation->operands[2],
-            json_array_size(lost) ? "; what is listed above could not be recovered" : "");
-    }
-    return json_array_size(lost) ? EXIT_FAILURE : EXIT_SUCCESS;
+    const json_t *checkpoint = json_object_get(result, "checkpoint");
+    print_damage(lost, "lost");
+    json_for_each (object, json_array_size(lost) ? json_object_get(result, "ignored") : NULL)
+        say("The remote's object %s is missing or damaged", json_string_value(object));
+    if (json_is_object(checkpoint))
+        say("Took the checkpoint %s, of %s", text_of(checkpoint, "name"),
+            human_time(text_of(checkpoint, "time")).text);
+    say("Extracted %s, %s, to %s%s", counted(number_of(result, "areas"), "file").text,
+        human_size(number_of(result, "bytes")).text, directory,
+        json_array_size(lost) ? "; what is listed above could not be recovered" : "");
+    if (json_object_get(result, "fetched"))
+        say("Fetched %s", human_size(number_of(result, "fetched")).text);
+}
+
+int command_extract(struct invocation *invocation)
+{
+    struct fault *fault = &invocation->fault;
+    AUTO_JSON json_t *request = NULL;
+    AUTO_JSON json_t *result = NULL;
+    char directory[PATH_MAX];
+    TRY(request_new(invocation, "extract", &request));
+    int error = path_resolve(invocation->operands[2], directory, NULL);
+    if (error)
+        return fail(fault, error, "cannot use %s: %s", invocation->operands[2], strerror(-error));
+    request_set(request, "directory", directory);
+    request_set(request, "path", invocation->operands[1]);
+    if (names_remote(invocation->operands[0]))
+        TRY(remote_extract(invocation->operands[0], request, &result, fault));
+    else
+        TRY(extract_from_store(invocation, request, directory, &result));
+    if (!printed_as_json(invocation, result))
+        print_extracted(result, invocation->operands[2]);
+    if (truth_of(result, "doubtful"))
+        complain("the damaged object may hold a later state than the one that was extracted");
+    bool is_whole = !json_array_size(json_object_get(result, "lost"));
+    return is_whole && !truth_of(result, "doubtful") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -97,18 +97,6 @@ json_t *remotes_status(const struct operation_context *context)
     return json_incref(status);
 }
 
-json_t *remotes_list(struct store *store)
-{
-    AUTO_JSON json_t *records = load_records(store);
-    AUTO_JSON json_t *list = json_array();
-    if (!records)
-        return NULL;
-    json_for_each (record, records)
-        if (json_array_append_new(list, describe_remote(store, record)) < 0)
-            return NULL;
-    return json_incref(list);
-}
-
 int operation_sync_status(struct call *call)
 {
     return call_answer(call, json_pack("{so}", "sync", remotes_status(call->context)));

@@ -18,8 +18,6 @@ void remotes_notify_failure(const char *cause);
  *      "others": [the same for each other remote], "conflicts": [as conflicts_to_json]}
  * NULL if there is no memory. */
 json_t *remotes_status(const struct operation_context *context);
-/* Every remote that the store has used, each as above but with no "others" or "conflicts". */
-json_t *remotes_list(struct store *store);
 
 /* [{"save", "copy", "here": {"machine", "label", "time"}, "there": {...}, "mergeable",
  *   "files": [{"path", "change", "changed_by"}], "file_count"}], with only the first few files. */

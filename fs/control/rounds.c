@@ -12,7 +12,8 @@ static const char *const outcome_names[TRANSFER_OUTCOMES] = {
     [TRANSFER_UPDATED] = "updated",     [TRANSFER_BEHIND] = "behind",
     [TRANSFER_DIVERGED] = "diverged",   [TRANSFER_REMOVED] = "removed",
     [TRANSFER_BUSY] = "busy",           [TRANSFER_DAMAGED] = "damaged",
-    [TRANSFER_SPARED] = "spared",       [TRANSFER_INCOMPLETE] = "incomplete"};
+    [TRANSFER_SPARED] = "spared",       [TRANSFER_INCOMPLETE] = "incomplete",
+    [TRANSFER_EXCLUDED] = "excluded"};
 
 /* Takes the item, and frees the array if it cannot hold it. */
 static json_t *with_item(json_t *array, json_t *item)

@@ -3,6 +3,7 @@
 
 #include "core/upkeep.h"
 #include "fs/control/call.h"
+#include "fs/control/damage.h"
 #include "fs/control/heirs.h"
 #include "fs/control/remotes.h"
 #include "fs/control/store_problems.h"
@@ -91,7 +92,6 @@ int operation_stats(struct call *call)
     TRY(add_scrub(call));
     TRY(json_put(call->result, "program_replaced", json_boolean(own_program_was_replaced())));
     TRY(json_put(call->result, "sync", remotes_status(call->context)));
-    TRY(json_put(call->result, "remotes", remotes_list(call->store)));
     if (call_flag(call, "problems")) {
         json_t *problems = json_array();
         TRY(json_put(call->result, "problems", problems));
@@ -100,7 +100,7 @@ int operation_stats(struct call *call)
     return is_mounted ? host->add_stats(host, call->result) : 0;
 }
 
-static int collect_damage(void *array, const struct damage *damage)
+int collect_damage(void *array, const struct damage *damage)
 {
     json_t *item;
     if (damage->file)
