@@ -159,16 +159,8 @@ static int list_if_remote(struct invocation *invocation)
     return error;
 }
 
-int command_list(struct invocation *invocation)
+static int list_in_store(struct invocation *invocation)
 {
-    static char joined[PATH_MAX];
-    int status = invocation->count ? list_if_remote(invocation) : -ENODEV;
-    if (status != -ENODEV)
-        return status;
-    if (invocation->count == 2) {
-        TRY(path_join(joined, invocation->operands[0], invocation->operands[1]));
-        invocation->operands[0] = joined;
-    }
     AUTO_JSON json_t *result = NULL;
     AUTO_JSON json_t *request = NULL;
     TRY(request_new(invocation, "list", &request));
@@ -194,4 +186,20 @@ int command_list(struct invocation *invocation)
     else
         fputs("No saves yet; each directory made at the top of the mount is one.\n", stderr);
     return 0;
+}
+
+int command_list(struct invocation *invocation)
+{
+    int status = invocation->count ? list_if_remote(invocation) : -ENODEV;
+    if (status != -ENODEV)
+        return status;
+    char joined[PATH_MAX];
+    char *given = invocation->operands[0];
+    if (invocation->count == 2) {
+        TRY(path_join(joined, given, invocation->operands[1]));
+        invocation->operands[0] = joined;
+    }
+    status = list_in_store(invocation);
+    invocation->operands[0] = given;
+    return status;
 }

@@ -4,6 +4,7 @@
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/inheritance.h"
+#include "fs/commands/syncing.h"
 #include "fs/control/hooks.h"
 #include "fs/players/game_list.h"
 #include "fs/players/links.h"
@@ -37,6 +38,8 @@ int command_save(struct invocation *invocation)
 
 int command_forget(struct invocation *invocation)
 {
+    if (invocation->count == 2)
+        return command_forget_remote(invocation);
     AUTO_JSON json_t *result = NULL;
     AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "forget", "inherited",
                                           invocation->flags[FLAG_INHERITED] != NULL);

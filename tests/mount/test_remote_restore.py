@@ -59,7 +59,7 @@ def test_every_kind_of_file_comes_back(mount, save, remote, work):
     tractfs("push", mount, remote)
     tractfs("extract", remote, "world", work / "from remote")
     tractfs("extract", mount, "world", work / "from store")
-    assert_same_tree(work / "from remote", work / "from store", ignore=("ctime", "version"))
+    assert_same_tree(work / "from remote", work / "from store")
 
 
 def test_what_the_remote_lacks_is_refused_by_name(pushed, work):

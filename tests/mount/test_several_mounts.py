@@ -24,15 +24,15 @@ def world(mount, save):
 @pytest.fixture
 def point(work):
     (work / "staging").mkdir()
-    return work / "staging"
+    yield work / "staging"
+    if work / "staging" in mount_table():
+        tractfs("unmount", work / "staging")
 
 
 @pytest.fixture
 def staging(world, point):
     tractfs("mount", world.store, point, "-o", "save=staging")
-    yield point
-    if point in mount_table():
-        tractfs("unmount", point)
+    return point
 
 
 def test_each_mount_has_its_own_files_commands_and_loads(world, staging):
