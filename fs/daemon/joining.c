@@ -20,9 +20,8 @@ static uint64_t mount_namespace(void)
     return stat("/proc/self/ns/mnt", &status) == 0 ? status.st_ino : 0;
 }
 
-static int stay_until_unmounted(int socket, const char *directory, struct fault *fault)
+static int stay_until_unmounted(int socket, int signals, const char *directory, struct fault *fault)
 {
-    AUTO_CLOSE int signals = ending_signals_open();
     struct pollfd sources[] = {{.fd = socket, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
     TEMP_FAILURE_RETRY(poll(sources, COUNT_OF(sources), -1));
     return sources[0].revents ? 0 : daemon_unmount_after_games(directory, fault);
@@ -44,6 +43,8 @@ int joining_ask(const char *store, const char *directory, const char *options, b
     snprintf(request.directory, sizeof request.directory, "%s", directory);
     if (snprintf(request.options, sizeof request.options, "%s", options) >= PATH_MAX)
         return fail(fault, -EINVAL, "the mount options are longer than %d bytes", PATH_MAX - 1);
+    /* Before the mount is there, so that no signal can leave it behind. */
+    AUTO_CLOSE int signals = foreground ? ending_signals_open() : -1;
     struct daemon_outcome outcome;
     if (send(socket, &request, sizeof request, MSG_NOSIGNAL) < 0 ||
         TEMP_FAILURE_RETRY(recv(socket, &outcome, sizeof outcome, 0)) != sizeof outcome ||
@@ -52,7 +53,7 @@ int joining_ask(const char *store, const char *directory, const char *options, b
     outcome.message[sizeof outcome.message - 1] = '\0';
     if (outcome.error)
         return fail(fault, outcome.error, "%s", outcome.message);
-    return foreground ? stay_until_unmounted(socket, directory, fault) : 0;
+    return foreground ? stay_until_unmounted(socket, signals, directory, fault) : 0;
 }
 
 static int add_mount(struct server *server, const struct mount_request *request, int socket,
