@@ -1,6 +1,6 @@
 /* A reader fetches whole bundles, each with all that its bases are in. So that one state can be had
  * without the rest of its history:
- *   1. When a whole history is written, its newest state goes first, and so leans on no other.
+ *   1. When a long history is written whole, its newest state goes first, and so leans on no other.
  *   2. A bundle is about as large as the smallest state that it serves, within limits.
  *   3. A small state does without a base that would cost far more to fetch than the state itself.
  *      A large one takes any base: it has too many chunks to write whole again and again. */
@@ -17,9 +17,12 @@
 #define BUNDLE_SIZE (16 * MIB)
 #define SMALLEST_BUNDLE (256 * KIB)
 #define ROUND_SIZE (8 * BUNDLE_SIZE)
-#define SMALL_STATE (4 * MIB)
+#define SMALL_STATE MIB
 /* A small state's bases may be in so many times the size of its bundles. */
 #define REACH_FACTOR 4
+/* Writing the newest state first costs up to its size, so it is for a history of so many times
+ * that. */
+#define LONG_HISTORY_FACTOR 4
 #define GROUP_SIZE (2 * MIB)
 #define LEVEL 6
 /* No game waits for a prune, and what it writes stays for long. */
@@ -298,6 +301,47 @@ static int send_state(struct exporter *exporter, const struct entry *root)
     return walk_entry(&exporter->walker, root);
 }
 
+/* Adds up the store's records that a walk comes to, and ends it when they pass the limit. */
+struct scales {
+    struct walker walker;
+    struct id_set nodes, records;
+    uint64_t size, limit;
+};
+
+static void scales_free(struct scales *scales)
+{
+    id_set_free(&scales->nodes);
+    id_set_free(&scales->records);
+}
+
+static int weigh_leaf(struct walker *walker, struct ref ref, size_t needed)
+{
+    (void)needed;
+    struct scales *scales = (struct scales *)walker;
+    struct slot slot;
+    if (blobs_find(walker->blobs, ref.key, &slot) &&
+        id_set_add(&scales->records, (uint64_t)slot.place.pack << 32 | slot.place.offset) > 0)
+        scales->size += slot.length;
+    return scales->size > scales->limit ? -EFBIG : 0;
+}
+
+static int weigh_node(struct walker *walker, struct ref ref)
+{
+    return id_set_add(&((struct scales *)walker)->nodes, ref.key);
+}
+
+static bool is_long_history(struct blobs *blobs, const struct entries *roots)
+{
+    uint64_t newest = greatest(roots->items[roots->count - 1].content.size, SMALLEST_BUNDLE);
+    AUTO(scales_free)
+    struct scales scales = {.walker = {.blobs = blobs, .enter = weigh_node, .leaf = weigh_leaf},
+                            .limit = LONG_HISTORY_FACTOR * newest};
+    /* Any damage is for the sending to report. */
+    for (size_t i = 0; i < roots->count && scales.size <= scales.limit; i++)
+        walk_entry(&scales.walker, roots->items + i);
+    return scales.size > scales.limit;
+}
+
 static bool is_whole_history(const struct exporter *exporter, const struct entries *roots)
 {
     if (roots->count < 2 || exporter->transfer->carries_removals)
@@ -308,7 +352,7 @@ static bool is_whole_history(const struct exporter *exporter, const struct entri
 
 static int send_roots(struct exporter *exporter, const struct entries *roots)
 {
-    if (is_whole_history(exporter, roots)) {
+    if (is_whole_history(exporter, roots) && is_long_history(exporter->walker.blobs, roots)) {
         TRY(send_state(exporter, roots->items + roots->count - 1));
         TRY(sender_flush(&exporter->sender));
     }
