@@ -210,6 +210,7 @@ int site_call(struct site *site, json_t *request, json_t **result, struct fault 
         struct operation_context context = own_context(site);
         context.progress = progress;
         context.stream = site->stream;
+        context.upload = site->channel.upload;
         error = operation_run(&context, request, result, fault);
     } else {
         error = control_call(site->channel, request, progress, site->stream, result, fault);
