@@ -486,3 +486,22 @@ def test_the_page_says_what_to_do_without_its_secret_or_its_server(page):
     page.see("Your games")
     page.server.stop()
     page.see("Open tractfs again")
+
+
+def test_a_player_imports_old_backups(page, quest, work):
+    for day in (1, 2):
+        write_tree(home() / "Old saves", {f"2024-03-0{day}.zip": zip_of({"saves/slot": str(day)})})
+    write_tree(home() / "Old saves", {"2024-03-03.zip": b"PK\3\4 cut short"})
+    for control in ("Manage", "Import backups", "Old saves"):
+        page.click(control)
+    page.see("2024-03-01.zip", "dialog")
+    page.click("Choose this folder")
+    page.see("It is truncated or damaged", "dialog")
+    assert not page.accessibility_faults()
+    page.click("Keep them for good")
+    page.click("Import 2 backups")
+    page.see("Imported 2 backups")
+    page.click("Timeline")
+    page.await_count(ROWS, 4)
+    page.see("2024-03-02", ROWS)
+    assert read_tree(quest)["slot"] == b"second"

@@ -7,6 +7,7 @@ import { address, blank, button, fill, h, icon, panel, update } from "./dom.js";
 import { undoBar, undoState } from "./going_back.js";
 import { banner, troublesOf, troublesOfStore } from "./health.js";
 import { History } from "./history.js";
+import { importPanel } from "./importing.js";
 import { gameOf, refreshAll, titleOf } from "./live.js";
 import { gamePicture } from "./pictures.js";
 import { pathList } from "./protecting.js";
@@ -65,9 +66,11 @@ function spaceTab(game) {
 
 /** @param {Game} game */
 function manageTab(game) {
-    return panel("Its files", pathList(game.paths), h("div", { class: "actions" },
-        game.kind === "tracked" && button("Stop protecting", () => untrack(game)),
-        button("Delete this game", () => remove(game), { icon: "trash" })));
+    return h("div", { class: "stack" },
+        panel("Its files", pathList(game.paths), h("div", { class: "actions" },
+            game.kind === "tracked" && button("Stop protecting", () => untrack(game)),
+            button("Delete this game", () => remove(game), { icon: "trash" }))),
+        importPanel(game.save));
 }
 
 /** @param {Game} game */
