@@ -46,7 +46,8 @@ int imports_foresee(struct store *store, const char *save, struct planned_import
                     size_t count, enum checkpoint_kind kind, struct import_outlook *outlook);
 
 /* A regular file, a directory or a symlink. It gets the owner of what next has at its path, or
- * nearest above. Directories on its way are made as needed, and a later file replaces an earlier. */
+ * nearest above. Directories on its way are made as needed, and a later file replaces an earlier.
+ */
 struct imported_file {
     const char *path; /* "" is the top, which takes only the xattrs */
     mode_t mode;

@@ -141,7 +141,8 @@ static int foresee_thinning(struct store *store, const struct save *save,
                   : -ENOMEM);
     for (size_t i = 0; i < count; i++) {
         const struct checkpoint *holder = find_holder(save, &imports[i].facts);
-        struct checkpoint model = {.tree = TREE_ID_MAX, .kind = kind, .time = imports[i].facts.time};
+        struct checkpoint model = {
+            .tree = TREE_ID_MAX, .kind = kind, .time = imports[i].facts.time};
         if (holder) {
             describe_checkpoint(save, holder, &imports[i].holder);
             continue;

@@ -130,16 +130,16 @@ static json_t *describe_backup(const struct backup *backup)
         if (backup->placement.folders.items[i])
             folder = backup->placement.folders.items[i];
     const char *source = backup->facts.is_dated ? "name" : "files";
+    uint64_t left_out = backup->outside + backup->unsafe.count;
     bool is_read = backup->facts.time != 0;
-    return json_pack("{so so ss? so sI so so so sn sb sn}", "path", json_text(backup->path), "time",
-                     is_read ? json_time(clock_timespec(backup->facts.time)) : json_null(),
+    return json_pack("{so so ss? so sI so so so sb sn sb sn}", "path", json_text(backup->path),
+                     "time", is_read ? json_time(clock_timespec(backup->facts.time)) : json_null(),
                      "dated_by", is_read ? source : NULL, "folder", json_text_or_null(folder),
                      "bytes", (json_int_t)backup->packed, "areas",
                      is_read ? json_integer((json_int_t)backup->files) : json_null(), "size",
                      is_read ? json_integer((json_int_t)backup->size) : json_null(), "left_out",
-                     is_read ? json_integer((json_int_t)(backup->outside + backup->unsafe.count))
-                             : json_null(),
-                     "checkpoint", "thinned", false, "problem");
+                     is_read ? json_integer((json_int_t)left_out) : json_null(), "unfamiliar",
+                     backup->placement.is_guess, "checkpoint", "thinned", false, "problem");
 }
 
 static int survey_all(struct importing *importing)
@@ -437,8 +437,8 @@ static void print_result(const struct importing *importing, const struct totals 
             human_size(totals->packed).text,
             human_size(number_of(importing->result, "stored")).text);
     if (truth_of(importing->result, "created"))
-        say("the save '%s' is new, and has no live files until 'tractfs back' or 'tractfs load'",
-            save);
+        say("the save '%s' %s no live files until 'tractfs back' or 'tractfs load'", save,
+            importing->is_dry_run ? "would be new, with" : "is new, and has");
 }
 
 static int report(struct importing *importing, bool existed, json_t *stored)

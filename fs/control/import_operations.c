@@ -156,7 +156,8 @@ static json_t *json_limit(uint64_t bytes)
     return bytes > INT64_MAX ? json_null() : json_integer((json_int_t)bytes);
 }
 
-/* Answers for each of the "backups" with the "checkpoint" that has it, or whether it is "thinned". */
+/* Answers for each of the "backups" with the "checkpoint" that has it, or whether it is "thinned".
+ */
 int operation_import_plan(struct call *call)
 {
     json_t *backups = json_object_get(call->request, "backups");
@@ -169,12 +170,11 @@ int operation_import_plan(struct call *call)
         planned[i].facts = backup_facts_from_json(json_array_get(backups, i));
     TRY(imports_foresee(call->store, call->target.save.text, planned, count, kind_wanted(call),
                         &outlook));
-    TRY(call_answer(call, json_pack("{sI sI so so so s[]}", "displaced",
-                                    (json_int_t)outlook.displaced, "surplus",
-                                    (json_int_t)outlook.surplus, "history_limit",
-                                    json_limit(outlook.history_limit), "save_cap",
-                                    json_limit(outlook.save_cap), "store_cap",
-                                    json_limit(outlook.store_cap), "backups")));
+    TRY(call_answer(
+        call, json_pack("{sI sI so so so s[]}", "displaced", (json_int_t)outlook.displaced,
+                        "surplus", (json_int_t)outlook.surplus, "history_limit",
+                        json_limit(outlook.history_limit), "save_cap", json_limit(outlook.save_cap),
+                        "store_cap", json_limit(outlook.store_cap), "backups")));
     for (size_t i = 0; i < count; i++) {
         const struct checkpoint_info *holder = &planned[i].holder;
         TRY(call_append(call, json_object_get(call->result, "backups"),

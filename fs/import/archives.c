@@ -17,7 +17,7 @@
  * few dozen times, and bombs by a thousand or more. */
 #define UNPACKED_BASE (512 * (uint64_t)MIB)
 #define UNPACKED_RATIO 200
-/* The holes of its sparse files may be this much besides. They cost nothing until a load. */
+/* Its holes and hard links may be this much besides. They cost nothing until a load. */
 #define HOLES_MAX (16384 * (uint64_t)MIB)
 #define BLOCK_SIZE (128 * KIB)
 #define TAR_BLOCK 512
@@ -25,7 +25,7 @@
 struct unpacking {
     struct member_visitor *visitor;
     int file;
-    uint64_t packed, allowance;
+    uint64_t packed;
     struct archive *archive;
     bool is_tar;
     locale_t locale, outer_locale;
@@ -57,13 +57,31 @@ static void unpacking_close(struct unpacking *unpacking)
     cleanup_close(&unpacking->file);
 }
 
-static int refuse_bomb(const struct unpacking *unpacking, uint64_t limit)
+static int require_within(uint64_t size, uint64_t limit, uint64_t packed, struct fault *fault)
 {
+    if (size <= limit)
+        return 0;
     return fail(
-        unpacking->visitor->fault, -EFBIG,
+        fault, -EFBIG,
         "it unpacks to more than %s, the limit for an archive of %s; if you trust it, unpack "
         "it yourself and import the directory",
-        human_size(limit).text, human_size(unpacking->packed).text);
+        human_size(limit).text, human_size(packed).text);
+}
+
+static uint64_t allowance_of(uint64_t packed)
+{
+    return UNPACKED_BASE + UNPACKED_RATIO * packed;
+}
+
+static int check_unpacked_size(const struct unpacking *unpacking, uint64_t size)
+{
+    return require_within(size, allowance_of(unpacking->packed), unpacking->packed,
+                          unpacking->visitor->fault);
+}
+
+int archive_check_apparent_size(uint64_t packed, uint64_t size, struct fault *fault)
+{
+    return require_within(size, allowance_of(packed) + HOLES_MAX, packed, fault);
 }
 
 static int refuse_encrypted(const struct unpacking *unpacking)
@@ -78,6 +96,11 @@ static int refuse_damaged(const struct unpacking *unpacking, const char *cause)
         return unpacking->stream_error;
     if (!cause)
         cause = "it cannot be unpacked";
+    if (strcasestr(cause, "unsupported") || strstr(cause, "memory"))
+        return fail(
+            unpacking->visitor->fault, -ENOTSUP,
+            "libarchive cannot unpack it (%.*s); unpack it yourself and import the directory",
+            (int)strcspn(cause, "\n"), cause);
     return fail(unpacking->visitor->fault, -EBADMSG, "it is truncated or damaged (%.*s)",
                 (int)strcspn(cause, "\n"), cause);
 }
@@ -93,8 +116,7 @@ static int refuse_unreadable(const struct unpacking *unpacking)
 static int decompress(struct unpacking *unpacking, const void **piece)
 {
     TRY(progress_report(unpacking->visitor->progress, "", 0, 0));
-    if (unpacking->streamed > unpacking->allowance)
-        return refuse_bomb(unpacking, unpacking->allowance);
+    TRY(check_unpacked_size(unpacking, unpacking->streamed));
     if (unpacking->gzip) {
         int status, size = gzread(unpacking->gzip, unpacking->buffer, BLOCK_SIZE);
         const char *cause = gzerror(unpacking->gzip, &status);
@@ -120,6 +142,14 @@ static la_ssize_t feed_tar(struct archive *archive, void *context, const void **
     else
         unpacking->streamed += size;
     return size < 0 ? ARCHIVE_FATAL : size;
+}
+
+/* Some compressions tell of damage only at their end. */
+static int drain(struct unpacking *unpacking)
+{
+    for (const void *piece; !unpacking->stream_error && feed_tar(NULL, unpacking, &piece) > 0;)
+        continue;
+    return unpacking->stream_error;
 }
 
 static int open_gzip(struct unpacking *unpacking)
@@ -160,7 +190,7 @@ static int open_tar(struct unpacking *unpacking, bool is_gzip)
     libarchive.read_support_format_tar(unpacking->archive);
     if (libarchive.read_open(unpacking->archive, unpacking, NULL, feed_tar, NULL) == ARCHIVE_OK)
         return 0;
-    TRY(unpacking->stream_error);
+    TRY(drain(unpacking));
     return fail(unpacking->visitor->fault, -EMEDIUMTYPE, "it is not a zip, a tar or a 7z archive");
 }
 
@@ -189,7 +219,6 @@ static int unpacking_open(struct unpacking *unpacking, const char *path)
     if (!status.st_size)
         return refuse_damaged(unpacking, "it is empty");
     unpacking->packed = status.st_size;
-    unpacking->allowance = UNPACKED_BASE + UNPACKED_RATIO * unpacking->packed;
     /* libarchive gives names in the locale's encoding. */
     unpacking->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     if (unpacking->locale)
@@ -216,10 +245,9 @@ static int admit(struct unpacking *unpacking, struct archive_entry *entry)
         unpacking->sparse_sizes += size;
     else
         unpacking->whole_sizes += size;
-    if (unpacking->whole_sizes > unpacking->allowance)
-        return refuse_bomb(unpacking, unpacking->allowance);
-    if (unpacking->sparse_sizes > unpacking->allowance + HOLES_MAX)
-        return refuse_bomb(unpacking, unpacking->allowance + HOLES_MAX);
+    TRY(check_unpacked_size(unpacking, unpacking->whole_sizes));
+    TRY(archive_check_apparent_size(unpacking->packed, unpacking->sparse_sizes,
+                                    unpacking->visitor->fault));
     return progress_report(unpacking->visitor->progress, "", 0, 0);
 }
 
@@ -308,9 +336,7 @@ static int finish_tar(struct unpacking *unpacking, la_int64_t end_of_last_file)
 {
     if (libarchive.filter_bytes(unpacking->archive, 0) < end_of_last_file + TAR_BLOCK)
         return refuse_damaged(unpacking, "it lacks its end");
-    for (const void *piece; feed_tar(NULL, unpacking, &piece) > 0;)
-        continue;
-    return unpacking->stream_error;
+    return drain(unpacking);
 }
 
 static int visit_all(struct unpacking *unpacking)

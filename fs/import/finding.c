@@ -1,5 +1,5 @@
 /* From a path to backups. A directory is one backup, or a folder of several if most of what it
- * holds are archives and directories with dates in their names. */
+ * holds are archives and directories that are named like backups. */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,6 +29,17 @@ static bool is_named_like_archive(const char *name)
 static bool has_date(const struct finder *finder, const char *name)
 {
     return name_date_find(name, finder->now, &(struct showings){0}) != NAME_HAS_NO_DATE;
+}
+
+/* As rsnapshot's "daily.0" is, and "world.bak". */
+static bool is_named_like_backup(const struct finder *finder, const char *name)
+{
+    static const char *const words[] = {"backup", ".bak",   "snapshot", "hourly",
+                                        "daily",  "weekly", "monthly"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]) && (words[i][0] == '.' || strpbrk(name, "0123456789")))
+            return true;
+    return has_date(finder, name);
 }
 
 /* What backup tools and admins leave beside their backups. */
@@ -72,17 +83,19 @@ static int holds_backups(const struct finder *finder, const char *directory, uns
         if (destination_has_name(destination, name))
             familiar++;
         else if (is_directory(path))
-            is_backup = has_date(finder, name) ? 1 : holds_backups(finder, path, nesting + 1);
+            is_backup =
+                is_named_like_backup(finder, name) ? 1 : holds_backups(finder, path, nesting + 1);
         else if (is_named_like_archive(name))
             is_backup = !destination->has_archives || has_date(finder, name);
         TRY(is_backup);
         backups += is_backup;
         others += !is_backup && !is_remark(name);
     }
-    return backups > familiar && backups >= others;
+    /* A directory with a date of its own is more likely a backup that has some archives in it. */
+    return backups > familiar && others <= (has_date(finder, basename(directory)) ? 0 : backups);
 }
 
-/* One whose own name has no date takes that of the folder which it has to itself. */
+/* With `is_alone`, one whose own name has no date takes that of its folder. */
 static int add_one(const struct finder *finder, const char *path, bool is_alone)
 {
     struct backup *backup;
@@ -148,15 +161,13 @@ static int add_directory(const struct finder *finder, const char *directory, boo
                      : add_one(finder, directory, is_alone);
 }
 
-/* For a path that was given by itself: a directory may be one world of a server's backup. */
-static bool is_only_archive(const char *path, const char *parent)
+/* Whether the name says only what it is a backup of, as in "2024-03-01/world.zip". */
+static bool is_named_like_save(const char *name, const struct destination *destination)
 {
-    AUTO_TEXTS struct texts names = {0};
-    size_t archives = 0;
-    texts_add_names(&names, parent);
-    for (size_t i = 0; i < names.count; i++)
-        archives += is_named_like_archive(names.items[i]);
-    return archives <= !is_directory(path);
+    struct name stem;
+    snprintf(stem.text, sizeof stem.text, "%.*s", (int)archive_stem_length(name), name);
+    return strcasecmp(stem.text, destination->save.text) == 0 ||
+           strcasecmp(stem.text, "world") == 0;
 }
 
 int backups_find(struct backups *backups, const char *given, const struct destination *destination,
@@ -181,7 +192,7 @@ int backups_find(struct backups *backups, const char *given, const struct destin
         const char *only = has_prefix(name, "drive-") ? "." : NULL;
         return ludusavi_add_game(backups, parent, has_prefix(name, "backup-") ? name : only, fault);
     }
-    bool is_alone = is_only_archive(path, parent);
+    bool is_alone = is_named_like_save(name, destination);
     return S_ISDIR(status.st_mode) ? add_directory(&finder, path, is_alone, 0)
                                    : add_one(&finder, path, is_alone);
 }

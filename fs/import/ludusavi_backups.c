@@ -158,7 +158,8 @@ bool is_ludusavi_game(const char *directory)
         return false;
     texts_add_names(&names, directory);
     for (size_t i = 0; i < names.count; i++)
-        if (has_prefix(names.items[i], "drive-") || has_prefix(names.items[i], "backup-"))
+        if (has_prefix(names.items[i], "drive-") || has_prefix(names.items[i], "backup-") ||
+            has_prefix(names.items[i], "registry."))
             return true;
     AUTO(mapping_free) struct mapping mapping = {.directory = directory};
     return read_mapping(&mapping, read_heading, NULL) == 0 && mapping.drives.count;
@@ -185,15 +186,15 @@ int ludusavi_add_game(struct backups *backups, const char *directory, const char
     TRY(read_mapping(&mapping, read_backups, fault));
     if (backups->count > before)
         return 0;
-    if (mapping.lists_backups || !mapping.drives.count)
+    /* The first releases kept one backup, and no list of its files. */
+    AUTO_TEXTS struct texts wanted = {0};
+    for (size_t i = 0; !mapping.lists_backups && i < mapping.drive_folders.count; i++)
+        TRY(list_drive(directory, mapping.drive_folders.items[i], &wanted));
+    if (!wanted.count)
         return fail(fault, -ENOENT, "%s/" MAPPING_NAME " lists no backup%s%s with files", directory,
                     only ? " " : "", only ? only : "");
-    /* The first releases kept one backup, and no list of its files. */
     struct backup *backup;
     TRY(backups_add(backups, directory, &backup, fault));
-    AUTO_TEXTS struct texts wanted = {0};
-    for (size_t i = 0; i < mapping.drive_folders.count; i++)
-        TRY(list_drive(directory, mapping.drive_folders.items[i], &wanted));
     return backup_add_part(backup, directory, true, &wanted);
 }
 

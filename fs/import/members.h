@@ -39,6 +39,9 @@ int directory_visit(const char *path, struct member_visitor *visitor);
  * that is encrypted, damaged or cut short, or that unpacks to far more than it takes. */
 int archive_visit(const char *path, struct member_visitor *visitor);
 
+/* The limit on the length of its files with their holes, or their hard links. */
+int archive_check_apparent_size(uint64_t packed, uint64_t size, struct fault *fault);
+
 /* The length of the name without an archive's ending, such as ".tar.gz"; all of it if it has none.
  */
 size_t archive_stem_length(const char *name);

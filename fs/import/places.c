@@ -282,7 +282,8 @@ static int choose(struct folder_search *search, const struct save_place *place, 
         return 0;
     texts_sort(&candidates);
     return fail(search->fault, -ENOTUNIQ,
-                "any of its folders %s could be the save; choose one with --inside",
+                "any of its folders %s could be the save; choose one with --inside, or if each is "
+                "a backup, give each as a path",
                 list_candidates(&candidates).text);
 }
 
@@ -314,12 +315,14 @@ static size_t unwrap(const struct folder_search *search, const struct save_place
     return folder;
 }
 
-static int find_typed(struct folder_search *search, char typed[PATH_MAX], size_t *folder)
+static int find_typed(struct folder_search *search, size_t *folder)
 {
+    char typed[PATH_MAX] = "";
+    struct folder_search by_name = *search;
     const char *inside = search->destination->inside;
     TRY(path_descend(typed, inside, search->fault));
-    search->within = typed;
-    TRY(find_by(search, score_as_typed, &(struct save_place){.name = "/"}, folder));
+    by_name.within = typed;
+    TRY(find_by(&by_name, score_as_typed, &(struct save_place){.name = "/"}, folder));
     if (*folder == NO_FOLDER)
         return fail(search->fault, -ENOENT, "it has no folder '%s'", inside);
     search->within = item_at(search, *folder)->path;
@@ -368,12 +371,11 @@ static int find_unknown(struct folder_search *search, size_t start, size_t *fold
 static int find_folders(struct folder_search *search, size_t *folders, uint64_t *scores,
                         struct placement *placement)
 {
-    char typed[PATH_MAX] = "";
     size_t count = search->destination->places.count, start = 0;
     for (size_t i = 0; i < count; i++)
         folders[i] = NO_FOLDER;
     if (search->destination->inside)
-        TRY(find_typed(search, typed, &start));
+        TRY(find_typed(search, &start));
     if (search->destination->inside && count == 1)
         folders[0] = start;
     TRY(find_each(search, folders, scores));

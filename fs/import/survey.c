@@ -7,6 +7,9 @@
 /* Of all the paths and link targets in one backup. */
 #define NAME_BYTES_MAX (256 * MIB)
 
+/* The second day of 1980. Tools that record no time write 1970, or in a zip the day before this. */
+#define NO_TIME_BEFORE 315619200
+
 /* It owns its path and its target. */
 struct surveyed {
     struct member member;
@@ -133,7 +136,7 @@ static int note_hash(struct backup_reader *reader, const struct member *member, 
 /* A file with a wrong time in the future would date the whole backup. */
 static void note_time(struct backup_facts *facts, struct timespec mtime, int64_t now)
 {
-    if (mtime.tv_sec > 0 && mtime.tv_sec < (now + DAY) / SECOND)
+    if (mtime.tv_sec > NO_TIME_BEFORE && mtime.tv_sec < (now + DAY) / SECOND)
         facts->newest_file = (int64_t)greatest(
             facts->newest_file, mtime.tv_sec * SECOND + least(mtime.tv_nsec, SECOND - 1));
 }
@@ -190,6 +193,8 @@ static int count_members(struct survey *survey, const struct destination *destin
     }
     if (survey->links_counted < backup->hard_links.count)
         return fail(survey->fault, -EINVAL, "it has a hard link to another one, or to no file");
+    if (survey->links_counted)
+        TRY(archive_check_apparent_size(backup->packed, backup->size, survey->fault));
     if (!backup->files)
         return fail(survey->fault, -ENODATA, "it has no files of the save");
     return 0;

@@ -68,6 +68,7 @@ $(STATIC_HASH_OBJECT): core/base/hash.c $(HASH_OBJECT)
 # A static program cannot load libarchive, so it has the part that it uses, and what that needs.
 ARCHIVE_OBJECT = $(BUILD)/obj/fs/import/libarchive.o
 STATIC_ARCHIVE_OBJECT = $(BUILD)/obj/fs/import/libarchive-static.o
+STATIC_ARCHIVE_LIBS = $(filter-out -lacl -lxml2,$(shell $(PKG_CONFIG) --static --libs libarchive))
 
 $(STATIC_ARCHIVE_OBJECT): fs/import/libarchive.c $(ARCHIVE_OBJECT)
 	$(COMPILE) -DLINKS_LIBARCHIVE -c -o $@ $<
@@ -80,7 +81,7 @@ $(BUILD)/portable/tractfs: $(subst $(ARCHIVE_OBJECT),$(STATIC_ARCHIVE_OBJECT),$(
 		$(subst $(HASH_OBJECT),$(STATIC_HASH_OBJECT),$(CORE_OBJECTS))
 	@mkdir -p $(@D)
 	LC_ALL=C $(LINK) -static -s -o $@.new $^ \
-		$$($(PKG_CONFIG) --static --libs $(LOADED_PACKAGES) $(PACKAGES)) -lm \
+		$(STATIC_ARCHIVE_LIBS) $$($(PKG_CONFIG) --static --libs $(PACKAGES)) -lm \
 		$(LDLIBS) 2>$@.log || { cat $@.log >&2; exit 1; }
 	@! awk '/: in function/ { excused = /libevent_core.a.evutil.o/ } !excused' $@.log | \
 		grep 'in statically linked applications' | grep -v "'dlopen'" >&2

@@ -130,7 +130,8 @@ def test_the_portable_program_works_in_a_root_with_only_fusermount3(checkout, wo
     require("fusermount3", "unshare", "ldd")
     make(checkout, "portable")
     licences = (checkout / "build/portable/LICENSES").read_text()
-    assert all(name in licences for name in ("libfuse", "LGPL", "LibYAML", "Zstandard", "libevent"))
+    assert all(name in licences
+               for name in ("libfuse", "LGPL", "LibYAML", "Zstandard", "libevent", "libarchive"))
     root = write_tree(work / "root", {
         "etc/passwd": "deck:x:1000:1000::/home/deck:\n", "home/deck/quest/saves/hero": "alive",
         "home/deck/racer/saves/car": "red",
