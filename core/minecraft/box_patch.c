@@ -312,7 +312,7 @@ static int open_folders(struct patcher *patcher, const struct entry *source_root
 static int patch_folders(struct patcher *patcher, const struct entry *source_root,
                          struct entry *root)
 {
-    struct entry live[BOX_FOLDERS], source[BOX_FOLDERS];
+    struct entry live[BOX_FOLDERS] = {0}, source[BOX_FOLDERS] = {0};
     struct folder_walk walk = {patcher->blobs, patcher->request->box, patcher->verifies_all,
                                patch_region, patcher};
     TRY(open_folders(patcher, source_root, live, source));

@@ -131,7 +131,8 @@ def test_random_worlds_agree_with_an_independent_reader(world):
         wanted, now = mixed(new, old, box), read_tree(world)
         assert read_dimension(world) == wanted
         assert {path for path in now if path.endswith(".mcc")} == {
-            f"{name}/c.{x}.{z}.mcc" for (name, x, z), found in wanted.items() if found[1] & EXTERNAL}
+            f"{name}/c.{x}.{z}.mcc" for (name, x, z), found in wanted.items()
+            if found[1] & EXTERNAL}
         differing = {path for path in {*files, *now} if files.get(path) != now.get(path)}
         assert {change["path"] for change in foreseen["changes"]} == differing
         assert foreseen["chunks"] == done["chunks"] == len(
@@ -192,7 +193,7 @@ NEW_NETHER = "world/dimensions/minecraft/the_nether"
     ("world/DIM-1", "world_nether/DIM-1", "world", "nether"),
     ("world_nether/DIM-1", "world_nether/DIM-1", "world_nether", None),
     ("world/dimensions/mod/a/b", "world/dimensions/mod/a/b", "world", "Mod:a/b"),
-    ("world/dimensions/mod/mine", "world/dimensions/mod/mine", "world/dimensions/mod/mine/poi", None)])
+    ("world/dimensions/mod/x", "world/dimensions/mod/x", "world/dimensions/mod/x/poi", None)])
 def test_a_dimension_is_found_in_any_layout(save, then, now, path, typed):
     write_tree(save, {"world/level.dat": "level", "logs/latest.log": "text"})
     if then != "world":
@@ -258,7 +259,8 @@ def test_one_of_several_worlds_must_be_named_and_a_checkpoint_must_have_it(save)
     tractfs("save", save, "before")
     build(save / "two", "new")
     assert "one and two" in tractfs("load", save, "--box", "0,0,1,1", status=1).stderr
-    assert "world/two at before" in tractfs("load", save / "two", "--box", "0,0,1,1", status=1).stderr
+    error = tractfs("load", save / "two", "--box", "0,0,1,1", status=1).stderr
+    assert "world/two at before" in error
 
 
 def put(offset, data):
@@ -361,7 +363,8 @@ def test_the_log_lists_only_changes_of_contents_and_says_what_to_load(world):
     checkpoint("elsewhere", {(5, 5): chunk("ploughed", 9000)} | house)
     checkpoint("touched", {(0, 0): chunk("house", time=7)})
     checkpoint("recompressed", {(0, 0): chunk("house", level=0)})
-    checkpoint("moved", {(0, 0): (1, EXTERNAL + GZIP, gzip.compress(zlib.decompress(house[0, 0][2])))})
+    plain = zlib.decompress(house[0, 0][2])
+    checkpoint("moved", {(0, 0): (1, EXTERNAL + GZIP, gzip.compress(plain))})
     checkpoint("burnt", {(0, 0): (1, EXTERNAL + GZIP, gzip.compress(b"ashes"))})
     checkpoint("quiet", {})
     printed = tractfs("log", world, "--box", "0,0,15,15").stdout.splitlines()

@@ -109,7 +109,8 @@ def test_a_dry_run_of_any_load_names_what_would_change_and_changes_nothing(world
     assert foreseen(world / "map.db", world / "stats", "before") == {
         "map.db": "changed", "map.db-wal": "removed", "stats/deep/ann": "added",
         "stats/deep/bob": "added"}
-    assert "Would load before into world/level: 1 file" in tractfs("load", world / "level", "-n").stdout
+    printed = tractfs("load", world / "level", "-n").stdout
+    assert "Would load before into world/level: 1 file" in printed
     assert "has no lost" in tractfs("load", world / "lost", "-n", status=1).stderr
     assert read_tree(world) == NEW
     tractfs("undo", world, status=1)
