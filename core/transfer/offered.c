@@ -1,5 +1,4 @@
-#include "core/transfer/offered.h"
-
+/* One save of a remote: its heads and its checkpoints, and choosing among them. */
 #include <stdio.h>
 #include <string.h>
 
@@ -56,10 +55,27 @@ static int find_heads(const struct remote *remote, const char *name, struct head
     return 0;
 }
 
-static struct offered_state state_of(const struct entry *root, int64_t time)
+/* Gives the state that it has added, or NULL if there is no memory. */
+static struct offered_state *add_state(struct offered_states *states, const struct entry *root,
+                                       int64_t time)
 {
-    return (struct offered_state){
-        .root = *root, .info = {.time = time, .areas = root->areas, .size = root->content.size}};
+    AUTO_FREE struct entry *copy = malloc(sizeof *copy);
+    struct offered_state state = {
+        .root = copy, .info = {.time = time, .areas = root->areas, .size = root->content.size}};
+    if (!copy || ARRAY_ADD(states, &state) < 0)
+        return NULL;
+    *copy = *root;
+    TAKE(copy);
+    return states->items + states->count - 1;
+}
+
+static void states_free(struct offered_states *states)
+{
+    for (size_t i = 0; i < states->count; i++) {
+        free(states->items[i].root);
+        free(states->items[i].note);
+    }
+    ARRAY_FREE(states);
 }
 
 static int add_checkpoint(struct offered_history *history, const struct head *head,
@@ -68,23 +84,24 @@ static int add_checkpoint(struct offered_history *history, const struct head *he
     AUTO_BYTES struct bytes properties = {0};
     TRY(game_properties_of(head->game, checkpoint.sequence, &properties));
     checkpoint_take_properties(&checkpoint, &properties);
-    struct offered_state state = state_of(&checkpoint.root, checkpoint.time);
-    name_copy(&state.info.name, checkpoint.name);
-    state.info.kind = checkpoint.kind;
-    state.info.sequence = checkpoint.sequence;
-    state.info.is_prev = !is_other_side && strcmp(checkpoint.name, head->manifest->prev.text) == 0;
-    state.is_other_side = is_other_side;
+    struct offered_state *state =
+        add_state(&history->checkpoints, &checkpoint.root, checkpoint.time);
+    if (!state)
+        return -ENOMEM;
+    name_copy(&state->info.name, checkpoint.name);
+    state->info.kind = checkpoint.kind;
+    state->info.sequence = checkpoint.sequence;
+    state->info.is_prev = !is_other_side && strcmp(checkpoint.name, head->manifest->prev.text) == 0;
+    state->is_other_side = is_other_side;
     struct view machine = machine_in(&properties).name, note = note_in(&properties);
     if (machine.size)
-        memcpy(state.machine.text, machine.data, least(machine.size, NAME_MAX));
-    TRY(ARRAY_ADD(&history->checkpoints, &state));
+        memcpy(state->machine.text, machine.data, least(machine.size, NAME_MAX));
     if (!note.size)
         return 0;
-    char *text = calloc(note.size + 1, 1);
-    if (!text)
+    state->note = calloc(note.size + 1, 1);
+    if (!state->note)
         return -ENOMEM;
-    history->checkpoints.items[history->checkpoints.count - 1].note =
-        memcpy(text, note.data, note.size);
+    memcpy(state->note, note.data, note.size);
     return 0;
 }
 
@@ -117,9 +134,10 @@ static int add_heads(struct offered_history *history, const struct heads *heads)
     history->save = heads->items[0].manifest->save;
     for (size_t i = 0; i < heads->count; i++) {
         const struct manifest *manifest = heads->items[i].manifest;
-        struct offered_state state = state_of(&manifest->root, manifest->time);
-        state.machine = manifest->machine;
-        TRY(ARRAY_ADD(&history->heads, &state));
+        struct offered_state *state = add_state(&history->heads, &manifest->root, manifest->time);
+        if (!state)
+            return -ENOMEM;
+        state->machine = manifest->machine;
     }
     return 0;
 }
@@ -172,10 +190,8 @@ int transfer_history(struct transfer *transfer, const char *name, struct offered
 
 void offered_history_free(struct offered_history *history)
 {
-    for (size_t i = 0; i < history->checkpoints.count; i++)
-        free(history->checkpoints.items[i].note);
-    ARRAY_FREE(&history->checkpoints);
-    ARRAY_FREE(&history->heads);
+    states_free(&history->checkpoints);
+    states_free(&history->heads);
 }
 
 const struct offered_state *offered_by_name(const struct offered_history *history, const char *name)

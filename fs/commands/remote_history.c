@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/transfer/offered.h"
 #include "fs/cli/meter.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/syncing.h"
@@ -188,14 +187,14 @@ int remote_extract(const char *remote, const json_t *request, json_t **result, s
     TRY(choose_state(&reading.history, target.checkpoint.text, at, &chosen, fault));
     bool is_doubtful =
         has_ignored_root(&reading.ignored) && !target.checkpoint.text[0] && !json_is_object(at);
-    TRY(fetch(&reading, &chosen->root, fault));
+    TRY(fetch(&reading, chosen->root, fault));
 
     target.checkpoint = chosen->info.name;
     struct state state = target_state(&target);
     struct extracted done;
     AUTO_JSON json_t *lost = json_array();
     AUTO_PLAIN_TREE struct plain_tree tree = plain_tree_at(directory, geteuid() == 0);
-    int error = store_extract_root(reading.scratch, &chosen->root, &state, &tree.writer,
+    int error = store_extract_root(reading.scratch, chosen->root, &state, &tree.writer,
                                    truth_of(request, "partial"), progress_begin(), collect_damage,
                                    lost, &done, fault);
     progress_end();

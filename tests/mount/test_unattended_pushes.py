@@ -18,7 +18,9 @@ def failures(where):
 
 def test_a_slow_push_that_succeeds_says_nothing_on_standard_error(mount, save, remote, work):
     require("rclone")
-    slow = write_tree(work / "bin", {"rclone": f'#!/bin/sh\nsleep 0.4\nexec {shutil.which("rclone")} "$@"'})
+    # Other commands report progress to a log once they have taken a second.
+    script = f'#!/bin/sh\nsleep 0.3\nexec {shutil.which("rclone")} "$@"'
+    slow = write_tree(work / "bin", {"rclone": script})
     (slow / "rclone").chmod(0o755)
     write_tree(save, {"area": "x"})
     path = f"{slow}:{os.environ['PATH']}"
@@ -71,7 +73,7 @@ def test_a_save_can_be_the_only_one_that_is_pushed(mount, save, remote, new_moun
     assert "push" not in tractfs_json("config", there / "world")["set"]
 
 
-def test_push_off_leaves_both_copies_alone_until_a_pull_is_asked_for(mount, save, remote, new_mount):
+def test_push_off_leaves_both_copies_alone_until_a_pull(mount, save, remote, new_mount):
     tractfs("save", write_tree(save, {"area": "old"}), "old")
     tractfs("save", write_tree(save, {"area": "new"}), "new")
     tractfs("push", mount, remote)
