@@ -237,7 +237,9 @@ static struct words describe(const json_t *result, enum setting setting)
     struct words words = {"unlimited"};
     const json_t *given = json_object_get(result, description->name);
     if (json_is_null(given))
-        return description->unit == UNIT_MILLISECONDS ? (struct words){"off"} : words;
+        return setting == SETTING_AUTO ? (struct words){"as mounted"} : words;
+    if (description->unit == UNIT_MILLISECONDS && json_is_integer(given) && !value)
+        return (struct words){"off"};
     if (json_is_real(given)) {
         snprintf(words.text, sizeof words.text, "%g seconds", json_real_value(given));
         return words;

@@ -5,6 +5,7 @@
 
 #include "fs/cli/request.h"
 #include "fs/commands/boxes.h"
+#include "fs/commands/inheritance.h"
 
 /* As `log` prints it, "v3", or bare. */
 static int add_version(struct invocation *invocation, json_t *request)
@@ -99,9 +100,11 @@ static void print_load(const json_t *result)
              counted(number_of(result, "changed"), "file").text);
     if (truth_of(result, "dry_run")) {
         print_dry_run(result, scope, amount);
+        inheritance_print(result, "That is of an earlier world: ");
         return;
     }
     say("Loaded %s into %s: %s changed", text_of(result, "checkpoint"), scope, amount);
+    inheritance_print(result, "That is of an earlier world: ");
     if (number_of(result, "passed_over"))
         say("That is the checkpoint last saved or loaded, and passes over %s; 'tractfs undo' and "
             "then 'tractfs back' goes back one state at a time",

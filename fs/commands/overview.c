@@ -82,7 +82,8 @@ static void check_link(const json_t *game, bool is_running, json_t *item)
                     link);
 }
 
-static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *overview)
+static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *overview,
+                             const char *top)
 {
     static const char *const copied[] = {"title", "save", "named",       "steam_id",       "origin",
                                          "files", "size", "checkpoints", "last_checkpoint"};
@@ -109,7 +110,6 @@ static json_t *describe_game(json_t *game, const json_t *tracked, const json_t *
                     command);
     } else {
         char path[PATH_MAX + NAME_MAX + 1];
-        const char *top = text_of(overview, text_of(overview, "mount")[0] ? "mount" : "store");
         snprintf(path, sizeof path, "%s/%s", top, text_of(game, "save"));
         request_set(item, "kind", truth_of(game, "copy") ? "copy" : "mounted");
         json_array_append_new(paths, json_text(path));
@@ -214,13 +214,27 @@ static int describe_store(const char *store, json_t *overview, struct fault *fau
     return json_object_update_new(overview, state) ? -ENOMEM : 0;
 }
 
+/* Where the saves are: in the mount, unless that shows only one. The caller frees it. */
+static char *find_top(const json_t *overview)
+{
+    AUTO_FREE char *mount = json_text_bytes(json_object_get(overview, "mount"));
+    char store[PATH_MAX];
+    struct name only = {""};
+    if (mount && truth_of(overview, "mounted"))
+        store_or_default(mount, store, &only, NULL);
+    return json_text_bytes(json_object_get(overview, mount && !only.text[0] ? "mount" : "store"));
+}
+
 static int add_games(const json_t *games, const json_t *tracked, json_t *overview)
 {
+    AUTO_FREE char *top = find_top(overview);
+    if (!top)
+        return -ENOMEM;
     json_for_each (game, games) {
         if (truth_of(game, "removed") && !leaves_link_dangling(games, game))
             continue;
         if (json_array_append_new(json_object_get(overview, "games"),
-                                  describe_game(game, tracked, overview)) < 0)
+                                  describe_game(game, tracked, overview, top)) < 0)
             return -ENOMEM;
     }
     return 0;

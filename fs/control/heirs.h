@@ -7,5 +7,7 @@
 /* Puts in the result "inherited": each "save" that has so many such "checkpoints". Given the name
  * of a removed save, only those that it had too. */
 int call_add_heirs(struct call *call, const char *removed);
+/* The same for the target's save alone, if the result's "checkpoint" is one of those. */
+int call_add_loaded_heir(struct call *call);
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "fs/control/access.h"
+#include "fs/control/heirs.h"
 #include "fs/control/loads.h"
 
 #define PATHS_MAX 2000
@@ -190,5 +191,6 @@ int operation_load(struct call *call)
         flags |= LOAD_IS_DRY_RUN;
     if (!checkpoint->text[0] && (scope.box || !call->context->privileged))
         TRY(name_prev(call));
-    return call_load_scope(call, name_or_null(checkpoint), &scope, flags);
+    TRY(call_load_scope(call, name_or_null(checkpoint), &scope, flags));
+    return flags & LOAD_IS_BARE ? call_add_loaded_heir(call) : 0;
 }

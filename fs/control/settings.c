@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "core/intervals.h"
 #include "fs/control/hooked_calls.h"
 #include "fs/control/hooks.h"
 #include "fs/tracking/tracking.h"
@@ -217,28 +216,15 @@ static int show_globs(struct call *call, const char *save, const char *name, jso
     return json_put(call->result, name, json_incref(globs));
 }
 
-/* Null for 0 too. */
+/* Off is 0. Null is left for an `auto` that is not set, which goes by the mount's option. */
 static json_t *json_seconds(uint64_t milliseconds)
 {
-    if (!milliseconds || milliseconds > INT64_MAX)
+    if (!milliseconds)
         return json_null();
+    if (milliseconds > INT64_MAX)
+        return json_integer(0);
     return milliseconds % 1000 ? json_real((double)milliseconds / 1000)
                                : json_integer((json_int_t)(milliseconds / 1000));
-}
-
-/* Unless they are set, these two depend on the mount's option. */
-static uint64_t value_of(struct call *call, const char *save, enum setting setting)
-{
-    uint64_t value = setting_get(call->store, save, setting);
-    if (setting_is_set(call->store, save, setting) || setting_is_set(call->store, NULL, setting) ||
-        (setting != SETTING_AUTO && setting != SETTING_INTERVAL))
-        return value;
-    int64_t rest = save_rest_time(call->store, save);
-    if (!rest && !call->context->host && !setting_get(call->store, save, SETTING_AUTO))
-        rest = STORE_DEFAULT_QUIET;
-    if (setting == SETTING_AUTO)
-        return rest / MILLISECOND;
-    return rest ? value : 0;
 }
 
 static json_t *json_setting(enum setting setting, uint64_t value)
@@ -259,7 +245,8 @@ static int show(struct call *call, const char *save)
         const char *name = setting_descriptions[setting].name;
         const char *owner = owner_of(call, &setting_descriptions[setting]);
         bool is_set = setting_is_set(call->store, owner, setting);
-        TRY(json_put(call->result, name, json_setting(setting, value_of(call, owner, setting))));
+        TRY(json_put(call->result, name,
+                     json_setting(setting, setting_get(call->store, owner, setting))));
         if (is_set)
             TRY(call_append(call, set, json_string(name)));
         if (setting < SCHEDULE_SETTINGS && (is_set || setting_is_set(call->store, NULL, setting)))

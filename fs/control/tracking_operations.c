@@ -41,8 +41,9 @@ static json_t *describe(const struct tracking *tracking)
         return NULL;
     return json_pack("{so so so sO sb sO}", "save", json_name(&tracking->save), "paths",
                      texts_to_json(&paths), "patterns", texts_to_json(&patterns), "links", links,
-                     "watched", tracker_mode_of(tracking->tracker, tracking->save.text) == TRACKER_WATCHED, "problems",
-                     tracking->problems);
+                     "watched",
+                     tracker_mode_of(tracking->tracker, tracking->save.text) == TRACKER_WATCHED,
+                     "problems", tracking->problems);
 }
 
 static int choose_save(struct call *call, const struct track_request *request, struct name *save)

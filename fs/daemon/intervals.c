@@ -35,9 +35,9 @@ static void take_checkpoint(struct interval_keeper *keeper, const char *save)
     context.progress = &keeper->progress;
     snprintf(path, sizeof path, "/%s", save);
     AUTO_JSON json_t *result = NULL;
-    AUTO_JSON json_t *request = json_pack("{ss so sb sb sb sb}", "op", "save", "path",
-                                          json_text(path), "automatic", true, "exact", true,
-                                          "hooks", true, "unattended", true);
+    AUTO_JSON json_t *request =
+        json_pack("{ss so sb sb sb sb}", "op", "save", "path", json_text(path), "automatic", true,
+                  "exact", true, "hooks", true, "unattended", true);
     int error = operation_run(&context, request, &result, &fault);
     notices_deliver(server);
     if (!error)

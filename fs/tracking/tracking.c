@@ -130,7 +130,10 @@ int tracking_scan(struct tracking *tracking)
     struct scan scan = {.walk = tracking_walk(tracking),
                         .reports_links = tracking->reports_links,
                         .patience = patience_for(tracking->occasion),
-                        .heard = tracker_mode_of(tracking->tracker, tracking->save.text) == TRACKER_WATCHED ? &tracker->writes : NULL,
+                        .heard = tracker_mode_of(tracking->tracker, tracking->save.text) ==
+                                         TRACKER_WATCHED
+                                     ? &tracker->writes
+                                     : NULL,
                         .heard_paths = tracking->heard_paths,
                         .changed = tracking->changed};
     if (scan.heard_paths && (tracking->connection.changed || tracking->connection.owes_exclusion ||

@@ -13,7 +13,7 @@ struct watched {
     struct list link;
     struct tracker *tracker;
     int inotify;
-    int64_t quiet; /* the save's rest time, which is not 0 */
+    int64_t quiet;                /* the save's rest time, which is not 0 */
     struct connection connection; /* a copy; the watches point into it */
     struct watches watches;
     struct write_samples samples;

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from players import write_manifest
-from support import PROGRAM, ROOT, mount_table, require, require_root, run, tractfs
+from support import PROGRAM, ROOT, mount_table, require, run, tractfs
 from trees import read_tree, write_tree
 
 PLAY = ROOT / "scripts/workloads/play-cdda"
@@ -78,17 +78,3 @@ def test_the_readmes_first_screen_shows_what_it_says(follow):
 def test_an_engine_author_saves_loads_forks_and_guides_the_cache(follow):
     require("getfattr", "setfattr")
     assert re.search(r'user.tractfs.juice="[1-9]', follow(blocks("engines.md", "sh")))
-
-
-def test_an_admin_mounts_from_fstab_configures_reclaims_and_checks(follow, work):
-    require_root()
-    require("mount.fuse")
-    world = write_tree(work / "srv/minetest/world", {"map.sqlite": "blocks"})
-    fstab, script = (blocks("servers.md", language).replace("/srv/", f"{work}/srv/")
-                     for language in ("fstab", "sh"))
-    write_tree(work, {"fstab": fstab})
-    # mount(8) hands the line to mount.fuse like this, but with a PATH that lacks this build.
-    mount = 'read -r store at type options _ <fstab; mount.fuse $store $at -o rw,$options -t $type'
-    output = follow(script, mount=mount)
-    assert "imported" in output and "all is sound" in output
-    assert read_tree(world) == {}

@@ -100,7 +100,7 @@ def test_a_saves_own_auto_wins_over_the_mounts(new_mount):
     wait_until(lambda: checkpoints(on), "the checkpoint after a rest")
     mount.remount("auto=off")
     assert checkpoints(off) == []
-    assert tractfs_json("config", on)["auto"] is tractfs_json("config", on)["interval"] is None
+    assert [tractfs_json("config", save)["auto"] for save in (on, off)] == [None, 0]
     assert tractfs_json("config", off, "auto", "0.1")["auto"] == 0.1
     write_tree(off, {"area": "later"})
     wait_until(lambda: len(checkpoints(off)) == 2, "a checkpoint before and after the change")
@@ -243,8 +243,9 @@ def test_on_a_mount_of_one_save_a_servers_settings_are_that_saves(mount, store, 
     mount.remount("save=world")
     tractfs("config", mount, "interval", "1h", "before-checkpoint", "true", "keep-daily", "3")
     own, other = (tractfs_json("config", store.path / name) for name in ("world", "other"))
+    assert tractfs_json("status", store)["games"][0]["paths"] == [str(store.path / "other")]
     assert (own["interval"], own["before-checkpoint"], own["keep-daily"]) == (3600, "true", 3)
-    assert (other["interval"], other["before-checkpoint"], other["keep-daily"]) == (None, None, 3)
+    assert (other["interval"], other["before-checkpoint"], other["keep-daily"]) == (300, None, 3)
 
 
 @pytest.mark.parametrize("words, said", [
