@@ -139,14 +139,6 @@ static inline bool save_is_read_only(const struct save *save)
 
 /* The properties of a save that the live tree keeps. */
 #define NOISE_PROPERTY "logs"
-/* A varint: the newest sequence from before the save's directory was made anew. */
-#define INHERITED_PROPERTY "inherited"
-
-static inline int64_t save_inherited_up_to(const struct save *save)
-{
-    struct reader reader = reader_of(save_property(save, INHERITED_PROPERTY));
-    return (int64_t)reader_varint(&reader, INT64_MAX);
-}
 
 /* A hold keeps a tree's blobs from reclaim while the tree is read without the lock, or is
  * frozen. */
@@ -476,10 +468,6 @@ int live_protect_now(struct node *node);
 /* -EEXIST if a save or a loose file has the name. */
 int top_require_free(struct store *store, const char *name);
 int top_add(struct store *store, const char *name, const struct entry *root, struct save **save);
-/* For when a user gives a name to a directory: the newest sequence that `save`, or a new one for
- * NULL, would then have inherited, or 0. Record that once it has the name. */
-int64_t top_inheritance(struct store *store, const struct save *save, const char *name);
-void top_note_inheritance(struct store *store, struct save *save, int64_t sequence);
 /* `by_names` says that this ends an rm -r, which may have dropped checkpoints too. */
 int top_remove(struct store *store, struct save *save, bool by_names);
 /* Gives the name to a save or a tombstone, after top_require_free. It stays inside the lock, where

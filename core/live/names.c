@@ -1,5 +1,6 @@
 /* Making and removing names. */
 #include "core/live/names.h"
+#include "core/live/inheritance.h"
 
 #include <fcntl.h>
 
@@ -67,9 +68,10 @@ static int make_special_directory(struct node *directory, const char *name,
     struct entry root;
     struct save *save;
     TRY(name_describe_new(directory, making, &root));
-    int64_t inherited = top_inheritance(store, NULL, name);
+    AUTO_INHERITANCE struct inheritance inheritance = {0};
+    TRY(inheritance_foresee(&store->catalog, NULL, name, &inheritance));
     TRY(top_add(store, name, &root, &save));
-    top_note_inheritance(store, save, inherited);
+    inheritance_record(&store->catalog, save, &inheritance);
     return 0;
 }
 

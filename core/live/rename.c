@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/index/compare.h"
+#include "core/live/inheritance.h"
 #include "core/live/names.h"
 
 /* One node on its way to another name. */
@@ -132,9 +133,10 @@ static int rename_saves(struct store *store, struct node *node, struct node *to,
     if (other)
         TRY(top_remove(store, other->save, false));
     struct save *save = node->save;
-    int64_t inherited = top_inheritance(store, save, name);
+    AUTO_INHERITANCE struct inheritance inheritance = {0};
+    TRY(inheritance_foresee(&store->catalog, save, name, &inheritance));
     TRY(top_rename(store, save, name));
-    top_note_inheritance(store, save, inherited);
+    inheritance_record(&store->catalog, save, &inheritance);
     return 0;
 }
 

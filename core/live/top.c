@@ -122,25 +122,6 @@ int top_add(struct store *store, const char *name, const struct entry *root, str
     return error;
 }
 
-int64_t top_inheritance(struct store *store, const struct save *save, const char *name)
-{
-    const struct save *tombstone = catalog_find(&store->catalog, name, true);
-    const struct checkpoint *last = tombstone ? checkpoint_newest(tombstone) : NULL;
-    if (last && !(save && checkpoint_with_sequence(save, last->sequence)))
-        return last->sequence;
-    return save ? save_inherited_up_to(save) : 0;
-}
-
-void top_note_inheritance(struct store *store, struct save *save, int64_t sequence)
-{
-    AUTO_BYTES struct bytes value = {0};
-    if (sequence)
-        bytes_put_varint(&value, sequence);
-    /* Without it, commands only fail to explain where those checkpoints are from. */
-    if (sequence || save_property(save, INHERITED_PROPERTY).size)
-        catalog_set_property(&store->catalog, save, INHERITED_PROPERTY, bytes_view(&value));
-}
-
 /* A name has one tombstone: the newer, unless only the older holds any files. */
 static int leave_tombstone(struct store *store, struct save *save, int64_t now)
 {

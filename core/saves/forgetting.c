@@ -1,5 +1,6 @@
 #include "core/forgetting.h"
 
+#include "core/live/inheritance.h"
 #include "core/saves/states.h"
 
 /* For each forget that can be taken back, oldest first: a varint of the time at which it dropped
@@ -52,27 +53,32 @@ static int add_forgetting(struct store *store, struct save *save, struct forgett
                                 bytes_view(&encoded));
 }
 
-/* They are its oldest. */
-static size_t count_inherited(const struct save *save)
+/* Gives the trees of the save's inherited checkpoints, oldest first. */
+static int list_inherited(const struct save *save, struct id_set *trees)
 {
-    int64_t last = save_inherited_up_to(save);
-    size_t count = 0;
-    while (count < checkpoint_count(save) && checkpoint_of(save, count)->sequence <= last)
-        count++;
-    return count;
+    AUTO_INHERITANCE struct inheritance inheritance = {0};
+    TRY(inheritance_read(save, &inheritance));
+    for (size_t i = 0; inheritance.end && i < checkpoint_count(save); i++)
+        if (inheritance_has(&inheritance, checkpoint_of(save, i)))
+            TRY(id_set_add(trees, checkpoint_of(save, i)->tree));
+    return 0;
 }
 
-static int drop_oldest(struct store *store, struct save *save, size_t count)
+static int forget(struct store *store, struct save *save, bool only_inherited, uint64_t *count)
 {
+    AUTO_IDS struct id_set inherited = {0};
     const struct checkpoint *prev = checkpoint_with_tree(save, save->prev);
     struct forgetting forgetting = {store_wall_time(store), prev ? prev->sequence : 0};
-    if (count == checkpoint_count(save))
+    TRY(list_inherited(save, &inherited));
+    *count = only_inherited ? inherited.count : checkpoint_count(save);
+    if (*count == checkpoint_count(save))
         TRY(catalog_forget_undos(live_catalog(store), save, undo_count(save)));
-    if (!count)
+    if (!*count)
         return 0;
     TRY(add_forgetting(store, save, forgetting));
-    while (count--)
-        TRY(checkpoint_drop_at(store, save, checkpoint_of(save, count), forgetting.time));
+    for (size_t i = checkpoint_count(save); i--;)
+        if (!only_inherited || id_set_has(&inherited, checkpoint_of(save, i)->tree))
+            TRY(checkpoint_drop_at(store, save, checkpoint_of(save, i), forgetting.time));
     return 0;
 }
 
@@ -85,8 +91,7 @@ int save_forget_history(struct store *store, const char *name, bool only_inherit
         struct save *save;
         TRY(store_require_writable(store, fault));
         TRY(claim_save(&claim, name, &save, fault));
-        *count = only_inherited ? count_inherited(save) : checkpoint_count(save);
-        TRY(explain(store, drop_oldest(store, save, *count), action, name, fault));
+        TRY(explain(store, forget(store, save, only_inherited, count), action, name, fault));
     }
     return commit_change(store, action, name, fault);
 }
@@ -131,15 +136,19 @@ bool checkpoint_is_inherited(struct store *store, const char *name, const char *
     struct save *save;
     if (find_save(store, name, &save, NULL) < 0)
         return false;
+    AUTO_INHERITANCE struct inheritance inheritance = {0};
     const struct checkpoint *found = checkpoint_named(save, checkpoint);
-    return found && found < checkpoint_of(save, count_inherited(save));
+    return found && inheritance_read(save, &inheritance) == 0 &&
+           inheritance_has(&inheritance, found);
 }
 
-static size_t count_shared(const struct save *save, size_t oldest, const struct save *other)
+static size_t count_shared(const struct save *save, const struct id_set *trees,
+                           const struct save *other)
 {
     size_t count = 0;
-    for (size_t i = 0; other && i < oldest; i++)
-        count += checkpoint_with_sequence(other, checkpoint_of(save, i)->sequence) != NULL;
+    for (size_t i = 0; other && trees->count && i < checkpoint_count(save); i++)
+        count += id_set_has(trees, checkpoint_of(save, i)->tree) &&
+                 checkpoint_with_sequence(other, checkpoint_of(save, i)->sequence);
     return count;
 }
 
@@ -150,9 +159,11 @@ int heirs_list(struct store *store, const char *removed, struct heirs *heirs)
     const struct save *tombstone = removed ? catalog_find(catalog, removed, true) : NULL;
     for (size_t i = 1; i < catalog_save_count(catalog); i++) {
         const struct save *save = catalog_save(catalog, i);
-        struct heir heir = {.checkpoints = save->removed ? 0 : count_inherited(save)};
-        if (removed)
-            heir.checkpoints = count_shared(save, heir.checkpoints, tombstone);
+        AUTO_IDS struct id_set inherited = {0};
+        if (!save->removed)
+            TRY(list_inherited(save, &inherited));
+        struct heir heir = {.checkpoints = removed ? count_shared(save, &inherited, tombstone)
+                                                   : inherited.count};
         if (!heir.checkpoints)
             continue;
         name_copy(&heir.save, save->name);

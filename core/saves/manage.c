@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/live/inheritance.h"
 #include "core/live/parts.h"
 #include "core/saves/beginning.h"
 #include "core/saves/states.h"
@@ -113,9 +114,10 @@ int save_fork(struct store *store, const struct state *from, const char *name, s
                 : explain(store, live_whole_root(store, save, &root), "read", from->save, fault));
         TRY(check_save_name(store, name, fault));
         TRY(explain(store, live_admit(store, 0), "make", name, fault));
-        int64_t inherited = top_inheritance(store, NULL, name);
+        AUTO_INHERITANCE struct inheritance inheritance = {0};
+        TRY(inheritance_foresee(live_catalog(store), NULL, name, &inheritance));
         TRY(explain(store, top_add(store, name, &root, &save), "make", name, fault));
-        top_note_inheritance(store, save, inherited);
+        inheritance_record(live_catalog(store), save, &inheritance);
         beginning_note_fork(store, save);
         tell_top(store, name);
     }
