@@ -47,6 +47,8 @@ static int start_shell(const struct hook *hook, const struct texts *variables,
 {
     AUTO_TEXTS struct texts environment = {0};
     TRY(list_environment(hook, variables, &environment));
+    /* If whoever started this process ignores it, no exit status could be had. */
+    signal(SIGCHLD, SIG_DFL);
     return process_start(&(struct process_setup){.arguments = arguments,
                                                  .environment = environment.items,
                                                  .streams = streams,

@@ -118,12 +118,23 @@ static void delete_if_unused(const struct operation_context *context, const char
     unlink(hook.path);
 }
 
+static bool is_already(const struct operation_context *context, const struct name *id,
+                       const char *command)
+{
+    struct hook hook = {0};
+    snprintf(hook.store, sizeof hook.store, "%s", context->store_path);
+    return command && read_command(id->text, &hook) && strcmp(hook.command, command) == 0;
+}
+
 int hook_set(const struct operation_context *context, const char *save, const char *setting,
              const char *command, struct fault *fault)
 {
     struct name old = own_id(context->store, save, setting);
     struct name id = {""};
     TRY(store_require_writable(context->store, fault));
+    /* A script may set it at every start, and on-problem must not forget what it was told. */
+    if (is_already(context, &old, command))
+        return 0;
     if (command && command[0])
         TRY(keep_command(context->store_path, command, &id, fault));
     else if (command && save)

@@ -270,6 +270,18 @@ int operation_pin(struct call *call)
     return answer_state(call, &target->save, as.text[0] ? &as : &target->checkpoint);
 }
 
+/* Under `protect`, a note is as much history as its checkpoint is. */
+static int allow_noting(struct call *call)
+{
+    const char *save = call->target.save.text;
+    struct checkpoint_info info;
+    struct remarks remarks;
+    TRY(find_info(call, &call->target.checkpoint, &info));
+    if (checkpoint_remarks(call->store, save, info.sequence, &remarks) < 0 || !remarks.note[0])
+        return 0;
+    return protection_allow(call->context, save, "change a note", call->fault);
+}
+
 static int answer_note(struct call *call)
 {
     const struct name *save = &call->target.save, *name = &call->target.checkpoint;
@@ -304,8 +316,10 @@ int operation_note(struct call *call)
         return fail(call->fault, json_is_string(given) ? -ENOMEM : -EINVAL,
                     "cannot read the note in the request");
     struct state state = target_state(target);
-    if (text)
+    if (text) {
+        TRY(allow_noting(call));
         TRY(checkpoint_set_note(call->store, &state, text, call->fault));
+    }
     return answer_note(call);
 }
 

@@ -60,29 +60,36 @@ static int complete(json_t *problem, const char *save, json_t *advice)
     return problem ? 0 : -ENOMEM;
 }
 
-static int check_remote(const char *store, const json_t *remote, json_t *problems)
+static int check_failure(const char *store, const json_t *remote, json_t *problems)
 {
     const json_t *failure = json_object_get(remote, "failure");
+    if (!json_is_object(failure))
+        return 0;
     struct text address = text_in(remote, "remote");
-    bool is_pull = is_true(failure, "pull");
-    const char *verb = is_pull ? "pull" : "push";
-    json_t *problem = NULL;
-    if (json_is_object(failure)) {
-        json_t *mend;
-        if (!is_true(remote, "automatic"))
-            mend = COMMAND(verb, store, address.bytes);
-        else
-            mend =
-                is_default_store(store) ? COMMAND("sync") : COMMAND("sync", store, address.bytes);
-        problem = store_problem_add(problems, is_pull ? "pull-failed" : "push-failed", mend,
-                                    "the last %s %s %s failed: %s", verb, is_pull ? "from" : "to",
-                                    address.bytes, text_in(failure, "message").bytes);
-        TRY(json_put(problem, "remote", json_text(address.bytes)));
-    }
+    bool is_prune = is_true(failure, "prune"), is_pull = is_true(failure, "pull");
+    const char *verb = is_prune ? "prune" : is_pull ? "pull" : "push";
+    const char *preposition = is_prune ? "of" : is_pull ? "from" : "to";
+    char kind[sizeof "prune-failed"];
+    snprintf(kind, sizeof kind, "%s-failed", verb);
+    json_t *mend;
+    if (is_prune || !is_true(remote, "automatic"))
+        mend = COMMAND(verb, store, address.bytes);
+    else
+        mend = is_default_store(store) ? COMMAND("sync") : COMMAND("sync", store, address.bytes);
+    json_t *problem =
+        store_problem_add(problems, kind, mend, "the last %s %s %s failed: %s", verb, preposition,
+                          address.bytes, text_in(failure, "message").bytes);
+    return json_put(problem, "remote", json_text(address.bytes));
+}
+
+static int check_remote(const char *store, const json_t *remote, json_t *problems)
+{
+    struct text address = text_in(remote, "remote");
+    TRY(check_failure(store, remote, problems));
     json_for_each (save, json_object_get(remote, "incomplete")) {
         struct text name = text_in(save, "name");
-        problem = store_problem_add(problems, "incomplete", NULL, "%s has only a part of '%s'",
-                                    address.bytes, name.bytes);
+        json_t *problem = store_problem_add(
+            problems, "incomplete", NULL, "%s has only a part of '%s'", address.bytes, name.bytes);
         TRY(complete(problem, name.bytes, COMMAND("check", address.bytes)));
         TRY(json_put(problem, "remote", json_text(address.bytes)));
     }
@@ -203,6 +210,17 @@ static int check_save(const struct operation_context *context, const char *save,
     return check_hooks(context, save, problems);
 }
 
+/* A read-only mount shares the store with commands, so its daemon may well be alive. */
+static int check_mount(const char *directory, json_t *problems)
+{
+    struct statvfs space;
+    if (statvfs(directory, &space) == 0 || (errno != ENOTCONN && errno != ECONNABORTED))
+        return 0;
+    return complete(store_problem_add(problems, "not-running", NULL,
+                                      "the daemon of the mount %s has died", directory),
+                    NULL, COMMAND("unmount", directory));
+}
+
 static int check_daemon(const struct operation_context *context, json_t *problems)
 {
     AUTO_ARRAY struct intervals intervals = {0};
@@ -211,9 +229,7 @@ static int check_daemon(const struct operation_context *context, json_t *problem
         return 0;
     TRY(intervals_list(context->store, &intervals));
     if (mount_table_find_store(context->store_path, 0, &mount) == 0)
-        return complete(store_problem_add(problems, "not-running", NULL,
-                                          "the daemon of the mount %s has died", mount.directory),
-                        NULL, COMMAND("unmount", mount.directory));
+        return check_mount(mount.directory, problems);
     if (!intervals.count)
         return 0;
     return complete(store_problem_add(problems, "not-running", NULL,

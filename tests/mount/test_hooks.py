@@ -198,6 +198,13 @@ def test_checkpoints_take_turns_and_a_command_may_itself_save(save, calls):
     assert lines(calls) == ["before", "after"] * 3 and len(checkpoints(save)) == 6
 
 
+def test_the_commands_succeed_under_a_parent_that_ignores_its_children(mount, store, save, calls):
+    set_both(write_tree(save, {"area": "one"}), calls)
+    mount.stop()
+    run("env", "--ignore-signal=CHLD", PROGRAM, "save", store.path / "world")
+    assert lines(calls) == ["before", "after"]
+
+
 def test_an_engines_own_checkpoints_run_no_command(save, calls):
     set_both(write_tree(save, {"area": "one"}), calls)
     (save / ".checkpoints/.control").write_text("save one")

@@ -46,6 +46,7 @@ def test_a_failure_of_any_remote_is_told_once_and_so_is_its_end(mount, store, sa
     for _ in range(2):
         tractfs("push", store, first, status=1)
         wait_until(heard, "the problem to be told")
+        told(store)
         if is_mounted:
             mount.remount()
     tractfs("push", store, second)
@@ -80,6 +81,20 @@ def test_a_daemon_that_is_needed_and_gone_is_a_problem(mount, store, save, told)
     assert problems(store) == ["not-running"] and heard() == ["appeared not-running "]
     mount.start()
     wait_until(lambda: heard()[1:] == ["cleared not-running "], "its end to be told")
+
+
+def test_a_read_only_mount_is_no_dead_daemon(mount, store, save):
+    tractfs("config", save, "interval", "1h")
+    mount.remount("ro")
+    assert problems(store) == []
+
+
+def test_a_prune_that_failed_is_a_problem_of_its_own(mount, save, remote, work):
+    tractfs("sync", write_tree(save, {"area": "one"}), remote)
+    remote.rename(work / "away")
+    tractfs("prune", mount, remote, status=1)
+    [problem] = tractfs_json("status", mount, "--check", status=1)["problems"]
+    assert (problem["kind"], problem["mend"][0][0]) == ("prune-failed", "prune")
 
 
 def test_what_on_problem_fails_on_is_told_again(mount, store, save, work):

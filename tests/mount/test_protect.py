@@ -23,9 +23,11 @@ def protected(mount, save):
 @shared
 def test_an_owner_adds_to_a_protected_history_and_takes_nothing_from_it(mount, protected):
     tractfs("save", protected, "mine", user=OTHER_USER)
+    tractfs("note", protected, "roots", "before the raid")
+    tractfs("note", protected, "mine", "a first note", user=OTHER_USER)
     for words in (["forget", protected], ["rm", protected], ["rm", protected / ".checkpoints/mine"],
                   ["save", protected, "roots", "--replace"], ["pin", protected, "roots", "--auto"],
-                  ["pin", protected, "roots", "renamed"]):
+                  ["pin", protected, "roots", "renamed"], ["note", protected, "roots", ""]):
         assert "'protect'" in tractfs(*words, user=OTHER_USER, status=1).stderr
     for words in (["config", protected, "protect", "off"], ["config", protected, "keep-daily", "0"],
                   ["reclaim", mount]):
@@ -98,3 +100,15 @@ def test_a_world_that_is_moved_back_has_inherited_nothing(mount, save):
     tractfs("save", write_tree(save, {"area": "one"}), "first")
     run("sh", "-ec", "mv world old; mkdir world; rmdir world; mv old world", cwd=mount.path)
     assert tractfs_json("reclaim", mount)["inherited"] == [] and checkpoints(save) == ["first"]
+
+
+def test_a_worlds_own_checkpoints_are_not_inherited_however_old(mount, save, work):
+    tractfs("save", write_tree(mount / "new", {"area": "built"}), "built")
+    tractfs("save", write_tree(save, {"area": "old"}), "of-the-old")
+    run("sh", "-ec", "mv world old; mv new world", cwd=mount.path)
+    tractfs("import", save, write_tree(work / "world-2020-01-15", {"area": "backup"}), "--named")
+    mount.remount()
+    own = set(checkpoints(save)) - {"of-the-old"}
+    assert len(own) == 2 and "--inherited" not in tractfs("load", save, "built").stdout
+    assert tractfs_json("forget", save, "--inherited")["checkpoints"] == 1
+    assert own <= set(checkpoints(save)) and "of-the-old" not in checkpoints(save)
