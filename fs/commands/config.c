@@ -7,6 +7,7 @@
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/control/settings.h"
+#include "fs/daemon/daemon.h"
 #include "fs/system/mount_table.h"
 #include "fs/text/amounts.h"
 #include "fs/text/moment.h"
@@ -351,8 +352,12 @@ int command_config(struct invocation *invocation)
 {
     if (is_kept_options(invocation->operands[1]))
         return config_kept_options(invocation);
-    AUTO_JSON json_t *request = json_pack("{ss s{} s{} sb}", "op", "config", "set", "unset",
-                                          "whole", is_tractfs_mount_point(invocation->operands[0]));
+    /* What is set on a test copy's mount must not thin the world that is mounted beside it. */
+    bool is_one_of_several = daemon_serves_others_too(invocation->operands[0]);
+    AUTO_JSON json_t *request =
+        json_pack("{ss s{} s{} sb sb}", "op", "config", "set", "unset", "whole",
+                  is_tractfs_mount_point(invocation->operands[0]) && !is_one_of_several,
+                  "one_of_several", is_one_of_several);
     AUTO_JSON json_t *result = NULL;
     unsigned asked = NO_KEY;
     TRY(parse_pairs(invocation, request, &asked));

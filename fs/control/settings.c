@@ -1,7 +1,8 @@
 /* Showing and changing the settings of the store, or of one save.
  *
  * The request's "set" holds the settings to change, and its "unset" names those to put back. Null
- * is unlimited, there and in the result. With "whole", a save stands for its store. */
+ * is unlimited, there and in the result. With "whole", a save stands for its store; with
+ * "one_of_several", only in the settings that no save has. */
 #include "fs/control/settings.h"
 
 #include <string.h>
@@ -87,6 +88,8 @@ static bool is_to_change(const struct call *call, const char *name)
 static const char *owner_of(const struct call *call, const struct setting_description *description)
 {
     if (call_flag(call, "whole") && !description->is_of_mounted_save)
+        return NULL;
+    if (call_flag(call, "one_of_several") && description->is_store_wide)
         return NULL;
     return name_or_null(&call->target.save);
 }

@@ -24,6 +24,8 @@ int daemon_mount(const char *store, const char *directory, const char *options, 
 int daemon_unmount(const char *directory, struct fault *fault);
 /* The same for a logout or a shutdown; see stopping.h. It ends even a mount that is in use. */
 int daemon_unmount_after_games(const char *directory, struct fault *fault);
+/* Whether it is a mount point, and its store has a mount of another save. */
+bool daemon_serves_others_too(const char *mount_point);
 
 struct mount_option_help {
     const char *usage; /* such as "cache=SIZE" */

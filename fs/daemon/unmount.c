@@ -219,6 +219,11 @@ static bool is_one_of_several(const char *given, struct mount_entry *mount)
            strcmp(mount->directory, directory) == 0 && has_sibling(mount);
 }
 
+bool daemon_serves_others_too(const char *mount_point)
+{
+    return is_one_of_several(mount_point, &(struct mount_entry){0});
+}
+
 int daemon_unmount_after_games(const char *directory, struct fault *fault)
 {
     struct mount_entry mount;

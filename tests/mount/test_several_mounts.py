@@ -92,6 +92,13 @@ def test_a_mount_that_is_cut_off_leaves_no_file_open(world, staging):
         os.close(held)
 
 
+def test_retention_that_is_set_on_one_of_them_is_that_saves(world, staging):
+    tractfs("config", staging, "keep-daily", "0", "max-size", "1G", "shrink", "off")
+    shown = [tractfs_json("config", where) for where in (staging, world, world.store)]
+    assert [each["keep-daily"] for each in shown] == [0, 30, 30]
+    assert shown[2]["set"] == ["shrink"]
+
+
 def test_a_crash_leaves_both_mounts_clearable(world, staging):
     tractfs("save", write_tree(staging, {"area": "durable"}))
     world.process.kill()
