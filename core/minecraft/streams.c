@@ -1,5 +1,8 @@
 #include "core/minecraft/streams.h"
 
+#include <lz4.h>
+#include <xxhash.h>
+
 #include "core/deflate/inflate.h"
 #include "core/minecraft/region.h"
 
@@ -9,6 +12,14 @@
 /* So many bytes can be summed before 64 bits overflow, with room to spare. */
 #define ADLER_RUN MIB
 #define CRC_POLYNOMIAL 0xedb88320
+#define LZ4_SIGNATURE "LZ4Block"
+#define LZ4_SEED 0x9747b28c
+#define LZ4_CHECKSUM_MASK 0x0fffffff
+
+enum {
+    LZ4_STORED = 1,
+    LZ4_COMPRESSED
+};
 
 enum {
     GZIP_HEADER_CRC = 2,
@@ -102,6 +113,48 @@ static int take_gzip(struct reader *reader, struct bytes *plain)
     return 0;
 }
 
+static bool take_lz4_signature(struct reader *reader)
+{
+    struct view signature = view_of_string(LZ4_SIGNATURE);
+    return view_compare(reader_take(reader, signature.size), signature) == 0;
+}
+
+/* The blocks of lz4-java's LZ4BlockOutputStream. An empty one ends them. */
+static int take_lz4(struct reader *reader, struct bytes *plain)
+{
+    for (;;) {
+        reader_require(reader, take_lz4_signature(reader));
+        uint64_t token = reader_fixed(reader, 1), packed_size = reader_fixed(reader, 4);
+        uint64_t size = reader_fixed(reader, 4), sum = reader_fixed(reader, 4);
+        struct view packed = reader_take(reader, packed_size);
+        reader_require(reader, size <= KIB << (token & 0xf) && (size || !packed_size) &&
+                                   plain->size + size <= CHUNK_STREAM_MAX);
+        if (reader->failed || !size)
+            return 0;
+        uint8_t *block = bytes_extend(plain, size);
+        if (!block)
+            return -ENOMEM;
+        int made = -1;
+        if (token >> 4 == LZ4_COMPRESSED) {
+            made = LZ4_decompress_safe((const char *)packed.data, (char *)block, (int)packed.size,
+                                       (int)size);
+        } else if (token >> 4 == LZ4_STORED && packed.size == size) {
+            memcpy(block, packed.data, size);
+            made = (int)size;
+        }
+        reader_require(reader, made == (int)size &&
+                                   !((XXH32(block, size, LZ4_SEED) ^ sum) & LZ4_CHECKSUM_MASK));
+    }
+}
+
+/* The game took LZ4's number only in 1.20.5, so an older world may have a mod's format under it. */
+static bool is_known(struct chunk_stream stream)
+{
+    struct reader reader = reader_of(stream.bytes);
+    return type_of(stream) < COMPRESSION_LZ4 ||
+           (type_of(stream) == COMPRESSION_LZ4 && take_lz4_signature(&reader));
+}
+
 /* Returns whether it is sound. A stream that is not looked into stands for itself. */
 static int unpack(struct chunk_stream stream, struct bytes *plain)
 {
@@ -112,6 +165,8 @@ static int unpack(struct chunk_stream stream, struct bytes *plain)
         TRY(take_zlib(&reader, plain));
     else if (type_of(stream) == COMPRESSION_GZIP)
         TRY(take_gzip(&reader, plain));
+    else if (type_of(stream) == COMPRESSION_LZ4 && is_known(stream))
+        TRY(take_lz4(&reader, plain));
     else
         bytes_put(plain, stream.bytes.data, stream.bytes.size);
     TRY(bytes_status(plain));
@@ -133,7 +188,7 @@ int chunk_streams_agree(struct chunk_stream a, struct chunk_stream b)
 {
     if (type_of(a) == type_of(b) && view_compare(a.bytes, b.bytes) == 0)
         return 1;
-    if (type_of(a) > COMPRESSION_NONE || type_of(b) > COMPRESSION_NONE)
+    if (!is_known(a) || !is_known(b))
         return 0;
     /* A zlib stream ends in a checksum of what it holds, which settles nearly every case. */
     if (type_of(a) == COMPRESSION_ZLIB && type_of(b) == COMPRESSION_ZLIB &&

@@ -1,4 +1,4 @@
-/* The compressed stream of a Minecraft chunk, which may be anyone's bytes. Only gzip and zlib are
+/* The compressed stream of a Minecraft chunk, which may be anyone's bytes. A custom one is not
  * looked into. A type is that of a record, with or without COMPRESSION_EXTERNAL. */
 #ifndef TRACTFS_MINECRAFT_STREAMS_H
 #define TRACTFS_MINECRAFT_STREAMS_H

@@ -1,7 +1,9 @@
 """Minecraft's region files, written and read without any of the program's code."""
 
+import ctypes
 import re
 import struct
+import subprocess
 import zlib
 
 from support import noise
@@ -15,6 +17,21 @@ def chunk(seed, size=300, time=None, level=6):
     """A time, a type of compression and a stream."""
     return (time or 1000 + zlib.crc32(repr(seed).encode()) % 1000, ZLIB,
             zlib.compress(noise(size, repr(seed)) + bytes(size), level))
+
+
+def lz4_stream(data):
+    """As the game writes it. The lz4 program compresses each block, and its frame is taken off."""
+    def block(method, packed, size, checksum):
+        return b"LZ4Block" + struct.pack("<BIII", method | 6, len(packed), size, checksum) + packed
+
+    xxhash, stream = ctypes.CDLL("libxxhash.so.0"), b""
+    for start in range(0, len(data), 1 << 16):
+        piece = data[start:start + (1 << 16)]
+        frame = subprocess.run(["lz4", "-c", "--no-frame-crc"], input=piece, check=True,
+                               stdout=subprocess.PIPE).stdout
+        checksum = xxhash.XXH32(piece, ctypes.c_size_t(len(piece)), 0x9747b28c) & 0x0fffffff
+        stream += block(0x10 if frame[10] & 0x80 else 0x20, frame[11:-4], len(piece), checksum)
+    return stream + block(0x10, b"", 0, 0)
 
 
 def slot(x, z):

@@ -10,9 +10,9 @@ import zlib
 
 import pytest
 
-from region_files import (EXTERNAL, FOLDERS, GZIP, LZ4, PLAIN, SECTOR, ZLIB, chunk, mixed,
-                          read_dimension, read_folder, slot, write_folder)
-from support import OTHER_USER, checkpoints, noise, run, tractfs, tractfs_json, version
+from region_files import (EXTERNAL, FOLDERS, GZIP, LZ4, PLAIN, SECTOR, ZLIB, chunk, lz4_stream,
+                          mixed, read_dimension, read_folder, slot, write_folder)
+from support import OTHER_USER, checkpoints, noise, require, run, tractfs, tractfs_json, version
 from tracked import checkpoint_names, hidden_names, track
 from trees import read_tree, write_tree
 
@@ -325,7 +325,7 @@ def test_damage_outside_the_box_is_left_alone_and_its_sectors_are_not_used(save)
 def test_every_type_of_compression_moves_as_it_is(save):
     plain = noise(5000) * 700
     old = {(0, 0): (1, GZIP, gzip.compress(b"text" * 99)), (1, 0): (2, PLAIN, b"plain"),
-           (2, 0): (3, LZ4, b"LZ4Block"), (3, 0): (4, 127, b"\0\3a:bc"),
+           (2, 0): (3, LZ4, b"of a mod"), (3, 0): (4, 127, b"\0\3a:bc"),
            (4, 0): (5, EXTERNAL + ZLIB, zlib.compress(noise(3 << 20) + plain))}
     write_folder(save / "region", old | {(9, 9): chunk("old")})
     tractfs("save", save, "before")
@@ -336,6 +336,25 @@ def test_every_type_of_compression_moves_as_it_is(save):
     assert read_folder(save / "region") == old | {(9, 9): chunk("new")}
     assert "does not inflate" in tractfs("load", save, "wrong-checksum", "--box", "0,0,0,0",
                                          status=1).stderr
+
+
+def test_lz4_chunks_are_verified_and_compared_by_what_they_hold(save):
+    require("lz4")
+    data = b"stone" * 20000 + noise(40000)
+    sound = lz4_stream(data)
+    streams = {"before": sound, "cut": sound[:-21], "garbled": sound[:25] + b"?" + sound[26:],
+               "flipped": sound[:-99] + bytes([sound[-99] ^ 1]) + sound[-98:]}
+    write_folder(save / "region", {(0, 0): (1, ZLIB, zlib.compress(data))})
+    tractfs("save", save, "zlib")
+    for name, stream in streams.items():
+        write_folder(save / "region", {(0, 0): (1, LZ4, stream)})
+        tractfs("save", save, name)
+    for name in ("cut", "garbled", "flipped"):
+        assert "is damaged" in tractfs("load", save, name, "--box", "0,0,0,0", status=1).stderr
+    changes = tractfs_json("log", save, "--box", "0,0,0,0")["changes"]
+    assert [item["checkpoint"]["name"] for item in changes] == ["zlib", "cut", "garbled", "flipped"]
+    load(save, (0, 0, 0, 0))
+    assert read_folder(save / "region") == {(0, 0): (1, LZ4, sound)}
 
 
 def test_a_server_that_holds_only_its_lock_is_refused_and_a_dry_run_says_so(world):

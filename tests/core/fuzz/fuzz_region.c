@@ -22,7 +22,7 @@ void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
     AUTO_BYTES struct bytes plain = {0}, stream = {0};
     put_plain(&plain, PLAIN_TEXT, 600, 1);
     for (uint32_t i = 0; i < FUZZED_CHUNKS; i++)
-        put_big_endian(seed, i < COUNT_OF(wrappers) ? (2 + i) << 8 | 1 : 0);
+        put_big_endian(seed, i <= COUNT_OF(wrappers) ? (2 + i) << 8 | 1 : 0);
     for (size_t i = 0; i < COUNT_OF(wrappers); i++) {
         while (seed->size < LOCATION_BYTES + i * SECTOR_BYTES)
             bytes_put_fixed(seed, 0, 1);
@@ -33,6 +33,11 @@ void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
         bytes_put_fixed(seed, COMPRESSION_GZIP + i, 1);
         bytes_put(seed, stream.data, stream.size);
     }
+    /* One block of five literal bytes, with a wrong checksum. */
+    static const char lz4[] = "\0\0\0\x1c\4LZ4Block\x26\6\0\0\0\5\0\0\0sum.\x50stone";
+    while (seed->size < LOCATION_BYTES + COUNT_OF(wrappers) * SECTOR_BYTES)
+        bytes_put_fixed(seed, 0, 1);
+    bytes_put(seed, lz4, sizeof lz4 - 1);
 }
 
 static void require(bool condition)
