@@ -1,6 +1,7 @@
 #include "fs/text/name_dates.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,9 +187,17 @@ static bool take_packed_clock(const char **text, struct tm *parts)
     return true;
 }
 
-/* "04-00-00", "4-0", "04h00m00s", "04h" and "4pm". */
+/* Gives the hour at which it begins. This one leaves the text alone if it fails. */
+static bool take_half_of_day(const char **text, int *start)
+{
+    *start = take_spelled(text, "pm") || take_spelled(text, "p.m") ? 12 : 0;
+    return *start || take_spelled(text, "am") || take_spelled(text, "a.m");
+}
+
+/* "04-00-00", "4-0", "04h00m00s", "04h", "4pm", and "04" at the end of the name. */
 static bool take_parted_clock(const char **text, struct tm *parts)
 {
+    bool is_hour_alone = strlen(*text) == 2 && count_digits(*text) == 2;
     if (!take_run(text, 1, 2, &parts->tm_hour))
         return false;
     const char *rest = *text;
@@ -196,7 +205,7 @@ static bool take_parted_clock(const char **text, struct tm *parts)
     if (!(take_separator(&rest, CLOCK_SEPARATORS) || says_hours) ||
         !take_run(&rest, 1, 2, &parts->tm_min)) {
         rest = *text + strspn(*text, " ");
-        return take_spelled(text, "h") || take_spelled(&rest, "am") || take_spelled(&rest, "pm");
+        return is_hour_alone || take_spelled(text, "h") || take_half_of_day(&rest, &(int){0});
     }
     bool says_minutes = take_spelled(&rest, "m");
     *text = rest;
@@ -223,9 +232,9 @@ static void take_clock(const char **text, struct reading *reading)
     if (fraction && (strchr(".,", rest[0]) || (strchr("-_", rest[0]) && fraction == 3)))
         rest += 1 + fraction;
     const char *half = rest + strspn(rest, DATE_SEPARATORS);
-    bool is_afternoon = take_spelled(&half, "pm");
-    if (parts.tm_hour <= 12 && (is_afternoon || take_spelled(&half, "am"))) {
-        parts.tm_hour = parts.tm_hour % 12 + (is_afternoon ? 12 : 0);
+    int start;
+    if (parts.tm_hour <= 12 && take_half_of_day(&half, &start)) {
+        parts.tm_hour = parts.tm_hour % 12 + start;
         rest = half;
     }
     if (parts.tm_hour > 23 || parts.tm_min > 59 || parts.tm_sec > 60)
@@ -265,6 +274,21 @@ static bool take_short_year(const char **text, int *year)
     return count_digits(rest) != 4 || !has_prefix(rest, "20");
 }
 
+/* For what follows two numbers that may be a version's, as in "1-19-2024-03-01". Gives the date
+ * that starts with the year, if it is written with that separator throughout. */
+static bool year_comes_first(const char *text, char separator, struct reading *reading)
+{
+    const char *rest = text;
+    if (!take_year_first(&rest, reading) || rest - text != sizeof "2024-03-01" - 1 ||
+        text[4] != separator || text[7] != separator)
+        return false;
+    const char *end = rest;
+    take_clock(&end, reading);
+    /* Just one more number is the seconds of a time after the year. */
+    return end - rest > (ptrdiff_t)strlen("-04") ||
+           !count_digits(rest + strspn(rest, DATE_SEPARATORS));
+}
+
 static bool take_year_last(const char **text, struct reading *reading)
 {
     const char *start = *text;
@@ -276,8 +300,14 @@ static bool take_year_last(const char **text, struct reading *reading)
     if (!take_separator(text, DATE_SEPARATORS) || !take_run(text, 1, 2, &second) ||
         !take_separator(text, separator))
         return false;
-    if (take_run(text, 4, 4, &year))
-        return set_year_last(reading, first, second, year);
+    struct reading rival = {0};
+    bool has_rival = count_digits(start) == 1 && year_comes_first(*text, separator[0], &rival);
+    if (take_run(text, 4, 4, &year)) {
+        bool is_set = set_year_last(reading, first, second, year);
+        reading->is_ambiguous |= has_rival;
+        /* With a time of its own, the rival explains all the numbers. */
+        return is_set && !(has_rival && rival.has_clock);
+    }
     /* A version such as 1.12.10 has a shorter number. */
     return *text - start == sizeof "01-02-" - 1 && take_short_year(text, &year) &&
            set_short_year(reading, first, second, year);
@@ -379,8 +409,32 @@ static void skip_word_or_number(const char **text)
             ++*text;
 }
 
+/* The forms above know only ASCII. The result is never longer. */
+static void respell(const char *name, char plain[NAME_MAX + 1])
+{
+    /* Chinese, Japanese and Korean for year, month, day, hour and minute; dashes; spaces that do
+     * not break; and what stands for a colon where a name may have none. */
+    static const char *const spellings[][2] = {
+        {"年", "-"},     {"月", "-"},     {"日", " "},     {"时", "-"},     {"時", "-"},
+        {"分", "-"},     {"년", "-"},     {"월", "-"},     {"일", " "},     {"시", "-"},
+        {"분", "-"},     {"\u2010", "-"}, {"\u2011", "-"}, {"\u2013", "-"}, {"\u00a0", " "},
+        {"\u202f", " "}, {"%20", " "},    {"\ua789", ":"}, {"\uff1a", ":"}, {"%3A", ":"}};
+    size_t length = 0;
+    for (; *name && length < NAME_MAX; length++) {
+        size_t i = 0;
+        while (i < COUNT_OF(spellings) && !has_prefix(name, spellings[i][0]))
+            i++;
+        plain[length] = *(i < COUNT_OF(spellings) ? spellings[i][1] : name);
+        name += i < COUNT_OF(spellings) ? strlen(spellings[i][0]) : 1;
+    }
+    plain[length] = '\0';
+}
+
 enum name_date name_date_find(const char *name, time_t now, struct showings *when)
 {
+    char plain[NAME_MAX + 1];
+    respell(name, plain);
+    name = plain;
     struct reading best = {0}, reading;
     bool has_date = false, has_rival = false;
     while (*name && !(best.has_clock && !best.is_ambiguous)) {
