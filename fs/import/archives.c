@@ -285,6 +285,26 @@ static int visit_bytes(struct unpacking *unpacking, const struct member *member)
     }
 }
 
+/* With --listed-incremental, GNU tar gives a directory bytes: each name in it, after a letter. N
+ * marks one that the archive lacks, and loading such a part would delete the rest of the save. */
+static int require_whole_directory(struct unpacking *unpacking, const char *path)
+{
+    const void *data;
+    size_t size;
+    la_int64_t offset;
+    char last = '\0';
+    int status;
+    while ((status = libarchive.read_data_block(unpacking->archive, &data, &size, &offset)) ==
+           ARCHIVE_OK)
+        for (const char *at = data; size--; last = *at++)
+            if (!last && *at == 'N')
+                return fail(unpacking->visitor->fault, -ENOTSUP,
+                            "it is an incremental tar, and lacks files of %.200s; unpack it over "
+                            "those before it, and import the directory",
+                            path);
+    return status == ARCHIVE_EOF ? 0 : refuse_unreadable(unpacking);
+}
+
 /* libarchive does not say which system made a zip, but gives the files of DOS's these modes. */
 static enum name_style style_of(const struct unpacking *unpacking, mode_t mode)
 {
@@ -313,6 +333,8 @@ static int visit_entry(struct unpacking *unpacking, struct archive_entry *entry)
     enum name_style style = style_of(unpacking, mode);
     const char *hard_link = libarchive.entry_hardlink(entry);
     TRY(archive_name_clean(libarchive.entry_pathname(entry), style, &name, visitor->fault));
+    if (unpacking->is_tar && S_ISDIR(mode) && libarchive.entry_size(entry))
+        TRY(require_whole_directory(unpacking, libarchive.entry_pathname(entry)));
     if (!name.path[0])
         return 0;
     TRY(check_absolute(unpacking, &name));

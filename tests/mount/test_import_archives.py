@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from backups import contents, history, member, tar_of, world, zip_of
-from support import noise, require, run, tractfs, tractfs_json
+from support import noise, require, run, tractfs, tractfs_json, wait_until
 from trees import read_tree, write_tree
 
 MIB = 1 << 20
@@ -104,6 +104,21 @@ def test_what_is_no_whole_archive_is_named(refusal, work):
     assert "no files" in refusal(zip_of(work / "empty.zip", {"folder/": b""}))
     run("zip", "-qrP", "secret", work / "locked.zip", ".", cwd=write_tree(work / "w", world(1)))
     assert "encrypted" in refusal(work / "locked.zip")
+
+
+def test_an_incremental_tar_is_refused_and_the_full_one_before_it_is_not(refusal, store, work):
+    folder = write_tree(work / "world", world(1))
+    run("tar", "-g", "listed", "-cf", "full.tar", "world", cwd=work)
+
+    # tar takes a file again if it changed in the very instant of the last run.
+    def leaves_files_out():
+        write_tree(folder, {"level.dat": "later"})
+        done = run("tar", "-g", "listed", "-cvf", "changes.tar", "world", cwd=work)
+        return "r.0.0.mca" not in done.stdout
+    wait_until(leaves_files_out, "a tar of only the changes")
+    assert "incremental" in refusal(work / "changes.tar")
+    tractfs("import", store.path / "world", work / "full.tar")
+    assert contents(store.path / "world") == [world(1)]
 
 
 def test_the_sound_ones_of_a_folder_are_imported_all_the_same(store, work):
