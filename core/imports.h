@@ -15,8 +15,14 @@ struct backup_facts {
     int64_t newest_file; /* its mtime, which orders the backups of one time */
     uint64_t digest;     /* of its paths and bytes */
     uint64_t stamp;      /* by which its archive is known again without being read; or 0 */
+    uint64_t size;       /* of its regular files */
     bool is_dated;       /* else the time is only that of the newest file */
 };
+
+/* A backup's digest is the sum of this for its regular files and symlinks. `hash` is the XXH3 of a
+ * file's bytes, or for a symlink what the second gives. */
+uint64_t backup_digest_of_path(const char *path, uint64_t hash);
+uint64_t backup_hash_of_link(struct view target);
 
 /* Whether a store that has `held` has no need of `backup`. */
 bool backup_is_same(const struct backup_facts *backup, const struct backup_facts *held);
@@ -33,6 +39,7 @@ struct planned_import {
     struct backup_facts facts;
     struct checkpoint_info holder; /* that has it already; else the sequence is 0 */
     bool is_thinned;               /* it would go again at the next thinning */
+    bool is_futile;                /* and it was imported once already */
 };
 
 struct import_outlook {
@@ -43,7 +50,8 @@ struct import_outlook {
 
 /* Fills in what would become of each, and changes nothing. */
 int imports_foresee(struct store *store, const char *save, struct planned_import *imports,
-                    size_t count, enum checkpoint_kind kind, struct import_outlook *outlook);
+                    size_t count, enum checkpoint_kind kind, struct progress *progress,
+                    struct import_outlook *outlook);
 
 /* A regular file, a directory or a symlink. It gets the owner of what next has at its path, or
  * nearest above. Directories on its way are made as needed, and a later file replaces an earlier.

@@ -6,6 +6,7 @@
 
 #include "core/history/retention.h"
 #include "core/history/tidy.h"
+#include "core/saves/backup_digest.h"
 #include "core/saves/import_tree.h"
 #include "core/saves/thinning.h"
 
@@ -14,6 +15,10 @@
 /* Of a checkpoint that has got another parent. A push sends again only one whose properties have
  * changed, so without this other machines would never go back from it to the imports. */
 #define RELINKED_PROPERTY "relinked"
+/* Of a save: a mark for each of its latest automatic imports, which outlasts the checkpoint. */
+#define IMPORTED_PROPERTY "imported"
+#define MARK_BYTES ((size_t)4)
+#define MARKS_MAX 4096
 /* A zip rounds its times by this much. */
 #define TIME_TOLERANCE (2 * SECOND)
 /* Between the sequences of imports that a wrong clock leaves little room for. */
@@ -104,7 +109,104 @@ static int choose_sequence(struct store *store, const struct save *save,
     return 0;
 }
 
+/* The checkpoint next to the place of this sequence; or NULL. */
+static const struct checkpoint *neighbour_of(const struct save *save, int64_t sequence,
+                                             enum neighbour side)
+{
+    size_t older = 0;
+    while (older < checkpoint_count(save) && checkpoint_of(save, older)->sequence < sequence)
+        older++;
+    if (side == NEIGHBOUR_BEFORE)
+        return older ? checkpoint_of(save, older - 1) : NULL;
+    return older < checkpoint_count(save) ? checkpoint_of(save, older) : NULL;
+}
+
+/* Checkpoints that the save took itself, and that have a backup's very files. */
+
+/* Whether the backup would add nothing to the history if the checkpoint beside it had its files.
+ * A date that is long before the checkpoint is news, and so is a return after another backup. */
+static bool would_repeat(const struct checkpoint *checkpoint, const struct backup_facts *facts,
+                         const struct planned_import *imports, size_t count)
+{
+    if (facts_of(checkpoint).digest || checkpoint->root.content.size != facts->size ||
+        (facts->is_dated && checkpoint->time - facts->time >= DAY))
+        return false;
+    for (const struct planned_import *other = imports; other < imports + count; other++)
+        if (other->facts.digest != facts->digest &&
+            (other->facts.time > checkpoint->time) != (other->facts.time >= facts->time))
+            return false;
+    return true;
+}
+
+struct twin {
+    struct held_state state; /* zeroed if that neighbour cannot be one */
+    struct checkpoint_info info;
+};
+
+static int hold_twin(struct store *store, const char *name, const struct planned_import *imports,
+                     size_t count, const struct backup_facts *facts, enum neighbour side,
+                     struct twin *twin)
+{
+    STORE_LOCKED(store);
+    const struct save *save = catalog_find(live_catalog(store), name, false);
+    if (!save || find_holder(save, facts))
+        return 0;
+    int64_t sequence;
+    TRY(choose_sequence(store, save, facts, &sequence));
+    const struct checkpoint *neighbour = neighbour_of(save, sequence, side);
+    if (neighbour && would_repeat(neighbour, facts, imports, count)) {
+        root_hold(&twin->state, store, &neighbour->root);
+        describe_checkpoint(save, neighbour, &twin->info);
+    }
+    return 0;
+}
+
+/* Makes each such checkpoint its backup's holder. A damaged one is none. */
+static int find_twins(struct store *store, const char *name, struct planned_import *imports,
+                      size_t count, struct progress *progress)
+{
+    for (struct planned_import *import = imports; import < imports + count; import++)
+        for (enum neighbour side = 0; side < NEIGHBOURS && !import->holder.sequence; side++) {
+            struct twin twin = {0};
+            uint64_t digest = 0;
+            TRY(hold_twin(store, name, imports, count, &import->facts, side, &twin));
+            int error =
+                twin.state.store ? backup_digest_of_state(&twin.state, progress, &digest) : 0;
+            state_release(&twin.state);
+            TRY(unless_damage(error));
+            if (digest && digest == import->facts.digest)
+                import->holder = twin.info;
+        }
+    return 0;
+}
+
 /* Retention. */
+
+/* Marks may be alike by chance, which spares only the import of a backup that would be thinned. */
+static uint32_t mark_of(const struct backup_facts *facts)
+{
+    return (uint32_t)(facts->digest + (uint64_t)(facts->time / SECOND));
+}
+
+static bool was_imported(const struct save *save, const struct backup_facts *facts)
+{
+    struct reader marks = reader_of(save_property(save, IMPORTED_PROPERTY));
+    while (marks.rest.size >= MARK_BYTES)
+        if (reader_fixed(&marks, MARK_BYTES) == mark_of(facts))
+            return true;
+    return false;
+}
+
+static int note_imported(struct store *store, struct save *save, const struct backup_facts *facts)
+{
+    AUTO_BYTES struct bytes marks = {0};
+    struct reader old = reader_of(save_property(save, IMPORTED_PROPERTY));
+    reader_take(&old, old.rest.size < MARKS_MAX * MARK_BYTES ? 0 : MARK_BYTES);
+    bytes_put(&marks, old.rest.data, old.rest.size);
+    bytes_put_fixed(&marks, mark_of(facts), MARK_BYTES);
+    TRY(bytes_status(&marks));
+    return catalog_set_property(live_catalog(store), save, IMPORTED_PROPERTY, bytes_view(&marks));
+}
 
 static int order_by_sequence(const void *a, const void *b)
 {
@@ -143,10 +245,10 @@ static int foresee_thinning(struct store *store, const struct save *save,
         const struct checkpoint *holder = find_holder(save, &imports[i].facts);
         struct checkpoint model = {
             .tree = TREE_ID_MAX, .kind = kind, .time = imports[i].facts.time};
-        if (holder) {
+        if (holder)
             describe_checkpoint(save, holder, &imports[i].holder);
+        if (imports[i].holder.sequence)
             continue;
-        }
         TRY(choose_sequence(store, save, &imports[i].facts, &model.sequence));
         sequences[i] = model.sequence;
         TRY(ARRAY_ADD(&merged, &model));
@@ -156,8 +258,10 @@ static int foresee_thinning(struct store *store, const struct save *save,
     afterwards.checkpoints = merged;
     TRY(judge_history(store, save, &anyway, &outlook->surplus));
     TRY(judge_history(store, &afterwards, &thinned, &outlook->surplus));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         imports[i].is_thinned = sequences[i] && id_set_has(&thinned, sequences[i]);
+        imports[i].is_futile = imports[i].is_thinned && was_imported(save, &imports[i].facts);
+    }
     for (size_t i = 0; i < checkpoint_count(save); i++) {
         int64_t sequence = checkpoint_of(save, i)->sequence;
         outlook->displaced += id_set_has(&thinned, sequence) && !id_set_has(&anyway, sequence);
@@ -166,10 +270,12 @@ static int foresee_thinning(struct store *store, const struct save *save,
 }
 
 int imports_foresee(struct store *store, const char *name, struct planned_import *imports,
-                    size_t count, enum checkpoint_kind kind, struct import_outlook *outlook)
+                    size_t count, enum checkpoint_kind kind, struct progress *progress,
+                    struct import_outlook *outlook)
 {
     static const struct save no_save;
     struct statvfs space;
+    TRY(find_twins(store, name, imports, count, progress));
     uint64_t disk_size = store_space(store, &space) == 0 ? space.f_blocks * space.f_frsize : 0;
     STORE_LOCKED(store);
     const struct catalog *catalog = live_catalog(store);
@@ -202,16 +308,11 @@ static int begin_new_save(struct store *store, struct import *import, uid_t uid,
 static int begin_in_save(struct store *store, struct import *import, const struct save *save)
 {
     int64_t sequence;
-    const struct entry *before = NULL, *after = &save->root;
     TRY(choose_sequence(store, save, &import->facts, &sequence));
-    for (size_t i = checkpoint_count(save); i-- && !before;) {
-        const struct checkpoint *checkpoint = checkpoint_of(save, i);
-        if (checkpoint->sequence > sequence)
-            after = &checkpoint->root;
-        else
-            before = &checkpoint->root;
-    }
-    return import_tree_begin(&import->tree, store, before, after, &save->root, import->facts.time);
+    const struct checkpoint *before = neighbour_of(save, sequence, NEIGHBOUR_BEFORE);
+    const struct checkpoint *after = neighbour_of(save, sequence, NEIGHBOUR_AFTER);
+    return import_tree_begin(&import->tree, store, before ? &before->root : NULL,
+                             after ? &after->root : &save->root, &save->root, import->facts.time);
 }
 
 int import_begin(struct store *store, const char *name, const struct backup_facts *facts, uid_t uid,
@@ -321,6 +422,8 @@ static int add_to_save(struct import *import, struct save *save, enum checkpoint
     TRY(choose_sequence(store, save, &import->facts, &model.sequence));
     TRY(unless_damage(live_flush(store, save)));
     TRY(insert(store, save, &model));
+    if (kind == CHECKPOINT_AUTOMATIC)
+        TRY(note_imported(store, save, &import->facts));
     live_save(save)->compared_to = 0;
     if (save_may_be_thinned(store, save))
         live_schedule_thinning(store, store_steady_time(store) + MINUTE);

@@ -137,9 +137,10 @@ static json_t *describe_backup(const struct backup *backup)
                      "dated_by", is_read ? source : NULL, "folder", json_text_or_null(folder),
                      "bytes", (json_int_t)backup->packed, "areas",
                      is_read ? json_integer((json_int_t)backup->files) : json_null(), "size",
-                     is_read ? json_integer((json_int_t)backup->size) : json_null(), "left_out",
-                     is_read ? json_integer((json_int_t)left_out) : json_null(), "unfamiliar",
-                     backup->placement.is_guess, "checkpoint", "thinned", false, "problem");
+                     is_read ? json_integer((json_int_t)backup->facts.size) : json_null(),
+                     "left_out", is_read ? json_integer((json_int_t)left_out) : json_null(),
+                     "unfamiliar", backup->placement.is_guess, "checkpoint", "thinned", false,
+                     "problem");
 }
 
 static int survey_all(struct importing *importing)
@@ -213,6 +214,8 @@ static int plan(struct importing *importing, json_t **outlook)
         if (json_is_object(json_object_get(answer, "checkpoint"))) {
             row->outcome = OUTCOME_SKIPPED;
             TRY(take_checkpoint(row, answer));
+        } else if (truth_of(answer, "futile")) {
+            row->outcome = OUTCOME_SKIPPED;
         } else if (!row->backup->facts.time) {
             TRY(refuse(row, -EAGAIN, &(struct fault){"its checkpoint has just gone; try again"}));
         } else {
@@ -246,7 +249,7 @@ static struct totals add_up(const struct importing *importing)
         if (row->outcome != OUTCOME_IMPORTED)
             continue;
         totals.packed += row->backup->packed;
-        totals.size += row->backup->size;
+        totals.size += row->backup->facts.size;
         totals.novel_size += row->backup->novel_size;
         totals.thinned += truth_of(row->item, "thinned");
     }
@@ -332,7 +335,8 @@ static int pin_skipped(struct importing *importing, struct row *row)
 {
     const json_t *checkpoint = json_object_get(row->item, "checkpoint");
     AUTO_JSON json_t *answer = NULL;
-    if (!importing->is_named || strcmp(text_of(checkpoint, "kind"), "automatic") != 0)
+    if (!importing->is_named || !json_is_object(checkpoint) ||
+        strcmp(text_of(checkpoint, "kind"), "named") == 0)
         return 0;
     json_int_t id = strtoll(text_of(checkpoint, "id"), NULL, 10);
     TRY(ask(importing, json_pack("{ss s{sI} sb}", "op", "pin", "at", "id", id, "no_scan", true),
@@ -382,7 +386,7 @@ static int import_all(struct importing *importing)
                         counted(totals.counts[OUTCOME_IMPORTED], "backup").text,
                         cause.text[0] && error != -ECANCELED ? cause.text : fault_reason(error));
         }
-        done += row->backup->size;
+        done += row->backup->facts.size;
         imported += row->outcome == OUTCOME_IMPORTED;
     }
     return 0;
@@ -408,7 +412,9 @@ static void print_rows(const struct importing *importing)
         table_cell(&table, PLAIN, "%s", text_of(item, "folder"));
         table_number(&table, item, "areas");
         table_size(&table, item, "size");
-        if (row->outcome == OUTCOME_SKIPPED)
+        if (row->outcome == OUTCOME_SKIPPED && truth_of(item, "thinned"))
+            table_cell(&table, FAINT, "skipped: it was thinned; --named keeps it");
+        else if (row->outcome == OUTCOME_SKIPPED)
             table_cell(&table, FAINT, "skipped: %s%s", name[0] ? "it is " : "a copy of another",
                        name);
         else

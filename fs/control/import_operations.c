@@ -156,8 +156,8 @@ static json_t *json_limit(uint64_t bytes)
     return bytes > INT64_MAX ? json_null() : json_integer((json_int_t)bytes);
 }
 
-/* Answers for each of the "backups" with the "checkpoint" that has it, or whether it is "thinned".
- */
+/* Answers for each of the "backups" with the "checkpoint" that has it, or whether it would be
+ * "thinned", and is "futile" since it has been before. */
 int operation_import_plan(struct call *call)
 {
     json_t *backups = json_object_get(call->request, "backups");
@@ -169,7 +169,7 @@ int operation_import_plan(struct call *call)
     for (size_t i = 0; i < count; i++)
         planned[i].facts = backup_facts_from_json(json_array_get(backups, i));
     TRY(imports_foresee(call->store, call->target.save.text, planned, count, kind_wanted(call),
-                        &outlook));
+                        call->context->progress, &outlook));
     TRY(call_answer(
         call, json_pack("{sI sI so so so s[]}", "displaced", (json_int_t)outlook.displaced,
                         "surplus", (json_int_t)outlook.surplus, "history_limit",
@@ -178,9 +178,10 @@ int operation_import_plan(struct call *call)
     for (size_t i = 0; i < count; i++) {
         const struct checkpoint_info *holder = &planned[i].holder;
         TRY(call_append(call, json_object_get(call->result, "backups"),
-                        json_pack("{so sb}", "checkpoint",
+                        json_pack("{so sb sb}", "checkpoint",
                                   holder->sequence ? json_checkpoint(holder) : json_null(),
-                                  "thinned", planned[i].is_thinned)));
+                                  "thinned", planned[i].is_thinned, "futile",
+                                  planned[i].is_futile)));
     }
     return 0;
 }

@@ -65,8 +65,9 @@ int record_read_file(struct view body, struct imported_file *file)
 /* An array, so that thousands fit in one request. */
 json_t *backup_facts_to_json(const struct backup_facts *facts)
 {
-    return json_pack("[IIIIb]", (json_int_t)facts->time, (json_int_t)facts->newest_file,
-                     (json_int_t)facts->digest, (json_int_t)facts->stamp, facts->is_dated);
+    return json_pack("[IIIIbI]", (json_int_t)facts->time, (json_int_t)facts->newest_file,
+                     (json_int_t)facts->digest, (json_int_t)facts->stamp, facts->is_dated,
+                     (json_int_t)facts->size);
 }
 
 struct backup_facts backup_facts_from_json(const json_t *json)
@@ -75,5 +76,6 @@ struct backup_facts backup_facts_from_json(const json_t *json)
                                  .newest_file = json_integer_value(json_array_get(json, 1)),
                                  .digest = json_integer_value(json_array_get(json, 2)),
                                  .stamp = json_integer_value(json_array_get(json, 3)),
-                                 .is_dated = json_is_true(json_array_get(json, 4))};
+                                 .is_dated = json_is_true(json_array_get(json, 4)),
+                                 .size = json_integer_value(json_array_get(json, 5))};
 }

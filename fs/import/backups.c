@@ -173,6 +173,6 @@ uint64_t member_digest(const char *path_in_save, const struct member *member, ui
     if (S_ISDIR(member->mode))
         return 0;
     if (S_ISLNK(member->mode))
-        hash = hash_short(view_of_string(member->target), S_IFLNK);
-    return hash_short(view_of_string(path_in_save), hash);
+        hash = backup_hash_of_link(view_of_string(member->target));
+    return backup_digest_of_path(path_in_save, hash);
 }

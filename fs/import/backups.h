@@ -38,7 +38,7 @@ struct backup {
     struct backup_facts facts;
     struct placement placement;
     ARRAY(struct hard_link) hard_links; /* by their originals */
-    uint64_t files, size;
+    uint64_t files;
     uint64_t novel_size; /* of its files that no backup before it had, without their holes */
     uint64_t outside;    /* files that are no part of the save */
     struct texts unsafe; /* what is left out of the save's folder */

@@ -158,7 +158,7 @@ static int count_member(struct backup *backup, const struct destination *destina
     TRY(is_novel);
     backup->facts.digest += member_digest(path, &member, item->hash);
     backup->files += S_ISREG(member.mode);
-    backup->size += member.size;
+    backup->facts.size += member.size;
     backup->novel_size += is_novel ? item->filled : 0;
     note_time(&backup->facts, member.mtime, system_clock.wall(&system_clock));
     return 0;
@@ -194,7 +194,7 @@ static int count_members(struct survey *survey, const struct destination *destin
     if (survey->links_counted < backup->hard_links.count)
         return fail(survey->fault, -EINVAL, "it has a hard link to another one, or to no file");
     if (survey->links_counted)
-        TRY(archive_check_apparent_size(backup->packed, backup->size, survey->fault));
+        TRY(archive_check_apparent_size(backup->packed, backup->facts.size, survey->fault));
     if (!backup->files)
         return fail(survey->fault, -ENODATA, "it has no files of the save");
     return 0;

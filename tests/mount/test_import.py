@@ -103,6 +103,21 @@ def test_what_the_save_has_is_skipped_under_any_name(played, work):
     assert [item["kind"] for item in history(played)].count("named") == 2
 
 
+def test_a_copy_of_an_ordinary_checkpoint_is_skipped_unless_its_date_is_news(save, work):
+    write_tree(save, world(1) | {"large": noise(2 * MIB + 1), "empty": b""})
+    (save / "link").symlink_to("large")
+    tractfs("save", save, "today")
+    copy = shutil.copytree(save, work / "copy", symlinks=True)
+    dated = shutil.copytree(copy, work / time.strftime("%F_%H-%M-%S"), symlinks=True)
+    for backup in (copy, dated):
+        for flags in (["-n"], []):
+            found, = tractfs_json("import", save, backup, *flags)["backups"]
+            assert (found["outcome"], found["checkpoint"]["name"]) == ("skipped", "today")
+    # Other bytes of the same size, and the same bytes long ago.
+    assert tractfs_json("import", save, write_tree(copy, world(2)), "-n")["imported"] == 1
+    assert tractfs_json("import", save, dated.rename(work / "2024-03-01"))["imported"] == 1
+
+
 def test_a_backup_with_no_date_has_that_of_its_newest_file(played, work):
     backup = directory_of(work / "before the dragon", world(1))
     os.utime(backup / "level.dat", (0, FILE_TIME + 60))
@@ -254,6 +269,9 @@ def test_it_says_beforehand_what_retention_will_take(mount, played, work):
     mount.remount()
     wait_until(lambda: "thinned" in mount.log(), "the thinning")
     assert times(played)[:-1] == foretold == ["2024-03-13T04:00:00"]
+    again = tractfs_json("import", played, work / "backups")
+    assert (again["imported"], again["skipped"], again["would_thin"]) == (0, 3, 0)
+    assert tractfs_json("import", played, work / "backups", "-n", "--named")["imported"] == 2
     # A later one of that week takes its place.
     later, = nightly(work, (13,))
     later = later.rename(work / "2024-03-13_23-00.zip")

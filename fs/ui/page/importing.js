@@ -14,6 +14,7 @@ import { baseName, capital, clock, counted, sentence, size } from "./words.js";
  * @property {string | null} time
  * @property {number | null} areas
  * @property {boolean} unfamiliar
+ * @property {boolean} thinned
  * @property {string | null} problem
  *
  * @typedef {object} Import
@@ -27,9 +28,10 @@ import { baseName, capital, clock, counted, sentence, size } from "./words.js";
  */
 
 /** @param {Backup} backup */
-function backupRow({ path, outcome, time, areas, unfamiliar, problem }) {
+function backupRow({ path, outcome, time, areas, unfamiliar, thinned, problem }) {
     const date = time && `${new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" })}, ${clock(time)}`;
-    const facts = outcome === "skipped" ? "Already in the history" : `${date} · ${counted(areas || 0, "file")}`;
+    const known = thinned ? "Imported before, and thinned out since" : "Already in the history";
+    const facts = outcome === "skipped" ? known : `${date} · ${counted(areas || 0, "file")}`;
     return h("li", { class: "choice" }, h("div", { class: "grow" },
         h("strong", {}, baseName(path)),
         problem ? h("p", { class: "bad" }, sentence(problem.replace(/; choose one with --.*/, "")))
