@@ -432,7 +432,7 @@ static void respell(const char *name, char plain[NAME_MAX + 1])
 
 enum name_date name_date_find(const char *name, time_t now, struct showings *when)
 {
-    char plain[NAME_MAX + 1];
+    char plain[NAME_MAX + 1] = "";
     respell(name, plain);
     name = plain;
     struct reading best = {0}, reading;
