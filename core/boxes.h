@@ -45,7 +45,8 @@ struct box_location {
 
 struct box_patched {
     struct box_location next, source;
-    uint64_t chunks; /* that differ, in any of the folders */
+    uint64_t chunks;  /* that differ, in any of the folders */
+    uint64_t removed; /* of those: the source has no terrain there */
 };
 
 /* Builds next with the box as the state's checkpoint has it, for save_load_parts to load the

@@ -67,8 +67,9 @@ int checkpoint_at(struct store *store, const char *save, int64_t time, struct na
                   struct fault *fault);
 
 /* Checkpoints next, with no half-written area; see areas_await_writes. With a NULL name it makes
- * one up. A named checkpoint becomes prev. An automatic one does not, and is left out if a
- * checkpoint already holds this state: `taken` names that one, or is empty for an empty save. */
+ * one up. A named checkpoint becomes prev. An automatic one does not, and with no name is left out
+ * if a checkpoint already holds this state: `taken` names that one, or is empty for an empty save.
+ */
 int save_checkpoint(struct store *store, const char *save, const char *name,
                     enum checkpoint_kind kind, struct name *taken, struct fault *fault);
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "core/live/inheritance.h"
 #include "core/saves/load.h"
 #include "core/saves/states.h"
 
@@ -198,6 +199,15 @@ int tracked_discard(struct store *store, const char *name)
     TRY(top_remove(store, save, false));
     tell_top(store, name);
     return catalog_forget_save(live_catalog(store), save);
+}
+
+void tracked_note_made_anew(struct store *store, const char *name)
+{
+    STORE_LOCKED(store);
+    struct catalog *catalog = live_catalog(store);
+    struct save *save;
+    if (find_save(store, name, &save, NULL) == 0)
+        inheritance_record(catalog, save, &(struct inheritance){.end = catalog->next_tree});
 }
 
 bool tracked_has_lineage(struct store *store, const char *name)

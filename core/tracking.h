@@ -59,6 +59,8 @@ int tracked_take_draft(struct store *store, const char *save, const char *draft,
                        struct fault *fault);
 /* Removes a save, if it exists, and leaves no tombstone. */
 int tracked_discard(struct store *store, const char *save);
+/* Its plain directory is a new one, so all its checkpoints so far count as inherited. */
+void tracked_note_made_anew(struct store *store, const char *save);
 /* Whether next follows on from a state that was pushed or pulled. */
 bool tracked_has_lineage(struct store *store, const char *save);
 /* Next no longer follows on from what was pushed or pulled. */

@@ -160,9 +160,10 @@ int checkpoint_take(struct store *store, struct save *save, const char *name,
     struct entry root;
     struct checkpoint *holder = NULL;
     TRY(live_whole_root(store, save, &root));
-    if (kind == CHECKPOINT_AUTOMATIC)
+    bool is_optional = kind == CHECKPOINT_AUTOMATIC && !name;
+    if (is_optional)
         TRY(checkpoint_holding(store, save, &root, &holder));
-    if (kind != CHECKPOINT_AUTOMATIC || (!holder && root.names)) {
+    if (!is_optional || (!holder && root.names)) {
         if (kind != CHECKPOINT_UNDO)
             TRY(settle_open_areas(store, save));
         TRY(checkpoint_add(store, save, name, kind, &root, &save->parentage));

@@ -151,6 +151,8 @@ static int examine_chunk(struct patcher *patcher, const struct region_pair *pair
     TRY(file_differs);
     if (!same || file_differs)
         TRY(positions_add(&patcher->chunks, position));
+    /* The first folder is the terrain's. */
+    patcher->patched->removed += !same && !patcher->folder && !pair->new.region.locations[index];
     if (!patcher->undoes && (!same || file_differs || patcher->verifies_all))
         TRY(verify_chunk(patcher, pair, index, position));
     return !same;
@@ -399,6 +401,7 @@ int box_patch(struct store *store, const struct box_request *request, unsigned f
                               .verifies_all = chunks <= ALWAYS_VERIFIED,
                               .patch = *patch,
                               .patched = patched};
+    patched->removed = 0;
     TRY(build(&patcher, &source.hold.root, fault));
     return require_readable(&patcher, fault);
 }

@@ -90,6 +90,14 @@ static void print_dry_run(const json_t *result, const char *scope, const char *a
         complain("it would be refused now: %s", text_of(result, "obstacle"));
 }
 
+static void print_cautions(const json_t *result)
+{
+    inheritance_print(result, "That is of an earlier world: ");
+    if (number_of(result, "removed"))
+        say("The checkpoint lacks %s of those, which the game will generate anew",
+            counted(number_of(result, "removed"), "chunk").text);
+}
+
 static void print_load(const json_t *result)
 {
     AUTO_FREE char *scope = describe_scope(result);
@@ -100,11 +108,11 @@ static void print_load(const json_t *result)
              counted(number_of(result, "changed"), "file").text);
     if (truth_of(result, "dry_run")) {
         print_dry_run(result, scope, amount);
-        inheritance_print(result, "That is of an earlier world: ");
+        print_cautions(result);
         return;
     }
     say("Loaded %s into %s: %s changed", text_of(result, "checkpoint"), scope, amount);
-    inheritance_print(result, "That is of an earlier world: ");
+    print_cautions(result);
     if (number_of(result, "passed_over"))
         say("That is the checkpoint last saved or loaded, and passes over %s; 'tractfs undo' and "
             "then 'tractfs back' goes back one state at a time",

@@ -353,6 +353,9 @@ int overview_for_checking(struct invocation *invocation, json_t **overview, json
     AUTO_JSON json_t *stored = NULL;
     *overview = json_pack("{s[] s[]}", "games", "problems");
     TRY(store_or_default(invocation->operands[0], store, &save, &invocation->fault));
+    if (access(store, R_OK | X_OK) < 0 && errno == EACCES)
+        return fail(&invocation->fault, -EACCES,
+                    "permission denied: only root and the user who runs %s may check it", store);
     if (!store_exists(store))
         return fail(&invocation->fault, -ENOENT, "there is no store at %s", store);
     return gather_overview(invocation, store, *overview, &stored, stats);

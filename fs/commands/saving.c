@@ -1,6 +1,7 @@
 /* save, fork, forget, rm, undelete, pin and note. */
 #include <string.h>
 
+#include "fs/cli/meter.h"
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/inheritance.h"
@@ -25,6 +26,7 @@ int command_save(struct invocation *invocation)
                   !is_nested && !invocation->flags[FLAG_FORCE]);
     AUTO_JSON json_t *result = NULL;
     SITE(site);
+    progress_keep_out_of_logs();
     request_set(request, "name", invocation->operands[1]);
     TRY(site_find(&site, invocation->operands[0], &invocation->fault));
     TRY(site_call_once(&site, SITE_WRITES, request, &result, &invocation->fault));

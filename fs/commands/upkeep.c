@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fs/cli/meter.h"
 #include "fs/cli/request.h"
 #include "fs/cli/terminal.h"
 #include "fs/commands/game_operands.h"
@@ -107,6 +108,7 @@ int command_check(struct invocation *invocation)
     struct fault *fault = &invocation->fault;
     const char *remote = invocation->flags[FLAG_FROM];
     bool repair = invocation->flags[FLAG_REPAIR];
+    progress_keep_out_of_logs();
     if (names_remote(invocation->operands[0]))
         return command_check_remote(invocation);
     if (remote && !repair)

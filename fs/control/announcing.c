@@ -5,9 +5,10 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "fs/control/store_problems.h"
 #include "fs/system/plain_files.h"
 #include "fs/text/json_text.h"
-#include "fs/tracking/tracker.h"
+#include "fs/tracking/tracking.h"
 
 /* The file keeps this size, so that it can still be written when the disk is full. */
 #define TOLD_SIZE (64 * KIB)
@@ -18,6 +19,24 @@ void announcement_free(struct announcement *announcement)
     texts_free(&announcement->unseen);
 }
 
+/* Nothing watches a save whose `auto` is off. A scan would copy a busy world, so this only looks
+ * whether its directories are there. */
+static int add_if_missing(const char *save, json_t *problems)
+{
+    AUTO_CONNECTION struct connection connection = {0};
+    if (connection_read(save, &connection) < 0)
+        return 0;
+    for (size_t i = 0; i < connection.root_count; i++) {
+        const struct root *root = &connection.roots[i];
+        if (root->is_awaited || access(root->base, F_OK) == 0)
+            continue;
+        json_t *problem = store_problem_add(problems, "missing", NULL, "%s is gone", root->base);
+        TRY(json_put(problem, "save", json_text(save)));
+        return json_put(problem, "of_files", json_true());
+    }
+    return 0;
+}
+
 static int add_games(struct operation_context *context, const json_t *games,
                      struct announcement *announcement)
 {
@@ -25,7 +44,9 @@ static int add_games(struct operation_context *context, const json_t *games,
     TRY(tracker_list(context->tracker, &tracked));
     for (size_t i = 0; i < tracked.count; i++) {
         json_t *problem = json_object_get(games, tracked.items[i]);
-        if (!problem)
+        if (tracker_mode_of(context->tracker, tracked.items[i]) == TRACKER_MANUAL)
+            TRY(add_if_missing(tracked.items[i], announcement->problems));
+        else if (!problem)
             TRY(texts_add(&announcement->unseen, tracked.items[i]));
         else if (json_is_object(problem) && json_array_append(announcement->problems, problem) < 0)
             return -ENOMEM;

@@ -56,18 +56,37 @@ static int start_shell(const struct hook *hook, const struct texts *variables,
                          pid);
 }
 
+/* $1 is the command, and $2 a time limit. Each line is the process group of a hook that has
+ * started, or is empty when that has ended. The input ends when the parent and its hook have gone.
+ */
+static const char guard_script[] = "timer=\n"
+                                   "while read -r group; do\n"
+                                   "    kill $timer\n"
+                                   "    timer=\n"
+                                   "    [ \"$group\" ] || continue\n"
+                                   "    (sleep \"$2\" && kill -s KILL -- \"-$group\") &\n"
+                                   "    timer=$!\n"
+                                   "done\n"
+                                   "kill $timer\n"
+                                   "(sleep \"$2\" && kill -s KILL 0) &\n" SHELL " -c \"$1\"\n"
+                                   "kill $!\n";
+
 int hook_guard_start(struct hook_guard *guard, const struct hook *hook,
                      const struct texts *variables)
 {
-    static const char script[] = "read -r _; exec " SHELL " -c \"$1\"";
+    char seconds[24];
+    /* While the parent lives, its own limit must come first. */
+    snprintf(seconds, sizeof seconds, "%lld",
+             (long long)least(hook->time_limit / SECOND + 2 * ENDING_GRACE / SECOND, INT32_MAX));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
     /* The lifeline is a hook's standard input, where it must find nothing to wait for. */
     shutdown(ends[0], SHUT_WR);
-    int error = start_shell(hook, variables,
-                            (const char *[]){SHELL, "-c", script, SHELL, hook->command, NULL},
-                            (int[]){ends[0], NO_STREAM, NO_STREAM}, &guard->pid);
+    int error = start_shell(
+        hook, variables,
+        (const char *[]){SHELL, "-c", guard_script, SHELL, hook->command, seconds, NULL},
+        (int[]){ends[0], NO_STREAM, NO_STREAM}, &guard->pid);
     close(ends[0]);
     guard->lifeline = ends[1];
     if (error) {
@@ -81,7 +100,7 @@ void hook_guard_dismiss(struct hook_guard *guard)
 {
     if (!guard->pid)
         return;
-    kill(guard->pid, SIGKILL);
+    kill(-guard->pid, SIGKILL);
     process_wait(guard->pid);
     close(guard->lifeline);
     guard->pid = 0;
@@ -145,6 +164,16 @@ static const char *last_line(int output, char text[TAIL_SIZE + 1])
     return line ? line + 1 : text;
 }
 
+/* 0 says that the hook has ended. */
+static void tell_guard(int lifeline, pid_t pid)
+{
+    char line[24];
+    int length =
+        pid ? snprintf(line, sizeof line, "%d\n", (int)pid) : snprintf(line, sizeof line, "\n");
+    if (lifeline != NO_STREAM)
+        send(lifeline, line, length, MSG_NOSIGNAL);
+}
+
 int hook_run(const struct hook *hook, const struct texts *variables, const struct hook_guard *guard,
              struct progress *progress, struct fault *fault)
 {
@@ -157,7 +186,9 @@ int hook_run(const struct hook *hook, const struct texts *variables, const struc
                                          (int[]){input, output, output}, &pid);
     if (error)
         return fail(fault, -ECOMM, "cannot start %s: %s", hook->setting, strerror(-error));
+    tell_guard(input, pid);
     int status = await_hook(hook, pid, output, progress);
+    tell_guard(input, 0);
     if (status == -ECANCELED)
         return fail(fault, status, "%s was cancelled", hook->setting);
     if (status == -ETIMEDOUT)

@@ -155,6 +155,7 @@ static int load_box(struct call *call, struct load load, const struct load_scope
     load.patch = patch;
     TRY(check_and_load(call, &load));
     TRY(json_put(call->result, "chunks", json_integer((json_int_t)patched.chunks)));
+    TRY(json_put(call->result, "removed", json_integer((json_int_t)patched.removed)));
     return box_call_answer(call, &request, &patched.next);
 }
 

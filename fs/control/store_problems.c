@@ -192,7 +192,7 @@ static int check_hooks(const struct operation_context *context, const char *save
             store_problem_add(problems, "foreign-command", NULL,
                               "the %s of '%s' does not run: " HOOK_IS_FOREIGN "; set or unset it",
                               setting, save ? save : where);
-        TRY(complete(problem, save, COMMAND("config", where, setting, "default")));
+        TRY(complete(problem, save, COMMAND("config", where)));
     }
     return 0;
 }

@@ -8,8 +8,8 @@
 
 /* A busy store wakes it all the time. */
 #define LOOK_GAP SECOND
-/* Nothing tells of a disk that others fill. */
-#define LOOK_INTERVAL MINUTE
+/* Nothing tells of a disk that others fill, or of a world that is not watched. */
+#define LOOK_INTERVAL (15 * SECOND)
 #define RETRY_DELAY (5 * MINUTE)
 
 struct monitor {

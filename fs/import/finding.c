@@ -130,7 +130,8 @@ static int add_folder_of_backups(const struct finder *finder, const char *direct
         TRY(path_join(path, directory, name));
         if (is_remark(name) && (name[0] == '.' || !is_named_like_archive(name)))
             continue;
-        bool is_backup = is_directory(path) || is_named_like_archive(name);
+        bool is_backup =
+            is_directory(path) || is_named_like_archive(name) || has_date(finder, name);
         TRY(texts_add(is_backup ? &paths : &finder->backups->passed_over, path));
     }
     for (size_t i = 0; i < paths.count; i++)

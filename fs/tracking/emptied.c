@@ -129,6 +129,8 @@ int emptied_review(struct tracking *tracking, const struct scan_result *scan)
     if (has_started_afresh)
         TRY(start_afresh(tracking));
     bool is_followed = was_followed(tracking);
+    if (scan->changes && reinstall_has_replaced(&tracking->connection, scan->copied_roots))
+        tracked_note_made_anew(tracking->tracker->store, tracking->save.text);
     if (scan->changes || !is_followed)
         reinstall_note_seen(&tracking->connection, scan->copied_roots);
     uint64_t lost = scan->emptied_roots & scan->missing_roots;

@@ -44,6 +44,14 @@ static bool is_outside(const struct walk *walk, const char *target)
            mount_table_find_holder(target, &(struct mount_entry){0}) < 0;
 }
 
+bool link_is_trusted(int directory, const char *name, const struct stat *target)
+{
+    struct stat link;
+    if (fstatat(directory, name, &link, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    return link.st_uid == target->st_uid || link.st_uid == geteuid() || link.st_uid == 0;
+}
+
 int links_decide(struct walk *walk, const struct walk_item *item, const struct followed_link **link)
 {
     struct connection *connection = walk->connection;
@@ -67,7 +75,8 @@ int links_decide(struct walk *walk, const struct walk_item *item, const struct f
     char target[PATH_MAX];
     struct stat status;
     if (!realpath(walk->plain_path, target) || stat(target, &status) < 0 ||
-        !S_ISDIR(status.st_mode) || !is_outside(walk, target))
+        !S_ISDIR(status.st_mode) || !is_outside(walk, target) ||
+        !link_is_trusted(parent, item->plain_name, &status))
         return 0;
     TRY(connection_add_link(connection, walk->plain_path, text, target));
     *link = &connection->links[connection->link_count - 1];

@@ -40,6 +40,16 @@ static uint64_t identify(const char *directory)
     return birth.tv_sec ? (uint64_t)birth.tv_sec * SECOND + birth.tv_nsec : status.st_ino;
 }
 
+bool reinstall_has_replaced(const struct connection *connection, uint64_t roots)
+{
+    struct seen seen = read_seen(connection);
+    for (size_t i = 0; i < connection->root_count; i++)
+        if (roots & root_bit(i) && seen.directories[i] &&
+            seen.directories[i] != identify(connection->roots[i].base))
+            return true;
+    return false;
+}
+
 void reinstall_note_seen(const struct connection *connection, uint64_t roots)
 {
     char path[PATH_MAX];

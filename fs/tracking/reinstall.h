@@ -19,6 +19,9 @@ int reinstall_find_outdated(const struct walk *model, uint64_t *roots);
 /* Whether any of those roots lay in a Wine prefix that has since been deleted or made anew. */
 bool reinstall_took_prefix(const struct connection *connection, uint64_t roots);
 
+/* Whether any of those roots is another directory than the last scan saw. */
+bool reinstall_has_replaced(const struct connection *connection, uint64_t roots);
+
 /* For when next equals the files of those roots. Losing this record only hides a reinstall. */
 void reinstall_note_seen(const struct connection *connection, uint64_t roots);
 

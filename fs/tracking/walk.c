@@ -88,10 +88,18 @@ static int open_directory(struct walk *walk, struct walk_item *item, int parent,
     if (walk->depth > WALK_DEPTH_MAX)
         return leave_out(walk, -ENAMETOOLONG);
     item->directory = openat(parent, name, flags);
-    if (item->directory >= 0 && fstat(item->directory, &item->plain) == 0)
+    if (item->directory < 0 || fstat(item->directory, &item->plain) < 0) {
+        item->plain.st_mode = 0;
+        return errno == ENOENT ? 1 : leave_out(walk, -errno);
+    }
+    if (flags & O_NOFOLLOW || link_is_trusted(parent, name, &item->plain))
         return 1;
+    close(item->directory);
+    item->directory = -1;
     item->plain.st_mode = 0;
-    return errno == ENOENT ? 1 : leave_out(walk, -errno);
+    problems_add(walk->problems, PROBLEM_UNREADABLE,
+                 "%s is another user's link to a directory that is not theirs", walk->plain_path);
+    return 0;
 }
 
 static int look_through_link(struct walk *walk, struct walk_item *item)

@@ -191,6 +191,21 @@ def test_the_second_command_runs_however_the_first_is_cut_short(mount, store, sa
     assert lines(calls) == ["before"] + ["finished"] * ("kill" in end) + ["after"]
 
 
+def test_a_first_command_that_hangs_has_its_limit_though_the_daemon_is_killed(mount, save, calls):
+    tractfs("config", write_tree(save, {"area": "one"}), "command-timeout", "1")
+    set_both(save, calls, "sleep 300")
+    with subprocess.Popen([PROGRAM, "save", save]):
+        wait_until(lambda: lines(calls), "the first command")
+        mount.kill()
+    wait_until(lambda: lines(calls) == ["before", "after"], "the second command")
+
+
+def test_an_automatic_checkpoint_that_is_given_a_name_is_always_taken(save):
+    tractfs("save", write_tree(save, {"area": "one"}), "first")
+    assert tractfs("save", save, "nightly", "--auto").stdout == "nightly\n"
+    assert kinds(save) == {"first": "named", "nightly": "automatic"}
+
+
 def test_checkpoints_take_turns_and_a_command_may_itself_save(save, calls):
     set_both(write_tree(save, {"area": "one"}), calls, f"{PROGRAM} save {save}")
     for command in [subprocess.Popen([PROGRAM, "save", save]) for _ in range(3)]:

@@ -73,6 +73,14 @@ def test_a_tracked_world_that_vanishes_is_told_once(daemon, saves, work, told): 
     assert heard() == ["appeared missing game", "cleared missing game"]
 
 
+def test_a_world_that_nothing_watches_is_missed_too(daemon, saves, work, told):  # noqa: F811
+    track(saves)
+    tractfs("config", saves, "auto", "off", "interval", "1h")
+    saves.rename(work / "away")
+    heard = told(daemon())
+    wait_until(lambda: heard() == ["appeared missing game"], "the problem to be told")
+
+
 def test_a_daemon_that_is_needed_and_gone_is_a_problem(mount, store, save, told):
     heard = told(store)
     tractfs("config", save, "interval", "1h")

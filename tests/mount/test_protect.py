@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from support import (MIB, OTHER_USER, checkpoints, noise, run, tractfs, tractfs_json, wait_until)
+from support import (MIB, OTHER_USER, checkpoints, noise, require_root, run, tractfs, tractfs_json,
+                     wait_until)
+from tracked import daemon, saves, track  # noqa: F401
 from trees import read_tree, write_tree
 
 shared = pytest.mark.options("allow_other")
@@ -112,3 +114,42 @@ def test_a_worlds_own_checkpoints_are_not_inherited_however_old(mount, save, wor
     assert len(own) == 2 and "--inherited" not in tractfs("load", save, "built").stdout
     assert tractfs_json("forget", save, "--inherited")["checkpoints"] == 1
     assert own <= set(checkpoints(save)) and "of-the-old" not in checkpoints(save)
+
+
+@pytest.mark.parametrize("is_watched", [True, False], ids=["watched", "alone"])
+def test_a_tracked_world_that_is_made_anew_has_inherited(daemon, saves, work,  # noqa: F811
+                                                         is_watched):
+    track(saves)
+    if is_watched:
+        daemon("auto=0.1")
+    tractfs("save", saves, "first")
+    saves.rename(work / "gone")
+    tractfs("back", saves)
+    tractfs("save", write_tree(saves, {"slot": "played on"}), "second")
+    assert tractfs_json("reclaim", saves)["inherited"] == []
+    saves.rename(work / "old")
+    write_tree(saves, {"slot": "new"})
+    assert "forget --inherited" in tractfs("load", saves).stdout
+    tractfs("undo", saves)
+    tractfs("forget", saves, "--inherited")
+    names = [each["name"] for each in tractfs_json("list", saves)["checkpoints"]]
+    assert names and not {"first", "second"} & set(names)
+
+
+@pytest.mark.parametrize("linked", ["maps", "."])
+def test_root_follows_no_link_of_a_servers_user_to_another_place(saves, work, linked):  # noqa: F811
+    require_root()
+    private = write_tree(work / "private", {"own": "root's"})
+    run("chown", "-R", OTHER_USER, saves)
+    track(saves)
+    tractfs("save", saves, "first")
+    link = saves / linked
+    shutil.rmtree(link)
+    link.symlink_to(private)
+    run("chown", "-h", OTHER_USER, link)
+    tractfs("save", saves, "second", status=None)
+    assert "root's" not in tractfs("show", f"game/.checkpoints/second/{linked}/own",
+                                   status=1).stdout
+    tractfs("load", "game", "first", status=None)
+    assert read_tree(private) == {"own": b"root's"}
+    assert linked == "." or read_tree(saves) == {"slot": b"first", "maps/0.map": b"plains"}
