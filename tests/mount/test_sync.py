@@ -311,18 +311,18 @@ def test_a_prune_on_s3_beside_a_push_and_a_pull(mount, save, new_mount, s3):  # 
 
 def test_the_servers_guide_brings_one_region_of_a_map_back(work):
     places = list(itertools.product((-2048, -11, -10, 0, 9, 10), (-2048, -1, 0, 2047),
-                                    (-25, 19, 20, 29, 30)))
+                                    (-25, -1, 0, 9, 10)))
     for name in ("old", "new"):
         with contextlib.closing(sqlite3.connect(work / name)) as world, world:
             world.execute("CREATE TABLE blocks (pos INT PRIMARY KEY, data BLOB)")
             world.executemany("INSERT INTO blocks VALUES (?, ?)",
                               [(z * 16777216 + y * 4096 + x, name) for x, y, z in places])
     with contextlib.closing(sqlite3.connect(work / "new")) as world:
-        world.executescript(blocks("servers.md", "sql").replace("/tmp/old/map.sqlite",
+        world.executescript(blocks("servers.md", "sql").replace("/data/old/map.sqlite",
                                                                 str(work / "old")))
         found = dict(world.execute("SELECT * FROM blocks"))
     for x, y, z in places:
-        is_inside = -10 <= x <= 9 and 20 <= z <= 29
+        is_inside = -10 <= x <= 9 and 0 <= z <= 9
         assert found[z * 16777216 + y * 4096 + x] == ("old" if is_inside else "new")
 
 
