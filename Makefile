@@ -2,7 +2,7 @@
 # make library         builds libtractfs; make windows builds it as a DLL
 # make quick           the tests that take under a minute
 # make test            every test (test-core, test-mount); JOBS=N runs N at once; ARGS goes to pytest
-# make bench bench-size bench-scale bench-walk bench-window bench-engine    ARGS goes to the benchmark
+# make bench bench-size bench-slots bench-scale bench-walk bench-window bench-engine    ARGS goes to the benchmark
 #
 # BUILD=dir, WERROR=1, DEBUG=1 and SANITIZE=address,undefined or thread choose a variant. The last
 # two also check which locks are held.
@@ -50,7 +50,7 @@ FS_OBJECTS = $(call objects,fs/*.c fs/*/*.c) $(BUILD)/obj/page_files.o
 PAGE_FILES = $(sort $(wildcard $(addprefix fs/ui/page/*.,html css js svg)))
 export TRACTFS = $(abspath $(BUILD)/tractfs)
 
-.PHONY: all clean print-cppflags test test-mount bench bench-size bench-scale bench-walk bench-window bench-engine FORCE
+.PHONY: all clean print-cppflags test test-mount bench bench-size bench-slots bench-scale bench-walk bench-window bench-engine FORCE
 all: $(BUILD)/tractfs
 
 $(BUILD)/tractfs: $(FS_OBJECTS) $(CORE_OBJECTS)
@@ -83,7 +83,7 @@ test-mount: all
 bench: all
 	$(PYTHON) scripts/bench/speed.py $(ARGS)
 
-bench-size bench-scale bench-walk bench-window: bench-%: all
+bench-size bench-slots bench-scale bench-walk bench-window: bench-%: all
 	$(PYTHON) scripts/bench/$*.py $(ARGS)
 
 bench-engine: $(BUILD)/libtractfs.a

@@ -4,6 +4,7 @@
 #include "core/live/state.h"
 #include "core/saves/migration.h"
 #include "core/saves/states.h"
+#include "core/shrink/dormant/notes.h"
 #include "core/upkeep.h"
 #include "core/upkeep/scheduler.h"
 
@@ -44,6 +45,7 @@ static void store_free(struct store *store)
     health_destroy(&store->health);
     scheduler_free(store->scheduler);
     ARRAY_FREE(&store->gathered);
+    uses_free(&store->uses);
     pthread_cond_destroy(&store->claims_changed);
     pthread_cond_destroy(&store->committed);
     pthread_cond_destroy(&store->write_finished);
@@ -288,6 +290,8 @@ int store_close(struct store *store, struct fault *fault)
 {
     store_stop_work(store);
     int error = store->options.read_only || store->journal.incomplete ? 0 : finish(store, fault);
+    /* Without them, a slot is only slow once more. */
+    notes_keep_uses(store);
     store_free(store);
     return error;
 }

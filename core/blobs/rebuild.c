@@ -20,7 +20,8 @@
 #define FIRST_STEP_PLACE 2
 
 /* A reader and the thread that reads ahead of it want the same steps, and would each compute them.
- * So the readers of one record take turns. A turn is the outermost lock, and upkeep takes none. */
+ * So the readers of one step take turns. A turn is the outermost lock, no thread has two, and
+ * upkeep takes none. */
 static pthread_mutex_t turns[251];
 static pthread_once_t turns_made = PTHREAD_ONCE_INIT;
 
@@ -122,14 +123,42 @@ static void make_turns(void)
         pthread_mutex_init(turns + i, NULL);
 }
 
+static pthread_mutex_t *turn_of(const struct run *run, uint32_t index)
+{
+    pthread_once(&turns_made, make_turns);
+    return turns + (run->place.pack * 31 + run->place.offset + index) % COUNT_OF(turns);
+}
+
+/* Gives -EBUSY if another thread has the step's turn. */
+static int compute_unless_taken(struct run *run, uint32_t index, struct blob *blob)
+{
+    if (pthread_mutex_trylock(turn_of(run, index)) != 0)
+        return -EBUSY;
+    int error = recall_or_compute(run, index, 0, true, blob);
+    pthread_mutex_unlock(turn_of(run, index));
+    return error;
+}
+
+/* Two threads that want one step are reading the area through, so the next step is wanted soon. A
+ * failure is for whoever reads that. */
+static void compute_ahead(struct run *run, uint32_t index)
+{
+    AUTO_BLOB struct blob blob = {0};
+    if (index < program_step_count(&run->program))
+        compute_unless_taken(run, index, &blob);
+}
+
 static int load_step(struct run *run, uint32_t index, unsigned nesting, struct blob *blob)
 {
     bool takes_turns = !nesting && !run->reading->derivations && !run->reading->fresh;
     TRY(recall_or_compute(run, index, nesting, !takes_turns, blob));
     if (blob->owner || !takes_turns)
         return 0;
-    pthread_once(&turns_made, make_turns);
-    LOCKED(turns + (run->place.pack * 31 + run->place.offset) % COUNT_OF(turns));
+    int error = compute_unless_taken(run, index, blob);
+    if (error != -EBUSY)
+        return error;
+    compute_ahead(run, index + 1);
+    LOCKED(turn_of(run, index));
     return recall_or_compute(run, index, nesting, true, blob);
 }
 

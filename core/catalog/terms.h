@@ -56,6 +56,9 @@ enum setting {
 /* The origin of the remote's game that a save was paired with, though their identities differ. */
 #define PAIRED_ORIGIN_PROPERTY "paired-origin"
 
+/* Of a tracked save: the id of its connection. It is of this machine, and never pushed. */
+#define TRACKED_PROPERTY "tracked"
+
 /* The property of a save that a pull kept beside another; see core/saves/copies.h. */
 #define COPY_PROPERTY "copy-of"
 

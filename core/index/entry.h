@@ -33,6 +33,13 @@ static inline bool time_equal(struct timespec a, struct timespec b)
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+static inline int order_times(struct timespec a, struct timespec b)
+{
+    if (a.tv_sec != b.tv_sec)
+        return a.tv_sec < b.tv_sec ? -1 : 1;
+    return order_of(a.tv_nsec, b.tv_nsec);
+}
+
 void entry_encode(struct bytes *bytes, const struct entry *entry);
 void entry_decode(struct reader *reader, struct entry *entry);
 

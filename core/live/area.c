@@ -224,6 +224,7 @@ static void undo_rewrite(struct area *area)
 void area_add_handle(struct area *area, struct handle *handle, int access, pid_t pid)
 {
     *handle = (struct handle){.area = area, .access = access, .pid = pid, .last_thread = pid};
+    handle->use.opened = live_wall(area->node->store);
     list_append(&area->handles, &handle->link);
     if (access != O_RDONLY)
         area->writers++;
@@ -248,6 +249,7 @@ void area_close_handle(struct handle *handle)
         area->rewriters--;
     bool last_writer = handle->access != O_RDONLY && !area->writers;
     bool last_rewriter = handle->rewriter && !area->rewriters;
+    uses_note_close(handle);
     list_remove(&handle->link);
     free(handle);
     if (last_writer)

@@ -21,6 +21,7 @@
 #include "core/index/directory.h"
 #include "core/index/overlay.h"
 #include "core/live/claims.h"
+#include "core/live/uses.h"
 #include "core/live/parts.h"
 
 struct node {
@@ -88,6 +89,7 @@ struct handle {
     uint64_t read_to;          /* where its last read ended */
     bool jumped;               /* its last read did not go on from the one before */
     unsigned jumps;            /* how many did not */
+    struct use use;            /* so far */
 };
 
 /* The last names of a save that were deleted, or renamed to a backup; see mid_write.c. */

@@ -57,6 +57,8 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
         request.length = least(size, area->size - offset);
     }
     request.content = area->node->entry.content;
+    handle->use.bytes += request.length;
+    byte_ranges_add(&handle->use.ranges, (struct byte_range){offset, offset + request.length});
     request.onward = join_stream(store, handle, size, offset);
     handle->jumped = offset != handle->read_to;
     handle->read_to = offset + size;

@@ -48,6 +48,7 @@ struct store {
     uint64_t durable_features;
     _Atomic uint64_t snapshot_bytes; /* about what a snapshot of the catalog takes */
     struct tidy_notes tidy;
+    struct uses uses;
     uint64_t written_unseen; /* since a writer last looked whether a tidy is due */
     size_t usual_pack_limit; /* 0 until a size cap has been looked for */
     /* Steady times: */

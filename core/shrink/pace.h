@@ -22,14 +22,17 @@ struct idler {
     _Atomic uint64_t ceiling;
 };
 
+struct families;
+
 /* Only the store must be set. */
 struct pace {
     struct store *store;
     struct progress *progress;
     struct idler *idler;
-    bool thorough;       /* size counts for everything, as in `reclaim --compact` */
-    int64_t last_change; /* the store's, when an idle pass began */
-    int64_t step_ends;   /* steady; when the job is next let go */
+    const struct families *families; /* of slots; NULL is none */
+    bool thorough;                   /* size counts for everything, as in `reclaim --compact` */
+    int64_t last_change;             /* the store's, when an idle pass began */
+    int64_t step_ends;               /* steady; when the job is next let go */
 };
 
 /* Each of these may let go of the job, and gives -ECANCELED if the work has to end. */

@@ -5,15 +5,18 @@
 #include "core/reclaim/reclaim.h"
 #include "core/saves.h"
 #include "core/shrink/compact.h"
+#include "core/shrink/dormant/dormant.h"
 #include "core/shrink/inflation/inflation.h"
 
 /* Old copies of records are worth a sweep from one part in this many of what is in use. */
 #define SUPERSEDED_SHARE 8
 
-static int run_parts(struct pace *pace, uint64_t *compacted)
+static int run_parts(struct pace *pace, struct families *families, uint64_t *compacted)
 {
+    TRY(families_find(families, pace));
     TRY(compact_store(pace, COMPACT_CURRENT, compacted));
     TRY(inflate_history(pace->store, pace, compacted));
+    TRY(families_note_shrunk(families, pace->store));
     return compact_store(pace, COMPACT_REST, compacted);
 }
 
@@ -24,7 +27,10 @@ static int shrink(struct pace *pace, uint64_t *compacted)
         return 0;
     struct cache *cache = &store_blobs(pace->store)->cache;
     cache_set_floor(cache, COMPACT_CACHE_MIN);
-    int error = run_parts(pace, compacted);
+    AUTO(families_free) struct families families = {0};
+    pace->families = &families;
+    int error = run_parts(pace, &families, compacted);
+    pace->families = NULL;
     cache_set_floor(cache, 0);
     return error;
 }

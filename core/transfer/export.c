@@ -12,6 +12,7 @@
 #include "core/index/walk.h"
 #include "core/live/parts.h"
 #include "core/shrink/inflation/sending.h"
+#include "core/transfer/outsiders.h"
 #include "core/transfer/reach.h"
 
 #define BUNDLE_SIZE (16 * MIB)
@@ -41,6 +42,7 @@ enum export_mark {
 struct exporter {
     struct walker walker;
     struct sender sender; /* of the chunks that are derived */
+    bool sends_derived;   /* or else it sends them as any other: see outsiders.h */
     struct marks marks;
     struct remote *remote;
     struct transfer *transfer;
@@ -232,7 +234,8 @@ static int send(struct exporter *exporter, struct ref ref, bool node)
     struct slot slot;
     if (is_on_its_way(exporter, ref.key))
         return 0;
-    if (!node && blobs_find(exporter->walker.blobs, ref.key, &slot) && slot_is_derived(&slot))
+    if (!node && exporter->sends_derived && blobs_find(exporter->walker.blobs, ref.key, &slot) &&
+        slot_is_derived(&slot))
         return sender_add(&exporter->sender, &slot);
     AUTO_BLOB struct blob blob = {0};
     TRY(blobs_get(exporter->walker.blobs, ref, &blob));
@@ -376,7 +379,12 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
     TRY(similar_init(&exporter.similar));
     /* A store that is read-only has nothing to drain. */
     TRY(blobs_drain(blobs));
+    AUTO_IDS struct id_set kin = {0};
+    TRY(outsiders_find_kin(store, remote, saves, count, &kin));
     for (size_t i = 0; i < count; i++) {
+        int has_outsiders = outsiders_touch(store, saves + i, &kin);
+        TRY(has_outsiders);
+        exporter.sends_derived = !has_outsiders;
         int error = send_roots(&exporter, saves + i);
         if (error)
             return error == ROUND_IS_FULL ? 0 : error;

@@ -4,6 +4,7 @@
 
 #include "core/base/list.h"
 #include "core/live/parts.h"
+#include "core/live/uses.h"
 #include "core/saves.h"
 #include "core/shrink/shrink.h"
 
@@ -156,7 +157,8 @@ static int64_t next_pass(struct shrinker *shrinker)
     int64_t now = store_steady_time(shrinker->store);
     if (shrinker_has_turn(shrinker) || shrinker->is_hurried)
         return now;
-    if (store_last_change(shrinker->store) == shrinker->seen_change) {
+    bool is_woken = setting_get(shrinker->store, NULL, SETTING_SHRINK) && uses_are_owed(shrinker->store);
+    if (store_last_change(shrinker->store) == shrinker->seen_change && !is_woken) {
         shrinker->follows_work = false;
         return NEVER;
     }

@@ -12,8 +12,6 @@
 #include "fs/tracking/steps.h"
 #include "fs/tracking/tracker.h"
 
-/* Holds the connection's id. Of this machine, and never pushed. */
-#define TRACKED_PROPERTY "tracked"
 /* The save that takes the files found at a reconnect, until they are a checkpoint. */
 #define DRAFT_NAME ".tracking-draft"
 

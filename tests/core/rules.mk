@@ -19,8 +19,8 @@ comma = ,
 test_programs = $(addprefix $(BUILD)/tests/test_,$(1))
 $(call test_programs,faults inflation_faults transfer_faults transfer_prune): \
 	WRAPPED += malloc calloc realloc strdup strndup
-$(call test_programs,golden_2 inflation inflation_faults transfer transfer_faults transfer_games \
-	transfer_history transfer_prune): WRAPPED += disk_open_directory
+$(call test_programs,dormant golden_2 inflation inflation_faults transfer transfer_faults \
+	transfer_games transfer_history transfer_prune): WRAPPED += disk_open_directory
 # These extract, which takes a writer of plain files.
 $(call test_programs,collector hostile real_disk): $(call objects,fs/system/plain_*.c)
 $(call test_programs,faults inflation_faults power_loss): \

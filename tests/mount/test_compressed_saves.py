@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import random
+import subprocess
 import zipfile
 import zlib
 
@@ -100,3 +101,60 @@ def test_du_does_not_blame_compression_that_costs_no_space(mount, save, packer):
     play(save, packer)
     assert not tractfs_json("du", mount)["saves"][0]["packing"]
     assert "compression off" not in tractfs("du", mount).stdout
+
+
+def fill_slots(directory, pack):
+    slots = {f"slot{version}.sav": pack(world(version)) for version in range(VERSIONS)}
+    for name, data in slots.items():
+        (directory / name).write_bytes(data)
+    return slots
+
+
+def assert_slots(directory, slots):
+    assert {name: (directory / name).read_bytes() for name in slots} == slots
+
+
+def stored_size(mount):
+    tractfs("reclaim", mount)
+    return tractfs_json("du", mount)["saves"][0]["stored"]
+
+
+@pytest.mark.parametrize("packer", PACKERS)
+def test_older_slots_are_small_and_exact_even_extracted(mount, save, store, work, packer):
+    slots = fill_slots(save, PACKERS[packer])
+    assert stored_size(mount) < 0.7 * sum(map(len, slots.values()))
+    mount.remount()
+    assert_slots(save, slots)
+    tractfs("check", mount)
+    tractfs("extract", store, save.name, work / "out")
+    assert_slots(work / "out", slots)
+
+
+def test_a_backup_leaves_slots_small_and_a_load_makes_one_fast_across_a_remount(mount, save, work):
+    slots = fill_slots(save, PACKERS["gzip"])
+    small, one = stored_size(mount), len(slots["slot1.sav"])
+    mount.remount()
+    subprocess.run(["tar", "-cf", work / "backup.tar", "-C", save, "."], check=True)
+    assert stored_size(mount) == small
+
+    mount.remount()
+    assert (save / "slot1.sav").read_bytes() == slots["slot1.sav"]
+    mount.remount()
+    assert small + one / 4 < stored_size(mount) < small + one
+    mount.remount()
+    assert (save / "slot1.sav").read_bytes() == slots["slot1.sav"]
+    assert tractfs_json("stats", mount)["decoded_bytes"] < len(world(1))
+
+
+def test_an_older_slot_can_be_changed_in_place(mount, save):
+    slots = fill_slots(save, PACKERS["gzip"])
+    stored_size(mount)
+    mount.remount()
+    with open(save / "slot0.sav", "r+b") as file:
+        file.seek(70_000)
+        file.write(b"patch")
+    slots["slot0.sav"] = slots["slot0.sav"][:70_000] + b"patch" + slots["slot0.sav"][70_005:]
+    stored_size(mount)
+    mount.remount()
+    assert_slots(save, slots)
+    tractfs("check", mount)

@@ -96,6 +96,8 @@ static int end_batch(struct inflation *inflation)
 /* Whether the two are compared with the same live areas. */
 static bool have_same_successors(const struct old_version *a, const struct old_version *b)
 {
+    if (a->newest || b->newest)
+        return a->newest == b->newest;
     return a->area.save == b->area.save && a->renamed == b->renamed &&
            (a->renamed || a->area.path == b->area.path);
 }
@@ -107,7 +109,7 @@ static int scan_successors(struct inflation *inflation, const struct old_version
     struct versions *versions = &inflation->versions;
     if (!version->renamed) {
         struct content older[] = {version->area.content, oldest->area.content};
-        return scan_live(&inflation->batch, &versions_successor(versions, version)->content, older,
+        return scan_live(&inflation->batch, versions_successor(versions, version), older,
                          COUNT_OF(older));
     }
     uint64_t wanted = 0, scanned = 0;
@@ -161,8 +163,8 @@ static int take_all_versions(struct inflation *inflation)
         while (end < count && have_same_successors(versions + first, versions + end))
             end++;
         TRY(take_versions(inflation, versions + first, versions + end - 1));
-        /* No record holds two saves, so that each can be removed or pushed alone. */
-        if (end == count || versions[end].area.save != versions[first].area.save)
+        /* Only a family's records hold several saves. Any other can be removed or pushed alone. */
+        if (end == count || versions[first].newest || versions[end].area.save != versions[first].area.save)
             TRY(end_batch(inflation));
     }
     return 0;

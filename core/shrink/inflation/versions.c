@@ -22,6 +22,7 @@ void versions_free(struct versions *versions)
     free(versions->old.items);
     free(versions->same_paths.items);
     free(versions->others.items);
+    id_set_free(&versions->families_listed);
     bytes_free(&versions->slow);
 }
 
@@ -36,6 +37,8 @@ static struct located_area locate(const struct survey *survey)
     struct view path = bytes_view(&survey->walker.path);
     const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
     size_t name_at = slash ? slash + 1 - path.data : 0;
+    if (survey->dormant)
+        return (struct located_area){.content = entry->content, .save = survey->dormant->save, .path = entry->content.ref.key, .mtime = entry->mtime};
     uint32_t save = survey->root->save;
     return (struct located_area){
         .content = entry->content,
@@ -43,14 +46,16 @@ static struct located_area locate(const struct survey *survey)
         .path = hash_short(path, save),
         .directory = hash_short((struct view){path.data, name_at}, 0),
         .name = hash_short((struct view){path.data + name_at, path.size - name_at}, 0),
-        .mtime = entry->mtime.tv_sec};
+        .mtime = entry->mtime};
 }
 
 static bool is_unexamined(const struct versions *versions, const struct slot *slot)
 {
     if (slot->flags & SLOT_PENDING || slot->type & RECORD_NODES || record_is_inflated(slot->type))
         return false;
-    if (!group_is_history(slot->type, slot->cost))
+    /* While it was the newest, it may have gone into a group of history as a copy. */
+    const struct candidate *dormant = versions->survey.dormant;
+    if (!group_is_history(slot->type, slot->cost) || (dormant && !(dormant->note->flags & NOTE_SHRUNK)))
         return true;
     bool of_first_format = !(slot->cost & GROUP_HAS_ROLE);
     return versions->survey.pace->thorough || (of_first_format && versions->first_format);
@@ -64,6 +69,8 @@ static int add_chunk(struct versions *versions, struct old_chunk chunk)
     struct old_version fresh = {.area = locate(&versions->survey),
                                 .age = versions->survey.roots_walked,
                                 .first_chunk = versions->chunks.count};
+    if (versions->survey.dormant)
+        fresh.newest = versions->survey.dormant->newest;
     struct old_version last = count ? versions->old.items[count - 1] : (struct old_version){0};
     bool same = count && last.age == fresh.age && last.area.path == fresh.area.path;
     if (!same || last.size >= PORTION_SIZE) {
@@ -82,11 +89,12 @@ static int note_blob(struct survey *survey, const struct found_blob *blob)
     const struct slot *slot = &blob->slot;
     if (blob->is_node)
         return 0;
-    if (survey->root->kind == ROOT_NEXT && slot_is_derived(slot)) {
+    if (blob->is_current && slot_is_derived(slot)) {
         bytes_put_fixed(&versions->slow, slot->key, 8);
         return bytes_status(&versions->slow);
     }
-    if (survey->root->kind != ROOT_CHECKPOINT || !is_worthy_area(survey->walker.entry) ||
+    bool is_old = survey->dormant ? !blob->is_current : survey->root->kind == ROOT_CHECKPOINT;
+    if (!is_old || !is_worthy_area(survey->walker.entry) ||
         slot->size != blob->needed || !is_unexamined(versions, slot))
         return 0;
     return add_chunk(versions, (struct old_chunk){slot->key, survey->walker.position, slot->size});
@@ -107,6 +115,14 @@ static int list_area(struct versions *versions)
     if (bsearch(&area, versions->old.items, versions->old.count, sizeof(struct old_version),
                 order_paths))
         TRY(ARRAY_ADD(&versions->same_paths, &area));
+    /* Nothing is to be inflated from an older slot, which would then have to stay as it is. */
+    const struct candidate *member = families_member(versions->survey.pace->families, &area.content);
+    if (member) {
+        area.content = member->newest->entry.content;
+        int is_first = id_set_add(&versions->families_listed, area.content.ref.key + area.save);
+        if (is_first <= 0)
+            return is_first;
+    }
     return versions->others.count < OTHERS_MAX ? ARRAY_ADD(&versions->others, &area) : 0;
 }
 
@@ -136,15 +152,30 @@ static bool has_old_versions(const struct versions *versions, uint32_t save)
     return false;
 }
 
-static int order_versions(const void *a, const void *b)
+static int order_in_families(const struct old_version *left, const struct old_version *right)
 {
-    const struct old_version *left = a, *right = b;
+    if (!left->newest || !right->newest)
+        return left->newest ? -1 : 1;
+    if (left->newest != right->newest)
+        return order_of(left->newest->order, right->newest->order);
+    return order_times(right->area.mtime, left->area.mtime);
+}
+
+static int order_in_saves(const struct old_version *left, const struct old_version *right)
+{
     if (left->area.save != right->area.save)
         return order_of(left->area.save, right->area.save);
     if (left->renamed != right->renamed)
         return order_of(left->renamed, right->renamed);
-    if (!left->renamed && left->area.path != right->area.path)
-        return order_of(left->area.path, right->area.path);
+    return left->renamed ? 0 : order_of(left->area.path, right->area.path);
+}
+
+static int order_versions(const void *a, const void *b)
+{
+    const struct old_version *left = a, *right = b;
+    int order = left->newest || right->newest ? order_in_families(left, right) : order_in_saves(left, right);
+    if (order)
+        return order;
     if (left->age != right->age)
         return order_of(left->age, right->age);
     /* A later portion is found by reading through the earlier ones, which is fast only while they
@@ -166,6 +197,25 @@ static int list_live_areas(struct versions *versions)
     return 0;
 }
 
+static const struct content *find_at_same_path(const struct versions *versions, const struct old_version *version)
+{
+    if (!versions->same_paths.count)
+        return NULL;
+    const struct located_area *area = bsearch(&version->area, versions->same_paths.items, versions->same_paths.count,
+                   sizeof version->area, order_paths);
+    return area ? &area->content : NULL;
+}
+
+static void find_successor(const struct versions *versions, struct old_version *version)
+{
+    if (version->newest)
+        return;
+    const struct content *live = find_at_same_path(versions, version);
+    const struct candidate *member = live ? families_member(versions->survey.pace->families, live) : NULL;
+    version->renamed = !live;
+    version->newest = member ? member->newest : NULL;
+}
+
 int versions_find(struct versions *versions, struct pace *pace, bool first_format)
 {
     versions->first_format = first_format;
@@ -175,18 +225,15 @@ int versions_find(struct versions *versions, struct pace *pace, bool first_forma
     TRY(list_live_areas(versions));
     ARRAY_SORT(&versions->same_paths, order_paths);
     for (size_t i = 0; i < versions->old.count; i++)
-        versions->old.items[i].renamed = !versions_successor(versions, &versions->old.items[i]);
+        find_successor(versions, &versions->old.items[i]);
     ARRAY_SORT(&versions->old, order_versions);
     return 0;
 }
 
-const struct located_area *versions_successor(const struct versions *versions,
+const struct content *versions_successor(const struct versions *versions,
                                               const struct old_version *version)
 {
-    if (!versions->same_paths.count)
-        return NULL;
-    return bsearch(&version->area, versions->same_paths.items, versions->same_paths.count,
-                   sizeof version->area, order_paths);
+    return version->newest ? &version->newest->entry.content : find_at_same_path(versions, version);
 }
 
 /* 0 for an area of another save, and 2 for one with the same directory or name. */
@@ -203,8 +250,8 @@ static int order_by_kinship(const void *a, const void *b, void *old)
     int order = order_of(kinship(right, old), kinship(left, old));
     if (order)
         return order;
-    if (left->mtime != right->mtime)
-        return left->mtime > right->mtime ? -1 : 1;
+    if (left->mtime.tv_sec != right->mtime.tv_sec)
+        return left->mtime.tv_sec > right->mtime.tv_sec ? -1 : 1;
     return order_of(right->content.size, left->content.size);
 }
 

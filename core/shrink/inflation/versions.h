@@ -12,7 +12,7 @@ struct located_area {
     struct content content;
     uint32_t save;
     uint64_t path, directory, name;
-    int64_t mtime;
+    struct timespec mtime;
 };
 
 struct located_areas {
@@ -34,6 +34,8 @@ struct old_version {
     size_t first_chunk, chunk_count;
     uint64_t size; /* of those chunks */
     bool renamed;  /* the live save has no area at this path */
+    /* If it is a dormant area, or was at the path of one of a family: that family's newest. */
+    const struct candidate *newest;
 };
 
 /* Zeroed is empty. */
@@ -41,12 +43,14 @@ struct versions {
     struct survey survey;
     bool first_format;
     ARRAY(struct old_chunk) chunks;
-    /* By save, by path unless renamed, by age, and last portions first. */
+    /* Those of families first, by family and time. Then by save, by path unless renamed, and by age.
+     * Last portions come first. */
     ARRAY(struct old_version) old;
     struct located_areas same_paths; /* live ones that have old versions, by path */
     struct located_areas others;     /* all live ones of the saves with old versions */
     uint32_t nodes_listed;           /* for those two */
-    struct bytes slow; /* keys, as a record has them: live chunks that a load left derived */
+    struct id_set families_listed;   /* each is among the others once for each save */
+    struct bytes slow; /* keys, as a record has them: current chunks that are derived */
 };
 
 void versions_free(struct versions *versions);
@@ -54,9 +58,9 @@ void versions_free(struct versions *versions);
  * or they are of the first format and `first_format` is set. */
 int versions_find(struct versions *versions, struct pace *pace, bool first_format);
 
-/* The live area at the version's path; NULL if it is renamed. */
-const struct located_area *versions_successor(const struct versions *versions,
-                                              const struct old_version *version);
+/* The newest of its family, or else the live area at its path; NULL if it is renamed. */
+const struct content *versions_successor(const struct versions *versions,
+                                         const struct old_version *version);
 /* Sorts `others` so that those most likely to succeed the renamed version come first. */
 void versions_rank_others(struct versions *versions, const struct old_version *version);
 
