@@ -20,9 +20,12 @@
 #define FIRST_STEP_PLACE 2
 
 /* A reader and the thread that reads ahead of it want the same steps, and would each compute them.
- * So the readers of one step take turns. A turn is the outermost lock, no thread has two, and
- * upkeep takes none. */
-static pthread_mutex_t turns[251];
+ * So the readers of one step take turns. Turns are the outermost locks, and upkeep takes none. A
+ * thread has one at most at each level: for a step that deflates, and then for one that inflates
+ * its bases. */
+#define TURN_LEVELS 2
+#define TURNS 251
+static pthread_mutex_t turns[TURN_LEVELS * TURNS];
 static pthread_once_t turns_made = PTHREAD_ONCE_INIT;
 
 struct run {
@@ -126,7 +129,8 @@ static void make_turns(void)
 static pthread_mutex_t *turn_of(const struct run *run, uint32_t index)
 {
     pthread_once(&turns_made, make_turns);
-    return turns + (run->place.pack * 31 + run->place.offset + index) % COUNT_OF(turns);
+    size_t level = run->reading->derivations;
+    return turns + level * TURNS + (run->place.pack * 31 + run->place.offset + index) % TURNS;
 }
 
 /* Gives -EBUSY if another thread has the step's turn. */
@@ -150,7 +154,7 @@ static void compute_ahead(struct run *run, uint32_t index)
 
 static int load_step(struct run *run, uint32_t index, unsigned nesting, struct blob *blob)
 {
-    bool takes_turns = !nesting && !run->reading->derivations && !run->reading->fresh;
+    bool takes_turns = !nesting && run->reading->derivations < TURN_LEVELS && !run->reading->fresh;
     TRY(recall_or_compute(run, index, nesting, !takes_turns, blob));
     if (blob->owner || !takes_turns)
         return 0;

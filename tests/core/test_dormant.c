@@ -202,6 +202,38 @@ TEST(what_a_menu_has_read_of_a_small_slot_is_fast_afterwards)
     assert_int_equal(shrink(&bench, false), 0);
 }
 
+TEST(with_many_small_slots_even_the_first_menu_is_fast)
+{
+    BENCH(0);
+    SHELF(small);
+    fill(shelf, SLOTS);
+    shrink(&bench, false);
+    for (unsigned slot = SLOTS; slot < 40; slot++)
+        write_slot(shelf, slot, slot);
+    shrink(&bench, false);
+    for (unsigned slot = 0; slot < 40; slot++)
+        assert_false(is_slow_in(&bench, path_of(shelf, slot).text, 0, 16 * KIB));
+    assert_int_equal(shrink(&bench, false), 0);
+}
+
+TEST(databases_and_pictures_stay_fast_however_alike_they_are)
+{
+    static const char *const marks[][2] = {
+        {"SQLite format 3", ""}, {"\x89PNG", ""}, {"", "\x57\xfb\x80\x8b\x24\x75\x47\xdb"}};
+    BENCH(0);
+    for (unsigned version = 0; version < 2 * COUNT_OF(marks); version++) {
+        AUTO_BYTES struct bytes file = {0};
+        const char *const *mark = marks[version / 2];
+        bytes_put(&file, mark[0], strlen(mark[0]));
+        put_packed_save(&file, small, version);
+        bytes_put(&file, mark[1], strlen(mark[1]));
+        OK(path_write(bench.store, (char[]){'w', '/', (char)('a' + version), 0},
+                      bytes_view(&file)));
+    }
+    shrink(&bench, true);
+    assert_int_equal(count_blobs_of_type(bench.store, CODEC_DERIVED), 0);
+}
+
 TEST(a_loaded_slot_is_fast_for_some_days_and_a_backup_changes_nothing)
 {
     BENCH(0);
@@ -385,6 +417,8 @@ int main(void)
         cmocka_unit_test(slots_that_come_one_at_a_time_and_take_turns_with_their_names_stay_small),
         cmocka_unit_test(the_ends_of_an_older_slot_stay_fast_unless_the_game_is_tracked),
         cmocka_unit_test(what_a_menu_has_read_of_a_small_slot_is_fast_afterwards),
+        cmocka_unit_test(with_many_small_slots_even_the_first_menu_is_fast),
+        cmocka_unit_test(databases_and_pictures_stay_fast_however_alike_they_are),
         cmocka_unit_test(a_loaded_slot_is_fast_for_some_days_and_a_backup_changes_nothing),
         cmocka_unit_test(an_idle_store_makes_a_loaded_slot_fast_by_itself),
         cmocka_unit_test(a_loaded_slot_stays_small_if_the_cap_has_no_room_for_it),

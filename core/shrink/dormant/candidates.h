@@ -18,8 +18,8 @@ struct candidate {
     struct note *note;
     struct candidate *newest; /* of its family; NULL unless it is packed */
     int64_t replaced_at;      /* wall seconds: when the next of its family came */
+    unsigned older;           /* in the newest: how many others the family has */
     unsigned used;            /* in the newest: how many of the others are kept fast */
-    bool has_older;           /* in the newest: it is not alone */
     bool is_shared;           /* in the newest: the family is in several saves */
     bool is_dormant;
 };

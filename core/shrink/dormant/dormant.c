@@ -16,13 +16,15 @@
 #define READ_BACK_SECONDS 60
 
 /* What a load menu usually reads of a slot's start: a share of it, within bounds. The upper one is
- * the kernel's readahead. A small slot would be nothing but ends, so it waits for a menu to come.
- */
+ * the kernel's readahead. */
 #define HEAD_SHARE 12
 #define HEAD_MIN (32 * KIB)
 #define HEAD_MAX (128 * KIB)
 #define TAIL_MAX (32 * KIB)
+/* A small slot would be nothing but ends, and is rebuilt in milliseconds. So while a family has too
+ * few slots for a menu's wait to be felt, small ones keep only what a menu was seen to read. */
 #define SMALL_SLOT (64 * KIB)
+#define FEW_SLOTS 32
 
 void families_free(struct families *families)
 {
@@ -90,7 +92,7 @@ static void join_family(struct candidates *areas, struct candidate *area)
         return;
     area->replaced_at = nearest->entry.ctime.tv_sec;
     area->is_dormant = true;
-    area->newest->has_older = true;
+    area->newest->older++;
     area->newest->is_shared |= area->save != area->newest->save;
 }
 
@@ -202,7 +204,7 @@ const struct candidate *families_member(const struct families *families,
 {
     size_t position = families ? id_set_position(&families->keys, content->ref.key) : 0;
     const struct candidate *area = position ? families->areas.items + position - 1 : NULL;
-    return area && area->newest && area->newest->has_older ? area : NULL;
+    return area && area->newest && area->newest->older ? area : NULL;
 }
 
 size_t dormant_fast_ranges(const struct candidate *area,
@@ -213,10 +215,10 @@ size_t dormant_fast_ranges(const struct candidate *area,
     size_t count = area->note->menu.count;
     memcpy(ranges, area->note->menu.items, count * sizeof *ranges);
     uint64_t size = area->entry.content.size;
-    if (size <= SMALL_SLOT)
+    if (size <= SMALL_SLOT && area->newest->older < FEW_SLOTS)
         return count;
     uint64_t head = least(greatest(size / HEAD_SHARE, HEAD_MIN), HEAD_MAX);
     ranges[count++] = (struct byte_range){0, head};
-    ranges[count++] = (struct byte_range){size - least(head / 2, TAIL_MAX), size};
+    ranges[count++] = (struct byte_range){size - least(least(head / 2, TAIL_MAX), size), size};
     return count;
 }

@@ -15,6 +15,10 @@
 /* One position in this many gives a sample, which is the hash of the 32 bytes up to it. */
 #define SAMPLE_GAP 16
 
+#define PNG_MAGIC "\x89PNG"
+#define SQLITE_MAGIC "SQLite format 3"
+#define LEVELDB_MAGIC "\x57\xfb\x80\x8b\x24\x75\x47\xdb"
+
 struct inspection {
     struct pace *pace;
     uint64_t smallest[FINGERPRINT_BINS]; /* of the samples; 0 if there is none */
@@ -100,7 +104,11 @@ static int has_other_format(struct source *source)
 {
     char head[16] = "";
     TRY(source->read(source, 0, (uint8_t *)head, sizeof head - 1));
-    return has_prefix(head, "\x89PNG") || has_prefix(head, "SQLite format 3");
+    char tail[sizeof LEVELDB_MAGIC] = "";
+    TRY(source->read(source, source->size - strlen(LEVELDB_MAGIC), (uint8_t *)tail,
+                     strlen(LEVELDB_MAGIC)));
+    return has_prefix(head, PNG_MAGIC) || has_prefix(head, SQLITE_MAGIC) ||
+           has_prefix(tail, LEVELDB_MAGIC);
 }
 
 /* Returns whether it may be a slot. */
