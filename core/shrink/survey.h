@@ -1,9 +1,9 @@
 /* The walk with which each part of shrinking begins. It finds every reachable blob once.
  *
  * The newest state of each save comes first, in the order of its paths, but for its dormant areas.
- * Those follow, and the checkpoints, each newest first, and then all else that holds blobs. A damaged index node ends the walk with its
- * error, since what lies under it would seem to be garbage. The caller holds the store's job, under
- * which a slot's number names one blob. */
+ * Those follow, and the checkpoints, each newest first, and then all else that holds blobs. A
+ * damaged index node ends the walk with its error, since what lies under it would seem to be
+ * garbage. The caller holds the store's job, under which a slot's number names one blob. */
 #ifndef TRACTFS_SURVEY_H
 #define TRACTFS_SURVEY_H
 

@@ -167,7 +167,8 @@ def times_row(series: Series, work: Path) -> list[str]:
         row = [series.title, report.milliseconds(as_written), report.milliseconds(menu),
                report.marked(menu / as_written, MENU_LIMIT)]
         for path in (paths[0], paths[len(paths) // 2]):
-            load, packing = time_reading(store, [path], Path.read_bytes), zlib_seconds(sources[path])
+            load = time_reading(store, [path], Path.read_bytes)
+            packing = zlib_seconds(sources[path])
             row.append(f"{report.marked(load / packing, LOAD_LIMIT)} "
                        f"({report.milliseconds(load)} / {report.milliseconds(packing)})")
     return row
@@ -179,13 +180,13 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
     with scratch(work, "zips") as home:
         games = options.saves or [make_up_zips(home, options.slots)]
         if {"sizes", "idle"} & set(options.parts):
-            report.paragraph("The store over the plain files, after `reclaim --compact`; and as the "
-                             "idle daemon leaves it when the slots come one at a time.")
+            report.paragraph("The store over the plain files, after `reclaim --compact`; and as "
+                             "the idle daemon leaves it when the slots come one at a time.")
             report.table(["game", "slots", "in one save", "each a save", "idle", "over compacted"],
                          [size_row(series, work, "idle" in options.parts) for series in games])
         if "times" in options.parts:
-            report.paragraph("First after mounting, in ms. The menu reads 4 KiB at each end of every "
-                             "slot, and a zip's directory and preview.")
+            report.paragraph("First after mounting, in ms. The menu reads 4 KiB at each end of "
+                             "every slot, and a zip's directory and preview.")
             report.table(["game", "menu, as written", "compacted", "ratio",
                           "loading the oldest, over zlib", "the middle one"],
                          [times_row(series, work) for series in games])
@@ -195,7 +196,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_saves_option(parser)
     parser.add_argument("--slots", type=positive, default=100,
-                        help="how many zips to make up if no saves are given (default: %(default)s)")
+                        help="how many zips to make up without --saves (default: %(default)s)")
     add_choice(parser, "--parts", PARTS)
     run_benchmark(parser, benchmark)
 

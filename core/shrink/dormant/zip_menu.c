@@ -1,7 +1,5 @@
 #include "core/shrink/dormant/zip_menu.h"
 
-#include <strings.h>
-
 #define END_MAGIC 0x06054b50
 #define END_SIZE 22
 #define COMMENT_MAX KIB
