@@ -152,3 +152,21 @@ class FuseOverlayfs(Fuse):
     def daemon_command(self) -> list[Argument]:
         options = ",".join(f"{name}={directory}" for name, directory in self.layers.items())
         return ["fuse-overlayfs", "-f", "-o", options, self.path]
+
+
+class Squashfuse(Fuse):
+    """A peer that decodes too. It is read-only, so fill `source` and then pack that."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(home)
+        self.source, self.image = home / "source", self.backing / "image"
+        self.source.mkdir()
+        self.backing.mkdir()
+
+    def pack(self, codec: str) -> None:
+        """A low level packs quickly, and hardly changes how fast zstd decodes."""
+        level = ["-Xcompression-level", "3"] if codec == "zstd" else []
+        run("mksquashfs", self.source, self.image, "-quiet", "-no-progress", "-comp", codec, *level)
+
+    def daemon_command(self) -> list[Argument]:
+        return ["squashfuse_ll", "-f", self.image, self.path]

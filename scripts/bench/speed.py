@@ -25,6 +25,8 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
     require_program()
     if {"jobs", "games"} & set(options.sections):
         require("bench", "rsync", *PEERS)
+    if "jobs" in options.sections:
+        require("bench", "squashfuse_ll", "mksquashfs")
     bench = Bench(options, work)
     if options.prepare:
         if "jobs" in options.sections:

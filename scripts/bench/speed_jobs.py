@@ -13,13 +13,17 @@ import trees
 from commands import run
 from jobs import FIRST_AREA, LARGE_AREA, SMALL_AREA
 from kinds import KINDS, SHARES
-from mounts import Filesystem
+from mounts import Filesystem, Squashfuse
 from speed_setup import PEERS, Areas, Bench
 from store import Store, tractfs
+from workspace import scratch
 
 OTHERS = ("disk", *PEERS)
 STATES = ("as written", "after shrinking")
 TILE_READS = 2_000_000
+# squashfuse_ll gets the codec that tractfs mostly has in each state.
+CODECS = dict(zip(STATES, ("lz4", "zstd")))
+FIRST_READS = ("read", "cold read", "tile map")
 
 
 @dataclass(frozen=True)
@@ -47,42 +51,54 @@ class World:
             Job("create", f"{small:,} new areas of 12 KB", 0.7),
             Job("replace", f"{replaced:,} times write 12 KB, fsync, rename it over the old area, "
                            "fsync the directory", 1.0),
-            Job("read", f"{large} areas of 3.7 MB, first after mounting", 1.25),
+            Job("read", f"{large} areas of 3.7 MB, first after mounting", 1.1),
             Job("cold read", "the same with the files under the mount out of the page cache", 1.0),
             Job("reread", "the large areas again", 1.1),
             Job("list", f"{self.areas:,} areas with a stat of each, first after mounting", 1.0),
             Job("reread small", "the small areas again", 1.0),
             Job("tile map", "2 million random reads of a mapped 16 MB tile map, first after "
-                            "mounting", 1.5)]
+                            "mounting", 1.25)]
 
     def write(self, kind: str, save: Path) -> None:
         run("mkdir", save)
         for part, areas in self.parts.items():
             self.bench.jobs("copy", save / part, self.bench.data(kind, areas))
 
-    def measure(self, kind: str, filesystem: Filesystem) -> dict[str, float]:
+    def read(self, filesystem: Filesystem, part: str) -> float:
+        return self.bench.jobs("read", filesystem.path / "world" / part, *self.parts[part])
+
+    def measure_reads(self, filesystem: Filesystem) -> dict[str, float]:
         """Each job that is first after mounting gets a new daemon."""
+        seconds = {}
+        trees.set_page_cache(filesystem.backing, warm=False)
+        with filesystem.mounted():
+            seconds["cold read"] = self.read(filesystem, "large")
+        trees.set_page_cache(filesystem.backing, warm=True)
+        with filesystem.mounted():
+            seconds["read"] = self.read(filesystem, "large")
+            seconds["reread"] = self.read(filesystem, "large")
+        with filesystem.mounted():
+            tiles = filesystem.path / "world/tiles" / FIRST_AREA
+            seconds["tile map"] = self.bench.jobs("peek", tiles, TILE_READS)
+        return seconds
+
+    def measure_squashfuse(self, kind: str, codec: str) -> dict[str, float]:
+        with scratch(self.bench.work, "squashfuse") as home:
+            filesystem = Squashfuse(home)
+            self.write(kind, filesystem.source / "world")
+            filesystem.pack(codec)
+            filesystem.settle()
+            return self.measure_reads(filesystem)
+
+    def measure(self, kind: str, filesystem: Filesystem) -> dict[str, float]:
         jobs, save = self.bench.jobs, filesystem.path / "world"
         new_areas = self.bench.data(kind, self.parts["small"], seed=2)
         replacements = self.bench.data(kind, self.parts["replaced"], save=len(SHARES))
-        seconds = {}
-
-        def read(part: str) -> float:
-            return jobs("read", save / part, *self.parts[part])
-
-        trees.set_page_cache(filesystem.backing, warm=False)
-        with filesystem.mounted():
-            seconds["cold read"] = read("large")
-        trees.set_page_cache(filesystem.backing, warm=True)
-        with filesystem.mounted():
-            seconds["read"] = read("large")
-            seconds["reread"] = read("large")
-        with filesystem.mounted():
-            seconds["tile map"] = jobs("peek", save / "tiles" / FIRST_AREA, TILE_READS)
+        seconds = self.measure_reads(filesystem)
         with filesystem.mounted():
             seconds["list"] = jobs("list", save, self.areas)
-            read("small")
-            seconds["reread small"] = read("small")
+            self.read(filesystem, "small")
+            seconds["reread small"] = self.read(filesystem, "small")
         with filesystem.mounted():
             filesystem.settle()
             seconds["create"] = jobs("copy", save / "new", new_areas)
@@ -108,13 +124,15 @@ def measure(world: World) -> dict[str, dict[str, float]]:
     """For each filesystem, or kind and state, the median of each job."""
     bench, kinds = world.bench, world.bench.options.kinds
     samples: dict[str, list[dict[str, float]]] = defaultdict(list)
-    stores = {f"{KINDS[kind]}, {state}": (kind, store) for kind in kinds
+    stores = {f"{KINDS[kind]}, {state}": (kind, state, store) for kind in kinds
               for state, store in zip(STATES, prepare_stores(world, kind))}
     for subject in bench.turns([*OTHERS, *stores]):
         if subject in stores:
-            kind, store = stores[subject]
+            kind, state, store = stores[subject]
             with bench.filesystem("tractfs", copy_of=store) as filesystem:
                 seconds = world.measure(kind, filesystem)
+            squashed = world.measure_squashfuse(kind, CODECS[state])
+            seconds |= {f"squashed {job}": squashed[job] for job in FIRST_READS}
         else:
             kind = kinds[len(samples[subject]) % len(kinds)]
             with bench.filesystem(subject) as filesystem:
@@ -150,3 +168,6 @@ def print_tables(bench: Bench) -> None:
     report.table(["tractfs over the peer", *(job.heading for job in jobs)],
                  [[subject, *(report.marked(ratio, job.limit) for ratio, job in zip(row, jobs))]
                   for subject, row in ratios.items()])
+    report.table(["tractfs over squashfuse_ll", *FIRST_READS],
+                 [[subject, *(report.marked(seconds[job] / seconds[f"squashed {job}"], 1.0)
+                              for job in FIRST_READS)] for subject, seconds in ours.items()])
