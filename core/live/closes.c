@@ -17,7 +17,8 @@ void area_release(struct store *store, struct handle *handle)
 {
     CLAIM(claim, store);
     const struct node *node = handle->area->node;
-    if (claims_include(store, node_claimed_tree(node))) {
+    handle->closed_in = node_claimed_tree(node);
+    if (claims_include(store, handle->closed_in)) {
         list_append(&store->closed, &handle->closed_link);
         return;
     }
@@ -28,7 +29,7 @@ void area_release(struct store *store, struct handle *handle)
 static struct handle *first_of_mine(const struct store *store)
 {
     list_for_each (link, &store->closed)
-        if (claims_are_mine(store, node_claimed_tree(closed_handle(link)->area->node)))
+        if (claims_are_mine(store, closed_handle(link)->closed_in))
             return closed_handle(link);
     return NULL;
 }
@@ -46,7 +47,7 @@ bool closes_include_writer(const struct store *store, uint32_t *tree)
     list_for_each (link, &store->closed) {
         const struct handle *handle = closed_handle(link);
         if (handle->access != O_RDONLY) {
-            *tree = node_claimed_tree(handle->area->node);
+            *tree = handle->closed_in;
             return true;
         }
     }

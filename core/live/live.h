@@ -21,8 +21,8 @@
 #include "core/index/directory.h"
 #include "core/index/overlay.h"
 #include "core/live/claims.h"
-#include "core/live/uses.h"
 #include "core/live/parts.h"
+#include "core/live/uses.h"
 
 struct node {
     struct store *store;
@@ -79,6 +79,7 @@ struct area {
 struct handle {
     struct list link;
     struct list closed_link; /* in the store's `closed`, while its close waits for the save */
+    uint32_t closed_in;      /* that save's tree, which the area may leave meanwhile */
     struct area *area;
     int access;
     bool appends; /* it was opened with O_APPEND */

@@ -6,6 +6,8 @@
 #include <semaphore.h>
 #include <stdio.h>
 
+#include "core/live/state.h"
+
 #define AREA_SIZE (300 * KIB)
 #define READS_STOPPED 12
 #define HANG_SECONDS 60
@@ -190,10 +192,41 @@ TEST(a_close_does_not_wait_for_a_busy_save_and_the_next_commit_includes_it)
     alarm(0);
 }
 
+static int save_over_first(struct store *store)
+{
+    return save_checkpoint_over(store, "w", "first", NULL);
+}
+
+TEST(a_close_that_waits_is_finished_though_its_checkpoint_goes_meanwhile)
+{
+    alarm(HANG_SECONDS);
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    make_history(&bench);
+    struct handle *old, *big;
+    OK(path_open(bench.store, "w/.checkpoints/first/maps/big", O_RDONLY, &old));
+    OK(path_open(bench.store, "w/maps/big", O_WRONLY, &big));
+    assert_true(area_write(bench.store, big, view_of_string("changed"), AREA_SIZE / 2) >= 0);
+    area_release(bench.store, big);
+
+    pthread_t thread = start_job(&bench, save_over_first);
+    sem_wait(&gate.arrived);
+    area_release(bench.store, old);
+    assert_false(list_is_empty(&bench.store->closed));
+    while (!gate.finished) {
+        sem_post(&gate.released);
+        sem_wait(&gate.arrived);
+    }
+    pthread_join(thread, NULL);
+    OK(gate.result);
+    assert_true(list_is_empty(&bench.store->closed));
+    alarm(0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_save_is_played_while_one_waits_for_the_disk),
-        cmocka_unit_test(a_close_does_not_wait_for_a_busy_save_and_the_next_commit_includes_it)};
+        cmocka_unit_test(a_close_does_not_wait_for_a_busy_save_and_the_next_commit_includes_it),
+        cmocka_unit_test(a_close_that_waits_is_finished_though_its_checkpoint_goes_meanwhile)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
