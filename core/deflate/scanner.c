@@ -278,6 +278,17 @@ static int search(struct scanner *scanner, uint64_t limit)
     return 0;
 }
 
+int scanner_copy(struct scanner *copy, const struct scanner *scanner)
+{
+    *copy = *scanner;
+    copy->source = NULL;
+    copy->packed = copy->plain = copy->searched = (struct bytes){0};
+    size_t window = least(scanner->plain.size, WINDOW_SIZE);
+    if (window)
+        bytes_put(&copy->plain, scanner->plain.data + scanner->plain.size - window, window);
+    return bytes_status(&copy->plain);
+}
+
 int scanner_next(struct scanner *scanner, uint64_t limit)
 {
     int found = 0;

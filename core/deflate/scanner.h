@@ -71,6 +71,9 @@ struct scanner {
 };
 
 void scanner_free(struct scanner *scanner);
+/* Makes a zeroed scanner go on from where another is, once it has a source. Of the bytes it takes
+ * only the next segment's window. */
+int scanner_copy(struct scanner *copy, const struct scanner *scanner);
 /* Finds the next segment of the stream in hand, or else the first of a stream that starts before
  * `limit`. Returns whether there is one. */
 int scanner_next(struct scanner *scanner, uint64_t limit);

@@ -7,15 +7,25 @@
 #include "core/shrink/compact.h"
 #include "core/shrink/dormant/dormant.h"
 #include "core/shrink/inflation/inflation.h"
+#include "core/shrink/inflation/outlines.h"
 
 /* Old copies of records are worth a sweep from one part in this many of what is in use. */
 #define SUPERSEDED_SHARE 8
+
+static int inflate_with_outlines(struct pace *pace, uint64_t *compacted)
+{
+    AUTO(outlines_free) struct outlines outlines = {.stretch_size = STRETCH_USUAL};
+    pace->outlines = &outlines;
+    int error = inflate_history(pace->store, pace, compacted);
+    pace->outlines = NULL;
+    return error;
+}
 
 static int run_parts(struct pace *pace, struct families *families, uint64_t *compacted)
 {
     TRY(families_find(families, pace));
     TRY(compact_store(pace, COMPACT_CURRENT, compacted));
-    TRY(inflate_history(pace->store, pace, compacted));
+    TRY(inflate_with_outlines(pace, compacted));
     TRY(families_note_shrunk(families, pace->store));
     return compact_store(pace, COMPACT_REST, compacted);
 }

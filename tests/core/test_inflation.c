@@ -2,9 +2,13 @@
 #include "tests/core/support/shorthand.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "core/blobs/relocate.h"
 #include "core/live/parts.h"
+#include "core/shrink/inflation/inflation.h"
+#include "core/shrink/inflation/outlines.h"
+#include "tests/core/support/chance.h"
 #include "tests/core/support/packed_saves.h"
 #include "tests/core/support/sim_remote.h"
 #include "tests/core/support/streams.h"
@@ -114,6 +118,146 @@ TEST(shrunk_after_each_save_a_history_deeper_than_a_chain_is_as_small_as_compact
     }
     assert_in_range(sim_disk_size(bench.disk), 1, once * 115 / 100);
     assert_versions(&bench, game, 0, versions);
+}
+
+static const struct zlib_settings quick_gzip = {1, 15 + 16, .memory_level = 8};
+
+/* Saves "w/a" with the checkpoint "vN", and returns its size. */
+static size_t save_gzip(struct store *store, struct view world, unsigned version)
+{
+    char name[16];
+    snprintf(name, sizeof name, "v%u", version);
+    AUTO_BYTES struct bytes packed = {0};
+    put_deflated(&packed, world, quick_gzip);
+    OK(path_write(store, "w/a", bytes_view(&packed)));
+    OK(save_checkpoint(store, "w", name, CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    return packed.size;
+}
+
+/* With nothing cached. */
+static void assert_first_gzip(struct bench *bench, struct view world)
+{
+    bench_close(bench);
+    bench_open(bench);
+    AUTO_BYTES struct bytes expected = {0}, found = {0};
+    put_deflated(&expected, world, quick_gzip);
+    OK(path_read(bench->store, "w/.checkpoints/v0/a", &found));
+    assert_int_equal(view_compare(bytes_view(&found), bytes_view(&expected)), 0);
+    assert_int_equal(count_damage(bench->store, false), 0);
+}
+
+/* Inserts a few new records all over the world, and takes as many out. */
+static void change_world(struct bytes *world, unsigned turn)
+{
+    const size_t record = 24;
+    uint64_t seed = turn;
+    for (size_t left = world->size / (8 * KIB); left; left--) {
+        size_t a = chance_below(&seed, world->size - record),
+               b = chance_below(&seed, world->size - record);
+        size_t born = least(a, b), dead = greatest(a, b);
+        memmove(world->data + born + record, world->data + born, dead - born);
+        fill_noise(world->data + born, record, seed);
+    }
+}
+
+TEST(a_stream_too_long_for_a_batch_is_entered_in_the_middle_where_the_versions_are_alike)
+{
+    BENCH(0);
+    AUTO_BYTES struct bytes old = {0}, live = {0};
+    put_plain(&old, PLAIN_TEXT, 4 * MIB, 1);
+    bytes_put(&live, old.data, old.size);
+    put_plain(&old, PLAIN_TEXT, MIB, 2);
+    bytes_put(&live, "one more", 8);
+    put_plain(&live, PLAIN_TEXT, MIB, 2);
+    put_plain(&live, PLAIN_TEXT, 10 * MIB, 3);
+    size_t old_size = save_gzip(bench.store, bytes_view(&old), 0);
+    save_gzip(bench.store, bytes_view(&live), 1);
+    OK(store_commit(bench.store, NULL));
+
+    uint64_t before = sim_disk_size(bench.disk), moved = 0;
+    {
+        AUTO(outlines_free) struct outlines outlines = {.stretch_size = 64 * KIB};
+        LOCKED(store_job(bench.store));
+        OK(inflate_history(bench.store, &(struct pace){.store = bench.store, .outlines = &outlines},
+                           &moved));
+        const struct outline *outline = outlines.live;
+        assert_true(outline->stretches.count > 10);
+        assert_false(outline->stretches.items[outline->stretches.count - 1].is_scanned);
+    }
+    OK(store_commit(bench.store, NULL));
+    assert_true(count_blobs_of_type(bench.store, CODEC_DERIVED) >= old_size / 6 / (32 * KIB));
+    assert_in_range(sim_disk_size(bench.disk) - before, 1, old_size / 20);
+    assert_first_gzip(&bench, bytes_view(&old));
+}
+
+TEST(a_stream_that_changed_only_near_its_end_is_followed_from_its_start)
+{
+    BENCH(0);
+    AUTO_BYTES struct bytes old = {0}, live = {0};
+    put_plain(&old, PLAIN_TEXT, 2 * MIB, 1);
+    size_t change = old.size * 7 / 8;
+    bytes_put(&live, old.data, change);
+    bytes_put(&live, old.data + change + 1000, old.size - change - 1000);
+    save_gzip(bench.store, bytes_view(&old), 0);
+    size_t size = save_gzip(bench.store, bytes_view(&live), 1);
+    assert_in_range(reclaim(bench.store, false), 1, size * 105 / 100);
+    assert_first_gzip(&bench, bytes_view(&old));
+}
+
+TEST(shrunk_after_each_save_a_hundred_saves_never_store_a_whole_one_again)
+{
+    BENCH(0);
+    AUTO_BYTES struct bytes first = {0}, world = {0};
+    put_plain(&first, PLAIN_TEXT, 33 * KIB, 1);
+    bytes_put(&world, first.data, first.size);
+    uint64_t before = 0;
+    for (unsigned version = 0; version < 100; version++) {
+        size_t size = save_gzip(bench.store, bytes_view(&world), version);
+        uint64_t after = reclaim(bench.store, false);
+        if (version)
+            assert_in_range(after, 1, before + size / 2);
+        before = after;
+        change_world(&world, version);
+    }
+    assert_first_gzip(&bench, bytes_view(&first));
+}
+
+static uint64_t size_shrunk_once(unsigned versions)
+{
+    BENCH(0);
+    AUTO_BYTES struct bytes first = {0}, world = {0};
+    put_plain(&first, PLAIN_TEXT, 380 * KIB, 1);
+    bytes_put(&world, first.data, first.size);
+    for (unsigned version = 0; version < versions; version++) {
+        save_gzip(bench.store, bytes_view(&world), version);
+        change_world(&world, version);
+    }
+    uint64_t size = reclaim(bench.store, false);
+    assert_first_gzip(&bench, bytes_view(&first));
+    return size;
+}
+
+TEST(shrunk_once_saves_far_from_the_live_one_cost_no_more_than_recent_ones)
+{
+    uint64_t one = size_shrunk_once(1), recent = size_shrunk_once(13), all = size_shrunk_once(61);
+    assert_in_range((all - recent) / 48, 1, (recent - one) / 12 * 5 / 4);
+}
+
+TEST(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save)
+{
+    BENCH(0);
+    AUTO_BYTES struct bytes world = {0};
+    put_plain(&world, PLAIN_RECORDS, 100 * KIB, 1);
+    for (unsigned version = 0; version < 4; version++) {
+        AUTO_BYTES struct bytes stored = {0};
+        change_world(&world, version);
+        put_deflated(&stored, bytes_view(&world),
+                     (struct zlib_settings){0, -15, .memory_level = 8});
+        OK(path_write(bench.store, "w/a", bytes_view(&stored)));
+        OK(save_checkpoint(bench.store, "w", NULL, CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    }
+    reclaim(bench.store, true);
+    assert_int_equal(count_blobs_of_type(bench.store, CODEC_DERIVED), 0);
 }
 
 TEST(the_live_save_is_read_as_it_was_written)
@@ -308,6 +452,12 @@ int main(void)
         cmocka_unit_test(shrunk_after_each_save_a_long_history_stays_small_and_readable),
         cmocka_unit_test(
             shrunk_after_each_save_a_history_deeper_than_a_chain_is_as_small_as_compacted_once),
+        cmocka_unit_test(
+            a_stream_too_long_for_a_batch_is_entered_in_the_middle_where_the_versions_are_alike),
+        cmocka_unit_test(a_stream_that_changed_only_near_its_end_is_followed_from_its_start),
+        cmocka_unit_test(shrunk_after_each_save_a_hundred_saves_never_store_a_whole_one_again),
+        cmocka_unit_test(shrunk_once_saves_far_from_the_live_one_cost_no_more_than_recent_ones),
+        cmocka_unit_test(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save),
         cmocka_unit_test(the_live_save_is_read_as_it_was_written),
         cmocka_unit_test(
             after_a_load_the_live_save_is_quick_to_read_and_the_replaced_one_is_shrunk),

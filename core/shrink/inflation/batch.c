@@ -7,7 +7,8 @@
 
 void batch_init(struct batch *batch, struct pace *pace)
 {
-    *batch = (struct batch){.pace = pace, .blobs = store_blobs(pace->store)};
+    *batch = (struct batch){
+        .pace = pace, .blobs = store_blobs(pace->store), .short_epochs = SHORT_EPOCHS};
     table_init(&batch->keys);
 }
 

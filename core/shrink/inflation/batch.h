@@ -16,6 +16,7 @@
 
 #define NO_INDEX UINT32_MAX
 #define SEGMENTS_CACHED 4
+#define SHORT_EPOCHS 2
 /* What a batch may take for its lists. Live areas get half of it at most. */
 #define BATCH_FOOTPRINT_MAX (20 * MIB)
 
@@ -57,6 +58,7 @@ struct found_segment {
     /* These two are in the batch's `notes`. The window is an LZ4 block, and has zeros for the bytes
      * that no match reaches. */
     struct index_range recipe, window;
+    bool is_stored;         /* nearly all of it is stored blocks */
     uint32_t program, step; /* the last program that has a step for it, from 1, and that step */
 };
 
@@ -100,7 +102,10 @@ struct batch {
     uint64_t cache_clock;
     struct bytes filler; /* the last that was read */
     struct blob fetched; /* the last stored piece that was read */
-    uint32_t programs;   /* how many have been begun */
+    uint32_t outlined; /* how many of the pass's live outlines the next old version is matched to */
+    bool is_past_live; /* the last scan was of an old version, so a live one starts those anew */
+    uint32_t short_epochs; /* see groups.c */
+    uint32_t programs;     /* how many have been begun */
 };
 
 void batch_init(struct batch *batch, struct pace *pace);

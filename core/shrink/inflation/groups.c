@@ -1,8 +1,13 @@
 /* Pieces go by epoch, then by cell, then by age. A *cell* is a few neighbouring lineages, so that a
  * group has all the versions of those and needs few live pieces. An *epoch* is a few versions of a
- * lineage, because a read of one version decodes the others in its group. */
+ * lineage, because a read of one version decodes the others in its group.
+ *
+ * The first epochs are short and stand on the live pieces, so that recent versions are quick to
+ * read. Further back the live pieces have ever less in common with them. There the epochs are long,
+ * and each stands on the end of the one before. */
 #include "core/shrink/inflation/groups.h"
 
+#define LONG_EPOCH_VERSIONS 32
 #define CELL_SIZE (128 * KIB)
 #define VERSION_SIZE_MIN (32 * KIB)
 /* A group ends with a cell once it has this much of members, or of dictionary. Narrow groups
@@ -19,6 +24,7 @@
 
 struct queued {
     uint32_t epoch, cell, piece;
+    uint32_t anchors[KIN_MAX]; /* a piece to stand on for each of its kin, or NO_INDEX */
 };
 
 struct grouping {
@@ -27,7 +33,7 @@ struct grouping {
     ARRAY(struct queued) queue;
     uint64_t size; /* of their pieces */
     struct group group;
-    struct numbers anchors; /* the live pieces that the group's members are like */
+    struct numbers anchors; /* the pieces that the group's members are like */
     struct bytes *records;
 };
 
@@ -65,8 +71,31 @@ static int order_queued(const void *a, const void *b)
 
 struct lineage {
     uint32_t cell;
-    uint64_t size; /* of its pieces that are queued so far */
+    uint64_t size;              /* of its pieces that are queued so far */
+    uint32_t epoch;             /* of the last of those */
+    uint32_t last, last_before; /* that piece, and the last of an earlier epoch; plus 1 */
 };
+
+static uint32_t next_epoch(const struct batch *batch, const struct lineage *lineage,
+                           const struct piece *founder)
+{
+    uint64_t versions = lineage->size / greatest(founder->size, VERSION_SIZE_MIN);
+    uint64_t in_short = (uint64_t)batch->short_epochs * EPOCH_VERSIONS;
+    if (versions < in_short)
+        return versions / EPOCH_VERSIONS;
+    return batch->short_epochs + (versions - in_short) / LONG_EPOCH_VERSIONS;
+}
+
+/* An old piece that it gives is of an earlier epoch, so there is no cycle. */
+static uint32_t choose_anchor(const struct batch *batch, const struct lineage *lineages,
+                              uint32_t founder, uint32_t epoch)
+{
+    const struct lineage *lineage = lineages + founder;
+    uint32_t nearest = lineage->epoch < epoch ? lineage->last : lineage->last_before;
+    if (epoch >= batch->short_epochs && lineage->epoch <= epoch && nearest)
+        return nearest - 1;
+    return batch->pieces.items[founder].live ? founder : NO_INDEX;
+}
 
 static int make_queue(struct grouping *grouping)
 {
@@ -86,9 +115,17 @@ static int make_queue(struct grouping *grouping)
         TRY(needed);
         if (!needed)
             continue;
-        size_t version_size =
-            greatest(batch->pieces.items[piece->kin.lineages[0]].size, VERSION_SIZE_MIN);
-        struct queued queued = {lineage->size / (EPOCH_VERSIONS * version_size), lineage->cell, i};
+        const struct piece *founder = &batch->pieces.items[piece->kin.lineages[0]];
+        struct queued queued = {next_epoch(batch, lineage, founder), lineage->cell, i, {0}};
+        for (size_t k = 0; k < KIN_MAX; k++)
+            queued.anchors[k] =
+                k < piece->kin.count
+                    ? choose_anchor(batch, lineages, piece->kin.lineages[k], queued.epoch)
+                    : NO_INDEX;
+        if (queued.epoch != lineage->epoch)
+            lineage->last_before = lineage->last;
+        lineage->epoch = queued.epoch;
+        lineage->last = i + 1;
         lineage->size += piece->size;
         TRY(ARRAY_ADD(&grouping->queue, &queued));
         grouping->size += piece->size;
@@ -144,7 +181,8 @@ static int end_group(struct grouping *grouping)
         struct view data;
         anchor->used = true;
         TRY(needs_home(batch, anchor));
-        chains_lift(grouping->chains, anchor->key);
+        if (anchor->live)
+            chains_lift(grouping->chains, anchor->key);
         TRY(batch_piece_bytes(batch, anchor, &data));
         group_add_base(&grouping->group, anchor->key, data);
     }
@@ -154,23 +192,28 @@ static int end_group(struct grouping *grouping)
 }
 
 /* Adds their size to the dictionary's. */
-static int add_anchors(struct grouping *grouping, const struct kin *kin, size_t *dictionary_size)
+static int add_anchors(struct grouping *grouping, const struct queued *queued,
+                       size_t *dictionary_size)
 {
-    for (size_t i = 0; i < kin->count; i++) {
-        const struct piece *anchor = &grouping->batch->pieces.items[kin->lineages[i]];
+    for (const uint32_t *anchor = queued->anchors; anchor < queued->anchors + KIN_MAX; anchor++) {
         bool known = false;
         for (size_t k = 0; k < grouping->anchors.count; k++)
-            known |= grouping->anchors.items[k] == kin->lineages[i];
-        if (known || !anchor->live)
+            known |= grouping->anchors.items[k] == *anchor;
+        if (known || *anchor == NO_INDEX)
             continue;
-        TRY(ARRAY_ADD(&grouping->anchors, kin->lineages + i));
-        *dictionary_size += anchor->size;
+        TRY(ARRAY_ADD(&grouping->anchors, anchor));
+        *dictionary_size += grouping->batch->pieces.items[*anchor].size;
     }
     return 0;
 }
 
-static bool is_full(const struct grouping *grouping, size_t dictionary_size, bool cell_ends)
+static bool is_full(const struct grouping *grouping, size_t dictionary_size,
+                    const struct queued *next)
 {
+    /* It may stand on what this group holds. */
+    if (next->epoch != next[-1].epoch && next->epoch >= grouping->batch->short_epochs)
+        return true;
+    bool cell_ends = next->cell != next[-1].cell;
     const struct group *group = &grouping->group;
     if (cell_ends && (group->data.size >= GROUP_USUAL || dictionary_size >= DICTIONARY_USUAL))
         return true;
@@ -193,9 +236,9 @@ int groups_for_old_pieces(struct batch *batch, struct chains *chains, uint64_t *
         TRY(pace_report(batch->pace, "inflating", i, count));
         TRY(batch_piece_bytes(batch, piece, &data));
         group_add_member(&grouping.group, piece->key, data, &(struct sketch){{0}});
-        TRY(add_anchors(&grouping, &piece->kin, &dictionary_size));
+        TRY(add_anchors(&grouping, queue + i, &dictionary_size));
         bool last = i + 1 == count;
-        if (!last && !is_full(&grouping, dictionary_size, queue[i + 1].cell != queue[i].cell))
+        if (!last && !is_full(&grouping, dictionary_size, queue + i + 1))
             continue;
         size_t before = records->size;
         int verdict = end_group(&grouping);

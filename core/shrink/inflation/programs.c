@@ -128,14 +128,27 @@ static struct index_range spans_of(const struct batch *batch, const struct scann
     return spans;
 }
 
-/* How many of the chunk's bytes its streams give. */
+/* Stored blocks hide nothing from a delta, unless there are streams in them. In other data they are
+ * mostly five bytes that look like a header by chance. */
+static bool hides_its_bytes(const struct batch *batch, const struct found_segment *found)
+{
+    if (!found->is_stored)
+        return true;
+    struct index_range spans = batch->streams.items[found->stream].spans;
+    for (size_t i = 0; i < spans.count; i++)
+        if (!batch->spans.items[spans.first + i].is_piece)
+            return true;
+    return false;
+}
+
+/* How many of the chunk's bytes its streams hide. */
 static size_t streamed_size(const struct batch *batch, struct index_range spans,
                             const struct old_chunk *chunk)
 {
     size_t size = 0;
     for (size_t i = 0; i < spans.count; i++) {
         const struct span *span = &batch->spans.items[spans.first + i];
-        if (!span->is_piece)
+        if (!span->is_piece && hides_its_bytes(batch, &batch->segments.items[span->index]))
             size += least(span->offset + span->size, chunk->offset + chunk->size) -
                     greatest(span->offset, chunk->offset);
     }

@@ -9,12 +9,25 @@
 /* They wait in memory until it is known that they are not. */
 #define RECORDS_SIZE_MAX (32 * MIB)
 
-/* A run is groups of one version each, that stand on one another and in the end on the live save.
+/* Short epochs that become a short one and a long one. */
+#define EPOCHS_JOINED 5
+/* A group of a short epoch is no larger than this. */
+#define SHORT_GROUP_MAX (2 * MIB + 3 * MIB / 4)
+
+/* What is joined, and when. */
+struct tier {
+    bool (*has)(const struct home *home);
+    uint32_t depth;
+    uint32_t short_epochs; /* of what they become */
+};
+
+/* A run is groups of one tier, that stand on one another and in the end on the live save.
  * There is one of these for each home. */
 struct link {
     uint32_t joined;  /* another home of its run, or itself if it stands for the run */
     uint32_t depth;   /* of its chain */
     uint32_t deepest; /* of the run that it stands for */
+    bool is_in_use;   /* not all its members have moved on */
     bool has_grown;   /* likewise: this pass has added to it */
 };
 
@@ -37,6 +50,15 @@ static bool is_one_version(const struct home *home)
     return home && home->size <= home->dictionary + home->dictionary / 4;
 }
 
+static bool is_short_epoch(const struct home *home)
+{
+    return home && home->size <= SHORT_GROUP_MAX &&
+           home->size <= (EPOCH_VERSIONS + 2) * (uint64_t)home->dictionary;
+}
+
+static const struct tier tiers[] = {{is_one_version, EPOCH_VERSIONS, SHORT_EPOCHS},
+                                    {is_short_epoch, EPOCHS_JOINED, 1}};
+
 /* Halves the way as it goes, as union-find does. */
 static uint32_t run_of(struct link *links, uint32_t home)
 {
@@ -47,20 +69,24 @@ static uint32_t run_of(struct link *links, uint32_t home)
     return home;
 }
 
-static void find_runs(struct graph *graph, struct link *links)
+static void find_runs(struct graph *graph, const struct tier *tier, struct link *links)
 {
     struct home *homes = graph->homes.items;
     for (uint32_t i = 0; i < graph->homes.count; i++)
         links[i].joined = i;
+    for (size_t blob = 0; blob < graph->home_of.count; blob++)
+        if (graph->home_of.items[blob])
+            links[graph->home_of.items[blob] - 1].is_in_use = true;
     for (uint32_t i = 0; i < graph->homes.count; i++) {
-        for (size_t k = 0; is_one_version(&homes[i]) && k < homes[i].base_count; k++) {
+        for (size_t k = 0; links[i].is_in_use && tier->has(&homes[i]) && k < homes[i].base_count;
+             k++) {
             const struct home *base = graph_home_of(graph, graph_base(graph, &homes[i], k));
-            if (is_one_version(base))
+            if (tier->has(base))
                 links[run_of(links, i)].joined = run_of(links, base - homes);
         }
     }
     for (uint32_t i = 0; i < graph->homes.count; i++) {
-        if (!is_one_version(&homes[i]))
+        if (!tier->has(&homes[i]) || !links[i].is_in_use)
             continue;
         struct link *run = &links[run_of(links, i)];
         links[i].depth = graph_reach_of(graph, &homes[i]).depth;
@@ -70,10 +96,10 @@ static void find_runs(struct graph *graph, struct link *links)
 }
 
 /* A run that is left as it is comes up again only after as many more saves. */
-static bool is_due(struct link *links, uint32_t home)
+static bool is_due(const struct tier *tier, struct link *links, uint32_t home)
 {
     const struct link *run = &links[run_of(links, home)];
-    return run->has_grown && run->deepest % EPOCH_VERSIONS == 0;
+    return run->has_grown && run->deepest % tier->depth == 0;
 }
 
 /* Run by run: the live blobs, and then the old ones, those nearest to the live save first. */
@@ -92,15 +118,15 @@ static int order_run_blobs(const void *a, const void *b)
 }
 
 /* The graph may tell of a group that was never written, whose members are not in the store. */
-static int list_due_runs(struct graph *graph, struct run_blobs *list)
+static int list_due_runs(struct graph *graph, const struct tier *tier, struct run_blobs *list)
 {
     AUTO_FREE struct link *links = calloc(graph->homes.count + 1, sizeof *links);
     if (!links)
         return -ENOMEM;
-    find_runs(graph, links);
+    find_runs(graph, tier, links);
     struct slot slot;
     for (uint32_t i = 0; i < graph->homes.count; i++) {
-        for (uint32_t k = 0; is_due(links, i) && k < graph->homes.items[i].base_count; k++) {
+        for (uint32_t k = 0; is_due(tier, links, i) && k < graph->homes.items[i].base_count; k++) {
             uint32_t base = graph_base(graph, &graph->homes.items[i], k);
             if (graph_home_of(graph, base) || !graph_slot(graph, base, &slot))
                 continue;
@@ -110,7 +136,8 @@ static int list_due_runs(struct graph *graph, struct run_blobs *list)
     }
     for (uint32_t member = 1; member < graph->home_of.count; member++) {
         uint32_t i = graph->home_of.items[member] - 1;
-        if (!graph_home_of(graph, member) || !is_due(links, i) || !graph_slot(graph, member, &slot))
+        if (!graph_home_of(graph, member) || !is_due(tier, links, i) ||
+            !graph_slot(graph, member, &slot))
             continue;
         struct run_blob blob = {run_of(links, i), false,   links[i].depth, i,
                                 slot.position,    slot.key};
@@ -145,10 +172,12 @@ static int add_pieces(struct batch *batch, struct run_blobs run, uint64_t *store
     return 0;
 }
 
-static int regroup(struct chains *chains, struct publisher *publisher, struct run_blobs run)
+static int regroup(struct chains *chains, struct publisher *publisher, const struct tier *tier,
+                   struct run_blobs run)
 {
     AUTO(batch_free) struct batch batch = {0};
     batch_init(&batch, publisher->pace);
+    batch.short_epochs = tier->short_epochs;
     uint64_t stored = 0;
     TRY(add_pieces(&batch, run, &stored));
     AUTO_BYTES struct bytes records = {0};
@@ -159,16 +188,18 @@ static int regroup(struct chains *chains, struct publisher *publisher, struct ru
     return publish_plain(publisher, &records);
 }
 
-int regroup_chains(struct chains *chains, struct publisher *publisher)
+/* Returns whether it joined any. */
+static int regroup_tier(struct chains *chains, struct publisher *publisher, const struct tier *tier)
 {
-    if (!publisher->started)
-        return 0;
+    bool has_joined = false;
     AUTO_ARRAY struct run_blobs all = {0};
-    TRY(list_due_runs(&chains->graph, &all));
+    TRY(list_due_runs(&chains->graph, tier, &all));
     for (size_t first = 0, end = 1; first < all.count; first = end++) {
         while (end < all.count && all.items[end].run == all.items[first].run)
             end++;
-        int error = regroup(chains, publisher, (struct run_blobs){all.items + first, end - first});
+        int error =
+            regroup(chains, publisher, tier, (struct run_blobs){all.items + first, end - first});
+        has_joined |= !error;
         if (!error)
             continue;
         /* They would tell of chains that are shorter than the store's. */
@@ -176,5 +207,13 @@ int regroup_chains(struct chains *chains, struct publisher *publisher)
         if (!is_refusal(error))
             TRY(unless_damage(error));
     }
-    return 0;
+    return has_joined;
+}
+
+int regroup_chains(struct chains *chains, struct publisher *publisher)
+{
+    int goes_on = publisher->started;
+    for (size_t i = 0; goes_on > 0 && i < COUNT_OF(tiers); i++)
+        goes_on = regroup_tier(chains, publisher, tiers + i);
+    return goes_on < 0 ? goes_on : 0;
 }

@@ -1,5 +1,8 @@
 #include "core/shrink/inflation/sampling.h"
 
+#include <string.h>
+
+#include "core/base/array.h"
 #include "core/base/hash.h"
 
 #define SAMPLE_BITS 20
@@ -107,6 +110,35 @@ int sample_index_add(struct sample_index *index, struct view data, bool live, ui
             cell->lineage = COMMON;
     }
     return 0;
+}
+
+void summary_add(struct summary *summary, struct view data)
+{
+    const uint64_t *gears = hash_gears();
+    uint64_t *samples = summary->samples;
+    uint64_t hash = 0;
+    for (size_t at = 0; at < data.size; at++) {
+        hash = (hash << 2) + gears[data.data[at]];
+        if (summary->count == SUMMARY_SAMPLES && hash >= samples[SUMMARY_SAMPLES - 1])
+            continue;
+        uint64_t sample = hash;
+        size_t rank =
+            array_lower_bound(&sample, samples, summary->count, sizeof hash, order_uint64);
+        if (rank < summary->count && samples[rank] == hash)
+            continue;
+        summary->count = least(summary->count + 1, SUMMARY_SAMPLES);
+        memmove(samples + rank + 1, samples + rank, (summary->count - rank - 1) * sizeof hash);
+        samples[rank] = hash;
+    }
+}
+
+uint32_t summary_shared(const struct summary *a, const struct summary *b)
+{
+    uint32_t shared = 0;
+    for (size_t i = 0; i < a->count; i++)
+        shared +=
+            bsearch(a->samples + i, b->samples, b->count, sizeof *b->samples, order_uint64) != NULL;
+    return shared;
 }
 
 void novelty_free(struct novelty *novelty)

@@ -27,6 +27,18 @@ void sample_index_free(struct sample_index *index);
 int sample_index_add(struct sample_index *index, struct view data, bool live, uint32_t fallback,
                      struct kin *kin);
 
+#define SUMMARY_SAMPLES 64
+
+/* The smallest samples of any amount of data, in order, as in MinHash. Zeroed is empty. */
+struct summary {
+    uint64_t samples[SUMMARY_SAMPLES];
+    uint32_t count;
+};
+
+void summary_add(struct summary *summary, struct view data);
+/* How many samples both have. */
+uint32_t summary_shared(const struct summary *a, const struct summary *b);
+
 /* Which bytes have been seen before, by the same kind of samples. Zeroed is none. */
 struct novelty {
     uint8_t *seen;

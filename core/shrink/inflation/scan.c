@@ -1,114 +1,28 @@
 #include "core/shrink/inflation/scan.h"
 
+#include "core/shrink/dormant/dormant.h"
 #include "core/shrink/inflation/fillers.h"
+#include "core/shrink/inflation/groups.h"
+#include "core/shrink/inflation/outlines.h"
 #include "core/shrink/inflation/streams.h"
-
-/* A change inside a stream changes all the rest of it. So a stream that starts much further back
- * than the change is long has most of its bytes shared already. */
-#define MARGIN_MIN (24 * KIB)
-#define MARGIN_TIMES 4
-#define LIVE_SCAN_MAX (256 * MIB)
-
-/* Bytes that changed, and where the search for the streams that hold them starts. */
-struct changed_range {
-    uint64_t search_from, start, end;
-};
-
-struct changed_ranges {
-    struct changed_range *items;
-    size_t count;
-};
-
-static int add_range(struct changed_ranges *ranges, uint64_t start, uint64_t size)
-{
-    struct changed_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
-    struct changed_range range = {0, start, start + size};
-    bool extends_last = last && last->end == start;
-    if (extends_last)
-        range.start = last->start;
-    uint64_t margin = greatest(MARGIN_MIN, MARGIN_TIMES * (range.end - range.start));
-    range.search_from = range.start - least(range.start, margin);
-    if (!extends_last)
-        return ARRAY_ADD(ranges, &range);
-    *last = range;
-    return 0;
-}
-
-static int old_ranges(const struct versions *versions, const struct old_version *version,
-                      struct changed_ranges *ranges)
-{
-    const struct old_chunk *chunks = versions->chunks.items;
-    for (size_t i = 0; i < version->chunk_count; i++)
-        TRY(add_range(ranges, chunks[version->first_chunk + i].offset,
-                      chunks[version->first_chunk + i].size));
-    /* The stream may have begun in an earlier portion. */
-    const struct old_chunk *first = chunks + version->first_chunk;
-    if (ranges->count && version->portion && first[-1].offset + first[-1].size == first->offset)
-        ranges->items[0].search_from = 0;
-    return 0;
-}
-
-/* Goes through the segments of the streams that touch any of some ranges. */
-struct ranged_scan {
-    struct area_source area;
-    struct scanner scanner;
-    const struct changed_range *range, *end;
-    bool touches; /* the last segment overlaps a range */
-};
-
-static void ranged_scan_free(struct ranged_scan *scan)
-{
-    scanner_free(&scan->scanner);
-}
-
-static void ranged_scan_start(struct ranged_scan *scan, struct pace *pace,
-                              const struct content *content, const struct changed_ranges *ranges)
-{
-    scan->area = area_source(pace, content);
-    scan->scanner.source = &scan->area.source;
-    if (ranges->count) {
-        scan->range = ranges->items;
-        scan->end = scan->range + ranges->count;
-    }
-}
-
-/* Returns whether there is one. With `to_its_end` it follows the stream in hand past the ranges. */
-static int next_segment(struct ranged_scan *scan, bool to_its_end)
-{
-    struct scanner *scanner = &scan->scanner;
-    scan->touches = false;
-    while (scan->range != scan->end) {
-        if (!scanner_is_in_stream(scanner))
-            scanner->position = greatest(scanner->position, scan->range->search_from);
-        int found = scanner_next(scanner, scan->range->end);
-        TRY(found);
-        if (!found) {
-            scan->range++;
-            continue;
-        }
-        uint64_t end = segment_end(&scanner->segment);
-        scan->touches = end > scan->range->start;
-        while (scan->range != scan->end && scan->range->end <= end)
-            scan->range++;
-        /* Only a stream that is all in one segment is known to stay clear of the ranges. */
-        if (scan->touches || !scanner->segment.first || !scanner->segment.last)
-            return 1;
-    }
-    return to_its_end ? scanner_next(scanner, 0) : 0;
-}
 
 int scan_probe(struct pace *pace, const struct versions *versions,
                const struct old_version *version)
 {
     AUTO_ARRAY struct changed_ranges ranges = {0};
+    TRY(ranges_of_old(versions, version, &ranges));
+    if (needs_outline(pace, &ranges)) {
+        TRY(outline_make(&pace->outlines->old, pace, &version->area.content, &ranges));
+        return pace->outlines->old.stretches.count > 0;
+    }
     AUTO(ranged_scan_free) struct ranged_scan scan = {0};
-    TRY(old_ranges(versions, version, &ranges));
     ranged_scan_start(&scan, pace, &version->area.content, &ranges);
-    return next_segment(&scan, false);
+    return ranged_scan_next(&scan, false);
 }
 
+/* Starts at the stretch, unless that is NULL. */
 static int scan_ranges(struct batch *batch, struct scanned_area area,
-                       const struct changed_ranges *ranges)
+                       const struct changed_ranges *ranges, const struct stretch *from)
 {
     size_t footprint_max = area.version ? BATCH_FOOTPRINT_MAX : BATCH_FOOTPRINT_MAX / 2;
     AUTO(ranged_scan_free) struct ranged_scan scan = {0};
@@ -116,9 +30,11 @@ static int scan_ranges(struct batch *batch, struct scanned_area area,
     struct stream_reader reader = {
         .batch = batch, .area = batch->areas.count, .outer = NO_INDEX, .live = !area.version};
     TRY(ARRAY_ADD(&batch->areas, &area));
+    if (from)
+        TRY(scanner_copy(&scan.scanner, &from->before));
     ranged_scan_start(&scan, batch->pace, &area.content, ranges);
     while (batch_footprint(batch) < footprint_max) {
-        int found = next_segment(&scan, reader.held.size > 0);
+        int found = ranged_scan_next(&scan, reader.held.size > 0);
         TRY(found);
         if (!found)
             break;
@@ -133,55 +49,91 @@ static int scan_ranges(struct batch *batch, struct scanned_area area,
     return fillers_finish(&fillers);
 }
 
+static int note_live_chunks(struct batch *batch, const struct content *live,
+                            const struct changed_range *range)
+{
+    EXTENTS(extents, batch->blobs, live);
+    struct extent extent = {0};
+    for (uint64_t at = range->start, novel = 0; at < range->end; at = extent.offset + extent.size) {
+        AUTO_BLOB struct blob blob = {0};
+        TRY(pace_report(batch->pace, "inflating", 0, 0));
+        TRY(extents_find(&extents, at, &extent));
+        TRY(blobs_get(batch->blobs, extent.ref, &blob));
+        TRY(novelty_add(&batch->novelty, blob.data, &novel));
+    }
+    return 0;
+}
+
+static int scan_live_ranges(struct batch *batch, const struct content *live,
+                            const struct changed_ranges *ranges, const struct stretch *from)
+{
+    for (size_t i = 0; i < ranges->count; i++)
+        TRY(note_live_chunks(batch, live, ranges->items + i));
+    return scan_ranges(batch, (struct scanned_area){*live, NULL, {0}}, ranges, from);
+}
+
+static int scan_wanted_stretches(struct batch *batch, struct outline *live)
+{
+    struct stretch *stretches = live->stretches.items;
+    size_t count = live->stretches.count;
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        for (; end < count && stretches[end].is_wanted && !stretches[end].is_scanned; end++)
+            stretches[end].is_scanned = true;
+        if (end == first)
+            continue;
+        AUTO_ARRAY struct changed_ranges ranges = {0};
+        TRY(ranges_clip(&live->ranges, stretches[first].start,
+                        end < count ? stretches[end].start : UINT64_MAX, &ranges));
+        TRY(scan_live_ranges(batch, &live->content, &ranges, stretches + first));
+    }
+    return 0;
+}
+
 int scan_old(struct batch *batch, const struct versions *versions,
              const struct old_version *version)
 {
-    AUTO_ARRAY struct changed_ranges ranges = {0};
-    TRY(old_ranges(versions, version, &ranges));
+    struct outlines *outlines = batch->pace->outlines;
+    const struct old_chunk *first = versions->chunks.items + version->first_chunk;
+    const struct old_chunk *last = first + version->chunk_count - 1;
+    AUTO_ARRAY struct changed_ranges whole = {0}, ranges = {0};
+    TRY(ranges_of_old(versions, version, &whole));
+    TRY(ranges_clip(&whole, first->offset, last->offset + last->size, &ranges));
+    const struct stretch *from = NULL;
+    if (batch->outlined || needs_outline(batch->pace, &whole)) {
+        struct outline *old = &outlines->old;
+        TRY(outline_make(old, batch->pace, &version->area.content, &whole));
+        struct index_range part = outline_find(old, first->offset, last->offset + last->size);
+        for (size_t i = 0; i < batch->outlined; i++) {
+            outline_match(outlines->live + i, old, part);
+            TRY(scan_wanted_stretches(batch, outlines->live + i));
+        }
+        from = part.count ? old->stretches.items + part.first : NULL;
+    }
     batch->old_size += version->size;
-    return scan_ranges(batch, (struct scanned_area){version->area.content, version, {0}}, &ranges);
-}
-
-static int differs(struct extents *older, const struct extent *extent)
-{
-    struct extent other;
-    TRY(extents_find(older, extent->offset, &other));
-    return other.offset != extent->offset || !ref_equal(other.ref, extent->ref);
-}
-
-static int note_live_chunk(struct batch *batch, const struct extent *extent,
-                           struct changed_ranges *ranges)
-{
-    AUTO_BLOB struct blob blob = {0};
-    uint64_t novel = 0;
-    TRY(pace_report(batch->pace, "inflating", 0, 0));
-    TRY(blobs_get(batch->blobs, extent->ref, &blob));
-    TRY(add_range(ranges, extent->offset, extent->size));
-    return novelty_add(&batch->novelty, blob.data, &novel);
+    batch->is_past_live = true;
+    /* A game may load an older slot, so that must be as quick to read as a recent version. */
+    if (families_member(batch->pace->families, &version->area.content))
+        batch->short_epochs = greatest(SHORT_EPOCHS, batch->areas.count / EPOCH_VERSIONS + 1);
+    return scan_ranges(batch, (struct scanned_area){version->area.content, version, {0}}, &ranges,
+                       from);
 }
 
 int scan_live(struct batch *batch, const struct content *live, const struct content *older,
               size_t count)
 {
-    static const struct content nothing = {0};
+    if (batch->is_past_live)
+        batch->outlined = 0;
+    batch->is_past_live = false;
     AUTO_ARRAY struct changed_ranges ranges = {0};
-    EXTENTS(extents, batch->blobs, live);
-    EXTENTS(first, batch->blobs, count ? older : &nothing);
-    EXTENTS(last, batch->blobs, count ? older + count - 1 : &nothing);
-    struct extent extent = {0};
-    for (uint64_t at = 0, noted = 0; at < live->size && noted < LIVE_SCAN_MAX;
-         at = extent.offset + extent.size) {
-        TRY(extents_find(&extents, at, &extent));
-        if (extent.shape != SHAPE_CHUNK)
-            continue;
-        int changed = differs(&first, &extent);
-        if (!changed)
-            changed = differs(&last, &extent);
-        TRY(changed);
-        if (!changed)
-            continue;
-        TRY(note_live_chunk(batch, &extent, &ranges));
-        noted += extent.size;
-    }
-    return scan_ranges(batch, (struct scanned_area){*live, NULL, {0}}, &ranges);
+    TRY(ranges_of_live(batch->blobs, live, older, count, &ranges));
+    if (!needs_outline(batch->pace, &ranges))
+        return scan_live_ranges(batch, live, &ranges, NULL);
+    if (batch->outlined == LIVE_OUTLINES)
+        return 0;
+    struct outline *outline = batch->pace->outlines->live + batch->outlined;
+    TRY(outline_make(outline, batch->pace, live, &ranges));
+    for (size_t i = 0; i < outline->stretches.count; i++)
+        outline->stretches.items[i].is_wanted = outline->stretches.items[i].is_scanned = false;
+    batch->outlined++;
+    return 0;
 }

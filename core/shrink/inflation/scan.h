@@ -11,7 +11,7 @@ int scan_probe(struct pace *pace, const struct versions *versions,
 int scan_old(struct batch *batch, const struct versions *versions,
              const struct old_version *version);
 /* Scans where the area differs from the first or the last of the `count` older ones, or all of it
- * if there are none. */
+ * if there are none. Of a very large area, scan_old takes the parts that it needs. */
 int scan_live(struct batch *batch, const struct content *live, const struct content *older,
               size_t count);
 

@@ -191,6 +191,15 @@ static int add_segment_spans(struct stream_reader *reader, const struct scanner 
     return 0;
 }
 
+static bool is_mostly_stored(const struct parse *parse, const struct segment *segment)
+{
+    uint64_t stored = 0;
+    for (size_t i = 0; i < parse->blocks.count; i++)
+        if (parse->blocks.items[i].type == BLOCK_STORED)
+            stored += parse->blocks.items[i].plain_size;
+    return stored >= segment->size - segment->size / 32;
+}
+
 static int add_segment(struct stream_reader *reader, const struct scanner *scanner, bool wanted)
 {
     struct batch *batch = reader->batch;
@@ -199,7 +208,8 @@ static int add_segment(struct stream_reader *reader, const struct scanner *scann
         analysis.models = reader->outer == NO_INDEX ? &batch->outer_models : &batch->inner_models;
     TRY(pace_run(batch->pace, analyse, &analysis));
     struct found_segment found = {scanner->segment, reader->stream,
-                                  .plain_offset = reader->plain_size};
+                                  .plain_offset = reader->plain_size,
+                                  .is_stored = is_mostly_stored(&reader->parse, &scanner->segment)};
     TRY(add_note(batch, bytes_view(&reader->recipe), &found.recipe));
     TRY(note_window(reader, scanner_text(scanner), &found.window));
     if (reader->live || reader->recipe.size)
@@ -215,9 +225,10 @@ static int begin_stream(struct stream_reader *reader, const struct scanner *scan
     struct batch *batch = reader->batch;
     struct stream stream = {reader->area, reader->outer, batch->segments.count, {0}};
     reader->stream = batch->streams.count;
-    reader->plain_size = 0;
+    reader->plain_size = scanner_text(scanner).window;
+    reader->has_begun = true;
     TRY(ARRAY_ADD(&batch->streams, &stream));
-    return reader->outer == NO_INDEX ? may_hold_streams(scanner) : 0;
+    return reader->outer == NO_INDEX && scanner->segment.first ? may_hold_streams(scanner) : 0;
 }
 
 int stream_reader_take(struct stream_reader *reader, const struct scanner *scanner, bool wanted)
@@ -226,9 +237,11 @@ int stream_reader_take(struct stream_reader *reader, const struct scanner *scann
     const struct segment *segment = &scanner->segment;
     if (segment->first || reader->held.size + segment->plain_size > NESTING_PLAIN_MAX)
         TRY(open_held(reader));
-    int holding = segment->first ? begin_stream(reader, scanner) : reader->held.size > 0;
+    /* A scan that starts inside a stream has no pieces for its first segment's window. */
+    bool joins = !segment->first && !reader->has_begun;
+    int holding = segment->first || joins ? begin_stream(reader, scanner) : reader->held.size > 0;
     TRY(holding);
-    TRY(add_segment(reader, scanner, wanted));
+    TRY(add_segment(reader, scanner, wanted && !joins));
     struct plain_text text = scanner_text(scanner);
     struct view plain = {text.data + text.window, segment->plain_size};
     if (holding) {

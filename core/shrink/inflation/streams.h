@@ -15,6 +15,7 @@ struct stream_reader {
     bool live;
 
     struct spans spans;  /* what the segments give of the area or the outer text */
+    bool has_begun;      /* any stream */
     uint32_t stream;     /* the one in hand */
     uint64_t plain_size; /* of that, so far */
     struct bytes held;   /* its plain text, while that may yet be searched for streams */
