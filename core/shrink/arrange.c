@@ -4,6 +4,9 @@
 
 /* Old blobs whose anchors are within this many of each other go version by version. */
 #define NEIGHBOURHOOD 16
+/* A wider one keeps content together that shifts from save to save, but takes several groups. Only
+ * a thorough compaction lets those stand on one another. */
+#define THOROUGH_NEIGHBOURHOOD 64
 
 /* Features in common that make two blobs versions of each other. */
 #define KIN_VOTES 2
@@ -276,12 +279,22 @@ static int anchor_all(struct arrangement *arrangement, struct planned_list *list
     return 0;
 }
 
+static uint32_t neighbourhood_of(const struct pace *pace, const struct planned *old)
+{
+    return old->anchor / (pace->thorough ? THOROUGH_NEIGHBOURHOOD : NEIGHBOURHOOD);
+}
+
+bool are_neighbours(const struct pace *pace, const struct planned *a, const struct planned *b)
+{
+    return neighbourhood_of(pace, a) == neighbourhood_of(pace, b);
+}
+
 /* By now an old blob's position is its rank in the walk. */
-static int order_old(const void *a, const void *b)
+static int order_old(const void *a, const void *b, void *pace)
 {
     const struct planned *left = a;
     const struct planned *right = b;
-    int order = order_of(left->anchor / NEIGHBOURHOOD, right->anchor / NEIGHBOURHOOD);
+    int order = order_of(neighbourhood_of(pace, left), neighbourhood_of(pace, right));
     return order ? order : order_of(left->position, right->position);
 }
 
@@ -302,7 +315,9 @@ static int sort_old(struct arrangement *arrangement)
         if (copy.anchor != NO_ANCHOR && is_moving(arrangement, &copy))
             TRY(ARRAY_ADD(&plan->old, &copy));
     }
-    ARRAY_SORT(&plan->old, order_old);
+    if (plan->old.count)
+        qsort_r(plan->old.items, plan->old.count, sizeof *plan->old.items, order_old,
+                arrangement->pace);
     return 0;
 }
 

@@ -13,5 +13,7 @@
  * of the blobs that are not moving. */
 int plan_arrange(struct plan *plan, const struct plans *plans, struct likeness *likeness,
                  const struct similar *settled, struct pace *pace);
+/* Whether two old blobs are among those that go version by version. */
+bool are_neighbours(const struct pace *pace, const struct planned *a, const struct planned *b);
 
 #endif

@@ -17,10 +17,19 @@
 #define CURRENT_VOTES 2
 #define BASES_BY_SKETCH 2
 #define NEIGHBOURS 3
+/* One with this much history ends its group. The next one's anchors would be too far behind it for
+ * zstd to search them well. */
+#define LARGE_NEIGHBOURHOOD (4 * MIB)
+/* See lead_of. */
+#define LEAD_SIZE (3 * MIB / 2)
+#define LEAD_BLOBS_MAX 1024
 
-/* More versions in a group make history smaller, and slower to read. */
-static const struct group_sizes thorough_group_sizes = {
-    .current = MIB, .history = 6 * MIB, .current_reach = 6 * MIB, .history_reach = 20 * MIB};
+/* More versions in a group make history smaller, and slower to read. Twice a group and its
+ * reach, with their dictionaries, must stay within `readable_history`. */
+static const struct group_sizes thorough_group_sizes = {.current = MIB,
+                                                        .history = RECORD_DATA_MAX - BLOB_MAX,
+                                                        .current_reach = 6 * MIB,
+                                                        .history_reach = 28 * MIB};
 
 struct compaction {
     struct pace *pace;
@@ -35,7 +44,8 @@ struct compaction {
     const struct group_sizes *sizes; /* of what is being written */
     uint32_t neighbours[NEIGHBOURS]; /* the slots of the last current blobs that were added */
     size_t added;
-    uint64_t done; /* bytes */
+    struct planned_list lead; /* the old blobs that came just before the group in hand */
+    uint64_t done;            /* bytes */
 };
 
 static void compaction_free(struct compaction *compaction)
@@ -47,12 +57,22 @@ static void compaction_free(struct compaction *compaction)
     grouping_free(&compaction->grouping);
 }
 
+/* The lead goes last in the dictionary, where it is nearest to the members. */
+static int write_group(struct compaction *compaction)
+{
+    struct reach_limit limit = {compaction->sizes->history_reach, ANCHOR_DEPTH};
+    for (size_t i = 0; i < compaction->lead.count; i++)
+        grouping_offer_base(&compaction->grouping, compaction->lead.items[i].slot, limit);
+    compaction->lead.count = 0;
+    return grouping_write(&compaction->grouping);
+}
+
 /* Starts a new group if this one has no room for what the base depends on. */
 static int insist_on_base(struct compaction *compaction, uint32_t slot, struct reach_limit limit)
 {
     if (grouping_offer_base(&compaction->grouping, slot, limit) != BASE_NO_ROOM)
         return 0;
-    TRY(grouping_write(&compaction->grouping));
+    TRY(write_group(compaction));
     grouping_offer_base(&compaction->grouping, slot, limit);
     return 0;
 }
@@ -135,7 +155,7 @@ static int add_member(struct compaction *compaction, const struct planned *item,
 {
     struct grouping *grouping = &compaction->grouping;
     grouping_add(grouping, item->slot, data);
-    return group_is_full(&grouping->group, group_size) ? grouping_write(grouping) : 0;
+    return group_is_full(&grouping->group, group_size) ? write_group(compaction) : 0;
 }
 
 static void begin_groups(struct compaction *compaction, uint8_t type, uint8_t role)
@@ -210,23 +230,47 @@ static int write_current(struct compaction *compaction, const struct plan *plan,
     return write_areas(compaction, &plan->current, false);
 }
 
+/* A group that starts in the middle of a neighbourhood has lost sight of the newer versions, which
+ * are more like its members than the current one is. Its *lead* is the last of those. */
+static struct planned_list lead_of(const struct compaction *compaction,
+                                   const struct planned_list *old, size_t index)
+{
+    size_t first = index, size = 0;
+    struct slot slot;
+    while (first && size < LEAD_SIZE && index - first < LEAD_BLOBS_MAX &&
+           are_neighbours(compaction->pace, old->items + first - 1, old->items + index) &&
+           blobs_slot(compaction->blobs, old->items[first - 1].slot, &slot)) {
+        size += slot.size;
+        first--;
+    }
+    return (struct planned_list){old->items + first, index - first};
+}
+
 static int write_history(struct compaction *compaction, const struct plan *plan, uint8_t type,
                          uint8_t tier)
 {
     if (compaction->part == COMPACT_CURRENT)
         return 0;
     begin_groups(compaction, type, GROUP_HISTORY | tier);
+    uint64_t neighbourhood_start = compaction->done;
     for (size_t i = 0; i < plan->old.count; i++) {
         const struct planned *item = &plan->old.items[i];
+        if (i && compaction->pace->thorough && !are_neighbours(compaction->pace, item - 1, item)) {
+            if (compaction->done - neighbourhood_start >= LARGE_NEIGHBOURHOOD)
+                TRY(write_group(compaction));
+            neighbourhood_start = compaction->done;
+        }
         AUTO_BLOB struct blob blob = {0};
         TRY(take_up(compaction, item, &blob));
         if (!blob.data.size)
             continue;
         TRY(offer_anchors(compaction, &plan->current, item->anchor));
         offer_alike(compaction, item);
+        if (compaction->pace->thorough && !compaction->grouping.group.members.count)
+            compaction->lead = lead_of(compaction, &plan->old, i);
         TRY(add_member(compaction, item, blob.data, compaction->sizes->history));
     }
-    return grouping_write(&compaction->grouping);
+    return write_group(compaction);
 }
 
 /* The strongest levels manage a few megabytes a second. Unless it is thorough, a compaction goes by

@@ -264,6 +264,22 @@ TEST(two_chunks_with_one_hash_are_both_kept)
     assert_holds(bench.store, "w/c", view_of_string("edges"));
 }
 
+TEST(history_that_fills_several_groups_pays_for_each_change_once)
+{
+    BENCH(0);
+    const size_t size = 400000, versions = 24, gap = 3000, change = 64;
+    fill_noise(area, size, 1);
+    for (size_t version = 0; version < versions; version++) {
+        for (size_t at = 0; at + gap <= size; at += gap)
+            fill_noise(area + at + version * change, change, version * size + at + 2);
+        OK(path_write(bench.store, "w/a", (struct view){area, size}));
+        save(&bench, NULL);
+    }
+    reclaim(&bench, true);
+    size_t changed = (versions - 1) * (size / gap) * change;
+    assert_in_range(settled_size(&bench) - size, changed, changed * 13 / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -276,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_byte_of_the_200th_version_decodes_only_a_few_chunks),
         cmocka_unit_test(compaction_resumes_skips_what_is_done_and_lets_go_of_old_bases),
         cmocka_unit_test(compaction_finds_the_versions_of_an_area_under_any_names),
-        cmocka_unit_test(two_chunks_with_one_hash_are_both_kept)};
+        cmocka_unit_test(two_chunks_with_one_hash_are_both_kept),
+        cmocka_unit_test(history_that_fills_several_groups_pays_for_each_change_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
