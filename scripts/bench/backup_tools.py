@@ -142,8 +142,28 @@ class Git(Tool):
             return trees.file_bytes(place / "repository")
 
 
+class SolidTar(Tool):
+    """Every save in one archive, which can neither be added to nor read in part."""
+
+    program = "zstd"
+    tuning = ("-19", "--long")
+    settings = f", `{' '.join(tuning)}` over one tar of all the saves"
+
+    def create(self) -> None:
+        self.repository.mkdir()
+
+    def back_up(self, name: str) -> None:
+        run("tar", "--append", "--file", self.home / "saves.tar", "--sort=name",
+            f"--transform=s|^[.]|{name}|S", "--directory", self.save, ".")
+
+    def size(self) -> int:
+        self.call(*self.tuning, "--quiet", "--force", self.home / "saves.tar",
+                  "-o", self.repository / "saves.tar.zst")
+        return super().size()
+
+
 CHUNKING_TOOLS: tuple[type[Tool], ...] = (Restic, Borg, Bup, Casync)
-TOOLS: tuple[type[Tool], ...] = (*CHUNKING_TOOLS, Git)
+TOOLS: tuple[type[Tool], ...] = (*CHUNKING_TOOLS, Git, SolidTar)
 
 
 def feed(tool: Tool, series: Series) -> Sizes:

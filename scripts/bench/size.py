@@ -1,28 +1,30 @@
 #!/usr/bin/env python3
-"""Feeds the same saves to tractfs and to five backup tools, and compares what each one stores."""
+"""Feeds the same saves to tractfs, five backup tools and a tar, and compares their sizes."""
 import argparse
 import statistics
 from pathlib import Path
 
 import backup_tools
 import report
+import size_gzip
 import size_probes
 import size_stores
 import trees
-from backup_tools import CHUNKING_TOOLS, TOOLS, Git, Sizes, Tool
+from backup_tools import CHUNKING_TOOLS, TOOLS, Git, Sizes, SolidTar, Tool
 from commands import require
 from recordings import WORKLOADS, Series, add_saves_option, record
 from size_stores import History, Incremental
 from store import require_program
 from workspace import add_choice, names_from, run_benchmark, scratch
 
-PARTS = ("peers", "tractfs", "pruned", "incremental", "probes")
+PARTS = ("peers", "tractfs", "pruned", "incremental", "probes", "gzip")
 PEERS = {tool.program: tool for tool in TOOLS}
 PeerSizes = dict[type[Tool], Sizes]
 
 ADDED_LIMIT = 1.0
 ADDED_MEAN_LIMIT = 0.5
 GIT_LIMIT = 1.1
+TAR_LIMIT = 1.25
 PRUNED_LIMIT = 1.1
 INCREMENTAL_LIMIT = 1.15
 
@@ -71,6 +73,10 @@ def print_ratios(games: list[Series], peers: list[PeerSizes], ours: list[History
         columns["total after `--compact`, over git"] = (
             [each.compacted.total / sizes[Git].total for each, sizes in zip(ours, peers)],
             GIT_LIMIT)
+    if SolidTar in peers[0]:
+        columns["total after `--compact`, over one tar under zstd"] = (
+            [each.compacted.total / sizes[SolidTar].total for each, sizes in zip(ours, peers)],
+            TAR_LIMIT)
     pruned = [each.pruned_ratio for each in ours if each.pruned_ratio is not None]
     if pruned:
         columns["all checkpoints but the last dropped, over a new store; both compacted"] = (
@@ -139,17 +145,20 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
     if set(options.parts) - {"peers"}:
         require_program()
     report.machine(work)
-    if set(options.parts) - {"probes"}:
+    if set(options.parts) - {"probes", "gzip"}:
         compare(options, work)
     if "probes" in options.parts:
         size_probes.print_table(work)
+    if "gzip" in options.parts:
+        size_gzip.print_table(work)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=(
         "The parts: peers and tractfs are fed the saves; pruned then drops all checkpoints but the "
         "last; incremental feeds them again, and shrinks after each; probes measure single "
-        "operations. tractfs against git alone is --peers git --parts peers,tractfs."))
+        "operations; gzip measures very large gzip saves, and very many. tractfs against git alone "
+        "is --peers git --parts peers,tractfs."))
     parser.add_argument("--recordings", type=Path, metavar="DIR",
                         help="keep the recordings (8 GB) and the peers' results here, and reuse "
                              "those that are there")
