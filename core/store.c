@@ -235,6 +235,7 @@ int store_open_on(struct disk *disk, const struct store_options *options, struct
         error = migration_run(store);
     if (error)
         return explain_open(disk, error, format, fault);
+    notes_recall_dormant(store);
     *opened = TAKE(store);
     return 0;
 }

@@ -5,6 +5,8 @@
 
 #define DIRECTORY_SIZE 4096
 #define PREFERRED_IO (128 * KIB)
+/* Buffered readers take this much at once, and beyond its ends an older slot is slow to read. */
+#define DORMANT_IO (4 * KIB)
 
 static int make_child(struct node *directory, const char *name, enum node_kind kind, uint32_t tree,
                       const struct entry *entry, struct node **child)
@@ -147,6 +149,7 @@ void node_describe(const struct node *node, struct stat *status)
         size = node->area->size;
         filled = least(size, entry->content.filled + node->area->written);
     }
+    bool is_dormant = id_set_has(&node->store->uses.dormant, entry->content.ref.key);
     nlink_t links = directory ? 2 + entry->subdirectories : 1;
     *status = (struct stat){.st_ino = (uint64_t)node->tree << FILE_ID_BITS | entry->id,
                             .st_mode = entry->mode,
@@ -155,7 +158,7 @@ void node_describe(const struct node *node, struct stat *status)
                             .st_gid = os_shown_group(entry->gid),
                             .st_rdev = entry->device,
                             .st_size = (off_t)size,
-                            .st_blksize = PREFERRED_IO,
+                            .st_blksize = is_dormant ? DORMANT_IO : PREFERRED_IO,
                             .st_blocks = (blkcnt_t)((filled + 511) / 512),
                             .st_atim = entry->atime,
                             .st_mtim = entry->mtime,

@@ -15,7 +15,6 @@ import report
 import trees
 from recordings import Series, add_saves_option
 from store import Store, require_program
-from usage import Usage
 from workspace import add_choice, positive, run_benchmark, scratch
 
 PARTS = ("sizes", "idle", "times")
@@ -23,9 +22,8 @@ IDLE_LIMIT = 1.15
 MENU_LIMIT = 2.0
 LOAD_LIMIT = 1.5
 ROUNDS = 3
-# Longer than the rest that the daemon wants before it shrinks.
-REST_SECONDS = 6
-RESTING_CPU_SECONDS = 0.005
+# A pass that frees nothing is not logged.
+PASS_TIMEOUT = 120
 
 
 def make_up_zips(home: Path, count: int) -> Series:
@@ -76,12 +74,17 @@ def compacted_size(series: Series, home: Path, own_saves: bool) -> int:
 
 def idle_size(series: Series, home: Path) -> int:
     store = Store(home)
+
+    def passes() -> int:
+        return (home / "daemon.log").read_text().count("shrunk by")
+
     with store.mounted():
-        for copy in series.copies:
+        add_slot(store, series.copies[0], False)
+        for copy in series.copies[1:]:
+            before, deadline = passes(), time.monotonic() + PASS_TIMEOUT
             add_slot(store, copy, False)
-            used = -1.0
-            while used + RESTING_CPU_SECONDS < (used := Usage(store.daemon.pid).cpu_seconds()):
-                time.sleep(REST_SECONDS)
+            while passes() == before and time.monotonic() < deadline:
+                time.sleep(0.2)
     return store.size()
 
 

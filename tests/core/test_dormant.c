@@ -175,8 +175,10 @@ TEST(the_ends_of_an_older_slot_stay_fast_unless_the_game_is_tracked)
     SHELF(large);
     fill(shelf, 3);
     shrink(&bench, false);
+    remount(&bench);
     struct stat status;
     OK(path_stat(bench.store, "w/slot0.sav", &status));
+    assert_int_equal(status.st_blksize, 4 * KIB);
     assert_true(is_slow(shelf, 0));
     assert_false(is_slow_in(&bench, "w/slot0.sav", 0, 32 * KIB));
     assert_false(is_slow_in(&bench, "w/slot0.sav", status.st_size - 16 * KIB, UINT64_MAX));

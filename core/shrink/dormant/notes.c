@@ -137,6 +137,17 @@ int notes_take_uses(struct notes *notes, struct store *store)
     return apply_uses(notes, &uses);
 }
 
+void notes_recall_dormant(struct store *store)
+{
+    AUTO(notes_free) struct notes notes = {0};
+    AUTO_IDS struct id_set watched = {0}, dormant = {0};
+    int error = notes_read(&notes, store);
+    for (size_t i = 0; error >= 0 && i < notes.count; i++)
+        if (notes.items[i].flags & NOTE_SHRUNK)
+            error = id_set_add(&dormant, notes.items[i].key);
+    uses_watch(store, &watched, &dormant, 0);
+}
+
 int notes_keep_uses(struct store *store)
 {
     AUTO_ARRAY struct use_list uses = {0};

@@ -48,6 +48,8 @@ struct note *notes_find(const struct notes *notes, uint64_t key);
 /* Moves the store's uses into the notes. */
 int notes_take_uses(struct notes *notes, struct store *store);
 
+/* For a store that is being opened: tells it which areas were dormant, as far as it can. */
+void notes_recall_dormant(struct store *store);
 /* For a store that is being closed: takes its uses, and writes them. */
 int notes_keep_uses(struct store *store);
 
