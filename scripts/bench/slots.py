@@ -18,6 +18,10 @@ from store import Store, require_program
 from workspace import add_choice, positive, run_benchmark, scratch
 
 PARTS = ("sizes", "idle", "times")
+ONE_SAVE = "world/slot{number}-{path}"
+OWN_SAVES = "slot{number}/{path}"
+# Named as places on a map, they all stay fast.
+PLACES = "world/0_{number}-{path}"
 IDLE_LIMIT = 1.15
 MENU_LIMIT = 2.0
 LOAD_LIMIT = 1.5
@@ -43,28 +47,27 @@ def make_up_zips(home: Path, count: int) -> Series:
     return Series("zips", f"{count} made-up zips", copies)
 
 
-def add_slot(store: Store, copy: Path, own_save: bool) -> list[Path]:
+def add_slot(store: Store, series: Series, number: int, naming: str) -> list[Path]:
     """Returns the files' paths within the mount."""
-    paths = []
+    paths, copy = [], series.copies[number]
     for source in trees.files(copy):
-        inner = source.relative_to(copy)
-        path = Path(copy.name, inner) if own_save else Path("world", f"slot{copy.name}-{inner}")
+        path = Path(naming.format(number=number, path=source.relative_to(copy)))
         (store.path / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, store.path / path)
         paths.append(path)
     return paths
 
 
-def fill(store: Store, series: Series, own_saves: bool) -> dict[Path, Path]:
+def fill(store: Store, series: Series, naming: str) -> dict[Path, Path]:
     """Gives each file's source, oldest first."""
     with store.mounted():
-        return {path: source for copy in series.copies
-                for path, source in zip(add_slot(store, copy, own_saves), trees.files(copy))}
+        return {path: source for number, copy in enumerate(series.copies)
+                for path, source in zip(add_slot(store, series, number, naming), trees.files(copy))}
 
 
-def compacted_size(series: Series, home: Path, own_saves: bool) -> int:
+def compacted_size(series: Series, home: Path, naming: str) -> int:
     store = Store(home)
-    sources = fill(store, series, own_saves)
+    sources = fill(store, series, naming)
     size = store.reclaim("--compact")
     with store.mounted():
         for path, source in sources.items():
@@ -79,10 +82,10 @@ def idle_size(series: Series, home: Path) -> int:
         return (home / "daemon.log").read_text().count("shrunk by")
 
     with store.mounted():
-        add_slot(store, series.copies[0], False)
-        for copy in series.copies[1:]:
+        add_slot(store, series, 0, ONE_SAVE)
+        for number in range(1, len(series.copies)):
             before, deadline = passes(), time.monotonic() + PASS_TIMEOUT
-            add_slot(store, copy, False)
+            add_slot(store, series, number, ONE_SAVE)
             while passes() == before and time.monotonic() < deadline:
                 time.sleep(0.2)
     return store.size()
@@ -91,9 +94,9 @@ def idle_size(series: Series, home: Path) -> int:
 def size_row(series: Series, work: Path, with_idle: bool) -> list[str]:
     plain = sum(map(trees.file_bytes, series.copies))
     sizes = []
-    for own_saves in (False, True):
+    for naming in (ONE_SAVE, OWN_SAVES):
         with scratch(work, "slots") as home:
-            sizes.append(compacted_size(series, home, own_saves))
+            sizes.append(compacted_size(series, home, naming))
     row = [series.title, str(len(series.copies)), *(f"{size / plain:.3f}" for size in sizes)]
     if not with_idle:
         return [*row, report.NOT_MEASURED, report.NOT_MEASURED]
@@ -162,13 +165,17 @@ def zlib_seconds(path: Path) -> float:
 def times_row(series: Series, work: Path) -> list[str]:
     with scratch(work, "slots") as home:
         store = Store(home)
-        sources = fill(store, series, False)
+        paths = list(fill(store, series, PLACES))
+        store.reclaim("--compact")
+        all_fast = time_reading(store, paths, show_in_menu)
+    with scratch(work, "slots") as home:
+        store = Store(home)
+        sources = fill(store, series, ONE_SAVE)
         paths = list(sources)
-        as_written = time_reading(store, paths, show_in_menu)
         store.reclaim("--compact")
         menu = time_reading(store, paths, show_in_menu)
-        row = [series.title, report.milliseconds(as_written), report.milliseconds(menu),
-               report.marked(menu / as_written, MENU_LIMIT)]
+        row = [series.title, report.milliseconds(all_fast), report.milliseconds(menu),
+               report.marked(menu / all_fast, MENU_LIMIT)]
         for path in (paths[0], paths[len(paths) // 2]):
             load = time_reading(store, [path], Path.read_bytes)
             packing = zlib_seconds(sources[path])
@@ -190,7 +197,7 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
         if "times" in options.parts:
             report.paragraph("First after mounting, in ms. The menu reads 4 KiB at each end of "
                              "every slot, and a zip's directory and preview.")
-            report.table(["game", "menu, as written", "compacted", "ratio",
+            report.table(["game", "menu, all kept fast", "older slots small", "ratio",
                           "loading the oldest, over zlib", "the middle one"],
                          [times_row(series, work) for series in games])
 
