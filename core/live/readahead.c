@@ -352,10 +352,9 @@ bool readahead_join(struct readahead *readahead, const struct content *content, 
     if (!readahead->buffers || size > READ_MAX || content->size < AREA_MIN)
         return false;
     LOCKED(&readahead->lock);
-    /* A small read starts no stream, but the last read of one is often small. Nor does a load
-     * menu's read of the head, since the rest of an older slot is slow. */
+    /* A small read starts no stream, but the last read of one is often small. */
     bool goes_on = readahead->stream_until && is_of_stream(readahead, content, offset);
-    if ((size < READ_MIN || offset + size <= READ_MIN) && !goes_on)
+    if (size < READ_MIN && !goes_on)
         return false;
     return take_stream(readahead, content, offset);
 }

@@ -6,11 +6,23 @@
 /* A reader that has read out of order this often will probably go on doing so. */
 #define JUMPS_BEFORE_READAHEAD 4
 
+/* What a load menu may read of an older slot's head, and of its other parts. */
+#define MENU_HEAD (128 * KIB)
+#define MENU_PARTS (512 * KIB)
+
+/* To read ahead of a menu would rebuild each older slot that it shows. */
+static bool may_be_menu(const struct store *store, const struct handle *handle, uint64_t offset)
+{
+    bool has_read_little = handle->jumps ? handle->use.bytes < MENU_PARTS : offset < MENU_HEAD;
+    return has_read_little &&
+           id_set_has(&store->uses.dormant, handle->area->node->entry.content.ref.key);
+}
+
 /* The kernel follows a jump with a read of what comes next, so one read in order is no stream. */
 static bool join_stream(struct store *store, const struct handle *handle, size_t size,
                         uint64_t offset)
 {
-    return offset == handle->read_to && !handle->jumped &&
+    return offset == handle->read_to && !handle->jumped && !may_be_menu(store, handle, offset) &&
            readahead_join(&store->readahead, &handle->area->node->entry.content, offset, size);
 }
 

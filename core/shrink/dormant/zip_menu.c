@@ -9,7 +9,8 @@
 #define DIRECTORY_MAX MIB
 #define PICTURE_MAX (2 * MIB)
 #define PICTURES_MAX 2
-/* The kernel reads on past what a program asks for: more, the more that it has asked for. */
+/* The kernel reads on past what a program asks for, by up to two windows that grow with that. */
+#define READAHEAD_TIMES 6
 #define READAHEAD_MIN (32 * KIB)
 #define READAHEAD_MAX (256 * KIB)
 
@@ -67,7 +68,8 @@ static struct byte_range read_member(struct reader *reader)
     reader_take(reader, extra_size + comment_size);
     if (reader->failed || size > PICTURE_MAX || !is_picture(name))
         return (struct byte_range){0};
-    return (struct byte_range){start, start + size + least(READAHEAD_MIN + size, READAHEAD_MAX)};
+    return (struct byte_range){
+        start, start + size + least(READAHEAD_MIN + READAHEAD_TIMES * size, READAHEAD_MAX)};
 }
 
 int zip_add_menu_ranges(struct source *source, struct byte_ranges *ranges)
