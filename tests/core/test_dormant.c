@@ -396,7 +396,8 @@ TEST(the_preview_in_the_middle_of_a_zip_stays_fast)
         put_zip_member(&zip, &directory, "level0", (struct view){world.data, world.size / 2});
         preview_at = version ? zip.size : preview_at;
         put_zip_member(&zip, &directory, "Preview.JPG", bytes_view(&picture));
-        put_zip_member(&zip, &directory, "level1", bytes_view(&world));
+        put_zip_member(&zip, &directory, "level1",
+                       (struct view){world.data + world.size / 2, world.size - world.size / 2});
         size_t start = zip.size;
         bytes_put(&zip, directory.data, directory.size);
         bytes_put_fixed(&zip, 0x06054b50, 4);

@@ -10,9 +10,9 @@
 #define PICTURE_MAX (2 * MIB)
 #define PICTURES_MAX 2
 /* The kernel reads on past what a program asks for, by up to two windows that grow with that. */
-#define READAHEAD_TIMES 6
+#define READAHEAD_TIMES 12
 #define READAHEAD_MIN (32 * KIB)
-#define READAHEAD_MAX (256 * KIB)
+#define READAHEAD_MAX (264 * KIB)
 
 static int read_range(struct source *source, uint64_t start, size_t size, struct bytes *out)
 {
