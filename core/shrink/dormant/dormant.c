@@ -25,6 +25,8 @@
  * few slots for a menu's wait to be felt, small ones keep only what a menu was seen to read. */
 #define SMALL_SLOT (64 * KIB)
 #define FEW_SLOTS 32
+/* The kernel reads whole pages. */
+#define KERNEL_PAGE (4 * KIB)
 
 void families_free(struct families *families)
 {
@@ -215,10 +217,12 @@ size_t dormant_fast_ranges(const struct candidate *area,
     size_t count = area->note->menu.count;
     memcpy(ranges, area->note->menu.items, count * sizeof *ranges);
     uint64_t size = area->entry.content.size;
-    if (size <= SMALL_SLOT && area->newest->older < FEW_SLOTS)
-        return count;
-    uint64_t head = least(greatest(size / HEAD_SHARE, HEAD_MIN), HEAD_MAX);
-    ranges[count++] = (struct byte_range){0, head};
-    ranges[count++] = (struct byte_range){size - least(least(head / 2, TAIL_MAX), size), size};
+    if (size > SMALL_SLOT || area->newest->older >= FEW_SLOTS) {
+        uint64_t head = least(greatest(size / HEAD_SHARE, HEAD_MIN), HEAD_MAX);
+        ranges[count++] = (struct byte_range){0, head};
+        ranges[count++] = (struct byte_range){size - least(least(head / 2, TAIL_MAX), size), size};
+    }
+    for (size_t i = 0; i < count; i++)
+        ranges[i].start -= ranges[i].start % KERNEL_PAGE;
     return count;
 }
