@@ -157,7 +157,8 @@ static int64_t next_pass(struct shrinker *shrinker)
     int64_t now = store_steady_time(shrinker->store);
     if (shrinker_has_turn(shrinker) || shrinker->is_hurried)
         return now;
-    bool is_woken = setting_get(shrinker->store, NULL, SETTING_SHRINK) && uses_are_owed(shrinker->store);
+    bool is_woken =
+        setting_get(shrinker->store, NULL, SETTING_SHRINK) && uses_are_owed(shrinker->store);
     if (store_last_change(shrinker->store) == shrinker->seen_change && !is_woken) {
         shrinker->follows_work = false;
         return NEVER;

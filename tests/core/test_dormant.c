@@ -409,7 +409,8 @@ TEST(the_preview_in_the_middle_of_a_zip_stays_fast)
     }
     shrink(&bench, false);
     assert_true(is_slow_in(&bench, "w/old.zip", 0, preview_at));
-    assert_false(is_slow_in(&bench, "w/old.zip", preview_at - preview_at % (4 * KIB), preview_at + 32 * KIB));
+    assert_false(is_slow_in(&bench, "w/old.zip", preview_at - preview_at % (4 * KIB),
+                            preview_at + 32 * KIB));
 }
 
 int main(void)

@@ -164,7 +164,8 @@ static int take_all_versions(struct inflation *inflation)
             end++;
         TRY(take_versions(inflation, versions + first, versions + end - 1));
         /* Only a family's records hold several saves. Any other can be removed or pushed alone. */
-        if (end == count || versions[first].newest || versions[end].area.save != versions[first].area.save)
+        if (end == count || versions[first].newest ||
+            versions[end].area.save != versions[first].area.save)
             TRY(end_batch(inflation));
     }
     return 0;

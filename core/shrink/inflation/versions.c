@@ -38,7 +38,10 @@ static struct located_area locate(const struct survey *survey)
     const uint8_t *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
     size_t name_at = slash ? slash + 1 - path.data : 0;
     if (survey->dormant)
-        return (struct located_area){.content = entry->content, .save = survey->dormant->save, .path = entry->content.ref.key, .mtime = entry->mtime};
+        return (struct located_area){.content = entry->content,
+                                     .save = survey->dormant->save,
+                                     .path = entry->content.ref.key,
+                                     .mtime = entry->mtime};
     uint32_t save = survey->root->save;
     return (struct located_area){
         .content = entry->content,
@@ -55,7 +58,8 @@ static bool is_unexamined(const struct versions *versions, const struct slot *sl
         return false;
     /* While it was the newest, it may have gone into a group of history as a copy. */
     const struct candidate *dormant = versions->survey.dormant;
-    if (!group_is_history(slot->type, slot->cost) || (dormant && !(dormant->note->flags & NOTE_SHRUNK)))
+    if (!group_is_history(slot->type, slot->cost) ||
+        (dormant && !(dormant->note->flags & NOTE_SHRUNK)))
         return true;
     bool of_first_format = !(slot->cost & GROUP_HAS_ROLE);
     return versions->survey.pace->thorough || (of_first_format && versions->first_format);
@@ -94,8 +98,8 @@ static int note_blob(struct survey *survey, const struct found_blob *blob)
         return bytes_status(&versions->slow);
     }
     bool is_old = survey->dormant ? !blob->is_current : survey->root->kind == ROOT_CHECKPOINT;
-    if (!is_old || !is_worthy_area(survey->walker.entry) ||
-        slot->size != blob->needed || !is_unexamined(versions, slot))
+    if (!is_old || !is_worthy_area(survey->walker.entry) || slot->size != blob->needed ||
+        !is_unexamined(versions, slot))
         return 0;
     return add_chunk(versions, (struct old_chunk){slot->key, survey->walker.position, slot->size});
 }
@@ -116,7 +120,8 @@ static int list_area(struct versions *versions)
                 order_paths))
         TRY(ARRAY_ADD(&versions->same_paths, &area));
     /* Nothing is to be inflated from an older slot, which would then have to stay as it is. */
-    const struct candidate *member = families_member(versions->survey.pace->families, &area.content);
+    const struct candidate *member =
+        families_member(versions->survey.pace->families, &area.content);
     if (member) {
         area.content = member->newest->entry.content;
         int is_first = id_set_add(&versions->families_listed, area.content.ref.key + area.save);
@@ -173,7 +178,8 @@ static int order_in_saves(const struct old_version *left, const struct old_versi
 static int order_versions(const void *a, const void *b)
 {
     const struct old_version *left = a, *right = b;
-    int order = left->newest || right->newest ? order_in_families(left, right) : order_in_saves(left, right);
+    int order = left->newest || right->newest ? order_in_families(left, right)
+                                              : order_in_saves(left, right);
     if (order)
         return order;
     if (left->age != right->age)
@@ -197,12 +203,14 @@ static int list_live_areas(struct versions *versions)
     return 0;
 }
 
-static const struct content *find_at_same_path(const struct versions *versions, const struct old_version *version)
+static const struct content *find_at_same_path(const struct versions *versions,
+                                               const struct old_version *version)
 {
     if (!versions->same_paths.count)
         return NULL;
-    const struct located_area *area = bsearch(&version->area, versions->same_paths.items, versions->same_paths.count,
-                   sizeof version->area, order_paths);
+    const struct located_area *area =
+        bsearch(&version->area, versions->same_paths.items, versions->same_paths.count,
+                sizeof version->area, order_paths);
     return area ? &area->content : NULL;
 }
 
@@ -211,7 +219,8 @@ static void find_successor(const struct versions *versions, struct old_version *
     if (version->newest)
         return;
     const struct content *live = find_at_same_path(versions, version);
-    const struct candidate *member = live ? families_member(versions->survey.pace->families, live) : NULL;
+    const struct candidate *member =
+        live ? families_member(versions->survey.pace->families, live) : NULL;
     version->renamed = !live;
     version->newest = member ? member->newest : NULL;
 }
@@ -231,7 +240,7 @@ int versions_find(struct versions *versions, struct pace *pace, bool first_forma
 }
 
 const struct content *versions_successor(const struct versions *versions,
-                                              const struct old_version *version)
+                                         const struct old_version *version)
 {
     return version->newest ? &version->newest->entry.content : find_at_same_path(versions, version);
 }

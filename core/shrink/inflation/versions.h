@@ -43,8 +43,8 @@ struct versions {
     struct survey survey;
     bool first_format;
     ARRAY(struct old_chunk) chunks;
-    /* Those of families first, by family and time. Then by save, by path unless renamed, and by age.
-     * Last portions come first. */
+    /* Those of families first, by family and time. Then by save, by path unless renamed, and by
+     * age. Last portions come first. */
     ARRAY(struct old_version) old;
     struct located_areas same_paths; /* live ones that have old versions, by path */
     struct located_areas others;     /* all live ones of the saves with old versions */
