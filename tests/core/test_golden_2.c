@@ -60,22 +60,7 @@ static void assert_reads_as_released(struct bench *bench)
     remove_migrated_properties(&lines);
     AUTO_BYTES struct bytes released = {0};
     copy_without_loads(sim_disk_file(bench->disk, GOLDEN_INVENTORY), &released);
-    const struct bytes *expected = &released;
-    for (size_t at = 0; at < least(lines.size, expected->size); at += line_length(&lines, at) + 1) {
-        struct view found = {lines.data + at, line_length(&lines, at)};
-        struct view wanted = {expected->data + at, line_length(expected, at)};
-        if (view_compare(found, wanted) != 0)
-            give_up("read  %.*s\nnot   %.*s\n", (int)found.size, (const char *)found.data,
-                    (int)wanted.size, (const char *)wanted.data);
-    }
-    assert_int_equal(lines.size, expected->size);
-}
-
-static void remove_files(struct sim_disk *disk, const char *part_of_name)
-{
-    for (size_t i = sim_disk_count(disk); i--;)
-        if (strstr(sim_disk_name(disk, i), part_of_name))
-            OK(disk->disk.unlink(&disk->disk, sim_disk_name(disk, i)));
+    assert_true(inventory_matches(&lines, &released));
 }
 
 TEST(the_second_golden_store_reads_whole_and_takes_changes)
@@ -115,9 +100,7 @@ TEST(the_second_golden_stores_load_of_one_area_is_in_its_tree_and_can_be_undone)
 TEST(the_second_golden_store_opens_from_its_packs_alone)
 {
     GOLDEN_BENCH(.read_only = true);
-    remove_files(bench.disk, ".idx");
-    remove_files(bench.disk, ".parity");
-    remove_files(bench.disk, "catalog");
+    OK(golden_keep_only_packs(bench.disk));
     assert_reads_as_released(&bench);
 }
 

@@ -1,4 +1,4 @@
-/* The golden store and remote of format 2 hold every feature, so that reading them proves much. */
+/* The golden stores and remotes hold every feature, so that reading them proves much. */
 #include "tests/core/support/unit.h"
 
 #include <fnmatch.h>
@@ -8,11 +8,13 @@
 #include "core/blobs/program.h"
 #include "core/catalog/journal.h"
 #include "core/catalog/operation.h"
+#include "core/catalog/settings.h"
+#include "core/catalog/timed.h"
 #include "core/packs/pack_file.h"
 #include "core/transfer/remote.h"
 #include "tests/core/support/golden.h"
 
-#define ALL_FEATURES                                                                               \
+#define SECOND_FEATURES                                                                            \
     (FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_INFLATED) |                                \
      FEATURE_BIT(FEATURE_PROPERTIES) | FEATURE_BIT(FEATURE_CLOCK_TIMES))
 
@@ -80,17 +82,48 @@ static void skip_fields(struct reader *reader, const char *fields)
     }
 }
 
+/* A list of properties, each of which is noted after the prefix. */
+static void note_keys(struct census *census, const char *prefix, struct view list)
+{
+    struct reader properties = reader_of(list);
+    for (struct view key, value; properties_next(&properties, &key, &value);)
+        note(census, true, "%s %.*s", prefix, (int)key.size, (const char *)key.data);
+}
+
 static void note_ignorable(struct census *census, unsigned type, struct reader body)
 {
     bool is_of_store = reader_varint(&body, UINT32_MAX) == 0;
-    if (type == OP_PROPERTY) {
+    switch (type) {
+    case OP_PROPERTY: {
         struct view key = reader_view(&body, PROPERTY_KEY_MAX);
         bool is_set = reader_view(&body, PROPERTY_VALUE_MAX).size > 0;
         note(census, is_set, "%s %.*s", is_of_store ? "store's" : "save's", (int)key.size,
              (const char *)key.data);
-    } else {
+        break;
+    }
+    case OP_CLOCK_TIMES:
         skip_fields(&body, "vt");
         note(census, reader_fixed(&body, 8) != 0, "spared checkpoint");
+        break;
+    case OP_PARENTAGE: {
+        const char *owner = reader_varint(&body, UINT32_MAX) ? "checkpoint" : "next";
+        skip_fields(&body, "t");
+        note(census, reader_view(&body, SIZE_MAX).size, "grafts of %s", owner);
+        break;
+    }
+    case OP_LOADED: {
+        skip_fields(&body, "t");
+        struct view what = reader_view(&body, SIZE_MAX);
+        note(census, true, "load of '%.*s'", (int)what.size, (const char *)what.data);
+        break;
+    }
+    case OP_REMARKS:
+        skip_fields(&body, "v");
+        note(census, reader_varint(&body, UINT32_MAX), "properties of another checkpoint");
+        note_keys(census, "checkpoint's", reader_view(&body, SIZE_MAX));
+        break;
+    default:
+        skip_fields(&body, type == OP_UNDONE ? "v" : "s");
     }
     OK(reader_finish(&body));
 }
@@ -101,7 +134,9 @@ static void note_commit(struct census *census, struct view payload)
     reader_varint(&reader, UINT64_MAX);
     if (reader.rest.size && reader.rest.data[0] == FORMAT_MARK) {
         reader_take(&reader, 1);
-        OK(features_decode(&reader, 2, &(uint32_t){0}, &census->features));
+        uint64_t features;
+        OK(features_decode(&reader, 2, &(uint32_t){0}, &features));
+        census->features |= features;
     }
     while (reader.rest.size) {
         unsigned type = reader_fixed(&reader, 1);
@@ -173,12 +208,14 @@ static void note_root(struct census *census, struct view contents)
     OK(manifest_decode(contents, &manifest));
     note(census, true, "root of format %d", contents.data[8]);
     note(census, true, "root of %s", manifest.save.text);
-    struct reader properties = reader_of(bytes_view(&manifest.properties));
-    for (struct view key, value; properties_next(&properties, &key, &value);)
-        note(census, true, "root's %.*s", (int)key.size, (const char *)key.data);
+    note_keys(census, "root's", bytes_view(&manifest.properties));
+    note_keys(census, "root's setting", manifest_property(&manifest, SETTINGS_KEY));
+    note(census, manifest.parentage.grafts.size, "grafts of next");
     for (size_t i = 0; i < manifest.checkpoints.count; i++) {
         const struct checkpoint *checkpoint = manifest.checkpoints.items + i;
         note(census, checkpoint->time != checkpoint->sequence, "section of times");
+        note(census, checkpoint->parentage.grafts.size, "grafts of checkpoint");
+        note_keys(census, "checkpoint's", bytes_view(&checkpoint->properties));
     }
 }
 
@@ -196,7 +233,8 @@ static void take_census(struct census *census, const char *directory)
             OK(pack_scan_bytes(0, contents, note_record, census));
         if (name_has_suffix(name, ".root"))
             note_root(census, contents);
-        if (name_has_suffix(name, ".keys") || name_has_suffix(name, ".root")) {
+        if (name_has_suffix(name, ".keys") || name_has_suffix(name, ".root") ||
+            name_has_suffix(name, ".prune")) {
             struct reader header = reader_of(contents);
             uint64_t features;
             reader_take(&header, 8);
@@ -221,7 +259,7 @@ static const char *const inflated[] = {"derived record with bases",
                                        "part to the end",
                                        "part from an offset"};
 
-TEST(the_golden_store_has_every_feature_record_operation_and_property)
+TEST(the_second_golden_store_has_every_feature_record_operation_and_property)
 {
     /* clang-format off */
     static const char *const wanted[] = {
@@ -240,7 +278,7 @@ TEST(the_golden_store_has_every_feature_record_operation_and_property)
     /* clang-format on */
     AUTO(census_free) struct census census = {0};
     take_census(&census, GOLDEN_STORE_2);
-    assert_int_equal(census.features, ALL_FEATURES);
+    assert_int_equal(census.features, SECOND_FEATURES);
     assert_has_all(&census, wanted, COUNT_OF(wanted));
     assert_has_all(&census, inflated, COUNT_OF(inflated));
     for (unsigned type = 0; type <= OP_CLOCK_TIMES; type++) {
@@ -251,7 +289,7 @@ TEST(the_golden_store_has_every_feature_record_operation_and_property)
     }
 }
 
-TEST(the_golden_remote_has_every_feature_object_and_property)
+TEST(the_second_golden_remote_has_every_feature_object_and_property)
 {
     /* clang-format off */
     static const char *const wanted[] = {
@@ -261,15 +299,117 @@ TEST(the_golden_remote_has_every_feature_object_and_property)
     AUTO(census_free) struct census census = {0};
     take_census(&census, GOLDEN_REMOTE_2);
     /* A remote has no dropped checkpoints. */
-    assert_int_equal(census.features, ALL_FEATURES & ~FEATURE_BIT(FEATURE_DROPPED));
+    assert_int_equal(census.features, SECOND_FEATURES & ~FEATURE_BIT(FEATURE_DROPPED));
     assert_has_all(&census, wanted, COUNT_OF(wanted));
     assert_has_all(&census, inflated, COUNT_OF(inflated));
+}
+
+/* The kinds of records have not changed since the second pair, which has every variant. */
+static const char *const derived[] = {
+    "derived record with bases", "plain derived record with bases", "plain zstd record with bases",
+    "deflating step with a window", "inflating step with a window"};
+
+/* Asked of the decoder, so that a new bit fails these tests until a golden store has it. */
+static uint64_t known_features(void)
+{
+    uint64_t known = 0;
+    for (unsigned bit = 0; bit < 64; bit++) {
+        AUTO_BYTES struct bytes header = {0};
+        features_encode(&header, FEATURE_BIT(bit), STORE_FORMAT);
+        struct reader reader = reader_of(bytes_view(&header));
+        uint64_t features;
+        if (features_decode(&reader, STORE_FORMAT, &(uint32_t){0}, &features) == 0)
+            known |= features;
+    }
+    return known;
+}
+
+TEST(the_third_golden_stores_have_every_known_feature_operation_and_setting)
+{
+    AUTO(census_free) struct census census = {0};
+    take_census(&census, GOLDEN_STORE_3);
+    take_census(&census, GOLDEN_LIBRARY_STORE_3);
+    assert_int_equal(census.features, known_features() & ~FEATURE_BIT(FEATURE_GRACE));
+    assert_has_all(&census, derived, COUNT_OF(derived));
+    char name[64];
+    for (unsigned type = 0; type < OP_TYPES; type++) {
+        snprintf(name, sizeof name, "operation %u", type);
+        /* Only an older store has settings to put back, and the second golden one has those. */
+        bool is_written = type != OP_SETTING && (type < OP_MANDATORY_TYPES || type >= OP_PROPERTY);
+        if (is_written && !has(&census, name))
+            give_up("missing: %s\n", name);
+    }
+    for (enum setting setting = 0; setting < SETTINGS; setting++) {
+        snprintf(name, sizeof name, "store's %s", catalog_setting_key(setting));
+        if (!has(&census, name))
+            give_up("missing: %s\n", name);
+    }
+}
+
+/* tests/mount/test_golden_3.py checks that this file names each key that the code defines. */
+TEST(the_third_golden_stores_have_every_property)
+{
+    /* clang-format off */
+    static const char *const of_program[] = {
+        "file *.parity", "file areas",
+        "spared checkpoint", "grafts of next", "grafts of checkpoint",
+        "load of ''", "load of 'a'", "load of '///b//c'", "load of '/0,0,15,15 *//*'",
+        "store's ignore", "store's exclude", "store's before-checkpoint", "store's after-checkpoint",
+        "store's on-problem", "store's damage-found", "store's expiry-pause", "store's unmet-caps",
+        "store's thinning-caps", "store's migration", "store's link-*", "store's remotes",
+        "store's changed/*", "store's notices/*", "store's seen/*", "store's own/*",
+        "store's sent/*",
+        "save's keep-all", "save's keep-hourly", "save's keep-daily", "save's keep-weekly",
+        "save's max-size", "save's undelete-days", "save's auto", "save's interval",
+        "save's command-timeout", "save's protect", "save's push", "save's ignore", "save's exclude",
+        "save's before-checkpoint", "save's after-checkpoint", "save's checkpoint-failure",
+        "save's inherited", "save's imported", "save's forgotten", "save's logs", "save's origin",
+        "save's paired-origin", "save's identity", "save's link", "save's tracked", "save's written",
+        "save's left", "save's emptied", "save's copy-of", "save's conflict-base",
+        "save's changed/*", "save's forked-from", "save's unrecorded-until",
+        "checkpoint's note", "checkpoint's machine", "checkpoint's unpinned", "checkpoint's backup",
+        "checkpoint's relinked", "properties of another checkpoint"};
+    static const char *const of_library[] = {
+        "store's engine", "store's machine-name", "store's cloud/*",
+        "checkpoint's slot", "checkpoint's ring", "checkpoint's machine"};
+    /* clang-format on */
+    AUTO(census_free) struct census program = {0}, library = {0};
+    take_census(&program, GOLDEN_STORE_3);
+    take_census(&library, GOLDEN_LIBRARY_STORE_3);
+    assert_has_all(&program, of_program, COUNT_OF(of_program));
+    assert_has_all(&library, of_library, COUNT_OF(of_library));
+}
+
+TEST(the_third_golden_remotes_have_every_known_feature_and_every_property)
+{
+    /* clang-format off */
+    static const char *const wanted[] = {
+        "file *.prune", "root of gone", "section of times", "grafts of next", "grafts of checkpoint",
+        "root's identity", "root's origin", "root's logs", "root's settings", "root's dropped",
+        "root's data", "root's machine", "root's pruned",
+        "root's setting keep-daily", "root's setting exclude", "root's setting store/keep-all",
+        "root's setting store/keep-hourly", "root's setting store/keep-daily",
+        "root's setting store/keep-weekly", "root's setting store/undelete-days",
+        "root's setting store/ignore", "root's setting store/exclude",
+        "checkpoint's note", "checkpoint's machine", "checkpoint's slot", "checkpoint's unpinned",
+        "checkpoint's backup", "checkpoint's relinked", "checkpoint's ring"};
+    /* clang-format on */
+    const uint64_t only_of_stores = FEATURE_BIT(FEATURE_DROPPED) | FEATURE_BIT(FEATURE_MIGRATED);
+    AUTO(census_free) struct census census = {0};
+    take_census(&census, GOLDEN_REMOTE_3);
+    take_census(&census, GOLDEN_CLOUD_3);
+    assert_has_all(&census, wanted, COUNT_OF(wanted));
+    assert_has_all(&census, derived, COUNT_OF(derived));
+    assert_int_equal(census.features, known_features() & ~only_of_stores);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_golden_store_has_every_feature_record_operation_and_property),
-        cmocka_unit_test(the_golden_remote_has_every_feature_object_and_property)};
+        cmocka_unit_test(the_second_golden_store_has_every_feature_record_operation_and_property),
+        cmocka_unit_test(the_second_golden_remote_has_every_feature_object_and_property),
+        cmocka_unit_test(the_third_golden_stores_have_every_known_feature_operation_and_setting),
+        cmocka_unit_test(the_third_golden_stores_have_every_property),
+        cmocka_unit_test(the_third_golden_remotes_have_every_known_feature_and_every_property)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

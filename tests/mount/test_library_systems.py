@@ -55,7 +55,7 @@ def test_the_librarys_own_tests_pass_under_wine(wine, program, work):
     assert done.stdout.count("ok ") >= len(re.findall(r"^TEST\(", source, re.M)) > 0
 
 
-@pytest.mark.parametrize("version", ["1", "2"])
+@pytest.mark.parametrize("version", ["1", "2", "3"])
 def test_a_golden_store_reads_as_its_inventory_says(system, version, work):
     store = shutil.copytree(ROOT / "tests/core/golden" / version, work / "store")
     inventory = (store / "inventory.txt").read_text()
@@ -67,7 +67,14 @@ def test_a_golden_store_reads_as_its_inventory_says(system, version, work):
     assert any("/.checkpoints/" in line for line in listed)
     # Not every checkpoint is a slot, and the other side of a conflict is not a game.
     assert {line for line in expected
-            if not re.search(r"/\.checkpoints/|^/duel\.from-laptop/", line)} <= listed
+            if not re.search(r"/\.checkpoints/|^/\w+\.from-laptop/", line)} <= listed
+    tractfs("check", store)
+
+
+def test_the_librarys_golden_store_reads_as_it_did(system, work):
+    store = shutil.copytree(ROOT / "tests/core/golden/3-library", work / "store")
+    listing = (ROOT / "tests/mount/golden/library-3/listing.txt").read_bytes()
+    assert system.run("list", store).replace(b"\0", b"\n") == listing
     tractfs("check", store)
 
 

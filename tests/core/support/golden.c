@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <linux/limits.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The files go through stdio, since disk_open_directory may be wrapped. */
 static FILE *open_in(const char *directory, const char *name, const char *mode)
@@ -54,6 +55,16 @@ int golden_save(const struct sim_disk *disk, const char *directory)
         size_t written = fwrite(contents->data, 1, contents->size, file);
         if (fclose(file) != 0 || written != contents->size)
             return -EIO;
+    }
+    return 0;
+}
+
+int golden_keep_only_packs(struct sim_disk *disk)
+{
+    for (size_t i = sim_disk_count(disk); i--;) {
+        const char *name = sim_disk_name(disk, i);
+        if (strstr(name, ".idx") || strstr(name, ".parity") || strstr(name, "catalog"))
+            TRY(disk->disk.unlink(&disk->disk, name));
     }
     return 0;
 }

@@ -164,3 +164,64 @@ void inventory_take_catalog(struct store *store, struct bytes *lines)
     for (size_t i = 0; i < catalog_save_count(catalog); i++)
         add_save(&inventory, catalog, catalog_save(catalog, i));
 }
+
+static void add_parentage(struct inventory *inventory, const char *name,
+                          const struct parentage *parentage)
+{
+    add(inventory, "  %s comes from %" PRId64, name, parentage->parent);
+    struct reader grafts = reader_of(bytes_view(&parentage->grafts));
+    int64_t source;
+    for (struct view path; parentage_next_graft(&grafts, &source, &path);)
+        add(inventory, "  but %.*s from %" PRId64, (int)path.size, (const char *)path.data, source);
+}
+
+static void add_descents(struct inventory *inventory, const struct checkpoint_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        add_parentage(inventory, list->items[i].name, &list->items[i].parentage);
+        struct reader properties = reader_of(bytes_view(&list->items[i].properties));
+        for (struct view key, value; properties_next(&properties, &key, &value);)
+            add_property(inventory, key, value);
+    }
+}
+
+void inventory_take_descent(struct store *store, struct bytes *lines)
+{
+    struct inventory inventory = {.store = store, .lines = lines};
+    STORE_LOCKED(store);
+    const struct catalog *catalog = live_catalog(store);
+    for (size_t i = 1; i < catalog_save_count(catalog); i++) {
+        const struct save *save = catalog_save(catalog, i);
+        add(&inventory, "descent of '%s', through %zu states", save->name, lineage_count(save));
+        add_descents(&inventory, &save->checkpoints);
+        add_descents(&inventory, &save->dropped);
+        add_parentage(&inventory, "next", &save->parentage);
+        for (size_t at = 0; at < undo_count(save); at++)
+            add(&inventory, "  undo '%s' from %" PRId64, undo_of(save, at)->path,
+                undo_of(save, at)->holder);
+        for (size_t at = 0; at < save->deleted.count; at++)
+            add(&inventory, "  deleted %" PRIu64, save->deleted.items[at]);
+    }
+}
+
+static struct view line_at(const struct bytes *lines, size_t start)
+{
+    if (start >= lines->size)
+        return view_of_string("");
+    const uint8_t *line = lines->data + start, *end = memchr(line, '\n', lines->size - start);
+    return (struct view){line, end ? (size_t)(end - line) : lines->size - start};
+}
+
+bool inventory_matches(const struct bytes *lines, const struct bytes *expected)
+{
+    for (size_t at = 0; at < greatest(lines->size, expected->size);) {
+        struct view found = line_at(lines, at), wanted = line_at(expected, at);
+        if (view_compare(found, wanted) != 0) {
+            fprintf(stderr, "read  %.*s\nnot   %.*s\n", (int)found.size, (const char *)found.data,
+                    (int)wanted.size, (const char *)wanted.data);
+            return false;
+        }
+        at += found.size + 1;
+    }
+    return lines->size == expected->size;
+}

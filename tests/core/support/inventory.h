@@ -11,5 +11,10 @@ int inventory_take(struct store *store, size_t most, struct bytes *lines);
 /* What the catalog has beyond that: every setting and property, each save's last state, and all the
  * times of its checkpoints, dropped ones too. */
 void inventory_take_catalog(struct store *store, struct bytes *lines);
+/* And beyond that: parents and grafts, checkpoints' properties, undos, and what sync remembers. */
+void inventory_take_descent(struct store *store, struct bytes *lines);
+
+/* If not, it prints the first line that differs. */
+bool inventory_matches(const struct bytes *lines, const struct bytes *expected);
 
 #endif
