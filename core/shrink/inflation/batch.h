@@ -104,7 +104,7 @@ struct batch {
     struct blob fetched; /* the last stored piece that was read */
     uint32_t outlined; /* how many of the pass's live outlines the next old version is matched to */
     bool is_past_live; /* the last scan was of an old version, so a live one starts those anew */
-    uint32_t short_epochs; /* see groups.c */
+    uint32_t short_epochs; /* how many come before the long ones; see groups.c */
     uint32_t programs;     /* how many have been begun */
 };
 

@@ -8,6 +8,7 @@
 #include "core/shrink/inflation/groups.h"
 
 #define LONG_EPOCH_VERSIONS 32
+#define FIRST_LONG_EPOCH (UINT32_C(1) << 31)
 #define CELL_SIZE (128 * KIB)
 #define VERSION_SIZE_MIN (32 * KIB)
 /* A group ends with a cell once it has this much of members, or of dictionary. Narrow groups
@@ -71,19 +72,38 @@ static int order_queued(const void *a, const void *b)
 
 struct lineage {
     uint32_t cell;
-    uint64_t size;              /* of its pieces that are queued so far */
-    uint32_t epoch;             /* of the last of those */
-    uint32_t last, last_before; /* that piece, and the last of an earlier epoch; plus 1 */
+    uint64_t short_size, long_size; /* of its pieces that are queued so far, by kind of epoch */
+    uint32_t areas;                 /* that those are in */
+    uint32_t epoch;                 /* of the last of those */
+    uint32_t last, last_before;     /* that piece, and the last of an earlier epoch; plus 1 */
 };
 
-static uint32_t next_epoch(const struct batch *batch, const struct lineage *lineage,
-                           const struct piece *founder)
+/* A stored piece is in no area, and gets a number of its own. */
+static uint32_t area_of(const struct batch *batch, const struct piece *piece)
 {
-    uint64_t versions = lineage->size / greatest(founder->size, VERSION_SIZE_MIN);
-    uint64_t in_short = (uint64_t)batch->short_epochs * EPOCH_VERSIONS;
-    if (versions < in_short)
-        return versions / EPOCH_VERSIONS;
-    return batch->short_epochs + (versions - in_short) / LONG_EPOCH_VERSIONS;
+    if (piece->is_stored)
+        return piece - batch->pieces.items;
+    if (piece->runs.count)
+        return piece->area;
+    return batch->streams.items[batch->segments.items[piece->segment].stream].area;
+}
+
+/* Counts the piece into its lineage, and returns its epoch. Many pieces of one save can be alike,
+ * so size alone does not say that a piece is far from the live save. */
+static uint32_t take_epoch(const struct batch *batch, struct lineage *lineage,
+                           const struct piece *piece)
+{
+    uint64_t version_size =
+        greatest(batch->pieces.items[piece->kin.lineages[0]].size, VERSION_SIZE_MIN);
+    uint64_t recent = (uint64_t)batch->short_epochs * EPOCH_VERSIONS;
+    if (!lineage->last ||
+        area_of(batch, piece) != area_of(batch, batch->pieces.items + lineage->last - 1))
+        lineage->areas++;
+    bool is_long = lineage->areas > recent && lineage->short_size >= recent * version_size;
+    uint64_t *size = is_long ? &lineage->long_size : &lineage->short_size;
+    uint64_t versions = *size / version_size;
+    *size += piece->size;
+    return is_long ? FIRST_LONG_EPOCH + versions / LONG_EPOCH_VERSIONS : versions / EPOCH_VERSIONS;
 }
 
 /* An old piece that it gives is of an earlier epoch, so there is no cycle. */
@@ -92,7 +112,7 @@ static uint32_t choose_anchor(const struct batch *batch, const struct lineage *l
 {
     const struct lineage *lineage = lineages + founder;
     uint32_t nearest = lineage->epoch < epoch ? lineage->last : lineage->last_before;
-    if (epoch >= batch->short_epochs && lineage->epoch <= epoch && nearest)
+    if (epoch >= FIRST_LONG_EPOCH && lineage->epoch <= epoch && nearest)
         return nearest - 1;
     return batch->pieces.items[founder].live ? founder : NO_INDEX;
 }
@@ -115,8 +135,7 @@ static int make_queue(struct grouping *grouping)
         TRY(needed);
         if (!needed)
             continue;
-        const struct piece *founder = &batch->pieces.items[piece->kin.lineages[0]];
-        struct queued queued = {next_epoch(batch, lineage, founder), lineage->cell, i, {0}};
+        struct queued queued = {take_epoch(batch, lineage, piece), lineage->cell, i, {0}};
         for (size_t k = 0; k < KIN_MAX; k++)
             queued.anchors[k] =
                 k < piece->kin.count
@@ -126,7 +145,6 @@ static int make_queue(struct grouping *grouping)
             lineage->last_before = lineage->last;
         lineage->epoch = queued.epoch;
         lineage->last = i + 1;
-        lineage->size += piece->size;
         TRY(ARRAY_ADD(&grouping->queue, &queued));
         grouping->size += piece->size;
     }
@@ -211,7 +229,7 @@ static bool is_full(const struct grouping *grouping, size_t dictionary_size,
                     const struct queued *next)
 {
     /* It may stand on what this group holds. */
-    if (next->epoch != next[-1].epoch && next->epoch >= grouping->batch->short_epochs)
+    if (next->epoch != next[-1].epoch && next->epoch >= FIRST_LONG_EPOCH)
         return true;
     bool cell_ends = next->cell != next[-1].cell;
     const struct group *group = &grouping->group;
