@@ -4,9 +4,9 @@
 
 /* Old blobs whose anchors are within this many of each other go version by version. */
 #define NEIGHBOURHOOD 16
-/* A wider one keeps content together that shifts from save to save, but takes several groups. Only
- * a thorough compaction lets those stand on one another. */
-#define THOROUGH_NEIGHBOURHOOD 64
+/* In a large area content shifts from save to save, and a wider one keeps it together. But that
+ * takes several groups, so it needs leads. */
+#define WIDE_NEIGHBOURHOOD 64
 
 /* Features in common that make two blobs versions of each other. */
 #define KIN_VOTES 2
@@ -279,22 +279,28 @@ static int anchor_all(struct arrangement *arrangement, struct planned_list *list
     return 0;
 }
 
-static uint32_t neighbourhood_of(const struct pace *pace, const struct planned *old)
+/* The first anchor of the old blob's neighbourhood. */
+static uint32_t neighbourhood_of(const struct plan *plan, const struct planned *old)
 {
-    return old->anchor / (pace->thorough ? THOROUGH_NEIGHBOURHOOD : NEIGHBOURHOOD);
+    const struct planned *current = plan->current.items;
+    size_t at = old->anchor, count = plan->current.count, half = WIDE_NEIGHBOURHOOD / 2;
+    bool is_wide = plan->has_leads && at < count &&
+                   ((at >= half && current[at - half].path == current[at].path) ||
+                    (at + half < count && current[at + half].path == current[at].path));
+    return at - at % (is_wide ? WIDE_NEIGHBOURHOOD : NEIGHBOURHOOD);
 }
 
-bool are_neighbours(const struct pace *pace, const struct planned *a, const struct planned *b)
+bool are_neighbours(const struct plan *plan, const struct planned *a, const struct planned *b)
 {
-    return neighbourhood_of(pace, a) == neighbourhood_of(pace, b);
+    return neighbourhood_of(plan, a) == neighbourhood_of(plan, b);
 }
 
 /* By now an old blob's position is its rank in the walk. */
-static int order_old(const void *a, const void *b, void *pace)
+static int order_old(const void *a, const void *b, void *plan)
 {
     const struct planned *left = a;
     const struct planned *right = b;
-    int order = order_of(neighbourhood_of(pace, left), neighbourhood_of(pace, right));
+    int order = order_of(neighbourhood_of(plan, left), neighbourhood_of(plan, right));
     return order ? order : order_of(left->position, right->position);
 }
 
@@ -316,8 +322,7 @@ static int sort_old(struct arrangement *arrangement)
             TRY(ARRAY_ADD(&plan->old, &copy));
     }
     if (plan->old.count)
-        qsort_r(plan->old.items, plan->old.count, sizeof *plan->old.items, order_old,
-                arrangement->pace);
+        qsort_r(plan->old.items, plan->old.count, sizeof *plan->old.items, order_old, plan);
     return 0;
 }
 

@@ -14,6 +14,6 @@
 int plan_arrange(struct plan *plan, const struct plans *plans, struct likeness *likeness,
                  const struct similar *settled, struct pace *pace);
 /* Whether two old blobs are among those that go version by version. */
-bool are_neighbours(const struct pace *pace, const struct planned *a, const struct planned *b);
+bool are_neighbours(const struct plan *plan, const struct planned *a, const struct planned *b);
 
 #endif

@@ -232,13 +232,14 @@ static int write_current(struct compaction *compaction, const struct plan *plan,
 
 /* A group that starts in the middle of a neighbourhood has lost sight of the newer versions, which
  * are more like its members than the current one is. Its *lead* is the last of those. */
-static struct planned_list lead_of(const struct compaction *compaction,
-                                   const struct planned_list *old, size_t index)
+static struct planned_list lead_of(const struct compaction *compaction, const struct plan *plan,
+                                   size_t index)
 {
+    const struct planned_list *old = &plan->old;
     size_t first = index, size = 0;
     struct slot slot;
     while (first && size < LEAD_SIZE && index - first < LEAD_BLOBS_MAX &&
-           are_neighbours(compaction->pace, old->items + first - 1, old->items + index) &&
+           are_neighbours(plan, old->items + first - 1, old->items + index) &&
            blobs_slot(compaction->blobs, old->items[first - 1].slot, &slot)) {
         size += slot.size;
         first--;
@@ -255,7 +256,7 @@ static int write_history(struct compaction *compaction, const struct plan *plan,
     uint64_t neighbourhood_start = compaction->done;
     for (size_t i = 0; i < plan->old.count; i++) {
         const struct planned *item = &plan->old.items[i];
-        if (i && compaction->pace->thorough && !are_neighbours(compaction->pace, item - 1, item)) {
+        if (i && plan->has_leads && !are_neighbours(plan, item - 1, item)) {
             if (compaction->done - neighbourhood_start >= LARGE_NEIGHBOURHOOD)
                 TRY(write_group(compaction));
             neighbourhood_start = compaction->done;
@@ -266,8 +267,8 @@ static int write_history(struct compaction *compaction, const struct plan *plan,
             continue;
         TRY(offer_anchors(compaction, &plan->current, item->anchor));
         offer_alike(compaction, item);
-        if (compaction->pace->thorough && !compaction->grouping.group.members.count)
-            compaction->lead = lead_of(compaction, &plan->old, i);
+        if (plan->has_leads && !compaction->grouping.group.members.count)
+            compaction->lead = lead_of(compaction, plan, i);
         TRY(add_member(compaction, item, blob.data, compaction->sizes->history));
     }
     return write_group(compaction);
@@ -294,6 +295,7 @@ static int write_moving(struct compaction *compaction)
     TRY(similar_init_for(&compaction->settled, plans->survey.slot_end));
     TRY(graph_read_sketches(&compaction->graph, pace, &compaction->settled));
     TRY(likeness_init(likeness, &compaction->graph, pace));
+    plans->chunks.has_leads = pace->thorough;
     TRY(plan_arrange(&plans->chunks, plans, likeness, &compaction->settled, pace));
     TRY(plan_arrange(&plans->nodes, plans, likeness, &compaction->settled, pace));
 

@@ -24,6 +24,7 @@ struct planned_list {
 
 struct plan {
     struct planned_list current, old;
+    bool has_leads; /* a group of history may stand on the end of the one before */
 };
 
 /* Zeroed is empty. */
