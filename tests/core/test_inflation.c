@@ -243,6 +243,23 @@ TEST(shrunk_once_saves_far_from_the_live_one_cost_no_more_than_recent_ones)
     assert_in_range((all - recent) / 48, 1, (recent - one) / 12 * 5 / 4);
 }
 
+TEST(far_back_pieces_that_have_a_scrap_of_one_live_piece_do_not_all_join_its_lineage)
+{
+    AUTO(sample_index_free) struct sample_index index = {.doubts_few_votes = true};
+    static uint8_t live[64 * KIB], old[sizeof live];
+    struct kin kin;
+    fill_noise(live, sizeof live, 1);
+    OK(sample_index_add(&index, (struct view){live, sizeof live}, true, 0, &kin));
+    for (uint32_t number = 1; number <= 3; number++) {
+        bool is_much_alike = number == 3;
+        fill_noise(old, sizeof old, 1 + number);
+        memcpy(old, live + number * 4 * KIB, is_much_alike ? 32 * KIB : 3 * KIB);
+        OK(sample_index_add(&index, (struct view){old, sizeof old}, false, number, &kin));
+        assert_int_equal(kin.lineages[0], is_much_alike ? 0 : number);
+        assert_int_equal(kin.lineages[kin.count - 1], 0);
+    }
+}
+
 TEST(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save)
 {
     BENCH(0);
@@ -457,6 +474,8 @@ int main(void)
         cmocka_unit_test(a_stream_that_changed_only_near_its_end_is_followed_from_its_start),
         cmocka_unit_test(shrunk_after_each_save_a_hundred_saves_never_store_a_whole_one_again),
         cmocka_unit_test(shrunk_once_saves_far_from_the_live_one_cost_no_more_than_recent_ones),
+        cmocka_unit_test(
+            far_back_pieces_that_have_a_scrap_of_one_live_piece_do_not_all_join_its_lineage),
         cmocka_unit_test(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save),
         cmocka_unit_test(the_live_save_is_read_as_it_was_written),
         cmocka_unit_test(

@@ -9,6 +9,7 @@
 #define SAMPLES_USUAL 192
 #define SAMPLES_MAX 1024
 #define SAMPLE_GAP_MIN 48
+#define FEW_VOTES_SHARE 8
 #define COMMON UINT32_MAX
 #define NOVELTY_BITS 24
 #define NOVELTY_GAP 32
@@ -102,6 +103,10 @@ int sample_index_add(struct sample_index *index, struct view data, bool live, ui
             votes[vote_count++] = cell->lineage;
     }
     *kin = vote_count ? count_votes(votes, vote_count) : (struct kin){{fallback}, 1};
+    if (index->doubts_few_votes && vote_count < count / FEW_VOTES_SHARE &&
+        kin->lineages[0] != fallback)
+        *kin = (struct kin){{fallback, kin->lineages[0], kin->lineages[1]},
+                            least(kin->count + 1, KIN_MAX)};
     for (size_t i = 0; i < count; i++) {
         struct sample *cell = cell_of(index, hashes[i]);
         if (cell->check != check_of(hashes[i]))

@@ -19,6 +19,9 @@ struct kin {
 /* Zeroed is empty. */
 struct sample_index {
     struct sample *samples;
+    /* Far from the live save little is left of it, and chance would crowd pieces into one lineage.
+     */
+    bool doubts_few_votes;
 };
 
 void sample_index_free(struct sample_index *index);

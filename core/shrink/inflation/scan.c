@@ -89,6 +89,34 @@ static int scan_wanted_stretches(struct batch *batch, struct outline *live)
     return 0;
 }
 
+/* Whether the short epochs of its history are full of newer versions. */
+static bool is_far_back(const struct versions *versions, const struct old_version *version)
+{
+    const ptrdiff_t recent = (ptrdiff_t)SHORT_EPOCHS * EPOCH_VERSIONS;
+    if (version - versions->old.items < recent)
+        return false;
+    for (const struct old_version *newer = version - recent; newer < version; newer++) {
+        bool is_same_area = version->renamed ? newer->renamed && newer->age != newer[1].age
+                                             : versions_successor(versions, newer) ==
+                                                   versions_successor(versions, version);
+        if (newer->portion || newer->area.save != version->area.save || !is_same_area)
+            return false;
+    }
+    return true;
+}
+
+static void choose_epochs(struct batch *batch, const struct versions *versions,
+                          const struct old_version *version)
+{
+    if (families_member(batch->pace->families, &version->area.content)) {
+        /* A game may load an older slot, so that must be as quick to read as a recent version. */
+        batch->short_epochs = greatest(SHORT_EPOCHS, batch->areas.count / EPOCH_VERSIONS + 1);
+    } else if (!batch->old_size && is_far_back(versions, version)) {
+        batch->short_epochs = 0;
+        batch->samples.doubts_few_votes = true;
+    }
+}
+
 int scan_old(struct batch *batch, const struct versions *versions,
              const struct old_version *version)
 {
@@ -109,11 +137,9 @@ int scan_old(struct batch *batch, const struct versions *versions,
         }
         from = part.count ? old->stretches.items + part.first : NULL;
     }
+    choose_epochs(batch, versions, version);
     batch->old_size += version->size;
     batch->is_past_live = true;
-    /* A game may load an older slot, so that must be as quick to read as a recent version. */
-    if (families_member(batch->pace->families, &version->area.content))
-        batch->short_epochs = greatest(SHORT_EPOCHS, batch->areas.count / EPOCH_VERSIONS + 1);
     return scan_ranges(batch, (struct scanned_area){version->area.content, version, {0}}, &ranges,
                        from);
 }
