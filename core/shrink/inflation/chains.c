@@ -1,9 +1,18 @@
 #include "core/shrink/inflation/chains.h"
 
+/* The end of a chain costs a whole save, and a read holds all that it decodes along one. So they
+ * get as long as the cache has room for, within these. */
+#define USUAL_WORK_MIN (96 * MIB)
+#define USUAL_WORK_MAX (240 * MIB)
+/* Well within a reader's limits. Only many groups with no bases together can come near it. */
+static const struct read_limit safe_limit = {.work = 384 * MIB, .groups = 1024, .depth = 28};
+
 /* Past this, the chain ends in a group that has no bases. */
-static const struct read_limit usual_limit = {.work = 96 * MIB, .groups = 256, .depth = 16};
-/* Well within a reader's limits. Only many such groups together can come near it. */
-static const struct read_limit safe_limit = {.work = 256 * MIB, .groups = 1024, .depth = 24};
+static struct read_limit usual_limit(const struct blobs *blobs)
+{
+    uint64_t work = least(greatest(blobs->cache.capacity, USUAL_WORK_MIN), USUAL_WORK_MAX);
+    return (struct read_limit){.work = work, .groups = 512, .depth = 20};
+}
 
 void chains_free(struct chains *chains)
 {
@@ -29,7 +38,7 @@ void chains_lift(struct chains *chains, uint64_t key)
 
 int chains_add(struct chains *chains, const struct group *group)
 {
-    int error = graph_add(&chains->graph, group, true, usual_limit);
+    int error = graph_add(&chains->graph, group, true, usual_limit(chains->graph.blobs));
     if (error != -ELOOP)
         return error ? error : CHAIN_WITH_BASES;
     error = graph_add(&chains->graph, group, false, safe_limit);

@@ -3,9 +3,10 @@
 #include "core/base/array.h"
 #include "core/shrink/inflation/groups.h"
 
-/* The new groups may be larger by one part in this many, since a chain's end would cost far more.
- */
+/* The new groups may be larger by these parts of the old ones and of the live pieces. A chain's end
+ * would cost far more, since it holds the pieces whole. */
 #define GROWTH_SHARE 4
+#define LIVE_SHARE 32
 /* They wait in memory until it is known that they are not. */
 #define RECORDS_SIZE_MAX (32 * MIB)
 
@@ -14,21 +15,27 @@
 /* A group of a short epoch is no larger than this. */
 #define SHORT_GROUP_MAX (2 * MIB + 3 * MIB / 4)
 
+/* A link that lies deeper than this takes no epochs into its run. */
+#define TAKING_DEPTH_MAX (2 * EPOCH_VERSIONS)
+
 /* What is joined, and when. */
 struct tier {
     bool (*has)(const struct home *home);
-    uint32_t depth;
+    bool (*counts)(const struct home *home);
+    uint32_t height;       /* a run is due with so many that count, one upon another */
     uint32_t short_epochs; /* of what they become */
 };
 
-/* A run is groups of one tier, that stand on one another and in the end on the live save.
- * There is one of these for each home. */
+/* A run is groups of one tier, that stand on one another and in the end on the live save. There is
+ * one of these for each home. */
 struct link {
     uint32_t joined;  /* another home of its run, or itself if it stands for the run */
     uint32_t depth;   /* of its chain */
-    uint32_t deepest; /* of the run that it stands for */
-    bool is_in_use;   /* not all its members have moved on */
+    uint32_t height;  /* the same in homes of the run that count */
+    uint32_t highest; /* of the run that it stands for */
     bool has_grown;   /* likewise: this pass has added to it */
+    bool is_in_use;   /* not all its members have moved on */
+    bool is_in_run;
 };
 
 /* A member of a run's group, or a base that is inflated from the live save. */
@@ -52,12 +59,18 @@ static bool is_one_version(const struct home *home)
 
 static bool is_short_epoch(const struct home *home)
 {
-    return home && home->size <= SHORT_GROUP_MAX &&
-           home->size <= (EPOCH_VERSIONS + 2) * (uint64_t)home->dictionary;
+    return is_one_version(home) ||
+           (home && home->size <= SHORT_GROUP_MAX &&
+            home->size <= (EPOCH_VERSIONS + 2) * (uint64_t)home->dictionary);
 }
 
-static const struct tier tiers[] = {{is_one_version, EPOCH_VERSIONS, SHORT_EPOCHS},
-                                    {is_short_epoch, EPOCHS_JOINED, 1}};
+static bool is_whole_epoch(const struct home *home)
+{
+    return !is_one_version(home);
+}
+
+static const struct tier tiers[] = {{is_one_version, is_one_version, EPOCH_VERSIONS, SHORT_EPOCHS},
+                                    {is_short_epoch, is_whole_epoch, EPOCHS_JOINED, 1}};
 
 /* Halves the way as it goes, as union-find does. */
 static uint32_t run_of(struct link *links, uint32_t home)
@@ -69,29 +82,47 @@ static uint32_t run_of(struct link *links, uint32_t home)
     return home;
 }
 
+/* Where content shifts, a link stands on its neighbours too, and those may have become an epoch a
+ * save earlier. The run takes that in, or it would not reach the live pieces that are like it. The
+ * walk ends, since it goes only to shallower homes. */
+static void add_to_run(struct graph *graph, const struct tier *tier, struct link *links,
+                       uint32_t index)
+{
+    struct home *homes = graph->homes.items;
+    struct link *link = links + index;
+    if (link->is_in_run)
+        return;
+    link->is_in_run = true;
+    for (size_t k = 0; k < homes[index].base_count; k++) {
+        const struct home *base = graph_home_of(graph, graph_base(graph, homes + index, k));
+        bool takes = tier->has(base) || (is_short_epoch(base) && link->depth <= TAKING_DEPTH_MAX);
+        if (!takes || links[base - homes].depth >= link->depth)
+            continue;
+        add_to_run(graph, tier, links, base - homes);
+        link->height = greatest(link->height, links[base - homes].height);
+        links[run_of(links, index)].joined = run_of(links, base - homes);
+    }
+    link->height += tier->counts(homes + index);
+}
+
 static void find_runs(struct graph *graph, const struct tier *tier, struct link *links)
 {
     struct home *homes = graph->homes.items;
-    for (uint32_t i = 0; i < graph->homes.count; i++)
-        links[i].joined = i;
     for (size_t blob = 0; blob < graph->home_of.count; blob++)
         if (graph->home_of.items[blob])
             links[graph->home_of.items[blob] - 1].is_in_use = true;
     for (uint32_t i = 0; i < graph->homes.count; i++) {
-        for (size_t k = 0; links[i].is_in_use && tier->has(&homes[i]) && k < homes[i].base_count;
-             k++) {
-            const struct home *base = graph_home_of(graph, graph_base(graph, &homes[i], k));
-            if (tier->has(base))
-                links[run_of(links, i)].joined = run_of(links, base - homes);
-        }
+        links[i].joined = i;
+        if (links[i].is_in_use && is_short_epoch(homes + i))
+            links[i].depth = graph_reach_of(graph, homes + i).depth;
     }
+    for (uint32_t i = 0; i < graph->homes.count; i++)
+        if (links[i].is_in_use && tier->has(homes + i))
+            add_to_run(graph, tier, links, i);
     for (uint32_t i = 0; i < graph->homes.count; i++) {
-        if (!tier->has(&homes[i]) || !links[i].is_in_use)
-            continue;
         struct link *run = &links[run_of(links, i)];
-        links[i].depth = graph_reach_of(graph, &homes[i]).depth;
-        run->deepest = greatest(run->deepest, links[i].depth);
-        run->has_grown |= i >= graph->stored_homes;
+        run->highest = greatest(run->highest, links[i].height);
+        run->has_grown |= links[i].is_in_run && i >= graph->stored_homes;
     }
 }
 
@@ -99,7 +130,7 @@ static void find_runs(struct graph *graph, const struct tier *tier, struct link 
 static bool is_due(const struct tier *tier, struct link *links, uint32_t home)
 {
     const struct link *run = &links[run_of(links, home)];
-    return run->has_grown && run->deepest % tier->depth == 0;
+    return run->has_grown && run->highest && run->highest % tier->height == 0;
 }
 
 /* Run by run: the live blobs, and then the old ones, those nearest to the live save first. */
@@ -182,6 +213,8 @@ static int regroup(struct chains *chains, struct publisher *publisher, const str
     TRY(add_pieces(&batch, run, &stored));
     AUTO_BYTES struct bytes records = {0};
     uint64_t most = stored + stored / GROWTH_SHARE;
+    for (size_t i = 0; i < batch.pieces.count; i++)
+        most += batch.pieces.items[i].live ? batch.pieces.items[i].size / LIVE_SHARE : 0;
     TRY(chains_load(chains, publisher->pace));
     TRY(groups_for_old_pieces(&batch, chains, &most, &records));
     TRY(pace_require_room(publisher->pace, records.size));
