@@ -31,9 +31,9 @@ struct pace {
     struct idler *idler;
     const struct families *families; /* of slots; NULL is none */
     struct outlines *outlines; /* without them, a large compressed area shares only its start */
-    bool thorough;                   /* size counts for everything, as in `reclaim --compact` */
-    int64_t last_change;             /* the store's, when an idle pass began */
-    int64_t step_ends;               /* steady; when the job is next let go */
+    bool thorough;             /* size counts for everything, as in `reclaim --compact` */
+    int64_t last_change;       /* the store's, when an idle pass began */
+    int64_t step_ends;         /* steady; when the job is next let go */
 };
 
 /* Each of these may let go of the job, and gives -ECANCELED if the work has to end. */

@@ -16,7 +16,8 @@ static int add_blob(struct survey *survey, const struct found_blob *blob)
     struct plans *plans = (struct plans *)survey;
     struct plan *plan = blob->is_node ? &plans->nodes : &plans->chunks;
     struct planned_list *list = blob->is_current ? &plan->current : &plan->old;
-    uint32_t path = survey->dormant ? (uint32_t)survey->dormant->note->key : checksum(bytes_view(&survey->walker.path), 0);
+    uint32_t path = survey->dormant ? (uint32_t)survey->dormant->note->key
+                                    : checksum(bytes_view(&survey->walker.path), 0);
     struct planned planned = {.slot = blob->number,
                               .path = path,
                               .position = least(survey->walker.position / KIB, UINT32_MAX),

@@ -146,6 +146,7 @@ class SolidTar(Tool):
     """Every save in one archive, which can neither be added to nor read in part."""
 
     program = "zstd"
+    version_argument = "-qV"
     tuning = ("-19", "--long")
     settings = f", `{' '.join(tuning)}` over one tar of all the saves"
 

@@ -28,7 +28,8 @@ static int add_range(struct changed_ranges *ranges, const struct content *conten
 static void widen_margins(struct changed_ranges *ranges)
 {
     for (size_t i = ranges->count; i-- > 1;)
-        ranges->items[i - 1].search_from = least(ranges->items[i - 1].search_from, ranges->items[i].search_from);
+        ranges->items[i - 1].search_from =
+            least(ranges->items[i - 1].search_from, ranges->items[i].search_from);
 }
 
 int ranges_of_old(const struct versions *versions, const struct old_version *version,
