@@ -264,10 +264,12 @@ TEST(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save)
 {
     BENCH(0);
     AUTO_BYTES struct bytes world = {0};
-    put_plain(&world, PLAIN_RECORDS, 100 * KIB, 1);
+    put_plain(&world, PLAIN_TEXT, 100 * KIB, 1);
     for (unsigned version = 0; version < 4; version++) {
         AUTO_BYTES struct bytes stored = {0};
-        change_world(&world, version);
+        /* No sample survives this, so the chunks seem dear as they are. */
+        for (size_t at = 0; at < world.size; at += 30)
+            world.data[at] = version;
         put_deflated(&stored, bytes_view(&world),
                      (struct zlib_settings){0, -15, .memory_level = 8});
         OK(path_write(bench.store, "w/a", bytes_view(&stored)));

@@ -267,11 +267,12 @@ TEST(two_chunks_with_one_hash_are_both_kept)
 TEST(history_that_fills_several_groups_pays_for_each_change_once)
 {
     BENCH(0);
-    const size_t size = 400000, versions = 24, gap = 3000, change = 64;
+    /* The changes are so dense that no sketch finds the version before. */
+    const size_t size = 200000, versions = 50, gap = 25, change = 1;
     fill_noise(area, size, 1);
     for (size_t version = 0; version < versions; version++) {
         for (size_t at = 0; at + gap <= size; at += gap)
-            fill_noise(area + at + version * change, change, version * size + at + 2);
+            fill_noise(area + at + version % gap, change, version * size + at + 2);
         OK(path_write(bench.store, "w/a", (struct view){area, size}));
         save(&bench, NULL);
     }
