@@ -7,7 +7,7 @@
 # BUILD=dir, WERROR=1, DEBUG=1 and SANITIZE=address,undefined or thread choose a variant. The last
 # two also check which locks are held.
 
-VERSION = 1.0.0
+VERSION = 1.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config

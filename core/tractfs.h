@@ -58,7 +58,7 @@ enum {
 
 /* Why this thread's last call that failed did so, in English. Valid until its next call. */
 TRACTFS_API const char *tractfs_message(void);
-/* Such as "1.0.0". */
+/* Such as "1.1.0". */
 TRACTFS_API const char *tractfs_version(void);
 /* Frees bytes or a list that the library gave. NULL is harmless. */
 TRACTFS_API void tractfs_free(void *memory);
