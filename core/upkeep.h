@@ -19,7 +19,8 @@ struct reclaimed {
     uint64_t removed_checkpoints; /* of saves that stay */
     uint64_t freed;               /* bytes; an estimate in a dry run */
     uint64_t before, after;       /* bytes in the store's files, but for the reserve */
-    uint64_t stubborn;            /* bytes of garbage that lie too thinly to be worth a sweep */
+    uint64_t left;                /* bytes of garbage that the last sweep left */
+    uint64_t stubborn;            /* those that lie too thinly to be worth a sweep */
     uint64_t compacted;           /* blobs re-encoded */
 };
 

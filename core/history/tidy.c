@@ -14,6 +14,7 @@
 /* A run leaves at most a quarter of the store as garbage, so with this or another quarter it is
  * still under 64 MiB or a half. */
 #define BUSY_GARBAGE_MIN (32 * MIB)
+#define ORPHANS_MAX (64 * MIB)
 #define PACKS_UNDER_CAP 20
 #define PACK_LIMIT_MIN (128 * KIB)
 
@@ -52,14 +53,26 @@ static uint64_t bytes_over(const struct tidy_facts *facts, const struct tidy_not
     return size - least(size, limit);
 }
 
+/* Whether so much growth may have taken the orphans three quarters of the way to their bound. The
+ * rest is for what games write during the run. */
+static bool nears_bound(const struct tidy_facts *facts, const struct tidy_notes *notes,
+                        uint64_t growth)
+{
+    uint64_t left = notes->ended && !notes->failed ? notes->orphans : facts->swept / 4;
+    return left + growth >= greatest(ORPHANS_MAX, facts->packs / 2) / 4 * 3;
+}
+
 static int64_t due_for_garbage(const struct tidy_facts *facts, const struct tidy_notes *notes)
 {
     /* At most this much is garbage; all of it may be new saves. */
     uint64_t garbage = facts->packs - least(facts->packs, facts->swept);
     bool plenty = garbage >= greatest(BUSY_GARBAGE_MIN, facts->swept / 4);
     bool crowding = facts->disk_free && garbage >= greatest(IDLE_GARBAGE_MIN, facts->disk_free);
-    if ((plenty || crowding) && has_changed(facts, notes))
-        return facts->now;
+    if ((plenty || crowding) && has_changed(facts, notes)) {
+        /* A run takes the processor and the disk from a game that is saving. */
+        bool may_wait = !crowding && !nears_bound(facts, notes, garbage);
+        return may_wait ? latest(facts->now, notes->burst_end) : facts->now;
+    }
     if (garbage >= greatest(IDLE_GARBAGE_MIN, facts->packs / 8))
         return when_idle(facts, notes, IDLE_INTERVAL);
     return NEVER;

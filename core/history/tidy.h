@@ -1,7 +1,8 @@
 /* When the daemon reclaims by itself. Pure functions of sizes and steady times.
  *
- * An idle store reclaims whatever is worth it. A busy one does so as soon as it must to stay within
- * 1.25 times its cap, or to keep its orphans under half of it or 64 MiB. */
+ * An idle store reclaims whatever is worth it. A busy one does so between two saves once it has
+ * grown, and in mid-save only if it must: to stay within 1.25 times its cap, or to keep its orphans
+ * under half of it or 64 MiB. */
 #ifndef TRACTFS_TIDY_H
 #define TRACTFS_TIDY_H
 
@@ -29,6 +30,7 @@ struct tidy_notes {
     int64_t ended, took;
     uint64_t changes, capped_saves; /* as they were when it began */
     uint64_t packs;                 /* when it ended */
+    uint64_t orphans;               /* bytes of those */
     uint64_t beside_packs;          /* the bytes in other files that count against the cap */
     uint64_t unmet_size;            /* what the store needs, if that is over its cap; else 0 */
     bool history_over;              /* some may go once its schedule lets it */

@@ -147,6 +147,7 @@ static int collect_and_sweep(struct reclaim *reclaim, struct sweep_goal goal)
     TRY(collect(reclaim));
     struct swept swept;
     TRY(sweep_packs(reclaim->store, goal, reclaim->progress, &swept));
+    reclaim->result->left = swept.left;
     reclaim->result->stubborn = swept.stubborn;
     return disposal_note_swept(reclaim->store, bytes - least(bytes, swept.freed));
 }

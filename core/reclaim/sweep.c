@@ -165,6 +165,7 @@ static bool choose_packs(struct sweep *sweep)
     ARRAY_SORT(&sweep->packs, order_by_garbage);
     bool active = false;
     uint64_t thin_copies = 0;
+    sweep->swept.left = 0;
     sweep->swept.stubborn = 0;
     for (size_t i = 0; i < sweep->packs.count; i++) {
         struct pack_usage *usage = &sweep->packs.items[i];
@@ -174,8 +175,10 @@ static bool choose_packs(struct sweep *sweep)
                       (small_count > SMALL_PACKS_MAX && usage->pack.size < small_size);
         if (!wanted && !has_garbage(usage, THINNEST_ONE_IN))
             sweep->swept.stubborn += garbage_in(usage);
-        if (!wanted || is_damaged(sweep, usage))
+        if (!wanted || is_damaged(sweep, usage)) {
+            sweep->swept.left += garbage_in(usage);
             continue;
+        }
         usage->chosen = true;
         size -= garbage_in(usage);
         active |= !usage->pack.sealed;

@@ -29,6 +29,7 @@ static inline struct sweep_goal sweep_goal_freeing(uint64_t packs, uint64_t want
 
 struct swept {
     uint64_t freed;    /* about so many bytes went */
+    uint64_t left;     /* garbage in the packs that were not chosen */
     uint64_t stubborn; /* garbage that lies too thinly for any goal to have its pack copied */
 };
 

@@ -79,6 +79,7 @@ static int run(struct store *store, size_t room, struct tidy_request *request,
     int error = work(&tidy, room, &cause);
 
     notes.packs = packs_bytes(store_packs(store));
+    notes.orphans = reclaimed->left;
     notes.ended = store_steady_time(store);
     notes.took = notes.ended - facts.now;
     if (!request->deferral.growth) {
