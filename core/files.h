@@ -55,6 +55,7 @@ struct loan {
     size_t count;
     struct readahead *lender; /* whose memory they are in, */
     uint8_t *buffer;          /* or else the loan's own */
+    bool is_read_all_over;    /* the reader jumps about, and has had much of the area. Said once */
 };
 
 /* Needs no reference. */

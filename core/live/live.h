@@ -90,6 +90,7 @@ struct handle {
     uint64_t read_to;          /* where its last read ended */
     bool jumped;               /* its last read did not go on from the one before */
     unsigned jumps;            /* how many did not */
+    bool was_all_over;         /* a loan has said that it reads all over the area */
     struct use use;            /* so far */
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/base/clock.h"
 #include "core/blobs/relocate.h"
+#include "core/os/os.h"
 
 /* A program that opens an area this soon after it finished one is likely to read that whole too. */
 #define RUN_GAP (2 * MILLISECOND)
@@ -226,11 +227,22 @@ static bool decode_for_jumps(struct readahead *readahead)
     return true;
 }
 
+/* The reader is woken at the same moment as this thread, and often lands on the same processor. It
+ * would then wait for the whole area, while the other one idles. The lock is held, and is let go
+ * meanwhile. */
+static void let_reader_run(struct readahead *readahead)
+{
+    pthread_mutex_unlock(&readahead->lock);
+    os_yield();
+    pthread_mutex_lock(&readahead->lock);
+}
+
 static int64_t decode_ahead(void *context)
 {
     struct readahead *readahead = context;
     LOCKED(&readahead->lock);
     while (!readahead->task.stopping) {
+        let_reader_run(readahead);
         if (decode_one(readahead, OWN_THREAD, UINT64_MAX))
             continue;
         uint64_t key = readahead->last_key;

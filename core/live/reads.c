@@ -5,17 +5,32 @@
 
 /* A reader that has read out of order this often will probably go on doing so. */
 #define JUMPS_BEFORE_READAHEAD 4
+/* With so many jumps, and one part in so many read, it will probably want the whole area. */
+#define JUMPS_ALL_OVER 8
+#define ALL_OVER_SHARE 16
 
 /* What a load menu may read of an older slot's head, and of its other parts. */
 #define MENU_HEAD (128 * KIB)
 #define MENU_PARTS (512 * KIB)
 
+static bool is_dormant(const struct store *store, const struct handle *handle)
+{
+    return id_set_has(&store->uses.dormant, handle->area->node->entry.content.ref.key);
+}
+
 /* To read ahead of a menu would rebuild each older slot that it shows. */
 static bool may_be_menu(const struct store *store, const struct handle *handle, uint64_t offset)
 {
     bool has_read_little = handle->jumps ? handle->use.bytes < MENU_PARTS : offset < MENU_HEAD;
-    return has_read_little &&
-           id_set_has(&store->uses.dormant, handle->area->node->entry.content.ref.key);
+    return has_read_little && is_dormant(store, handle);
+}
+
+/* History may be so slow that only what is asked for is worth reading. */
+static bool is_read_all_over(const struct store *store, const struct handle *handle)
+{
+    const struct area *area = handle->area;
+    return handle->jumps >= JUMPS_ALL_OVER && handle->use.bytes >= area->size / ALL_OVER_SHARE &&
+           area->node->kind == NODE_LIVE && !area->writers && !is_dormant(store, handle);
 }
 
 /* The kernel follows a jump with a read of what comes next, so one read in order is no stream. */
@@ -51,6 +66,7 @@ struct request {
     uint64_t offset;
     size_t size, length; /* that was asked for, and that the area has */
     bool written;        /* some of it is not chunked yet */
+    bool all_over;       /* see `struct loan` */
     bool onward;         /* the readahead will serve it */
 };
 
@@ -78,6 +94,8 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
         handle->jumps++;
     if (handle->jumped && handle->jumps == JUMPS_BEFORE_READAHEAD)
         readahead_note_jumps(&store->readahead, &request.content);
+    request.all_over = !handle->was_all_over && is_read_all_over(store, handle);
+    handle->was_all_over |= request.all_over;
     return request;
 }
 
@@ -116,6 +134,7 @@ ssize_t area_borrow(struct store *store, struct handle *handle, size_t size, uin
                     struct loan *loan)
 {
     struct request request = begin_read(store, handle, size, offset);
+    loan->is_read_all_over = request.all_over;
     if (borrow_ahead(store, &request, loan))
         return (ssize_t)request.length;
     loan->buffer = malloc(size + 1);

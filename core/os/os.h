@@ -44,10 +44,12 @@ bool os_lock_until(pthread_mutex_t *mutex, int64_t time);
 int os_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Of the calling thread; never 0. */
 pid_t os_thread_id(void);
-/* These three are hints, which a system may ignore. */
+/* These four are hints, which a system may ignore. */
 void os_name_thread(pthread_t thread, const char *name);
 /* It keeps a normal share of the processor, but never interrupts a thread that is running. */
 void os_make_batch_thread(pthread_t thread);
+/* Lets a thread run that is waiting for this processor. */
+void os_yield(void);
 /* Whether the calling thread's I/O should wait for everyone else's. */
 void os_lower_io_priority(bool lowered);
 

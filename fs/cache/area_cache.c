@@ -41,24 +41,36 @@ int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node
     return sweeps_note_open(&cache->sweeps, thread, node, steady_now());
 }
 
-static void note_demand(struct area_cache *cache, pid_t thread)
+static int64_t note_demand(struct area_cache *cache, pid_t thread, int64_t began)
 {
     int64_t now = steady_now();
     cache->last_demand = now;
     LOCKED(&cache->sweeps_lock);
-    sweeps_note_activity(&cache->sweeps, thread, now);
+    sweeps_note_activity(&cache->sweeps, thread, began, now);
+    return now;
 }
 
-void area_cache_begin_demand(struct area_cache *cache, pid_t thread)
+int64_t area_cache_begin_demand(struct area_cache *cache, pid_t thread)
 {
     cache->demands++;
-    note_demand(cache, thread);
+    return note_demand(cache, thread, steady_now());
 }
 
-void area_cache_end_demand(struct area_cache *cache, pid_t thread)
+void area_cache_end_demand(struct area_cache *cache, pid_t thread, int64_t began)
 {
-    note_demand(cache, thread);
+    note_demand(cache, thread, began);
     cache->demands--;
+}
+
+int64_t area_cache_want_whole(struct area_cache *cache, struct node *node)
+{
+    if (!cache->policy.rules.prefetches)
+        return NEVER;
+    node_retain(cache->store, node);
+    struct node *earlier = atomic_exchange(&cache->wanted_whole, node);
+    if (earlier)
+        node_forget(cache->store, earlier, 1);
+    return 0;
 }
 
 static void yield_to_demand(struct area_cache *cache)
@@ -145,7 +157,7 @@ static int push_piece(struct area_cache *cache, struct node *node, struct handle
     return error;
 }
 
-static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
+static int push_area(struct area_cache *cache, struct node *node, uint64_t size, bool gives_way)
 {
     AUTO_FREE uint8_t *buffer = malloc(PUSH_STEP);
     struct handle *handle;
@@ -155,7 +167,8 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size)
     int error = 0;
     bool known = true;
     for (uint64_t offset = 0; offset < size && !error; offset += PUSH_STEP) {
-        yield_to_demand(cache);
+        if (gives_way)
+            yield_to_demand(cache);
         if (known) {
             error = push_piece(cache, node, handle, buffer, offset);
             known = error != -ENOENT;
@@ -176,7 +189,7 @@ static void prefetch(struct area_cache *cache, const char *path, double juice)
     uint64_t size = found.status.st_size;
     if (size <= cache->policy.rules.capacity / 2 &&
         make_room(cache, size, juice, &(int64_t){NEVER}) &&
-        push_area(cache, found.node, size) == 0) {
+        push_area(cache, found.node, size, true) == 0) {
         LOCKED(&cache->lock);
         struct area_record *record = policy_find(&cache->policy, path);
         if (record && !record->node) {
@@ -189,8 +202,22 @@ static void prefetch(struct area_cache *cache, const char *path, double juice)
     node_forget(cache->store, found.node, 1);
 }
 
+/* Its reader is waiting, so it does not give way. If it fails, the reader asks for itself. */
+static void push_wanted_whole(struct area_cache *cache)
+{
+    struct node *node = atomic_exchange(&cache->wanted_whole, NULL);
+    struct stat status;
+    if (!node)
+        return;
+    if (node_stat(cache->store, node, &status) == 0 &&
+        (uint64_t)status.st_size <= cache->policy.rules.capacity / 2)
+        push_area(cache, node, status.st_size, false);
+    node_forget(cache->store, node, 1);
+}
+
 int64_t area_cache_work(struct area_cache *cache)
 {
+    push_wanted_whole(cache);
     AUTO_FREE char *path = NULL;
     int64_t next;
     double juice = 0;

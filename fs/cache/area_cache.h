@@ -35,6 +35,7 @@ struct area_cache {
     atomic_uint demands;            /* that are under way */
     _Atomic(struct node *) pushing; /* set under push_lock */
     pthread_mutex_t push_lock;
+    _Atomic(struct node *) wanted_whole; /* referenced */
 
     pthread_mutex_t sweeps_lock; /* by itself, so that an open never waits for the rest */
     struct sweeps sweeps;
@@ -50,9 +51,13 @@ void area_cache_destroy(struct area_cache *cache);
 
 /* Returns the steady time at which area_cache_work is wanted, or NEVER. */
 int64_t area_cache_note_open(struct area_cache *cache, pid_t thread, struct node *node);
-/* Around a read or a write that a program waits for. Prefetching gives way to those. */
-void area_cache_begin_demand(struct area_cache *cache, pid_t thread);
-void area_cache_end_demand(struct area_cache *cache, pid_t thread);
+/* Around a read, a write or a sync that a program waits for. Prefetching gives way to those. The
+ * first returns the time that the second takes. */
+int64_t area_cache_begin_demand(struct area_cache *cache, pid_t thread);
+void area_cache_end_demand(struct area_cache *cache, pid_t thread, int64_t began);
+/* A program is reading all over the area, and would ask for the rest piece by piece. Returns as
+ * area_cache_note_open does. */
+int64_t area_cache_want_whole(struct area_cache *cache, struct node *node);
 /* Does one step of what is due, which may wait for the kernel. Returns when to call it again. */
 int64_t area_cache_work(struct area_cache *cache);
 

@@ -59,13 +59,13 @@ int64_t sweeps_note_open(struct sweeps *sweeps, pid_t thread, struct node *node,
     return now + SETTLE;
 }
 
-void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t now)
+void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t began, int64_t now)
 {
     size_t at = (size_t)thread % THREADS;
     if (sweeps->threads[at].thread != thread)
         return;
     struct opener *opener = find_opener(sweeps, sweeps->threads[at].process);
-    if (opener && now - opener->last_active < SETTLE)
+    if (opener && began - opener->last_active < SETTLE)
         opener->last_active = now;
 }
 

@@ -35,7 +35,8 @@ struct sweeps {
 
 /* Returns the steady time at which sweeps_take should be called, or NEVER. */
 int64_t sweeps_note_open(struct sweeps *sweeps, pid_t thread, struct node *node, int64_t now);
-void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t now);
+/* The thread has been in a call since `began`. That is no pause, however slow the disk is. */
+void sweeps_note_activity(struct sweeps *sweeps, pid_t thread, int64_t began, int64_t now);
 /* Moves out the opens of one process that has paused by `now`, and returns how many. If there are
  * none, lowers `next` to when there may be. */
 size_t sweeps_take(struct sweeps *sweeps, int64_t now, struct opening taken[BURST_MAX],

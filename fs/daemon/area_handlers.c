@@ -118,13 +118,16 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
     }
     store_note_read(server->store);
     pid_t thread = fuse_req_ctx(request)->pid;
-    area_cache_begin_demand(&server->cache, thread);
+    int64_t began = area_cache_begin_demand(&server->cache, thread);
     if (size >= SHARED_READ && !area_join_stream(server->store, pointer_of(file->fh), size, offset))
         loop_share_work();
     loop_allow_relief();
     AUTO(loan_return) struct loan loan = {0};
     ssize_t got = area_borrow(server->store, pointer_of(file->fh), size, offset, &loan);
-    area_cache_end_demand(&server->cache, thread);
+    area_cache_end_demand(&server->cache, thread, began);
+    if (loan.is_read_all_over)
+        task_schedule(&server->prefetcher,
+                      area_cache_want_whole(&server->cache, node_of(request, number)));
     if (got < 0)
         reply_status(request, (int)got);
     else
@@ -144,9 +147,9 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
     pid_t thread = fuse_req_ctx(request)->pid;
     if (!file->writepage)
         area_note_thread(pointer_of(file->fh), thread);
-    area_cache_begin_demand(&server->cache, thread);
+    int64_t began = area_cache_begin_demand(&server->cache, thread);
     int outcome = area_write(server->store, pointer_of(file->fh), data, offset);
-    area_cache_end_demand(&server->cache, thread);
+    area_cache_end_demand(&server->cache, thread, began);
     if (outcome < 0 && file->writepage)
         area_note_lost_write(server->store, pointer_of(file->fh), outcome);
     if (outcome < 0)
@@ -173,8 +176,11 @@ static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,
     (void)data_only;
     struct server *server = server_of(request);
     loop_step_aside();
-    reply_status(request,
-                 is_control(request, number) ? 0 : area_sync(server->store, pointer_of(file->fh)));
+    pid_t thread = fuse_req_ctx(request)->pid;
+    int64_t began = area_cache_begin_demand(&server->cache, thread);
+    int error = is_control(request, number) ? 0 : area_sync(server->store, pointer_of(file->fh));
+    area_cache_end_demand(&server->cache, thread, began);
+    reply_status(request, error);
 }
 
 static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset,

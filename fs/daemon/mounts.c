@@ -8,8 +8,9 @@
 #include "fs/daemon/server.h"
 #include "fs/system/mount_table.h"
 
-/* With larger requests, the disk has to wait longer for the first bytes of a save. */
-#define LARGEST_WRITE (256 * KIB)
+/* libfuse makes this the limit of reads too. Larger requests make a first read quicker, but the
+ * disk has to wait longer for the first bytes of a save. */
+#define LARGEST_WRITE (512 * KIB)
 #define BACKGROUND_REQUESTS 64
 
 static void negotiate(void *context, struct fuse_conn_info *connection)

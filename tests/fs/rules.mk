@@ -7,6 +7,7 @@ FS_TESTED_OBJECTS = $(filter-out %/fs/main.o,$(FS_OBJECTS)) $(CORE_OBJECTS)
 
 $(BUILD)/tests/fs/test_control_lines: WRAPPED = operation_run
 $(BUILD)/tests/fs/test_mountinfo: WRAPPED = fopen64
+$(BUILD)/tests/fs/test_sweeps: WRAPPED = node_retain node_forget
 $(FS_TESTS): $(BUILD)/tests/fs/%: $(BUILD)/obj/tests/fs/%.o $(FS_TESTED_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(addprefix -Wl$(comma)--wrap=,$(WRAPPED)) $(LIBS) -lcmocka

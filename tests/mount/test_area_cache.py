@@ -1,6 +1,7 @@
 """The area cache: neighbours, the player, sweeps, juice, stats and map."""
 
 import math
+import mmap
 import os
 import subprocess
 import time
@@ -119,6 +120,20 @@ def test_prefetch_off_loads_nothing_ahead(mount):
     for name in ("0_0", "0_1", "0_0"):
         enter(save / f"areas/{name}.area")
     await_stats(mount, hits=1, misses=2, prefetches=0)
+
+
+def test_an_area_that_is_read_all_over_is_loaded_whole_but_not_for_a_glance(mount):
+    size = 24 * MIB
+    save = make_world(mount, ["glanced", "tiles"], size=size)
+    for name, places in (("glanced", 3), ("tiles", 24)):
+        expected = noise(size, name)
+        with open(save / name, "rb") as file:
+            with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+                for place in reversed(range(places)):
+                    assert mapped[place * MIB] == expected[place * MIB]
+    wait_until(lambda: resident_bytes(save / "tiles") == size, "the rest of the area")
+    assert (save / "tiles").read_bytes() == noise(size, "tiles")
+    assert resident_bytes(save / "glanced") < size // 4
 
 
 def test_an_engine_can_name_the_player(mount):

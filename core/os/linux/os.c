@@ -103,6 +103,11 @@ void os_make_batch_thread(pthread_t thread)
     pthread_setschedparam(thread, SCHED_BATCH, &(struct sched_param){0});
 }
 
+void os_yield(void)
+{
+    sched_yield();
+}
+
 void os_lower_io_priority(bool lowered)
 {
     int class = lowered ? IOPRIO_CLASS_IDLE : IOPRIO_CLASS_NONE;

@@ -173,6 +173,11 @@ void os_name_thread(pthread_t thread, const char *name)
         ((describer *)(void (*)(void))found)(thread, wide);
 }
 
+void os_yield(void)
+{
+    SwitchToThread();
+}
+
 /* Windows raises a thread's priority when its wait ends, unless it is told not to. */
 void os_make_batch_thread(pthread_t thread)
 {
