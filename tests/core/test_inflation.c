@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/blobs/derived.h"
 #include "core/blobs/relocate.h"
 #include "core/live/parts.h"
+#include "core/shrink/inflation/groups.h"
 #include "core/shrink/inflation/inflation.h"
 #include "core/shrink/inflation/outlines.h"
 #include "tests/core/support/chance.h"
@@ -279,6 +281,72 @@ TEST(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save)
     assert_int_equal(count_blobs_of_type(bench.store, CODEC_DERIVED), 0);
 }
 
+struct numbered_blob {
+    uint64_t key;
+    uint8_t data[KIB];
+};
+
+static struct numbered_blob blob_numbered(struct blobs *blobs, uint8_t number)
+{
+    struct numbered_blob blob = {.data = {number}};
+    blob.key = blobs->hash((struct view){blob.data, sizeof blob.data}, PLAIN_SALT).key;
+    return blob;
+}
+
+/* Moves a numbered blob to a group with some zeros, which stands on a range of others. Returns
+ * whether the chains allow that. */
+static bool move_to_group(struct pace *pace, struct chains *chains, uint8_t number, size_t padding,
+                          struct index_range bases)
+{
+    static const uint8_t zeros[BLOB_MAX];
+    struct blobs *blobs = store_blobs(pace->store);
+    AUTO(group_free) struct group group = {0};
+    AUTO(compressor_free) struct compressor compressor = {0};
+    AUTO_BYTES struct bytes record = {0};
+    struct numbered_blob blob = blob_numbered(blobs, number);
+    group_add_member(&group, blob.key, (struct view){blob.data, KIB}, &(struct sketch){{0}});
+    for (size_t i = 0; i < padding / BLOB_MAX; i++)
+        group_add_member(&group, blob.key + 1 + i, (struct view){zeros, BLOB_MAX},
+                         &(struct sketch){{0}});
+    for (size_t i = 0; i < bases.count; i++) {
+        blob = blob_numbered(blobs, bases.first + i);
+        group_add_base(&group, blob.key, (struct view){blob.data, KIB});
+    }
+    int verdict = groups_encode(pace, chains, &group, &compressor, 1, &record);
+    if (verdict == -E2BIG)
+        return false;
+    assert_in_range(verdict, CHAIN_WITH_BASES, CHAIN_ALONE);
+    OK(blobs_add_record(blobs, record.data, record.size));
+    return true;
+}
+
+/* A read that holds too much lets go, and decodes again what a second path through the groups
+ * needs. */
+TEST(the_widest_chain_that_may_be_written_can_be_read_with_a_small_cache)
+{
+    enum {
+        ENDS = 56,
+        PATHS = 3,
+        TOP = ENDS + PATHS
+    };
+    BENCH(.cache = MIB);
+    struct pace pace = {.store = bench.store};
+    AUTO(chains_free) struct chains chains = {0};
+    OK(chains_load(&chains, &pace));
+    for (uint8_t number = 0; number < TOP; number++)
+        assert_true(move_to_group(&pace, &chains, number, BLOB_MAX,
+                                  (struct index_range){0, number < ENDS ? 0 : ENDS}));
+    assert_true(move_to_group(&pace, &chains, TOP, BLOB_MAX, (struct index_range){ENDS, PATHS}));
+    uint8_t grown = 0;
+    while (grown < ENDS && move_to_group(&pace, &chains, grown, RECORD_DATA_MAX - BLOB_MAX,
+                                         (struct index_range){0}))
+        grown++;
+    assert_in_range(grown, 1, ENDS - 1);
+    AUTO_BLOB struct blob blob = {0};
+    struct blobs *blobs = store_blobs(bench.store);
+    OK(blobs_fetch(blobs, blob_numbered(blobs, TOP).key, &blob));
+}
+
 TEST(the_live_save_is_read_as_it_was_written)
 {
     BENCH(0);
@@ -479,6 +547,7 @@ int main(void)
         cmocka_unit_test(
             far_back_pieces_that_have_a_scrap_of_one_live_piece_do_not_all_join_its_lineage),
         cmocka_unit_test(bytes_that_look_like_a_stored_block_are_not_taken_for_a_compressed_save),
+        cmocka_unit_test(the_widest_chain_that_may_be_written_can_be_read_with_a_small_cache),
         cmocka_unit_test(the_live_save_is_read_as_it_was_written),
         cmocka_unit_test(
             after_a_load_the_live_save_is_quick_to_read_and_the_replaced_one_is_shrunk),

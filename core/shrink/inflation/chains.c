@@ -4,8 +4,9 @@
  * get as long as the cache has room for, within these. */
 #define USUAL_WORK_MIN (96 * MIB)
 #define USUAL_WORK_MAX (240 * MIB)
-/* Well within a reader's limits. Only many groups with no bases together can come near it. */
-static const struct read_limit safe_limit = {.work = 384 * MIB, .groups = 1024, .depth = 28};
+/* Only many groups with no bases together can come near this. A read that holds more than 256 MiB
+ * lets go of it, and may decode it all again; so this is half of a reader's work and records. */
+static const struct read_limit safe_limit = {.work = 256 * MIB, .groups = 1024, .depth = 28};
 
 /* Past this, the chain ends in a group that has no bases. */
 static struct read_limit usual_limit(const struct blobs *blobs)
