@@ -31,6 +31,7 @@ struct description {
     int64_t time;
     uint64_t next_file_id;
     struct entry root;
+    uint32_t save; /* the tree of the game that exports it; not in the frame */
 };
 
 struct slot_file {
@@ -67,14 +68,17 @@ static int write_frame(struct slot_file *file, struct view body)
 /* Packs what the file lacks as a push would, and returns whether that was all. The driver's listing
  * stands for the file. */
 static int write_round(struct store *store, struct slot_file *file, struct transfer_driver *driver,
-                       struct entry root)
+                       const struct description *slot)
 {
+    struct entry root = slot->root;
+    AUTO_IDS struct id_set trees = {0};
+    TRY(id_set_add(&trees, slot->save));
     struct transfer transfer = {.exchange = driver->lent->path, .lent = driver->lent};
     const struct name_list *objects = &transfer.round.objects;
     AUTO(remote_close) struct remote remote;
     int is_all = remote_open(&remote, &transfer, NULL);
     if (!is_all)
-        is_all = export_blobs(store, &remote, &transfer, &(struct entries){&root, 1}, 1);
+        is_all = export_blobs(store, &remote, &transfer, &(struct entries){&root, 1}, 1, &trees);
     AUTO(round_free) struct round round = transfer.round;
     TRY(is_all);
     for (size_t i = 0; i < objects->count; i++) {
@@ -107,7 +111,7 @@ static int write_slot(struct store *store, struct slot_file *file, const struct 
     struct transfer_driver driver = {.lent = &exchange.disk};
     int is_all = inventory_write(&driver.listing, driver.lent);
     while (!is_all)
-        is_all = write_round(store, file, &driver, slot->root);
+        is_all = write_round(store, file, &driver, slot);
     inventory_free(&driver.listing);
     TRY(is_all);
     TRY(write_frame(file, view_of_string("")));
@@ -146,12 +150,13 @@ static int hold_and_describe(tractfs_game *game, const char *name, struct held_s
     savings_finish(game);
     STORE_LOCKED(game->store);
     struct checkpoint *checkpoint;
-    TRY(slot_find(game, catalog_find(live_catalog(game->store), game->name, false), name,
-                  &checkpoint));
+    struct save *save = catalog_find(live_catalog(game->store), game->name, false);
+    TRY(slot_find(game, save, name, &checkpoint));
     root_hold(held, game->store, &checkpoint->root);
     *slot = (struct description){.time = checkpoint->time,
                                  .next_file_id = live_next_id(game->store),
-                                 .root = checkpoint->root};
+                                 .root = checkpoint->root,
+                                 .save = save->tree};
     slot_name_of(checkpoint, slot->name);
     return check_limits(slot, name);
 }

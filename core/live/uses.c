@@ -49,8 +49,10 @@ void uses_note_close(const struct handle *handle)
     const struct content *content = &node->entry.content;
     struct store *store = node->store;
     struct uses *uses = &store->uses;
+    /* Many games open for writing too what they only read. */
+    bool has_only_read = handle->access != O_WRONLY && !handle->has_written && !handle->rewriter;
     /* The store's own readers have no pid. */
-    if (handle->access != O_RDONLY || !handle->pid || node->kind != NODE_LIVE ||
+    if (!has_only_read || !handle->pid || node->kind != NODE_LIVE ||
         content->size < USED_AREA_MIN || uses->list.count == USES_MAX)
         return;
     if (store->blobs.favours_speed || store->options.read_only)

@@ -1,7 +1,8 @@
 /* What programs have lately read of the live areas, so that shrinking can keep that fast.
  *
- * Each handle that only reads leaves one use when it is closed. A backup tool reads everything and
- * will not be kept waiting by it, so the loads of a *sweep*, a long run of them, do not count. */
+ * Each handle that has only read leaves one use when it is closed. A backup tool reads everything
+ * and will not be kept waiting by it, so the loads of a *sweep*, a long run of them, do not count.
+ */
 #ifndef TRACTFS_USES_H
 #define TRACTFS_USES_H
 

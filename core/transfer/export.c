@@ -42,7 +42,7 @@ enum export_mark {
 struct exporter {
     struct walker walker;
     struct sender sender; /* of the chunks that are derived */
-    bool sends_derived;   /* or else it sends them as any other: see outsiders.h */
+    struct outsiders outsiders;
     struct marks marks;
     struct remote *remote;
     struct transfer *transfer;
@@ -60,6 +60,7 @@ struct exporter {
 static void exporter_free(struct exporter *exporter)
 {
     sender_free(&exporter->sender);
+    outsiders_free(&exporter->outsiders);
     marks_free(&exporter->marks);
     similar_destroy(&exporter->similar);
     compressor_free(&exporter->compressor);
@@ -234,9 +235,12 @@ static int send(struct exporter *exporter, struct ref ref, bool node)
     struct slot slot;
     if (is_on_its_way(exporter, ref.key))
         return 0;
-    if (!node && exporter->sends_derived && blobs_find(exporter->walker.blobs, ref.key, &slot) &&
-        slot_is_derived(&slot))
-        return sender_add(&exporter->sender, &slot);
+    if (!node && blobs_find(exporter->walker.blobs, ref.key, &slot) && slot_is_derived(&slot)) {
+        int has_outsiders = outsiders_touch(&exporter->outsiders, &slot);
+        TRY(has_outsiders);
+        if (!has_outsiders)
+            return sender_add(&exporter->sender, &slot);
+    }
     AUTO_BLOB struct blob blob = {0};
     TRY(blobs_get(exporter->walker.blobs, ref, &blob));
     return send_blob(exporter, ref.key, blob, node);
@@ -365,13 +369,14 @@ static int send_roots(struct exporter *exporter, const struct entries *roots)
 }
 
 int export_blobs(struct store *store, struct remote *remote, struct transfer *transfer,
-                 const struct entries *saves, size_t count)
+                 const struct entries *saves, size_t count, const struct id_set *trees)
 {
     struct blobs *blobs = store_blobs(store);
     AUTO(exporter_free)
     struct exporter exporter = {.walker = {.blobs = blobs, .enter = send_node, .leaf = send_leaf},
                                 .sender = {blobs, transfer->progress, sender_has, send_source,
                                            send_inflated, .wanted = {.blobs = blobs}},
+                                .outsiders = {store, remote, trees},
                                 .marks = {.blobs = blobs},
                                 .reach = {.remote = remote},
                                 .remote = remote,
@@ -379,12 +384,7 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
     TRY(similar_init(&exporter.similar));
     /* A store that is read-only has nothing to drain. */
     TRY(blobs_drain(blobs));
-    AUTO_IDS struct id_set kin = {0};
-    TRY(outsiders_find_kin(store, remote, saves, count, &kin));
     for (size_t i = 0; i < count; i++) {
-        int has_outsiders = outsiders_touch(store, saves + i, &kin);
-        TRY(has_outsiders);
-        exporter.sends_derived = !has_outsiders;
         int error = send_roots(&exporter, saves + i);
         if (error)
             return error == ROUND_IS_FULL ? 0 : error;

@@ -273,8 +273,14 @@ static int plan_step(struct pairing *pairing, struct fault *fault)
 /* Any damage that this meets is a blob that has yet to be fetched. */
 static int copy_or_delete(struct pairing *pairing, const struct entries *games)
 {
+    AUTO_IDS struct id_set trees = {0};
+    for (size_t i = 0; i < pairing->replicas.count; i++) {
+        const struct replica *replica = pairing->replicas.items + i;
+        if (role_of(pairing, replica)->game && !replica->is_excluded)
+            TRY(id_set_add(&trees, replica->tree));
+    }
     TRY(export_blobs(pairing->store, &pairing->remote, pairing->transfer, games,
-                     pairing->remote.games.count));
+                     pairing->remote.games.count, &trees));
     return pairing->transfer->round.objects.count ? 0 : deletion_order(pairing);
 }
 

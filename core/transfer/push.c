@@ -17,6 +17,7 @@ struct push {
     struct pairing *pairing;
     struct manifest_list manifests; /* to send */
     ARRAY(struct entries) roots;    /* for each save */
+    struct id_set trees;            /* of those saves */
     bool is_remote_damaged;         /* some bundle is lost or stranded */
 };
 
@@ -39,6 +40,7 @@ static void push_free(struct push *push)
     for (size_t i = 0; i < push->roots.count; i++)
         free(push->roots.items[i].items);
     ARRAY_FREE(&push->roots);
+    id_set_free(&push->trees);
 }
 
 static void outgoing_free(struct outgoing_save *outgoing)
@@ -320,6 +322,7 @@ static int add_root(const struct push *push, struct outgoing_save *outgoing)
 /* Moves the roots and the manifest into the push. */
 static int add_to_push(struct push *push, struct outgoing_save *outgoing)
 {
+    TRY(id_set_add(&push->trees, outgoing->replica->tree));
     TRY(ARRAY_ADD(&push->roots, &outgoing->roots));
     outgoing->roots = (struct entries){0};
     if (!says_something_new(outgoing))
@@ -443,7 +446,7 @@ static int write_objects(struct push *push)
 {
     struct pairing *pairing = push->pairing;
     int complete = export_blobs(pairing->store, &pairing->remote, pairing->transfer,
-                                push->roots.items, push->roots.count);
+                                push->roots.items, push->roots.count, &push->trees);
     TRY(complete);
     if (complete)
         TRY(write_manifests(push));

@@ -123,17 +123,22 @@ static unsigned fast_slots(struct shelf shelf)
     return fast;
 }
 
-static void read_as(pid_t pid, struct shelf shelf, unsigned slot, size_t size)
+static void read_with(int access, pid_t pid, struct shelf shelf, unsigned slot, size_t size)
 {
     struct store *store = shelf.bench->store;
     AUTO_BYTES struct bytes data = {0};
     struct found found;
     struct handle *handle;
     OK(node_resolve(store, path_of(shelf, slot).text, &found));
-    OK(area_open(store, found.node, O_RDONLY, pid, &handle));
+    OK(area_open(store, found.node, access, pid, &handle));
     assert_true(area_read(store, handle, bytes_extend(&data, size), size, 0) > 0);
     area_release(store, handle);
     node_forget(store, found.node, 1);
+}
+
+static void read_as(pid_t pid, struct shelf shelf, unsigned slot, size_t size)
+{
+    read_with(O_RDONLY, pid, shelf, slot, size);
 }
 
 TEST(older_slots_are_small_in_one_save_or_in_many_and_a_second_pass_writes_nothing)
@@ -187,6 +192,44 @@ TEST(the_ends_of_an_older_slot_stay_fast_unless_the_game_is_tracked)
     shrink(&bench, true);
     assert_true(is_slow_in(&bench, "w/slot0.sav", 0, 32 * KIB));
     assert_slots(shelf, 0, 3);
+}
+
+struct loader {
+    pthread_t thread;
+    struct shelf shelf;
+    unsigned slot;
+    struct bytes data;
+    int error;
+};
+
+static void *load_slot(void *context)
+{
+    struct loader *loader = context;
+    loader->error = path_read(loader->shelf.bench->store, path_of(loader->shelf, loader->slot).text,
+                              &loader->data);
+    return NULL;
+}
+
+TEST(threads_that_load_the_same_older_slots_at_once_all_get_their_bytes)
+{
+    BENCH(0);
+    SHELF(large);
+    fill(shelf, 3);
+    shrink(&bench, false);
+    assert_true(is_slow(shelf, 0) && is_slow(shelf, 1));
+    struct loader loaders[6];
+    for (unsigned i = 0; i < COUNT_OF(loaders); i++) {
+        loaders[i] = (struct loader){.shelf = shelf, .slot = i % 2};
+        assert_int_equal(pthread_create(&loaders[i].thread, NULL, load_slot, loaders + i), 0);
+    }
+    for (unsigned i = 0; i < COUNT_OF(loaders); i++)
+        pthread_join(loaders[i].thread, NULL);
+    for (unsigned i = 0; i < COUNT_OF(loaders); i++) {
+        AUTO_BYTES struct bytes got = loaders[i].data, save = {0};
+        OK(loaders[i].error);
+        put_packed_save(&save, large, loaders[i].slot);
+        assert_int_equal(view_compare(bytes_view(&got), bytes_view(&save)), 0);
+    }
 }
 
 TEST(what_a_menu_has_read_of_a_small_slot_is_fast_afterwards)
@@ -253,6 +296,18 @@ TEST(a_loaded_slot_is_fast_for_some_days_and_a_backup_changes_nothing)
     shrink(&bench, false);
     assert_int_equal(fast_slots(shelf), 1 << NEWEST);
     assert_slots(shelf, 0, SLOTS);
+}
+
+/* As .NET's File.Open does, unless it is told otherwise. */
+TEST(a_load_counts_though_the_game_opened_the_slot_for_writing_too)
+{
+    BENCH(0);
+    SHELF(small);
+    fill(shelf, SLOTS);
+    shrink(&bench, false);
+    read_with(O_RDWR, GAME_PID, shelf, 2, MIB);
+    shrink(&bench, false);
+    assert_int_equal(fast_slots(shelf), 1 << 2 | 1 << NEWEST);
 }
 
 TEST(an_idle_store_makes_a_loaded_slot_fast_by_itself)
@@ -370,6 +425,93 @@ TEST(slots_are_pushed_small_but_one_save_takes_no_other_along)
     }
 }
 
+/* Pushes that save, or all that may be pushed, and returns how many plain blobs went along. */
+static size_t plain_blobs_pushed(struct bench *bench, const char *save)
+{
+    AUTO_DISK struct sim_disk *remote = sim_disk_new();
+    TRANSFER(push, .remote = remote, .machine = "one", .save = save);
+    OK(sim_transfer_run(&push, bench->store, TRANSFER_PUSH));
+    MACHINE(other);
+    OK(sim_pull(other.store, remote));
+    assert_int_equal(count_damage(other.store, false), 0);
+    return count_blobs_of_type(other.store, RECORD_PLAIN | CODEC_DERIVED) +
+           count_blobs_of_type(other.store, RECORD_PLAIN | CODEC_ZSTD);
+}
+
+TEST(a_push_takes_no_other_save_along_when_the_notes_are_gone)
+{
+    BENCH(0);
+    fill((struct shelf){&bench, small, "s", "/save"}, 2);
+    shrink(&bench, false);
+    OK(disk_replace_file(&bench.disk->disk, "areas", view_of_string("cut"), SYNC_SPARE));
+    assert_int_equal(plain_blobs_pushed(&bench, "s0"), 0);
+}
+
+TEST(a_push_takes_no_other_save_along_with_a_slot_that_only_a_checkpoint_has)
+{
+    BENCH(0);
+    fill((struct shelf){&bench, small, "s", "/save"}, 2);
+    shrink(&bench, false);
+    OK(save_checkpoint(bench.store, "s0", "a", CHECKPOINT_NAMED, &(struct name){""}, NULL));
+    OK(path_write(bench.store, "s0/save", view_of_string("a new game")));
+    OK(setting_set(bench.store, "s1", SETTING_PUSH, false, NULL));
+    shrink(&bench, false);
+    assert_int_equal(plain_blobs_pushed(&bench, NULL), 0);
+}
+
+TEST(a_push_takes_no_fork_along)
+{
+    BENCH(0);
+    SHELF(small);
+    fill(shelf, 1);
+    OK(save_fork(bench.store, &(struct state){.save = "w"}, "x", NULL));
+    write_slot((struct shelf){&bench, small, "x/slot", ".sav"}, 1, 1);
+    shrink(&bench, false);
+    assert_true(is_slow(shelf, 0));
+    assert_int_equal(plain_blobs_pushed(&bench, "w"), 0);
+}
+
+TEST(a_push_takes_no_removed_save_along)
+{
+    BENCH(0);
+    fill((struct shelf){&bench, small, "s", "/save"}, 3);
+    shrink(&bench, false);
+    OK(save_remove(bench.store, &(struct state){.save = "s2"}, NULL));
+    assert_int_equal(plain_blobs_pushed(&bench, NULL), 0);
+}
+
+/* Its chunks are fast again, so only its family tells whose those plain blobs are. */
+TEST(a_push_takes_no_loaded_slot_of_another_save_along)
+{
+    BENCH(0);
+    const struct shelf shelf = {&bench, small, "s", "/save"};
+    fill(shelf, 2);
+    shrink(&bench, false);
+    read_as(GAME_PID, shelf, 1, MIB);
+    write_slot(shelf, 2, 2);
+    read_as(GAME_PID, shelf, 1, MIB);
+    OK(setting_set(bench.store, "s1", SETTING_PUSH, false, NULL));
+    shrink(&bench, false);
+    assert_false(is_slow(shelf, 1));
+    assert_int_equal(plain_blobs_pushed(&bench, NULL), 0);
+}
+
+TEST(a_save_is_pushed_small_beside_another_game_that_stays_behind)
+{
+    BENCH(0);
+    fill((struct shelf){&bench, small, "w/slot", ".sav"}, 3);
+    for (unsigned version = 0; version < 2; version++) {
+        AUTO_BYTES struct bytes plain = {0}, other = {0};
+        put_plain(&plain, PLAIN_RECORDS, small.size, 1);
+        plain.data[0] = version;
+        put_deflated(&other, bytes_view(&plain), ZLIB_USUAL);
+        path_make(bench.store, "x", S_IFDIR | 0755, NULL);
+        OK(path_write(bench.store, version ? "x/new" : "x/old", bytes_view(&other)));
+    }
+    shrink(&bench, false);
+    assert_int_not_equal(plain_blobs_pushed(&bench, "w"), 0);
+}
+
 static void put_zip_member(struct bytes *zip, struct bytes *directory, const char *name,
                            struct view data)
 {
@@ -420,10 +562,12 @@ int main(void)
             older_slots_are_small_in_one_save_or_in_many_and_a_second_pass_writes_nothing),
         cmocka_unit_test(slots_that_come_one_at_a_time_and_take_turns_with_their_names_stay_small),
         cmocka_unit_test(the_ends_of_an_older_slot_stay_fast_unless_the_game_is_tracked),
+        cmocka_unit_test(threads_that_load_the_same_older_slots_at_once_all_get_their_bytes),
         cmocka_unit_test(what_a_menu_has_read_of_a_small_slot_is_fast_afterwards),
         cmocka_unit_test(with_many_small_slots_even_the_first_menu_is_fast),
         cmocka_unit_test(databases_and_pictures_stay_fast_however_alike_they_are),
         cmocka_unit_test(a_loaded_slot_is_fast_for_some_days_and_a_backup_changes_nothing),
+        cmocka_unit_test(a_load_counts_though_the_game_opened_the_slot_for_writing_too),
         cmocka_unit_test(an_idle_store_makes_a_loaded_slot_fast_by_itself),
         cmocka_unit_test(a_loaded_slot_stays_small_if_the_cap_has_no_room_for_it),
         cmocka_unit_test(when_the_newest_slot_or_its_save_is_removed_the_next_takes_its_place),
@@ -432,6 +576,12 @@ int main(void)
         cmocka_unit_test(an_engines_store_keeps_every_live_area_fast),
         cmocka_unit_test(damaged_notes_are_made_again_and_nothing_else_is_written),
         cmocka_unit_test(slots_are_pushed_small_but_one_save_takes_no_other_along),
+        cmocka_unit_test(a_push_takes_no_other_save_along_when_the_notes_are_gone),
+        cmocka_unit_test(a_push_takes_no_other_save_along_with_a_slot_that_only_a_checkpoint_has),
+        cmocka_unit_test(a_push_takes_no_fork_along),
+        cmocka_unit_test(a_push_takes_no_removed_save_along),
+        cmocka_unit_test(a_push_takes_no_loaded_slot_of_another_save_along),
+        cmocka_unit_test(a_save_is_pushed_small_beside_another_game_that_stays_behind),
         cmocka_unit_test(the_preview_in_the_middle_of_a_zip_stays_fast)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
