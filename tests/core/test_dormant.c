@@ -7,6 +7,7 @@
 #include "core/live/live.h"
 #include "core/live/parts.h"
 #include "core/saves.h"
+#include "tests/core/support/chance.h"
 #include "tests/core/support/packed_saves.h"
 #include "tests/core/support/sim_remote.h"
 #include "tests/core/support/streams.h"
@@ -357,6 +358,89 @@ TEST(when_the_newest_slot_or_its_save_is_removed_the_next_takes_its_place)
     assert_slots(shelf, 2, 4);
 }
 
+#define NO_VERSION UINT_MAX
+
+/* Which version each slot has, now and in the checkpoint "kept". */
+struct story {
+    struct shelf shelf;
+    unsigned now[SLOTS], kept[SLOTS];
+    unsigned versions;
+};
+
+static void touch(struct shelf shelf, unsigned slot, int64_t time)
+{
+    struct found found;
+    OK(node_resolve(shelf.bench->store, path_of(shelf, slot).text, &found));
+    OK(node_change(shelf.bench->store, found.node, CHANGE_MTIME,
+                   &(struct stat){.st_mtim.tv_sec = time / SECOND}, &found.status));
+    node_forget(shelf.bench->store, found.node, 1);
+}
+
+static void take_step(struct story *story, uint64_t *chance)
+{
+    struct shelf shelf = story->shelf;
+    struct store *store = shelf.bench->store;
+    unsigned slot = chance_below(chance, SLOTS), other = (slot + 1) % SLOTS;
+    switch (story->now[slot] == NO_VERSION ? 0 : chance_below(chance, 8)) {
+    case 0:
+        write_slot(shelf, slot, story->now[slot] = story->versions++);
+        break;
+    case 1:
+        write_slot(shelf, slot, story->now[slot] = chance_below(chance, story->versions));
+        break;
+    case 2:
+        OK(path_rename(store, path_of(shelf, slot).text, path_of(shelf, other).text, 0));
+        story->now[other] = story->now[slot];
+        story->now[slot] = NO_VERSION;
+        break;
+    case 3:
+        OK(path_remove(store, path_of(shelf, slot).text, false));
+        story->now[slot] = NO_VERSION;
+        break;
+    case 4:
+        touch(shelf, slot, store_wall_time(store) + (chance_below(chance, 2) ? DAY : -DAY));
+        break;
+    case 5:
+        read_as(GAME_PID, shelf, slot, chance_below(chance, 2) ? MIB : KIB);
+        break;
+    case 6:
+        OK(save_checkpoint_over(store, "w", "kept", NULL));
+        memcpy(story->kept, story->now, sizeof story->now);
+        break;
+    default:
+        OK(save_load(store, &(struct state){"w", "kept", NULL}, 0, &(struct loaded){0}, NULL));
+        memcpy(story->now, story->kept, sizeof story->now);
+    }
+    shelf.bench->clock.now += chance_below(chance, 4) ? 5 * MINUTE : 2 * DAY;
+}
+
+static void tell_story(uint64_t chance, struct packed_game game, unsigned steps)
+{
+    BENCH(0);
+    struct story story = {{&bench, game, "w/slot", ".sav"}, .versions = SLOTS};
+    fill(story.shelf, SLOTS);
+    for (unsigned slot = 0; slot < SLOTS; slot++)
+        story.now[slot] = story.kept[slot] = slot;
+    OK(save_checkpoint_over(bench.store, "w", "kept", NULL));
+    while (steps--) {
+        take_step(&story, &chance);
+        shrink(&bench, false);
+        /* What a pass leaves behind may give the next one work, but that must end. */
+        for (unsigned passes = 1; shrink(&bench, false); passes++)
+            assert_in_range(passes, 1, 2);
+        remount(&bench);
+        for (unsigned slot = 0; slot < SLOTS; slot++)
+            if (story.now[slot] != NO_VERSION)
+                assert_slot(story.shelf, slot, story.now[slot]);
+    }
+    assert_int_equal(count_damage(bench.store, false), 0);
+}
+
+TEST(slots_that_are_renamed_touched_loaded_and_removed_keep_their_bytes_and_come_to_rest)
+{
+    tell_story(1, small, 40);
+}
+
 TEST(places_on_a_map_and_files_in_sectors_stay_fast_however_alike_they_are)
 {
     BENCH(0);
@@ -571,6 +655,8 @@ int main(void)
         cmocka_unit_test(an_idle_store_makes_a_loaded_slot_fast_by_itself),
         cmocka_unit_test(a_loaded_slot_stays_small_if_the_cap_has_no_room_for_it),
         cmocka_unit_test(when_the_newest_slot_or_its_save_is_removed_the_next_takes_its_place),
+        cmocka_unit_test(
+            slots_that_are_renamed_touched_loaded_and_removed_keep_their_bytes_and_come_to_rest),
         cmocka_unit_test(places_on_a_map_and_files_in_sectors_stay_fast_however_alike_they_are),
         cmocka_unit_test(each_of_two_worlds_keeps_its_newest_slot_fast),
         cmocka_unit_test(an_engines_store_keeps_every_live_area_fast),
