@@ -198,8 +198,8 @@ TEST(the_ends_of_an_older_slot_stay_fast_unless_the_game_is_tracked)
 struct loader {
     pthread_t thread;
     struct shelf shelf;
-    unsigned slot;
     struct bytes data;
+    unsigned slot;
     int error;
 };
 

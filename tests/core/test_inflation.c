@@ -333,7 +333,7 @@ TEST(the_widest_chain_that_may_be_written_can_be_read_with_a_small_cache)
     struct pace pace = {.store = bench.store};
     AUTO(chains_free) struct chains chains = {0};
     OK(chains_load(&chains, &pace));
-    for (uint8_t number = 0; number < TOP; number++)
+    for (unsigned number = 0; number < TOP; number++)
         assert_true(move_to_group(&pace, &chains, number, BLOB_MAX,
                                   (struct index_range){0, number < ENDS ? 0 : ENDS}));
     assert_true(move_to_group(&pace, &chains, TOP, BLOB_MAX, (struct index_range){ENDS, PATHS}));
