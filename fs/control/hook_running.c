@@ -164,31 +164,26 @@ static const char *last_line(int output, char text[TAIL_SIZE + 1])
     return line ? line + 1 : text;
 }
 
-/* 0 says that the hook has ended. */
-static void tell_guard(int lifeline, pid_t pid)
-{
-    char line[24];
-    int length =
-        pid ? snprintf(line, sizeof line, "%d\n", (int)pid) : snprintf(line, sizeof line, "\n");
-    if (lifeline != NO_STREAM)
-        send(lifeline, line, length, MSG_NOSIGNAL);
-}
+/* The hook tells the guard of itself, since this process may die just after it has started one. The
+ * subshell takes the SIGPIPE if the guard has gone. */
+static const char guarded_script[] = "(echo $$ >&0) 2>/dev/null; exec " SHELL " -c \"$1\"";
 
 int hook_run(const struct hook *hook, const struct texts *variables, const struct hook_guard *guard,
              struct progress *progress, struct fault *fault)
 {
     pid_t pid = 0;
     int input = guard && guard->pid ? guard->lifeline : NO_STREAM;
+    const char *alone[] = {SHELL, "-c", hook->command, NULL};
+    const char *guarded[] = {SHELL, "-c", guarded_script, SHELL, hook->command, NULL};
     AUTO_CLOSE int output = memfd_create("a hook's output", MFD_CLOEXEC);
     int error = output < 0 ? -errno
-                           : start_shell(hook, variables,
-                                         (const char *[]){SHELL, "-c", hook->command, NULL},
+                           : start_shell(hook, variables, input == NO_STREAM ? alone : guarded,
                                          (int[]){input, output, output}, &pid);
     if (error)
         return fail(fault, -ECOMM, "cannot start %s: %s", hook->setting, strerror(-error));
-    tell_guard(input, pid);
     int status = await_hook(hook, pid, output, progress);
-    tell_guard(input, 0);
+    if (input != NO_STREAM)
+        send(input, "\n", 1, MSG_NOSIGNAL);
     if (status == -ECANCELED)
         return fail(fault, status, "%s was cancelled", hook->setting);
     if (status == -ETIMEDOUT)

@@ -87,15 +87,15 @@ static int run(struct server *server, const char *directory, int signals, servin
     struct listener listener;
     /* Before the mount, so that a command which sees that finds the socket too. */
     int deafness = listener_start(&listener, server);
+    if (deafness)
+        log_message(LOG_WARNING, "%s: cannot make the socket for commands: %s", server->store_path,
+                    strerror(-deafness));
     int error = monitor_start(server);
     if (!error && !server->options.read_only)
         error = alerts_start(server, &alerts);
     if (!error && !server->options.read_only)
         error = watcher_start(server->tracker, log_message, &watcher);
     int refusal = error ? 0 : mount_if_possible(server, directory, fault);
-    if (deafness)
-        log_message(LOG_WARNING, "%s: cannot make the socket for commands: %s", server->store_path,
-                    strerror(-deafness));
     /* A daemon with a mount can still be reached through that. */
     if (!error && (refusal || !server->host.has_mount))
         error = refusal ? refusal : deafness;

@@ -200,6 +200,14 @@ def test_a_first_command_that_hangs_has_its_limit_though_the_daemon_is_killed(mo
     wait_until(lambda: lines(calls) == ["before", "after"], "the second command")
 
 
+def test_a_first_command_has_its_limit_though_the_daemon_dies_as_it_starts(mount, save, calls):
+    tractfs("config", write_tree(save, {"area": "one"}), "command-timeout", "1")
+    set_both(save, calls, "kill -s KILL $PPID; sleep 300")
+    tractfs("save", save, status=None)
+    mount.kill()
+    wait_until(lambda: lines(calls) == ["before", "after"], "the second command")
+
+
 def test_an_automatic_checkpoint_that_is_given_a_name_is_always_taken(save):
     tractfs("save", write_tree(save, {"area": "one"}), "first")
     assert tractfs("save", save, "nightly", "--auto").stdout == "nightly\n"
