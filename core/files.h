@@ -151,6 +151,9 @@ void loan_return(struct loan *loan);
 /* Asks the store to decode ahead of this read, and returns whether it will. Running the reader's
  * next one beside it would then decode the same bytes twice. */
 bool area_join_stream(struct store *store, struct handle *handle, size_t size, uint64_t offset);
+/* For a handle that has just been opened: how much of an older slot's start the kernel should be
+ * given at once, or 0. A menu then finds that cached, and the kernel reads nothing ahead of it. */
+size_t area_claim_menu_head(struct store *store, struct handle *handle);
 /* Decodes the range into the store's cache. */
 int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size);
 /* Whether any handle of this one's area can write. */

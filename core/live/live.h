@@ -43,6 +43,7 @@ struct node {
     bool stored;             /* its parent's stored index has this name */
     bool whiteout;           /* stands for the absence of that name */
     bool rolled_back;        /* a load killed it */
+    bool head_given;         /* to the kernel, since that last knew nothing of the node */
     atomic_bool provisional; /* it is some area's `copy` */
     struct entry entry;
 };

@@ -314,6 +314,7 @@ void node_forget(struct store *store, struct node *node, uint64_t references)
 {
     STORE_LOCKED(store);
     node->references -= least(references, node->references);
+    node->head_given &= node->references > 0;
     node_collect(node);
 }
 

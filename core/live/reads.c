@@ -156,6 +156,35 @@ void loan_return(struct loan *loan)
     *loan = (struct loan){0};
 }
 
+/* How much comes before the first chunk that has to be rebuilt, up to what a menu may read. */
+static size_t fast_head(struct blobs *blobs, const struct content *content)
+{
+    EXTENTS(extents, blobs, content);
+    struct extent extent;
+    struct slot slot;
+    uint64_t at = 0;
+    for (; at < least(content->size, MENU_HEAD); at = extent.offset + extent.size)
+        if (extents_find(&extents, at, &extent) < 0 ||
+            (extent.shape == SHAPE_CHUNK && blobs_find(blobs, extent.ref.key, &slot) &&
+             slot_is_derived(&slot)))
+            break;
+    at = least(at, MENU_HEAD);
+    return at < content->size ? at - at % KERNEL_PAGE : 0;
+}
+
+size_t area_claim_menu_head(struct store *store, struct handle *handle)
+{
+    STORE_LOCKED(store);
+    struct node *node = handle->area->node;
+    if (node->head_given || handle->area->writers || !is_dormant(store, handle))
+        return 0;
+    node->head_given = true;
+    struct content content = node->entry.content;
+    size_t head = OUTSIDE_LOCK(store, fast_head(&store->blobs, &content));
+    handle->use.given = handle->read_to = head;
+    return head;
+}
+
 int area_preload(struct store *store, struct handle *handle, uint64_t offset, size_t size)
 {
     struct content content;

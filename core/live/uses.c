@@ -35,8 +35,11 @@ void uses_free(struct uses *uses)
     id_set_free(&uses->dormant);
 }
 
-static enum use_kind kind_of(uint64_t bytes, uint64_t size)
+static enum use_kind kind_of(const struct use *use, uint64_t size)
 {
+    uint64_t bytes = use->given + use->bytes;
+    if (use->given && !use->bytes)
+        return USE_PEEK;
     if (!bytes)
         return USE_CACHED;
     uint64_t peek_limit = least(greatest(size / 2, PEEK_LIMIT_MIN), PEEK_LIMIT_MAX);
@@ -62,7 +65,7 @@ void uses_note_close(const struct handle *handle)
         return;
     struct use use = handle->use;
     use.key = content->ref.key;
-    use.kind = kind_of(use.bytes, content->size);
+    use.kind = kind_of(&use, content->size);
     use.thread = handle->pid;
     use.closed = live_wall(store);
     /* With no memory for it, the area is only slow once more. */

@@ -14,6 +14,8 @@
 /* A smaller area is always stored for fast reading, so its uses are of no interest. */
 #define USED_AREA_MIN (8 * KIB)
 #define BYTE_RANGES_MAX 8
+/* The kernel reads whole pages. */
+#define KERNEL_PAGE (4 * KIB)
 
 struct byte_range {
     uint64_t start, end;
@@ -40,7 +42,8 @@ struct use {
     enum use_kind kind;
     pid_t thread;
     int64_t opened, closed; /* wall times */
-    uint64_t bytes;
+    uint64_t given;         /* of its start, which the kernel got at the open without asking */
+    uint64_t bytes;         /* that it asked for */
     struct byte_ranges ranges;
 };
 

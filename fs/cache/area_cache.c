@@ -143,13 +143,13 @@ static bool make_room(struct area_cache *cache, uint64_t more, double rival, int
 }
 
 static int push_piece(struct area_cache *cache, struct node *node, struct handle *handle,
-                      uint8_t *buffer, uint64_t offset)
+                      uint8_t *buffer, size_t size, uint64_t offset)
 {
     LOCKED(&cache->push_lock);
     cache->pushing = node;
     ssize_t got = -EBUSY;
     if (!area_has_writers(cache->store, handle))
-        got = area_read(cache->store, handle, buffer, PUSH_STEP, offset);
+        got = area_read(cache->store, handle, buffer, size, offset);
     int error = (int)got;
     if (got > 0)
         error = cache->pages->store(cache->pages, node, (struct view){buffer, got}, offset);
@@ -170,7 +170,7 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size,
         if (gives_way)
             yield_to_demand(cache);
         if (known) {
-            error = push_piece(cache, node, handle, buffer, offset);
+            error = push_piece(cache, node, handle, buffer, PUSH_STEP, offset);
             known = error != -ENOENT;
         }
         /* Nobody has looked the name up yet, so the best place left is the store's own cache. */
@@ -179,6 +179,16 @@ static int push_area(struct area_cache *cache, struct node *node, uint64_t size,
     }
     area_release(cache->store, handle);
     return error;
+}
+
+void area_cache_push_head(struct area_cache *cache, struct node *node, size_t size)
+{
+    AUTO_FREE uint8_t *buffer = malloc(size);
+    struct handle *handle;
+    if (!buffer || area_open(cache->store, node, O_RDONLY, 0, &handle) < 0)
+        return;
+    push_piece(cache, node, handle, buffer, size, 0);
+    area_release(cache->store, handle);
 }
 
 static void prefetch(struct area_cache *cache, const char *path, double juice)

@@ -58,6 +58,8 @@ void area_cache_end_demand(struct area_cache *cache, pid_t thread, int64_t began
 /* A program is reading all over the area, and would ask for the rest piece by piece. Returns as
  * area_cache_note_open does. */
 int64_t area_cache_want_whole(struct area_cache *cache, struct node *node);
+/* Gives the kernel the area's start now, and may wait for it. If it fails, the reader asks. */
+void area_cache_push_head(struct area_cache *cache, struct node *node, size_t size);
 /* Does one step of what is due, which may wait for the kernel. Returns when to call it again. */
 int64_t area_cache_work(struct area_cache *cache);
 

@@ -68,6 +68,9 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
         drop_privileges(mount, node);
     if (file->flags & (O_ACCMODE | O_TRUNC))
         order_after_prefetch(server, node);
+    size_t head = area_claim_menu_head(server->store, handle);
+    if (head && loop_step_aside())
+        area_cache_push_head(&server->cache, node, head);
     give_handle(mount, handle, file);
     if (node_kind(node) == NODE_LIVE)
         task_schedule(&server->prefetcher, area_cache_note_open(&server->cache, pid, node));

@@ -21,7 +21,7 @@ PARTS = ("sizes", "idle", "times")
 ONE_SAVE = "world/slot{number}-{path}"
 OWN_SAVES = "slot{number}/{path}"
 # Named as places on a map, they all stay fast.
-PLACES = "world/0_{number}-{path}"
+PLACES = "world/0_{number}-{path}.area"
 IDLE_LIMIT = 1.15
 MENU_LIMIT = 2.0
 LOAD_LIMIT = 1.5
@@ -110,7 +110,7 @@ def show_in_menu(path: Path) -> None:
         file.read(4096)
         file.seek(-min(4096, path.stat().st_size), 2)
         file.read(4096)
-    if path.suffix == ".zip":
+    if ".zip" in path.suffixes:
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():
                 if name.endswith("preview.jpg"):

@@ -452,6 +452,19 @@ TEST(places_on_a_map_and_files_in_sectors_stay_fast_however_alike_they_are)
     assert_int_equal(count_blobs_of_type(bench.store, CODEC_DERIVED), 0);
 }
 
+TEST(two_numbers_in_a_name_that_a_player_typed_make_no_place)
+{
+    static const char *const names[][2] = {
+        {"w/Chapter 2-", ".save"}, {"w/Colony 1 (", ").sav"}, {"w/base_v1.", ".ZIP"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        BENCH(0);
+        const struct shelf shelf = {&bench, small, names[i][0], names[i][1]};
+        fill(shelf, SLOTS);
+        shrink(&bench, false);
+        assert_int_equal(fast_slots(shelf), 1 << NEWEST);
+    }
+}
+
 TEST(each_of_two_worlds_keeps_its_newest_slot_fast)
 {
     BENCH(0);

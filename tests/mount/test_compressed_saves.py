@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import mmap
 import random
 import subprocess
 import zipfile
@@ -144,6 +145,21 @@ def test_a_backup_leaves_slots_small_and_a_load_makes_one_fast_across_a_remount(
     mount.remount()
     assert (save / "slot1.sav").read_bytes() == slots["slot1.sav"]
     assert tractfs_json("stats", mount)["decoded_bytes"] < len(world(1))
+
+
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_the_kernel_reads_nothing_ahead_of_a_menu_that_would_rebuild_a_slot(mount, save, is_mapped):
+    slots = fill_slots(save, PACKERS["gzip"])
+    small = stored_size(mount)
+    mount.remount()
+    for name in list(slots)[:3]:
+        with open(save / name, "rb", buffering=0) as file:
+            source = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if is_mapped else file
+            with source:
+                assert b"".join(source.read(4096) for _ in range(8)) == slots[name][:32768]
+    assert tractfs_json("stats", mount)["decoded_bytes"] < len(world(1))
+    mount.remount()
+    assert stored_size(mount) == small
 
 
 def test_an_older_slot_can_be_changed_in_place(mount, save):

@@ -35,13 +35,20 @@ static bool has_year(const char *name)
     return false;
 }
 
+/* An engine's names for cells have no dates and no spaces, and a cell is no archive. */
+static bool is_slots_name(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return has_year(name) || strchr(name, ' ') || (ending && strcasecmp(ending, ".zip") == 0);
+}
+
 /* As r.-1.2.mca and 3/4.area are, and autosave_2200.01.01.sav and base2_autosave1.zip are not. */
 static bool names_place(struct view within_save)
 {
     char path[PATH_MAX];
     struct cell cell;
     snprintf(path, sizeof path, "save/%.*s", (int)within_save.size, (const char *)within_save.data);
-    if (!grid_parse(path, &cell) || has_year(strrchr(path, '/')))
+    if (!grid_parse(path, &cell) || is_slots_name(strrchr(path, '/')))
         return false;
     return cell.axes[cell.count - 1].start - cell.axes[cell.count - 2].end <= strlen("_y");
 }

@@ -15,18 +15,20 @@
 /* Whatever reads a slot this soon after it was written is checking it, or uploading it. */
 #define READ_BACK_SECONDS 60
 
-/* What a load menu usually reads of a slot's start: a share of it, within bounds. The upper one is
- * the kernel's readahead. */
+/* What a load menu usually reads of a slot's start: a share of it, within bounds. Of its end, half
+ * as much. */
 #define HEAD_SHARE 12
 #define HEAD_MIN (32 * KIB)
 #define HEAD_MAX (128 * KIB)
 #define TAIL_MAX (32 * KIB)
 /* A small slot would be nothing but ends, and is rebuilt in milliseconds. So while a family has too
- * few slots for a menu's wait to be felt, small ones keep only what a menu was seen to read. */
+ * few slots for a menu's wait to be felt, small ones keep only what a menu was seen to read. With
+ * more, every slot keeps room for a reader with a large buffer. */
 #define SMALL_SLOT (64 * KIB)
 #define FEW_SLOTS 32
-/* The kernel reads whole pages. */
-#define KERNEL_PAGE (4 * KIB)
+#define LARGE_BUFFER (64 * KIB)
+/* At its end, only where that is no more than this share. */
+#define TAIL_SHARE 8
 
 void families_free(struct families *families)
 {
@@ -217,10 +219,15 @@ size_t dormant_fast_ranges(const struct candidate *area,
     size_t count = area->note->menu.count;
     memcpy(ranges, area->note->menu.items, count * sizeof *ranges);
     uint64_t size = area->entry.content.size;
-    if (size > SMALL_SLOT || area->newest->older >= FEW_SLOTS) {
-        uint64_t head = least(greatest(size / HEAD_SHARE, HEAD_MIN), HEAD_MAX);
-        ranges[count++] = (struct byte_range){0, head};
-        ranges[count++] = (struct byte_range){size - least(least(head / 2, TAIL_MAX), size), size};
+    bool has_many = area->newest->older >= FEW_SLOTS;
+    if (size > SMALL_SLOT || has_many) {
+        uint64_t head = greatest(size / HEAD_SHARE, has_many ? LARGE_BUFFER : HEAD_MIN);
+        head = least(head, HEAD_MAX);
+        uint64_t tail = least(head / 2, TAIL_MAX);
+        if (has_many && size >= TAIL_SHARE * LARGE_BUFFER)
+            tail = LARGE_BUFFER;
+        ranges[count++] = (struct byte_range){0, head + -head % KERNEL_PAGE};
+        ranges[count++] = (struct byte_range){size - least(tail, size), size};
     }
     for (size_t i = 0; i < count; i++)
         ranges[i].start -= ranges[i].start % KERNEL_PAGE;
