@@ -671,6 +671,7 @@ int main(void)
         cmocka_unit_test(
             slots_that_are_renamed_touched_loaded_and_removed_keep_their_bytes_and_come_to_rest),
         cmocka_unit_test(places_on_a_map_and_files_in_sectors_stay_fast_however_alike_they_are),
+        cmocka_unit_test(two_numbers_in_a_name_that_a_player_typed_make_no_place),
         cmocka_unit_test(each_of_two_worlds_keeps_its_newest_slot_fast),
         cmocka_unit_test(an_engines_store_keeps_every_live_area_fast),
         cmocka_unit_test(damaged_notes_are_made_again_and_nothing_else_is_written),
