@@ -64,8 +64,8 @@ static int describe_save(struct call *call, const struct save_info *info, json_t
                   (json_int_t)info->size, "checkpoints", (json_int_t)info->checkpoints);
     TRY(call_append(call, games, item));
     TRY(json_put(item, "named", json_boolean(game.chosen_name.text[0])));
+    TRY(json_put(item, "was_left", json_boolean(descent_is_recorded(call->store, save))));
     if (call_flag(call, "identities")) {
-        TRY(json_put(item, "was_left", json_boolean(descent_is_recorded(call->store, save))));
         int is_common = game.account ? has_common_files(call->store, save, game.account) : 0;
         TRY(json_put(item, "has_common_files", json_boolean(is_common > 0)));
         return json_put(item, "game", game_to_json(&game));

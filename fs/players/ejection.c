@@ -68,6 +68,13 @@ static int refuse_if_files_are_owed(const json_t *game, const json_t *tracked, s
     return 0;
 }
 
+/* For a save that is neither tracked nor linked. */
+static bool is_only_in_store(const json_t *game)
+{
+    return !truth_of(game, "removed") && !truth_of(game, "copy") && !truth_of(game, "was_left") &&
+           json_integer_value(json_object_get(game, "files")) > 0;
+}
+
 static int release(const json_t *game, const json_t *tracked, json_t *all, bool is_quiet,
                    struct fault *fault)
 {
@@ -85,13 +92,17 @@ static int release(const json_t *game, const json_t *tracked, json_t *all, bool 
         json_array_append(json_object_get(all, "ejected"), result);
         if (!is_quiet)
             say("%s holds plain files again", link);
+    } else if (!is_only_in_store(game)) {
+        return 0;
     } else if (game_is_unconnected(game)) {
+        /* It came from a remote, which has it too. */
         complain("%s is not connected here, so its files may be only in the store",
                  text_of(game, "title"));
-    } else if (!truth_of(game, "removed") && !truth_of(game, "copy")) {
-        complain("no link to the save '%s' was found, so its files are only in the store; eject "
-                 "its link if it has one, or copy them out of the mount",
-                 text_of(game, "save"));
+    } else {
+        return fail(fault, -ENOENT,
+                    "no link to the save '%s' was found, so its files are only in the store; eject "
+                    "its link if it has one, or copy them out of the mount and 'tractfs rm' it",
+                    text_of(game, "save"));
     }
     return 0;
 }

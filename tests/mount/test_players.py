@@ -229,6 +229,15 @@ def test_eject_all_keeps_a_tracked_game_whose_files_are_only_in_the_store():
     assert "FILES" in tractfs("list").stdout
 
 
+def test_eject_all_fails_for_a_save_that_was_made_on_the_mount_and_not_for_games_let_go():
+    tractfs("track", new_game("tracked/saves"))
+    tractfs("adopt", new_game("adopted/saves"))
+    world = write_tree(default_mount() / "world", {"area": "forest"})
+    assert "'world'" in tractfs("eject", "--all", status=1).stderr
+    tractfs("rm", world)
+    assert tractfs("eject", "--all").stderr == ""
+
+
 def test_a_game_tracked_through_a_link_to_an_sd_card_starts_while_the_card_is_out():
     card = new_game("card/saves").parent
     (home() / "quest").symlink_to("card/saves")
