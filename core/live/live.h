@@ -44,6 +44,7 @@ struct node {
     bool whiteout;           /* stands for the absence of that name */
     bool rolled_back;        /* a load killed it */
     bool head_given;         /* to the kernel, since that last knew nothing of the node */
+    bool was_read;           /* by a program, likewise; so the kernel may have any of it */
     atomic_bool provisional; /* it is some area's `copy` */
     struct entry entry;
 };

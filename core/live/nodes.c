@@ -314,7 +314,8 @@ void node_forget(struct store *store, struct node *node, uint64_t references)
 {
     STORE_LOCKED(store);
     node->references -= least(references, node->references);
-    node->head_given &= node->references > 0;
+    if (!node->references)
+        node->head_given = node->was_read = false;
     node_collect(node);
 }
 

@@ -85,6 +85,7 @@ static struct request begin_read(struct store *store, struct handle *handle, siz
         request.length = least(size, area->size - offset);
     }
     request.content = area->node->entry.content;
+    area->node->was_read |= handle->pid != 0;
     handle->use.bytes += request.length;
     byte_ranges_add(&handle->use.ranges, (struct byte_range){offset, offset + request.length});
     request.onward = join_stream(store, handle, size, offset);
@@ -179,6 +180,7 @@ size_t area_claim_menu_head(struct store *store, struct handle *handle)
     if (node->head_given || handle->area->writers || !is_dormant(store, handle))
         return 0;
     node->head_given = true;
+    handle->use.was_uncached = !node->was_read;
     struct content content = node->entry.content;
     size_t head = OUTSIDE_LOCK(store, fast_head(&store->blobs, &content));
     handle->use.given = handle->read_to = head;

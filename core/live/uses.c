@@ -38,10 +38,8 @@ void uses_free(struct uses *uses)
 static enum use_kind kind_of(const struct use *use, uint64_t size)
 {
     uint64_t bytes = use->given + use->bytes;
-    if (use->given && !use->bytes)
-        return USE_PEEK;
-    if (!bytes)
-        return USE_CACHED;
+    if (!use->bytes)
+        return use->was_uncached ? USE_PEEK : USE_CACHED;
     uint64_t peek_limit = least(greatest(size / 2, PEEK_LIMIT_MIN), PEEK_LIMIT_MAX);
     return bytes < size && bytes <= peek_limit ? USE_PEEK : USE_LOAD;
 }

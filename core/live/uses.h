@@ -43,6 +43,7 @@ struct use {
     pid_t thread;
     int64_t opened, closed; /* wall times */
     uint64_t given;         /* of its start, which the kernel got at the open without asking */
+    bool was_uncached;      /* it had nothing but that */
     uint64_t bytes;         /* that it asked for */
     struct byte_ranges ranges;
 };

@@ -311,6 +311,38 @@ TEST(a_load_counts_though_the_game_opened_the_slot_for_writing_too)
     assert_int_equal(fast_slots(shelf), 1 << 2 | 1 << NEWEST);
 }
 
+/* As a daemon sees it when the kernel has all that is read. */
+static void open_without_reading(struct store *store, struct node *node)
+{
+    struct handle *handle;
+    OK(area_open(store, node, O_RDONLY, GAME_PID, &handle));
+    assert_int_not_equal(area_claim_menu_head(store, handle), 0);
+    area_release(store, handle);
+}
+
+TEST(an_open_that_asks_for_nothing_is_a_use_only_if_the_kernel_may_have_more_than_the_head)
+{
+    for (int is_forgotten = 0; is_forgotten < 2; is_forgotten++) {
+        BENCH(0);
+        SHELF(large);
+        struct found found;
+        write_slot(shelf, 0, 0);
+        OK(node_resolve(bench.store, path_of(shelf, 0).text, &found));
+        read_as(GAME_PID, shelf, 0, MIB);
+        bench.clock.now += 4 * DAY;
+        write_slot(shelf, 1, 1);
+        shrink(&bench, false);
+        if (is_forgotten) {
+            node_forget(bench.store, found.node, 1);
+            OK(node_resolve(bench.store, path_of(shelf, 0).text, &found));
+        }
+        open_without_reading(bench.store, found.node);
+        node_forget(bench.store, found.node, 1);
+        shrink(&bench, false);
+        assert_int_equal(is_slow(shelf, 0), is_forgotten);
+    }
+}
+
 TEST(an_idle_store_makes_a_loaded_slot_fast_by_itself)
 {
     BENCH(0);
@@ -665,6 +697,8 @@ int main(void)
         cmocka_unit_test(databases_and_pictures_stay_fast_however_alike_they_are),
         cmocka_unit_test(a_loaded_slot_is_fast_for_some_days_and_a_backup_changes_nothing),
         cmocka_unit_test(a_load_counts_though_the_game_opened_the_slot_for_writing_too),
+        cmocka_unit_test(
+            an_open_that_asks_for_nothing_is_a_use_only_if_the_kernel_may_have_more_than_the_head),
         cmocka_unit_test(an_idle_store_makes_a_loaded_slot_fast_by_itself),
         cmocka_unit_test(a_loaded_slot_stays_small_if_the_cap_has_no_room_for_it),
         cmocka_unit_test(when_the_newest_slot_or_its_save_is_removed_the_next_takes_its_place),
