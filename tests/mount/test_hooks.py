@@ -139,13 +139,15 @@ def test_names_reach_the_commands_in_variables(mount, store, calls, work, is_mou
                          ids=["fails", "hangs"])
 def test_the_second_command_runs_when_the_first_fails_and_that_is_reported(save, calls, before,
                                                                            said):
-    tractfs("config", write_tree(save, {"area": "one"}), "command-timeout", "1")
+    limit = "1" if said == "time limit" else "default"
+    tractfs("config", write_tree(save, {"area": "one"}), "command-timeout", limit)
     set_both(save, calls, before)
     assert said in tractfs("save", save, "named", status=1).stderr
     assert lines(calls) == ["before", "after"] and checkpoints(save) == []
     assert problems(save) == ["checkpoint-failed"]
     tractfs("save", save, "named", "--force")
     assert len(lines(calls)) == 2 and checkpoints(save) == ["named"]
+    tractfs("config", save, "command-timeout", "default")
     set_both(save, calls)
     tractfs("save", save)
     assert problems(save) == []

@@ -7,7 +7,7 @@ import pytest
 
 from disks import Disk
 from support import MIB, Store, noise, tractfs, tractfs_json, wait_until
-from tracked import daemon, saves, track  # noqa: F401
+from tracked import daemon, data_directory, saves, track  # noqa: F401
 from trees import write_tree
 
 
@@ -21,6 +21,13 @@ def told(work):
                 f'echo "$TRACTFS_EVENT $TRACTFS_PROBLEM $TRACTFS_SAVE$TRACTFS_REMOTE" >>{log}')
         return lambda: log.read_text().splitlines()
     return listen
+
+
+def await_told(kind):
+    """A command that an unmount cuts short is run again, even if it had only to exit."""
+    wait_until(lambda: any(f'"{kind}"' in path.read_text()
+                           for path in (data_directory() / "commands").glob("*.state")),
+               "the problem to be told")
 
 
 def problems(where):
@@ -45,7 +52,7 @@ def test_a_failure_of_any_remote_is_told_once_and_so_is_its_end(mount, store, sa
     first.rename(work / "away")
     for _ in range(2):
         tractfs("push", store, first, status=1)
-        wait_until(heard, "the problem to be told")
+        await_told("push-failed")
         told(store)
         if is_mounted:
             mount.remount()
@@ -66,7 +73,7 @@ def test_a_tracked_world_that_vanishes_is_told_once(daemon, saves, work, told): 
     assert problems(mount) == []
     saves.rename(work / "away")
     assert problems(mount) == ["missing"]
-    wait_until(heard, "the problem to be told")
+    await_told("missing")
     mount.remount()
     (work / "away").rename(saves)
     wait_until(lambda: len(heard()) > 1, "its end to be told")
