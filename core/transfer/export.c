@@ -376,7 +376,7 @@ int export_blobs(struct store *store, struct remote *remote, struct transfer *tr
     struct exporter exporter = {.walker = {.blobs = blobs, .enter = send_node, .leaf = send_leaf},
                                 .sender = {blobs, transfer->progress, sender_has, send_source,
                                            send_inflated, .wanted = {.blobs = blobs}},
-                                .outsiders = {store, remote, trees},
+                                .outsiders = {.store = store, .remote = remote, .insiders = trees},
                                 .marks = {.blobs = blobs},
                                 .reach = {.remote = remote},
                                 .remote = remote,
