@@ -15,13 +15,14 @@ void fuzz_seed(struct sim_disk *sample, struct bytes *seed)
     struct store *store = fuzz_open(sample);
     const struct save *save = catalog_find(&store->catalog, "world", false);
     AUTO_BYTES struct bytes object = {0};
-    manifest_encode(&object, &(struct manifest){
-                                 .save = {"world"},
-                                 .machine = {"here"},
-                                 .root = save->root,
-                                 .parents = {save->lineage.items, lineage_count(save)},
-                                 .has_parentage = true,
-                                 .checkpoints = {checkpoint_of(save, 0), checkpoint_count(save)}});
+    manifest_encode(
+        &object,
+        &(struct manifest){.save = {"world"},
+                           .machine = {"here"},
+                           .root = save->root,
+                           .parents = {.items = save->lineage.items, .count = lineage_count(save)},
+                           .has_parentage = true,
+                           .checkpoints = {checkpoint_of(save, 0), checkpoint_count(save)}});
     put_object(seed, &object);
     AUTO_BYTES struct bytes keys = {0};
     bytes_put(&keys, save->lineage.items, lineage_count(save) * sizeof(uint64_t));
