@@ -15,7 +15,7 @@
 
 static bool is_dormant(const struct store *store, const struct handle *handle)
 {
-    return id_set_has(&store->uses.dormant, handle->area->node->entry.content.ref.key);
+    return uses_is_dormant(&store->uses, &handle->area->node->entry.content);
 }
 
 /* To read ahead of a menu would rebuild each older slot that it shows. */

@@ -28,6 +28,11 @@ void byte_ranges_add(struct byte_ranges *ranges, struct byte_range range)
         ranges->items[ranges->count++] = range;
 }
 
+bool uses_is_dormant(const struct uses *uses, const struct content *content)
+{
+    return id_set_has(&uses->dormant, content->ref.key);
+}
+
 void uses_free(struct uses *uses)
 {
     ARRAY_FREE(&uses->list);

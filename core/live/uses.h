@@ -63,10 +63,13 @@ struct uses {
 
 void uses_free(struct uses *uses);
 
+struct content;
 struct handle;
 
 /* With the store's lock held. */
 void uses_note_close(const struct handle *handle);
+/* Whether it is an older slot, which is stored small and slow to read. */
+bool uses_is_dormant(const struct uses *uses, const struct content *content);
 
 /* These take the store's lock. */
 
