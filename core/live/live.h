@@ -373,6 +373,8 @@ int live_reader_root(struct store *store, struct save *save, struct entry *root)
 void area_note_vacating(struct node *node, const char *new_name);
 /* What a new area takes the place of; a mode of 0 if nothing. */
 struct entry area_predecessor(const struct node *node);
+/* For a write that is about to end, and may not be finished. A failure is logged. */
+void area_keep_previous(struct area *area);
 /* With no half-written area: what a checkpoint, a fork, a freeze or a push takes. */
 int live_whole_root(struct store *store, struct save *save, struct entry *root);
 

@@ -11,7 +11,11 @@
  *
  * A game may save by renaming its slot to a backup, or deleting it, and creating it again. That is
  * a rewrite too, so in the whole root such a new area has the bytes that its name had just before.
+ *
+ * A write that ends because its writer was killed, or its time ran out, may have left half a file.
+ * So its previous bytes get a checkpoint first, unless they have one.
  */
+#include <fcntl.h>
 #include <string.h>
 
 #include "core/live/state.h"
@@ -110,6 +114,56 @@ int live_whole_root(struct store *store, struct save *save, struct entry *root)
             TRY(leave_out_new_area(area, root));
     }
     return 0;
+}
+
+static bool has_previous_bytes(const struct area *area)
+{
+    return area->mid_write_ends && area->previous.mode && area->previous.content.size;
+}
+
+static bool parent_has_previous(const struct area *area, const struct save *save)
+{
+    struct store *store = area->node->store;
+    const struct checkpoint *parent = checkpoint_with_sequence(save, save->parentage.parent);
+    AUTO_BYTES struct bytes path = {0};
+    if (!parent || node_path_below(area->node, live_save(save)->node, &path) < 0)
+        return false;
+    struct entry root = parent->root;
+    struct entry kept;
+    int error = OUTSIDE_LOCK(
+        store, directory_resolve(&store->blobs, &root, (const char *)path.data, &kept));
+    return !error && S_ISREG(kept.mode) &&
+           live_same_bytes(store, kept.content, area->previous.content) > 0;
+}
+
+void area_keep_previous(struct area *area)
+{
+    struct store *store = area->node->store;
+    const struct save *save = node_save(area->node);
+    if (!has_previous_bytes(area) || !has_automatic_checkpoints(store, save) ||
+        node_is_noise(area->node) || parent_has_previous(area, save))
+        return;
+    int error = live_protect_now(area->node);
+    if (error)
+        health_warn(&store->health,
+                    "cannot take a checkpoint of '%s' from before %s was rewritten: %s", save->name,
+                    area->node->name, fault_reason(error));
+}
+
+bool area_may_replace_bytes(struct store *store, struct handle *handle)
+{
+    STORE_LOCKED(store);
+    const struct area *area = handle->area;
+    return handle->access != O_RDONLY && (area->size || has_previous_bytes(area)) &&
+           has_automatic_checkpoints(store, node_save(area->node));
+}
+
+void area_note_killed_writer(struct store *store, struct handle *handle)
+{
+    CLAIM(claim, store);
+    claim_nodes(&claim, handle->area->node, NULL);
+    if (handle->rewriter && store_require_writable(store, NULL) == 0)
+        area_keep_previous(handle->area);
 }
 
 /* An area in which a write has failed is never finished, whichever thread wrote it. */

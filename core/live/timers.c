@@ -95,8 +95,10 @@ static void end_old_rewrites(struct claim *claim, int64_t now)
         AUTO_NODE struct node *node = area->node;
         node->references++;
         claim_nodes(claim, node, NULL);
-        if (node->area && rewrite_due(node->area) <= now)
+        if (node->area && rewrite_due(node->area) <= now) {
+            area_keep_previous(node->area);
             area_end_rewrite(node->area);
+        }
         store->commit_due = now;
     }
     claim_release(claim);

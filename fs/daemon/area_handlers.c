@@ -1,8 +1,8 @@
-/* Requests on open areas. There is no handler for FLUSH, which says nothing, or for locks, which
- * the kernel keeps by itself. */
+/* Requests on open areas. There is no handler for locks, which the kernel keeps by itself. */
 #include <fcntl.h>
 
 #include "fs/daemon/server.h"
+#include "fs/system/processes.h"
 
 /* A read this large is worth handing the next request to another thread. */
 #define SHARED_READ (64 * KIB)
@@ -31,6 +31,7 @@ static void give_handle(struct mount *mount, struct handle *handle, struct fuse_
     references_add(&mount->handles, handle);
     file->fh = (uintptr_t)handle;
     file->keep_cache = true;
+    file->noflush = !area_may_replace_bytes(mount->server->store, handle);
     if ((file->flags & O_ACCMODE) == O_RDWR)
         mappings_watch(mount->server);
 }
@@ -163,6 +164,17 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
         area_spill(server->store);
 }
 
+/* Comes at each close of a descriptor, so it does not say that a file is finished. But its thread
+ * waits for the answer, which makes this the one moment to see whether that has been killed. */
+static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+    if (!is_control(request, number) && thread_is_dying_of_signal(fuse_req_ctx(request)->pid)) {
+        loop_step_aside();
+        area_note_killed_writer(server_of(request)->store, pointer_of(file->fh));
+    }
+    reply_status(request, 0);
+}
+
 static void on_release(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
     struct server *server = server_of(request);
@@ -232,6 +244,7 @@ void add_area_handlers(struct fuse_lowlevel_ops *handlers)
     handlers->create = on_create;
     handlers->read = on_read;
     handlers->write = on_write;
+    handlers->flush = on_flush;
     handlers->release = on_release;
     handlers->fsync = on_fsync;
     handlers->fallocate = on_fallocate;

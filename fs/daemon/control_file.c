@@ -70,6 +70,7 @@ void control_file_open(fuse_req_t request, struct node *node, struct fuse_file_i
     }
     file->fh = (uintptr_t)control;
     file->direct_io = true;
+    file->noflush = true;
     if (fuse_reply_open(request, file) != 0)
         control_file_release(server, file);
 }

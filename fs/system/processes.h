@@ -67,6 +67,10 @@ bool process_runs_own_program(long pid);
 /* Gives the start of the file /proc/PID/NAME. False, and "", if it cannot be read. */
 bool process_read(long pid, const char *name, char *text, size_t size);
 
+/* Whether a signal has ended the thread, which is now closing its files. It is safe to ask while
+ * the thread waits for this process. */
+bool thread_is_dying_of_signal(long thread);
+
 /* Empty if the process has gone. */
 struct process_name {
     char text[32];

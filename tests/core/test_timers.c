@@ -2,6 +2,9 @@
 #include "tests/core/support/unit.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+
+#include "core/file_events.h"
 
 /* Calls the store as a daemon would, each time that it asked to be. */
 static void pass(struct bench *bench, int64_t time)
@@ -64,6 +67,55 @@ TEST(a_half_done_rewrite_holds_the_checkpoint_back)
     assert_int_equal(count_checkpoints(&bench, 0, NEVER), 2);
 }
 
+static void assert_newest_holds(struct bench *bench, const char *bytes)
+{
+    struct name name;
+    char path[2 * sizeof name.text];
+    OK(checkpoint_at(bench->store, "w", NEVER, &name, NULL));
+    snprintf(path, sizeof path, "w/" CHECKPOINTS_NAME "/%s/a", name.text);
+    assert_holds(bench->store, path, view_of_string(bytes));
+}
+
+static struct handle *begin_rewrite_after(struct bench *bench, int64_t rest)
+{
+    struct handle *handle;
+    OK(path_write(bench->store, "w/a", view_of_string("whole")));
+    pass(bench, rest);
+    OK(path_open(bench->store, "w/a", O_WRONLY | O_TRUNC, &handle));
+    OK(area_write(bench->store, handle, view_of_string("half"), 0));
+    return handle;
+}
+
+TEST(a_rewrite_that_outlasts_its_limit_leaves_the_save_before_in_a_checkpoint)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *handle = begin_rewrite_after(&bench, SECOND);
+    pass(&bench, REWRITE_LIMIT);
+    assert_newest_holds(&bench, "whole");
+    area_release(bench.store, handle);
+}
+
+TEST(a_killed_writer_leaves_the_save_before_in_a_checkpoint)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *handle = begin_rewrite_after(&bench, SECOND);
+    area_note_killed_writer(bench.store, handle);
+    area_release(bench.store, handle);
+    assert_newest_holds(&bench, "whole");
+    pass(&bench, 5 * SECOND);
+    assert_newest_holds(&bench, "half");
+}
+
+TEST(a_killed_writer_causes_no_checkpoint_of_two_saves_if_the_one_before_has_its_own)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *handle = begin_rewrite_after(&bench, 3 * SECOND);
+    OK(path_write(bench.store, "w/b", view_of_string("of the later save")));
+    area_note_killed_writer(bench.store, handle);
+    area_release(bench.store, handle);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 1);
+}
+
 TEST(old_automatic_checkpoints_thin_to_hours_days_and_weeks)
 {
     BENCH(.quiet = STORE_DEFAULT_QUIET);
@@ -119,6 +171,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_save_that_is_never_quiet_is_checkpointed_every_five_minutes),
         cmocka_unit_test(a_half_done_rewrite_holds_the_checkpoint_back),
+        cmocka_unit_test(a_rewrite_that_outlasts_its_limit_leaves_the_save_before_in_a_checkpoint),
+        cmocka_unit_test(a_killed_writer_leaves_the_save_before_in_a_checkpoint),
+        cmocka_unit_test(
+            a_killed_writer_causes_no_checkpoint_of_two_saves_if_the_one_before_has_its_own),
         cmocka_unit_test(old_automatic_checkpoints_thin_to_hours_days_and_weeks),
         cmocka_unit_test(over_the_size_cap_old_and_new_automatic_checkpoints_are_thinned),
         cmocka_unit_test(an_idle_store_frees_its_orphans_but_spares_a_removed_save_for_a_week)};

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -44,6 +47,39 @@ def test_no_checkpoint_holds_half_a_rewrite(save):
         area.write(b" and half")
     await_state(save, {"area": b"half and half"})
     assert states(save) == [{"area": b"old"}, {"area": b"half and half"}]
+
+
+BEGINNINGS = {
+    "truncate": "file = os.open('area', os.O_WRONLY | os.O_TRUNC)",
+    "ftruncate": "file = os.open('area', os.O_RDWR); os.ftruncate(file, 0)",
+    "delete": "os.unlink('area'); file = os.open('area', os.O_WRONLY | os.O_CREAT)",
+    "thread": "threading.Thread(target=signal.pause, daemon=True).start();"
+              "file = os.open('area', os.O_WRONLY | os.O_TRUNC)",
+}
+
+
+def write_half(save, beginning, ending):
+    script = f"import os, signal, threading; {beginning}; os.write(file, b'half'); {ending}"
+    return subprocess.run([sys.executable, "-c", script], cwd=save, timeout=30).returncode
+
+
+@patient
+@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("beginning", BEGINNINGS)
+def test_back_gives_the_save_that_a_killed_game_was_writing_over(save, beginning, death):
+    write_tree(save, {"area": "whole"})
+    assert write_half(save, BEGINNINGS[beginning], f"os.kill(os.getpid(), {death})") == -death
+    assert read_tree(save) == {"area": b"half"}
+    tractfs("back", save)
+    assert read_tree(save) == {"area": b"whole"}
+
+
+@patient
+@pytest.mark.parametrize("ending", ["os.close(file)", "os._exit(0)", "os.execlp('true', 'true')"])
+def test_a_writer_that_ends_by_itself_causes_no_checkpoint_within_a_burst(save, ending):
+    write_tree(save, {"area": "whole"})
+    assert write_half(save, BEGINNINGS["truncate"], ending) == 0
+    assert states(save) == []
 
 
 @pytest.mark.parametrize("option, expected", [("auto=200", [{"area": b"played"}]),
