@@ -139,11 +139,10 @@ int area_create(struct store *store, struct node *directory, const char *name,
 int area_empty_unwritten(struct store *store, struct handle *handle);
 /* Says which thread is about to write through the handle. Takes no lock. */
 void area_note_thread(struct handle *handle, pid_t thread);
-/* Whether bytes may be at stake if the handle's writer is killed. Call it just after the open. */
+/* Whether bytes may be at stake if the handle's writer dies. Call it just after the open. */
 bool area_may_replace_bytes(struct store *store, struct handle *handle);
-/* Call before the release. The bytes that it was replacing get a checkpoint, unless they have one.
- */
-void area_note_killed_writer(struct store *store, struct handle *handle);
+/* Call before the release. What it was replacing gets a checkpoint, unless it has one. */
+void area_note_dying_writer(struct store *store, struct handle *handle);
 void area_release(struct store *store, struct handle *handle);
 /* Decodes outside the store's lock, so reads run side by side. */
 ssize_t area_read(struct store *store, struct handle *handle, void *buffer, size_t size,

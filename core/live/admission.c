@@ -3,7 +3,7 @@
 
 #define DIRTY_NODES_MAX 20000
 
-/* A game that crashes while saving looks like one that finished. So before the first change of a
+/* A game that fails while saving can look like one that finished. So before the first change of a
  * burst, the save as it was must be in a checkpoint. */
 static int protect(struct store *store, struct save *save)
 {

@@ -242,16 +242,6 @@ int checkpoint_delete(struct store *store, struct save *save, const struct check
     return take_away(store, save, checkpoint, 0);
 }
 
-bool save_is_rewriting(const struct store *store, const struct save *save)
-{
-    list_for_each (link, &store->areas) {
-        const struct area *area = list_item(link, struct area, link);
-        if (area_keeps_previous(area) && node_save(area->node) == save)
-            return true;
-    }
-    return false;
-}
-
 static pid_t last_writer_of(const struct area *area)
 {
     pid_t pid = 0;

@@ -373,8 +373,11 @@ int live_reader_root(struct store *store, struct save *save, struct entry *root)
 void area_note_vacating(struct node *node, const char *new_name);
 /* What a new area takes the place of; a mode of 0 if nothing. */
 struct entry area_predecessor(const struct node *node);
-/* For a write that is about to end, and may not be finished. A failure is logged. */
-void area_keep_previous(struct area *area);
+/* Whether an area in mid-write is taking the place of other bytes. */
+bool save_is_rewriting(const struct store *store, const struct save *save);
+/* Call before ending a write that may not be finished. It looks at all that are in mid-write, since
+ * a later checkpoint would have this one's half. A failure is logged. The save may be NULL. */
+void save_keep_previous(struct store *store, struct save *save);
 /* With no half-written area: what a checkpoint, a fork, a freeze or a push takes. */
 int live_whole_root(struct store *store, struct save *save, struct entry *root);
 
@@ -438,7 +441,6 @@ bool save_may_be_thinned(const struct store *store, const struct save *save);
  * of the same database. */
 int save_find_writer(struct store *store, const struct save *save, const char *below,
                      struct bytes *path, pid_t *pid);
-bool save_is_rewriting(const struct store *store, const struct save *save);
 
 /* removals.c: what a tombstone brings back. */
 

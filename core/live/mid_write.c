@@ -12,8 +12,8 @@
  * A game may save by renaming its slot to a backup, or deleting it, and creating it again. That is
  * a rewrite too, so in the whole root such a new area has the bytes that its name had just before.
  *
- * A write that ends because its writer was killed, or its time ran out, may have left half a file.
- * So its previous bytes get a checkpoint first, unless they have one.
+ * A write may leave half a file if its writer dies, its time runs out or the store closes. So its
+ * previous bytes get a checkpoint first, unless they have one.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -136,18 +136,38 @@ static bool parent_has_previous(const struct area *area, const struct save *save
            live_same_bytes(store, kept.content, area->previous.content) > 0;
 }
 
-void area_keep_previous(struct area *area)
+static bool has_previous_in_no_checkpoint(struct store *store, const struct save *save)
 {
-    struct store *store = area->node->store;
-    const struct save *save = node_save(area->node);
-    if (!has_previous_bytes(area) || !has_automatic_checkpoints(store, save) ||
-        node_is_noise(area->node) || parent_has_previous(area, save))
+    for_each_area (link, store) {
+        const struct area *area = list_item(link, struct area, link);
+        /* One in which a write has failed gets its previous bytes back by itself. */
+        if (is_in_mid_write(area, save) && has_previous_bytes(area) && !area->spoiled &&
+            !node_is_noise(area->node) && !parent_has_previous(area, save))
+            return true;
+    }
+    return false;
+}
+
+void save_keep_previous(struct store *store, struct save *save)
+{
+    if (!has_automatic_checkpoints(store, save) || !has_previous_in_no_checkpoint(store, save))
         return;
-    int error = live_protect_now(area->node);
+    int error = checkpoint_take(store, save, NULL, CHECKPOINT_AUTOMATIC, NULL);
     if (error)
         health_warn(&store->health,
-                    "cannot take a checkpoint of '%s' from before %s was rewritten: %s", save->name,
-                    area->node->name, fault_reason(error));
+                    "cannot take a checkpoint of '%s' from before its last write: %s", save->name,
+                    fault_reason(error));
+}
+
+bool save_is_rewriting(const struct store *store, const struct save *save)
+{
+    list_for_each (link, &store->areas) {
+        const struct area *area = list_item(link, struct area, link);
+        if ((area_keeps_previous(area) || has_previous_bytes(area)) &&
+            node_save(area->node) == save)
+            return true;
+    }
+    return false;
 }
 
 bool area_may_replace_bytes(struct store *store, struct handle *handle)
@@ -158,12 +178,12 @@ bool area_may_replace_bytes(struct store *store, struct handle *handle)
            has_automatic_checkpoints(store, node_save(area->node));
 }
 
-void area_note_killed_writer(struct store *store, struct handle *handle)
+void area_note_dying_writer(struct store *store, struct handle *handle)
 {
     CLAIM(claim, store);
     claim_nodes(&claim, handle->area->node, NULL);
     if (handle->rewriter && store_require_writable(store, NULL) == 0)
-        area_keep_previous(handle->area);
+        save_keep_previous(store, node_save(handle->area->node));
 }
 
 /* An area in which a write has failed is never finished, whichever thread wrote it. */

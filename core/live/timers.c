@@ -96,7 +96,7 @@ static void end_old_rewrites(struct claim *claim, int64_t now)
         node->references++;
         claim_nodes(claim, node, NULL);
         if (node->area && rewrite_due(node->area) <= now) {
-            area_keep_previous(node->area);
+            save_keep_previous(store, node_save(node));
             area_end_rewrite(node->area);
         }
         store->commit_due = now;

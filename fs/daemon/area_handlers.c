@@ -31,8 +31,10 @@ static void give_handle(struct mount *mount, struct handle *handle, struct fuse_
     references_add(&mount->handles, handle);
     file->fh = (uintptr_t)handle;
     file->keep_cache = true;
-    file->noflush = !area_may_replace_bytes(mount->server->store, handle);
-    if ((file->flags & O_ACCMODE) == O_RDWR)
+    bool is_mappable = (file->flags & O_ACCMODE) == O_RDWR;
+    /* Without FLUSH the kernel would not write mapped pages back at a close either. */
+    file->noflush = !is_mappable && !area_may_replace_bytes(mount->server->store, handle);
+    if (is_mappable)
         mappings_watch(mount->server);
 }
 
@@ -165,12 +167,12 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
 }
 
 /* Comes at each close of a descriptor, so it does not say that a file is finished. But its thread
- * waits for the answer, which makes this the one moment to see whether that has been killed. */
+ * waits for the answer, which makes this the one moment to see whether that is dying. */
 static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
-    if (!is_control(request, number) && thread_is_dying_of_signal(fuse_req_ctx(request)->pid)) {
+    if (!is_control(request, number) && thread_is_dying(fuse_req_ctx(request)->pid)) {
         loop_step_aside();
-        area_note_killed_writer(server_of(request)->store, pointer_of(file->fh));
+        area_note_dying_writer(server_of(request)->store, pointer_of(file->fh));
     }
     reply_status(request, 0);
 }

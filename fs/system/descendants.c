@@ -2,44 +2,29 @@
 
 #include <stdio.h>
 
+#include "core/base/bytes.h"
 #include "core/base/clock.h"
 #include "fs/text/texts.h"
-
-/* The fields of /proc/PID/stat, counted from the one after the name; see proc(5). */
-enum stat_field {
-    STATE = 0,
-    PARENT = 1,
-    SESSION = 3,
-    CHILDREN_USER_TICKS = 13,
-    CHILDREN_SYSTEM_TICKS = 14,
-    THREADS = 17,
-    FIELDS_NEEDED
-};
 
 /* False if it has ended. */
 static bool read_process(pid_t pid, struct process *process)
 {
     char text[1024];
     process_read(pid, "stat", text, sizeof text);
-    /* The name is in brackets, and may itself have brackets and spaces. */
     const char *name = strchr(text, '(');
-    char *rest = strrchr(text, ')');
-    if (!name || !rest || !rest[1])
+    const char *name_end = strrchr(text, ')');
+    if (!name || !name_end || !name_end[1])
         return false;
-    *rest = '\0';
-    rest += 2;
-    bool is_zombie = rest[0] == 'Z';
-    long long fields[FIELDS_NEEDED] = {0};
-    for (size_t i = STATE; i < FIELDS_NEEDED && rest; i++)
-        fields[i] = strtoll(strsep(&rest, " "), NULL, 10);
-    int64_t ticks = fields[CHILDREN_USER_TICKS] + fields[CHILDREN_SYSTEM_TICKS];
+    int64_t ticks = process_stat_field(text, STAT_CHILDREN_USER_TICKS) +
+                    process_stat_field(text, STAT_CHILDREN_SYSTEM_TICKS);
     *process = (struct process){.pid = pid,
-                                .parent = (pid_t)fields[PARENT],
-                                .session = (pid_t)fields[SESSION],
+                                .parent = (pid_t)process_stat_field(text, STAT_PARENT),
+                                .session = (pid_t)process_stat_field(text, STAT_SESSION),
                                 .children_time = ticks * (SECOND / sysconf(_SC_CLK_TCK))};
-    snprintf(process->name.text, sizeof process->name.text, "%s", name + 1);
+    snprintf(process->name.text, sizeof process->name.text, "%.*s", (int)(name_end - name - 1),
+             name + 1);
     /* A program whose first thread has ended looks like a zombie too. */
-    return !is_zombie || fields[THREADS] > 1;
+    return !has_prefix(name_end, ") Z") || process_stat_field(text, STAT_THREADS) > 1;
 }
 
 static int list_all(struct processes *all)

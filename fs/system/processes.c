@@ -166,23 +166,30 @@ bool process_read(long pid, const char *name, char *text, size_t size)
     return length > 0;
 }
 
-/* Among the flags in /proc/PID/stat; the kernel's sched.h has it. */
+long long process_stat_field(const char *text, enum stat_field number)
+{
+    /* The name is in brackets, and may itself have brackets and spaces. */
+    const char *field = strrchr(text, ')');
+    for (unsigned i = STAT_NAME; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoll(field, NULL, 10) : 0;
+}
+
+/* From the kernel's sched.h. */
 #define PF_SIGNALED 0x400
 
-bool thread_is_dying_of_signal(long thread)
+bool thread_is_dying(long thread)
 {
-    char text[1024];
+    char text[2048];
     /* A thread also closes files in the middle of an exec, and until that ends a reader of its
      * `stat` would wait. One that exits has given up its memory first. */
     if (!process_read(thread, "statm", text, sizeof text) || !has_prefix(text, "0 "))
         return false;
     process_read(thread, "stat", text, sizeof text);
-    /* The name is in brackets, and may itself have some. The flags are the seventh field after it.
-     */
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < 7; i++)
-        field = strchr(field + 1, ' ');
-    return field && strtoul(field, NULL, 10) & PF_SIGNALED;
+    /* A crash handler exits with a code, but a set-gid game's reads as 0. The flag shows there too,
+     * and also on the other threads of any process that exits, which costs only a checkpoint. */
+    return process_stat_field(text, STAT_EXIT_CODE) ||
+           process_stat_field(text, STAT_FLAGS) & PF_SIGNALED;
 }
 
 struct process_name process_name(long pid)

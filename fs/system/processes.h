@@ -67,9 +67,24 @@ bool process_runs_own_program(long pid);
 /* Gives the start of the file /proc/PID/NAME. False, and "", if it cannot be read. */
 bool process_read(long pid, const char *name, char *text, size_t size);
 
-/* Whether a signal has ended the thread, which is now closing its files. It is safe to ask while
- * the thread waits for this process. */
-bool thread_is_dying_of_signal(long thread);
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum stat_field {
+    STAT_NAME = 2,
+    STAT_PARENT = 4,
+    STAT_SESSION = 6,
+    STAT_FLAGS = 9,
+    STAT_CHILDREN_USER_TICKS = 16,
+    STAT_CHILDREN_SYSTEM_TICKS = 17,
+    STAT_THREADS = 20,
+    STAT_EXIT_CODE = 52
+};
+
+/* A number in the text of that file, or 0 if it has no such field. */
+long long process_stat_field(const char *text, enum stat_field number);
+
+/* Whether the thread is closing its files because a signal or a failure has ended its process. It
+ * is safe to ask while the thread waits for this process. */
+bool thread_is_dying(long thread);
 
 /* Empty if the process has gone. */
 struct process_name {

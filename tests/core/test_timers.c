@@ -67,13 +67,18 @@ TEST(a_half_done_rewrite_holds_the_checkpoint_back)
     assert_int_equal(count_checkpoints(&bench, 0, NEVER), 2);
 }
 
+static void assert_checkpoint_holds(struct bench *bench, const struct name *name, const char *bytes)
+{
+    char path[2 * sizeof name->text];
+    snprintf(path, sizeof path, "w/" CHECKPOINTS_NAME "/%s/a", name->text);
+    assert_holds(bench->store, path, view_of_string(bytes));
+}
+
 static void assert_newest_holds(struct bench *bench, const char *bytes)
 {
     struct name name;
-    char path[2 * sizeof name.text];
     OK(checkpoint_at(bench->store, "w", NEVER, &name, NULL));
-    snprintf(path, sizeof path, "w/" CHECKPOINTS_NAME "/%s/a", name.text);
-    assert_holds(bench->store, path, view_of_string(bytes));
+    assert_checkpoint_holds(bench, &name, bytes);
 }
 
 static struct handle *begin_rewrite_after(struct bench *bench, int64_t rest)
@@ -95,11 +100,41 @@ TEST(a_rewrite_that_outlasts_its_limit_leaves_the_save_before_in_a_checkpoint)
     area_release(bench.store, handle);
 }
 
+TEST(two_overlong_rewrites_are_both_kept_as_they_were_before)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *first = begin_rewrite_after(&bench, 3 * SECOND);
+    struct handle *second;
+    OK(path_write(bench.store, "w/b", view_of_string("in no checkpoint")));
+    OK(path_open(bench.store, "w/b", O_WRONLY | O_TRUNC, &second));
+    pass(&bench, REWRITE_LIMIT);
+    assert_int_equal(count_checkpoints(&bench, 0, NEVER), 2);
+    assert_newest_holds(&bench, "whole");
+    area_release(bench.store, first);
+    area_release(bench.store, second);
+}
+
+TEST(closing_the_store_keeps_a_slot_that_was_deleted_and_is_being_made_again)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *handle;
+    OK(path_write(bench.store, "w/a", view_of_string("whole")));
+    OK(path_remove(bench.store, "w/a", false));
+    OK(path_open(bench.store, "w/a", O_WRONLY | O_CREAT, &handle));
+    OK(area_write(bench.store, handle, view_of_string("half"), 0));
+    bench_close(&bench);
+    bench_open(&bench);
+    AUTO_ARRAY struct checkpoint_infos infos = {0};
+    OK(checkpoints_list(bench.store, "w", &infos, NULL));
+    assert_int_equal(infos.count, 2);
+    assert_checkpoint_holds(&bench, &infos.items[0].name, "whole");
+}
+
 TEST(a_killed_writer_leaves_the_save_before_in_a_checkpoint)
 {
     BENCH(.quiet = STORE_DEFAULT_QUIET);
     struct handle *handle = begin_rewrite_after(&bench, SECOND);
-    area_note_killed_writer(bench.store, handle);
+    area_note_dying_writer(bench.store, handle);
     area_release(bench.store, handle);
     assert_newest_holds(&bench, "whole");
     pass(&bench, 5 * SECOND);
@@ -111,7 +146,7 @@ TEST(a_killed_writer_causes_no_checkpoint_of_two_saves_if_the_one_before_has_its
     BENCH(.quiet = STORE_DEFAULT_QUIET);
     struct handle *handle = begin_rewrite_after(&bench, 3 * SECOND);
     OK(path_write(bench.store, "w/b", view_of_string("of the later save")));
-    area_note_killed_writer(bench.store, handle);
+    area_note_dying_writer(bench.store, handle);
     area_release(bench.store, handle);
     assert_int_equal(count_checkpoints(&bench, 0, NEVER), 1);
 }
@@ -172,6 +207,8 @@ int main(void)
         cmocka_unit_test(a_save_that_is_never_quiet_is_checkpointed_every_five_minutes),
         cmocka_unit_test(a_half_done_rewrite_holds_the_checkpoint_back),
         cmocka_unit_test(a_rewrite_that_outlasts_its_limit_leaves_the_save_before_in_a_checkpoint),
+        cmocka_unit_test(two_overlong_rewrites_are_both_kept_as_they_were_before),
+        cmocka_unit_test(closing_the_store_keeps_a_slot_that_was_deleted_and_is_being_made_again),
         cmocka_unit_test(a_killed_writer_leaves_the_save_before_in_a_checkpoint),
         cmocka_unit_test(
             a_killed_writer_causes_no_checkpoint_of_two_saves_if_the_one_before_has_its_own),

@@ -64,11 +64,12 @@ def write_half(save, beginning, ending):
 
 
 @patient
-@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("death, status", [("signal.raise_signal(signal.SIGKILL)", -signal.SIGKILL),
+                                           ("os._exit(3)", 3)], ids=["signal", "crash handler"])
 @pytest.mark.parametrize("beginning", BEGINNINGS)
-def test_back_gives_the_save_that_a_killed_game_was_writing_over(save, beginning, death):
+def test_back_gives_the_save_that_a_dying_game_was_writing_over(save, beginning, death, status):
     write_tree(save, {"area": "whole"})
-    assert write_half(save, BEGINNINGS[beginning], f"os.kill(os.getpid(), {death})") == -death
+    assert write_half(save, BEGINNINGS[beginning], death) == status
     assert read_tree(save) == {"area": b"half"}
     tractfs("back", save)
     assert read_tree(save) == {"area": b"whole"}

@@ -220,6 +220,19 @@ def test_a_crash_in_the_middle_of_a_rewrite_brings_back_the_previous_bytes(mount
     assert version(save / "area") == 1
 
 
+def test_a_close_writes_back_the_mapped_pages_of_a_new_file(mount, save):
+    write_tree(save, {"area": "old!"})
+    file = os.open(save / "area.tmp", os.O_RDWR | os.O_CREAT)
+    os.ftruncate(file, 4)
+    with mmap.mmap(file, 4) as pages:
+        pages[:] = b"new!"
+        os.close(file)
+        os.rename(save / "area.tmp", save / "area")
+        fsync(save)
+        mount.kill()
+    assert (mount.start() / "world/area").read_text() == "new!"
+
+
 def test_an_ftruncate_just_after_the_open_keeps_the_previous_bytes_too(mount, save):
     write_tree(save, {"area": "previous", "kept open": "previous", "map-wal": "previous"})
     with left_open(save / "area", "r+b") as area, left_open(save / "kept open", "r+b") as kept, \
