@@ -118,9 +118,10 @@ def unity(directory, turns):
     with open(directory / "Player.log", "wb", 0) as log:
         for turn in turns:
             for name in ("slot", "inventory"):
-                for step in write(directory / name, turn):
-                    log.write(b"a frame\n")
-                    yield step
+                with contextlib.closing(write(directory / name, turn)) as steps:
+                    for step in steps:
+                        log.write(b"a frame\n")
+                        yield step
             yield AT_REST
 
 
