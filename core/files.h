@@ -141,6 +141,8 @@ int area_empty_unwritten(struct store *store, struct handle *handle);
 void area_note_thread(struct handle *handle, pid_t thread);
 /* Whether bytes may be at stake if the handle's writer dies. Call it just after the open. */
 bool area_may_replace_bytes(struct store *store, struct handle *handle);
+/* Whether the handle takes part in a write that is not finished. Never waits for a busy save. */
+bool area_is_rewriter(struct store *store, struct handle *handle);
 /* Call before the release. What it was replacing gets a checkpoint, unless it has one. */
 void area_note_dying_writer(struct store *store, struct handle *handle);
 void area_release(struct store *store, struct handle *handle);

@@ -149,7 +149,7 @@ void node_describe(const struct node *node, struct stat *status)
         size = node->area->size;
         filled = least(size, entry->content.filled + node->area->written);
     }
-    bool is_dormant = uses_is_dormant(&node->store->uses, &entry->content);
+    bool is_dormant = uses_is_dormant(&node->store->uses, entry->content.ref.key);
     nlink_t links = directory ? 2 + entry->subdirectories : 1;
     *status = (struct stat){.st_ino = (uint64_t)node->tree << FILE_ID_BITS | entry->id,
                             .st_mode = entry->mode,

@@ -178,6 +178,12 @@ bool area_may_replace_bytes(struct store *store, struct handle *handle)
            has_automatic_checkpoints(store, node_save(area->node));
 }
 
+bool area_is_rewriter(struct store *store, struct handle *handle)
+{
+    STORE_LOCKED(store);
+    return handle->rewriter;
+}
+
 void area_note_dying_writer(struct store *store, struct handle *handle)
 {
     CLAIM(claim, store);

@@ -15,7 +15,7 @@
 
 static bool is_dormant(const struct store *store, const struct handle *handle)
 {
-    return uses_is_dormant(&store->uses, &handle->area->node->entry.content);
+    return uses_is_dormant(&store->uses, handle->area->node->entry.content.ref.key);
 }
 
 /* To read ahead of a menu would rebuild each older slot that it shows. */

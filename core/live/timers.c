@@ -87,6 +87,22 @@ static struct area *first_old_rewrite(const struct store *store, int64_t now)
     return NULL;
 }
 
+/* Ends all of the node's save together, so that their previous bytes are looked up only once. */
+static void end_old_rewrites_beside(const struct node *node, int64_t now)
+{
+    struct store *store = node->store;
+    struct save *save = node_save(node);
+    uint32_t tree = node_claimed_tree(node);
+    save_keep_previous(store, save);
+    list_for_each (link, &store->areas) {
+        struct area *area = list_item(link, struct area, link);
+        /* Dead nodes have no save, and the claim covers only those that were in this one. */
+        if (rewrite_due(area) <= now && node_save(area->node) == save &&
+            node_claimed_tree(area->node) == tree)
+            area_end_rewrite(area);
+    }
+}
+
 static void end_old_rewrites(struct claim *claim, int64_t now)
 {
     struct store *store = claim->store;
@@ -95,10 +111,8 @@ static void end_old_rewrites(struct claim *claim, int64_t now)
         AUTO_NODE struct node *node = area->node;
         node->references++;
         claim_nodes(claim, node, NULL);
-        if (node->area && rewrite_due(node->area) <= now) {
-            save_keep_previous(store, node_save(node));
-            area_end_rewrite(node->area);
-        }
+        if (node->area && rewrite_due(node->area) <= now)
+            end_old_rewrites_beside(node, now);
         store->commit_due = now;
     }
     claim_release(claim);
@@ -149,7 +163,9 @@ void timers_finish(struct store *store)
 {
     CLAIM(claim, store);
     if (!store->health.stopped) {
-        /* Its writer may have been cut off, so what a rewrite replaces must stay somewhere. */
+        /* Its writer may have been cut off, so what a rewrite replaces must stay somewhere.
+         * Unlike save_keep_previous, this holds with automatic checkpoints off: the close is the
+         * store's doing, not the writer's. */
         checkpoint_each(&claim, NEVER, is_rewriting);
         removals_close(store);
     }

@@ -28,9 +28,9 @@ void byte_ranges_add(struct byte_ranges *ranges, struct byte_range range)
         ranges->items[ranges->count++] = range;
 }
 
-bool uses_is_dormant(const struct uses *uses, const struct content *content)
+bool uses_is_dormant(const struct uses *uses, uint64_t key)
 {
-    return id_set_has(&uses->dormant, content->ref.key);
+    return id_set_has(&uses->dormant, key);
 }
 
 void uses_free(struct uses *uses)
@@ -74,7 +74,7 @@ void uses_note_close(const struct handle *handle)
     /* With no memory for it, the area is only slow once more. */
     if (ARRAY_ADD(&uses->list, &use) < 0 || uses->is_owed)
         return;
-    uses->is_owed = uses->list.count == USES_MAX || id_set_has(&uses->dormant, use.key);
+    uses->is_owed = uses->list.count == USES_MAX || uses_is_dormant(uses, use.key);
     if (uses->is_owed)
         task_wake(store->ticker);
 }
@@ -90,7 +90,7 @@ void uses_watch(struct store *store, struct id_set *watched, struct id_set *dorm
     uses->watched_at = time;
     *watched = *dormant = (struct id_set){0};
     for (size_t i = 0; i < uses->list.count; i++)
-        uses->is_owed |= id_set_has(&uses->dormant, uses->list.items[i].key);
+        uses->is_owed |= uses_is_dormant(uses, uses->list.items[i].key);
 }
 
 bool uses_are_owed(struct store *store)

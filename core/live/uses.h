@@ -68,8 +68,8 @@ struct handle;
 
 /* With the store's lock held. */
 void uses_note_close(const struct handle *handle);
-/* Whether it is an older slot, which is stored small and slow to read. */
-bool uses_is_dormant(const struct uses *uses, const struct content *content);
+/* Whether the content with this key is an older slot, which is stored small and slow to read. */
+bool uses_is_dormant(const struct uses *uses, uint64_t key);
 
 /* These take the store's lock. */
 

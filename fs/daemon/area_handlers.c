@@ -170,9 +170,12 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *bytes, s
  * waits for the answer, which makes this the one moment to see whether that is dying. */
 static void on_flush(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
 {
-    if (!is_control(request, number) && thread_is_dying(fuse_req_ctx(request)->pid)) {
+    struct store *store = server_of(request)->store;
+    /* The handle is asked first, since asking about the thread reads a file in /proc. */
+    if (!is_control(request, number) && area_is_rewriter(store, pointer_of(file->fh)) &&
+        thread_is_dying(fuse_req_ctx(request)->pid)) {
         loop_step_aside();
-        area_note_dying_writer(server_of(request)->store, pointer_of(file->fh));
+        area_note_dying_writer(store, pointer_of(file->fh));
     }
     reply_status(request, 0);
 }

@@ -114,6 +114,20 @@ TEST(two_overlong_rewrites_are_both_kept_as_they_were_before)
     area_release(bench.store, second);
 }
 
+TEST(a_rewrite_that_began_later_outlasts_an_overlong_one)
+{
+    BENCH(.quiet = STORE_DEFAULT_QUIET);
+    struct handle *first = begin_rewrite_after(&bench, SECOND);
+    struct handle *second;
+    pass(&bench, REWRITE_LIMIT / 2);
+    OK(path_open(bench.store, "w/b", O_WRONLY | O_CREAT, &second));
+    pass(&bench, REWRITE_LIMIT / 2);
+    assert_false(area_is_rewriter(bench.store, first));
+    assert_true(area_is_rewriter(bench.store, second));
+    area_release(bench.store, first);
+    area_release(bench.store, second);
+}
+
 TEST(closing_the_store_keeps_a_slot_that_was_deleted_and_is_being_made_again)
 {
     BENCH(.quiet = STORE_DEFAULT_QUIET);
@@ -208,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_half_done_rewrite_holds_the_checkpoint_back),
         cmocka_unit_test(a_rewrite_that_outlasts_its_limit_leaves_the_save_before_in_a_checkpoint),
         cmocka_unit_test(two_overlong_rewrites_are_both_kept_as_they_were_before),
+        cmocka_unit_test(a_rewrite_that_began_later_outlasts_an_overlong_one),
         cmocka_unit_test(closing_the_store_keeps_a_slot_that_was_deleted_and_is_being_made_again),
         cmocka_unit_test(a_killed_writer_leaves_the_save_before_in_a_checkpoint),
         cmocka_unit_test(
