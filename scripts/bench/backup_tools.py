@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import trees
-from commands import Argument, run
+from commands import TIMEOUT, Argument, run
 from recordings import Series, fingerprint
 from report import progress
 from workspace import scratch
@@ -149,6 +149,7 @@ class SolidTar(Tool):
     version_argument = "-qV"
     tuning = ("-19", "--long")
     settings = f", `{' '.join(tuning)}` over one tar of all the saves"
+    least_bytes_per_second = 500_000
 
     def create(self) -> None:
         self.repository.mkdir()
@@ -158,8 +159,11 @@ class SolidTar(Tool):
             f"--transform=s|^[.]|{name}|S", "--directory", self.save, ".")
 
     def size(self) -> int:
-        self.call(*self.tuning, "--quiet", "--force", self.home / "saves.tar",
-                  "-o", self.repository / "saves.tar.zst")
+        """The number of threads changes only how long zstd takes."""
+        tar = self.home / "saves.tar"
+        run(self.program, *self.tuning, "--threads=0", "--quiet", "--force", tar,
+            "-o", self.repository / "saves.tar.zst",
+            timeout=TIMEOUT + tar.stat().st_size / self.least_bytes_per_second)
         return super().size()
 
 
