@@ -24,9 +24,8 @@ SLOWDOWN_LIMIT = 2
 BASE_MEMORY = 64_000_000
 DEFAULT_CACHE = 256 << 20
 MEMORY_PER_BLOB = 64
-SETTLE_SECONDS = 8  # past the commit timer, the automatic checkpoint and the start of shrinking
-SHRINKING_PATIENCE = 120
-IDLE_SECONDS = 10
+SETTLE_SECONDS = 70  # past the shrinking, and the parity that is due 30 s after the last write
+IDLE_SECONDS = 30
 
 
 def megabytes(count: int) -> str:
@@ -114,17 +113,11 @@ class Scale:
             self.jobs("fill", store.save, 9, LARGE_AREA)
             self.jobs("read", store.save, 9, LARGE_AREA)
             usage = usage_of(store)
-            began = time.monotonic()
-            while time.monotonic() - began < SHRINKING_PATIENCE:
-                cpu = usage.cpu_seconds()
-                time.sleep(SETTLE_SECONDS)
-                if usage.cpu_seconds() == cpu:
-                    break
-            settled = time.monotonic() - began
+            time.sleep(SETTLE_SECONDS)
             cpu, switches = usage.cpu_seconds(), usage.context_switches()
             time.sleep(IDLE_SECONDS)
             cpu, switches = usage.cpu_seconds() - cpu, usage.context_switches() - switches
-        yield [f"idle for {IDLE_SECONDS} s, from {settled:.0f} s after the last request",
+        yield [f"idle for {IDLE_SECONDS} s, from {SETTLE_SECONDS} s after the last request",
                f"{cpu:.2f} s of CPU, {switches} context switches", "0 s", report.verdict(cpu, 0)]
 
     def whole_store(self, title: str, store: Store) -> Rows:
