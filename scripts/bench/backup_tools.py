@@ -150,6 +150,7 @@ class SolidTar(Tool):
     tuning = ("-19", "--long")
     settings = f", `{' '.join(tuning)}` over one tar of all the saves"
     least_bytes_per_second = 500_000
+    window = 128 << 20  # of `--long`; saves that are larger share nothing
 
     def create(self) -> None:
         self.repository.mkdir()
@@ -168,7 +169,7 @@ class SolidTar(Tool):
 
 
 CHUNKING_TOOLS: tuple[type[Tool], ...] = (Restic, Borg, Bup, Casync)
-TOOLS: tuple[type[Tool], ...] = (*CHUNKING_TOOLS, Git, SolidTar)
+TOOLS: tuple[type[Tool], ...] = (*CHUNKING_TOOLS, Git)
 
 
 def feed(tool: Tool, series: Series) -> Sizes:

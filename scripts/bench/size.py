@@ -17,7 +17,7 @@ from size_stores import History, Incremental
 from store import require_program
 from workspace import add_choice, names_from, run_benchmark, scratch
 
-PARTS = ("peers", "tractfs", "pruned", "incremental", "probes", "gzip")
+PARTS = ("peers", "tractfs", "tar", "pruned", "incremental", "probes", "gzip")
 PEERS = {tool.program: tool for tool in TOOLS}
 PeerSizes = dict[type[Tool], Sizes]
 
@@ -73,10 +73,6 @@ def print_ratios(games: list[Series], peers: list[PeerSizes], ours: list[History
         columns["total after `--compact`, over git"] = (
             [each.compacted.total / sizes[Git].total for each, sizes in zip(ours, peers)],
             GIT_LIMIT)
-    if SolidTar in peers[0]:
-        columns["total after `--compact`, over one tar under zstd"] = (
-            [each.compacted.total / sizes[SolidTar].total for each, sizes in zip(ours, peers)],
-            TAR_LIMIT)
     pruned = [each.pruned_ratio for each in ours if each.pruned_ratio is not None]
     if pruned:
         columns["all checkpoints but the last dropped, over a new store; both compacted"] = (
@@ -97,6 +93,20 @@ def print_ratios(games: list[Series], peers: list[PeerSizes], ours: list[History
     report.table(["ratio", *columns], rows)
 
 
+def print_tars(games: list[Series], ours: list[History], place: Path, work: Path) -> None:
+    rows = []
+    for series, each in zip(games, ours):
+        if max(map(trees.file_bytes, series.copies)) > SolidTar.window:
+            report.paragraph(f"{series.title} has no tar: a save is larger than zstd's window.")
+            continue
+        tar = backup_tools.measure(SolidTar, series, place, work).total
+        rows.append([series.title, kilobytes(tar), kilobytes(each.compacted.total),
+                     *report.against(each.compacted.total / tar, TAR_LIMIT)])
+    if rows:
+        report.table(["game", "the tar, kB", "after `--compact`", "ratio", "at most", ""], rows)
+        report.paragraph(f"The tar: {SolidTar.title()}.")
+
+
 def incremental_row(series: Series, each: Incremental) -> list[str]:
     first, *later = each.cpu_seconds
     return [series.title, kilobytes(each.size), kilobytes(each.compacted_once),
@@ -115,7 +125,7 @@ def compare(options: argparse.Namespace, work: Path) -> None:
              for series in games]
 
     ours = []
-    if {"tractfs", "pruned", "incremental"} & set(options.parts):
+    if {"tractfs", "tar", "pruned", "incremental"} & set(options.parts):
         for series in games:
             report.progress(f"{series.name}: tractfs")
             with scratch(work, "tractfs") as home:
@@ -123,6 +133,8 @@ def compare(options: argparse.Namespace, work: Path) -> None:
     print_sizes(games, peers, ours)
     if ours:
         print_ratios(games, peers, ours)
+    if "tar" in options.parts:
+        print_tars(games, ours, place, work)
 
     if "incremental" in options.parts:
         rows = []
@@ -142,6 +154,8 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
     require("bench-size", "rsync")
     if "peers" in options.parts:
         require("bench-size", *options.peers)
+    if "tar" in options.parts:
+        require("bench-size", "tar", SolidTar.program)
     if set(options.parts) - {"peers"}:
         require_program()
     report.machine(work)
@@ -155,10 +169,10 @@ def benchmark(options: argparse.Namespace, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=(
-        "The parts: peers and tractfs are fed the saves; pruned then drops all checkpoints but the "
-        "last; incremental feeds them again, and shrinks after each; probes measure single "
-        "operations; gzip measures very large gzip saves, and very many. tractfs against git alone "
-        "is --peers git --parts peers,tractfs."))
+        "The parts: peers and tractfs are fed the saves; tar compresses them all as one archive; "
+        "pruned drops all checkpoints but the last; incremental feeds them again, and shrinks "
+        "after each; probes measure single operations; gzip measures very large gzip saves, and "
+        "very many. tractfs against git alone is --peers git --parts peers,tractfs."))
     parser.add_argument("--recordings", type=Path, metavar="DIR",
                         help="keep the recordings (8 GB) and the peers' results here, and reuse "
                              "those that are there")
